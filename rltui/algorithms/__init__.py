@@ -1,0 +1,1 @@
+"""The learners and planners, and the parts they share."""

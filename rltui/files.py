@@ -1,0 +1,54 @@
+"""Reading and writing users' files: bounded reads, atomic writes, and errors that name the file."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from rltui.errors import RltuiError
+
+MAX_TEXT_BYTES = 256 * 2**20
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.exists() and not path.is_file():
+            raise RltuiError(f"{path}: not a regular file")
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise RltuiError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise RltuiError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RltuiError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose bytes replace `path` only once all of them are on disk."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".rltui-{secrets.token_hex(6)}.tmp"
+    try:
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            raise RltuiError(f"cannot write {path}: not a writable file")
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise RltuiError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode())

@@ -1,0 +1,1 @@
+"""One algorithm on one world: the loop, its timeline and its score."""

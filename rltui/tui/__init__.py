@@ -1,0 +1,1 @@
+"""The app: it shows snapshots and sends commands."""

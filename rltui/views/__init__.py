@@ -1,0 +1,1 @@
+"""Text and figures that the app and the commands share."""

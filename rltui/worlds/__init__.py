@@ -1,0 +1,1 @@
+"""Layouts, file formats, and the sparse MDP that they all become."""

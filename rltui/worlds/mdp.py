@@ -1,0 +1,67 @@
+"""The sparse MDP that every world becomes, used both for sampling and for solving."""
+
+import numpy as np
+
+from rltui.arrays import Bools, Floats, Ints, Rng
+from rltui.jit import compiled
+
+
+@compiled
+class Mdp:
+    """State `s` offers actions `0 .. choices[s] - 1`.
+
+    The outcomes of action `a` are entries `first[s * width + a] .. first[s * width + a + 1] - 1` of the
+    outcome arrays. Each has a probability above 0, and two of them may share a successor.
+    """
+
+    width: int  # The most actions that any state offers.
+    choices: Ints  # int32, at least 1: terminal states keep theirs, so that tables outlive an edit.
+    terminal: Bools  # States without outcomes. Walls are among them, and are never entered.
+    first: Ints  # uint32
+    successor: Ints  # uint32
+    probability: Floats
+    reward: Floats  # The mean.
+    noise: Floats  # The reward's standard deviation; empty if no reward has any.
+    slip: Ints  # int8: the move made instead of the chosen one, or -1.
+    starts: Ints  # uint32, never terminal.
+    start_cumulative: Floats  # Running total of the starts' probabilities, ending at exactly 1.
+
+    def draw_start(self, rng: Rng) -> int:
+        low, high = 0, len(self.starts) - 1
+        if high > 0:
+            draw = rng.random()
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if draw >= self.start_cumulative[middle] else (low, middle)
+        start: int = self.starts[low]
+        return start
+
+    def draw_outcome(self, state: int, action: int, rng: Rng) -> int:
+        row = state * self.width + action
+        outcome: int = self.first[row]
+        last = self.first[row + 1] - 1
+        if outcome < last:
+            draw = rng.random()
+            # Counting without an early exit avoids a branch that the processor cannot predict.
+            for candidate in range(outcome, last):
+                draw -= self.probability[candidate]
+                outcome += draw >= 0
+        return outcome
+
+    def draw_reward(self, outcome: int, rng: Rng) -> float:
+        reward: float = self.reward[outcome]
+        if len(self.noise) and self.noise[outcome] > 0:
+            reward += self.noise[outcome] * rng.standard_normal()
+        return reward
+
+    def outcomes(self, state: int, action: int) -> range:
+        row = state * self.width + action
+        return range(self.first[row], self.first[row + 1])
+
+    @property
+    def available(self) -> Bools:
+        """For each state and action, whether it can be taken."""
+        return (self.first[1:] > self.first[:-1]).reshape(-1, self.width)
+
+    def mean_over_starts(self, values: Floats) -> float:
+        return float(np.diff(self.start_cumulative, prepend=0.0) @ values[self.starts])

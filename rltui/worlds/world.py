@@ -1,0 +1,55 @@
+"""What the rest of rltui knows of a world, whether it is a grid or a table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Self
+
+from rltui.worlds.mdp import Mdp
+
+
+class World(ABC):
+    """Immutable, picklable, and equal to any other world with the same content."""
+
+    name: str
+    about: str
+    gamma: float
+
+    @property
+    @abstractmethod
+    def step_limit(self) -> int:
+        """Episodes are truncated after this many steps."""
+
+    @property
+    def change_steps(self) -> tuple[int, ...]:
+        """The step counts, in order, after which the world is a different one."""
+        return ()
+
+    @abstractmethod
+    def mdp(self, step: int = 0) -> Mdp:
+        """The dynamics once `step` steps have been taken. Built once, then the same object."""
+
+    @abstractmethod
+    def state_name(self, state: int) -> str: ...
+
+    @abstractmethod
+    def find_state(self, name: str) -> int:
+        """The state that a user means by `name`."""
+
+    @abstractmethod
+    def action_names(self, state: int) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def same_states(self, other: "World") -> bool:
+        """Whether states and actions are numbered alike, so that what was learned carries over."""
+
+    @abstractmethod
+    def rules(self) -> dict[str, Any]:
+        """The value of each setting of `rltui.settings.rules` that this world has."""
+
+    @abstractmethod
+    def with_rules(self, rules: Mapping[str, object]) -> Self:
+        """This world under other rules, given as values or as typed text."""
+
+    @abstractmethod
+    def to_toml(self) -> str:
+        """A layout that reads back as an equal world."""
