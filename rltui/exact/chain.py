@@ -1,0 +1,69 @@
+"""The Markov chain that a policy makes of an MDP."""
+
+import numpy as np
+
+from rltui.arrays import Floats, Ints
+from rltui.exact.backups import ROUNDING
+from rltui.jit import compiled, kernel
+from rltui.worlds.mdp import Mdp
+
+
+@compiled
+class Chain:
+    """Its nodes are the states that are not terminal. Moves that stay in place are left out."""
+
+    states: Ints  # The state of each node.
+    first: Ints  # The moves from node `n` are `first[n] .. first[n + 1] - 1`.
+    target: Ints
+    weight: Floats  # Probability times gamma.
+    leak: Floats  # The weight lost to ending and to discounting.
+    reward: Floats
+
+
+def follow(mdp: Mdp, gamma: float, policy: Floats, seeds: Ints) -> Chain:
+    """The chain over `seeds`, which come first, and all that they reach. No action at all ends an episode."""
+    size, outcomes = len(mdp.terminal), len(mdp.successor)
+    states, node = np.empty(size, np.uint32), np.zeros(size, np.uint32)
+    states[: len(seeds)] = seeds
+    first, target, weight = np.zeros(size + 1, np.uint32), np.empty(outcomes, np.uint32), np.empty(outcomes)
+    leak, reward = np.empty(size), np.empty(size)
+    room = Chain(states, first, target, weight, leak, reward)
+    count = _follow(mdp, float(gamma), np.ascontiguousarray(policy, np.float64), len(seeds), node, room)
+    moves = first[count]
+    return Chain(
+        states[:count], first[: count + 1], target[:moves], weight[:moves], leak[:count], reward[:count]
+    )
+
+
+@kernel
+def _follow(mdp: Mdp, gamma: float, policy: Floats, count: int, node: Ints, chain: Chain) -> int:
+    for seed in range(count):
+        node[chain.states[seed]] = seed + 1  # 0 marks a state not yet met.
+    here = moves = 0
+    while here < count:
+        state = chain.states[here]
+        total = ending = reward = size = 0.0
+        for action in range(mdp.width):
+            if not policy[state, action] > 0:
+                continue
+            row = state * mdp.width + action
+            for outcome in range(mdp.first[row], mdp.first[row + 1]):
+                successor, chance = mdp.successor[outcome], policy[state, action] * mdp.probability[outcome]
+                total += chance
+                reward += chance * mdp.reward[outcome]
+                size += chance * abs(mdp.reward[outcome])
+                if mdp.terminal[successor]:
+                    ending += chance
+                elif successor != state:
+                    if node[successor] == 0:
+                        chain.states[count] = successor
+                        count += 1
+                        node[successor] = count
+                    chain.target[moves] = node[successor] - 1
+                    chain.weight[moves] = gamma * chance
+                    moves += 1
+        chain.leak[here] = (1 - gamma) * total + gamma * ending if total > 0 else 1.0
+        chain.reward[here] = reward if abs(reward) > 4 * ROUNDING * size else 0.0
+        here += 1
+        chain.first[here] = moves
+    return count

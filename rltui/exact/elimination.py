@@ -1,0 +1,179 @@
+"""A chain's linear equations, solved by eliminating one node after another.
+
+Each pivot is the sum of the weights that leave a node, not one minus the weight that stays (the device of
+Grassmann, Taksar and Heyman). Nothing is subtracted, so tiny values and very long episodes keep their
+digits, and a pivot is exactly 0 at the last node of a loop that is never left.
+"""
+
+import numpy as np
+
+from rltui.arrays import Floats, Ints
+from rltui.exact.chain import Chain
+from rltui.exact.errors import Poll, check
+from rltui.jit import compiled, inline, kernel
+
+_SMALL = 2000  # Up to here, finding a good order costs more than it saves.
+_WORK_PER_CALL = 20_000_000
+_TINY = 1e-300  # Weights stop here: a move that underflowed to 0 would vanish from the graph.
+_CANCELS = 1e-13
+
+
+@compiled
+class Factors:
+    """Row `k` is node `order[k]`: entries from `first[k]` name earlier rows, from `middle[k]` to later."""
+
+    order: Ints
+    first: Ints
+    middle: Ints
+    column: Ints
+    weight: Floats
+    pivot: Floats
+
+
+def factorise(chain: Chain, cancelled: Poll = None) -> Factors:
+    size = len(chain.states)
+    rank = _ranks(chain)
+    order = np.empty(size, np.int64)
+    order[rank] = np.arange(size)
+    first, middle, heap = np.zeros((3, size + 1), np.int64)
+    pivot, leak, work = np.zeros((3, size))
+    column: Ints = np.empty(32 * size, np.uint32)
+    weight: Floats = np.empty(32 * size)
+    done = 0
+    while True:
+        factors = Factors(order, first, middle, column, weight, pivot)
+        done = _eliminate(chain, factors, done, rank, leak, work, heap)
+        if done == size:
+            return factors
+        check(cancelled)
+        if first[done] + size > len(column):
+            column, weight = np.tile(column, 2), np.tile(weight, 2)
+
+
+def totals(factors: Factors, rewards: Floats) -> Floats:
+    """Three columns: the expected discounted total of `rewards`, of their sizes, and of 1 for each step.
+
+    A loop that is never left totals 0 if it pays nothing, NaN if its rewards cancel, and else an infinity.
+    """
+    result = np.empty((len(rewards), 3))
+    _substitute(factors, rewards, np.empty_like(result), result)
+    return result
+
+
+def _ranks(chain: Chain) -> Ints:
+    size = len(chain.states)
+    if size <= _SMALL:
+        return np.arange(size - 1, -1, -1)
+    from scipy.sparse import csc_array, eye_array
+    from scipy.sparse.linalg import spilu
+
+    # scipy offers its minimum-degree order only with a factorisation, so ask for one that drops everything.
+    pattern = csc_array((chain.weight, chain.target, chain.first), (size, size)) + 4 * eye_array(size)
+    rough = spilu(
+        pattern.tocsc(), drop_tol=1, fill_factor=1, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0,
+        options={"SymmetricMode": True},
+    )  # fmt: skip
+    return rough.perm_c.astype(np.int64)
+
+
+@kernel
+def _eliminate(
+    chain: Chain, factors: Factors, row: int, rank: Ints, leak: Floats, work: Floats, heap: Ints
+) -> int:
+    """Go on from `row` until time or room runs out. `work` is the row in hand; `heap` has its columns."""
+    column, weight = factors.column, factors.weight
+    effort = 0
+    while row < len(rank) and effort < _WORK_PER_CALL and factors.first[row] + len(rank) <= len(column):
+        node, end = factors.order[row], factors.first[row]
+        lost = chain.leak[node]
+        heap[0] = 0
+        work[row] = 1.0  # What comes back to this node is never read, and so stays off the heap.
+        for move in range(chain.first[node], chain.first[node + 1]):
+            _add(work, heap, rank[chain.target[move]], chain.weight[move])
+        while heap[0] > 0 and heap[1] < row:
+            earlier = _pop(heap)
+            share = work[earlier]
+            work[earlier] = 0.0
+            column[end], weight[end] = earlier, share
+            end += 1
+            if leak[earlier] > 0:
+                lost += share * leak[earlier] + _TINY
+            start, stop = factors.middle[earlier], factors.first[earlier + 1]
+            for entry in range(np.uint64(start), np.uint64(stop)):
+                _add(work, heap, column[entry], share * weight[entry])
+            effort += stop - start + 20
+        pivot = lost
+        for place in range(1, heap[0] + 1):
+            pivot += work[heap[place]]
+        factors.middle[row] = end
+        for place in range(1, heap[0] + 1):
+            column[end], weight[end] = heap[place], work[heap[place]] / pivot
+            work[heap[place]] = 0.0
+            end += 1
+        work[row] = 0.0
+        factors.pivot[row] = pivot
+        leak[row] = lost / pivot if pivot > 0 else 1.0
+        row += 1
+        factors.first[row] = end
+    return row
+
+
+@inline
+def _add(work: Floats, heap: Ints, column: int, weight: float) -> None:
+    if work[column] == 0:
+        work[column] = _TINY
+        heap[0] += 1
+        place = heap[0]
+        while place > 1 and heap[place >> 1] > column:
+            heap[place] = heap[place >> 1]
+            place >>= 1
+        heap[place] = column
+    work[column] += weight
+
+
+@inline
+def _pop(heap: Ints) -> int:
+    least: int = heap[1]
+    last = heap[heap[0]]
+    heap[0] -= 1
+    place = 1
+    while 2 * place <= heap[0]:
+        child = 2 * place + (heap[2 * place + 1] < heap[2 * place])
+        if heap[child] >= last:
+            break
+        heap[place] = heap[child]
+        place = child
+    heap[place] = last
+    return least
+
+
+@kernel
+def _substitute(factors: Factors, rewards: Floats, rows: Floats, result: Floats) -> None:
+    for row in range(len(rewards)):
+        reward = rewards[factors.order[row]]
+        rows[row, 0], rows[row, 1], rows[row, 2] = reward, abs(reward), 1.0
+        _gather(factors, rows, row, factors.first[row], factors.middle[row])
+        pivot = factors.pivot[row]
+        if pivot == 0:  # The row holds the totals of one round of the loop.
+            rows[row, 2] = 0.0
+            if rows[row, 1] == 0:
+                continue
+            if abs(rows[row, 0]) <= _CANCELS * rows[row, 1]:
+                rows[row, 0] = np.nan
+        for kind in range(3):
+            rows[row, kind] /= pivot
+    for row in range(len(rewards) - 1, -1, -1):
+        _gather(factors, rows, row, factors.middle[row], factors.first[row + 1])
+        for kind in range(3):
+            result[factors.order[row], kind] = rows[row, kind]
+
+
+@inline
+def _gather(factors: Factors, rows: Floats, row: int, start: int, stop: int) -> None:
+    total, size, steps = rows[row, 0], rows[row, 1], rows[row, 2]
+    for entry in range(start, stop):
+        other, weight = factors.column[entry], factors.weight[entry]
+        total += weight * rows[other, 0]
+        size += weight * rows[other, 1]
+        steps += weight * rows[other, 2]
+    rows[row, 0], rows[row, 1], rows[row, 2] = total, size, steps
