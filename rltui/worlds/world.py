@@ -6,6 +6,8 @@ from typing import Any, Self
 
 from rltui.worlds.mdp import Mdp
 
+MOVE_NAMES = ("up", "down", "left", "right", "up-left", "up-right", "down-left", "down-right", "stay")
+
 
 class World(ABC):
     """Immutable, picklable, and equal to any other world with the same content."""
@@ -37,6 +39,10 @@ class World(ABC):
 
     @abstractmethod
     def action_names(self, state: int) -> tuple[str, ...]: ...
+
+    def slip_name(self, slip: int) -> str:
+        """The move that an entry of `Mdp.slip` stands for. It need not be one of the actions."""
+        return MOVE_NAMES[slip]
 
     @abstractmethod
     def same_states(self, other: "World") -> bool:

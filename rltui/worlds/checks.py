@@ -1,0 +1,74 @@
+"""Limits on a world, and errors that know where in a file they arose."""
+
+import difflib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+
+from rltui.errors import RltuiError
+
+MAX_STATES = 5_000_000
+MAX_OUTCOMES = 100_000_000
+
+
+class LayoutError(RltuiError):
+    """`key` is the path to the entry of a TOML layout that is at fault, if the line is not yet known."""
+
+    def __init__(self, message: str, *, line: int = 0, column: int = 0, key: tuple[str | int, ...] = ()):
+        super().__init__(message)
+        self.line, self.column, self.key = line, column, key
+
+
+class UnknownSymbol(LayoutError):
+    """Reading can be tried again with a meaning for `symbol`."""
+
+    symbol: str
+
+
+@contextmanager
+def under(*key: str | int) -> Iterator[None]:
+    """Attribute any error to an entry of the layout."""
+    try:
+        yield
+    except LayoutError as error:
+        error.key = (*key, *error.key)
+        raise
+    except RltuiError as error:
+        raise LayoutError(str(error), key=key) from None
+
+
+def check_states(count: int) -> None:
+    if count > MAX_STATES:
+        raise LayoutError(f"the world has more than the limit of {MAX_STATES:,} states; make it smaller")
+
+
+def check_outcomes(count: int) -> None:
+    if count > MAX_OUTCOMES:
+        raise LayoutError(
+            f"the world has more than the limit of {MAX_OUTCOMES:,} outcomes over all states and actions;"
+            " make it smaller or less random"
+        )
+
+
+def check_keys(given: Iterable[str], known: Collection[str], kind: str) -> None:
+    for key in given:
+        if key not in known:
+            raise LayoutError(f"unknown {kind} {key!r:.40}; {suggest(key, known)}", key=(key,))
+
+
+def suggest(wrong: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(wrong[:100], known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
+
+
+def one_line(text: str) -> str:
+    """Text that is safe to print: no line breaks and no terminal escapes."""
+    text = " ".join(text.split())
+    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
+
+
+def as_name(given: object, kind: str) -> str:
+    """The name of a state, an action or an item."""
+    name = " ".join(str(given).split())
+    if isinstance(given, bool) or not isinstance(given, str | int) or not name or not name.isprintable():
+        raise LayoutError(f"{kind} needs a name of printable text, not {given!r:.40}")
+    return name

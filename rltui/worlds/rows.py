@@ -1,0 +1,116 @@
+"""Cutting the text of a map into rows of cells, whatever stands between them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from rltui.worlds.checks import LayoutError, check_states
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
+_NUMBER = re.compile(r"[-+−]?(\d{1,12}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?")
+Lines = list[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    lines: Lines
+    cells: list[Sequence[str]]
+    separator: str = ""
+
+    def place(self, symbols: Collection[str]) -> tuple[str, int, int]:
+        """The first of `symbols` on the map, with its line and column in the text."""
+        row = next(row for row, cells in enumerate(self.cells) if any(s in symbols for s in cells))
+        (line, text), offset = self.lines[row], 0
+        if not self.separator:
+            offset = len(text) - len(self.cells[row])
+        for symbol in self.cells[row]:
+            offset = text.find(symbol, offset)
+            if symbol in symbols:
+                break
+            offset += len(symbol)
+        return symbol, line, offset + 1
+
+    def check_width(self) -> None:
+        widths = Counter(map(len, self.cells))
+        width = widths.most_common(1)[0][0]
+        for (line, _), cells in zip(self.lines, self.cells, strict=True):
+            if len(cells) != width:
+                message = f"this row has {len(cells)} cells and others have {width}; make them all as long"
+                raise LayoutError(message, line=line)
+
+
+def number_in(cell: str) -> float | None:
+    return float(cell.replace("−", "-").replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def trimmed(lines: Lines) -> Lines:
+    """Without the blank lines around them, which a spreadsheet fills with separators."""
+    filled = [index for index, (_, text) in enumerate(lines) if text.strip(' \t,;"')]
+    if not filled:
+        raise LayoutError("there is no map; draw one in rows of . # S G", key=("map",))
+    return lines[filled[0] : filled[-1] + 1]
+
+
+def split_rows(
+    lines: Lines, separated: bool | None, is_floor: Callable[[str], bool], declared: Collection[str]
+) -> Rows:
+    stripped = [text.strip() for _, text in lines]
+    check_states(len(lines) * (stripped[0].count(",") or len(stripped[0].split()) or 1))
+    if separated is not False:
+        for separator in "\t;,":
+            if 2 * sum(separator in text for text in stripped) > len(lines):
+                return _delimited(lines, separator)
+        if separated:
+            return Rows(lines, [text.split() for text in stripped], " ")
+
+    indent = min(len(text) - len(text.lstrip()) for _, text in lines if text)
+    packed = Rows(lines, [text[indent:] for _, text in lines])
+    if not any(len(text.split(maxsplit=1)) > 1 for text in stripped):
+        check_states(sum(map(len, stripped)))
+        floored = any(symbol != " " and is_floor(symbol) for symbol in set().union(*stripped))
+        even = len(set(map(len, packed.cells))) == 1
+        return packed if even and (is_floor(" ") or not floored) else Rows(lines, list(stripped))
+    if separated is False:
+        return packed
+
+    spaced = Rows(lines, [text.split() for text in stripped], " ")
+    words = Counter(word for cells in spaced.cells for word in cells)
+    odd = sum(
+        n for word, n in words.items() if len(word) > 1 and word not in declared and number_in(word) is None
+    )
+    if any(is_floor(word) or number_in(word) is not None for word in words) and 2 * odd < words.total():
+        return spaced
+    if odd or len(set(map(len, spaced.cells))) > 1:
+        return packed
+    if len(set(map(len, packed.cells))) > 1:
+        return spaced
+    raise LayoutError(
+        "the spaces could be floor or could separate the cells;"
+        " write . for floor, or choose --format map or --format separated",
+        line=lines[0][0],
+    )
+
+
+def _delimited(lines: Lines, separator: str) -> Rows:
+    cells = [
+        split_fields(text.lstrip() if separator == "\t" else text, separator, line) for line, text in lines
+    ]
+    for row in cells:
+        while row and not row[-1]:
+            row.pop()
+    # A spreadsheet keeps the empty columns to the left of the map.
+    margin = (
+        min(next(index for index, cell in enumerate(row) if cell) for row in cells if row)
+        if any(cells)
+        else 0
+    )
+    return Rows(lines, [row[margin:] for row in cells], separator)
+
+
+def split_fields(text: str, separator: str, line: int) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
+    except csv.Error as error:
+        raise LayoutError(f"cannot split the line into cells: {error}", line=line) from None

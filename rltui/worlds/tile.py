@@ -1,0 +1,78 @@
+"""What a symbol on a map means."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from rltui.settings.setting import Setting, by_name
+from rltui.worlds.checks import LayoutError, as_name, check_keys, under
+
+_VALUES = by_name(
+    Setting("wall", False, ""),
+    Setting("start", False, ""),
+    Setting("terminal", False, ""),
+    Setting("reward", 0.0, ""),
+    Setting("reward_sd", 0.0, "", low=0),
+    Setting("on", "enter", "", choices=("enter", "leave")),
+)
+
+
+@dataclass(frozen=True)
+class Tile:
+    wall: bool = False
+    start: bool = False
+    reward: float | None = None  # None: the move pays what it would on plain floor.
+    reward_sd: float = 0.0
+    terminal: bool = False
+    jump: str | None = None
+    on: str = "enter"
+    item: str | None = None
+    needs: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.wall and len(self.entries()) > 1:
+            raise LayoutError("a wall is never entered, so it takes no other key; for a door use needs alone")
+        if self.terminal and self.jump:
+            raise LayoutError("a tile cannot both end the episode and jump; remove one")
+        if self.start and not self.holds_agent:
+            raise LayoutError("a start cannot be a door, nor end or jump on entering")
+
+    @property
+    def holds_agent(self) -> bool:
+        """Whether the agent can be put here, whatever it carries."""
+        return not (self.wall or self.needs or (self.on == "enter" and (self.terminal or self.jump)))
+
+    @property
+    def ordinary(self) -> bool:
+        return not (self.wall or self.terminal or self.jump or self.item or self.needs)
+
+    def entries(self) -> dict[str, Any]:
+        """The keys that a layout needs to define this tile."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+
+
+DEFAULT_TILES = {
+    ".": Tile(),
+    "#": Tile(wall=True),
+    "S": Tile(start=True),
+    "G": Tile(reward=10.0, terminal=True),
+    "H": Tile(reward=-10.0, terminal=True),
+    "C": Tile(reward=-100.0, jump="start"),
+}
+ROLES = {"floor": ".", "wall": "#", "start": "S", "goal": "G", "hole": "H", "cliff": "C"}
+
+
+def read_tile(entries: object) -> Tile:
+    if not isinstance(entries, Mapping):
+        raise LayoutError(f"a tile is written like {{ reward = 5, terminal = true }}, not {entries!r:.40}")
+    check_keys(entries, [f.name for f in fields(Tile)], "tile key")
+    values: dict[str, Any] = {}
+    for key, given in entries.items():
+        with under(key):
+            values[key] = _VALUES[key].parse(given) if key in _VALUES else as_name(given, key)
+    return Tile(**values)
+
+
+def is_symbol(text: str) -> bool:
+    """The characters left out separate cells, or would end the map's quotes."""
+    return len(text) == 1 and text.isprintable() and text not in " ,;'"
