@@ -56,6 +56,11 @@ def compiled(cls: type[T]) -> type[T]:
     return cast(type[T], type(cls.__name__, (namedtuple(cls.__name__, fields), cls), namespace))
 
 
+def replaced(instance: T, **fields: object) -> T:
+    """A copy of an instance of a `compiled` class, with other values for some fields."""
+    return cast(T, cast(Any, instance)._replace(**fields))
+
+
 def _note_method(name: str, signature: inspect.Signature) -> None:
     if name not in _signatures:
         _signatures[name] = signature

@@ -1,0 +1,38 @@
+"""What an algorithm shows of itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from rltui.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A copy of what has been learned, a row for each state."""
+
+    values: Floats
+    policy: Floats  # Probabilities: the greedy actions with ties split evenly, or the policy being evaluated.
+    q: Floats | None = None  # NaN where a state does not offer the action.
+    probabilities: Floats | None = None  # What a policy-gradient method really samples from.
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A hidden part of an algorithm, drawn on the grid: a strength from 0 to 1 for some states."""
+
+    label: str
+    strengths: Mapping[int, float]
+
+
+def greedy_estimate(q: Floats, choices: Ints) -> Estimate:
+    q = q.astype(float)
+    if choices.min() < q.shape[1]:
+        q[np.arange(q.shape[1]) >= choices[:, None]] = np.nan
+    # Column by column, because numpy is slow to reduce short rows.
+    values = reduce(np.fmax, q.T)
+    ties = (q == values[:, None]).astype(float)
+    ties /= np.maximum(reduce(np.add, ties.T), 1)[:, None]
+    return Estimate(values, ties, q)
