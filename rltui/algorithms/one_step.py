@@ -2,7 +2,7 @@
 
 from rltui.algorithms.algorithm import Algorithm, Setup
 from rltui.algorithms.estimate import Estimate, greedy_estimate
-from rltui.algorithms.exploration import EpsilonGreedy, explorer_for, highest
+from rltui.algorithms.exploration import EpsilonGreedy, explorer_for
 from rltui.algorithms.method import Learner
 from rltui.algorithms.table import Table, table_for
 from rltui.algorithms.wording import Names, change_lines, target_lines
@@ -28,7 +28,7 @@ class QLearning(Learner):
         return self.table.nudge(step["state"], step["action"], step["reward"], self.gamma, bootstrap)
 
     def bootstrap(self, step: Record) -> float:
-        return highest(self.table.row(step["after"]))
+        return self.table.row(step["after"]).highest()
 
     def bootstrap_symbol(self, step: Record, names: Names) -> str:
         return "max Q(s′,·)"

@@ -3,6 +3,7 @@
 from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.memory import Ring
 from rltui.algorithms.records import UPDATE
+from rltui.algorithms.row import Row
 from rltui.arrays import Floats, Ints
 from rltui.jit import compiled
 
@@ -14,8 +15,8 @@ class Table:
     alpha: float
     updates: Ring
 
-    def row(self, state: int) -> Floats:
-        return self.q[state, : self.choices[state]]
+    def row(self, state: int) -> Row:
+        return Row(self.q, state, self.choices[state])
 
     def nudge(self, state: int, action: int, reward: float, discount: float, bootstrap: float) -> float:
         """Move one entry toward `reward + discount × bootstrap`. Returns the error."""

@@ -14,6 +14,10 @@ class Diagnosis:
 
 def diagnose(engine: Engine, estimate: Estimate) -> list[Diagnosis]:
     """The gravest first."""
-    if engine.episodes >= 3 and engine.clock["terminations"] == 0 and engine.mdp.terminal[engine.mdp.successor].any():
+    if (
+        engine.episodes >= 3
+        and engine.clock["terminations"] == 0
+        and engine.mdp.terminal[engine.mdp.successor].any()
+    ):
         return [Diagnosis("Every episode has been cut short.", "Raise max-steps, or explore more.")]
     return []

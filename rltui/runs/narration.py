@@ -7,7 +7,13 @@ from rltui.runs.engine import Engine
 from rltui.runs.truth import Truth
 from rltui.worlds.world import World
 
-_REASONS = {GREEDY: "greedy", EXPLORING: "exploring", SAMPLED: "sampled", BY_HAND: "by hand", LOGGED: "from the file"}
+_REASONS = {
+    GREEDY: "greedy",
+    EXPLORING: "exploring",
+    SAMPLED: "sampled",
+    BY_HAND: "by hand",
+    LOGGED: "from the file",
+}
 
 
 def narrate(engine: Engine, truth: Truth | None = None) -> list[str]:
@@ -25,7 +31,13 @@ def narrate(engine: Engine, truth: Truth | None = None) -> list[str]:
 def _what_happened(step: Record, world: World) -> list[str]:
     actions = world.action_names(step["origin"])
     choice = f"{world.state_name(step['origin'])} {actions[step['action']]}, {_REASONS[step['reason']]}"
-    slip = "" if step["slip"] < 0 else f", slipped {actions[step['slip']]}" if step["slip"] < len(actions) else ", slipped and stayed"
+    slip = (
+        ""
+        if step["slip"] < 0
+        else f", slipped {actions[step['slip']]}"
+        if step["slip"] < len(actions)
+        else ", slipped and stayed"
+    )
     return [f"{choice}{slip} → {world.state_name(step['arrival'])}, reward {given(step['reward'])}"]
 
 

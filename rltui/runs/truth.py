@@ -47,7 +47,7 @@ class Truth:
 
 @dataclass(frozen=True)
 class Question:
-    """All that decides a truth. Equal questions have one answer, which can be worked out in another thread."""
+    """All that decides a truth. Equal questions have one answer, which any thread can work out."""
 
     world: World
     stage: int  # The step at which the world last changed by itself.

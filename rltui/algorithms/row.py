@@ -1,0 +1,41 @@
+"""One state's action values. Compiled code cannot return a slice of an array, but it can return this."""
+
+from rltui.arrays import Floats
+from rltui.jit import compiled
+
+
+@compiled
+class Row:
+    q: Floats
+    state: int
+    size: int  # The number of actions on offer.
+
+    def at(self, action: int) -> float:
+        value: float = self.q[self.state, action]
+        return value
+
+    def highest(self) -> float:
+        best = self.at(0)
+        for action in range(1, self.size):
+            best = max(best, self.at(action))
+        return best
+
+    def mean(self) -> float:
+        total = 0.0
+        for action in range(self.size):
+            total += self.at(action)
+        return total / self.size
+
+    def pick_greedy(self, draw: float) -> int:
+        """One of the best actions, each equally often for a `draw` uniform in [0, 1)."""
+        best, ties, choice = self.highest(), 0, 0
+        for action in range(self.size):
+            ties += self.at(action) == best
+            choice = action if self.at(action) == best else choice
+        if ties > 1:
+            skip = int(draw * ties)
+            for action in range(self.size):
+                skip -= self.at(action) == best
+                if skip < 0:
+                    return action
+        return choice
