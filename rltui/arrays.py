@@ -1,6 +1,7 @@
 """Names for the array types used throughout."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,3 +12,6 @@ Bools = NDArray[np.bool_]
 Records = NDArray[Any]
 Record = Any  # One row of a structured array, read and written as record["field"].
 Rng = np.random.Generator
+
+# An index that cannot be negative spares compiled code the check for counting from the end.
+unsigned = cast(Callable[[int], int], np.uint32)

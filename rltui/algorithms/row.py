@@ -1,6 +1,6 @@
 """One state's action values. Compiled code cannot return a slice of an array, but it can return this."""
 
-from rltui.arrays import Floats
+from rltui.arrays import Floats, unsigned
 from rltui.jit import compiled
 
 
@@ -11,7 +11,7 @@ class Row:
     size: int  # The number of actions on offer.
 
     def at(self, action: int) -> float:
-        value: float = self.q[self.state, action]
+        value: float = self.q[self.state, unsigned(action)]
         return value
 
     def highest(self) -> float:
@@ -28,11 +28,16 @@ class Row:
 
     def pick_greedy(self, draw: float) -> int:
         """One of the best actions, each equally often for a `draw` uniform in [0, 1)."""
-        best, ties, choice = self.highest(), 0, 0
-        for action in range(self.size):
-            ties += self.at(action) == best
-            choice = action if self.at(action) == best else choice
-        if ties > 1:
+        best, choice, tied = self.at(0), 0, False
+        for action in range(1, self.size):
+            value = self.at(action)
+            tied |= value == best
+            choice = action if value > best else choice
+            best = max(best, value)
+        if tied:
+            ties = 0
+            for action in range(self.size):
+                ties += self.at(action) == best
             skip = int(draw * ties)
             for action in range(self.size):
                 skip -= self.at(action) == best

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats, Ints, Rng
+from rltui.arrays import Bools, Floats, Ints, Rng, unsigned
 from rltui.jit import compiled
 
 
@@ -37,16 +37,16 @@ class Mdp:
         return start
 
     def draw_outcome(self, state: int, action: int, rng: Rng) -> int:
-        row = state * self.width + action
+        row = unsigned(state * self.width + action)
         outcome: int = self.first[row]
         last = self.first[row + 1] - 1
         if outcome < last:
             draw = rng.random()
             # Counting without an early exit avoids a branch that the processor cannot predict.
             for candidate in range(outcome, last):
-                draw -= self.probability[candidate]
+                draw -= self.probability[unsigned(candidate)]
                 outcome += draw >= 0
-        return outcome
+        return unsigned(outcome)
 
     def draw_reward(self, outcome: int, rng: Rng) -> float:
         reward: float = self.reward[outcome]
