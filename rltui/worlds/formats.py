@@ -14,6 +14,7 @@ class MapFormat:
     suffix: str = ""
     separated: bool | None = None  # Whether something stands between the cells. None: look and see.
     numbers: bool = False  # Whether numbers are exits, or floor and wall.
+    signature: str = ""  # How such a file begins, whatever its suffix.
     header: str = ""  # A pattern for lines before the rows.
     rules: Mapping[str, Any] = field(default_factory=dict)
     tiles: Mapping[str, Tile] = field(default_factory=dict)
@@ -42,6 +43,7 @@ MAP_FORMATS = {
         {".": ".GS", "#": "@OTW"},
         suffix=".map",
         separated=False,
+        signature="type octile",
         header=r"type\s+\w+|(height|width)\s+(\d{1,9})|map",
     ),
 }

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from rltui.arrays import Bools
 from rltui.errors import RltuiError
 from rltui.settings.rules import RULES
+from rltui.settings.setting import Setting
 from rltui.worlds.board import Board, Cells, rows_text
 from rltui.worlds.checks import LayoutError, check_states, under
 from rltui.worlds.dynamics import Dynamics
@@ -19,6 +20,8 @@ from rltui.worlds.ruled import RuledWorld
 from rltui.worlds.tile import DEFAULT_TILES, Tile, is_symbol
 from rltui.worlds.toml_text import toml_entries
 from rltui.worlds.world import MOVE_NAMES, World
+
+AT_STEP = Setting("at_step", 1, "", low=1)
 
 
 class Change(NamedTuple):
@@ -102,9 +105,13 @@ class GridWorld(RuledWorld):
         """How many changes have happened once `step` steps are taken."""
         return bisect_right(self.change_steps, step)
 
+    @property
+    def maps(self) -> list[Cells]:
+        """The first map, then that of each change."""
+        return [self.cells, *(change.cells for change in self.changes)]
+
     def cells_at(self, step: int = 0) -> Cells:
-        stage = self.stage(step)
-        return self.changes[stage - 1].cells if stage else self.cells
+        return self.maps[self.stage(step)]
 
     def board(self, step: int = 0) -> Board:
         return Board(self.cells_at(step), self.tiles, self.items)
@@ -157,8 +164,7 @@ class GridWorld(RuledWorld):
         return super().rules() | ({"bump_reward": self.step_reward} if self.bump_reward is None else {})
 
     def _content(self) -> object:
-        maps = [cells.tobytes() for cells in (self.cells, *(change.cells for change in self.changes))]
-        return self.shape, self.tiles, self.wind, self.change_steps, maps
+        return self.shape, self.tiles, self.wind, self.change_steps, [cells.tobytes() for cells in self.maps]
 
     def entries(self) -> dict[str, Any]:
         """The layout as TOML data."""

@@ -7,14 +7,13 @@ from typing import Any
 from rltui.settings.setting import Setting
 from rltui.worlds.checks import LayoutError, as_name, check_keys, under
 from rltui.worlds.formats import USUAL
-from rltui.worlds.grid import Change, GridWorld
+from rltui.worlds.grid import AT_STEP, Change, GridWorld
 from rltui.worlds.maps import Drawn, MapReader
 from rltui.worlds.table import TableWorld, table_world
 from rltui.worlds.tile import read_tile
 from rltui.worlds.toml_text import find_entry, line_at, load_toml
 from rltui.worlds.transitions import read_transition
 
-AT_STEP = Setting("at_step", 1, "", low=1)
 _WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
 _GRID_KEYS = ("name", "about", *GridWorld.rule_names, "wind", "map", "tiles", "change")
 _TABLE_KEYS = ("name", "about", *TableWorld.rule_names, "start", "transitions")

@@ -73,7 +73,7 @@ class MapReader:
                 f"{symbol!r} as {'exit ' * (meant in exits)}{roles.get(meant, meant)}"
                 for symbol, meant in renamed[:8]
             ]
-        return Drawn(cells, ", ".join(parts), self.form.numbers and len(parts) == 1)
+        return Drawn(cells, ", ".join(parts), not (title or rows.separator or renamed or self.form.suffix))
 
     def _letter(self) -> str:
         for letter in self._spare:

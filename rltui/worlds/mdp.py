@@ -63,5 +63,11 @@ class Mdp:
         """For each state and action, whether it can be taken."""
         return (self.first[1:] > self.first[:-1]).reshape(-1, self.width)
 
+    @property
+    def start_probabilities(self) -> Floats:
+        """For each state, the chance that an episode begins there."""
+        weights = np.diff(self.start_cumulative, prepend=0.0)
+        return np.bincount(self.starts, weights, len(self.terminal)).astype(float)
+
     def mean_over_starts(self, values: Floats) -> float:
         return float(np.diff(self.start_cumulative, prepend=0.0) @ values[self.starts])

@@ -1,21 +1,26 @@
 """Opening a world by its name, its path or its Gymnasium id."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rltui.errors import RltuiError
 from rltui.files import read_text
 from rltui.worlds.bundled import bundled_names, bundled_path
-from rltui.worlds.checks import LayoutError, one_line, suggest
+from rltui.worlds.checks import LayoutError, UnknownSymbol, one_line, suggest
+from rltui.worlds.editing import place
 from rltui.worlds.formats import FORMATS, MAP_FORMATS, USUAL
-from rltui.worlds.grid import GridWorld
+from rltui.worlds.grid import GridWorld, read_cell
 from rltui.worlds.layout import read_layout
 from rltui.worlds.maps import MapReader
-from rltui.worlds.table import TableWorld, listing
+from rltui.worlds.table import TableWorld, Transition, listing
 from rltui.worlds.tile import ROLES
+from rltui.worlds.transitions import find_header, read_csv
 from rltui.worlds.world import World
+
+__all__ = ["FORMATS", "Opened", "UnknownSymbol", "notes_on", "open_world", "parse_world"]
 
 Place = str | Sequence[int] | None
 
@@ -27,7 +32,8 @@ class Opened:
     reading: str = ""
     notes: tuple[str, ...] = ()
     foreign: bool = False  # The file is in someone else's format, and is never overwritten.
-    layout: str = ""  # The TOML that was read, whose comments saving keeps.
+    text: str = field(default="", repr=False)
+    is_toml: bool = False
 
 
 def open_world(
@@ -44,18 +50,14 @@ def open_world(
         raise RltuiError(f"a tile cannot be {role!r:.40}; use {', '.join(ROLES)}")
     if format is not None and format not in FORMATS:
         raise RltuiError(f"unknown format {format!r:.40}; use {', '.join(FORMATS)}")
-    names = bundled_names()
-    bundled = isinstance(source, str) and source in names
-    path = bundled_path(str(source)) if bundled else Path(os.path.expanduser(source))  # noqa: PTH111
-    if not os.path.lexists(path) and path.stem == str(source):
-        raise RltuiError(
-            f"no file or bundled world is named {str(source)!r:.60}; {suggest(path.stem, names)}"
-        )
     try:
-        opened = _read(read_text(path), path.suffix, path.stem, format, roles)
+        opened = _open(source, format, roles)
+        world = _placed(opened.world, start, goal)
     except LayoutError as error:
         raise _located(error, str(source)) from None
-    return replace(opened, path=None if bundled else path, notes=notes_on(opened.world))
+    except RltuiError as error:
+        raise RltuiError(one_line(str(error))) from None
+    return replace(opened, world=world, notes=opened.notes + notes_on(world))
 
 
 def parse_world(text: str, suffix: str = ".toml") -> World:
@@ -67,30 +69,85 @@ def parse_world(text: str, suffix: str = ".toml") -> World:
 
 
 def notes_on(world: World) -> tuple[str, ...]:
+    """What a user should know of a world, in case it is a mistake."""
     if isinstance(world, TableWorld) and world.terminals:
         return (f"taken as terminal, having no rows: {listing(world.terminals)}",)
-    if isinstance(world, GridWorld) and not any(
-        (tile.terminal and s != "H") or (tile.reward or 0) > 0 for s, tile in world.board().tiles.items()
-    ):
-        return ("the map has no goal; place one with --goal ROW,COLUMN or in the editor",)
+    if isinstance(world, GridWorld):
+        tiles = world.board().tiles.items()
+        has_goal = any((tile.terminal and symbol != "H") or (tile.reward or 0) > 0 for symbol, tile in tiles)
+        return () if has_goal else ("the map has no goal; place one with --goal ROW,COLUMN or in the editor",)
     return ()
 
 
-def _located(error: LayoutError, file: str = "") -> LayoutError:
-    place = [file, error.line and f"line {error.line}", error.column and f"column {error.column}"]
-    error.args = (one_line(f"{', '.join(part for part in place if part)}: {error}".removeprefix(": ")),)
-    return error
+def _open(source: str | Path, format: str | None, roles: Mapping[str, str]) -> Opened:
+    if isinstance(source, str) and source.startswith("gym:"):
+        from rltui.worlds.from_gym import read_gym
+
+        world, reading, notes = read_gym(source.removeprefix("gym:"))
+        return Opened(world, None, reading, notes)
+    names = bundled_names()
+    bundled = isinstance(source, str) and source in names
+    path = bundled_path(str(source)) if bundled else Path(os.path.expanduser(source))  # noqa: PTH111
+    if path.stem == str(source) and not os.path.lexists(path):
+        raise RltuiError(f"no file or bundled world is named {path.stem!r:.60}; {suggest(path.stem, names)}")
+    text = read_text(path)
+    opened = _read(text, path.suffix, path.stem, format, roles)
+    return replace(opened, path=None if bundled else path, text=text)
 
 
 def _read(text: str, suffix: str, name: str, format: str | None, roles: Mapping[str, str]) -> Opened:
-    suffix = suffix.lower()
-    if format == "toml" or (format is None and suffix == ".toml"):
-        world, reading = read_layout(text, name, roles)
-        return Opened(world, reading=f"TOML layout, {reading}", layout=text)
-    by_suffix = next((form for form in MAP_FORMATS.values() if form.suffix == suffix != ""), USUAL)
-    reader = MapReader(MAP_FORMATS[format] if format else by_suffix, {}, roles)
-    drawn = reader.read(text)
-    world = GridWorld(
-        name=name, cells=drawn.cells, tiles={**reader.form.tiles, **reader.tiles}, **reader.form.rules
-    )
+    format = format or _format_of(text, suffix.lower())
+    if format == "toml":
+        layout, reading = read_layout(text, name, roles)
+        return Opened(layout, reading=f"TOML layout, {reading}", is_toml=True)
+    if format == "table":
+        table, ignored = read_csv(text, name)
+        reading = f"transition table of {table.size:,} states, starting in {table.states[0]}"
+        notes = (f"columns left out: {listing(ignored)}",) if ignored else ()
+        return Opened(
+            table, None, reading, notes, foreign=not text.startswith(",".join(Transition._fields[:5]))
+        )
+    reader = MapReader(MAP_FORMATS[format] if format else USUAL, {}, roles)
+    try:
+        drawn = reader.read(text)
+    except UnknownSymbol as error:
+        if len(error.symbol) > 1 and not format:
+            error.args = (f"{error}; a table of transitions needs its header, or --format table",)
+        raise
+    tiles = {**reader.form.tiles, **reader.tiles}
+    world = GridWorld(name=name, cells=drawn.cells, tiles=tiles, **reader.form.rules)
     return Opened(world, reading=drawn.reading, foreign=not drawn.native)
+
+
+def _format_of(text: str, suffix: str) -> str | None:
+    """None for a map whose rows must say which kind it is."""
+    if suffix == ".toml" or re.search(r"""(?m)^[ \t]*(map *= *['"]|transitions *= *\[)""", text[:10_000]):
+        return "toml"
+    for name, form in MAP_FORMATS.items():
+        if suffix == form.suffix != "" or (form.signature and text[:100].lstrip().startswith(form.signature)):
+            return name
+    return "table" if find_header(text) else None
+
+
+def _placed(world: World, start: Place, goal: Place) -> World:
+    if isinstance(world, TableWorld):
+        if goal is not None:
+            raise RltuiError("a transition table takes no --goal: a state that has no rows is terminal")
+        return (
+            world
+            if start is None
+            else replace(world, start={world.states[world.find_state(str(start))]: 1.0})
+        )
+    assert isinstance(world, GridWorld)
+    cells = {symbol: read_cell(given) for symbol, given in (("S", start), ("G", goal)) if given is not None}
+    if len(set(cells.values())) < len(cells):
+        raise RltuiError("the start and the goal are the same cell; choose two")
+    for symbol, cell in cells.items():
+        world = place(world, cell, symbol)
+    return world
+
+
+def _located(error: LayoutError, file: str = "") -> LayoutError:
+    parts = [file, error.line and f"line {error.line}", error.column and f"column {error.column}"]
+    error.args = (one_line(f"{', '.join(part for part in parts if part)}: {error}".removeprefix(": ")),)
+    return error

@@ -1,0 +1,111 @@
+"""Opening a Gymnasium environment that publishes its table, as `P[state][action]`."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rltui.errors import RltuiError
+from rltui.worlds.board import cells_of
+from rltui.worlds.checks import LayoutError
+from rltui.worlds.grid import GridWorld
+from rltui.worlds.table import Transition, table_world
+from rltui.worlds.tile import Tile
+from rltui.worlds.transitions import read_transition
+from rltui.worlds.world import World
+
+GAMMA = 0.99  # Gymnasium has no discount of its own.
+_ACTIONS = {
+    "FrozenLakeEnv": ("left", "down", "right", "up"),
+    "CliffWalkingEnv": ("up", "right", "down", "left"),
+    "TaxiEnv": ("south", "north", "east", "west", "pickup", "dropoff"),
+}
+
+
+def read_gym(name: str) -> tuple[World, str, tuple[str, ...]]:
+    """The world, what was read, and notes."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            made = gymnasium.make(name)
+        with closing(made):
+            env: Any = made.unwrapped
+            if not hasattr(env, "P"):
+                raise LayoutError("it publishes no table P of transitions; try FrozenLake-v1")
+            labels = {"name": name, "gamma": GAMMA, "max_steps": made.spec and made.spec.max_episode_steps}
+            grid = _grid(env, labels)
+            return (grid, f"Gymnasium grid, gamma {GAMMA}", ()) if grid else _table(env, labels)
+    except RltuiError:
+        raise
+    except Exception as error:  # An environment is other people's code, and can fail in any way.
+        raise LayoutError(str(error) or type(error).__name__) from None
+
+
+def _grid(env: Any, labels: dict[str, Any]) -> GridWorld | None:
+    """The environment as a grid, if it is a known kind and behaves as that grid does."""
+    kind, options = type(env).__name__, env.spec.kwargs
+    if kind == "FrozenLakeEnv":
+        rows = [row.tobytes().decode().replace("F", ".") for row in env.desc]
+        goal, hole, step = map(float, options.get("reward_schedule", (1, 0, 0)))
+        slip = 1 - options["success_rate"] if "success_rate" in options else 2 / 3
+        tiles = {"G": Tile(reward=goal, terminal=True), "H": Tile(reward=hole, terminal=True)}
+        rules = {"step_reward": step, "slip": slip * options.get("is_slippery", True)}
+    elif kind == "CliffWalkingEnv":
+        rows = ["." * 12] * 3 + ["S" + "C" * 10 + "G"]
+        tiles = {"G": Tile(reward=-1.0, terminal=True)}
+        rules = {"slip": 2 / 3 * options.get("is_slippery", False)}
+    else:
+        return None
+    world = GridWorld(cells=cells_of(rows), tiles=tiles, **rules, **labels)
+    mdp = world.mdp()
+    for state in np.flatnonzero(~mdp.terminal).tolist():
+        for theirs, name in enumerate(_ACTIONS[kind]):
+            excess: dict[object, float] = defaultdict(float)
+            for probability, *outcome in env.P[state][theirs]:
+                excess[tuple(outcome)] += probability
+            for at in mdp.outcomes(state, world.action_names().index(name)):
+                excess[mdp.successor[at], mdp.reward[at], mdp.terminal[mdp.successor[at]]] -= mdp.probability[
+                    at
+                ]
+            if max(map(abs, excess.values())) > 1e-9:
+                return None
+    return world
+
+
+def _items(table: Any) -> Iterator[tuple[Any, Any]]:
+    return iter(table.items()) if isinstance(table, Mapping) else enumerate(table)
+
+
+def _table(env: Any, labels: dict[str, Any]) -> tuple[World, str, tuple[str, ...]]:
+    names = _ACTIONS.get(type(env).__name__)
+    rows = [
+        (state, action, *outcome)
+        for state, actions in _items(env.P)
+        for action, outcomes in _items(actions)
+        for outcome in outcomes
+    ]
+    live = {
+        state for state, _, _, successor, reward, ends in rows if successor != state or reward or not ends
+    }
+    # Taxi ends in states that go on when entered otherwise, so an ending needs a state of its own.
+    transitions: list[Transition] = [
+        read_transition(
+            str(state),
+            names[action] if names else str(action),
+            "end" if ends and successor in live else str(successor),
+            probability,
+            reward,
+        )
+        for state, action, probability, successor, reward, ends in rows
+        if state in live
+    ]
+    published = getattr(env, "initial_state_distrib", getattr(env, "isd", None))
+    weights = {env.reset(seed=0)[0]: 1.0} if published is None else dict(_items(published))
+    start = {str(state): float(weight / max(weights.values())) for state, weight in weights.items() if weight}
+    notes = ("it publishes no initial_state_distrib, so episodes start where one reset did",) * (
+        published is None
+    )
+    return table_world(transitions, start=start, **labels), f"Gymnasium table, gamma {GAMMA}", notes

@@ -1,0 +1,94 @@
+"""Saving a world as a TOML layout or as a bare map, without losing anything of the user's."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from rltui.errors import RltuiError
+from rltui.files import read_text, write_text
+from rltui.worlds.board import rows_text
+from rltui.worlds.formats import MAP_FORMATS
+from rltui.worlds.grid import GridWorld
+from rltui.worlds.opening import Opened, notes_on, open_world, parse_world
+from rltui.worlds.table import TableWorld
+from rltui.worlds.world import World
+
+_NOT_LAYOUTS = {".csv", ".tsv", ".npz", *(form.suffix for form in MAP_FORMATS.values() if form.suffix)}
+
+
+class NeedsToml(RltuiError):
+    """Nothing was written, but saving to `suggestion` would work."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        self.suggestion = path.with_suffix(".toml")
+        super().__init__(f"{path}: {cause}; save it as {self.suggestion.name}")
+
+
+def default_path(origin: Opened) -> Path | None:
+    """Where a plain "write" goes, or None if the user must be asked."""
+    path = origin.path
+    return None if path is None or origin.foreign or path.suffix.lower() in _NOT_LAYOUTS else path
+
+
+def save(world: World, path: str | Path, origin: Opened | None = None) -> Opened:
+    """`origin` is what the world was opened as, or last saved as. Its comments are kept."""
+    assert isinstance(world, GridWorld | TableWorld)
+    path, origin = Path(os.path.expanduser(path)), origin or Opened(world)  # noqa: PTH111
+    if path.name in ("", ".."):
+        raise RltuiError(f"{path} is a folder; give the name of a file")
+    own_file = origin.path is not None and os.path.realpath(path) == os.path.realpath(origin.path)
+    if own_file and os.path.exists(path) and read_text(path) != origin.text:  # noqa: PTH110
+        raise RltuiError(f"{path} has changed since it was opened; save under another name, or open it again")
+
+    as_toml = path.suffix.lower() == ".toml" or (own_file and origin.is_toml)
+    if as_toml:
+        text = _first_faithful(_layouts(world, origin), ".toml", world)
+        assert text is not None
+    elif path.suffix.lower() in _NOT_LAYOUTS:
+        raise NeedsToml(path, f"a layout is not saved as {path.suffix}")
+    else:
+        refuse_foreign(path)
+        text = _first_faithful(_bare_maps(world), ".txt", replace(world, about=""))
+        if text is None:
+            raise NeedsToml(path, "a bare map cannot hold this world's rules and tiles")
+    write_text(path, text)
+    reading = "TOML layout" if as_toml else "bare map"
+    return Opened(world, path, reading, notes_on(world), text=text, is_toml=as_toml)
+
+
+def refuse_foreign(path: Path) -> None:
+    """Raise if `path` holds anything but what rltui itself could have written."""
+    if not os.path.isfile(path) or path.stat().st_size == 0:  # noqa: PTH113
+        return
+    try:
+        foreign = open_world(path).foreign
+    except RltuiError:
+        foreign = True
+    if foreign:
+        raise NeedsToml(path, "that file is in someone else's format, and is never overwritten")
+
+
+def _layouts(world: GridWorld | TableWorld, origin: Opened) -> Iterable[str]:
+    from rltui.worlds.comments import rewritings
+
+    return chain(rewritings(origin.text, world) if origin.is_toml else (), [world.to_toml()])
+
+
+def _bare_maps(world: World) -> list[str]:
+    if not isinstance(world, GridWorld):
+        return []
+    rows = rows_text(world.cells)
+    return [rows, rows.replace(".", "F")]
+
+
+def _first_faithful(texts: Iterable[str], suffix: str, world: GridWorld | TableWorld) -> str | None:
+    for text in texts:
+        try:
+            read = parse_world(text, suffix)
+        except RltuiError:
+            continue
+        if isinstance(read, GridWorld | TableWorld) and replace(read, name=world.name) == world:
+            return text
+    return None
