@@ -1,6 +1,7 @@
 """Limits on a world, and errors that know where in a file they arose."""
 
 import difflib
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,8 @@ from rltui.errors import RltuiError
 
 MAX_STATES = 5_000_000
 MAX_OUTCOMES = 100_000_000
+_JOINERS = "\u200c\u200d"  # Part of some words and emoji.
+_REPLACEMENT = "\ufffd"
 
 
 class LayoutError(RltuiError):
@@ -63,12 +66,16 @@ def suggest(wrong: str, known: Collection[str]) -> str:
 def one_line(text: str) -> str:
     """Text that is safe to print: no line breaks and no terminal escapes."""
     text = " ".join(text.split())
-    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in _JOINERS else _REPLACEMENT for c in text)
 
 
 def as_name(given: object, kind: str) -> str:
-    """The name of a state, an action or an item."""
-    name = " ".join(str(given).split())
-    if isinstance(given, bool) or not isinstance(given, str | int) or not name or not name.isprintable():
+    """The name of a state, an action or an item. Two ways of encoding an accent give one name."""
+    name = unicodedata.normalize("NFC", one_line(str(given)))
+    if not name:
+        raise LayoutError(f"{kind} is empty; give it a name")
+    if isinstance(given, bool) or not isinstance(given, str | int) or _REPLACEMENT in name:
         raise LayoutError(f"{kind} needs a name of printable text, not {given!r:.40}")
     return name

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.layout import read_layout
@@ -27,7 +29,11 @@ def rewritings(layout: str, world: GridWorld | TableWorld) -> Iterator[str]:
     except ValueError:  # It was opened with --tile.
         as_read = as_written
     for before in (as_read, as_written):
-        yield _Rewriter(layout).rewrite(before, world)
+        with suppress(TOMLKitError):
+            yield _Rewriter(layout).rewrite(before, world)
+    # Should tomlkit not manage the file's style, the comments are still kept, at the top.
+    comments = re.findall(r"(?m)(?:^|[ \t])(#.*\n)", _MAP.sub("", layout) + "\n")
+    yield "".join(comments) + world.to_toml()
 
 
 class _Rewriter:
@@ -45,12 +51,14 @@ class _Rewriter:
 
     def rewrite(self, before: Mapping[str, Any], world: GridWorld | TableWorld) -> str:
         document, after = self._document, world.entries()
-        # A rule that is back at its default keeps its line, and so its comment.
+        # A rule or a tile that is back at its default keeps its line, and so its comment.
         after |= {
             rule: getattr(world, rule) for rule in world.rule_names if rule in before and rule in document
         }
         after = {key: value for key, value in after.items() if value is not None}
         old_tiles, tiles = before.get("tiles", {}), after.get("tiles", {})
+        if isinstance(world, GridWorld):
+            tiles |= {symbol: world.tiles[symbol].entries() for symbol in old_tiles if symbol in world.tiles}
         for symbol in [s for s in (*tiles, *old_tiles) if tiles.get(s) != old_tiles.get(s)]:
             table = document.setdefault("tiles", tomlkit.table())
             if symbol in table and symbol in tiles:
@@ -60,6 +68,8 @@ class _Rewriter:
             else:
                 table.pop(symbol, None)
         self._update_changes(before.get("change", []), after.get("change", []))
+        if isinstance(world, TableWorld):
+            document.pop("tiles", None)
         nested = {"tiles": None, "change": None}
         self._update(document, {**before, **nested}, {**after, **nested})
         return _HELD.sub(lambda match: self._held[int(match[1])], document.as_string())
@@ -84,3 +94,5 @@ class _Rewriter:
                 del tables[index]
         for change in new.values():
             tables.append({key: self._item(key, value) for key, value in change.items()})
+        if not after:
+            del self._document["change"]

@@ -58,13 +58,15 @@ class Dynamics:
     def check_size(self) -> None:
         board = self.board
         check_outcomes(self._plain_outcomes)
-        fans = (sum(map(board.counts.__getitem__, board.landing_symbols(jump))) for jump in self._jumps)
-        if self._plain_outcomes * max(fans, default=1) > MAX_OUTCOMES:
+        landings = sum(
+            board.counts[symbol] * board.counts[landing]
+            for symbol, tile in board.tiles.items()
+            for landing in (board.landing_symbols(tile.jump) if tile.jump else ())
+        )
+        # Counting is slow, so first a bound: a branch reaches a cell from two columns, as far as wind blows.
+        sources = 2 * (2 * max(map(abs, self.world.wind)) + 5)
+        if self._plain_outcomes + (landings * sources * len(self.push) << len(board.items)) > MAX_OUTCOMES:
             check_outcomes(self._capacity)
-
-    @property
-    def _jumps(self) -> set[str]:
-        return {tile.jump for tile in self.board.tiles.values() if tile.jump}
 
     @property
     def _plain_outcomes(self) -> int:
@@ -80,7 +82,8 @@ class Dynamics:
 
     @cached_property
     def _landings(self) -> dict[str, Ints]:
-        return {jump: self.board.landings(jump) for jump in sorted(self._jumps | {"start"})}
+        jumps = {"start", *(tile.jump for tile in self.board.tiles.values() if tile.jump)}
+        return {jump: self.board.landings(jump) for jump in sorted(jumps)}
 
     @cached_property
     def _table(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -55,9 +56,10 @@ class GridWorld(RuledWorld):
         if len(self.wind) != self.shape[1] or any(type(w) is not int or abs(w) > 10**6 for w in self.wind):
             raise LayoutError(f"wind needs a whole number for each of {self.shape[1]} columns", key=("wind",))
         self._check_map(self.cells)
+        steps = Counter(self.change_steps)
         for index, change in enumerate(self.changes):
             with under("change", index):
-                if self.change_steps.count(change.at_step) > 1:
+                if steps[change.at_step] > 1:
                     raise LayoutError(f"two changes are at step {change.at_step}; keep one")
                 self._check_map(change.cells)
         self._set("changes", tuple(sorted(self.changes, key=lambda change: change.at_step)))
@@ -103,7 +105,7 @@ class GridWorld(RuledWorld):
 
     def stage(self, step: int) -> int:
         """How many changes have happened once `step` steps are taken."""
-        return bisect_right(self.change_steps, step)
+        return bisect_right(self.changes, step, key=lambda change: change.at_step)
 
     @property
     def maps(self) -> list[Cells]:

@@ -55,10 +55,14 @@ def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple
         if "map" not in table:
             raise LayoutError("there is no map; add map = '''...''' with its rows, or transitions")
         rows = _expect(table, "map", str, "rows of cells between ''' and '''")
-        offset = find_entry(text, (*key, "map"))
-        # TOML drops a line break that follows the opening quotes.
-        dropped = re.compile(r"""[ \t]*('''|\"\"\")\n""").match(text, offset) is not None
-        return reader.read(rows, line_at(text, offset) + dropped)
+        try:
+            return reader.read(rows)
+        except LayoutError as error:
+            offset = find_entry(text, (*key, "map"))
+            # TOML drops a line break that follows the opening quotes.
+            dropped = re.compile(r"""[ \t]*('''|\"\"\")\n""").match(text, offset) is not None
+            error.line = line_at(text, offset) + (error.line and error.line - 1 + dropped)
+            raise
 
     drawn, changes = draw(entries), []
     for index, change in enumerate(_expect(entries, "change", list, "written [[change]]")):

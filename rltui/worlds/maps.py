@@ -39,11 +39,13 @@ class MapReader:
             for symbol, tile in declared.items()
         }
         self._given |= {symbol: ROLES[role] for symbol, role in roles.items()}
+        self._settled = False  # The first map decides the format.
         self._exits: dict[float, str] = {}
 
-    def read(self, text: str, first_line: int = 1) -> Drawn:
-        check_states(text.count("\n"))
-        lines = trimmed([(number, row.rstrip()) for number, row in enumerate(text.split("\n"), first_line)])
+    def read(self, text: str) -> Drawn:
+        # Bounds on the number of cells, so that a huge file is refused before it is cut up.
+        check_states(max(*map(text.count, "\n\t,;"), text.count(" ") // 4, len(text) // 30))
+        lines = trimmed([(number, row.rstrip()) for number, row in enumerate(text.split("\n"), 1)])
         lines, stated = self._without_header(lines)
         rows, title = self._without_title(lines)
         rows.check_width()
@@ -55,8 +57,9 @@ class MapReader:
 
         symbols = set[str]().union(*rows.cells)
         letters = {symbol.upper() for symbol in symbols - self._given.keys()}
-        if self.form is USUAL and "F" in letters and letters <= set("SFHG"):
+        if self.form is USUAL and not self._settled and "F" in letters and letters <= set("SFHG"):
             self.form = FROZEN_LAKE
+        self._settled = True
         meanings = self._meanings(rows, symbols)
         cells = cells_of(["".join(map(meanings.__getitem__, row)) for row in rows.cells])
 

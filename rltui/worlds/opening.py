@@ -57,7 +57,10 @@ def open_world(
         raise _located(error, str(source)) from None
     except RltuiError as error:
         raise RltuiError(one_line(str(error))) from None
-    return replace(opened, world=world, notes=opened.notes + notes_on(world))
+    reading = opened.reading
+    if isinstance(world, TableWorld):
+        reading += f", {world.size:,} states, starting in {listing(tuple(world.start), most=3)}"
+    return replace(opened, world=world, reading=reading, notes=opened.notes + notes_on(world))
 
 
 def parse_world(text: str, suffix: str = ".toml") -> World:
@@ -102,7 +105,7 @@ def _read(text: str, suffix: str, name: str, format: str | None, roles: Mapping[
         return Opened(layout, reading=f"TOML layout, {reading}", is_toml=True)
     if format == "table":
         table, ignored = read_csv(text, name)
-        reading = f"transition table of {table.size:,} states, starting in {table.states[0]}"
+        reading = "transition table"
         notes = (f"columns left out: {listing(ignored)}",) if ignored else ()
         return Opened(
             table, None, reading, notes, foreign=not text.startswith(",".join(Transition._fields[:5]))

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from rltui.worlds.checks import LayoutError, check_states
+from rltui.worlds.checks import LayoutError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
 _NUMBER = re.compile(r"[-+−]?(\d{1,12}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?")
+GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")  # Thousands, or three decimals?
+_FILLER = ' \t,;"'
 Lines = list[tuple[int, str]]
 
 
@@ -42,22 +44,34 @@ class Rows:
 
 
 def number_in(cell: str) -> float | None:
-    return float(cell.replace("−", "-").replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+    if not _NUMBER.fullmatch(cell) or ("," in cell and GROUPED.fullmatch(cell)):
+        return None
+    return float(cell.replace("−", "-").replace(",", "."))
 
 
 def trimmed(lines: Lines) -> Lines:
     """Without the blank lines around them, which a spreadsheet fills with separators."""
-    filled = [index for index, (_, text) in enumerate(lines) if text.strip(' \t,;"')]
+    filled = [index for index, (_, text) in enumerate(lines) if text.strip(_FILLER)]
     if not filled:
         raise LayoutError("there is no map; draw one in rows of . # S G", key=("map",))
     return lines[filled[0] : filled[-1] + 1]
 
 
+def single_spaced(lines: Lines) -> Lines:
+    """Python's csv module on Windows puts a blank line after every row. Any other may part two maps."""
+    blank = [line for line, text in lines if not text.strip(_FILLER)]
+    if len(lines) > 3 and blank == [line for line, _ in lines[1::2]]:
+        return lines[::2]
+    if blank:
+        raise LayoutError("a blank line inside the map; remove it", line=blank[0])
+    return lines
+
+
 def split_rows(
     lines: Lines, separated: bool | None, is_floor: Callable[[str], bool], declared: Collection[str]
 ) -> Rows:
+    lines = single_spaced(lines)
     stripped = [text.strip() for _, text in lines]
-    check_states(len(lines) * (stripped[0].count(",") or len(stripped[0].split()) or 1))
     if separated is not False:
         for separator in "\t;,":
             if 2 * sum(separator in text for text in stripped) > len(lines):
@@ -68,7 +82,6 @@ def split_rows(
     indent = min(len(text) - len(text.lstrip()) for _, text in lines if text)
     packed = Rows(lines, [text[indent:] for _, text in lines])
     if not any(len(text.split(maxsplit=1)) > 1 for text in stripped):
-        check_states(sum(map(len, stripped)))
         floored = any(symbol != " " and is_floor(symbol) for symbol in set().union(*stripped))
         even = len(set(map(len, packed.cells))) == 1
         return packed if even and (is_floor(" ") or not floored) else Rows(lines, list(stripped))

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from rltui.errors import RltuiError
@@ -55,7 +54,8 @@ def save(world: World, path: str | Path, origin: Opened | None = None) -> Opened
             raise NeedsToml(path, "a bare map cannot hold this world's rules and tiles")
     write_text(path, text)
     reading = "TOML layout" if as_toml else "bare map"
-    return Opened(world, path, reading, notes_on(world), text=text, is_toml=as_toml)
+    as_frozen_lake = not as_toml and "F" in text
+    return Opened(world, path, reading, notes_on(world), as_frozen_lake, text, as_toml)
 
 
 def refuse_foreign(path: Path) -> None:
@@ -73,7 +73,7 @@ def refuse_foreign(path: Path) -> None:
 def _layouts(world: GridWorld | TableWorld, origin: Opened) -> Iterable[str]:
     from rltui.worlds.comments import rewritings
 
-    return chain(rewritings(origin.text, world) if origin.is_toml else (), [world.to_toml()])
+    return rewritings(origin.text, world) if origin.is_toml else [world.to_toml()]
 
 
 def _bare_maps(world: World) -> list[str]:

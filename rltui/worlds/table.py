@@ -125,28 +125,22 @@ def table_world(transitions: Iterable[Transition], **rest: Any) -> TableWorld:
     """An error about one row has the key `("transitions", its position)`."""
     numbers: dict[str, int] = {}
     actions: dict[str, dict[str, int]] = {}
-    numbered = []
-    for state, action, successor, probability, reward, noise in transitions:
-        slots = actions.setdefault(state, {})
-        source, target = numbers.setdefault(state, len(numbers)), numbers.setdefault(successor, len(numbers))
-        # Adding zero turns -0.0 into 0.0, so that equal tables have equal bytes.
-        numbered.append(
-            (
-                source,
-                slots.setdefault(action, len(slots)),
-                target,
-                probability + 0.0,
-                reward + 0.0,
-                noise + 0.0,
-            )
-        )
-    if not numbered:
+
+    def numbered(row: Transition) -> tuple[float, ...]:
+        slots = actions.setdefault(row.state, {})
+        source = numbers.setdefault(row.state, len(numbers))
+        target = numbers.setdefault(row.next_state, len(numbers))
+        return source, slots.setdefault(row.action, len(slots)), target, *row[3:]
+
+    rows = np.fromiter(map(numbered, transitions), _NUMBERED)
+    if not len(rows):
         raise LayoutError("the table has no transitions; add a row", key=("transitions",))
+    for column in ("probability", "reward", "noise"):
+        rows[column] += 0.0  # Turns -0.0 into 0.0, so that equal tables have equal bytes.
     states = (*actions, *sorted(numbers.keys() - actions.keys()))
     width = max(map(len, actions.values()))
     check_states(len(states))
     check_outcomes(len(states) * width)
-    rows = np.array(numbered, _NUMBERED)
     renumbered = np.argsort([numbers[name] for name in states])
     rows["state"], rows["next"] = renumbered[rows["state"]], renumbered[rows["next"]]
 

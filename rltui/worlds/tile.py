@@ -74,5 +74,5 @@ def read_tile(entries: object) -> Tile:
 
 
 def is_symbol(text: str) -> bool:
-    """The characters left out separate cells, or would end the map's quotes."""
-    return len(text) == 1 and text.isprintable() and text not in " ,;'"
+    """The characters left out separate cells, or quote them."""
+    return len(text) == 1 and text.isprintable() and text not in " ,;'\""

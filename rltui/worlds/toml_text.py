@@ -18,8 +18,11 @@ def load_toml(text: str) -> dict[str, Any]:
         place = re.search(r" \(at line (\d+), column (\d+)\)$", str(error))
         if place is None:
             raise LayoutError(f"not valid TOML: {error}", line=text.rstrip().count("\n") + 1) from None
-        cause = str(error)[: place.start()]
-        raise LayoutError(f"not valid TOML: {cause}", line=int(place[1]), column=int(place[2])) from None
+        line, column = int(place[1]), int(place[2])
+        # Quoting the text shows what the eye misses, such as a no-break space.
+        near = text.split("\n", line)[line - 1][max(column - 20, 0) : column + 20]
+        message = f"not valid TOML: {str(error)[: place.start()]}, near {near!r}"
+        raise LayoutError(message, line=line, column=column) from None
 
 
 def find_entry(text: str, key: tuple[str | int, ...]) -> int:

@@ -4,17 +4,18 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from rltui.errors import RltuiError
 from rltui.settings.setting import Setting, by_name
 from rltui.worlds.checks import LayoutError, as_name, one_line
+from rltui.worlds.rows import GROUPED
 from rltui.worlds.table import TableWorld, Transition, table_world
 
 _NUMBERS = by_name(
-    Setting("probability", 1.0, "", 0, 1.002),
+    Setting("probability", 1.0, "", 0, 1 + 1e-9),
     Setting("reward", 0.0, ""),
     Setting("reward_sd", 0.0, "", low=0),
 )
@@ -120,12 +121,12 @@ def _transitions(
     )
     decimal_commas = delimiter != "," and re.search(r"\d,\d+\s*(?:[;\t|%]|$)", text, re.MULTILINE) is not None
 
-    @cache
+    @lru_cache(2**16)
     def read(column: str, cell: str) -> str | float:
         cell = cell.strip()
         if column not in _NUMBERS:
             return _value(column, cell[1:] if cell.startswith("'") and cell[1:2] in FORMULA_SIGNS else cell)
-        grouped = re.fullmatch(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}", cell)
+        grouped = GROUPED.fullmatch(cell)
         if grouped and column != "probability" and (grouped[1] == "," or decimal_commas):
             raise LayoutError(
                 f"{column} {cell} could be thousands or a decimal; write it like 1234 or 1.2340"
