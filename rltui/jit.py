@@ -21,6 +21,7 @@ T = TypeVar("T")
 # Counting references to arrays costs more than a learning step, so compiled code never allocates.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _undeclared: list[tuple[Any, dict[str, Any]]] = []
+_extensions: list[Callable[[], None]] = []
 _signatures: dict[str, inspect.Signature] = {}
 _types: dict[object, Any] = {}
 _declaring = threading.Lock()
@@ -40,6 +41,11 @@ def subroutine(*, fastmath: bool = False) -> Callable[[Callable[P, R]], Callable
         return function
 
     return note
+
+
+def extension(declare: Callable[[], None]) -> None:
+    """Call `declare`, which teaches numba something new, once numba has loaded."""
+    _extensions.append(declare)
 
 
 @dataclass_transform(frozen_default=True)
@@ -133,6 +139,8 @@ def _declare() -> None:
     from numba.extending import overload_method, register_jitable
 
     with _declaring:
+        while _extensions:
+            _extensions.pop()()
         while _undeclared:
             subject, options = _undeclared.pop()
             options = _OPTIONS | options

@@ -44,6 +44,8 @@ class Algorithm:
     plans: bool = False
     starts_anywhere: bool = False
     interpreted: bool = False
+    remembers: bool = False  # Its actions depend on the episode so far, not only on its state.
+    check: Callable[[Settings], None] | None = None  # Refuses settings that do not go together.
     extra: str = ""  # The optional install that it needs.
 
     def configure(self, given: Mapping[str, object] | None = None) -> dict[str, Any]:
@@ -59,6 +61,8 @@ class Algorithm:
                 needs, values = SETTINGS[setting.when[0]], setting.when[1]
                 condition = f"{needs.label} is {' or '.join(map(needs.show, values))}"
                 raise RltuiError(f"{setting.label} is used only when {condition}")
+        if self.check:
+            self.check(settings)
         return settings
 
     def fields(self, settings: Settings) -> list[Setting]:

@@ -17,6 +17,7 @@ class Estimate:
     policy: Floats  # Probabilities: the greedy actions with ties split evenly, or the policy being evaluated.
     q: Floats | None = None  # NaN where a state does not offer the action.
     probabilities: Floats | None = None  # What a policy-gradient method really samples from.
+    true_states: bool = False  # The rows are the world's states, whatever the learner sees.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Overlay:
 
     label: str
     strengths: Mapping[int, float]
+    true_states: bool = False  # The states are the world's, whatever the learner sees.
 
 
 def greedy_estimate(q: Floats, choices: Ints) -> Estimate:

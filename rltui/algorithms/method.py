@@ -37,6 +37,10 @@ class Learner(Method):
         """Whether the next action is chosen before learning, as in Sarsa."""
         return False
 
+    def frozen(self) -> "Learner | None":
+        """This learner, greedy and learning nothing, if the policy of its estimate cannot stand in for it."""
+        return None
+
     def learn(self, step: Record, rng: Rng) -> float:
         """Returns the TD error, or 0 if nothing was updated. A huge or non-finite one halts the run."""
         raise NotImplementedError

@@ -71,12 +71,12 @@ class Engine:
         return estimate
 
     def curve(self) -> Curve:
-        return self._bins.curve(self.episodes)
+        return self.bins.curve(self.episodes)
 
     def compile(self) -> Callable[..., bool]:
         """The loop for this algorithm. The first call ever takes seconds; later ones find it on disk."""
         if self._loop is None:
-            arguments = self.source, self.recent, self.clock, self._bins, self.rng, 0, Until().limits()
+            arguments = self.source, self.recent, self.clock, self.bins, self.rng, 0, Until().limits()
             self._loop = loop if self.algorithm.interpreted else specialise(loop, *arguments)
         return self._loop
 
@@ -88,7 +88,7 @@ class Engine:
             self._build()
         run = self.compile()
         began = time.perf_counter()
-        stopped = run(self.source, self.recent, self.clock, self._bins, self.rng, count, until.limits())
+        stopped = run(self.source, self.recent, self.clock, self.bins, self.rng, count, until.limits())
         self.seconds += time.perf_counter() - began
         if self.steps == change:
             self.configure(self.world, self.settings)
@@ -125,10 +125,10 @@ class Engine:
         world, settings, memory = self.world, self.settings, self.memory
         self.clock = memory.record("clock", CLOCK)
         self.recent = memory.ring("steps", STEP)
-        self._bins = Bins(memory.items["curves"], memory.array("curves.merges", 1, np.int64))
+        self.bins = Bins(memory.items["curves"], memory.array("curves.merges", 1, np.int64))
         self.mdp = mdp = world.mdp(self.steps)
         self.visits = memory.array("visits", len(mdp.choices), np.int64)
-        self.senses = senses_for(world, mdp, settings, memory)
+        self.senses = senses_for(world, mdp, settings, memory, self.steps)
         self.policy = resolve_policy(settings["policy"], world, mdp) if "policy" in settings else None
         self.method = method = self.algorithm.build(
             Setup(world, mdp, self.senses, settings, memory, self.clock, self.policy)
