@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from rltui.algorithms.algorithm import Algorithm
 from rltui.algorithms.records import NO_ACTION
+from rltui.algorithms.user_code import UserCodeError
 from rltui.errors import RltuiError
 from rltui.runs.engine import Engine
 from rltui.runs.interaction import Interaction
@@ -121,7 +122,11 @@ class Run:
             timeline.played += 1
         if timeline.upcoming:
             count = min(count, timeline.upcoming.step - first)
-        stopped = engine.advance(count, until)
+        try:
+            stopped = engine.advance(count, until)
+        except UserCodeError:
+            self._undo_half_step()
+            raise
         if stopped and not abs(engine.recent.latest(1)["td_error"][0]) <= DIVERGED:
             self.seek(engine.steps - 1)
             raise Diverged(f"the values diverge at step {engine.steps + 1:,}")
@@ -137,6 +142,13 @@ class Run:
                 CHECKPOINT_SECONDS, 20 * (time.perf_counter() - began)
             )
         return stopped
+
+    def _undo_half_step(self) -> None:
+        step = self.engine.steps
+        checkpoint, self.timeline.played = self.timeline.last_by(step)
+        self.engine.restore(checkpoint)
+        self._apply_changes()
+        self._replay(step, NEVER, None)
 
     def _apply_changes(self) -> None:
         while isinstance(event := self.timeline.upcoming, Change) and event.step == self.engine.steps:

@@ -1,0 +1,91 @@
+"""Running a user's Python file, so that whatever goes wrong is one line that points into it."""
+
+import ast
+import builtins
+import io
+import sys
+import traceback
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, TypeGuard
+
+from rltui.errors import RltuiError
+from rltui.worlds.checks import one_line
+
+# Where the lines that the user's code prints are collected, while somebody wants them.
+printed: ContextVar[list[str] | None] = ContextVar("printed", default=None)
+
+
+class UserCodeError(RltuiError):
+    """A mistake in a user's algorithm. It may leave a step half taken."""
+
+
+@dataclass(frozen=True)
+class UserCode:
+    path: str
+    text: str
+
+    def run(self) -> dict[str, Any]:
+        """The names that the file defines."""
+        try:
+            tree = ast.parse(self.text, self.path)
+            code = compile(tree, self.path, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            cause = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
+            raise self.error(cause, getattr(error, "lineno", None)) from None
+        for node in filter(_draws_by_itself, ast.walk(tree)):
+            cure = "draw from the rng that act is given, as in rng.random() or rng.integers(n)"
+            raise self.error(f"other random numbers cannot be repeated or rewound; {cure}", node.lineno)
+        module = ModuleType("rltui_user_algorithm")
+        vars(module).update(__file__=self.path, print=_print)
+        sys.modules[module.__name__] = module  # Dataclasses look their module up.
+        self.call(exec, code, vars(module))
+        return vars(module)
+
+    def call(self, function: Callable[..., Any], /, *args: object, **named: object) -> Any:
+        try:
+            return function(*args, **named)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            frames = traceback.walk_tb(error.__traceback__)
+            lines = [line for frame, line in frames if frame.f_code.co_filename == self.path]
+            cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+            raise self.error(cause, lines[-1] if lines else None) from error
+
+    def error(self, cause: str, line: int | None = None) -> UserCodeError:
+        return UserCodeError(one_line(f"{self.path}{f', line {line}' if line else ''}: {cause:.300}"))
+
+    def line_of(self, name: str) -> int | None:
+        """Where a class or method is first defined, or a variable or attribute is first assigned."""
+        lines = [
+            node.lineno
+            for node in ast.walk(ast.parse(self.text))
+            if (isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == name)
+            or (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and node.attr == name)
+            or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name)
+        ]
+        return min(lines, default=None)
+
+
+def _draws_by_itself(node: ast.AST) -> TypeGuard[ast.Attribute | ast.ImportFrom]:
+    if isinstance(node, ast.Attribute):
+        return node.attr != "Generator" and ast.unparse(node.value) in ("np.random", "numpy.random", "random")
+    return (
+        isinstance(node, ast.ImportFrom)
+        and node.module in ("random", "numpy.random")
+        and any(alias.name != "Generator" for alias in node.names)
+    )
+
+
+def _print(*values: object, file: Any = None, **options: Any) -> None:
+    """Standard output is kept for results, so this writes to standard error, which the app swallows."""
+    if file not in (None, sys.stdout):
+        return builtins.print(*values, file=file, **options)
+    text = io.StringIO()
+    builtins.print(*values, file=text, **options)
+    sys.stderr.write(text.getvalue())
+    if (lines := printed.get()) is not None:
+        lines += map(one_line, text.getvalue().splitlines())

@@ -1,0 +1,146 @@
+"""Feeding a user's algorithm and ours the same experience, to find the first update that differs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rltui.algorithms.algorithm import Algorithm
+from rltui.algorithms.estimate import Estimate
+from rltui.algorithms.records import NO_ACTION
+from rltui.algorithms.user_learner import UserLearner
+from rltui.algorithms.wording import entry_name
+from rltui.arrays import Bools, Floats, Record
+from rltui.errors import RltuiError
+from rltui.runs.engine import Engine
+from rltui.runs.loop import Until
+from rltui.runs.narration import narrate
+from rltui.worlds.world import World
+
+# With a table of zeros, a value read from past the end of an episode would change nothing.
+START_VALUE = 5.0
+SHORT_LIMIT = 5
+_FAMILIES = ("Prediction", "Monte Carlo control", "TD control")
+
+
+@dataclass(frozen=True)
+class Difference:
+    step: int
+    max_steps: int
+    happened: str
+    terminated: bool
+    truncated: bool
+    entry: str
+    before: float
+    ours: float
+    yours: float
+    our_lines: list[str]
+    your_lines: list[str]
+    hint: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    steps: int
+    terminations: int
+    truncations: int
+    start_value: float
+    difference: Difference | None
+
+
+def check(
+    yours: Algorithm,
+    ours: Algorithm,
+    world: World,
+    settings: Mapping[str, object] | None = None,
+    steps: int = 2000,
+) -> Verdict:
+    """Half of the steps are taken under the world's own time limit, and half under a short one.
+
+    Both algorithms get `settings`, and the defaults of the user's class for the rest.
+    """
+    if ours.family not in _FAMILIES or ours.name == "double-q":
+        raise RltuiError(f"{ours.name}'s table does not follow from the experience alone; use rltui compare")
+    if (yours.aim == "policy") != (ours.aim == "policy"):
+        need = "self.v and no act" if ours.aim == "policy" else "self.q and act"
+        raise RltuiError(f"to be checked against {ours.name}, {yours.title} needs {need}")
+    given = {**yours.defaults, "initial_value": START_VALUE, **(settings or {})}
+    for name in (settings or {}).keys() - {*ours.settings, *yours.settings}:
+        raise RltuiError(f"neither {yours.title} nor {ours.name} has a setting {name.replace('_', '-')!r}")
+    reference = Engine(world, ours, ours.configure({k: v for k, v in given.items() if k in ours.settings}))
+    given |= reference.settings
+    subject = Engine(world, yours, yours.configure({k: v for k, v in given.items() if k in yours.settings}))
+    learner, start = subject.method, reference.settings["initial_value"]
+    if not isinstance(learner, UserLearner):
+        raise RltuiError(f"{yours.name} is not a Python file; name one, such as my_agent.py")
+    learner.table[:] = start
+
+    tolerance = 1e-9 if learner.table.itemsize >= 8 else 1e-4
+    after, difference = reference.method.estimate(), None
+    while reference.steps < steps and not difference:
+        if reference.steps == (steps + 1) // 2 and world.step_limit > SHORT_LIMIT:
+            reference.configure(world.with_rules({"max_steps": SHORT_LIMIT}), reference.settings)
+        if reference.clock["episode_steps"] == 0:
+            learner.begin()
+        reference.advance(1, Until())
+        step, before, after = reference.recent.latest(1)[0], after, reference.method.estimate()
+        if learner.commits() and step["next_action"] == NO_ACTION and not step["terminated"]:
+            step["next_action"] = subject.rng.integers(reference.senses.choices[step["after"]])
+        step["td_error"] = learner.learn(step, subject.rng)
+        agree = np.isclose(learner.table, _table(after), tolerance, tolerance) | np.isnan(_table(after))
+        if not agree.all():
+            difference = _difference(reference, learner, step, before, ~agree)
+    ended = int(reference.clock["terminations"])
+    return Verdict(reference.steps, ended, reference.episodes - ended, start, difference)
+
+
+def _table(estimate: Estimate) -> Floats:
+    return estimate.values if estimate.q is None else estimate.q
+
+
+def _difference(
+    reference: Engine, learner: UserLearner, step: Record, before: Estimate, wrong: Bools
+) -> Difference:
+    world, old = reference.world, _table(before)
+    taken = (int(step["state"]), int(step["action"]))[: old.ndim]
+    at = taken if wrong[taken] else tuple(map(int, np.argwhere(wrong)[0]))
+    yours, ours = float(learner.table[at]), float(_table(reference.method.estimate())[at])
+    return Difference(
+        step=reference.steps,
+        max_steps=world.step_limit,
+        happened=narrate(reference)[0],
+        terminated=bool(step["terminated"]),
+        truncated=bool(step["truncated"]),
+        entry=f"Q {entry_name(world, *at)}" if len(at) == 2 else f"V {world.state_name(at[0])}",
+        before=float(old[at]),
+        ours=ours,
+        yours=yours,
+        our_lines=reference.method.explain(reference.recent.latest(1)[0], world),
+        your_lines=learner.explain(step, world),
+        hint=_hint(reference, step, before, float(old[at]), yours) if at == taken else "",
+    )
+
+
+def _hint(reference: Engine, step: Record, before: Estimate, old: float, yours: float) -> str:
+    """The classic mistake, if any, that gives exactly the user's number."""
+    alpha, gamma = reference.settings.get("alpha", math.nan), reference.world.gamma
+    row = np.atleast_1d(_table(before)[step["after"]])
+    best, mistakes = float(np.nanmax(row)), []
+    if step["terminated"]:
+        mistakes.append((gamma * best, "bootstraps from a terminal state. When terminated, the target is r."))
+    elif step["truncated"]:
+        mistakes.append((0.0, "is r alone. A time limit is not an ending: when truncated, still bootstrap."))
+    else:
+        mistakes.append((0.0, "is r alone: it leaves out the value of the next state."))
+    if not step["terminated"] and before.q is not None:
+        mistakes.append((gamma * best, "takes the max over the next actions, as Q-learning does."))
+        if step["next_action"] != NO_ACTION:
+            mistakes.append(
+                (gamma * row[step["next_action"]], "uses the next action's value, as Sarsa does.")
+            )
+    mistakes.append((best, "leaves out the discount γ."))
+    for future, mistake in mistakes:
+        if math.isclose(yours, old + alpha * (step["reward"] + future - old), rel_tol=1e-6):
+            return f"Your target {mistake}"
+    return "Your table did not change here." if yours == old else ""
