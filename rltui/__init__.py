@@ -1,1 +1,3 @@
 """A debugger for reinforcement learning."""
+
+__version__ = "0.1.0"

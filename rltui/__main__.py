@@ -1,0 +1,6 @@
+"""`python -m rltui`."""
+
+from rltui.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The jobs that the commands do, as functions. `rltui` itself exports them."""

@@ -1,0 +1,110 @@
+"""What the commands' options share. A command hands them on, as they come, to `rltui.api.job.prepare`."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any, TypeVar
+
+import click
+
+from rltui.errors import RltuiError
+from rltui.settings import SETTINGS
+from rltui.settings.rules import RULES
+from rltui.settings.setting import Setting
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Option(click.Option):
+    def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.section = section
+
+
+class _Command(click.Command):
+    """Its help has the options in sections. That of `rltui` itself lists the commands too."""
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_usage(ctx, formatter)
+        if ctx.obj:
+            formatter.write_usage(ctx.command_path, "COMMAND [OPTIONS] ...", prefix="   or: ")
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Commands": ctx.obj() if ctx.obj else [], "Options": []}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
+                sections.setdefault(getattr(option, "section", "Options"), []).append(record)
+        if ctx.obj:
+            sections["Options"].append(("--version", "Show the version and exit."))
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records, col_max=24)
+
+
+def command(function: Callable[..., None]) -> click.Command:
+    return click.command(cls=_Command)(function)
+
+
+def _all(options: Iterable[Callable[[F], F]], function: F) -> F:
+    return reduce(lambda decorated, option: option(decorated), reversed(list(options)), function)
+
+
+def _flag(setting: Setting, section: str) -> Callable[[F], F]:
+    """None unless given, so that defaults stay with the algorithm and the world."""
+    names, text = f"--{setting.label}", setting.help
+    if isinstance(setting.default, bool):
+        names, metavar = f"{names}/--no-{setting.label}", None
+    else:
+        metavar = {int: "N", float: "X", tuple: "N,N"}.get(type(setting.default), "NAME")
+    if setting.choices:
+        text += f" One of {', '.join(setting.choices)}."
+    if setting.name not in RULES:
+        text += f" Usually {setting.show(setting.default)}."
+    return click.option(
+        names, setting.name, cls=_Option, section=section, default=None, metavar=metavar, help=text
+    )
+
+
+def _roles(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    roles = {}
+    for text in given:
+        symbol, _sign, role = text.rpartition("=")
+        if not symbol:
+            raise RltuiError(f"--tile takes SYMBOL=ROLE, such as '*=hole', not {text!r:.40}")
+        roles[symbol] = role
+    return roles or None
+
+
+def world_options(function: F) -> F:
+    """How to read the world (`format`, `tiles`, `start`, `goal`), and each of its rules."""
+
+    def reading(*names: str, **details: Any) -> Callable[[F], F]:
+        return click.option(*names, cls=_Option, section="Reading the world", **details)
+
+    formats = "toml, table, map, separated, frozen-lake, pacman or movingai"
+    roles = "floor, wall, start, goal, hole or cliff"
+    options = [
+        reading("--format", metavar="NAME", help=f"Read the file as {formats}."),
+        reading(
+            "--tile",
+            "tiles",
+            metavar="SYMBOL=ROLE",
+            multiple=True,
+            callback=_roles,
+            help=f"Read a symbol as {roles}.",
+        ),
+        reading("--start", metavar="ROW,COLUMN", help="Start here; in a table, the name of a state."),
+        reading("--goal", metavar="ROW,COLUMN", help="Put the goal here."),
+        *(_flag(rule, "Rules, in place of the world's own") for rule in RULES.values()),
+    ]
+    return _all(options, function)
+
+
+def setting_options(*names: str) -> Callable[[F], F]:
+    """A flag for each of the named settings; with no names, for every one."""
+    section = "Settings (`rltui list ALGORITHM` shows which apply)"
+    return lambda function: _all((_flag(SETTINGS[name], section) for name in names or SETTINGS), function)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+summary_option = click.option("--summary", is_flag=True, help="Leave out the per-state tables.")
