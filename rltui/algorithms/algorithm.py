@@ -55,6 +55,8 @@ class Algorithm:
             raise RltuiError(f"{self.name} has no setting {name.replace('_', '-')!r}")
         settings = {name: self.defaults.get(name, SETTINGS[name].default) for name in self.settings}
         settings |= {name: SETTINGS[name].parse(value) for name, value in given.items()}
+        if "alpha" in given and "step_size" in settings.keys() - given.keys():
+            settings["step_size"] = "constant"  # Monte Carlo averages unless it is given an alpha.
         used = self.fields(settings)
         for setting in (SETTINGS[name] for name in given):
             if setting not in used and setting.when:

@@ -5,9 +5,10 @@ from difflib import get_close_matches
 from rltui.algorithms.algorithm import Algorithm
 from rltui.algorithms.deep import DEEP
 from rltui.algorithms.one_step import ONE_STEP
+from rltui.algorithms.planning.planners import PLANNING
 from rltui.errors import RltuiError
 
-CATALOGUE = {algorithm.name: algorithm for algorithm in (*ONE_STEP, *DEEP)}
+CATALOGUE = {algorithm.name: algorithm for algorithm in (*PLANNING, *ONE_STEP, *DEEP)}
 
 
 def find_algorithm(name: str) -> Algorithm:

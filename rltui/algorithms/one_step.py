@@ -2,8 +2,9 @@
 
 from rltui.algorithms.algorithm import Algorithm, Setup
 from rltui.algorithms.estimate import Estimate, greedy_estimate
-from rltui.algorithms.exploration import EpsilonGreedy, explorer_for
+from rltui.algorithms.exploration import EXPLORATION_SETTINGS, Explorer, explorer_for
 from rltui.algorithms.method import Learner
+from rltui.algorithms.step_sizes import STEP_SIZE_SETTINGS
 from rltui.algorithms.table import Table, table_for
 from rltui.algorithms.wording import Names, change_lines, target_lines
 from rltui.arrays import Record, Rng
@@ -13,7 +14,7 @@ from rltui.jit import compiled
 @compiled
 class QLearning(Learner):
     table: Table
-    explorer: EpsilonGreedy
+    explorer: Explorer
     gamma: float
 
     @classmethod
@@ -62,7 +63,7 @@ class ExpectedSarsa(QLearning):
         return "Σ π(a|s′)·Q(s′,a)"
 
 
-_SETTINGS = ("alpha", "epsilon", "initial_value", "seed")
+_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value", "seed")
 ONE_STEP = (
     Algorithm(
         "q-learning",

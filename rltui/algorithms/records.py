@@ -25,7 +25,8 @@ STEP = np.dtype(
     align=True,
 )
 
-# One change to a table: new = old + alpha × (target - old), target = reward + discount × bootstrap.
+# One change to a table: target = reward + discount × bootstrap,
+# new = old + alpha × (target - old + momentum).
 UPDATE = np.dtype(
     [
         ("state", "u4"),
@@ -36,6 +37,7 @@ UPDATE = np.dtype(
         ("target", "f8"),
         ("old", "f8"),
         ("alpha", "f8"),
+        ("momentum", "f8"),  # 0 except with Adam.
         ("new", "f8"),
     ],
     align=True,

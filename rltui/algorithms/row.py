@@ -26,6 +26,20 @@ class Row:
             total += self.at(action)
         return total / self.size
 
+    def count_equal(self, value: float) -> int:
+        count = 0
+        for action in range(self.size):
+            count += self.at(action) == value
+        return count
+
+    def pick_weighted(self, draw: float) -> int:
+        """For a row of probabilities. Rounding never leads to an action that has none."""
+        choice = 0
+        for action in range(self.size):
+            choice = action if (draw >= 0) & (self.at(action) > 0) else choice
+            draw -= self.at(action)
+        return choice
+
     def pick_greedy(self, draw: float) -> int:
         """One of the best actions, each equally often for a `draw` uniform in [0, 1)."""
         best, choice, tied = self.at(0), 0, False
@@ -35,10 +49,7 @@ class Row:
             choice = action if value > best else choice
             best = max(best, value)
         if tied:
-            ties = 0
-            for action in range(self.size):
-                ties += self.at(action) == best
-            skip = int(draw * ties)
+            skip = int(draw * self.count_equal(best))
             for action in range(self.size):
                 skip -= self.at(action) == best
                 if skip < 0:

@@ -40,8 +40,9 @@ def target_lines(update: Record, bootstrap: str, step: Record) -> list[str]:
 
 def change_lines(update: Record, symbol: str = "Q") -> list[str]:
     error = update["target"] - update["old"]
-    change = f"{number(update['old'])} + {update['alpha']:.4g} × {number(error)}"
+    change = f"{number(update['old'])} + {update['alpha']:.4g} × {number(error + update['momentum'])}"
     return [
         f"δ      = {minus(update['target'], update['old'])} = {number(error, '+')}",
         f"{symbol:<6} ← {change} = {number(update['new'])}",
+        *(["Adam moves by a running mean of δ, not by δ"] if update["momentum"] else []),
     ]

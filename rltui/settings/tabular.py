@@ -2,13 +2,93 @@
 
 from rltui.settings.setting import Setting, by_name
 
-TABULAR = by_name(
+_DECAYS = ("linear", "exponential")
+
+_STEP_SIZES = by_name(
     Setting(
-        "alpha", 0.1, "Step size: how far a value moves toward its target.", 0, 1, above_low=True, symbol="α"
+        "step_size",
+        "constant",
+        "How the step size changes: 1/t counts all steps, and 1/n each value's own updates.",
+        choices=("constant", "1/t", "1/n", *_DECAYS, "adagrad", "adam"),
     ),
-    Setting("epsilon", 0.1, "Probability of a random action instead of a greedy one.", 0, 1, symbol="ε"),
+    Setting(
+        "alpha",
+        0.1,
+        "Step size: how far a value moves toward its target.",
+        0,
+        1,
+        above_low=True,
+        symbol="α",
+        when=("step_size", ("constant", *_DECAYS, "adagrad", "adam")),
+    ),
+    Setting("alpha_to", 0.01, "The step size that the decay ends at.", 0, 1, when=("step_size", _DECAYS)),
+    Setting(
+        "alpha_steps", 10_000, "Steps that the step size takes to decay.", 1, when=("step_size", _DECAYS)
+    ),
+)
+
+_EXPLORATION = by_name(
+    Setting(
+        "explore",
+        "epsilon-greedy",
+        "How actions other than the best one get tried.",
+        choices=("epsilon-greedy", "boltzmann", "ucb", "thompson"),
+    ),
+    Setting(
+        "epsilon",
+        0.1,
+        "Probability of a random action instead of a greedy one.",
+        0,
+        1,
+        symbol="ε",
+        when=("explore", ("epsilon-greedy",)),
+    ),
+    Setting(
+        "temperature",
+        1.0,
+        "An action worth this much less is taken e times less often.",
+        0,
+        above_low=True,
+        symbol="τ",
+        when=("explore", ("boltzmann",)),
+    ),
+    Setting(
+        "uncertainty",
+        1.0,
+        "How wrong a value may be after one try: UCB's c, or the spread of Thompson's draws.",
+        0,
+        symbol="c",
+        when=("explore", ("ucb", "thompson")),
+    ),
+    Setting(
+        "schedule",
+        "constant",
+        "How epsilon or the temperature changes with the steps.",
+        choices=("constant", *_DECAYS),
+        when=("explore", ("epsilon-greedy", "boltzmann")),
+    ),
+    Setting("decay_to", 0.01, "Where epsilon or the temperature ends.", 0, when=("schedule", _DECAYS)),
+    Setting("decay_steps", 10_000, "Steps that it takes to get there.", 1, when=("schedule", _DECAYS)),
+)
+
+_PLANNING = by_name(
+    Setting("two_array", False, "Back up from the last sweep's values instead of the newest ones."),
+    Setting(
+        "theta",
+        1e-6,
+        "Converged once the error bound is this small; at gamma 1, the largest change.",
+        0,
+        symbol="θ",
+    ),
+    Setting("eval_sweeps", 0, "Evaluation sweeps between improvements; 0 goes on until they converge.", 0),
+)
+
+_GENERAL = by_name(
+    Setting("policy", "random", "The policy to follow: random, optimal, an action's name, or arrows."),
     Setting(
         "initial_value", 0.0, "What every value starts at. A high one drives exploration.", restarts=True
     ),
     Setting("seed", 0, "The same seed gives the same run.", 0, 2**32 - 1, restarts=True),
 )
+
+TABULAR = _STEP_SIZES | _EXPLORATION | _PLANNING | _GENERAL
