@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,11 +74,14 @@ class Engine:
     def curve(self) -> Curve:
         return self.bins.curve(self.episodes)
 
+    def compiler(self) -> Callable[[], Callable[..., bool]]:
+        """A job for any thread, giving this algorithm's loop: in seconds the first time, then from disk."""
+        arguments = self.source, self.recent, self.clock, self._bins, self.rng, 0, Until().limits()
+        return (lambda: loop) if self.algorithm.interpreted else partial(specialise, loop, *arguments)
+
     def compile(self) -> Callable[..., bool]:
-        """The loop for this algorithm. The first call ever takes seconds; later ones find it on disk."""
         if self._loop is None:
-            arguments = self.source, self.recent, self.clock, self.bins, self.rng, 0, Until().limits()
-            self._loop = loop if self.algorithm.interpreted else specialise(loop, *arguments)
+            self._loop = self.compiler()()
         return self._loop
 
     def advance(self, count: int, until: Until) -> bool:

@@ -21,6 +21,7 @@ from rltui.worlds.world import World
 @dataclass(frozen=True)
 class Score:
     rms_error: float  # Of the values, over the counted states whose true value is finite.
+    bias: float  # The mean error over the same states: above 0, the learner overestimates.
     wrong: Bools  # Counted states with a greedy action that is not among the best.
     right_count: int
     counted: int
@@ -40,9 +41,9 @@ class Truth:
         errors = estimate.values[finite] - self.values[finite]
         # Where every action is worth minus infinity, none is wrong.
         wrong = reduce(np.logical_or, ((estimate.policy > 0) & ~self.solution.best).T) & finite
-        rms = float(np.sqrt(np.mean(errors**2))) if errors.size else 0.0
+        rms, bias = (float(np.sqrt(np.mean(errors**2))), float(errors.mean())) if errors.size else (0.0, 0.0)
         counted = int(self.counted.sum())
-        return Score(rms, wrong, counted - int(wrong.sum()), counted)
+        return Score(rms, bias, wrong, counted - int(wrong.sum()), counted)
 
 
 @dataclass(frozen=True)

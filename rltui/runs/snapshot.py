@@ -1,0 +1,136 @@
+"""A session at one moment, frozen for the screen."""
+
+import time
+from dataclasses import dataclass
+
+from rltui.algorithms.algorithm import Algorithm
+from rltui.algorithms.estimate import Estimate, Overlay
+from rltui.arrays import Bools, Ints, Records
+from rltui.runs.curves import Curve
+from rltui.runs.diagnoses import Diagnosis, diagnose
+from rltui.runs.interaction import Interaction
+from rltui.runs.narration import narrate
+from rltui.runs.oracle import SMALL_WORLD, Answer
+from rltui.runs.rollouts import GreedyValue, greedy_value
+from rltui.runs.run import Run
+from rltui.runs.session import Session
+from rltui.runs.timeline import Change
+from rltui.runs.truth import Score, Truth
+from rltui.settings.setting import Settings
+from rltui.worlds.mdp import Mdp
+from rltui.worlds.world import World
+
+RECENT_STEPS = 96
+DISTANCES_KEPT = 600
+
+
+@dataclass(frozen=True)
+class Review:
+    """The findings that cost too much to repeat for every frame."""
+
+    greedy: GreedyValue | None = None
+    diagnoses: tuple[Diagnosis, ...] = ()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    world: World
+    mdp: Mdp
+    algorithm: Algorithm
+    settings: Settings
+    steps: int
+    episodes: int
+    running: bool
+    speed: float
+    commands_done: int
+    estimate: Estimate
+    answer: Answer | None  # None while it is being worked out.
+    score: Score | None
+    review: Review
+    visits: Ints
+    recent: Records  # The latest steps, oldest first.
+    place: int | None  # Where the agent acts next; planners have no agent.
+    narration: list[str]
+    overlay: Overlay | None
+    inspection: list[str]  # Of the selected state.
+    sight: list[str]
+    alike: Bools | None
+    curve: Curve
+    earlier_curve: Curve | None
+    distances: list[tuple[int, float]]
+    earlier_distances: list[tuple[int, float]]
+    changes: list[tuple[int, int]]  # The step and episode of each edit.
+
+    @property
+    def truth(self) -> Truth | None:
+        return self.answer.truth if self.answer else None
+
+
+class Camera:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._review, self._review_due = Review(), 0.0
+
+    def take(self, commands_done: int) -> Snapshot:
+        session, run, engine = self._session, self._session.run, self._session.engine
+        estimate, answer, step = engine.estimate(), session.answer(), engine.last_step
+        truth = answer.truth if answer else None
+        score = truth.score(estimate) if truth else None
+        if score:
+            _note_distance(run, score.rms_error)
+        if answer is None:  # A review needs the solver's kernels, and must not wait for them to compile.
+            self._review, self._review_due = Review(), 0.0
+        elif not session.running or time.monotonic() >= self._review_due:
+            self._renew_review(estimate)
+        agent = engine.source.agent if isinstance(engine.source, Interaction) else None
+        earlier = next((other for other in reversed(session.earlier) if other.engine.steps), None)
+        if earlier and earlier.engine.algorithm.plans != engine.algorithm.plans:
+            earlier = None
+        events = run.timeline.events[: run.timeline.played]
+        selected = session.selected
+        inspectable = selected is not None and selected < len(engine.visits)
+        return Snapshot(
+            world=engine.world,
+            mdp=engine.mdp,
+            algorithm=engine.algorithm,
+            settings=engine.settings,
+            steps=engine.steps,
+            episodes=engine.episodes,
+            running=session.running,
+            speed=session.pace if session.running else session.speed,
+            commands_done=commands_done,
+            estimate=estimate,
+            answer=answer,
+            score=score,
+            review=self._review,
+            visits=engine.visits.copy(),
+            recent=engine.recent.latest(RECENT_STEPS),
+            place=None if agent is None else int(agent["place"]),
+            narration=narrate(engine, truth),
+            overlay=None if step is None else engine.method.overlay(step),
+            inspection=engine.method.inspect(selected or 0, engine.world) if inspectable else [],
+            sight=[],
+            alike=None,
+            curve=engine.curve(),
+            earlier_curve=earlier.engine.curve() if earlier else None,
+            distances=[sample for sample in run.distances if sample[0] <= engine.steps],
+            earlier_distances=list(earlier.distances) if earlier else [],
+            changes=[(event.step, event.episode) for event in events if isinstance(event, Change)],
+        )
+
+    def _renew_review(self, estimate: Estimate) -> None:
+        engine, began = self._session.engine, time.monotonic()
+        scored = engine.algorithm.aim != "policy" and len(engine.visits) <= SMALL_WORLD
+        self._review = Review(
+            greedy_value(engine, estimate) if scored else None, tuple(diagnose(engine, estimate))
+        )
+        self._review_due = began + max(0.5, 30 * (time.monotonic() - began))
+
+
+def _note_distance(run: Run, error: float) -> None:
+    if not run.distances or run.distances[-1][0] < run.engine.steps:
+        run.distances.append((run.engine.steps, error))
+    if len(run.distances) > DISTANCES_KEPT:
+        # One sample for each stretch of steps, so that the early ones are thinned no more than the late.
+        stretch = run.distances[-1][0] / (DISTANCES_KEPT // 2)
+        run.distances[1:] = {step // stretch: (step, rms) for step, rms in run.distances[1:]}.values()
