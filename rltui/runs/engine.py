@@ -76,7 +76,7 @@ class Engine:
 
     def compiler(self) -> Callable[[], Callable[..., bool]]:
         """A job for any thread, giving this algorithm's loop: in seconds the first time, then from disk."""
-        arguments = self.source, self.recent, self.clock, self._bins, self.rng, 0, Until().limits()
+        arguments = self.source, self.recent, self.clock, self.bins, self.rng, 0, Until().limits()
         return (lambda: loop) if self.algorithm.interpreted else partial(specialise, loop, *arguments)
 
     def compile(self) -> Callable[..., bool]:

@@ -31,13 +31,8 @@ def narrate(engine: Engine, truth: Truth | None = None) -> list[str]:
 def _what_happened(step: Record, world: World) -> list[str]:
     actions = world.action_names(step["origin"])
     choice = f"{world.state_name(step['origin'])} {actions[step['action']]}, {_REASONS[step['reason']]}"
-    slip = (
-        ""
-        if step["slip"] < 0
-        else f", slipped {actions[step['slip']]}"
-        if step["slip"] < len(actions)
-        else ", slipped and stayed"
-    )
+    made = world.slip_name(step["slip"]) if step["slip"] >= 0 else ""
+    slip = made and f", slipped {made.replace('stay', 'and stayed')}"
     return [f"{choice}{slip} → {world.state_name(step['arrival'])}, reward {given(step['reward'])}"]
 
 

@@ -218,6 +218,5 @@ class Session:
             self._say("Converged: another sweep would change nothing that matters.")
         elif goal != replace(Until(), episodes=goal.episodes):
             entered = self.engine.world.state_name(step["arrival"])
-            self._say(
-                f"Stopped on entering {entered}: reward {given(step['reward'])}, TD error {step['td_error']:.3g}."
-            )
+            reward, error = given(step["reward"]), step["td_error"]
+            self._say(f"Stopped on entering {entered}: reward {reward}, TD error {error:.3g}.")
