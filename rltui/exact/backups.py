@@ -1,69 +1,107 @@
 """One step of looking ahead, from every state and action."""
 
+from typing import Any, NamedTuple, cast
+
 import numpy as np
 
-from rltui.arrays import Floats
+from rltui.arrays import Bools, Floats, Ints
 from rltui.jit import inline, kernel
 from rltui.worlds.mdp import Mdp
 
 ROUNDING = 2.0**-52
 
 
-def action_values(mdp: Mdp, gamma: float, values: Floats) -> Floats:
-    """NaN where an action is unavailable."""
-    with np.errstate(invalid="ignore"):
-        return expectation(mdp, mdp.reward + (gamma * values)[mdp.successor])
+class Outlook(NamedTuple):
+    q: Floats  # NaN where an action is unavailable.
+    values: Floats  # Of choosing epsilon-greedily by `q`; 0 at terminal states.
+    action: Ints  # The first of the best.
 
 
-def expectation(mdp: Mdp, amounts: Floats) -> Floats:
+def look_ahead(mdp: Mdp, gamma: float, values: Floats, epsilon: float = 0.0) -> Outlook:
+    size = len(values)
+    outlook = Outlook(np.empty((size, mdp.width)), np.zeros(size), np.zeros(size, np.int32))
+    _look_ahead(mdp, float(gamma), float(epsilon), values, *outlook)
+    return outlook
+
+
+def expectation(mdp: Mdp, amounts: Floats | Bools) -> Floats:
     """The mean, for each state and action, of something given for each outcome."""
-    available = mdp.available
-    means = np.full(available.shape, np.nan)
-    with np.errstate(invalid="ignore"):
-        means[available] = np.add.reduceat(mdp.probability * amounts, mdp.first[:-1][available.ravel()])
-    return means
+    return look_ahead(altered(mdp, reward=amounts.astype(np.float64)), 0, np.zeros(len(mdp.terminal))).q
 
 
-def advantages(mdp: Mdp, gamma: float, values: Floats, remainder: Floats) -> Floats:
-    """Q - V for the values `values + remainder`, summed with about 32 digits; 0 where unavailable.
-
-    Rounding here is multiplied by the length of an episode in the error of a value.
-    """
-    result = np.zeros((len(values), mdp.width))
-    _advantages(mdp, gamma, values, remainder, result)
-    return result
+def altered(mdp: Mdp, **fields: object) -> Mdp:
+    return cast(Mdp, cast(Any, mdp)._replace(**fields))
 
 
 @kernel
-def _advantages(mdp: Mdp, gamma: float, values: Floats, remainder: Floats, result: Floats) -> None:
+def _look_ahead(
+    mdp: Mdp, gamma: float, epsilon: float, values: Floats, q: Floats, backed_up: Floats, greedy: Ints
+) -> None:
     for state in range(len(values)):
+        best, total, choice = -np.inf, 0.0, 0
+        for action in range(mdp.width):
+            row = np.uint64(state * mdp.width + action)
+            start, stop = mdp.first[row], mdp.first[row + np.uint64(1)]
+            value = 0.0
+            for outcome in range(start, stop):
+                ahead = gamma * values[mdp.successor[outcome]]
+                value += mdp.probability[outcome] * (mdp.reward[outcome] + ahead)
+            q[state, action] = value if start < stop else np.nan
+            if start < stop:
+                total += value
+                best, choice = (value, action) if value > best else (best, choice)
+        if not mdp.terminal[state]:
+            backed_up[state], greedy[state] = mix(best, total / mdp.choices[state], epsilon), choice
+
+
+@inline
+def mix(best: float, mean: float, epsilon: float) -> float:
+    return (1 - epsilon) * best + epsilon * mean if epsilon > 0 and best > mean else best
+
+
+def advantages(
+    mdp: Mdp, gamma: float, policy: Floats, values: Floats, remainder: Floats
+) -> tuple[Floats, Floats]:
+    """Q - V for the values `values + remainder` (0 where unavailable), and its mean under `policy`.
+
+    They are summed with about 32 digits: rounding here is multiplied by the length of an episode.
+    """
+    gains, means = np.empty((len(values), mdp.width)), np.empty(len(values))
+    _advantages(mdp, gamma, policy, values, remainder, gains, means)
+    return gains, means
+
+
+@kernel
+def _advantages(
+    mdp: Mdp, gamma: float, policy: Floats, values: Floats, remainder: Floats, gains: Floats, means: Floats
+) -> None:
+    for state in range(len(values)):
+        mean = mean_lost = 0.0
         for action in range(mdp.width):
             row = state * mdp.width + action
-            total = lost = 0.0
+            gain = lost = 0.0
             for outcome in range(mdp.first[row], mdp.first[row + 1]):
-                successor, chance = mdp.successor[outcome], mdp.probability[outcome]
-                term, small = _product(gamma, values[successor])
-                term, first_loss = _sum(term, -values[state])
-                term, second_loss = _sum(term, mdp.reward[outcome])
-                small += first_loss + second_loss + (gamma * remainder[successor] - remainder[state])
-                term, first_loss = _product(chance, term)
-                total, second_loss = _sum(total, term)
-                lost += first_loss + second_loss + chance * small
-            result[state, action] = total + lost
+                successor = mdp.successor[outcome]
+                term, small = _add_product(
+                    -values[state], -remainder[state], gamma, values[successor], remainder[successor]
+                )
+                term, small = _add_product(term, small, 1.0, mdp.reward[outcome], 0.0)
+                gain, lost = _add_product(gain, lost, mdp.probability[outcome], term, small)
+            gains[state, action] = gain + lost
+            if policy[state, action] > 0:
+                mean, mean_lost = _add_product(mean, mean_lost, policy[state, action], gain, lost)
+        means[state] = mean + mean_lost
 
 
 @inline
-def _sum(a: float, b: float) -> tuple[float, float]:
-    """The rounded sum and what rounding lost (Knuth's two-sum)."""
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
-
-
-@inline
-def _product(a: float, b: float) -> tuple[float, float]:
-    """The rounded product and what rounding lost (Dekker's splitting into halves of 26 bits)."""
+def _add_product(total: float, lost: float, a: float, b: float, b_lost: float) -> tuple[float, float]:
+    """`(total + lost) + a * (b + b_lost)`, as its rounded value and what rounding lost."""
+    # Dekker's product: halves of 26 bits multiply exactly.
     a_scaled, b_scaled = a * 134217729.0, b * 134217729.0
     a_high, b_high = a_scaled - (a_scaled - a), b_scaled - (b_scaled - b)
-    a_low, b_low = a - a_high, b - b_high
-    return a * b, ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+    a_low, b_low, product = a - a_high, b - b_high, a * b
+    lost += ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low + a * b_lost
+    # Knuth's two-sum.
+    result = total + product
+    part = result - total
+    return result, lost + ((total - (result - part)) + (product - part))

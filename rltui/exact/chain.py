@@ -4,7 +4,7 @@ import numpy as np
 
 from rltui.arrays import Floats, Ints
 from rltui.exact.backups import ROUNDING
-from rltui.jit import compiled, kernel
+from rltui.jit import compiled, inline, kernel
 from rltui.worlds.mdp import Mdp
 
 
@@ -18,6 +18,14 @@ class Chain:
     weight: Floats  # Probability times gamma.
     leak: Floats  # The weight lost to ending and to discounting.
     reward: Floats
+
+
+@inline
+def for_ever(total: float, size: float) -> float:
+    """The total of going round a loop for ever, from one round's total of rewards and of their sizes."""
+    if size == 0:
+        return 0.0
+    return total * np.inf if abs(total) > 1e-13 * size else np.nan
 
 
 def follow(mdp: Mdp, gamma: float, policy: Floats, seeds: Ints) -> Chain:

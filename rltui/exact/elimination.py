@@ -8,14 +8,15 @@ digits, and a pivot is exactly 0 at the last node of a loop that is never left.
 import numpy as np
 
 from rltui.arrays import Floats, Ints
-from rltui.exact.chain import Chain
+from rltui.errors import RltuiError
+from rltui.exact.chain import Chain, for_ever
 from rltui.exact.errors import Poll, check
 from rltui.jit import compiled, inline, kernel
 
 _SMALL = 2000  # Up to here, finding a good order costs more than it saves.
 _WORK_PER_CALL = 20_000_000
 _TINY = 1e-300  # Weights stop here: a move that underflowed to 0 would vanish from the graph.
-_CANCELS = 1e-13
+_MOST_ENTRIES = 250_000_000  # 3 GB.
 
 
 @compiled
@@ -30,33 +31,34 @@ class Factors:
     pivot: Floats
 
 
-def factorise(chain: Chain, cancelled: Poll = None) -> Factors:
+def factorise(chain: Chain, cancelled: Poll) -> Factors:
     size = len(chain.states)
     rank = _ranks(chain)
     order = np.empty(size, np.int64)
     order[rank] = np.arange(size)
     first, middle, heap = np.zeros((3, size + 1), np.int64)
     pivot, leak, work = np.zeros((3, size))
-    column: Ints = np.empty(32 * size, np.uint32)
-    weight: Floats = np.empty(32 * size)
-    done = 0
-    while True:
-        factors = Factors(order, first, middle, column, weight, pivot)
-        done = _eliminate(chain, factors, done, rank, leak, work, heap)
-        if done == size:
-            return factors
+    factors = Factors(order, first, middle, np.empty(0, np.uint32), np.empty(0), pivot)
+    done, room = 0, min(size, 32) * size
+    while done < size:
         check(cancelled)
-        if first[done] + size > len(column):
-            column, weight = np.tile(column, 2), np.tile(weight, 2)
+        used = first[done]
+        if used + size > len(factors.column):
+            if used > _MOST_ENTRIES:
+                raise RltuiError(
+                    f"This world's {size:,} states are too entangled to solve: use a lower gamma."
+                )
+            column, weight = np.empty(room, np.uint32), np.empty(room)
+            column[:used], weight[:used] = factors.column[:used], factors.weight[:used]
+            factors, room = Factors(order, first, middle, column, weight, pivot), 2 * room
+        done = _eliminate(chain, factors, done, rank, leak, work, heap)
+    return factors
 
 
-def totals(factors: Factors, rewards: Floats) -> Floats:
-    """Three columns: the expected discounted total of `rewards`, of their sizes, and of 1 for each step.
-
-    A loop that is never left totals 0 if it pays nothing, NaN if its rewards cancel, and else an infinity.
-    """
-    result = np.empty((len(rewards), 3))
-    _substitute(factors, rewards, np.empty_like(result), result)
+def substitute(factors: Factors, rewards: Floats) -> Floats:
+    """Each node's expected discounted total of `rewards`."""
+    result, rows, sizes = np.empty((3, len(rewards)))
+    _substitute(factors, rewards, rows, sizes, result)
     return result
 
 
@@ -148,32 +150,17 @@ def _pop(heap: Ints) -> int:
 
 
 @kernel
-def _substitute(factors: Factors, rewards: Floats, rows: Floats, result: Floats) -> None:
+def _substitute(factors: Factors, rewards: Floats, rows: Floats, sizes: Floats, result: Floats) -> None:
     for row in range(len(rewards)):
-        reward = rewards[factors.order[row]]
-        rows[row, 0], rows[row, 1], rows[row, 2] = reward, abs(reward), 1.0
-        _gather(factors, rows, row, factors.first[row], factors.middle[row])
+        total = rewards[factors.order[row]]
+        size = abs(total)
+        for entry in range(factors.first[row], factors.middle[row]):
+            total += factors.weight[entry] * rows[factors.column[entry]]
+            size += factors.weight[entry] * sizes[factors.column[entry]]
         pivot = factors.pivot[row]
-        if pivot == 0:  # The row holds the totals of one round of the loop.
-            rows[row, 2] = 0.0
-            if rows[row, 1] == 0:
-                continue
-            if abs(rows[row, 0]) <= _CANCELS * rows[row, 1]:
-                rows[row, 0] = np.nan
-        for kind in range(3):
-            rows[row, kind] /= pivot
+        rows[row], sizes[row] = total / pivot if pivot > 0 else for_ever(total, size), size / pivot
     for row in range(len(rewards) - 1, -1, -1):
-        _gather(factors, rows, row, factors.middle[row], factors.first[row + 1])
-        for kind in range(3):
-            result[factors.order[row], kind] = rows[row, kind]
-
-
-@inline
-def _gather(factors: Factors, rows: Floats, row: int, start: int, stop: int) -> None:
-    total, size, steps = rows[row, 0], rows[row, 1], rows[row, 2]
-    for entry in range(start, stop):
-        other, weight = factors.column[entry], factors.weight[entry]
-        total += weight * rows[other, 0]
-        size += weight * rows[other, 1]
-        steps += weight * rows[other, 2]
-    rows[row, 0], rows[row, 1], rows[row, 2] = total, size, steps
+        total = rows[row]
+        for entry in range(factors.middle[row], factors.first[row + 1]):
+            total += factors.weight[entry] * rows[factors.column[entry]]
+        rows[row] = result[factors.order[row]] = total

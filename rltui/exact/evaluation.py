@@ -1,78 +1,89 @@
-"""The exact value of a given policy."""
+"""The exact value of a given policy: `policy[state, action]` is the probability of taking the action."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from rltui.arrays import Floats
-from rltui.exact.backups import ROUNDING, action_values, advantages
+from rltui.arrays import Bools, Floats
+from rltui.errors import RltuiError
+from rltui.exact import notes
+from rltui.exact.backups import altered, look_ahead
 from rltui.exact.chain import follow
-from rltui.exact.elimination import factorise, totals
 from rltui.exact.errors import Poll
+from rltui.exact.estimate import Estimate, estimate
 from rltui.exact.graph import Graph
-from rltui.exact.reach import endless
-from rltui.exact.solution import Solution
+from rltui.exact.problem import Problem
+from rltui.exact.solution import TOLERANCE, Solution
+from rltui.exact.worth import with_equations, worth
 from rltui.worlds.mdp import Mdp
 
-
-class Worth(NamedTuple):
-    """A policy's values are `values + remainder`, give or take `error`."""
-
-    values: Floats
-    remainder: Floats
-    error: Floats
-    size: Floats  # The value if every reward were positive: the scale of rounding.
-    steps: Floats  # The expected number of steps, discounted.
+_LARGE = 5000  # States. Below this, elimination takes no longer than sweeping.
 
 
+@np.errstate(all="ignore")
 def evaluate(
     mdp: Mdp, gamma: float, policy: Floats, *, name: Callable[[int], str] = str, cancelled: Poll = None
 ) -> Solution:
-    """The values of taking each action with probability `policy[state, action]`."""
-    found = worth(mdp, gamma, policy, cancelled)
-    values = found.values
-    bound = float((found.error + abs(found.remainder)).max())
-    taken = (policy > 0) & mdp.available
+    """At gamma 1 a value is infinite or NaN where the policy may never end, and a note says so."""
+    policy = np.where(mdp.available, policy, 0.0)
+    wrong = ~mdp.terminal & ~((abs(policy.sum(1) - 1) < 1e-6) & (policy >= 0).all(1))
+    if wrong.any():
+        raise RltuiError(f"The policy's probabilities in {name(int(wrong.argmax()))} must add up to 1.")
+    found = _estimate(mdp, gamma, policy, ~mdp.terminal, cancelled) or worth(mdp, gamma, policy, cancelled)
+    values, bound = found.values, found.bound if found.bound < np.inf else None
     return Solution(
         values,
         mdp.mean_over_starts(values),
         bound,
-        (),
-        lambda: action_values(mdp, gamma, values),
-        lambda: taken,
+        notes.endless(values, name) + notes.imprecise(bound),
+        lambda: look_ahead(mdp, gamma, values).q,
+        lambda: policy > 0,
     )
 
 
 def start_value(mdp: Mdp, gamma: float, policy: Floats) -> float:
-    """The policy's mean value over the starts: infinite or NaN if a loop's rewards have no total."""
+    """The mean value over the starts: infinite or NaN if the rewards of an endless loop have no total."""
     chain = follow(mdp, gamma, policy, mdp.starts)
-    values = np.empty(len(mdp.terminal))
-    values[chain.states] = totals(factorise(chain), chain.reward)[:, 0]
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
+        if len(chain.states) > _LARGE:
+            met = np.zeros(len(policy), np.bool_)
+            met[chain.states] = True
+            if found := _estimate(mdp, gamma, policy, met, None):
+                return mdp.mean_over_starts(found.values)
+        values = np.empty(len(policy))
+        try:
+            values[chain.states] = with_equations(
+                chain, lambda equations: equations.totals(chain.reward), None
+            )
+        except RltuiError:
+            return np.nan
         return mdp.mean_over_starts(values)
 
 
 def always_ends(mdp: Mdp, policy: Floats) -> bool:
     """Whether an episode from the starts ends with probability 1."""
     chain = follow(mdp, 1.0, policy, mdp.starts)
-    return not endless(chain, Graph(1, chain.first, chain.target)).any()
+    return bool(Graph(1, chain.first, chain.target).spread(chain.leak > 0).found.all())
 
 
-@np.errstate(all="ignore")
-def worth(mdp: Mdp, gamma: float, policy: Floats, cancelled: Poll) -> Worth:
-    """Solve the policy's equations, then solve again for what rounding left over."""
-    chain = follow(mdp, gamma, policy, np.flatnonzero(~mdp.terminal))
-    factors = factorise(chain, cancelled)
-    values, size, steps, correction, error = np.zeros((5, len(mdp.terminal)))
-    values[chain.states], size[chain.states], steps[chain.states] = totals(factors, chain.reward).T
-    residual = np.where(policy > 0, policy * advantages(mdp, float(gamma), values, correction), 0).sum(1)
-    residual[~np.isfinite(values) | (size == 0)] = 0
-    correction[chain.states], error[chain.states], _ = totals(factors, residual[chain.states]).T
-    error = 64 * ROUNDING * (error + ROUNDING * size * steps)
-    correction[~(error < ROUNDING * size)] = 0
-    finite = np.isfinite(values)
-    better = values + correction
-    return Worth(
-        better, np.where(finite, correction - (better - values), 0), np.where(finite, error, 0), size, steps
+def _estimate(mdp: Mdp, gamma: float, policy: Floats, states: Bools, cancelled: Poll) -> Estimate | None:
+    """The values of many `states`, if they come quickly: those of an MDP whose one action is the policy."""
+    if states.sum() <= _LARGE:
+        return None
+    policy = np.where(mdp.available & states[:, None], policy, 0.0)
+    total, counts = policy.sum(1, keepdims=True), np.diff(mdp.first)
+    chance = np.repeat((policy / total).ravel(), counts)
+    kept = chance > 0
+    first = np.append(0, np.cumsum((counts.reshape(policy.shape) * (policy > 0)).sum(1))).astype(np.uint32)
+    single = altered(
+        mdp,
+        width=1,
+        choices=np.ones_like(mdp.choices),
+        terminal=total[:, 0] == 0,
+        first=first,
+        successor=mdp.successor[kept],
+        probability=(chance * mdp.probability)[kept],
+        reward=mdp.reward[kept],
     )
+    found = estimate(Problem(single, float(gamma)), 150, cancelled)
+    return found if found is not None and found.bound <= TOLERANCE else None

@@ -17,28 +17,24 @@ def reachable(mdp: Mdp, policy: Floats | None = None) -> Bools:
     return met
 
 
-def loop_state(mdp: Mdp, policy: Floats, seeds: Ints | None = None) -> int | None:
-    """A state on a loop that `policy` can enter from `seeds` (the starts) and never leaves, if any."""
-    chain = follow(mdp, 1.0, policy, mdp.starts if seeds is None else seeds)
+def loop_state(mdp: Mdp, policy: Floats) -> int | None:
+    """A state on a loop that `policy` can enter from the starts and never leaves, if there is one."""
+    states = looping(mdp, policy, mdp.starts)
+    return int(states[0]) if len(states) else None
+
+
+def looping(mdp: Mdp, policy: Floats, seeds: Ints) -> Ints:
+    """The states on the loops that `policy` can enter from `seeds` and never leaves, nearest first."""
+    chain = follow(mdp, 1.0, policy, seeds)
+    nodes, _ = closed_loops(chain)
+    return chain.states[nodes]
+
+
+def closed_loops(chain: Chain) -> tuple[Ints, Ints]:
+    """The nodes on loops that are never left, and a label for the loop of each."""
     graph = Graph(1, chain.first, chain.target)
-    stuck = endless(chain, graph)
-    if not stuck.any():
-        return None
-    return int(chain.states[_on_loop(chain, stuck)])
-
-
-def endless(chain: Chain, graph: Graph) -> Bools:
-    """The nodes from which the chain cannot end."""
-    return ~graph.spread(chain.leak > 0, np.ones((len(chain.states), 1), np.bool_)).found
-
-
-def _on_loop(chain: Chain, stuck: Bools) -> int:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    size = len(stuck)
-    moves = csr_array((chain.weight, chain.target, chain.first), (size, size)).tocoo()
-    count, part = connected_components(moves.astype(np.float64), connection="strong")
-    left = np.zeros(count, np.bool_)
-    left[part[moves.row][part[moves.row] != part[moves.col]]] = True
-    return int(np.argmax(stuck & ~left[part]))
+    endless = ~graph.spread(chain.leak > 0).found
+    if not endless.any():
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    actions, label = graph.loops(endless[:, None])
+    return np.flatnonzero(actions), label[actions[:, 0]]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rltui.worlds.mdp import Mdp
+from rltui.worlds.opening import parse_world
 
 
 def table(rows, starts=(0,), size=None):
@@ -24,6 +25,10 @@ def table(rows, starts=(0,), size=None):
         starts=np.array(starts, np.uint32),
         start_cumulative=np.arange(1, len(starts) + 1) / len(starts),
     )
+
+
+def grid(rows, rules=""):
+    return parse_world(f"map = '''\n{rows}\n'''\n{rules}\n")
 
 
 def evenly(actions):

@@ -1,0 +1,75 @@
+"""Quick ways to the values of a large world. They prove nothing: the bound is worked out afterwards."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rltui.arrays import Floats, Ints
+from rltui.exact.backups import Outlook
+from rltui.exact.errors import Poll, check
+from rltui.exact.graph import tangled
+from rltui.exact.problem import Problem
+from rltui.exact.shifting import correction
+from rltui.exact.solution import TOLERANCE
+from rltui.exact.sweeps import sweep
+
+_LARGE = 4000  # Outcomes. Below this, the quick ways are not worth the wait for compiling them.
+
+
+class Estimate(NamedTuple):
+    values: Floats
+    action: Ints
+    bound: float
+    steps: float  # By how much an error in one backup can be multiplied.
+    swept: bool = False
+
+
+@np.errstate(all="ignore")
+def estimate(problem: Problem, sweeps: float, cancelled: Poll) -> Estimate | None:
+    """The best found with the work of about `sweeps` sweeps, or None if no bound could be given."""
+    mdp = problem.mdp
+    if len(mdp.successor) < _LARGE or problem.most_steps(0) == np.inf:
+        return None
+    if tangled(mdp.width, mdp.first, mdp.successor):
+        return _iterate_policies(problem, cancelled) if problem.gamma < 1 else None
+    values = np.where(mdp.terminal, 0, problem.baseline)
+    if problem.gamma == 1:
+        values[problem.endings.doomed] = -np.inf
+    steps = 10.0 * (problem.from_goals.distance.max() + 10)  # A guess, put right if the bound is missed.
+    steps = min(steps, problem.most_steps(-np.inf))
+    for _ in range(2):
+        settled = sweep(problem, values, 0.9 * TOLERANCE / steps, sweeps, cancelled)
+        found = _bounded(problem, values, problem.look_ahead(values))
+        if found.bound <= TOLERANCE or not settled or found.steps <= steps:
+            break
+        steps = 2 * found.steps
+    return found._replace(swept=True)
+
+
+def _bounded(problem: Problem, values: Floats, outlook: Outlook) -> Estimate:
+    """A backup that moves no value by more than `residual` leaves at most that much error for each step."""
+    finite = values != -np.inf
+    before, after = values[finite], outlook.values[finite]
+    residual = abs(after - before).max() + problem.rounding(abs(before).max())
+    steps = problem.most_steps(before.min() - 1)
+    bound = float(residual * steps)
+    # The count of steps took the greedy policy to be worth no less than these values minus 1.
+    return Estimate(values, outlook.action, bound if bound < 1 else np.inf, steps)
+
+
+def _iterate_policies(problem: Problem, cancelled: Poll) -> Estimate:
+    """Each policy is evaluated only roughly, until the bound is met or stops falling."""
+    values, width = np.zeros(len(problem.mdp.terminal)), problem.mdp.width
+    previous, before = np.full(len(values), -1), np.inf
+    for _ in range(100):
+        check(cancelled)
+        outlook = problem.look_ahead(values)
+        found, residual = _bounded(problem, values, outlook), outlook.values - values
+        largest, changed = abs(residual).max(), float(np.mean(outlook.action != previous))
+        if found.bound <= TOLERANCE or not 0 < largest < before * (100 if changed > 0.001 else 0.9):
+            break
+        # Digits are worth more the fewer actions change, and cost less the more actions there are to skip.
+        precision = max(min(changed, 0.3) * min(5 / width**2, 1), 0.5 * TOLERANCE / found.steps / largest)
+        values = values + correction(problem, outlook.action, residual, precision)
+        previous, before = outlook.action, largest
+    return found

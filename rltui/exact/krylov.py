@@ -1,0 +1,62 @@
+"""The equations of a tangled chain, solved by iteration."""
+
+import numpy as np
+
+from rltui.arrays import Floats
+from rltui.exact.chain import Chain, for_ever
+from rltui.exact.errors import Poll, check
+from rltui.exact.graph import Graph
+from rltui.exact.reach import closed_loops
+
+PRECISION = 1e-12
+
+
+class Stalled(Exception):
+    """The iteration does not converge."""
+
+
+class Iteration:
+    def __init__(self, chain: Chain, cancelled: Poll) -> None:
+        from scipy.sparse import csr_array, eye_array
+
+        size = len(chain.states)
+        self._chain, self._cancelled = chain, cancelled
+        # Each loop that is never left is cut open at one node, whose total is then that of one round.
+        nodes, label = closed_loops(chain)
+        self._cuts = nodes[np.unique(label, return_index=True)[1]]
+        source = np.repeat(np.arange(size), np.diff(chain.first))
+        pivot = np.bincount(source, chain.weight, size) + chain.leak
+        self._pivot = np.where(pivot > 0, pivot, 1)
+        weight = np.where(np.isin(chain.target, self._cuts), 0, chain.weight / self._pivot[source])
+        self._matrix = eye_array(size) - csr_array((weight, chain.target, chain.first), (size, size))
+
+    def totals(self, rewards: Floats) -> Floats:
+        """Each node's expected discounted total of `rewards`."""
+        result = self._solve(rewards)
+        if len(self._cuts):
+            paying = np.zeros(len(rewards))
+            graph = Graph(1, self._chain.first, self._chain.target)
+            sizes = self._solve(abs(rewards)) * graph.spread(rewards != 0).found
+            paying[self._cuts] = list(map(for_ever, result[self._cuts], sizes[self._cuts]))
+            result[sizes == 0] = 0
+            for seeds, total in (paying > 0, np.inf), (paying < 0, -np.inf), (np.isnan(paying), np.nan):
+                result[graph.spread(seeds).found] += total
+        return result
+
+    def _solve(self, rewards: Floats) -> Floats:
+        from scipy.sparse.linalg import bicgstab, gcrotmk
+
+        right = rewards / self._pivot
+        scale = abs(right).max() or 1.0  # scipy's test for a breakdown is absolute.
+        # The first is the faster, but breaks down on some right-hand sides.
+        for method, limit in (bicgstab, 1000), (gcrotmk, 50):
+            solution, failed = method(
+                self._matrix,
+                right / scale,
+                rtol=PRECISION,
+                maxiter=limit,
+                callback=lambda _: check(self._cancelled),
+            )
+            if not failed:
+                return np.asarray(solution * scale)
+        raise Stalled

@@ -1,0 +1,77 @@
+"""A policy's values to about 30 digits, with a bound on the error of each."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from rltui.arrays import Floats
+from rltui.exact.backups import ROUNDING, advantages
+from rltui.exact.chain import Chain, follow
+from rltui.exact.elimination import factorise, substitute
+from rltui.exact.errors import Poll
+from rltui.exact.graph import tangled
+from rltui.exact.krylov import PRECISION, Iteration, Stalled
+from rltui.worlds.mdp import Mdp
+
+T = TypeVar("T")
+
+
+class Equations(NamedTuple):
+    totals: Callable[[Floats], Floats]  # From each node's reward to its value.
+    relative_error: float  # Of any total, whatever the length of an episode; infinite if not known.
+
+
+class Worth(NamedTuple):
+    values: Floats
+    advantages: Floats  # Of the values before they were rounded.
+    error: Floats  # A bound, before rounding.
+    bound: float  # On the error of any finite value, after rounding.
+    size: Floats  # The value if every reward were positive: the scale of rounding.
+    steps: Floats  # The expected number of steps, discounted.
+
+
+def with_equations(chain: Chain, job: Callable[[Equations], T], cancelled: Poll) -> T:
+    """Do `job` with whichever way of solving suits the chain."""
+    if len(chain.states) > 500 and tangled(1, chain.first, chain.target):
+        with suppress(Stalled):
+            return job(Equations(Iteration(chain, cancelled).totals, np.inf))
+    factors = factorise(chain, cancelled)
+    # Changing one row's weights by a small share changes any total by at most twice that share.
+    updates = int(factors.first[-1]) + len(chain.target) + len(chain.states)
+    return job(Equations(partial(substitute, factors), 8 * ROUNDING * updates))
+
+
+def worth(mdp: Mdp, gamma: float, policy: Floats, cancelled: Poll) -> Worth:
+    chain = follow(mdp, gamma, policy, np.flatnonzero(~mdp.terminal))
+    return with_equations(chain, partial(_refine, mdp, float(gamma), policy, chain), cancelled)
+
+
+@np.errstate(all="ignore")
+def _refine(mdp: Mdp, gamma: float, policy: Floats, chain: Chain, equations: Equations) -> Worth:
+    """Solve, solve again for what rounding left over, and measure what is left after that."""
+
+    def totals(rewards: Floats) -> Floats:
+        result = np.zeros(len(policy))
+        result[chain.states] = equations.totals(rewards)
+        return result
+
+    rough, size, steps = totals(chain.reward), totals(abs(chain.reward)), totals(np.ones(len(chain.states)))
+    inexact = np.isfinite(rough) & (size != 0)
+    _, residual = advantages(mdp, gamma, policy, rough, np.zeros(len(policy)))
+    correction = totals(np.where(inexact, residual, 0)[chain.states])
+    # In very long episodes a correction would add more rounding than it removes.
+    corrected = inexact & ~(np.isfinite(steps) & (steps > 1e14))
+    correction = np.where(corrected, correction, 0)
+    values = rough + correction
+    remainder = np.where(inexact, correction - (values - rough), 0)
+    gains, residual = advantages(mdp, gamma, policy, values, remainder)
+    error = 2 * totals(np.where(inexact, abs(residual) + 16 * ROUNDING**2 * size, 0)[chain.states])
+    if equations.relative_error == np.inf:
+        error += np.sqrt(PRECISION) * error[inexact].max(initial=0)
+    error = np.where(inexact, np.fmin(error, equations.relative_error * size + abs(correction)), 0)
+    underflowed = (np.isfinite(steps) & (steps > 1e250)).any()  # The chance of ending is too small to hold.
+    bound = np.inf if underflowed else float((error + abs(remainder)).max())
+    return Worth(values, gains, error, bound, size, steps)
