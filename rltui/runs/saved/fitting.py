@@ -1,0 +1,67 @@
+"""Saved memory, held against that of a freshly built engine. Compiled code checks no index itself."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from rltui.algorithms.records import NO_ACTION
+from rltui.runs.engine import Engine
+from rltui.runs.interaction import Interaction
+
+_USERS = ("user.", "given.")  # Only interpreted code reads these.
+
+
+class Mould:
+    """The shapes and types that the arrays of a run can have."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._seen: defaultdict[str, list[Any]] = defaultdict(list)
+        self._needed = set(engine.memory.items)
+        self.learn(engine)
+
+    def learn(self, engine: Engine) -> None:
+        for name, item in engine.memory.items.items():
+            self._seen[name].append(item)
+
+    def fit(self, saved: dict[str, Any], exactly: bool) -> tuple[dict[str, Any], list[str]]:
+        """The items that fit, and the names of those that do not. Unless `exactly`, types may differ."""
+        fitted = {name: item for name, item in saved.items() if name.startswith(_USERS)}
+        misfits = [name for name in self._needed - saved.keys() if exactly and not name.startswith(_USERS)]
+        for name in (saved.keys() & self._seen.keys()) - fitted.keys():
+            item, size = saved[name], saved.get(f"{name}.size")
+            is_stack = f"{name}.size" in self._seen and item.ndim == 1
+            models = [model for model in self._seen[name] if is_stack or model.shape == item.shape]
+            models = [model for model in models if model.dtype == item.dtype or not exactly]
+            if not models or (is_stack and not (size is not None and 0 <= size.item() <= len(item))):
+                misfits.append(name)
+            else:
+                fitted[name] = _converted(item, models[-1].dtype)
+        # Counts and the like mean nothing without the array that they belong to.
+        owners = {name.partition(".")[0] for name in misfits}
+        return {name: item for name, item in fitted.items() if name.partition(".")[0] not in owners}, sorted(
+            owners
+        )
+
+
+def _converted(array: Any, dtype: np.dtype[Any]) -> Any:
+    """Records are copied by the names of their fields, and a new field is 0."""
+    if dtype.names is None:
+        return array.astype(dtype, order="C", copy=False)
+    records = np.zeros(array.shape, dtype)
+    for field in set(dtype.names) & set(array.dtype.names):
+        records[field] = array[field]
+    return records
+
+
+def check_positions(engine: Engine, items: dict[str, Any], steps: int, episodes: int) -> None:
+    """Raise if a number that the loop itself uses as an index is out of range."""
+    clock, merges = items["clock"][0], int(items["curves.merges"][0])
+    sound = [clock["steps"] == steps, clock["episodes"] == episodes, 0 <= episodes <= steps]
+    sound.append(0 <= merges < 62 and episodes <= len(items["curves"]) << merges)
+    if isinstance(engine.source, Interaction):
+        agent, choices = items["agent"][0], engine.senses.choices
+        sound.append(agent["place"] < len(engine.mdp.choices) and agent["state"] < len(choices))
+        sound += [NO_ACTION <= agent[name] < engine.mdp.width for name in ("action", "next_action")]
+    if not all(sound):
+        raise ValueError("a count or a position is out of range")
