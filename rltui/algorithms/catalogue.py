@@ -3,12 +3,24 @@
 from difflib import get_close_matches
 
 from rltui.algorithms.algorithm import Algorithm
-from rltui.algorithms.deep import DEEP
-from rltui.algorithms.one_step import ONE_STEP
-from rltui.algorithms.planning.planners import PLANNING
+from rltui.algorithms.deep import DEEP, with_senses
+from rltui.algorithms.entries.model_free import MONTE_CARLO, POLICY_GRADIENT, TD_CONTROL
+from rltui.algorithms.entries.planning import PLANNING
+from rltui.algorithms.entries.prediction import PREDICTION
+from rltui.algorithms.entries.with_a_model import WITH_A_MODEL
 from rltui.errors import RltuiError
 
-CATALOGUE = {algorithm.name: algorithm for algorithm in (*PLANNING, *ONE_STEP, *DEEP)}
+CATALOGUE = {
+    algorithm.name: algorithm
+    for algorithm in (
+        *PLANNING,
+        *PREDICTION,
+        *map(with_senses, (*MONTE_CARLO, *TD_CONTROL)),
+        *WITH_A_MODEL,
+        *map(with_senses, POLICY_GRADIENT),
+        *DEEP,
+    )
+}
 
 
 def find_algorithm(name: str) -> Algorithm:

@@ -9,6 +9,7 @@ from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.records import EXPLORING, GREEDY, SAMPLED
 from rltui.algorithms.row import Row
 from rltui.algorithms.schedules import Schedule, schedule_for
+from rltui.algorithms.wording import Names, by_action_line, number
 from rltui.arrays import Floats, Ints, Rng
 from rltui.errors import RltuiError
 from rltui.jit import compiled
@@ -41,6 +42,10 @@ class Explorer:
         for action in range(values.size):
             total += odds.at(action) * values.at(action)
         return total
+
+    def outlook(self, values: Row, state: int, names: Names) -> list[str]:
+        odds = self.odds(values, state)
+        return [by_action_line("chance", names, state, (f"{odds.at(a):.1%}" for a in range(odds.size)))]
 
 
 @compiled
@@ -123,6 +128,13 @@ class Ucb(Explorer):
             self.scratch[0, action] = share * (bounds.at(action) == best)
         return bounds
 
+    def outlook(self, values: Row, state: int, names: Names) -> list[str]:
+        bounds = map(number, self.upper_bounds(values, state).q[0])
+        return [self._counts_line(state, names), by_action_line("upper bound", names, state, bounds)]
+
+    def _counts_line(self, state: int, names: Names) -> str:
+        return by_action_line("times chosen", names, state, self.counts[state])
+
 
 @compiled
 class Thompson(Ucb):
@@ -133,6 +145,10 @@ class Thompson(Ucb):
             spread = self.uncertainty / math.sqrt(self.counts[state, action] + 1)
             self.scratch[0, action] = values.at(action) + spread * rng.standard_normal()
         return self.take_top(values, Row(self.scratch, 0, values.size), state, rng)
+
+    def outlook(self, values: Row, state: int, names: Names) -> list[str]:
+        spreads = map(number, self.uncertainty / np.sqrt(self.counts[state] + 1))
+        return [self._counts_line(state, names), by_action_line("spread", names, state, spreads)]
 
 
 def explorer_for(setup: Setup) -> Explorer:
@@ -148,6 +164,13 @@ def explorer_for(setup: Setup) -> Explorer:
     if schedule != "constant" and end > 1:
         raise RltuiError(f"decay-to must be from 0 to 1 for epsilon, not {end:g}")
     return EpsilonGreedy(schedule_for(schedule, epsilon, end, steps, setup.clock), scratch)
+
+
+def explorer_among(setup: Setup, kinds: tuple[str, ...], need: str) -> Explorer:
+    """For an algorithm that cannot work with every way of exploring."""
+    if setup.settings["explore"] not in kinds:
+        raise RltuiError(f"this algorithm needs {need}: explore must be one of {', '.join(kinds)}")
+    return explorer_for(setup)
 
 
 def final_epsilon(settings: Settings) -> float:

@@ -1,30 +1,24 @@
-"""One-step TD control. The methods differ only in the value that their target leans on."""
+"""One-step TD. The methods differ only in the value that their target leans on."""
 
-from rltui.algorithms.algorithm import Algorithm, Setup
-from rltui.algorithms.estimate import Estimate, greedy_estimate
-from rltui.algorithms.exploration import EXPLORATION_SETTINGS, Explorer, explorer_for
-from rltui.algorithms.method import Learner
-from rltui.algorithms.step_sizes import STEP_SIZE_SETTINGS
+from typing import Any
+
+from rltui.algorithms.algorithm import Setup
+from rltui.algorithms.exploration import Explorer, explorer_among
+from rltui.algorithms.schedules import Schedule
+from rltui.algorithms.step_sizes import Scheduled
 from rltui.algorithms.table import Table, table_for
-from rltui.algorithms.wording import Names, change_lines, target_lines
-from rltui.arrays import Record, Rng
+from rltui.algorithms.tabular import Tabular
+from rltui.algorithms.wording import Names, by_action_line, change_lines, number, target_lines
+from rltui.arrays import Ints, Record, Rng
 from rltui.jit import compiled
 
 
 @compiled
-class QLearning(Learner):
-    table: Table
-    explorer: Explorer
-    gamma: float
-
-    @classmethod
-    def build(cls, setup: Setup) -> Learner:
-        return cls(table_for(setup), explorer_for(setup), setup.world.gamma)
-
-    def act(self, state: int, rng: Rng) -> tuple[int, int]:
-        return self.explorer.choose(self.table.row(state), state, rng)
-
+class QLearning(Tabular):
     def learn(self, step: Record, rng: Rng) -> float:
+        return self.learn_directly(step)
+
+    def learn_directly(self, step: Record) -> float:
         bootstrap = 0.0 if step["terminated"] else self.bootstrap(step)
         return self.table.nudge(step["state"], step["action"], step["reward"], self.gamma, bootstrap)
 
@@ -34,28 +28,34 @@ class QLearning(Learner):
     def bootstrap_symbol(self, step: Record, names: Names) -> str:
         return "max Q(s′,·)"
 
-    def estimate(self) -> Estimate:
-        return greedy_estimate(self.table.q, self.table.choices)
-
     def explain(self, step: Record, names: Names) -> list[str]:
-        (update,) = self.table.updates.latest(1)
-        return target_lines(update, self.bootstrap_symbol(step, names), step) + change_lines(update)
+        return self._update_lines(self.table.updates.latest(1)[0], step, names)
+
+    def _update_lines(self, update: Record, step: Record, names: Names, trace: float = 1.0) -> list[str]:
+        target = target_lines(update, self.bootstrap_symbol(step, names), step)
+        return target + change_lines(update, self.table.symbol, trace)
 
 
 @compiled
 class Sarsa(QLearning):
+    """With state values, TD(0)."""
+
     def commits(self) -> bool:
-        return True
+        return self.table.by_action()
 
     def bootstrap(self, step: Record) -> float:
-        return float(self.table.q[step["after"], step["next_action"]])
+        return self.table.value_of(step["after"], step["next_action"])
 
     def bootstrap_symbol(self, step: Record, names: Names) -> str:
-        return "" if step["terminated"] else f"Q(s′,{names.action_names(step['after'])[step['next_action']]})"
+        return self.table.next_symbol(step, names)
 
 
 @compiled
 class ExpectedSarsa(QLearning):
+    @classmethod
+    def _explorer(cls, setup: Setup) -> Explorer:
+        return explorer_among(setup, ("epsilon-greedy", "boltzmann", "ucb"), "each action's probability")
+
     def bootstrap(self, step: Record) -> float:
         return self.explorer.expect(self.table.row(step["after"]), step["after"])
 
@@ -63,38 +63,43 @@ class ExpectedSarsa(QLearning):
         return "Σ π(a|s′)·Q(s′,a)"
 
 
-_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value", "seed")
-ONE_STEP = (
-    Algorithm(
-        "q-learning",
-        "Q-learning",
-        "TD control",
-        "Q(s,a) ← Q(s,a) + α[r + γ·max Q(s′,·) - Q(s,a)]",
-        "Learns the best policy, however it explores.",
-        "Sutton & Barto, section 6.5",
-        _SETTINGS,
-        QLearning.build,
-    ),
-    Algorithm(
-        "sarsa",
-        "Sarsa",
-        "TD control",
-        "Q(s,a) ← Q(s,a) + α[r + γ·Q(s′,a′) - Q(s,a)]",
-        "Learns the value of what it really does, exploring included, so it plays safe.",
-        "Sutton & Barto, section 6.4",
-        _SETTINGS,
-        Sarsa.build,
-        aim="on-policy",
-    ),
-    Algorithm(
-        "expected-sarsa",
-        "Expected Sarsa",
-        "TD control",
-        "Q(s,a) ← Q(s,a) + α[r + γ·Σ π(a′|s′)·Q(s′,a′) - Q(s,a)]",
-        "Sarsa without the noise of sampling the next action.",
-        "Sutton & Barto, section 6.6",
-        _SETTINGS,
-        ExpectedSarsa.build,
-        aim="on-policy",
-    ),
-)
+@compiled
+class DoubleQ(Tabular):
+    """Its `table` is the mean of the two, which it acts on and shows."""
+
+    first: Table
+    second: Table
+    toss: Ints  # Which table the latest step updated, from 1, and the action that it found best.
+
+    @classmethod
+    def _table(cls, setup: Setup) -> Table:
+        return table_for(setup, step_size=Scheduled(Schedule(0.0)))
+
+    @classmethod
+    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
+        return table_for(setup, "q1"), table_for(setup, "q2"), setup.memory.array("toss", 2, int)
+
+    def learn(self, step: Record, rng: Rng) -> float:
+        state, action, after = step["state"], step["action"], step["after"]
+        draw = 2 * rng.random()
+        learner, judge = (self.first, self.second) if draw < 1 else (self.second, self.first)
+        best = learner.row(after).pick_greedy(draw - int(draw))
+        self.toss[0], self.toss[1] = 1 + int(draw), best
+        bootstrap = 0.0 if step["terminated"] else judge.value_of(after, best)
+        error = learner.nudge(state, action, step["reward"], self.gamma, bootstrap)
+        self.table.q[state, action] = (learner.value_of(state, action) + judge.value_of(state, action)) / 2
+        return error
+
+    def explain(self, step: Record, names: Names) -> list[str]:
+        (update,), (learner, best) = self.table.updates.latest(1), self.toss
+        action = "" if step["terminated"] else names.action_names(step["after"])[best]
+        return [
+            *target_lines(update, f"Q{3 - learner}(s′,{action}), Q{learner}'s best", step),
+            *change_lines(update, f"Q{learner}"),
+            f"Q      = mean of Q1 and Q2 = {number(self.table.value_of(step['state'], step['action']))}",
+        ]
+
+    def inspect(self, state: int, names: Names) -> list[str]:
+        tables = ("Q1", self.first), ("Q2", self.second)
+        own = [by_action_line(label, names, state, map(number, table.q[state])) for label, table in tables]
+        return own + Tabular.inspect(self, state, names)

@@ -70,7 +70,7 @@ class Adam(StepSize):
         return total / weight
 
 
-def step_size_for(setup: Setup, name: str, shape: tuple[int, int]) -> StepSize:
+def step_size_for(setup: Setup, name: str, shape: tuple[int, ...]) -> StepSize:
     """For the table `name`. An algorithm without the `step_size` setting averages."""
     settings, memory = setup.settings, setup.memory
     match kind := settings.get("step_size", "1/n"):

@@ -83,6 +83,36 @@ _PLANNING = by_name(
     Setting("eval_sweeps", 0, "Evaluation sweeps between improvements; 0 goes on until they converge.", 0),
 )
 
+_LEARNING = by_name(
+    Setting("visits", "first", "Which visits in an episode count.", choices=("first", "every")),
+    Setting(
+        "sampling",
+        "weighted",
+        "Importance sampling: ordinary divides by the number of returns, weighted by their ratios.",
+        choices=("weighted", "ordinary"),
+        restarts=True,
+    ),
+    Setting("n", 4, "How many rewards an update waits for.", 1, 1000),
+    Setting(
+        "lambda", 0.9, "How slowly traces fade: 0 is one-step TD, 1 is like Monte Carlo.", 0, 1, symbol="λ"
+    ),
+    Setting(
+        "traces",
+        "accumulating",
+        "Whether a visit adds 1 to its trace or sets it to 1.",
+        choices=("accumulating", "replacing"),
+    ),
+    Setting(
+        "show", "traces", "Draw the traces, or the weights of a λ-return.", choices=("traces", "weights")
+    ),
+    Setting("planning_steps", 10, "Updates from the model after each real step.", 0, 1000),
+    Setting("kappa", 0.001, "Planning adds κ√τ to an action not tried for τ steps.", 0, symbol="κ"),
+    Setting("min_priority", 1e-4, "An update is queued only if its error is larger than this.", 0),
+    Setting("critic_alpha", 0.1, "Step size of the state values.", 0, 1, above_low=True),
+    Setting("baseline", True, "Subtract the state's value from the return."),
+    Setting("discount_actor", True, "Weigh the policy's update at step t of an episode by γ^t."),
+)
+
 _GENERAL = by_name(
     Setting("policy", "random", "The policy to follow: random, optimal, an action's name, or arrows."),
     Setting(
@@ -91,4 +121,4 @@ _GENERAL = by_name(
     Setting("seed", 0, "The same seed gives the same run.", 0, 2**32 - 1, restarts=True),
 )
 
-TABULAR = _STEP_SIZES | _EXPLORATION | _PLANNING | _GENERAL
+TABULAR = _STEP_SIZES | _EXPLORATION | _PLANNING | _LEARNING | _GENERAL

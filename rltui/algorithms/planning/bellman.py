@@ -4,10 +4,8 @@ import math
 
 from rltui.algorithms.planning.progress import CONVERGED, STALLED
 from rltui.algorithms.planning.sweeper import Sweeper
-from rltui.algorithms.wording import Names, given, number
+from rltui.algorithms.wording import MOST_LINES, Names, given, number, some
 from rltui.arrays import Floats
-
-_MOST = 9  # Actions, or outcomes of one action, that are written out.
 
 
 def backup_lines(
@@ -22,29 +20,25 @@ def backup_lines(
     actions, q = names.action_names(state), planner.backed[0]
     shown = [a for a in range(len(actions)) if policy is None or policy[a] > 0]
     if policy is None:
-        whole = f"max({_some([number(q[a]) for a in shown], ', ')})"
+        whole = f"max({some([number(q[a]) for a in shown], ', ')})"
         shown.sort(key=lambda action: -q[action])
     elif len(set(policy[shown])) == 1:
-        whole = f"{policy[shown[0]]:.3g} × ({_some([number(q[a]) for a in shown], ' + ')})"
+        whole = f"{policy[shown[0]]:.3g} × ({some([number(q[a]) for a in shown], ' + ')})"
     else:
-        whole = _some([f"{policy[a]:.3g} × {number(q[a])}" for a in shown], " + ")
-    sums = [f"{actions[a]}: {_sum(planner, state, a)} = {number(q[a])}" for a in shown[:_MOST]]
+        whole = some([f"{policy[a]:.3g} × {number(q[a])}" for a in shown], " + ")
+    sums = [f"{actions[a]}: {_sum(planner, state, a)} = {number(q[a])}" for a in shown[:MOST_LINES]]
     return [heading, f"= {whole}", result, _standing(planner), *sums]
 
 
 def _sum(planner: Sweeper, state: int, action: int) -> str:
     mdp, terms = planner.mdp, []
     outcomes = mdp.outcomes(state, action)
-    for outcome in outcomes[: _MOST + 1]:
+    for outcome in outcomes[: MOST_LINES + 1]:
         after = mdp.successor[outcome]
         value = planner.progress["old"] if after == state else planner.source[after]
         term = f"{given(mdp.reward[outcome])} + {given(planner.gamma)} × {number(value)}"
         terms.append(term if len(outcomes) == 1 else f"{mdp.probability[outcome]:.3g}·({term})")
-    return _some(terms, " + ")
-
-
-def _some(terms: list[str], between: str) -> str:
-    return between.join(terms if len(terms) <= _MOST else [*terms[:_MOST], "…"])
+    return some(terms, " + ")
 
 
 def _standing(planner: Sweeper) -> str:

@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from rltui.algorithms.algorithm import Algorithm, Setup
+from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.estimate import Estimate
 from rltui.algorithms.method import Planner
 from rltui.algorithms.planning.bellman import backup_lines
@@ -142,42 +142,3 @@ class PolicyIteration(PolicyEvaluation):
 
     def _bellman(self, q: Floats) -> Floats:
         return Sweeper._bellman(self, q)
-
-
-_SETTINGS = ("two_array", "theta", "initial_value")
-PLANNING = (
-    Algorithm(
-        "policy-evaluation",
-        "Policy evaluation",
-        "Planning",
-        "V(s) ← Σ π(a|s)·Σ p(s′,r|s,a)·[r + γ·V(s′)]",
-        "Computes what a given policy is worth, from the true dynamics.",
-        "Sutton & Barto, section 4.1",
-        ("policy", *_SETTINGS),
-        PolicyEvaluation.build,
-        aim="policy",
-        plans=True,
-    ),
-    Algorithm(
-        "policy-iteration",
-        "Policy iteration",
-        "Planning",
-        "evaluate π, then π(s) ← argmax Σ p(s′,r|s,a)·[r + γ·V(s′)]",
-        "Reaches the best policy in a few rounds of evaluating and improving.",
-        "Sutton & Barto, section 4.3",
-        ("policy", "eval_sweeps", *_SETTINGS),
-        PolicyIteration.build,
-        plans=True,
-    ),
-    Algorithm(
-        "value-iteration",
-        "Value iteration",
-        "Planning",
-        "V(s) ← max Σ p(s′,r|s,a)·[r + γ·V(s′)]",
-        "Computes the best values from the true dynamics, without acting.",
-        "Sutton & Barto, section 4.4",
-        _SETTINGS,
-        ValueIteration.build,
-        plans=True,
-    ),
-)

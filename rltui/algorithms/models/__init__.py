@@ -1,0 +1,1 @@
+"""Learners that also learn a model of the world, and plan on it."""
