@@ -1,6 +1,7 @@
 """Feeding a user's algorithm and ours the same experience, to find the first update that differs."""
 
 import math
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -46,6 +47,8 @@ class Verdict:
     terminations: int
     truncations: int
     start_value: float
+    gamma: float
+    seconds: float
     difference: Difference | None
 
 
@@ -65,19 +68,21 @@ def check(
     if (yours.aim == "policy") != (ours.aim == "policy"):
         need = "self.v and no act" if ours.aim == "policy" else "self.q and act"
         raise RltuiError(f"to be checked against {ours.name}, {yours.title} needs {need}")
-    given = {**yours.defaults, "initial_value": START_VALUE, **(settings or {})}
+    # An agent may also keep its alpha to itself, by setting it in __init__.
+    attributes = vars(_learner(Engine(world, yours, yours.configure())).agent)
+    own = {name: attributes[name] for name in ("alpha", "epsilon") if name in attributes}
+    given = {**own, **yours.defaults, "initial_value": START_VALUE, **(settings or {})}
     for name in (settings or {}).keys() - {*ours.settings, *yours.settings}:
         raise RltuiError(f"neither {yours.title} nor {ours.name} has a setting {name.replace('_', '-')!r}")
     reference = Engine(world, ours, ours.configure({k: v for k, v in given.items() if k in ours.settings}))
     given |= reference.settings
     subject = Engine(world, yours, yours.configure({k: v for k, v in given.items() if k in yours.settings}))
-    learner, start = subject.method, reference.settings["initial_value"]
-    if not isinstance(learner, UserLearner):
-        raise RltuiError(f"{yours.name} is not a Python file; name one, such as my_agent.py")
+    learner, start = _learner(subject), reference.settings["initial_value"]
     learner.table[:] = start
 
     tolerance = 1e-9 if learner.table.itemsize >= 8 else 1e-4
-    after, difference = reference.method.estimate(), None
+    reference.compile()
+    after, difference, began = reference.method.estimate(), None, time.perf_counter()
     while reference.steps < steps and not difference:
         if reference.steps == (steps + 1) // 2 and world.step_limit > SHORT_LIMIT:
             reference.configure(world.with_rules({"max_steps": SHORT_LIMIT}), reference.settings)
@@ -91,8 +96,16 @@ def check(
         agree = np.isclose(learner.table, _table(after), tolerance, tolerance) | np.isnan(_table(after))
         if not agree.all():
             difference = _difference(reference, learner, step, before, ~agree)
-    ended = int(reference.clock["terminations"])
-    return Verdict(reference.steps, ended, reference.episodes - ended, start, difference)
+    ended, seconds = int(reference.clock["terminations"]), time.perf_counter() - began
+    return Verdict(
+        reference.steps, ended, reference.episodes - ended, start, world.gamma, seconds, difference
+    )
+
+
+def _learner(engine: Engine) -> UserLearner:
+    if not isinstance(engine.method, UserLearner):
+        raise RltuiError(f"{engine.algorithm.name} is not a Python file; name one, such as my_agent.py")
+    return engine.method
 
 
 def _table(estimate: Estimate) -> Floats:

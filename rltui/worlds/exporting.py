@@ -38,7 +38,7 @@ def _write_csv(world: World, path: Path) -> tuple[str, ...]:
     mdp = world.mdp()
     start = int(mdp.starts[0])
     numbers = [mdp.probability, mdp.reward, *([mdp.noise] if len(mdp.noise) else [])]
-    name = cache(lambda state: _as_text(world.state_name(state)))
+    name = cache(lambda state: as_text(world.state_name(state)))
     with replacing(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
         writer = csv.writer(text, lineterminator="\n")
@@ -46,7 +46,7 @@ def _write_csv(world: World, path: Path) -> tuple[str, ...]:
         # The first state named is the start.
         for state in sorted(np.flatnonzero(~mdp.terminal).tolist(), key=lambda state: state != start):
             bounds = mdp.first[state * mdp.width :][: mdp.width + 1].tolist()
-            part, names = slice(bounds[0], bounds[-1]), map(_as_text, world.action_names(state))
+            part, names = slice(bounds[0], bounds[-1]), map(as_text, world.action_names(state))
             actions = [
                 n for n, low, high in zip(names, bounds, bounds[1:], strict=False) for _ in range(low, high)
             ]
@@ -62,7 +62,7 @@ def _write_csv(world: World, path: Path) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run a name such as `=A1`, but not after an apostrophe."""
     return f"'{name}" if name.startswith(FORMULA_SIGNS) and number_in(name) is None else name
 

@@ -1,0 +1,174 @@
+"""`rltui compare`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rltui.cli.options import command, json_option, setting_options, world_options
+from rltui.cli.output import check_outputs, print_json, show, warn
+from rltui.cli.progress import progress_bar
+from rltui.errors import RltuiError
+
+if TYPE_CHECKING:
+    from rltui.experiments.results import Comparison
+
+
+@command
+@click.argument("world")
+@click.option(
+    "--algo",
+    "algos",
+    multiple=True,
+    metavar="NAME",
+    help="An algorithm or a .py file; repeat it. With settings of its own: sarsa:alpha=0.5,epsilon=0.2.",
+)
+@click.option("--runs", metavar="N", help="Runs of each variant, each with the next seed. Usually 100.")
+@click.option("--episodes", metavar="N", help="Episodes in each run. Usually 500.")
+@click.option("--steps", metavar="N", help="Steps in each run, in place of episodes.")
+@click.option(
+    "--sweep",
+    "sweeps",
+    multiple=True,
+    metavar="NAME=X,X",
+    help="Try each of these values of a setting or a rule; once or twice.",
+)
+@click.option(
+    "--measure",
+    metavar="NAME",
+    help="What to draw and to rank by: return, reward (with --steps), length, error or greedy.",
+)
+@click.option(
+    "--last", metavar="N", help="The final episodes or steps that the table averages. Usually a tenth."
+)
+@click.option("--at", metavar="N,N", help="Print the curves' numbers at these episodes or steps.")
+@click.option("--checks", metavar="N", help="How often a run is measured against the truth. Usually 8 to 50.")
+@click.option("--jobs", metavar="N", help="Cores to use. Usually all of them.")
+@click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster.")
+@click.option(
+    "--export",
+    "exports",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write a .csv, .json, .png or .svg file; repeat it.",
+)
+@click.option(
+    "--policies",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Draw the final policies in a .png or .svg file.",
+)
+@json_option
+@click.option("--summary", is_flag=True, help="Leave out the final policies; in JSON, each run's numbers.")
+@world_options
+@setting_options()
+def compare(
+    world: str,
+    algos: tuple[str, ...],
+    sweeps: tuple[str, ...],
+    measure: str | None,
+    at: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    exports: tuple[Path, ...],
+    policies: Path | None,
+    as_json: bool,
+    summary: bool,
+    **options: Any,
+) -> None:
+    """Compare algorithms or settings over many seeds."""
+    from rltui.api.comparing import prepare_plan
+    from rltui.experiments.export import as_fields
+    from rltui.experiments.plan import read_sweeps
+    from rltui.experiments.results import Comparison
+    from rltui.experiments.running import Interrupted, run_plan
+    from rltui.settings.setting import Setting
+    from rltui.views.comparison_files import check_export, export_comparison
+    from rltui.views.figures import check_figure
+
+    if not algos and not sweeps:
+        raise RltuiError(
+            "name what to compare, as in --algo sarsa --algo q-learning, or --sweep alpha=0.1,0.5"
+        )
+    plan, words = prepare_plan(world, algos or ["q-learning"], read_sweeps(sweeps), **options)
+    places = Setting("at", (), "", 1, plan.length).parse(at or "none")
+    Comparison(plan, (), 0).measure(measure)
+    for path in exports:
+        check_export(path)
+    if policies:
+        check_figure(policies)
+    check_outputs(*exports, policies, inputs=(world, *(v.algo for v in plan.variants if v.code)))
+
+    try:
+        # Whatever a user's algorithm writes must not get into the results.
+        with progress_bar("comparing") as report, redirect_stdout(sys.stderr):
+            comparison = run_plan(
+                plan,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=lambda part: report(
+                    part.done / part.total if part.done else None, f"{part.done:,} of {part.total:,} runs"
+                ),
+            )
+    except Interrupted as interruption:
+        comparison = interruption.partial
+        warn(f"stopped after {comparison.done:,} of {comparison.total:,} runs")
+        if not comparison.done:
+            raise
+    for path in exports:
+        export_comparison(path, comparison, words, comparison.measure(measure))
+    if policies:
+        export_comparison(policies, comparison, words, comparison.measure(measure), "policies")
+    if as_json:
+        print_json(as_fields(comparison, words, summary, comparison.measure(measure)))
+    else:
+        _print(comparison, measure, places, summary)
+    if comparison.done < comparison.total:
+        sys.stdout.flush()
+        raise KeyboardInterrupt
+
+
+def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], summary: bool) -> None:
+    from rich.console import Console
+    from rich.segment import Segment, SegmentLines
+
+    from rltui.views import comparison_charts as charts
+    from rltui.views.comparison_table import comparison_table, table_notes
+    from rltui.views.lines import Lines, printable, wrapped
+    from rltui.views.palette import Palette
+
+    console, plan, measure = Console(), comparison.plan, comparison.measure(name)
+    palette, width = (
+        Palette(system=None if console.no_color else console.color_system),
+        min(console.width, 130),
+    )
+    drawn = measure if measure.curve else comparison.measure()
+
+    def section(title: str, lines: Lines) -> Lines:
+        return [[], [Segment(title, palette.inks["bold"])], *lines] if lines else []
+
+    lines = [[Segment(printable(comparison.title), palette.inks["bold"])]]
+    if plan.sweeps:
+        lines += section(measure.score, charts.sweep(comparison, measure, width, 13, palette))
+    else:
+        lines += section(
+            f"{drawn.curve}, with 95% bands", charts.curves(comparison, drawn, width, 13, palette)
+        )
+    lines += section(drawn.curve, charts.points(comparison, drawn, places, palette) if places else [])
+    if not summary and not plan.sweeps and any(v.algorithm.aim != "policy" for v in plan.variants):
+        title = "Final policies: the action that most runs prefer"
+        lines += section(
+            title, charts.policies(comparison, measure, width, 16 * ((len(plan.variants) + 1) // 2), palette)
+        )
+    lines += [
+        [],
+        *comparison_table(
+            comparison, measure, width, palette, wrap=len(plan.variants) <= 8, keyed=not plan.sweeps
+        ),
+        [],
+    ]
+    lines += wrapped(" ".join(table_notes(comparison, measure)), min(width, 100), palette.inks["dim"])
+    show(SegmentLines(lines, new_lines=True))

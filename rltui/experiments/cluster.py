@@ -1,0 +1,61 @@
+"""Runs on a Dask cluster, whose workers have the same version of rltui."""
+
+import logging
+from concurrent.futures import Future
+from typing import Any
+
+from rltui import __version__
+from rltui.errors import RltuiError
+from rltui.experiments.trials import Outcome, Trials
+
+CONNECT_SECONDS = 10
+
+
+class Cluster:
+    def __init__(self, trials: Trials, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise RltuiError("a scheduler needs Dask; install the extra rltui[dask]") from None
+        logging.getLogger("distributed").setLevel(logging.ERROR)
+        try:
+            self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise RltuiError(f"cannot reach a Dask scheduler at {address!r:.80}: {error}") from None
+        try:
+            self._check_workers()
+            # Each worker keeps its copy, and with it the worlds that it has solved.
+            self._trials = self._client.scatter([trials], hash=False, broadcast=True)[0]
+        except BaseException:
+            self._client.close()
+            raise
+        self._executor = self._client.get_executor(pure=False)
+
+    def _check_workers(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise RltuiError("the Dask cluster has no workers; start one with `dask worker`") from None
+        for worker, version in self._client.run(_version, on_error="return").items():
+            if version != __version__:
+                raise RltuiError(f"the Dask worker {worker} needs rltui {__version__} installed")
+        self.count: int = sum(self._client.nthreads().values())
+
+    def expect(self, seconds: float, runs: int) -> None:
+        """The cluster's size is not ours to choose."""
+
+    def submit(self, jobs: range) -> Future[list[Outcome]]:
+        future: Future[list[Outcome]] = self._executor.submit(_work, self._trials, jobs.start, jobs.stop)
+        return future
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        self._client.close()
+
+
+def _version() -> str:
+    return __version__
+
+
+def _work(trials: Trials, start: int, stop: int) -> list[Outcome]:
+    return trials(range(start, stop))

@@ -1,0 +1,224 @@
+"""What a comparison is to run: its variants, how many runs of each, and for how long."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import Any, Literal
+
+from rltui.algorithms.algorithm import Algorithm
+from rltui.algorithms.catalogue import find_algorithm
+from rltui.algorithms.user import algorithm_from, code_of, open_algorithm
+from rltui.algorithms.user_code import UserCode
+from rltui.errors import RltuiError
+from rltui.settings import SETTINGS
+from rltui.settings.rules import RULES
+from rltui.settings.setting import Setting, Settings, by_name
+from rltui.worlds.checks import suggest
+from rltui.worlds.world import World
+
+SIZES = by_name(
+    Setting("runs", 100, "Runs of each variant, each with the next seed.", 1, 1_000_000),
+    Setting("episodes", 500, "Episodes in each run.", 1, 1_000_000),
+    Setting("steps", 10_000, "Steps in each run, in place of episodes.", 1),
+    Setting("last", 1, "How many final episodes or steps the table averages; usually a tenth.", 1),
+    Setting("checks", 20, "How often a run is measured against the exact answer.", 1, 10_000),
+)
+MAX_VARIANTS = 1000
+MAX_NUMBERS = 50_000_000  # Kept for all variants together.
+KNOWN = SETTINGS | RULES
+
+# An algorithm, alone or with settings of its own: "sarsa:alpha=0.5,epsilon=0.2" or ("sarsa", {"alpha": 0.5}).
+Choice = str | Algorithm | tuple[str | Algorithm, Mapping[str, object]]
+Sweeps = Mapping[str, str | Sequence[object]]
+_rebuilt = lru_cache(maxsize=8)(algorithm_from)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Plain data, so that it can be sent to another process."""
+
+    algo: str
+    code: UserCode | None
+    title: str  # The algorithm, with the settings that are its alone.
+    settings: Settings  # Those of its first run.
+    rules: Settings  # Where its world differs from the plan's.
+    swept: Settings
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return _rebuilt(self.code) if self.code else find_algorithm(self.algo)
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} {spelled(self.swept)}".strip()
+
+    def seeded(self, run: int) -> Settings:
+        return {**self.settings, "seed": (self.settings.get("seed", 0) + run) % 2**32}
+
+
+@dataclass(frozen=True)
+class Plan:
+    world: World
+    variants: tuple[Variant, ...]
+    runs: int
+    length: int
+    unit: Literal["episodes", "steps"]
+    last: int
+    checks: int
+    sweeps: Mapping[str, tuple[Any, ...]]
+    flags: tuple[str, ...]  # Those of `rltui compare` that make this plan, given its world.
+
+    def world_of(self, variant: Variant) -> World:
+        return self.world.with_rules(variant.rules) if variant.rules else self.world
+
+
+def make_plan(
+    world: World,
+    algos: Sequence[Choice],
+    settings: Mapping[str, object] | None = None,
+    sweeps: Sweeps | None = None,
+    **sizes: object,
+) -> Plan:
+    """`settings` go to every algorithm that uses them. `sizes` are those of `SIZES`; None is not given."""
+    size = {name: SIZES[name].parse(value) for name, value in sizes.items() if value is not None}
+    if {"episodes", "steps"} <= size.keys():
+        raise RltuiError("give episodes or steps, not both")
+    shared = _parsed(settings or {})
+    swept = {_known(name): _values(_known(name), values) for name, values in (sweeps or {}).items()}
+    chosen = [_choice(algo) for algo in algos]
+    _check_sweeps(swept, shared, len(chosen))
+
+    variants: list[Variant] = []
+    used: set[str] = set()
+    for (algorithm, own), values in product(chosen, product(*swept.values())):
+        point = dict(zip(swept, values, strict=True))
+        given = _applicable(algorithm, shared | point, own)
+        used |= given.keys()
+        point = {name: value for name, value in point.items() if name in given}
+        given |= own
+        rules = {name: given.pop(name) for name in RULES if name in given}
+        if rules:
+            world.with_rules(rules)
+        title = f"{algorithm.title} {spelled(own)}".strip()
+        variant = Variant(algorithm.name, code_of(algorithm), title, algorithm.configure(given), rules, point)
+        variants += [variant] * (variant not in variants)
+    for name in sorted((shared | swept).keys() - used):
+        when = KNOWN[name].when
+        cure = f"; it depends on {KNOWN[when[0]].label}" if when else ""
+        raise RltuiError(f"none of the chosen algorithms would use {KNOWN[name].label}{cure}")
+
+    unit: Literal["episodes", "steps"] = "steps" if "steps" in size else "episodes"
+    usual_runs = 1 if all(algorithm.plans for algorithm, _ in chosen) else SIZES["runs"].default
+    size = {"runs": usual_runs, unit: SIZES[unit].default} | size
+    length = size[unit]
+    kept = world.mdp().first.size + 2 * size["runs"] + (length if unit == "episodes" else 0)
+    if len(variants) * kept > MAX_NUMBERS:
+        raise RltuiError("this comparison would not fit in memory; use fewer variants, runs or episodes")
+    flags = [word for algorithm, own in chosen for word in ("--algo", _choice_text(algorithm, own))]
+    flags += flags_for(shared) + [w for name in swept for w in ("--sweep", sweep_text(name, swept[name]))]
+    flags += [word for name, value in size.items() for word in (f"--{name}", str(value))]
+    last = min(size.get("last", -(-length // 10)), length)
+    # A check costs as much as a thousand steps, which counts when there are many runs.
+    checks = size.get("checks", min(max(2000 // size["runs"], 8), 50))
+    return Plan(world, tuple(variants), size["runs"], length, unit, last, checks, swept, tuple(flags))
+
+
+def read_sweeps(texts: Sequence[str]) -> dict[str, str]:
+    """From texts like "alpha=0.1,0.5"."""
+    sweeps: dict[str, str] = {}
+    for text in texts:
+        name, sign, values = text.partition("=")
+        if not sign:
+            raise RltuiError(f"a sweep is written like alpha=0.1,0.5, not {text!r:.40}")
+        if _known(name) in sweeps:
+            raise RltuiError(f"{name} is swept twice; list all of its values once")
+        sweeps[_known(name)] = values
+    return sweeps
+
+
+def read_settings(text: str) -> dict[str, Any]:
+    """From text like "alpha=0.5,hidden=64,64", with commas or spaces between settings."""
+    first, *parts = re.split(r"(?:^|[,\s]+)([A-Za-z][\w-]*)\s*=", text.strip())
+    if first:
+        raise RltuiError(f"settings are written like alpha=0.5,epsilon=0.2, not {text!r:.40}")
+    return _parsed(dict(zip(parts[::2], parts[1::2], strict=True)))
+
+
+def sweep_text(name: str, values: Sequence[object]) -> str:
+    return f"{KNOWN[name].label}={_separator(name).join(map(KNOWN[name].show, values))}"
+
+
+def spelled(settings: Settings, between: str = " ", symbols: bool = True) -> str:
+    names = {name: (symbols and KNOWN[name].symbol) or KNOWN[name].label for name in settings}
+    return between.join(f"{names[name]}={KNOWN[name].show(value)}" for name, value in settings.items())
+
+
+def flags_for(settings: Settings) -> list[str]:
+    words = []
+    for name, value in settings.items():
+        label = KNOWN[name].label
+        switch = [f"--{label}" if value else f"--no-{label}"]
+        words += switch if isinstance(value, bool) else [f"--{label}", KNOWN[name].show(value)]
+    return words
+
+
+def _known(name: str) -> str:
+    key = name.strip().lower().replace("-", "_").strip("_")
+    if key not in KNOWN:
+        raise RltuiError(f"no setting is named {name!r:.40}; {suggest(key, list(KNOWN))}")
+    return key
+
+
+def _parsed(settings: Mapping[str, object]) -> dict[str, Any]:
+    return {_known(name): KNOWN[_known(name)].parse(value) for name, value in settings.items()}
+
+
+def _separator(name: str) -> str:
+    return ";" if isinstance(KNOWN[name].default, tuple) else ","
+
+
+def _values(name: str, values: str | Sequence[object]) -> tuple[Any, ...]:
+    if isinstance(values, str):
+        values = [part for part in values.split(_separator(name)) if part.strip()]
+    parsed = list(dict.fromkeys(map(KNOWN[name].parse, values)))
+    return tuple(sorted(parsed) if isinstance(KNOWN[name].default, int | float) else parsed)
+
+
+def _choice(algo: Choice) -> tuple[Algorithm, dict[str, Any]]:
+    name, own = algo if isinstance(algo, tuple) else (algo, {})
+    if isinstance(name, Algorithm):
+        return name, _parsed(own)
+    name, *text = re.split(r":(?=\s*[\w-]+\s*=)", str(name), maxsplit=1)
+    return open_algorithm(name), read_settings("".join(text)) | _parsed(own)
+
+
+def _choice_text(algorithm: Algorithm, own: Settings) -> str:
+    return f"{algorithm.name}:{spelled(own, ',', symbols=False)}" if own else algorithm.name
+
+
+def _check_sweeps(swept: Mapping[str, tuple[Any, ...]], shared: Settings, algorithms: int) -> None:
+    if len(swept) > 2:
+        raise RltuiError("sweep one or two settings, not more")
+    for name, values in swept.items():
+        if name in shared or name == "seed" or not values:
+            cause = (
+                "each run has its own" if name == "seed" else "it is also set" if values else "list values"
+            )
+            raise RltuiError(f"cannot sweep {KNOWN[name].label}: {cause}")
+    if not 0 < algorithms * math.prod(map(len, swept.values())) <= MAX_VARIANTS:
+        raise RltuiError(
+            f"a comparison has from 1 to {MAX_VARIANTS:,} variants; name algorithms or sweep less"
+        )
+
+
+def _applicable(algorithm: Algorithm, shared: Settings, own: Settings) -> dict[str, Any]:
+    """The shared settings that this algorithm would use, given its own."""
+    given = {name: value for name, value in shared.items() if name not in own}
+    trial = algorithm.configure() | given | dict(own)
+    if "alpha" in given | dict(own) and "step_size" not in given | dict(own):
+        trial["step_size"] = "constant"  # As in `Algorithm.configure`.
+    applies = {field.name for field in algorithm.fields(trial)} | RULES.keys()
+    return {name: value for name, value in given.items() if name in applies}

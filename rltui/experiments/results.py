@@ -1,0 +1,174 @@
+"""What a comparison has found so far. A snapshot never changes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rltui.algorithms.estimate import Estimate
+from rltui.arrays import Floats, Ints, Records
+from rltui.errors import RltuiError
+from rltui.experiments.plan import Plan, Variant
+
+MOST_DRAWN = 6
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Something to draw or to rank by: a curve if it has one, and one number for each run."""
+
+    name: str
+    curve: str
+    score: str
+    field: str
+    higher_is_better: bool
+
+
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        Measure("return", "Return per episode", "Mean return while learning", "online", True),
+        Measure("reward", "Total reward", "Total reward", "total_reward", True),
+        Measure("length", "Steps per episode", "Mean steps per episode", "mean_length", False),
+        Measure("error", "RMS error", "Final RMS error", "rms_error", False),
+        Measure("greedy", "", "Greedy policy's value (median)", "greedy_value", True),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Band:
+    """A mean over runs, and the half-width of its 95% confidence interval."""
+
+    x: Ints
+    mean: Floats
+    margin: Floats
+
+
+def margin_of(variance: Floats | float, count: Floats | int) -> Floats:
+    """By Student's t; NaN for fewer than two runs."""
+    from scipy.special import stdtrit
+
+    counts, places = np.unique(count, return_inverse=True)
+    factors = stdtrit(counts - 1.0, 0.975) / np.sqrt(np.maximum(counts, 1))
+    return np.asarray(factors[places].reshape(np.shape(count)) * np.sqrt(variance))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One variant. Runs that diverged are in `runs`, and in none of the averages."""
+
+    variant: Variant
+    runs: Records  # The fields of `Summary`.
+    curves: Mapping[str, Band]
+    estimate: Estimate | None  # Mean final values, and in each state the actions most often greedy.
+    bias: float  # The mean over runs and states of value - truth.
+    variance: float  # Between runs, of a state's value; the mean over states.
+    truth: str
+    optimal_value: float
+    exact: bool  # Otherwise greedy values are means over rollouts.
+
+    @property
+    def diverged(self) -> int:
+        return int(self.runs["diverged"].sum())
+
+    def numbers(self, field: str) -> Floats:
+        values: Floats = self.runs[field]
+        return values[~np.isnan(values)]
+
+    def mean(self, field: str) -> tuple[float, float]:
+        """With its 95% margin."""
+        if field not in self._means:
+            self._means[field] = self._mean(field)
+        return self._means[field]
+
+    @cached_property
+    def _means(self) -> dict[str, tuple[float, float]]:
+        return {}
+
+    def _mean(self, field: str) -> tuple[float, float]:
+        values = self.numbers(field)
+        if len(values) < 2:
+            return float(values[0]) if len(values) else math.nan, math.nan
+        return float(values.mean()), float(margin_of(float(values.var(ddof=1)), len(values)))
+
+    def median(self, field: str) -> float:
+        """The lower of the middle two, so that it is a real run's and survives infinities."""
+        values = np.sort(self.numbers(field))
+        return float(values[(len(values) - 1) // 2]) if len(values) else math.nan
+
+    @property
+    def optimal_share(self) -> float:
+        """Of the runs, those whose final greedy policy is optimal."""
+        steps = self.numbers("steps_to_optimal")
+        return int(np.isfinite(steps).sum()) / (len(steps) + self.diverged) if len(steps) else math.nan
+
+    def score(self, measure: Measure) -> tuple[float, float]:
+        return self.mean(measure.field) if measure.curve else (self.median(measure.field), math.nan)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    plan: Plan
+    results: tuple[Result, ...]
+    seconds: float  # In the learning loop, over all runs.
+
+    @property
+    def done(self) -> int:
+        return sum(len(result.runs) for result in self.results)
+
+    @property
+    def total(self) -> int:
+        return self.plan.runs * len(self.results)
+
+    @property
+    def title(self) -> str:
+        plan, counts = self.plan, sorted({len(result.runs) for result in self.results})
+        runs = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
+        return f"{plan.world.name}: {runs} run{'s' * (runs != '1')} of {plan.length:,} {plan.unit}"
+
+    @property
+    def final_step(self) -> int:
+        """How far a usual run got, which says what a changing world looked like at the end."""
+        return int(max((result.median("steps") for result in self.results if len(result.runs)), default=0))
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """Those that apply, the most telling first."""
+        algorithms = [variant.algorithm for variant in self.plan.variants]
+        online = ["return", "length"] if self.plan.unit == "episodes" else ["return", "reward", "length"]
+        returns, lengths = (
+            np.concatenate([[], *(result.numbers(field) for result in self.results)])
+            for field in ("online", "mean_length")
+        )
+        # Returns say nothing in a maze that pays 1 at its goal, nor where episodes only run out of time.
+        endless = self.plan.unit == "steps" and (lengths >= self.plan.world.step_limit).all()
+        if self.done and (endless or (len(returns) > 1 and (returns == returns[0]).all())):
+            online.append(online.pop(0))
+        names = [*online, "error", "greedy"]
+        if all(algorithm.plans or algorithm.aim == "policy" for algorithm in algorithms):
+            names = ["error"] if any(algorithm.plans for algorithm in algorithms) else ["error", *online]
+        return [MEASURES[name] for name in names]
+
+    def measure(self, name: str | None = None) -> Measure:
+        names = [measure.name for measure in self.measures]
+        if name not in (None, *names):
+            raise RltuiError(f"this comparison measures {', '.join(names)}, not {name!r:.40}")
+        return MEASURES[name or names[0]]
+
+    def leaders(self, measure: Measure) -> list[Result]:
+        """As many variants as can be told apart in a chart, the best ones if there are more, in order."""
+        if len(self.results) <= MOST_DRAWN:
+            return list(self.results)
+        scores = np.array([result.score(measure)[0] for result in self.results])
+        order = np.argsort(-scores if measure.higher_is_better else scores, kind="stable")
+        return [self.results[index] for index in sorted(order[:MOST_DRAWN])]
+
+    def best(self, measure: Measure | None = None) -> Result | None:
+        """A variant with a run that diverged is never the best."""
+        measure = measure or self.measure()
+        sound = [r for r in self.results if not r.diverged and not math.isnan(r.score(measure)[0])]
+        pick = max if measure.higher_is_better else min
+        return pick(sound, key=lambda result: result.score(measure)[0], default=None)
