@@ -37,7 +37,9 @@ def subroutine(*, fastmath: bool = False) -> Callable[[Callable[P, R]], Callable
     """Let compiled code call a large function. `fastmath` lets it reorder sums, to vectorise them."""
 
     def note(function: Callable[P, R]) -> Callable[P, R]:
-        _undeclared.append((function, {"fastmath": {"reassoc", "contract", "nsz"} if fastmath else False}))
+        # Said outright, because numba would take `forceinline` from the caller.
+        flags = {"reassoc", "contract", "nsz"} if fastmath else False
+        _undeclared.append((function, {"fastmath": flags, "forceinline": False}))
         return function
 
     return note

@@ -29,7 +29,7 @@ class Overlay:
     true_states: bool = False  # The states are the world's, whatever the learner sees.
 
 
-def greedy_estimate(q: Floats, choices: Ints) -> Estimate:
+def greedy_estimate(q: Floats, choices: Ints, true_states: bool = False) -> Estimate:
     q = q.astype(float)
     if choices.min() < q.shape[1]:
         q[np.arange(q.shape[1]) >= choices[:, None]] = np.nan
@@ -37,4 +37,4 @@ def greedy_estimate(q: Floats, choices: Ints) -> Estimate:
     values = reduce(np.fmax, q.T)
     ties = (q == values[:, None]).astype(float)
     ties /= np.maximum(reduce(np.add, ties.T), 1)[:, None]
-    return Estimate(values, ties, q)
+    return Estimate(values, ties, q, true_states=true_states)
