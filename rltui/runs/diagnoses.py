@@ -1,9 +1,24 @@
 """Plain accounts of why a run is stuck, each with what to try."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
 
 from rltui.algorithms.estimate import Estimate
+from rltui.algorithms.planning.sweeper import Sweeper
+from rltui.errors import RltuiError
+from rltui.exact.optimal import solve
+from rltui.exact.reach import loop_state, reachable
 from rltui.runs.engine import Engine
+from rltui.runs.interaction import Interaction
+from rltui.worlds.grid import GridWorld
+from rltui.worlds.world import World
+
+# Steps for each state and action before it is fair to expect results.
+_FAIR_TRIES = 300
+_LONGEST_WAIT = 1_000_000  # Steps without reward that are worth a word, however large the world.
+_QUICK_TO_SOLVE = 20_000  # States.
 
 
 @dataclass(frozen=True)
@@ -14,10 +29,92 @@ class Diagnosis:
 
 def diagnose(engine: Engine, estimate: Estimate) -> list[Diagnosis]:
     """The gravest first."""
+    stage = max((step for step in engine.world.change_steps if step <= engine.steps), default=0)
+    survey, found = _survey(engine.world, stage), []
+    if survey.goal_cut_off:
+        advice = "Open a way to it, or move the start."
+        found.append(Diagnosis("The goal cannot be reached from the start.", advice))
+    if isinstance(engine.method, Sweeper) and engine.method.stalled():
+        found.append(Diagnosis("The values do not converge, as some loop never ends.", "Set gamma below 1."))
+    if engine.algorithm.plans or survey.goal_cut_off:
+        return found
+
+    acting, predicts = isinstance(engine.source, Interaction), engine.algorithm.aim == "policy"
+    if acting and survey.can_end and engine.episodes >= 10 and engine.clock["terminations"] == 0:
+        advice = f"Raise max-steps, or {'choose a policy that ends' if predicts else 'explore more'}."
+        found.append(Diagnosis("Every episode has been cut short.", advice))
+    if predicts:
+        return found
     if (
-        engine.episodes >= 3
-        and engine.clock["terminations"] == 0
-        and engine.mdp.terminal[engine.mdp.successor].any()
+        isinstance(engine.source, Interaction)
+        and engine.source.agent["best_reward"] <= 0 < survey.best_reward
+        and engine.steps >= min(survey.fair_steps, _LONGEST_WAIT)
     ):
-        return [Diagnosis("Every episode has been cut short.", "Raise max-steps, or explore more.")]
-    return []
+        optimism = "" if engine.algorithm.family == "Policy gradient" else "Explore more, or "
+        advice = f"{optimism}drive the agent there by hand.".capitalize()
+        found.append(Diagnosis("No positive reward has been seen yet.", advice))
+    if not found and survey.can_end and engine.steps - stage >= survey.fair_steps:
+        state = loop_state(engine.mdp, estimate.policy)
+        if state is not None and not survey.best_to_loop:
+            problem = f"The greedy policy loops at {engine.world.state_name(state)}."
+            found.append(Diagnosis(problem, _loop_advice(engine)))
+    return found
+
+
+def divergence_advice(engine: Engine) -> str:
+    """What to change once the values have blown up."""
+    settings = engine.settings
+    if settings.get("sampling") == "ordinary":
+        return "Set sampling to weighted."
+    if settings.get("traces") == "accumulating":
+        return "Set traces to replacing, or lower alpha or lambda."
+    if engine.algorithm.family == "Deep":
+        return "Lower the step size, and keep replay, the target network and clipping on."
+    return "Lower alpha or gamma." if "alpha" in settings else "Lower gamma, or use smaller rewards."
+
+
+def _loop_advice(engine: Engine) -> str:
+    settings = engine.settings
+    if settings.get("offline"):
+        return "Record more steps, with more exploration."
+    if settings.get("observe", "state") != "state":
+        return "Places that look alike may need different actions: give it memory."
+    if settings.get("kappa"):
+        return "Lower kappa: its bonus makes untried moves look best."
+    return "Train longer, or lower alpha." if "alpha" in settings else "Train longer, or explore more."
+
+
+class _Survey:
+    """What is possible in a world, whatever the learner does."""
+
+    def __init__(self, world: World, stage: int) -> None:
+        self._world, self._mdp = world, (mdp := world.mdp(stage))
+        met = reachable(mdp)
+        outcomes_met = np.repeat(met, np.diff(mdp.first[:: mdp.width]))
+        self.best_reward = float(mdp.reward[outcomes_met].max())
+        self.fair_steps = _FAIR_TRIES * int(mdp.choices[met & ~mdp.terminal].sum())
+        self.can_end = bool((met & mdp.terminal).any())
+        self.goal_cut_off = bool(mdp.terminal.any()) and not self.can_end
+        if isinstance(world, GridWorld):
+            board = world.board(stage)
+            pay = {
+                tile: world.step_reward if tile.reward is None else tile.reward
+                for tile in board.tiles.values()
+                if tile.terminal
+            }
+            goals = board.where(lambda tile: tile in pay and pay[tile] == max(pay.values()))
+            self.goal_cut_off = bool(pay) and not (met[:-1].reshape(-1, *world.shape) & goals).any()
+
+    @cached_property
+    def best_to_loop(self) -> bool:
+        """Whether never ending is itself optimal. Where that is slow to find out, it is taken not to be."""
+        if len(self._mdp.terminal) > _QUICK_TO_SOLVE:
+            return False
+        try:
+            best = solve(self._mdp, self._world.gamma).best
+        except RltuiError:
+            return True
+        return loop_state(self._mdp, best / np.maximum(best.sum(1, keepdims=True), 1)) is not None
+
+
+_survey = lru_cache(2)(_Survey)

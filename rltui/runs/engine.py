@@ -21,6 +21,7 @@ from rltui.jit import replaced, specialise
 from rltui.runs.curves import Bins, Curve
 from rltui.runs.interaction import AGENT, Interaction
 from rltui.runs.loop import FOREVER, Source, Until, loop, reset_episode
+from rltui.runs.offline import playback_for
 from rltui.runs.policies import resolve_policy
 from rltui.settings.setting import Settings
 from rltui.worlds.mdp import Mdp
@@ -134,11 +135,12 @@ class Engine:
         self.visits = memory.array("visits", len(mdp.choices), np.int64)
         self.senses = senses_for(world, mdp, settings, memory, self.steps)
         self.policy = resolve_policy(settings["policy"], world, mdp) if "policy" in settings else None
-        self.method = method = self.algorithm.build(
-            Setup(world, mdp, self.senses, settings, memory, self.clock, self.policy)
-        )
+        setup = Setup(world, mdp, self.senses, settings, memory, self.clock, self.policy)
+        self.method = method = self.algorithm.build(setup)
         self.source: Source
-        if isinstance(method, Learner):
+        if isinstance(method, Learner) and settings.get("offline"):
+            self.source = playback_for(setup, method, self.visits)
+        elif isinstance(method, Learner):
             mdp = _starting_anywhere(mdp) if self.algorithm.starts_anywhere else mdp
             agent = memory.record("agent", AGENT)
             self.source = Interaction(

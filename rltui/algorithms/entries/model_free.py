@@ -70,7 +70,7 @@ TD_CONTROL = (
         "Q(s,a) ← Q(s,a) + α[r + γ·Σ π(a′|s′)·Q(s′,a′) - Q(s,a)]",
         "Sarsa without the noise of sampling the next action.",
         "Sutton & Barto, section 6.6",
-        CONTROL_SETTINGS,
+        (*CONTROL_SETTINGS, "offline"),
         ExpectedSarsa.build,
         aim="on-policy",
     ),
@@ -81,7 +81,7 @@ TD_CONTROL = (
         "Q(s,a) ← Q(s,a) + α[r + γ·max Q(s′,·) - Q(s,a)]",
         "Learns the best policy, however it explores.",
         "Sutton & Barto, section 6.5",
-        CONTROL_SETTINGS,
+        (*CONTROL_SETTINGS, "offline"),
         QLearning.build,
     ),
     Algorithm(
@@ -91,7 +91,7 @@ TD_CONTROL = (
         "Q1(s,a) ← Q1(s,a) + α[r + γ·Q2(s′,argmax Q1) - Q1(s,a)]",
         "One table picks the action and the other values it, so luck is not taken for merit.",
         "Sutton & Barto, section 6.7",
-        CONTROL_SETTINGS,
+        (*CONTROL_SETTINGS, "offline"),
         DoubleQ.build,
     ),
     Algorithm(

@@ -15,7 +15,7 @@ WITH_A_MODEL = (
         "Q-learning on the real step, then on n steps from the model",
         "Gets more from each step by replaying remembered ones.",
         "Sutton & Barto, section 8.2",
-        ("planning_steps", *CONTROL_SETTINGS),
+        ("planning_steps", *CONTROL_SETTINGS, "offline"),
         DynaQ.build,
     ),
     Algorithm(
@@ -35,7 +35,7 @@ WITH_A_MODEL = (
         "update the largest |δ| first, then queue what leads to it",
         "Plans backwards from where something has changed, instead of at random.",
         "Sutton & Barto, section 8.4",
-        ("planning_steps", "min_priority", *CONTROL_SETTINGS),
+        ("planning_steps", "min_priority", *CONTROL_SETTINGS, "offline"),
         PrioritizedSweeping.build,
     ),
     Algorithm(
@@ -45,7 +45,7 @@ WITH_A_MODEL = (
         "Q(s,a) ← mean r + γ·Σ p(s′|s,a)·max Q(s′,·), p from counts",
         "Estimates the world's probabilities from counts, and solves that world as it goes.",
         "Sutton & Barto, section 8.5",
-        ("planning_steps", *EXPLORATION_SETTINGS, "initial_value", "seed"),
+        ("planning_steps", *EXPLORATION_SETTINGS, "initial_value", "seed", "offline"),
         ModelBased.build,
     ),
 )
