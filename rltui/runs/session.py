@@ -58,6 +58,9 @@ class Session:
     def toggle(self) -> None:
         self.set_running(not self.running)
 
+    def set_speed(self, speed: float) -> None:
+        self.speed = speed
+
     def shift_speed(self, notches: int) -> None:
         faster, slower = [s for s in SPEEDS if s > self.speed], [s for s in SPEEDS if s < self.speed]
         self.speed = min(faster, default=self.speed) if notches > 0 else max(slower, default=self.speed)
@@ -127,10 +130,10 @@ class Session:
         self._prepare()
         self._say("Back in the run before the restart.")
 
-    def open(self, world: World) -> None:
-        """Another world altogether, under the same algorithm if it can take it."""
+    def open(self, world: World, run: Run | None = None) -> None:
+        """Another world altogether: with a run on it, or under the same algorithm."""
         algorithm = self.engine.algorithm
-        self.adopt(self._fitting_run(world, algorithm, algorithm.changed(self.engine.settings)))
+        self.adopt(run or self._fitting_run(world, algorithm, algorithm.changed(self.engine.settings)))
         self.earlier.clear()
 
     def adopt(self, run: Run) -> None:

@@ -87,8 +87,7 @@ class Camera:
         if earlier and earlier.engine.algorithm.plans != engine.algorithm.plans:
             earlier = None
         events = run.timeline.events[: run.timeline.played]
-        selected = session.selected
-        inspectable = selected is not None and selected < len(engine.visits)
+        senses, overlay = engine.senses, None if step is None else engine.method.overlay(step)
         return Snapshot(
             world=engine.world,
             mdp=engine.mdp,
@@ -107,16 +106,22 @@ class Camera:
             recent=engine.recent.latest(RECENT_STEPS),
             place=None if agent is None else int(agent["place"]),
             narration=narrate(engine, truth),
-            overlay=None if step is None else engine.method.overlay(step),
-            inspection=engine.method.inspect(selected or 0, engine.world) if inspectable else [],
-            sight=[],
-            alike=None,
+            overlay=overlay and senses.overlay_on_true_states(overlay),
+            inspection=self._inspection(),
+            sight=[] if agent is None else senses.picture(agent["state"]),
+            alike=None if agent is None else senses.alike(agent["place"]),
             curve=engine.curve(),
             earlier_curve=earlier.engine.curve() if earlier else None,
             distances=[sample for sample in run.distances if sample[0] <= engine.steps],
             earlier_distances=list(earlier.distances) if earlier else [],
             changes=[(event.step, event.episode) for event in events if isinstance(event, Change)],
         )
+
+    def _inspection(self) -> list[str]:
+        engine, state = self._session.engine, self._session.selected
+        if state is None or state >= len(engine.visits) or engine.mdp.terminal[state]:
+            return []
+        return engine.method.inspect(engine.senses.learner_states()[state], engine.senses.names(engine.world))
 
     def _renew_review(self, estimate: Estimate) -> None:
         engine, began = self._session.engine, time.monotonic()

@@ -39,13 +39,13 @@ class Worker:
         self._commands_done = 0
         self._notices: deque[Notice] = deque(maxlen=8)
         self._oracle = Oracle(lambda: self._commands.put(lambda: None))  # Any command brings a new snapshot.
-        self._session = Session(run, self._oracle, self._say, self._wait_on)
-        self._camera = Camera(self._session)
+        self.session = Session(run, self._oracle, self._say, self._wait_on)
+        self._camera = Camera(self.session)
         self.snapshot = self._camera.take(0)
         self._announced = self._stale = self._closed = self._interrupted = False
         self._frame_wanted = True
         self._frame_due = self._step_due = 0.0
-        self.finished = threading.Event()
+        self.finished = threading.Event()  # From then on, another thread may use `session`.
 
     def send(
         self, command: Callable[Concatenate[Session, P], object], *args: P.args, **kwargs: P.kwargs
@@ -54,9 +54,13 @@ class Worker:
 
         def do() -> None:
             self._commands_done += 1
-            command(self._session, *args, **kwargs)
+            command(self.session, *args, **kwargs)
 
         self._commands.put(do)
+
+    def send_aside(self, job: Callable[[Session], object]) -> None:
+        """From any thread, for a job that changes nothing."""
+        self._commands.put(lambda: job(self.session))
 
     def interrupt(self) -> None:
         """Give up on whatever `busy` names."""
@@ -86,7 +90,7 @@ class Worker:
             self.finished.set()
 
     def _turn(self) -> None:
-        session, urgent = self._session, False
+        session, urgent = self.session, False
         try:
             command = self._commands.get(timeout=self._idle_time())
         except Empty:
@@ -107,13 +111,13 @@ class Worker:
             self._stale = False
 
     def _idle_time(self) -> float | None:
-        if not self._session.running:
+        if not self.session.running:
             return 0 if self._stale else None
         wait = self._step_due - time.monotonic()
-        return 0 if self._session.pace == math.inf else max(wait, SLICE_SECONDS)
+        return 0 if self.session.pace == math.inf else max(wait, SLICE_SECONDS)
 
     def _steps_due(self) -> int:
-        pace, now = self._session.pace, time.monotonic()
+        pace, now = self.session.pace, time.monotonic()
         if pace == math.inf:
             return FOREVER
         if now - self._step_due > 0.25 or self._step_due - now > 1 / pace:  # A fresh start, or a new speed.
@@ -128,7 +132,7 @@ class Worker:
             work()
         except (RltuiError, MemoryError) as error:
             if pauses:
-                self._session.set_running(False)
+                self.session.set_running(False)
             self._notices.append(Notice(str(error) or "there is not enough memory for that", is_error=True))
         self.busy, self._interrupted, self._stale = "", False, True
 
@@ -154,5 +158,5 @@ class Worker:
             self.busy = what
             self._announce()
         if self._interrupted:
-            self._session.set_running(False)
+            self.session.set_running(False)
         return self._closed or self._interrupted

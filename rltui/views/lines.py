@@ -40,6 +40,10 @@ def wrapped(text: str, width: int, style: Style | None = None) -> Lines:
     return [[Segment(part, style)] for lines in parts for part in lines]
 
 
+def indented(lines: Lines) -> Lines:
+    return [[Segment(" "), *line] for line in lines]
+
+
 def short(value: float, width: int, decimals: int = 2) -> str:
     """A number in at most `width` characters, with up to `decimals` decimals."""
     if not math.isfinite(value):
@@ -77,4 +81,5 @@ def highlighted(text: str, palette: Palette) -> Line:
 
 def key_hints(hints: Iterable[tuple[str, str]], palette: Palette) -> Line:
     key_style = palette.inks["accent"] + palette.inks["bold"]
-    return [part for key, does in hints for part in (Segment(key, key_style), Segment(f" {does}  "))]
+    parts = ((Segment(key, key_style), Segment(f" {does}"), Segment("  ")) for key, does in hints)
+    return [part for hint in parts for part in hint][:-1]

@@ -1,7 +1,7 @@
 """The colours of the text views. The scales run from blue to yellow or orange, never from red to green."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from rich.color import Color
@@ -109,3 +109,6 @@ def _blend(stops: tuple[Rgb, ...], count: int = 25) -> list[Color]:
     places = np.linspace(0, len(stops) - 1, count)
     channels = [np.interp(places, range(len(stops)), channel) for channel in zip(*stops, strict=True)]
     return [Color.from_rgb(*map(round, rgb)) for rgb in zip(*channels, strict=True)]
+
+
+palette_for = cache(Palette)  # A palette works out its styles once.

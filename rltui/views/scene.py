@@ -25,7 +25,7 @@ class Scene:
     heat: Floats | None = None
     signed: bool = False  # Zero is the middle of the scale.
     counts: bool = False  # Whole numbers, on a logarithmic scale.
-    policy: Floats | None = None
+    policy: Floats | Bools | None = None
     q: Floats | None = None  # Written in the cells where they are large enough.
     by_action: bool = False  # Colour each action by its `q`, rather than the cell by its `heat`.
     shares: bool = False  # `q` holds probabilities.
@@ -73,7 +73,9 @@ class Scene:
         if high <= low:
             return np.full(numbers.shape, count // 2 if self.signed else count // 5)
         shares = np.log1p(numbers) / np.log1p(high) if self.counts else (numbers - low) / (high - low)
-        levels: Ints = (np.nan_to_num(np.clip(shares, 0, 1)) * (count - 1)).round().astype(int)
+        levels: Ints = (
+            (np.nan_to_num(np.clip(shares, 0, 1), nan=self.signed / 2) * (count - 1)).round().astype(int)
+        )
         return levels
 
     def cell_of(self, state: int) -> Cell | None:

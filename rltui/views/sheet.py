@@ -72,5 +72,12 @@ def whole_grid(scene: Scene, width: int, height: int, palette: Palette) -> Lines
     return draw_grid(scene, window.at_top_left(), palette)
 
 
+def outline(world: World, width: int, height: int, palette: Palette) -> Lines:
+    """The map or the transitions, in at most this much room."""
+    if isinstance(world, GridWorld):
+        return whole_grid(Scene(world), width, min(height, 2 * world.shape[0] + 1), palette)
+    return Sheet(world)._table(width, palette)[:height]
+
+
 def sheet(world: World, estimate: Estimate | None = None, step: int = 0) -> Sheet:
     return Sheet(world, estimate, step)

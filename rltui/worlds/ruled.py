@@ -2,6 +2,7 @@
 
 import threading
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
@@ -11,9 +12,16 @@ from rltui.worlds.checks import LayoutError, one_line, under
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
+LARGE_OUTCOMES, LARGE_MDPS_KEPT = 100_000, 3
+
 
 class _Built:
-    """Safe between threads, and empty when pickled."""
+    """A world's MDPs. Safe between threads, and empty when pickled.
+
+    A history of edits holds many worlds, so of the large MDPs only the latest are kept.
+    """
+
+    _large: ClassVar[deque[tuple[dict[int, Mdp], int]]] = deque()
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -23,11 +31,16 @@ class _Built:
         return _Built, ()
 
     def get(self, stage: int, build: Callable[[], Mdp]) -> Mdp:
-        if stage not in self._mdps:
-            with self._lock:
-                if stage not in self._mdps:
-                    self._mdps[stage] = build()
-        return self._mdps[stage]
+        with self._lock:
+            mdp = self._mdps.get(stage)
+            if mdp is None:
+                mdp = self._mdps[stage] = build()
+                if len(mdp.successor) > LARGE_OUTCOMES:
+                    self._large.append((self._mdps, stage))
+                    if len(self._large) > LARGE_MDPS_KEPT:
+                        mdps, oldest = self._large.popleft()
+                        del mdps[oldest]
+        return mdp
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -1,0 +1,96 @@
+"""`rltui` with no command: the app."""
+
+import gc
+import math
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rltui.cli.options import command, setting_options, world_options
+from rltui.errors import RltuiError
+from rltui.settings.setting import Setting
+
+if TYPE_CHECKING:
+    from rltui.api.job import Job
+
+_SPEED = Setting("speed", 50.0, "Steps a second, or max. Usually 50.", low=1)
+_BANDWIDTH = Setting(
+    "bandwidth", 16.0, "Most kB a second to send to the terminal, or max. 16 over SSH.", low=1
+)
+
+
+@command
+@click.argument("world", required=False)
+@click.option("--algo", metavar="NAME", help="An algorithm, or your own .py file. Usually q-learning.")
+@click.option("--run", "running", is_flag=True, help="Start running at once.")
+@click.option("--speed", metavar="N|max", help=_SPEED.help)
+@click.option("--resume", is_flag=True, help="Take back the run that was last cut off.")
+@click.option("--theme", metavar="NAME", help="dark, light, or another from the command palette.")
+@click.option("--ascii/--no-ascii", "ascii_only", default=None, help="Draw with plain ASCII only.")
+@click.option("--bandwidth", metavar="KB|max", help=_BANDWIDTH.help)
+@world_options
+@setting_options()
+def app(
+    world: str | None,
+    algo: str | None,
+    running: bool,
+    speed: str | None,
+    resume: bool,
+    theme: str | None,
+    ascii_only: bool | None,
+    bandwidth: str | None,
+    **options: Any,
+) -> None:
+    """A debugger for reinforcement learning. With no command, it opens the app.
+
+    WORLD is a bundled name, a layout, a saved run or gym:ID; usually gridworld.
+    """
+    if resume and (world or any(value is not None for value in options.values())):
+        raise RltuiError("--resume brings its own world and settings; leave them out")
+    pace, budget = (
+        _limit(_SPEED, speed or str(_SPEED.default)),
+        _limit(_BANDWIDTH, bandwidth) if bandwidth else None,
+    )
+    in_terminal = all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    gc.disable()  # Looking for garbage would take a fifth of the time to the first frame.
+    try:
+        job = _prepare(world or "gridworld", algo, options, in_terminal)
+        if not in_terminal:
+            raise RltuiError(
+                "the app needs a terminal (over SSH, add -t); without one, use `rltui train` or `rltui solve`"
+            )
+        from rltui.tui.launch import launch
+
+        launch(
+            job,
+            running=running,
+            speed=pace,
+            resume=resume,
+            theme=theme,
+            bandwidth=budget,
+            ascii_only=ascii_only,
+        )
+    finally:
+        gc.enable()
+
+
+def _limit(setting: Setting, text: str) -> float:
+    return math.inf if text.strip().lower() == "max" else float(setting.parse(text))
+
+
+def _prepare(world: str, algo: str | None, options: dict[str, Any], may_ask: bool) -> "Job":
+    from rltui.api.job import prepare
+    from rltui.worlds.checks import UnknownSymbol
+    from rltui.worlds.tile import ROLES
+
+    while True:
+        try:
+            return prepare(world, algo, **options)
+        except UnknownSymbol as error:
+            if not may_ask or error.symbol in (options["tiles"] or {}):
+                raise
+            click.echo(str(error).partition(";")[0])
+            role = click.prompt(f"What is {error.symbol}?", type=click.Choice(list(ROLES)))
+            options["tiles"] = {**(options["tiles"] or {}), error.symbol: role}

@@ -1,0 +1,72 @@
+"""Help, themes and leaving."""
+
+from itertools import zip_longest
+
+from rich.segment import Segment
+
+from rltui.tui.actions.files import after_saving
+from rltui.tui.commands import COMMANDS, command
+from rltui.tui.desk import Desk
+from rltui.tui.dialogs import Page
+from rltui.views.lines import Lines, fitted, key_hints
+from rltui.views.palette import Palette
+
+GROUP = "General"
+_GROUPS = ("Run", "Look", "Algorithm", "Learn", "File", "Edit", GROUP)
+_ALSO = {
+    "Look": [("←↑↓→", "Select a cell; so does a click")],
+    "Edit": [(".#SGHC", "Paint; 1-9 too. Arrows or hjkl move")],
+    GROUP: [("tab", "Next pane"), ("ctrl+p", "Search every command"), ("ctrl+z", "Suspend")],
+}
+_SIGNS = [
+    ("@ ·", "The agent, and its recent path"),
+    ("↓→", "The greedy actions, ties and all"),
+    ("┘ ┼", "Ties, where a cell has room for one sign"),
+    ("[ ]", "The value just updated"),
+    ("( )", "The value that it learned from"),
+    ("▂▅█", "A trace, a return, or planning"),
+    ("✗", "An arrow that is not among the best"),
+    ("≈", "A cell that looks like the agent's own"),
+    ("┊", "On a chart, an edit or a new setting"),
+]
+
+
+@command("? f1", GROUP)
+def show_help(desk: Desk) -> None:
+    """Help."""
+    first = {"edit": "Edit"}.get(desk.mode, "Run")
+    desk.app.push_screen(Page("Help", lambda width, palette: _help(first, width, palette), width=152))
+
+
+@command("", GROUP)
+def choose_theme(desk: Desk) -> None:
+    """Change the theme."""
+    desk.app.search_themes()
+
+
+@command("q ctrl+c ctrl+q", GROUP)
+def leave(desk: Desk) -> None:
+    """Quit."""
+    after_saving(desk, desk.app.exit)
+
+
+def _help(first: str, width: int, palette: Palette) -> Lines:
+    sections = {
+        group: [(entry.keys[0], entry.title) for entry in COMMANDS if entry.group == group and entry.keys]
+        + _ALSO.get(group, [])
+        for group in (first, *_GROUPS)
+    }
+    count = max(width // 36, 1) if width < 110 else 3
+    room = width // count
+    columns: list[Lines] = [[] for _ in range(count)]
+    for title, rows in (sections | {"On the grid": _SIGNS}).items():
+        if rows:
+            hints = (
+                key_hints([(key.replace("escape", "esc").rjust(6), fitted(does, room - 8))], palette)
+                for key, does in rows
+            )
+            min(columns, key=len).extend([[Segment(title, palette.inks["bold"])], *hints, []])
+    return [
+        [part for line in row for part in Segment.adjust_line_length(line or [], room)]
+        for row in zip_longest(*columns)
+    ][:-1]

@@ -1,0 +1,104 @@
+"""The app: themes, the command palette, and the way from the terminal to the screens."""
+
+import math
+from collections.abc import Iterable
+from functools import partial
+from typing import ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.events import Event, Key, MouseDown, Resize
+from textual.screen import Screen
+from textual.theme import Theme
+
+from rltui.errors import RltuiError
+from rltui.runs.run import Run
+from rltui.tui.actions.general import leave
+from rltui.tui.commands import COMMANDS, perform
+from rltui.tui.document import Document
+from rltui.tui.driver import WireDriver
+from rltui.tui.main import MainScreen
+from rltui.tui.preferences import read_preferences, remember
+from rltui.tui.recovery import Recovery
+
+# Pure greys, which a terminal of 256 colours shows as they are.
+THEMES = (
+    Theme("dark", "#5fd7ff", foreground="#e4e4e4", background="#121212", surface="#1c1c1c", panel="#262626"),
+    Theme(
+        "light",
+        "#005faf",
+        foreground="#1c1c1c",
+        background="#ffffff",
+        surface="#eeeeee",
+        panel="#e4e4e4",
+        dark=False,
+    ),
+)
+
+
+class RltuiApp(App[None]):
+    TITLE = "rltui"
+    CSS_PATH = "app.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "suspend_process", show=False, priority=True)]
+
+    def __init__(
+        self,
+        document: Document,
+        run: Run,
+        *,
+        theme: str | None = None,
+        budget: float = math.inf,
+        ascii_only: bool = False,
+    ) -> None:
+        super().__init__(
+            driver_class=type("Driver", (WireDriver,), {"budget": budget, "ascii_only": ascii_only})
+        )
+        self.animation_level = "none"
+        self.main = MainScreen(self, document, run)
+        self.desk = self.main.desk
+        self.recovery = Recovery()
+        for own in THEMES:
+            self.register_theme(own)
+        if theme and theme not in self.available_themes:
+            raise RltuiError(
+                f"no theme is named {theme!r:.40}; use {', '.join(sorted(self.available_themes))}"
+            )
+        wanted = theme or str(read_preferences().get("theme"))
+        self.theme = wanted if wanted in self.available_themes else "dark"
+        if self.no_color or self.console.color_system == "standard":  # The terminal's own colours.
+            self.theme = "ansi-dark" if self.current_theme.dark else "ansi-light"
+        self._first_theme = self.theme
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.main
+
+    async def on_event(self, event: Event) -> None:
+        if isinstance(self._driver, WireDriver):
+            if isinstance(event, Resize):
+                self._driver.resized()
+                self.call_after_refresh(self.screen.refresh)
+            if isinstance(event, Key | MouseDown | Resize):
+                self._driver.hurry()
+        # Keys are handled at once and in order: over a slow link they arrive in bursts.
+        press = (
+            getattr(self.screen, "press", None) if isinstance(event, Key) and not event.is_forwarded else None
+        )
+        if press is None or not press(event):
+            await super().on_event(event)
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        for entry in COMMANDS:
+            if self.desk.mode in entry.modes:
+                keys = f"{entry.group}, key {entry.keys[0]}" if entry.keys else entry.group
+                yield SystemCommand(entry.title, keys, partial(perform, self.desk, entry.action))
+
+    def watch_theme(self, theme: str) -> None:
+        if self.is_running and theme != self._first_theme:
+            self._first_theme = ""
+            perform(self.desk, lambda _: remember("theme", theme))
+
+    async def action_quit(self) -> None:
+        perform(self.desk, leave)
+
+    def action_help_quit(self) -> None:
+        perform(self.desk, leave)

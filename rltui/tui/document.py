@@ -1,0 +1,81 @@
+"""The layout being worked on: its history of edits, and whether any is unsaved."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from rltui.worlds.grid import GridWorld
+from rltui.worlds.opening import Opened
+from rltui.worlds.saving import save
+from rltui.worlds.world import World
+
+HISTORY_CELLS = 50_000_000
+
+
+class Draft(NamedTuple):
+    world: World
+    policy: str | None = None  # The painted policy, where an edit changed it.
+
+
+class Document:
+    def __init__(
+        self, source: str, opened: Opened, world: World | None = None, unsaved: bool = False
+    ) -> None:
+        """`source` is what a command would call it. `world` is the opened one under the user's flags."""
+        self.source, self.opened = source, opened
+        self.world = world or opened.world  # The one on screen.
+        self.edited = self.world  # The last that the user made. Rewinding past an edit leaves it here.
+        self._saved = None if unsaved else self.world
+        self._undo: list[Draft] = []
+        self._redo: list[Draft] = []
+        self._verdict: tuple[World, World | None, bool] | None = None
+
+    @property
+    def unsaved(self) -> bool:
+        """A world with no file of its own may have its rules changed freely: they are only settings."""
+        edited, saved = self.edited, self._saved
+        if self._verdict is None or self._verdict[0] is not edited or self._verdict[1] is not saved:
+            differs = edited != saved
+            if (
+                differs
+                and saved
+                and self.opened.path is None
+                and edited.rules().keys() == saved.rules().keys()
+            ):
+                differs = not edited.same_states(saved) or edited.with_rules(
+                    saved.rules()
+                ) != saved.with_rules(saved.rules())
+            self._verdict = edited, saved, differs
+        return self._verdict[2]
+
+    def edit(self, world: World, policy_before: str | None = None, merge: bool = False) -> None:
+        """With `merge`, it is undone together with the edit before."""
+        if not (merge and self._undo):
+            self._remember(Draft(self.world, policy_before))
+        self.world = self.edited = world
+        self._redo.clear()
+
+    def follow(self, world: World) -> bool:
+        """The run went to another world by itself. True if that left an unsaved edit behind."""
+        left_behind = self.world is self.edited and world != self.edited and self.unsaved
+        if left_behind:
+            self._remember(Draft(self.edited))
+        self.world = self.edited if world == self.edited else world
+        return left_behind
+
+    def step_history(self, back: bool, policy: str | None) -> Draft | None:
+        """Undo, or redo. None if there is nothing to."""
+        source, target = (self._undo, self._redo) if back else (self._redo, self._undo)
+        if not source:
+            return None
+        draft = source.pop()
+        target.append(Draft(self.world, draft.policy and policy))
+        self.world = self.edited = draft.world
+        return draft
+
+    def save(self, path: Path) -> None:
+        self.opened = save(self.edited, path, self.opened)
+        self.source, self._saved = str(path), self.edited
+
+    def _remember(self, draft: Draft) -> None:
+        cells = draft.world.cells.size if isinstance(draft.world, GridWorld) else 1
+        self._undo = [*self._undo, draft][-max(20, HISTORY_CELLS // cells) :]

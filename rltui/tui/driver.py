@@ -1,0 +1,63 @@
+"""Textual's terminal driver, sending frames through a `Wire` and within a budget of bytes a second."""
+
+import asyncio
+import math
+import time
+
+from textual.drivers.linux_driver import LinuxDriver
+
+from rltui.tui.wire import FRAME_START, Wire
+
+TICK_SECONDS = 1 / 8
+PAYLOAD_SHARE = 0.85  # The rest of the budget is left for SSH's own framing.
+
+
+class WireDriver(LinuxDriver):
+    budget = math.inf
+    ascii_only = False
+    _timer: asyncio.TimerHandle | None = None
+    _allowance = _refilled = 0.0
+    _wire = Wire(False)
+
+    @property
+    def behind(self) -> bool:
+        return self._wire.behind
+
+    def start_application_mode(self) -> None:
+        self._wire, self._allowance = Wire(self.ascii_only), 2 * self.budget
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def stop_application_mode(self) -> None:
+        self._wire.forget()
+        super().stop_application_mode()
+
+    def resized(self) -> None:
+        self._wire.forget()
+
+    def hurry(self) -> None:
+        """The user is waiting on what comes next."""
+        self._allowance = max(self._allowance, self.budget)
+
+    def steady(self) -> None:
+        """What comes next is one frame of many."""
+        self._allowance = min(self._allowance, self.budget / 4)
+
+    def write(self, data: str) -> None:
+        if FRAME_START.match(data):
+            self._wire.take(data)
+            self._send()
+        else:
+            super().write(data)
+
+    def _send(self) -> None:
+        now, rate = time.monotonic(), PAYLOAD_SHARE * self.budget
+        refilled = min(self._allowance + (now - self._refilled) * rate, 1.5 * TICK_SECONDS * rate)
+        self._allowance, self._refilled = max(self._allowance, refilled), now
+        if text := self._wire.drain(self._allowance):
+            self._allowance -= len(text.encode())
+            super().write(text)
+            self.flush()
+        if self._timer:
+            self._timer.cancel()
+        if self._wire.behind:
+            self._timer = self._loop.call_later(TICK_SECONDS, self._send)

@@ -1,0 +1,232 @@
+"""The main screen: it lays the panes out, hands them each snapshot, and routes keys."""
+
+import asyncio
+import math
+import os
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.events import Key
+from textual.message import Message
+from textual.screen import Screen
+
+from rltui.runs.run import Run
+from rltui.runs.worker import Worker
+from rltui.tui.actions import editing, exporting, files, general, running, viewing  # noqa: F401
+from rltui.tui.commands import command_for, perform
+from rltui.tui.desk import Desk
+from rltui.tui.document import Document
+from rltui.tui.driver import TICK_SECONDS, WireDriver
+from rltui.tui.pane import Drawing, Pane, Sketch
+from rltui.tui.panes.charts import ChartPane, chart_names
+from rltui.tui.panes.form import Form
+from rltui.tui.panes.grid import GridPane
+from rltui.tui.panes.side import AlgorithmPane, TilePane
+from rltui.tui.panes.status import KeyLine, NoticeLine, StatusLine
+from rltui.tui.panes.story import StatePane, StepPane
+from rltui.tui.panes.tables import TablePane
+from rltui.views.lines import wrapped
+from rltui.worlds.grid import GridWorld
+
+if TYPE_CHECKING:
+    from rltui.tui.app import RltuiApp
+
+SMALLEST = 56, 18
+FRAME_SECONDS = 1 / 24
+SHARED_CORE_SHARE = 0.12  # Of the only core, for drawing, while the run wants all of it.
+
+
+class News(Message):
+    """The worker has something to collect."""
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = "#grid"
+
+    def __init__(self, app: "RltuiApp", document: Document, run: Run) -> None:
+        super().__init__()
+        self.desk = desk = Desk(app, self, document, Worker(run, lambda: self.post_message(News())))
+        self.grid, self.form, self.tiles = GridPane(desk), Form(desk), TilePane(desk)
+        self.algorithms, self.step = AlgorithmPane(desk), StepPane(desk, "step")
+        self.tables = TablePane(desk), StatePane(desk, "state")
+        self.charts = [ChartPane(desk, position) for position in range(3)]
+        self.bars = StatusLine(desk, "status"), NoticeLine(desk, "notice"), KeyLine(desk, "keys")
+        self.too_small = Sketch(self._too_small, "too-small", framed=False)
+        self.has_tables = False
+        self._arranged_for: object = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._frame_began = self._frame_cpu = 0.0
+        self._measured = 0.0, 0  # When the speed was last measured, and the steps then.
+
+    def compose(self) -> ComposeResult:
+        self._columns = (
+            Vertical(*self.tables, id="tables"),
+            Vertical(self.algorithms, self.form, self.tiles, id="side"),
+        )
+        self._bottom = Horizontal(self.step, *self.charts, id="bottom")
+        self.fit_panes()
+        yield from (
+            self.bars[0],
+            Horizontal(self.grid, *self._columns, id="top"),
+            self._bottom,
+            *self.bars[1:],
+            self.too_small,
+        )
+
+    def on_mount(self) -> None:
+        # After the first frame, so that importing numba does not delay it.
+        self.call_after_refresh(threading.Thread(target=self._serve, name="rltui-worker", daemon=True).start)
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.paint())
+
+    def on_unmount(self) -> None:
+        self.desk.worker.close()
+
+    def on_resize(self) -> None:
+        self.paint()
+
+    def on_screen_resume(self) -> None:
+        self.paint()
+
+    def on_descendant_focus(self) -> None:
+        self.bars[2].redraw()
+
+    def on_news(self) -> None:
+        desk = self.desk
+        snapshot, notices = desk.worker.collect()
+        if not snapshot.running and desk.snapshot.running and self._wire:
+            self._wire.hurry()
+        desk.snapshot = snapshot
+        desk.notice = notices[-1] if notices else desk.notice
+        if snapshot.commands_done == desk.worker.commands_sent:
+            desk.reconcile()
+        self._measure_speed()
+        if snapshot.running and self._wire:
+            self._wire.steady()
+        self.paint()
+        if self._timer is None:
+            self._schedule_frame()
+
+    def press(self, event: Key) -> bool:
+        if event.key in ("ctrl+p", "ctrl+z"):
+            return False
+        self.desk.notice = None
+        perform(self.desk, lambda _: self._route(event))
+        return True
+
+    def _route(self, event: Key) -> None:
+        desk, focused = self.desk, self.focused or self.grid
+        if isinstance(focused, Pane) and focused.press(event):
+            return
+        key = (
+            event.character if event.is_printable and event.character and event.key != "space" else event.key
+        )
+        found = command_for(key, desk.mode)
+        # A tile's symbol comes before a command's key, unless the editor could not do without that.
+        essential = found and (found.group in ("Edit", "File", "General"))
+        if desk.mode == "edit" and not essential and editing.paint_typed(desk, key):
+            return
+        if found:
+            found.action(desk)
+        elif key in ("tab", "shift+tab"):
+            self._cycle_focus(1 if key == "tab" else -1)
+        elif desk.mode == "drive":
+            self.grid.press(event)
+
+    def paint(self) -> None:
+        if not self.is_mounted:
+            return
+        self.fit_panes()
+        if self.is_current:
+            for pane in self.query(Pane):
+                pane.redraw()
+
+    def fit_panes(self) -> None:
+        """Show as many panes as there is room for."""
+        desk, (width, height) = self.desk, self.app.size
+        on_grid, editing = isinstance(desk.snapshot.world, GridWorld), desk.mode == "edit"
+        charts = min((width - 52) // 34 or width >= 76, len(chart_names(desk.snapshot)))
+        situation = width, height, on_grid, editing, charts, len(self.form.rows)
+        if situation == self._arranged_for:
+            return
+        self._arranged_for = situation
+        self.too_small.display = width < SMALLEST[0] or height < SMALLEST[1]
+        self.has_tables = width >= 140 and height >= 34 and on_grid
+        self._columns[0].display = self.has_tables
+        for pane in self.tables:
+            pane.display = self.has_tables
+        self._columns[1].styles.width = 28 if width >= 100 else 26
+        bottom = 8 if height < 28 else 10 if height < 42 else 12
+        self._bottom.styles.height = bottom
+        self.step.styles.width = (56 if width >= 120 else 50) if charts else "1fr"
+        for chart in self.charts:
+            chart.display = chart.position < charts
+        self.algorithms.display = self.form.display = not editing
+        self.tiles.display = editing
+        spare = height - bottom - 2 - min(len(self.form.rows) + 2, 22)
+        self.algorithms.styles.height = spare if spare >= 10 else 3
+        if self.focused and not self.focused.display:
+            self.set_focus(self.grid)
+
+    def _cycle_focus(self, turn: int) -> None:
+        order = (self.grid, self.form, self.algorithms, self.tiles, *self.tables, self.step)
+        panes = [pane for pane in order if pane.display]
+        at = next((index for index, pane in enumerate(panes) if pane is self.focused), 0)
+        self.set_focus(panes[(at + turn) % len(panes)])
+        self.form.describe()
+
+    @property
+    def _wire(self) -> WireDriver | None:
+        driver = self.app._driver
+        return driver if isinstance(driver, WireDriver) else None
+
+    def _schedule_frame(self) -> None:
+        wire, snapshot = self._wire, self.desk.snapshot
+        interval = TICK_SECONDS if wire and wire.budget < math.inf else FRAME_SECONDS
+        cpu, self._frame_cpu = time.thread_time() - self._frame_cpu, time.thread_time()
+        if (
+            snapshot.speed == math.inf
+            and hasattr(os, "sched_getaffinity")
+            and len(os.sched_getaffinity(0)) == 1
+        ):
+            interval = max(interval, min(cpu / SHARED_CORE_SHARE, 0.25))
+        self._timer = asyncio.get_running_loop().call_later(
+            max(self._frame_began + interval - time.monotonic(), 0.005), self._ask_for_frame
+        )
+
+    def _ask_for_frame(self) -> None:
+        """Not before the last has been sent, or the panes would show different steps."""
+        wire, self._timer, self._frame_began = self._wire, None, time.monotonic()
+        if wire and wire.behind:
+            self._timer = asyncio.get_running_loop().call_later(0.02, self._ask_for_frame)
+        else:
+            self.desk.worker.want_frame()
+
+    def _measure_speed(self) -> None:
+        snapshot, now = self.desk.snapshot, time.monotonic()
+        then, steps = self._measured
+        if not snapshot.running or snapshot.steps < steps or not then:
+            self.desk.rate, self._measured = 0.0, (now * snapshot.running, snapshot.steps)
+        elif now - then >= 1:
+            self.desk.rate, self._measured = (snapshot.steps - steps) / (now - then), (now, snapshot.steps)
+
+    def _serve(self) -> None:
+        try:
+            self.desk.worker.serve()
+        except Exception as error:
+            self.call_later(_raise, error)
+
+    def _too_small(self, width: int, height: int) -> Drawing:
+        needed = "{}x{}".format(*SMALLEST)
+        return Drawing(
+            wrapped(
+                f"The window is too small: rltui needs {needed}. Enlarge it, or press q.",
+                width,
+            )
+        )
+
+
+def _raise(error: Exception) -> None:
+    raise error

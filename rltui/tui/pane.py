@@ -1,0 +1,152 @@
+"""A widget that is drawn as styled lines, and repaints only those that change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from rich.segment import Segment
+from textual.events import Key, MouseScrollDown, MouseScrollUp
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from rltui.views.lines import Line, Lines, fitted
+from rltui.views.palette import Palette, palette_for
+
+MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10, "home": -(10**9), "end": 10**9}
+
+
+@dataclass
+class Drawing:
+    """With a title, it is drawn in a frame that takes a character from each side."""
+
+    lines: Lines
+    title: str = ""
+    aside: Line = field(default_factory=list)  # At the right of the top edge.
+    footer: Line = field(default_factory=list)  # At the left of the bottom edge.
+
+
+class Pane(Widget):
+    ALLOW_SELECT = False
+    framed = True
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._lines: Lines = []
+        self._strips: dict[int, Strip] = {}
+
+    @property
+    def palette(self) -> Palette:
+        app = self.app
+        return palette_for(app.current_theme.dark, None if app.no_color else app.console.color_system)
+
+    @property
+    def active(self) -> bool:
+        """Whether the frame is lit."""
+        return self.screen.focused is self
+
+    def draw(self, width: int, height: int) -> Drawing:
+        """The sizes are those inside the frame."""
+        raise NotImplementedError
+
+    def press(self, event: Key) -> bool:
+        """Take a key while focused. False leaves it to the screen."""
+        return event.key in MOVES and self.move(MOVES[event.key])
+
+    def move(self, rows: int) -> bool:
+        """Scroll, or move a cursor. False if there is nothing to move."""
+        return False
+
+    def redraw(self) -> None:
+        width, height = (size - 2 * self.framed for size in self.size)
+        if width < 1 or height < 1 or not self.display:
+            return
+        drawing = self.draw(width, height)
+        lines = self._framed(drawing, width, height) if self.framed else drawing.lines
+        for y, (new, old) in enumerate(zip_longest(lines, self._lines)):
+            if new != old:
+                self._strips.pop(y, None)
+                self.refresh(Region(0, y, self.size.width, 1))
+        self._lines = lines
+
+    def render_line(self, y: int) -> Strip:
+        if y not in self._strips:
+            style, line = self.rich_style, self._lines[y] if y < len(self._lines) else []
+            self._strips[y] = Strip(Segment.apply_style(line, style)).adjust_cell_length(
+                self.size.width, style
+            )
+        return self._strips[y]
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
+    def on_resize(self) -> None:
+        self._strips.clear()
+        self.redraw()
+
+    def on_focus(self) -> None:
+        self.redraw()
+
+    def on_blur(self) -> None:
+        self.redraw()
+
+    def on_mouse_scroll_down(self, event: MouseScrollDown) -> None:
+        self.move(2)
+        self.redraw()
+
+    def on_mouse_scroll_up(self, event: MouseScrollUp) -> None:
+        self.move(-2)
+        self.redraw()
+
+    def _framed(self, drawing: Drawing, width: int, height: int) -> Lines:
+        inks = self.palette.inks
+        edge = inks["accent" if self.active else "faint"]
+
+        def rule(corners: str, left: Line, right: Line) -> Line:
+            left, right = ([Segment(" "), *part, Segment(" ")] if part else [] for part in (left, right))
+            left = Segment.adjust_line_length(left, width, pad=False)
+            spare = width - Segment.get_line_length(left)
+            right = right if Segment.get_line_length(right) <= spare else []
+            bar = Segment("─" * (spare - Segment.get_line_length(right)), edge)
+            return [Segment(corners[0], edge), *left, bar, *right, Segment(corners[1], edge)]
+
+        side = Segment("│", edge)
+        title = [
+            Segment(fitted(drawing.title, width - 2).rstrip(), inks["bold"] + (edge if self.active else None))
+        ]
+        body = (drawing.lines + [[]] * height)[:height]
+        middle = ([side, *Segment.adjust_line_length(line, width), side] for line in body)
+        return [rule("╭╮", title, drawing.aside), *middle, rule("╰╯", drawing.footer, [])]
+
+
+class Sketch(Pane):
+    """A pane that its owner draws."""
+
+    def __init__(
+        self, draw: Callable[[int, int], Drawing], id: str | None = None, framed: bool = True
+    ) -> None:
+        super().__init__(id)
+        self._draw, self.framed = draw, framed
+
+    def draw(self, width: int, height: int) -> Drawing:
+        return self._draw(width, height)
+
+
+class Scroll:
+    """Which rows of a longer list are on show."""
+
+    def __init__(self) -> None:
+        self.top = 0
+
+    def window(self, count: int, height: int, keep: int | None = None) -> range:
+        if keep is not None:
+            margin = int(height > 4)
+            self.top = min(max(self.top, keep - height + 1 + margin), keep - margin)
+        self.top = max(0, min(self.top, count - height))
+        return range(self.top, min(self.top + height, count))
+
+    def hint(self, count: int, height: int, palette: Palette) -> Line:
+        below = count - self.top - height
+        text = f"↓ {below:,} more" if below > 0 else f"↑ {self.top:,} more" if self.top else ""
+        return [Segment(text, palette.inks["dim"])] if text else []

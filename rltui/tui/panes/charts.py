@@ -1,0 +1,98 @@
+"""The learning curves, and what a partly blind agent sees."""
+
+from rich.segment import Segment
+from textual.events import Click
+
+from rltui.algorithms.wording import number
+from rltui.runs.snapshot import Snapshot
+from rltui.tui.desk import Desk
+from rltui.tui.pane import Drawing
+from rltui.tui.panes.base import DeskPane
+from rltui.views.chart import Series, chart, sparkline
+from rltui.views.lines import Lines, indented, key_hints, tick, wrapped
+
+
+def chart_names(snapshot: Snapshot) -> list[str]:
+    if snapshot.algorithm.plans:
+        return ["distance", "td_errors"]
+    return ["sight"] * bool(snapshot.sight) + ["returns", "td_errors", "distance", "lengths"]
+
+
+class ChartPane(DeskPane):
+    def __init__(self, desk: Desk, position: int) -> None:
+        super().__init__(desk, f"chart{position}")
+        self.position = position
+
+    def draw(self, width: int, height: int) -> Drawing:
+        snapshot, names = self.desk.snapshot, chart_names(self.desk.snapshot)
+        name = names[(self.desk.first_chart + self.position) % len(names)]
+        if name == "sight":
+            lines = [[Segment(row.center(width), self.palette.inks["bold"])] for row in snapshot.sight]
+            alike = [Segment("≈ cells look the same".center(width), self.palette.inks["dim"])]
+            drawing = Drawing([[]] * ((height - len(lines) - 1) // 2) + [*lines, alike], "The agent sees")
+        else:
+            drawing = (
+                self._distance(width, height) if name == "distance" else self._by_episode(name, width, height)
+            )
+        if self.position == 0:
+            drawing.footer = key_hints([("g", "next chart")], self.palette)
+        return drawing
+
+    def on_click(self, event: Click) -> None:
+        self.desk.first_chart += 1
+        self.desk.screen.paint()
+
+    def _by_episode(self, name: str, width: int, height: int) -> Drawing:
+        snapshot, palette, plans = self.desk.snapshot, self.palette, self.desk.snapshot.algorithm.plans
+        title = {
+            "returns": "Return",
+            "td_errors": "Change" if plans else "TD error",
+            "lengths": "Episode length",
+        }[name]
+        curves = ((snapshot.earlier_curve, "faint"), (snapshot.curve, "accent"))
+        series = [
+            Series(curve.episodes, getattr(curve, name), palette.inks[role])
+            for curve, role in curves
+            if curve
+        ]
+        best = snapshot.answer.best_return if snapshot.answer and name == "returns" else None
+        # Beside the other charts, only this one has the latest errors; alone on screen, each does.
+        spark = name == "td_errors" or (name == "returns" and not self.desk.screen.has_tables)
+        lines = chart(
+            series,
+            width - 1,
+            height - spark,
+            palette,
+            x_label="sweep" if plans else "episode",
+            level=None if best is None else (best, "exact" if snapshot.algorithm.aim == "policy" else "best"),
+            marks=[episode for _, episode in snapshot.changes],
+            from_zero=name != "returns",
+        ) or self._waiting(
+            f"A point for each {'sweep' if plans else 'episode'}, once one ends.", width, height - spark
+        )
+        if spark and snapshot.steps:
+            errors = snapshot.recent["td_error"][-max(width - 7, 1) :]
+            lines.append([Segment("    δ ", palette.inks["dim"]), *sparkline(errors, palette)])
+        latest = getattr(snapshot.curve, name)[-1:]
+        return Drawing(lines, title, [Segment(tick(value), palette.inks["accent"]) for value in latest])
+
+    def _distance(self, width: int, height: int) -> Drawing:
+        snapshot, palette = self.desk.snapshot, self.palette
+        samples = ((snapshot.earlier_distances, "faint"), (snapshot.distances, "good"))
+        series = [
+            Series([x for x, _ in some], [y for _, y in some], palette.inks[role]) for some, role in samples
+        ]
+        marks = [step for step, _ in snapshot.changes]
+        lines = chart(series, width - 1, height, palette, x_label="step", marks=marks, from_zero=True)
+        aside = [Segment(number(snapshot.score.rms_error), palette.inks["good"])] if snapshot.score else []
+        begun = snapshot.steps or snapshot.earlier_distances
+        lines = (
+            lines
+            if lines and begun
+            else self._waiting("How far the values are from the exact ones.", width, height)
+        )
+        return Drawing(lines, "RMS error", aside)
+
+    def _waiting(self, text: str, width: int, height: int) -> Lines:
+        lines = indented(wrapped(text, width - 2, self.palette.inks["dim"]))
+        return (lines + [[]] * height)[:height]
