@@ -21,20 +21,19 @@ from rltui.tui.desk import Desk
 from rltui.tui.document import Document
 from rltui.tui.driver import TICK_SECONDS, WireDriver
 from rltui.tui.pane import Drawing, Pane, Sketch
-from rltui.tui.panes.charts import ChartPane, chart_names
+from rltui.tui.panes.charts import ChartPane
 from rltui.tui.panes.form import Form
 from rltui.tui.panes.grid import GridPane
 from rltui.tui.panes.side import AlgorithmPane, TilePane
 from rltui.tui.panes.status import KeyLine, NoticeLine, StatusLine
 from rltui.tui.panes.story import StatePane, StepPane
 from rltui.tui.panes.tables import TablePane
+from rltui.tui.plan import SMALLEST, Plan, plan_for
 from rltui.views.lines import wrapped
-from rltui.worlds.grid import GridWorld
 
 if TYPE_CHECKING:
     from rltui.tui.app import RltuiApp
 
-SMALLEST = 56, 18
 FRAME_SECONDS = 1 / 24
 SHARED_CORE_SHARE = 0.12  # Of the only core, for drawing, while the run wants all of it.
 
@@ -55,26 +54,23 @@ class MainScreen(Screen[None]):
         self.charts = [ChartPane(desk, position) for position in range(3)]
         self.bars = StatusLine(desk, "status"), NoticeLine(desk, "notice"), KeyLine(desk, "keys")
         self.too_small = Sketch(self._too_small, "too-small", framed=False)
-        self.has_tables = False
-        self._arranged_for: object = None
+        self.plan: Plan | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._frame_began = self._frame_cpu = 0.0
         self._measured = 0.0, 0  # When the speed was last measured, and the steps then.
 
+    @property
+    def has_tables(self) -> bool:
+        return self.tables[0].display
+
     def compose(self) -> ComposeResult:
-        self._columns = (
-            Vertical(*self.tables, id="tables"),
-            Vertical(self.algorithms, self.form, self.tiles, id="side"),
-        )
+        self._tables = Vertical(*self.tables, id="tables")
+        self._work = Horizontal(self.grid, self._tables, id="work")
+        self._side = Vertical(self.algorithms, self.form, self.tiles, id="side")
         self._bottom = Horizontal(self.step, *self.charts, id="bottom")
         self.fit_panes()
-        yield from (
-            self.bars[0],
-            Horizontal(self.grid, *self._columns, id="top"),
-            self._bottom,
-            *self.bars[1:],
-            self.too_small,
-        )
+        top = Horizontal(self._work, self._side, id="top")
+        yield from (self.bars[0], top, self._bottom, *self.bars[1:], self.too_small)
 
     def on_mount(self) -> None:
         # After the first frame, so that importing numba does not delay it.
@@ -144,29 +140,22 @@ class MainScreen(Screen[None]):
                 pane.redraw()
 
     def fit_panes(self) -> None:
-        """Show as many panes as there is room for."""
-        desk, (width, height) = self.desk, self.app.size
-        on_grid, editing = isinstance(desk.snapshot.world, GridWorld), desk.mode == "edit"
-        charts = min((width - 52) // 34 or width >= 76, len(chart_names(desk.snapshot)))
-        situation = width, height, on_grid, editing, charts, len(self.form.rows)
-        if situation == self._arranged_for:
+        plan = plan_for(self.desk, *self.app.size)
+        if plan == self.plan:
             return
-        self._arranged_for = situation
-        self.too_small.display = width < SMALLEST[0] or height < SMALLEST[1]
-        self.has_tables = width >= 140 and height >= 34 and on_grid
-        self._columns[0].display = self.has_tables
-        for pane in self.tables:
-            pane.display = self.has_tables
-        self._columns[1].styles.width = 28 if width >= 100 else 26
-        bottom = 8 if height < 28 else 10 if height < 42 else 12
-        self._bottom.styles.height = bottom
-        self.step.styles.width = (56 if width >= 120 else 50) if charts else "1fr"
+        self.plan = plan
+        self.too_small.display = plan.too_small
+        self._work.set_class(plan.tables == "below", "stacked")
+        for widget in (self._tables, *self.tables):
+            widget.display = bool(plan.tables)
+        self._side.display, self._side.styles.width = bool(plan.side), plan.side
+        self.algorithms.display = self.form.display = bool(plan.side) and not plan.editing
+        self.tiles.display = plan.editing
+        self.algorithms.styles.height = plan.algorithms
+        self._bottom.styles.height = plan.bottom
+        self.step.styles.width = plan.step if plan.charts else "1fr"
         for chart in self.charts:
-            chart.display = chart.position < charts
-        self.algorithms.display = self.form.display = not editing
-        self.tiles.display = editing
-        spare = height - bottom - 2 - min(len(self.form.rows) + 2, 22)
-        self.algorithms.styles.height = spare if spare >= 10 else 3
+            chart.display = chart.position < plan.charts
         if self.focused and not self.focused.display:
             self.set_focus(self.grid)
 

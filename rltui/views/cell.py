@@ -62,8 +62,9 @@ class _Canvas:
 
 @lru_cache(maxsize=4096)
 def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
-    spaced = height >= 4  # Room for a gap between cells.
-    canvas = _Canvas(width - spaced, height - spaced, "█" if face.wall else " ", face.ground)
+    # Gaps between cells, where there is room for them.
+    side_gap, foot_gap = height >= 4 or width >= 13, height >= 4
+    canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", face.ground)
     if face.entries and face.entries[0].ground is not None:
         _draw_actions(canvas, face, palette)
     elif len(canvas.rows) > 1:
@@ -73,11 +74,10 @@ def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
     if face.selected:
         _draw_cursor(canvas, face, palette)
     lines = canvas.lines()
-    if not spaced:
-        return lines
-    edge = face.ground if face.wall else Style(color=face.ground.bgcolor)
-    foot = Segment(("▀" if edge.color or face.wall else " ") * canvas.width, edge)
-    return [[*line, Segment(" ")] for line in (*lines, [foot])]
+    if foot_gap:
+        edge = face.ground if face.wall and not face.selected else Style(color=canvas.rows[-1][0][1].bgcolor)
+        lines.append([Segment(("▀" if edge.color or face.wall else " ") * canvas.width, edge)])
+    return [[*line, Segment(" ")] for line in lines] if side_gap else lines
 
 
 def arrows(moves: tuple[int, ...], room: int) -> str:
@@ -91,38 +91,45 @@ def _draw_tall(canvas: _Canvas, face: Face, palette: Palette) -> None:
     height, width = len(canvas.rows), canvas.width
     middle = (height - 1) // 2
     if face.entries and height >= 3 and width >= 11 and len(face.entries) <= 4:
-        room = min((width - 3) // 2, 6)
-        for move, value, _ in face.entries:
-            down, right = STEPS[move]
-            text = short(value, room, face.decimals)
-            column = {
-                -1: int(width > 14),
-                0: (width - len(text) + 1) // 2,
-                1: width - len(text) - (width > 14),
-            }[right]
-            canvas.put(
-                {-1: 0, 0: middle, 1: height - 1}[down], column, text, _BOLD if move in face.moves else _DIM
-            )
-        canvas.centre(middle, arrows(face.moves, 2), _BOLD)
-        if face.brackets:
-            canvas.put(height - 1, 0, face.brackets[0], _BOLD)
-            canvas.put(height - 1, width - 1, face.brackets[1], _BOLD)
-    else:
-        canvas.centre(middle, arrows(face.moves, width - 3), _BOLD)
-        canvas.centre(middle + 1, _number(face, width))
+        _draw_compass(canvas, face, palette)
+        return
     named = face.symbol and not face.moves and face.value is None
-    if named:
-        canvas.centre(middle, _narrow(face.symbol), _BOLD)
-    elif face.symbol:
+    canvas.centre(middle, _narrow(face.symbol) if named else arrows(face.moves, max(width - 4, 1)), _BOLD)
+    canvas.centre(middle + 1, _number(face, width))
+    if face.symbol and not named:
         canvas.put(0, 0, _narrow(face.symbol), _BOLD)
-    _draw_corner(canvas, face, palette)
+    _draw_corner(canvas, face, palette, width - 1 - (width > 7))
     if face.agent:
+        beside = bool(face.symbol) and not named and width > 6
         canvas.put(
-            0,
-            int(bool(face.symbol) and not named and width > 6),
-            " @ " if width > 10 else "@",
-            palette.tiles["agent"],
+            0, int(beside or width > 7), " @ " if width > 10 or height > 2 else "@", palette.tiles["agent"]
         )
+
+
+def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
+    """Each action's number on its own side, with the best ones' arrows inside them."""
+    height, width = len(canvas.rows), canvas.width
+    middle, centre, margin = (height - 1) // 2, width // 2, int(width > 16)
+    room = min((width - 3) // 2, 6)
+    for move, value, ground in face.entries:
+        down, right = STEPS[move]
+        text = short(value, room, face.decimals)
+        text = text.center(room, " ") if ground is not None else text
+        column = {-1: margin, 0: (width - len(text) + 1) // 2, 1: width - len(text) - margin}[right]
+        weight = _BOLD if move in face.moves else _DIM if ground is None else None
+        canvas.put({-1: 0, 0: middle, 1: height - 1}[down], column, text, (ground or Style()) + weight)
+        if move in face.moves and height >= 5:
+            canvas.put(middle + down, centre + right, ARROWS[move], _BOLD)
+    if height < 5:
+        canvas.centre(middle, arrows(face.moves, 2), _BOLD)
+    if face.brackets:
+        canvas.put(height - 1, 0, face.brackets[0], _BOLD)
+        canvas.put(height - 1, width - 1, face.brackets[1], _BOLD)
+    _draw_corner(canvas, face, palette, width - 1)
+    if face.agent:
+        canvas.put(0, 0, " @ ", palette.tiles["agent"])
+    if face.symbol:
+        canvas.put(height - 1 if face.agent else 0, int(face.agent), _narrow(face.symbol), _BOLD)
 
 
 def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
@@ -144,32 +151,25 @@ def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
 def _draw_actions(canvas: _Canvas, face: Face, palette: Palette) -> None:
     """Each action on its own colour: round the cell if there is room, otherwise two to a row."""
     height, width = len(canvas.rows), canvas.width
-    many = len(face.entries) > 4
+    if height >= 3 and len(face.entries) <= 4:
+        _draw_compass(canvas, face, palette)
+        return
     for index, (move, value, ground) in enumerate(face.entries):
         down, right = STEPS[move]
         if height >= 3:
-            room = width // 3 if many else (width - 1) // 2
-            row, label = {-1: 0, 0: (height - 1) // 2, 1: height - 1}[down], ""
-            column = {-1: 0, 0: (width - room) // 2, 1: width - room}[right]
+            room, row, label = width // 3, {-1: 0, 0: (height - 1) // 2, 1: height - 1}[down], ""
+            column = (right + 1) * room
         else:
             room, row, label = width // 2, index // 2, ARROWS[move]
             column = index % 2 * room
-        text = (label + short(value, min(room - len(label), 6), face.decimals)).center(room)
         best = move in face.moves and len(face.moves) < len(face.entries)
-        canvas.put(row, column, text, (ground or Style()) + Style(bold=best, underline=best and height < 3))
-    if height >= 3 and len(face.entries) < 9:
-        canvas.put((height - 1) // 2, width // 2, arrows(face.moves, 1), _BOLD)
-    if face.agent or (face.symbol and height >= 3 and not many):
-        place = ((height - 1) // 2, (width - 1) // 2 - 1) if many else (0, 0)
-        canvas.put(
-            *place,
-            "@" if face.agent else _narrow(face.symbol),
-            palette.tiles["agent"] if face.agent else _BOLD,
-        )
+        text = label + short(value, min(room - len(label), 6), face.decimals).center(room - len(label))
+        canvas.put(row, column, text, (ground or Style()) + Style(bold=best, underline=best))
+    if face.agent:
+        canvas.put(*(((height - 1) // 2, width // 3) if height >= 3 else (0, 0)), "@", palette.tiles["agent"])
 
 
-def _draw_corner(canvas: _Canvas, face: Face, palette: Palette, column: int | None = None) -> None:
-    column = canvas.width - 1 if column is None else column
+def _draw_corner(canvas: _Canvas, face: Face, palette: Palette, column: int) -> None:
     if face.corner == "✗":
         canvas.put(0, column, "✗", palette.tiles["loss"] + _BOLD)
     elif face.strength > 0:

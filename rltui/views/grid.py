@@ -38,26 +38,19 @@ class Window:
         return (self.rows[down], self.columns[across]) if inside else None
 
 
-def fitting_zoom(scene: Scene, width: int, height: int) -> Zoom:
+def fitting_zoom(scene: Scene, width: int, height: int, square: bool = False) -> Zoom:
     """The largest cells with which the whole map shows; failing that, the smallest that serve the view."""
     rows, columns = scene.world.shape
     across, down = (width - _gutter(rows)) // columns, min((height - 1) // rows, 6)
     if scene.by_action:
         many = len(MOVE_SETS[scene.world.moves]) > 4
-        tall = down >= 3 and across >= 11
-        return Zoom(min(max(across, 15 if many else 10), 19), max(down if tall else 2, 3 if many else 2))
-    down = min(max(down, int(rows <= height)), max(across // 2, 1) if across >= 5 else 1)
+        narrowest = 16 if many else 12 if down >= 3 else 13
+        return Zoom(min(max(across, narrowest), 19), max(down, 3 if many else 2))
+    down = min(max(down, int(rows <= height)), across // 2 if across >= 5 else 1)
     if across < 2 or down < 1:
         return Zoom(1, 1, 1)
-    return Zoom(
-        min(
-            across,
-            (8 if columns < 16 and down * rows < 13 else 3, 10, 13, 16, 17, 18)[down - 1]
-            if scene.heat is not None
-            else 2 * down + 2,
-        ),
-        down,
-    )
+    widest = 2 * down + 2 if square else (8, 10, 12, 16, 17, 18)[down - 1]
+    return Zoom(min(across, widest), down)
 
 
 def window_on(scene: Scene, zoom: Zoom, width: int, height: int, corner: Cell, keep: Cell | None) -> Window:

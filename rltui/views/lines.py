@@ -66,7 +66,9 @@ def tick(value: float) -> str:
     """A number for an axis or a legend: three figures, in five characters."""
     if 0 < abs(value) < 0.002:
         return f"{value:.0e}".replace("e-0", "e-")
-    text = short(value, 5, 3 if abs(value) < 1 else 2 if abs(value) < 10 else int(abs(value) < 100))
+    text = short(
+        value, 5, 3 if abs(value) < 0.1 or 0 < value < 1 else 2 if abs(value) < 10 else int(abs(value) < 100)
+    )
     return text.rstrip("0").rstrip(".") if "." in text and text[-1].isdigit() else text
 
 

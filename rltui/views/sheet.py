@@ -65,7 +65,7 @@ def whole_grid(scene: Scene, width: int, height: int, palette: Palette) -> Lines
             room >= size for room, size in zip(zoom.capacity(width, height), scene.world.shape, strict=True)
         )
 
-    zoom = fitting_zoom(scene, width, height)
+    zoom = fitting_zoom(scene, width, height, square=scene.heat is None)
     if zoom.stride:
         zoom = next((pixels for pixels in ZOOMS if pixels.stride and fits(pixels)), ZOOMS[-1])
     window = window_on(scene, zoom, width, height, (0, 0), None)

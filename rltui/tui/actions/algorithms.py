@@ -33,7 +33,7 @@ def use_algorithm(desk: Desk, name: str) -> None:
 
 @command("a", GROUP)
 def pick_algorithm(desk: Desk) -> None:
-    """Choose an algorithm, or your own .py file."""
+    """Choose an algorithm."""
     current = desk.snapshot.algorithm
 
     def find(typed: str) -> list[Choice]:
@@ -62,8 +62,9 @@ def pick_algorithm(desk: Desk) -> None:
 
 @command("p", GROUP)
 def settings(desk: Desk) -> None:
-    """Change the settings and the rules."""
+    """Change settings and rules."""
     desk.mode, desk.stage = "watch", None
+    desk.view = "values" if desk.view == "q" and not desk.screen.form.display else desk.view
     desk.screen.fit_panes()
     desk.screen.set_focus(desk.screen.form)
     desk.screen.form.describe()
@@ -71,7 +72,7 @@ def settings(desk: Desk) -> None:
 
 @command("A", GROUP)
 def reload(desk: Desk) -> None:
-    """Reload your algorithm's file."""
+    """Reload your own algorithm."""
     code = code_of(desk.snapshot.algorithm)
     if code is None:
         raise RltuiError("there is no file to reload; press a and type the path of your own .py file")

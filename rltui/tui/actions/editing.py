@@ -61,7 +61,7 @@ def paint_typed(desk: Desk, typed: str) -> bool:
 
 @command("i", GROUP)
 def toggle_editor(desk: Desk) -> None:
-    """Start or stop editing the grid."""
+    """Start or stop editing."""
     world, screen = desk.grid, desk.screen
     desk.mode, desk.stage = "watch" if desk.mode == "edit" else "edit", None
     screen.set_focus(screen.grid)
@@ -75,7 +75,7 @@ def toggle_editor(desk: Desk) -> None:
 
 @command("enter", GROUP, ("edit",))
 def paint_here(desk: Desk) -> None:
-    """Paint the chosen tile; so does its symbol."""
+    """Paint the chosen tile."""
     desk.screen.set_focus(desk.screen.grid)
     paint(desk, [desk.cursor or (0, 0)], desk.brush)
 
@@ -104,14 +104,14 @@ def redo(desk: Desk) -> None:
 
 @command("t", GROUP, ("edit",))
 def change_tile(desk: Desk) -> None:
-    """Change the tile under the cursor: its reward."""
+    """Change this tile's reward."""
     row, column = (min(at, size - 1) for at, size in zip(desk.cursor or (0, 0), desk.grid.shape, strict=True))
     _define(desk, str(desk.grid.cells_at(desk.map_step)[row, column]))
 
 
 @command("T", GROUP, ("edit",))
 def new_tile(desk: Desk) -> None:
-    """Define a tile: a jump, an item, a door."""
+    """New tile: jump, item, door."""
 
     def named(symbol: str) -> None:
         editing.set_tile(desk.grid, symbol, desk.grid.tiles.get(symbol, Tile()))  # Refuses a bad symbol.
@@ -162,7 +162,7 @@ def wind(desk: Desk) -> None:
 
 @command("M", GROUP, ("edit",))
 def map_changes(desk: Desk) -> None:
-    """Make the map change at a given step."""
+    """Change the map at a step."""
     world = desk.grid
     steps = (0, *world.change_steps)
     shown = steps[world.stage(desk.map_step)]

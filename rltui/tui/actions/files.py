@@ -103,7 +103,7 @@ def ask_symbol(desk: Desk, source: str, tiles: Mapping[str, str], error: Unknown
 
 @command("n", GROUP)
 def new_layout(desk: Desk) -> None:
-    """New world: blank, or generated."""
+    """New world, blank or random."""
 
     def start(world: World, kind: str) -> None:
         def show() -> None:
@@ -139,7 +139,7 @@ def write(desk: Desk) -> None:
 
 @command("W", GROUP)
 def write_as(desk: Desk) -> None:
-    """Write the layout under another name."""
+    """Write it under a new name."""
     _ask_name(desk, lambda: None)
 
 
@@ -182,7 +182,7 @@ def _save(desk: Desk, path: Path, then: Callable[[], object]) -> None:
 
 @command("R", GROUP, NOT_EDITING)
 def recover(desk: Desk) -> None:
-    """Take back a run that was cut off."""
+    """Take back a run cut off."""
     recovery = desk.app.recovery
     orphans = recovery.orphans()
     if not orphans:

@@ -14,20 +14,20 @@ from rltui.views.palette import Palette
 GROUP = "General"
 _GROUPS = ("Run", "Look", "Algorithm", "Learn", "File", "Edit", GROUP)
 _ALSO = {
-    "Look": [("←↑↓→", "Select a cell; so does a click")],
-    "Edit": [(".#SGHC", "Paint; 1-9 too. Arrows or hjkl move")],
+    "Look": [("←↑↓→", "Select a cell, or click one")],
+    "Edit": [(".#SGHC", "Paint that tile; 1-9 too"), ("hjkl", "Move, as the arrows do")],
     GROUP: [("tab", "Next pane"), ("ctrl+p", "Search every command"), ("ctrl+z", "Suspend")],
 }
 _SIGNS = [
-    ("@ ·", "The agent, and its recent path"),
-    ("↓→", "The greedy actions, ties and all"),
-    ("┘ ┼", "Ties, where a cell has room for one sign"),
+    ("@ ·", "The agent and its recent path"),
+    ("↓→", "Greedy actions, with all ties"),
+    ("┘ ┼", "Ties, in a small cell"),
     ("[ ]", "The value just updated"),
-    ("( )", "The value that it learned from"),
-    ("▂▅█", "A trace, a return, or planning"),
-    ("✗", "An arrow that is not among the best"),
-    ("≈", "A cell that looks like the agent's own"),
-    ("┊", "On a chart, an edit or a new setting"),
+    ("( )", "The value it learned from"),
+    ("▂▅█", "Traces, returns or planning"),
+    ("✗", "An arrow that is wrong"),
+    ("≈", "Looks like the agent's cell"),
+    ("┊", "On a chart, an edit"),
 ]
 
 

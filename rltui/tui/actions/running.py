@@ -44,7 +44,7 @@ def back(desk: Desk) -> None:
 
 @command("e", GROUP)
 def episode(desk: Desk) -> None:
-    """To the end of the episode or sweep."""
+    """To the end of the episode."""
     _advance(desk, Session.finish_episode)
 
 

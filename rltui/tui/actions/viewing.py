@@ -22,7 +22,7 @@ def _turn_view(desk: Desk, turn: int) -> None:
 
 @command("v", GROUP)
 def next_view(desk: Desk) -> None:
-    """Next view: Q, visits, error, exact, table."""
+    """Next view of the grid."""
     _turn_view(desk, 1)
 
 
@@ -40,13 +40,13 @@ def next_chart(desk: Desk) -> None:
 
 @command("*", GROUP)
 def switch_truth(desk: Desk) -> None:
-    """Score against Q*, or the best ε-greedy."""
+    """Score against Q* or ε-greedy."""
     desk.send(Session.switch_truth)
 
 
 @command("x", GROUP)
 def expand(desk: Desk) -> None:
-    """The whole of this step and this cell."""
+    """This step and cell in full."""
 
     def content(width: int, palette: Palette) -> Lines:
         cell = [] if desk.selected is None else state_story(desk, desk.selected, width, palette)[1]
@@ -73,7 +73,7 @@ def zoom_out(desk: Desk) -> None:
 
 @command("I", GROUP)
 def next_inventory(desk: Desk) -> None:
-    """The values while carrying other items."""
+    """Values with other items."""
     world = desk.grid
     if not world.items:
         raise RltuiError("this world has no items")
@@ -85,7 +85,7 @@ def next_inventory(desk: Desk) -> None:
 
 @command("escape", GROUP)
 def deselect(desk: Desk) -> None:
-    """Drop the selection; leave a mode."""
+    """Deselect; leave a mode."""
     desk.mode, desk.cursor, desk.inventory, desk.stage = "watch", None, None, None
     desk.select(None)
     desk.screen.set_focus(desk.screen.grid)

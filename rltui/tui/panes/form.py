@@ -53,7 +53,7 @@ class Form(DeskPane):
             for setting in snapshot.algorithm.fields(snapshot.settings)
         ]
         rows = settings + [Row(RULES[name], value) for name, value in rules.items()]
-        return sorted(rows, key=lambda row: not row.setting.symbol)
+        return sorted(rows, key=lambda row: not row.setting.symbol if row.value != "" else 2)
 
     @property
     def current(self) -> Row:
@@ -123,7 +123,7 @@ class Form(DeskPane):
 
     def _line(self, row: Row, chosen: bool, width: int) -> Line:
         inks, setting = self.palette.inks, row.setting
-        text = f"{row.text} ▾" if setting.choices else row.text
+        text = f"{row.text} ▾" if setting.choices else row.text or "none"
         room = max(width - 4 - len(setting.label), 1)
         label = [
             Segment(f" {setting.symbol or ' '} ", inks["accent"]),
@@ -131,7 +131,8 @@ class Form(DeskPane):
         ]
         if chosen and self._field:
             return [*label, Segment(" "), *self._field.line(room, inks["bold"])]
-        text = text if len(text) < room else row.text.replace("epsilon", "ε")
+        text = text if len(text) < room else text.replace("epsilon", "ε")
+        text = text if len(text) < room else text.removesuffix(" ▾")
         return [*label, Segment(fitted(text, room - 1).rstrip().rjust(room), inks["bold"])]
 
     def _leave(self, commit: bool) -> None:

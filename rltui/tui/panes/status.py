@@ -70,7 +70,9 @@ class NoticeLine(DeskPane):
         )
 
     def redraw(self) -> None:
-        self.styles.height = len(self.message(self.screen.size.width))
+        # A tall screen keeps a row for it, so that the panes do not jump.
+        width, height = self.screen.size
+        self.styles.height = max(len(self.message(width)), int(height >= 30))
         super().redraw()
 
     def draw(self, width: int, height: int) -> Drawing:
