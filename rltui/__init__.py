@@ -1,3 +1,59 @@
-"""A debugger for reinforcement learning."""
+"""A debugger for reinforcement learning. The names below load when first used; see docs/api.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rltui.errors import RltuiError
+
+if TYPE_CHECKING:
+    from rltui.api.comparing import compare
+    from rltui.api.job import load
+    from rltui.api.solving import solve
+    from rltui.api.tracing import trace
+    from rltui.api.training import train
+    from rltui.runs.saved import load_run, save_run
+    from rltui.views.result_figures import save_chart, save_figure
+    from rltui.worlds.exporting import export
+    from rltui.worlds.generating import generate
 
 __version__ = "0.1.0"
+_HOMES = {
+    "load": "api.job",
+    "solve": "api.solving",
+    "train": "api.training",
+    "trace": "api.tracing",
+    "compare": "api.comparing",
+    "load_run": "runs.saved",
+    "save_run": "runs.saved",
+    "save_figure": "views.result_figures",
+    "save_chart": "views.result_figures",
+    "export": "worlds.exporting",
+    "generate": "worlds.generating",
+}
+__all__ = [
+    "RltuiError",
+    "__version__",
+    "compare",
+    "export",
+    "generate",
+    "load",
+    "load_run",
+    "save_chart",
+    "save_figure",
+    "save_run",
+    "solve",
+    "trace",
+    "train",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'rltui' has no attribute {name!r}")
+        return getattr(import_module(f"rltui.{_HOMES[name]}"), name)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rltui.algorithms.algorithm import Algorithm
-from rltui.api.job import Source, prepare, sort_options
+from rltui.api.job import Source, find_world, sort_options
+from rltui.api.policies import read_policy
 from rltui.experiments.plan import SIZES, Choice, Plan, Sweeps, make_plan
 from rltui.experiments.results import Comparison
 from rltui.experiments.running import run_plan
@@ -38,12 +39,8 @@ def prepare_plan(
     """The plan, and the words that name its world on a command line."""
     sizes = {name: options.pop(name, None) for name in SIZES}
     reading, rules, settings = sort_options(options)
-    job = prepare(source, **reading)
+    origin, _ = find_world(source, reading)
+    if "policy" in settings:
+        settings["policy"] = read_policy(settings["policy"], origin.world.with_rules(rules))
     chosen = [algos] if isinstance(algos, str | Algorithm) else algos
-    words = [job.source]
-    for name, given in reading.items():
-        tiles = (
-            [word for pair in given.items() for word in ("--tile", "=".join(pair))] if name == "tiles" else []
-        )
-        words += tiles or [f"--{name}", given if isinstance(given, str) else ",".join(map(str, given))]
-    return make_plan(job.world, chosen, rules | settings, sweep, **sizes), words
+    return make_plan(origin.world, chosen, rules | settings, sweep, **sizes), origin.words

@@ -7,12 +7,13 @@ from typing import Any
 
 from rltui.algorithms.algorithm import Algorithm
 from rltui.algorithms.user import open_algorithm
+from rltui.api.policies import read_policy
 from rltui.errors import RltuiError
 from rltui.runs.run import Run
 from rltui.runs.saved import Saved, is_saved_run
 from rltui.settings import SETTINGS
 from rltui.settings.rules import RULES
-from rltui.settings.setting import Settings
+from rltui.settings.setting import Setting, Settings
 from rltui.worlds.bundled import bundled_names
 from rltui.worlds.opening import Opened, open_world
 from rltui.worlds.world import World
@@ -34,6 +35,13 @@ class Origin:
     step: int = 0  # How many steps a saved run had taken in it.
     saved: Saved | None = None
 
+    @property
+    def words(self) -> list[str]:
+        return world_words(self.source, self.reading)
+
+    def step_or(self, at_step: object) -> int:
+        return self.step if at_step is None else whole_number("at-step", at_step)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -45,8 +53,8 @@ class Job:
     origin: Origin
     saved: Run | None = None  # The run to go on with, already under `world` and `settings`.
 
-    def run(self) -> Run:
-        return self.saved or Run(self.world, self.algorithm, self.settings)
+    def run(self, curve_bins: int = 1024) -> Run:
+        return self.saved or Run(self.world, self.algorithm, self.settings, curve_bins)
 
 
 def load(source: Source, **options: Any) -> World:
@@ -81,6 +89,8 @@ def find_world(source: Source, options: Mapping[str, Any]) -> tuple[Origin, dict
 def prepare(source: Source, algo: str | Path | Algorithm | None = None, **options: Any) -> Job:
     """`options` are ways of reading, rules and settings, as values or as typed text. None is not given."""
     origin, given = find_world(source, options)
+    if "policy" in given:
+        given["policy"] = read_policy(given["policy"], origin.world)
     named = choose_algorithm(algo) if algo else None
     run = source if isinstance(source, Run) else None
     if origin.saved:
@@ -105,8 +115,7 @@ def _change(run: Run, world: World, given: Mapping[str, Any]) -> Settings:
             **{name: SETTINGS[name].parse(given[name]) for name in given if name in settings},
         }
         settings = algorithm.configure(algorithm.changed(merged) | dict(given))
-        applying = {field.name: settings[field.name] for field in algorithm.fields(settings)}
-        settings = {**engine.settings, **applying}
+        settings = {**engine.settings, **applying(algorithm, settings)}
     if not run.keeps_learning(world, settings):
         fixed = [f.label for f in algorithm.fields(settings) if f.restarts and f.name in given] or ["moves"]
         raise RltuiError(
@@ -128,3 +137,23 @@ def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
 def choose_algorithm(algo: str | Path | Algorithm) -> Algorithm:
     """By its name in the catalogue, or from a user's Python file."""
     return algo if isinstance(algo, Algorithm) else open_algorithm(algo)
+
+
+def world_words(source: str, reading: Mapping[str, Any]) -> list[str]:
+    """What names a world on a command line."""
+    words = [f"./{source}" if source.startswith("-") else source]
+    for name, given in reading.items():
+        if name == "tiles":
+            words += [word for symbol, role in given.items() for word in ("--tile", f"{symbol}={role}")]
+        else:
+            words += [f"--{name}", given if isinstance(given, str) else ",".join(map(str, given))]
+    return words
+
+
+def applying(algorithm: Algorithm, settings: Settings) -> dict[str, Any]:
+    return {field.name: settings[field.name] for field in algorithm.fields(settings)}
+
+
+def whole_number(name: str, given: object, low: int = 0, high: int = 10**15) -> int:
+    """A count, which may be typed as 1e6 or 1_000_000."""
+    return int(Setting(name, 0, "", low, high).parse(given))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import reduce
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -56,9 +57,10 @@ def _flag(setting: Setting, section: str) -> Callable[[F], F]:
         names, metavar = f"{names}/--no-{setting.label}", None
     else:
         metavar = {int: "N", float: "X", tuple: "N,N"}.get(type(setting.default), "NAME")
+        metavar = {"policy": "POLICY", "offline": "FILE"}.get(setting.name, metavar)
     if setting.choices:
         text += f" One of {', '.join(setting.choices)}."
-    if setting.name not in RULES:
+    if setting.name not in RULES and setting.default != "":
         text += f" Usually {setting.show(setting.default)}."
     return click.option(
         names, setting.name, cls=_Option, section=section, default=None, metavar=metavar, help=text
@@ -95,9 +97,12 @@ def world_options(function: F) -> F:
         ),
         reading("--start", metavar="ROW,COLUMN", help="Start here; in a table, the name of a state."),
         reading("--goal", metavar="ROW,COLUMN", help="Put the goal here."),
-        *(_flag(rule, "Rules, in place of the world's own") for rule in RULES.values()),
     ]
-    return _all(options, function)
+    return _all(options, rule_options(function))
+
+
+def rule_options(function: F) -> F:
+    return _all((_flag(rule, "Rules, in place of the world's own") for rule in RULES.values()), function)
 
 
 def setting_options(*names: str) -> Callable[[F], F]:
@@ -108,3 +113,12 @@ def setting_options(*names: str) -> Callable[[F], F]:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 summary_option = click.option("--summary", is_flag=True, help="Leave out the per-state tables.")
+algo_option = click.option(
+    "--algo", metavar="NAME", help="An algorithm from `rltui list`, or your own FILE.py. Usually q-learning."
+)
+figure_option = click.option(
+    "--figure",
+    metavar="FILE",
+    type=lambda name: Path(name).expanduser(),
+    help="Draw the values and arrows in a .png or .svg.",
+)

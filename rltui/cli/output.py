@@ -2,18 +2,18 @@
 
 import json
 import math
-import os
 import sys
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rltui.errors import RltuiError
+from rltui.api.outputs import check_outputs
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+__all__ = ["check_outputs", "print_json", "show", "warn"]
 
 _encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
@@ -31,9 +31,10 @@ def show(*parts: "RenderableType") -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     with console.capture() as captured:
         for part in parts:
-            console.print(part)
+            console.print(part, crop=False)
+    text = "\n".join(line.rstrip(" ") for line in captured.get().split("\n"))
     # A sign that the terminal's encoding lacks becomes a question mark.
-    sys.stdout.write(captured.get().encode(console.encoding, "replace").decode(console.encoding))
+    sys.stdout.write(text.encode(console.encoding, "replace").decode(console.encoding))
 
 
 def print_json(fields: Mapping[str, object]) -> None:
@@ -69,20 +70,3 @@ def _plain(value: Any) -> object:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value
-
-
-def check_outputs(*outputs: Path | None, inputs: tuple[object, ...] = ()) -> None:
-    """Refuse, before any long work, a file that could not be written or that is also read or written."""
-    taken = {os.path.realpath(os.path.expanduser(str(path))): "an input" for path in inputs if path}  # noqa: PTH111
-    for path in filter(None, outputs):
-        real = os.path.realpath(path)
-        folder = os.path.dirname(real)  # noqa: PTH120
-        if real in taken:
-            raise RltuiError(f"cannot write {path}: it is also {taken[real]}; choose another name")
-        if not os.path.isdir(folder):  # noqa: PTH112
-            raise RltuiError(f"cannot write {path}: there is no folder {folder}")
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise RltuiError(f"cannot write {path}: the folder is not writable")
-        if os.path.exists(real) and not (os.path.isfile(real) and os.access(real, os.W_OK)):  # noqa: PTH110, PTH113
-            raise RltuiError(f"cannot write {path}: not a writable file")
-        taken[real] = "another output"

@@ -8,6 +8,7 @@ import numpy as np
 from rltui.algorithms.records import NO_ACTION
 from rltui.runs.engine import Engine
 from rltui.runs.interaction import Interaction
+from rltui.runs.offline import _TRANSITION
 
 _USERS = ("user.", "given.")  # Only interpreted code reads these.
 
@@ -54,6 +55,16 @@ def _converted(array: Any, dtype: np.dtype[Any]) -> Any:
     return records
 
 
+def checked_transitions(engine: Engine, saved: Any) -> Any:
+    logged, choices = _converted(saved, _TRANSITION), engine.mdp.choices
+    action = logged["action"]
+    if max(logged["state"].max(), logged["next_state"].max()) >= len(choices) or not (
+        logged.ndim == 1 and ((action >= 0) & (action < choices[logged["state"]])).all()
+    ):
+        raise ValueError("a transition is out of range")
+    return logged
+
+
 def check_positions(engine: Engine, items: dict[str, Any], steps: int, episodes: int) -> None:
     """Raise if a number that the loop itself uses as an index is out of range."""
     clock, merges = items["clock"][0], int(items["curves.merges"][0])
@@ -63,5 +74,7 @@ def check_positions(engine: Engine, items: dict[str, Any], steps: int, episodes:
         agent, choices = items["agent"][0], engine.senses.choices
         sound.append(agent["place"] < len(engine.mdp.choices) and agent["state"] < len(choices))
         sound += [NO_ACTION <= agent[name] < engine.mdp.width for name in ("action", "next_action")]
+    if "transitions" in items:
+        checked_transitions(engine, items["transitions"])
     if not all(sound):
         raise ValueError("a count or a position is out of range")

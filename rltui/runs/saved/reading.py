@@ -13,7 +13,7 @@ from rltui.errors import RltuiError
 from rltui.runs.engine import Checkpoint
 from rltui.runs.run import Run
 from rltui.runs.saved.container import Damaged, Unpacker
-from rltui.runs.saved.fitting import Mould, check_positions
+from rltui.runs.saved.fitting import Mould, check_positions, checked_transitions
 from rltui.runs.saved.items import unpack_items
 from rltui.runs.saved.versions import versions
 from rltui.runs.saved.writing import left_out_remarks
@@ -134,7 +134,13 @@ class Saved:
 
     def _fresh(self, checkpoint: Checkpoint, algorithm: Algorithm) -> tuple[Run, Mould]:
         bins = max(2, len(checkpoint.memory["curves"]))
-        run = Run(checkpoint.world, algorithm, checkpoint.settings, bins)
+        world, settings = checkpoint.world, checkpoint.settings
+        run = Run(world, algorithm, {**settings, "offline": ""} if "offline" in settings else settings, bins)
+        if settings.get("offline"):  # Its transitions are in this file: the CSV may be gone.
+            items = run.engine.memory.items
+            del items["agent"]
+            items["transitions"] = checked_transitions(run.engine, checkpoint.memory["transitions"])
+            run.engine.configure(world, settings)
         return run, Mould(run.engine)
 
     def _checkpoint(self, moment: dict[str, Any], algorithm: Algorithm) -> Checkpoint:

@@ -13,11 +13,11 @@ _DECIDING = ("algorithms", "exact", "runs", "worlds")
 
 def versions(algorithm: Algorithm) -> dict[str, str]:
     code = code_of(algorithm)
-    return _installed() | ({"your file": _digest(code.text.encode())} if code else {})
+    return installed_versions() | ({"your file": _digest(code.text.encode())} if code else {})
 
 
 @cache
-def _installed() -> dict[str, str]:
+def installed_versions() -> dict[str, str]:
     from importlib.metadata import version
 
     # The version number does not move with every change to the source.

@@ -1,0 +1,35 @@
+"""`rltui generate`."""
+
+import re
+import time
+from typing import Any
+
+import click
+
+from rltui.cli.options import command, json_option, rule_options
+from rltui.cli.writing import write_world
+from rltui.errors import RltuiError
+
+
+@command
+@click.argument("kind", metavar="maze|rooms|lake|scatter")
+@click.option(
+    "--size", metavar="ROWSxCOLUMNS", default="11x11", help="One number gives a square. Usually 11x11."
+)
+@click.option("--seed", metavar="N", default="0", help="The same seed gives the same world. Usually 0.")
+@click.option("-o", "--output", metavar="FILE", help="Write a .toml, .txt, .csv or .npz instead of printing.")
+@json_option
+@rule_options
+def generate(kind: str, size: str, seed: str, output: str | None, as_json: bool, **rules: Any) -> None:
+    """Make a random world whose goal can be reached."""
+    from rltui.api.job import find_world, whole_number
+    from rltui.api.outputs import check_outputs
+    from rltui.worlds.generating import generate
+
+    sides = re.fullmatch(r"(\d{1,9})(?:\s*[x×,]\s*(\d{1,9}))?", size.strip().lower())
+    if sides is None:
+        raise RltuiError(f"--size takes ROWSxCOLUMNS, such as 20x30, not {size!r:.40}")
+    check_outputs(output)
+    began = time.perf_counter()
+    world = generate(kind, int(sides[1]), int(sides[2] or sides[1]), whole_number("seed", seed))
+    write_world(find_world(world, rules)[0], output, as_json, began)

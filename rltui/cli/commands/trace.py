@@ -1,0 +1,44 @@
+"""`rltui trace`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import click
+
+from rltui.cli.options import (
+    algo_option,
+    command,
+    json_option,
+    setting_options,
+    summary_option,
+    world_options,
+)
+from rltui.cli.output import print_json, show
+from rltui.cli.progress import progress_bar
+
+
+@command
+@click.argument("world")
+@algo_option
+@click.option("--steps", metavar="N", help="How many steps to write out. Usually 10.")
+@click.option(
+    "--actions", metavar="A,B,...", help="Take these actions, such as right,right, and learn from them."
+)
+@click.option("--skip", metavar="N", default="0", help="First take this many steps without writing them out.")
+@json_option
+@summary_option
+@world_options
+@setting_options()
+def trace(world: str, as_json: bool, summary: bool, **options: Any) -> None:
+    """Write out each update with its numbers."""
+    from rltui.api.tracing import trace
+
+    with progress_bar("Tracing"), redirect_stdout(sys.stderr):
+        result = trace(world, **options)
+    if as_json:
+        print_json(result.fields(summary))
+    else:
+        from rltui.views.results import traced_report
+
+        show(*traced_report(result, summary))

@@ -1,0 +1,65 @@
+"""Looking after a long run: its progress, signals to stop it, and saving it on the way."""
+
+import math
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rltui.cli.output import warn
+from rltui.cli.progress import Report, progress_bar
+from rltui.errors import RltuiError
+from rltui.runs.run import Run
+from rltui.runs.saved import save_run
+
+SAVE_SECONDS = 60
+PATIENCE_SECONDS = 10  # With no episode finished in this long, the user is told why.
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class Watch:
+    """The `progress` of `train`."""
+
+    def __init__(self, report: Report, save: str | None) -> None:
+        self.signal = 0
+        self._report, self._save = report, save
+        self._episodes = -1
+        self._save_due, self._warning_due = time.monotonic() + SAVE_SECONDS, 0.0
+
+    def __call__(self, run: Run, share: float | None) -> bool:
+        engine, now = run.engine, time.monotonic()
+        self._report(share, f"episode {engine.episodes:,}, step {engine.steps:,}")
+        if engine.episodes != self._episodes and self._warning_due < math.inf:
+            self._warning_due = now + PATIENCE_SECONDS
+        elif now > self._warning_due:
+            self._warning_due = math.inf
+            warn(
+                f"no episode has ended in {PATIENCE_SECONDS} s; one can last {engine.world.step_limit:,} "
+                "steps; Ctrl-C stops here, and --steps or --max-steps sets a limit"
+            )
+        self._episodes = engine.episodes
+        if self._save and now > self._save_due:
+            with suppress(RltuiError):  # The disk may have room again by the end, and that save reports it.
+                save_run(run, self._save)
+            self._save_due = time.monotonic() + max(SAVE_SECONDS, 20 * (time.monotonic() - now))
+        return bool(self.signal)
+
+    def on_signal(self, number: int, _: object) -> None:
+        """The first signal ends the run between two steps. A second, or one before any step, ends it all."""
+        if self._episodes < 0 or (self.signal and number == signal.SIGINT):
+            raise KeyboardInterrupt
+        self.signal = number
+
+
+@contextmanager
+def watching(save: str | None) -> Iterator[Watch]:
+    with progress_bar("Training") as report:
+        watch = Watch(report, save)
+        # A signal that is ignored, as under nohup, stays so.
+        heeded = [number for number in _SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+        before = {number: signal.signal(number, watch.on_signal) for number in heeded}
+        try:
+            yield watch
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,0 +1,44 @@
+"""The command line that repeats a run."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from rltui.api.job import world_words
+from rltui.experiments.plan import flags_for
+from rltui.runs.run import Run
+from rltui.runs.timeline import Change
+from rltui.worlds.world import World
+
+
+class CommandLine(NamedTuple):
+    text: str
+    caveat: str  # Why it will not give the same numbers. Empty if it will.
+
+
+def command_line(run: Run, source: str, base: World, reading: Mapping[str, Any] | None = None) -> CommandLine:
+    """`base` is the world that `source` opens as, with the options `reading`: format, tiles, start, goal."""
+    engine, timeline = run.engine, run.timeline
+    algorithm, rules = engine.algorithm, {}
+    # One at a time, as a rule can follow another: the reward of a bump that of a step.
+    for name, value in engine.world.rules().items():
+        if base.rules().get(name, value) != value:
+            base, rules[name] = base.with_rules({name: value}), value
+    settings = algorithm.changed(engine.settings)
+    if "alpha" in settings and "step_size" in engine.settings:
+        implied = algorithm.configure({"alpha": settings["alpha"]})["step_size"]
+        settings["step_size"] = engine.settings["step_size"]
+        if implied == settings["step_size"]:
+            del settings["step_size"]
+    words = ["rltui", "train", *world_words(source, reading or {}), *flags_for(rules)]
+    words += ["--algo", algorithm.name, *flags_for(settings)]
+
+    caveat = ""
+    if played := timeline.events[: timeline.played]:
+        what = "changed" if isinstance(played[0], Change) else "driven by hand"
+        caveat = f"This run was {what} at step {played[0].step:,}; only a saved run repeats that."
+    elif timeline.checkpoints[0][0].steps:
+        caveat = "This run began under other versions; only a saved run repeats it."
+    elif base.with_rules(base.rules()) != engine.world.with_rules(base.rules()):
+        caveat = f"The world is not as {source} has it; write the layout first."
+    return CommandLine(shlex.join([*words, "--steps", str(engine.steps)]), caveat)

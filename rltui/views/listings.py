@@ -1,0 +1,85 @@
+"""What `list` and `show` print, each from the fields of its JSON."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from rich.padding import Padding
+from rich.table import Table
+
+from rltui.algorithms.algorithm import Algorithm
+from rltui.api.job import Origin
+from rltui.settings import SETTINGS
+from rltui.views.report import Parts, heading, notes, plain
+from rltui.views.sheet import sheet
+from rltui.worlds.editing import tile_text
+from rltui.worlds.grid import GridWorld
+from rltui.worlds.world import World
+
+
+def world_fields(world: World, step: int = 0) -> dict[str, Any]:
+    grid = world if isinstance(world, GridWorld) else None
+    states = int((~world.mdp(step).terminal).sum())
+    return {"name": world.name, "about": world.about, "shape": grid and list(grid.shape), "states": states}
+
+
+def algorithm_fields(algorithm: Algorithm) -> dict[str, Any]:
+    names = ("name", "title", "family", "rule", "purpose", "source", "extra")
+    return {name: getattr(algorithm, name) for name in names} | {"settings": algorithm.configure()}
+
+
+def worlds_listing(worlds: Iterable[World]) -> Parts:
+    def size(fields: dict[str, Any]) -> str:
+        return "{}x{}".format(*fields["shape"]) if fields["shape"] else "table"
+
+    return _section("Worlds", [(world.name, size(world_fields(world)), world.about) for world in worlds])
+
+
+def algorithms_listing(algorithms: Iterable[Algorithm]) -> Parts:
+    def row(algorithm: Algorithm) -> tuple[str, str]:
+        needs = f" Needs rltui[{algorithm.extra}]." if algorithm.extra else ""
+        return algorithm.name.ljust(20), algorithm.purpose + needs
+
+    families = groupby(algorithms, key=lambda algorithm: algorithm.family)
+    return [part for family, members in families for part in _section(family, map(row, members))]
+
+
+def algorithm_listing(algorithm: Algorithm) -> Parts:
+    rows = []
+    for name, default in algorithm.configure().items():
+        setting = SETTINGS[name]
+        text = setting.help + (f" One of {', '.join(setting.choices)}." if setting.choices else "")
+        if setting.when and setting.when[0] in algorithm.settings:
+            needs = SETTINGS[setting.when[0]]
+            text += f" Only when {needs.label} is {' or '.join(map(needs.show, setting.when[1]))}."
+        rows.append((f"--{setting.label}", setting.show(default), text))
+    lines = [
+        (algorithm.title, "bold"),
+        (algorithm.purpose, ""),
+        (algorithm.rule, "cyan"),
+        (algorithm.source, "dim"),
+    ]
+    return [*(plain(text, style) for text, style in lines if text), "", *_section("Settings", rows)]
+
+
+def world_listing(origin: Origin, step: int) -> Parts:
+    world = origin.world
+    parts = [*heading(origin), *[plain(world.about)] * bool(world.about), "", sheet(world, None, step), ""]
+    if isinstance(world, GridWorld):
+        rows = [(symbol, tile_text(tile) or "floor") for symbol, tile in world.board(step).tiles.items()]
+        rows += [("wind", " ".join(map(str, world.wind)))] * any(world.wind)
+        rows += [("change", f"a new map at step {change:,}") for change in world.change_steps]
+        parts.append(_columns(rows))
+    return [*parts, *notes(origin.opened.notes)]
+
+
+def _section(title: str, rows: Iterable[tuple[str, ...]]) -> Parts:
+    return [plain(title, "bold"), Padding(_columns(rows), (0, 0, 0, 2), expand=False), ""]
+
+
+def _columns(rows: Iterable[tuple[str, ...]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="cyan", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table
