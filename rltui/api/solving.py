@@ -57,7 +57,7 @@ def solve(
     origin, settings = find_world(world, options)
     step = origin.step_or(at_step)
     text = None if policy is None else read_policy(policy, origin.world)
-    if algo in (None, EXACT) and sweeps is None and not settings:
+    if algo is None and sweeps is None and not settings:
         return _exactly(origin, step, text, epsilon, horizon)
     if epsilon is not None or horizon is not None:
         raise RltuiError("epsilon and horizon are for the exact solver, not for a planner's sweeps")

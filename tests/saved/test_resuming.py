@@ -33,8 +33,8 @@ def test_every_algorithm_resumes_and_rewinds_bit_for_bit(name, tmp_path, monkeyp
     algorithm = CATALOGUE[name]
     if algorithm.extra and not find_spec(algorithm.extra):
         pytest.skip(f"needs {algorithm.extra}")
-    # Interpreted, since compiling them all takes minutes and what is saved is the same.
-    monkeypatch.setattr("rltui.runs.engine.specialise", lambda loop, *examples: loop)
+    if algorithm.family != "Deep":  # Compiling them all takes a minute, and what is saved is the same.
+        monkeypatch.setattr("rltui.runs.engine.specialise", lambda loop, *examples: loop)
     small = {"hidden": (4,), "batch": 2, "buffer": 16, "units": 4, "history": 2, "atoms": 3}
     given = {
         key: value for key, value in small.items() if key in algorithm.changed(algorithm.configure() | small)
@@ -50,6 +50,18 @@ def test_every_algorithm_resumes_and_rewinds_bit_for_bit(name, tmp_path, monkeyp
     assert fields(loaded) == fields(run)
     loaded.seek(7)
     assert fields(loaded) == early
+
+
+def test_arrays_that_a_setting_resizes(tmp_path):
+    run = prepare("frozen-lake", "dqn", hidden=4, batch=2, buffer=16).run()
+    run.advance(30)
+    run.change(run.engine.world, {**run.engine.settings, "buffer": 8, "batch": 4})
+    run.advance(30)
+    loaded = reloaded(run, tmp_path)
+    for step in (70, 20):
+        run.seek(step)
+        loaded.seek(step)
+        assert fields(loaded) == fields(run)
 
 
 def eventful_run():
