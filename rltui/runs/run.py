@@ -9,6 +9,7 @@ from rltui.algorithms.algorithm import Algorithm
 from rltui.algorithms.records import NO_ACTION
 from rltui.algorithms.user_code import UserCodeError
 from rltui.errors import RltuiError
+from rltui.runs.diagnoses import divergence_advice
 from rltui.runs.engine import Engine
 from rltui.runs.interaction import Interaction
 from rltui.runs.loop import DIVERGED, FOREVER, Until
@@ -129,7 +130,7 @@ class Run:
             raise
         if stopped and not abs(engine.recent.latest(1)["td_error"][0]) <= DIVERGED:
             self.seek(engine.steps - 1)
-            raise Diverged(f"the values diverge at step {engine.steps + 1:,}")
+            raise Diverged(f"the values diverge at step {engine.steps + 1:,}. {divergence_advice(engine)}")
         self._apply_changes()
 
         spent = max(engine.seconds - spent, 1e-7)

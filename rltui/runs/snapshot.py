@@ -70,14 +70,14 @@ class Camera:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._review, self._review_due = Review(), 0.0
+        self._unscored: list[tuple[Mdp, Run, int, Estimate]] = []
 
     def take(self, commands_done: int) -> Snapshot:
         session, run, engine = self._session, self._session.run, self._session.engine
         estimate, answer, step = engine.estimate(), session.answer(), engine.last_step
         truth = answer.truth if answer else None
         score = truth.score(estimate) if truth else None
-        if score:
-            _note_distance(run, score.rms_error)
+        self._note_distances(estimate, truth, score)
         if answer is None:  # A review needs the solver's kernels, and must not wait for them to compile.
             self._review, self._review_due = Review(), 0.0
         elif not session.running or time.monotonic() >= self._review_due:
@@ -117,6 +117,18 @@ class Camera:
             changes=[(event.step, event.episode) for event in events if isinstance(event, Change)],
         )
 
+    def _note_distances(self, estimate: Estimate, truth: Truth | None, score: Score | None) -> None:
+        """What is learned before the truth is known is scored once it is."""
+        run, engine = self._session.run, self._session.engine
+        if truth and score:
+            for mdp, owner, steps, earlier in self._unscored:
+                if mdp is engine.mdp and owner is run:
+                    _note_distance(run, steps, truth.score(earlier).rms_error)
+            self._unscored.clear()
+            _note_distance(run, engine.steps, score.rms_error)
+        elif (len(self._unscored) + 1) * len(engine.visits) < SMALL_WORLD:
+            self._unscored.append((engine.mdp, run, engine.steps, estimate))
+
     def _inspection(self) -> list[str]:
         engine, state = self._session.engine, self._session.selected
         if state is None or state >= len(engine.visits) or engine.mdp.terminal[state]:
@@ -132,9 +144,9 @@ class Camera:
         self._review_due = began + max(0.5, 30 * (time.monotonic() - began))
 
 
-def _note_distance(run: Run, error: float) -> None:
-    if not run.distances or run.distances[-1][0] < run.engine.steps:
-        run.distances.append((run.engine.steps, error))
+def _note_distance(run: Run, steps: int, error: float) -> None:
+    if not run.distances or run.distances[-1][0] < steps:
+        run.distances.append((steps, error))
     if len(run.distances) > DISTANCES_KEPT:
         # One sample for each stretch of steps, so that the early ones are thinned no more than the late.
         stretch = run.distances[-1][0] / (DISTANCES_KEPT // 2)

@@ -42,6 +42,7 @@ def fitting_zoom(scene: Scene, width: int, height: int, square: bool = False) ->
     """The largest cells with which the whole map shows; failing that, the smallest that serve the view."""
     rows, columns = scene.world.shape
     across, down = (width - _gutter(rows)) // columns, min((height - 1) // rows, 6)
+    down -= down == 5  # With a gap below it, such a cell would have no middle row.
     if scene.by_action:
         many = len(MOVE_SETS[scene.world.moves]) > 4
         narrowest = 16 if many else 12 if down >= 3 else 13
@@ -49,7 +50,7 @@ def fitting_zoom(scene: Scene, width: int, height: int, square: bool = False) ->
     down = min(max(down, int(rows <= height)), across // 2 if across >= 5 else 1)
     if across < 2 or down < 1:
         return Zoom(1, 1, 1)
-    widest = 2 * down + 2 if square else (8, 10, 12, 16, 17, 18)[down - 1]
+    widest = 2 * down + 2 if square else (8, 10, 12, 16, 16, 18)[down - 1]
     return Zoom(min(across, widest), down)
 
 

@@ -10,7 +10,6 @@ from rltui.runs.session import Session
 from rltui.tui.commands import command
 from rltui.tui.desk import Desk
 from rltui.tui.dialogs import Option
-from rltui.tui.scenes import agent_state
 from rltui.views.scene import Cell
 from rltui.worlds import editing
 from rltui.worlds.grid import GridWorld
@@ -66,7 +65,7 @@ def toggle_editor(desk: Desk) -> None:
     desk.mode, desk.stage = "watch" if desk.mode == "edit" else "edit", None
     screen.set_focus(screen.grid)
     if desk.mode == "edit":
-        place = world.locate(max(agent_state(desk), 0)) or (0, 0)
+        place = world.locate(desk.snapshot.place or 0) or (0, 0)
         screen.grid.point_at(desk.cursor or (place[0], place[1]))
     else:
         desk.cursor = None

@@ -1,0 +1,167 @@
+import numpy as np
+import pytest
+from textual import events
+
+from rltui.worlds.board import rows_text
+from rltui.worlds.opening import open_world
+from tests.tui.driving import using
+
+LAYOUT = "# My world\ngamma = 0.8  # patient\nmap = '''\nS...\n....\n...G\n'''\n"
+
+
+@pytest.fixture
+def layout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "mine.toml").write_text(LAYOUT)
+    return path
+
+
+def drawn(user):
+    return rows_text(user.snapshot.world.cells).split()
+
+
+async def test_painting_undoing_and_saving_with_the_comments(layout):
+    async with using(layout) as user:
+        await user.press("i", "l", "#", "j", "H")
+        assert drawn(user) == ["S#..", ".H..", "...G"] and "mine*" in user.rows[0]
+        await user.press("u", "u")
+        assert drawn(user) == ["S...", "....", "...G"] and "*" not in user.rows[0]
+        await user.press("U", "w")
+        assert layout.read_text() == LAYOUT.replace("S...", "S#..")
+
+
+async def test_a_drag_paints_a_line_and_is_undone_at_once(layout):
+    async with using(layout) as user:
+        await user.press("i")
+        await user.pilot.mouse_down("#grid", user.spot(1, 0))
+        (x, y), grid = user.spot(1, 2), user.app.main.grid
+        user.app.post_message(events.MouseMove(None, x, y + grid.region.y, 0, 0, 1, False, False, False))
+        await user.pilot.mouse_up("#grid", (x, y))
+        await user.settle()
+        assert drawn(user) == ["S...", "###.", "...G"]
+        await user.press("u")
+        assert drawn(user) == ["S...", "....", "...G"]
+
+
+async def test_an_edit_keeps_what_was_learned_and_rewinding_past_it_loses_nothing(layout):
+    async with using(layout) as user:
+        await user.press("e", "e")
+        learned = user.snapshot
+        await user.press("i", "right", "#", "i")
+        assert user.snapshot.steps == learned.steps and user.snapshot.changes == [(learned.steps, 2)]
+        assert np.array_equal(user.snapshot.estimate.q, learned.estimate.q)
+        await user.press("b")
+        assert drawn(user)[0] == "S..." and "before your edit" in user.text
+        await user.set("alpha", "0.2")
+        await user.press("q")
+        assert "not saved" in user.text
+        await user.press("w")
+    assert "S#.." in layout.read_text()
+
+
+async def test_a_tiles_reward_changes_the_exact_answer(layout):
+    async with using(layout, step_reward=0) as user:
+        await user.press("i", *"jjlll", "t")
+        await user.type("5")
+        await user.solved()
+        assert user.snapshot.truth.solution.start_value == pytest.approx(5 * 0.8**4)
+
+
+async def test_resizing_restarts_and_undoing_it_brings_the_run_back(layout):
+    async with using(layout) as user:
+        await user.press("s", "s", "i", "R")
+        await user.type("4x6")
+        assert user.snapshot.world.shape == (4, 6) and "restarted" in user.text
+        await user.press("u")
+        assert (user.snapshot.world.shape, user.snapshot.steps) == ((3, 4), 2)
+
+
+async def test_doors_wind_and_a_changing_map(layout):
+    async with using(layout) as user:
+        for symbol, keys in (("K", 'item = "key"'), ("D", 'needs = "key"')):
+            await user.press(*["i"] * (symbol == "K"), "right", "T")
+            await user.type(symbol)
+            await user.type(keys)
+            await user.press(symbol)
+        await user.press("d")
+        await user.type("0 0 0 1")
+        await user.press("M", "a")
+        await user.type("50")
+        await user.press("down", "#", "w")
+    world = open_world(layout).world
+    assert [rows_text(cells).split() for cells in world.maps] == [
+        ["SKD.", "....", "...G"],
+        ["SKD.", "..#.", "...G"],
+    ]
+    assert (world.wind, world.items, world.change_steps) == ((0, 0, 0, 1), ("key",), (50,))
+
+
+async def test_painted_arrows_are_the_policy_that_is_evaluated(tmp_path):
+    (path := tmp_path / "row.txt").write_text("S.G\n")
+    async with using(path, "td0") as user:
+        await user.press("i", ">", "right", ">")
+        await user.solved()
+        assert user.snapshot.truth.solution.start_value == pytest.approx(-1 + 0.9 * 10)
+        await user.press("u", "u")
+        assert user.snapshot.settings["policy"] == "random"
+
+
+async def test_unsaved_work_is_never_dropped_without_asking(layout):
+    async with using(layout) as user:
+        await user.press("i", "right", "#", "o")
+        await user.type("cliff")
+        assert "not saved" in user.text
+        await user.press("escape", "ctrl+c")
+        assert "not saved" in user.text and drawn(user)[0] == "S#.."
+        await user.press("escape", "n", "m")
+        await user.type("5x5")
+        await user.press("d")
+        assert user.snapshot.world.name.startswith("maze")
+    assert layout.read_text() == LAYOUT
+
+
+async def test_a_bundled_world_is_written_under_a_name_and_replaces_nothing_unasked(layout):
+    async with using() as user:
+        await user.press("i", "right", "#", "w")
+        await user.type("mine")
+        assert "already exists" in user.text
+        await user.press("escape", "w")
+        await user.type("missing/new.toml")
+        assert "cannot write" in user.text
+        await user.type("new.txt")
+        assert "Wrote new.txt" in user.text
+    assert layout.read_text() == LAYOUT and (layout.parent / "new.txt").read_text().startswith("S#")
+
+
+async def test_a_broken_layout_names_file_line_and_cause_and_changes_nothing(layout):
+    (layout.parent / "bad.txt").write_text("S...\n...\n...G\n")
+    async with using() as user:
+        await user.press("s", "o")
+        await user.type("bad.txt")
+        assert "bad.txt, line 2" in user.text
+        assert (user.snapshot.world.name, user.snapshot.steps) == ("gridworld", 1)
+
+
+async def test_the_picker_previews_and_asks_about_an_unknown_symbol(layout):
+    (layout.parent / "stars.txt").write_text("S.*\n..G\n")
+    async with using() as user:
+        await user.press("o", *"cliff")
+        assert "C" in user.text and "walks the edge" in user.text
+        await user.press("escape", "o")
+        await user.type("stars")
+        assert "What is *?" in user.text
+        await user.press("h")
+        assert drawn(user) == ["S.H", "..G"]
+
+
+async def test_a_large_maze_scrolls_and_zooms():
+    async with using() as user:
+        await user.press("n", "s")
+        await user.type("200x300 seed 1")
+        assert "▀" in user.text and "row 0-" in user.rows[1]
+        await user.press("down", "pagedown", "pagedown")
+        assert "row 0-" not in user.rows[1]
+        await user.press(*"Z" * 8)
+        assert "row" not in user.rows[1] and "1:16" in user.rows[1]
+        await user.press(*"z" * 8)
+        assert "0.00" in user.rows[5] + user.rows[6]
