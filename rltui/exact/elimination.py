@@ -33,9 +33,8 @@ class Factors:
 
 def factorise(chain: Chain, cancelled: Poll) -> Factors:
     size = len(chain.states)
-    rank = _ranks(chain)
-    order = np.empty(size, np.int64)
-    order[rank] = np.arange(size)
+    order, rank = _order(chain), np.empty(size, np.int64)
+    rank[order] = np.arange(size)
     first, middle, heap = np.zeros((3, size + 1), np.int64)
     pivot, leak, work = np.zeros((3, size))
     factors = Factors(order, first, middle, np.empty(0, np.uint32), np.empty(0), pivot)
@@ -62,20 +61,24 @@ def substitute(factors: Factors, rewards: Floats) -> Floats:
     return result
 
 
-def _ranks(chain: Chain) -> Ints:
+def _order(chain: Chain) -> Ints:
     size = len(chain.states)
     if size <= _SMALL:
         return np.arange(size - 1, -1, -1)
     from scipy.sparse import csc_array, eye_array
     from scipy.sparse.linalg import spilu
 
+    # Hubs, such as the start that every cliff leads to, make the search quadratic. They go last anyway.
+    source = np.repeat(np.arange(size), np.diff(chain.first))
+    hub = np.bincount(source, minlength=size) + np.bincount(chain.target, minlength=size) > 500
+    kept = ~(hub[source] | hub[chain.target])
+    pattern = csc_array((chain.weight[kept], (chain.target[kept], source[kept])), (size, size))
     # scipy offers its minimum-degree order only with a factorisation, so ask for one that drops everything.
-    pattern = csc_array((chain.weight, chain.target, chain.first), (size, size)) + 4 * eye_array(size)
     rough = spilu(
-        pattern.tocsc(), drop_tol=1, fill_factor=1, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0,
-        options={"SymmetricMode": True},
+        (pattern + 4 * eye_array(size)).tocsc(), drop_tol=1, fill_factor=1, permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0, relax=1, panel_size=1, options={"SymmetricMode": True},
     )  # fmt: skip
-    return rough.perm_c.astype(np.int64)
+    return np.argsort(rough.perm_c + size * hub)
 
 
 @kernel

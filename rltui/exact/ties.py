@@ -48,9 +48,12 @@ def best_actions(problem: Problem, optimum: Optimum) -> Bools:
 def best_by_sweeping(problem: Problem, found: Estimate, sweeps: float) -> Bools | None:
     """Sweep on until only rounding is left, if that can be done: values good to 1e-6 cannot tell ties."""
     values = found.values.copy()
-    tolerance = ROUNDING * abs(problem.baseline) * (1 - problem.gamma) + 1e-300
+    tolerance = 8 * ROUNDING * abs(values).max(where=np.isfinite(values), initial=1e-280) / found.steps
     if not (found.swept and sweep(problem, values, tolerance, sweeps, None)):
         return None
+    if problem.baseline == 0:
+        # Values fade towards 0, where floats have digits to spare. They count for nothing, so do not insist.
+        sweep(problem, values, 1e-300, 100, None)
     return best_ahead_of(problem, values, 0.5 * TOLERANCE / found.steps)
 
 
