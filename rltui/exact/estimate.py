@@ -10,7 +10,6 @@ from rltui.exact.errors import Poll, check
 from rltui.exact.graph import tangled
 from rltui.exact.problem import Problem
 from rltui.exact.shifting import correction
-from rltui.exact.solution import TOLERANCE
 from rltui.exact.sweeps import sweep
 
 _LARGE = 4000  # Outcomes. Below this, the quick ways are not worth the wait for compiling them.
@@ -38,9 +37,9 @@ def estimate(problem: Problem, sweeps: float, cancelled: Poll) -> Estimate | Non
     steps = 10.0 * (problem.from_goals.distance.max() + 10)  # A guess, put right if the bound is missed.
     steps = min(steps, problem.most_steps(-np.inf))
     for _ in range(2):
-        settled = sweep(problem, values, 0.9 * TOLERANCE / steps, sweeps, cancelled)
+        settled = sweep(problem, values, 0.9 * problem.tolerance / steps, sweeps, cancelled)
         found = _bounded(problem, values, problem.look_ahead(values))
-        if found.bound <= TOLERANCE or not settled or found.steps <= steps:
+        if found.bound <= problem.tolerance or not settled or found.steps <= steps:
             break
         steps = 2 * found.steps
     return found._replace(swept=True)
@@ -50,8 +49,8 @@ def _bounded(problem: Problem, values: Floats, outlook: Outlook) -> Estimate:
     """A backup that moves no value by more than `residual` leaves at most that much error for each step."""
     finite = values != -np.inf
     before, after = values[finite], outlook.values[finite]
-    residual = abs(after - before).max() + problem.rounding(abs(before).max())
-    steps = problem.most_steps(before.min() - 1)
+    residual = abs(after - before).max(initial=0) + problem.rounding(abs(before).max(initial=0))
+    steps = problem.most_steps(before.min(initial=0) - 1)
     bound = float(residual * steps)
     # The count of steps took the greedy policy to be worth no less than these values minus 1.
     return Estimate(values, outlook.action, bound if bound < 1 else np.inf, steps)
@@ -66,10 +65,12 @@ def _iterate_policies(problem: Problem, cancelled: Poll) -> Estimate:
         outlook = problem.look_ahead(values)
         found, residual = _bounded(problem, values, outlook), outlook.values - values
         largest, changed = abs(residual).max(), float(np.mean(outlook.action != previous))
-        if found.bound <= TOLERANCE or not 0 < largest < before * (100 if changed > 0.001 else 0.9):
+        if found.bound <= problem.tolerance or not 0 < largest < before * (100 if changed > 0.001 else 0.9):
             break
         # Digits are worth more the fewer actions change, and cost less the more actions there are to skip.
-        precision = max(min(changed, 0.3) * min(5 / width**2, 1), 0.5 * TOLERANCE / found.steps / largest)
+        precision = max(
+            min(changed, 0.3) * min(5 / width**2, 1), 0.5 * problem.tolerance / found.steps / largest
+        )
         values = values + correction(problem, outlook.action, residual, precision)
         previous, before = outlook.action, largest
     return found

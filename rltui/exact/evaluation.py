@@ -14,7 +14,7 @@ from rltui.exact.estimate import Estimate, estimate
 from rltui.exact.graph import Graph
 from rltui.exact.problem import Problem
 from rltui.exact.solution import TOLERANCE, Solution
-from rltui.exact.worth import with_equations, worth
+from rltui.exact.worth import plain_values, worth
 from rltui.worlds.mdp import Mdp
 
 _LARGE = 5000  # States. Below this, elimination takes no longer than sweeping.
@@ -50,14 +50,10 @@ def start_value(mdp: Mdp, gamma: float, policy: Floats) -> float:
             met[chain.states] = True
             if found := _estimate(mdp, gamma, policy, met, None):
                 return mdp.mean_over_starts(found.values)
-        values = np.empty(len(policy))
         try:
-            values[chain.states] = with_equations(
-                chain, lambda equations: equations.totals(chain.reward), None
-            )
+            return mdp.mean_over_starts(plain_values(mdp, gamma, policy, chain))
         except RltuiError:
             return np.nan
-        return mdp.mean_over_starts(values)
 
 
 def always_ends(mdp: Mdp, policy: Floats) -> bool:

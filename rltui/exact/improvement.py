@@ -81,7 +81,7 @@ def improve(problem: Problem, hint: Ints | None, name: Callable[[int], str], can
         better = (gain > negligible + cancelling) & (choice != action)
 
         left = np.where(lead > cancelling[:, None], lead, 0).max()
-        bound = found.bound + left * longest
+        bound = float(found.bound + left * longest)
         optimum = Optimum(taken, found, gains, noise, scale, bound)
         if not better.any():
             break

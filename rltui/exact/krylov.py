@@ -20,7 +20,7 @@ class Iteration:
         from scipy.sparse import csr_array, eye_array
 
         size = len(chain.states)
-        self._chain, self._cancelled = chain, cancelled
+        self._graph, self._cancelled = Graph(1, chain.first, chain.target), cancelled
         # Each loop that is never left is cut open at one node, whose total is then that of one round.
         nodes, label = closed_loops(chain)
         self._cuts = nodes[np.unique(label, return_index=True)[1]]
@@ -32,16 +32,16 @@ class Iteration:
 
     def totals(self, rewards: Floats) -> Floats:
         """Each node's expected discounted total of `rewards`."""
-        result = self._solve(rewards)
+        paid = self._graph.spread(rewards != 0).found
+        result = np.where(paid, self._solve(rewards), 0)
+        loops = np.zeros(len(rewards))
         if len(self._cuts):
-            paying = np.zeros(len(rewards))
-            graph = Graph(1, self._chain.first, self._chain.target)
-            sizes = self._solve(abs(rewards)) * graph.spread(rewards != 0).found
-            paying[self._cuts] = list(map(for_ever, result[self._cuts], sizes[self._cuts]))
-            result[sizes == 0] = 0
-            for seeds, total in (paying > 0, np.inf), (paying < 0, -np.inf), (np.isnan(paying), np.nan):
-                result[graph.spread(seeds).found] += total
-        return result
+            sizes = np.where(paid, self._solve(abs(rewards)), 0)
+            loops[self._cuts] = list(map(for_ever, result[self._cuts], sizes[self._cuts]))
+            for seeds, total in (loops > 0, np.inf), (loops < 0, -np.inf), (np.isnan(loops), np.nan):
+                result[self._graph.spread(seeds).found] += total
+        # A small total can be lost beside large ones, and exactly 0 would be taken to be free of error.
+        return np.where(paid & (result == 0), 1e-300, result)
 
     def _solve(self, rewards: Floats) -> Floats:
         from scipy.sparse.linalg import bicgstab, gcrotmk

@@ -9,6 +9,7 @@ import numpy as np
 from rltui.arrays import Bools, Floats
 from rltui.exact.backups import ROUNDING, Outlook, expectation, look_ahead
 from rltui.exact.graph import Graph, Spread
+from rltui.exact.solution import TOLERANCE
 from rltui.worlds.mdp import Mdp
 
 
@@ -116,8 +117,14 @@ class Problem:
         terms, reward = self._extremes
         return (terms + 4) * ROUNDING * (value + reward)
 
+    @property
+    def tolerance(self) -> float:
+        """The error to aim for: less where all rewards are small."""
+        return TOLERANCE * min(self._extremes[1] or 1, 1)
+
     @cached_property
     def _extremes(self) -> tuple[int, float]:
+        """The most terms in a backup, and the size of the largest reward."""
         mdp = self.mdp
         terms = int(np.diff(mdp.first).max()) + mdp.width * (self.epsilon > 0)
         return terms, float(max(mdp.reward.max(), -mdp.reward.min()))

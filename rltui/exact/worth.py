@@ -17,6 +17,7 @@ from rltui.exact.krylov import PRECISION, Iteration, Stalled
 from rltui.worlds.mdp import Mdp
 
 T = TypeVar("T")
+_SMALL = 500  # Nodes. Up to here elimination is quick however tangled they are.
 
 
 class Equations(NamedTuple):
@@ -33,9 +34,9 @@ class Worth(NamedTuple):
     steps: Floats  # The expected number of steps, discounted.
 
 
-def with_equations(chain: Chain, job: Callable[[Equations], T], cancelled: Poll) -> T:
+def _with_equations(chain: Chain, job: Callable[[Equations], T], cancelled: Poll) -> T:
     """Do `job` with whichever way of solving suits the chain."""
-    if len(chain.states) > 500 and tangled(1, chain.first, chain.target):
+    if len(chain.states) > _SMALL and tangled(1, chain.first, chain.target):
         with suppress(Stalled):
             return job(Equations(Iteration(chain, cancelled).totals, np.inf))
     factors = factorise(chain, cancelled)
@@ -46,7 +47,20 @@ def with_equations(chain: Chain, job: Callable[[Equations], T], cancelled: Poll)
 
 def worth(mdp: Mdp, gamma: float, policy: Floats, cancelled: Poll) -> Worth:
     chain = follow(mdp, gamma, policy, np.flatnonzero(~mdp.terminal))
-    return with_equations(chain, partial(_refine, mdp, float(gamma), policy, chain), cancelled)
+    return _with_equations(chain, partial(_refine, mdp, float(gamma), policy, chain), cancelled)
+
+
+def plain_values(mdp: Mdp, gamma: float, policy: Floats, chain: Chain) -> Floats:
+    """The values of the chain's states to about 15 digits, with no bound; 0 elsewhere."""
+
+    def job(equations: Equations) -> Floats:
+        if equations.relative_error == np.inf:
+            return _refine(mdp, float(gamma), np.ascontiguousarray(policy, float), chain, equations).values
+        values = np.zeros(len(policy))
+        values[chain.states] = equations.totals(chain.reward)
+        return values
+
+    return _with_equations(chain, job, None)
 
 
 @np.errstate(all="ignore")

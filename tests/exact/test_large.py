@@ -88,6 +88,13 @@ def test_evaluating_a_large_map(gamma):
         assert start_value(mdp, gamma, policy) == approx(true[0], abs=1e-6, rel=1e-9)
 
 
+def test_evaluating_a_tangled_world():
+    mdp = tangle(900, 5, [-1, 2])
+    true, _ = linear_solve(mdp, 1, evenly(mdp.available))
+    assert evaluate(mdp, 1, evenly(mdp.available)).values == approx(true, abs=1e-8)
+    assert start_value(mdp, 1, evenly(mdp.available)) == approx(true[0], abs=1e-8)
+
+
 @pytest.mark.parametrize(("rewards", "value"), [([0], 0), ([0, -1], -np.inf), ([-1, 3], np.inf)])
 def test_a_tangled_world_that_never_ends(rewards, value):
     mdp = tangle(700, 0, rewards)

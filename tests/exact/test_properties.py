@@ -7,6 +7,7 @@ from math import isfinite
 import numpy as np
 import pytest
 
+from rltui.exact import estimate, evaluation, improvement
 from rltui.exact.evaluation import always_ends, evaluate, start_value
 from rltui.exact.optimal import Unbounded, solve
 from tests.exact.building import evenly, table
@@ -85,7 +86,7 @@ def check_evaluate(seed, gamma):
     true = policy_values(rows, size, gamma, even_split(taken))
     solution = evaluate(mdp, gamma, evenly(taken))
     assert_close(solution.values, true, solution.error_bound, mdp)
-    assert_close([start_value(mdp, gamma, evenly(taken)), *solution.values[1:]], true, 0, mdp)
+    assert_close([start_value(mdp, gamma, evenly(taken)), *solution.values[1:]], true, 1e-6, mdp)
     steps = policy_values([(*row[:4], 1) for row in rows], size, 1, even_split(taken))
     assert always_ends(mdp, evenly(taken)) == isfinite(steps[0])
 
@@ -101,6 +102,17 @@ def test_solve_matches_brute_force(gamma, epsilon):
 def test_evaluate_matches_exact_arithmetic(gamma):
     for seed in range(200 if gamma == 1 else 40):
         check_evaluate(seed, gamma)
+
+
+@pytest.mark.parametrize("tangled", [False, True])
+def test_the_ways_meant_for_large_worlds_match_too(monkeypatch, tangled):
+    for module, limit in (estimate, "_LARGE"), (evaluation, "_LARGE"), (improvement, "_PATIENCE"):
+        monkeypatch.setattr(module, limit, 0)
+    monkeypatch.setattr(estimate, "tangled", lambda *_: tangled)
+    for seed in range(150):
+        for gamma in 1, GAMMAS[seed % 4]:
+            check_solve(seed, gamma, Fraction(seed % 3 == 0, 4))
+            check_evaluate(seed, gamma)
 
 
 @pytest.mark.parametrize("gamma", GAMMAS)
