@@ -12,7 +12,7 @@ PRECISION = 1e-12
 
 
 class Stalled(Exception):
-    """The iteration does not converge."""
+    """Iteration cannot give the answer."""
 
 
 class Iteration:
@@ -37,6 +37,8 @@ class Iteration:
         loops = np.zeros(len(rewards))
         if len(self._cuts):
             sizes = np.where(paid, self._solve(abs(rewards)), 0)
+            if (paid & (sizes <= 1e3 * PRECISION * sizes.max()))[self._cuts].any():
+                raise Stalled  # What a loop pays is lost beside larger totals.
             loops[self._cuts] = list(map(for_ever, result[self._cuts], sizes[self._cuts]))
             for seeds, total in (loops > 0, np.inf), (loops < 0, -np.inf), (np.isnan(loops), np.nan):
                 result[self._graph.spread(seeds).found] += total

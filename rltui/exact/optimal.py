@@ -38,7 +38,7 @@ def solve(
     if horizon is not None:
         return _within(problem, horizon, cancelled)
     sweeps = 100 + 2 * len(mdp.terminal) ** 0.5  # About the cost of a few eliminations.
-    if 20 < 3 * sweeps * (1 - gamma):  # The discount alone settles everything before three times that.
+    if 3 * sweeps * (1 - gamma) > 20:  # The discount alone settles everything before three times that.
         sweeps *= 3
     found = estimate(problem, sweeps, cancelled)
     hint = None if found is None else found.action
