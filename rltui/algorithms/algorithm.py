@@ -26,6 +26,7 @@ class Setup:
     memory: Memory
     clock: Record
     policy: Floats | None  # Action probabilities, for an algorithm that has the `policy` setting.
+    optimal_q: Callable[[], Floats]  # For an algorithm that is told the answer instead of learning it.
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,10 @@ class Senses:
         """The learner's state after a move from its state `before`."""
         return state
 
+    def likelihood(self, view: int, state: int) -> float:
+        """The probability of seeing `view` in a true state."""
+        return 1.0 if view == state else 0.0
+
     def steady(self) -> bool:
         """Whether each true state always gives the same learner's state."""
         return True
@@ -84,7 +88,6 @@ class PartialSight(Senses):
         return after
 
     def likelihood(self, view: int, state: int) -> float:
-        """The probability of seeing `view` in a true state."""
         return self.noise / len(self.present) + (1 - self.noise if self.view_of[state] == view else 0.0)
 
     def steady(self) -> bool:

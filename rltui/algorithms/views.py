@@ -37,7 +37,7 @@ def as_grid(world: World, setting: str, cure: str) -> GridWorld:
 
 def views_at(world: GridWorld, step: int, offsets: Offsets) -> Views:
     """With SIDES as the offsets, anything but a wall looks like floor."""
-    return _views(world, max((change for change in world.change_steps if change <= step), default=0), offsets)
+    return _views(world, world.last_change(step), offsets)
 
 
 @lru_cache(maxsize=2)  # A run is rebuilt on every step back.

@@ -29,7 +29,7 @@ class Diagnosis:
 
 def diagnose(engine: Engine, estimate: Estimate) -> list[Diagnosis]:
     """The gravest first."""
-    stage = max((step for step in engine.world.change_steps if step <= engine.steps), default=0)
+    stage = engine.world.last_change(engine.steps)
     survey, found = _survey(engine.world, stage), []
     if survey.goal_cut_off:
         advice = "Open a way to it, or move the start."

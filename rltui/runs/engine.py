@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from rltui.algorithms.memory import Memory
 from rltui.algorithms.method import Learner
 from rltui.algorithms.records import CLOCK, STEP
 from rltui.algorithms.senses import senses_for
-from rltui.arrays import Record
+from rltui.arrays import Floats, Record
+from rltui.exact.optimal import solve
 from rltui.jit import replaced, specialise
 from rltui.runs.curves import Bins, Curve
 from rltui.runs.interaction import AGENT, Interaction
@@ -135,7 +136,8 @@ class Engine:
         self.visits = memory.array("visits", len(mdp.choices), np.int64)
         self.senses = senses_for(world, mdp, settings, memory, self.steps)
         self.policy = resolve_policy(settings["policy"], world, mdp) if "policy" in settings else None
-        setup = Setup(world, mdp, self.senses, settings, memory, self.clock, self.policy)
+        answer = partial(_optimal_q, world, world.last_change(self.steps))
+        setup = Setup(world, mdp, self.senses, settings, memory, self.clock, self.policy, answer)
         self.method = method = self.algorithm.build(setup)
         self.source: Source
         if isinstance(method, Learner) and settings.get("offline"):
@@ -149,6 +151,11 @@ class Engine:
         else:
             self.source = method
         self._loop = None
+
+
+@lru_cache(maxsize=1)  # An algorithm is rebuilt on every step back.
+def _optimal_q(world: World, step: int) -> Floats:
+    return solve(world.mdp(step), world.gamma, name=world.state_name).q
 
 
 def _starting_anywhere(mdp: Mdp) -> Mdp:

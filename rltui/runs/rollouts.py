@@ -18,8 +18,8 @@ from rltui.runs.loop import Until, reset_episode
 
 EPISODES = 1000
 # No new rollout starts after this many steps in all, so that long episodes stay affordable.
-STEPS = 200_000
-INTERPRETED_STEPS = 4000
+STEPS = 50_000
+INTERPRETED_STEPS = 2000
 NEGLIGIBLE = 1e-4  # A rollout stops when the discount has fallen to this.
 
 

@@ -61,7 +61,7 @@ class Question:
     def of(cls, engine: Engine, optimal: bool = False) -> "Question":
         """What the engine's algorithm aims for; with `optimal`, Q* even if it is on-policy."""
         algorithm, world = engine.algorithm, engine.world
-        stage = max((step for step in world.change_steps if step <= engine.steps), default=0)
+        stage = world.last_change(engine.steps)
         epsilon = final_epsilon(engine.settings) if algorithm.aim == "on-policy" and not optimal else 0.0
         predicts = algorithm.aim == "policy"
         name, policy = (engine.settings["policy"], engine.policy) if predicts else ("", None)

@@ -40,7 +40,7 @@ DEEP = by_name(
         restarts=True,
         when=("inputs", ("tiles",)),
     ),
-    Setting("alpha_keep", 1.0, "The share of the step size that is left when its decay ends.", 0, 1),
+    Setting("alpha_keep", 0.1, "The share of the step size that is left when its decay ends.", 0, 1),
     Setting("optimizer", "adam", "How a gradient becomes a change of weights.", choices=("adam", "sgd")),
     Setting(
         "loss",

@@ -26,6 +26,10 @@ class World(ABC):
         """The step counts, in order, after which the world is a different one."""
         return ()
 
+    def last_change(self, step: int) -> int:
+        """The step at which the world became what it is after `step` steps."""
+        return max((change for change in self.change_steps if change <= step), default=0)
+
     @abstractmethod
     def mdp(self, step: int = 0) -> Mdp:
         """The dynamics once `step` steps have been taken. Built once, then the same object."""

@@ -1,9 +1,12 @@
 """Learners with a network, and those that cope with not seeing the whole state."""
 
 from dataclasses import replace
+from functools import partial
 
 from rltui.algorithms.algorithm import Algorithm
 from rltui.algorithms.deep.building import build_dqn
+from rltui.algorithms.deep.qmdp import Qmdp
+from rltui.algorithms.deep.sequence_dqn import SequenceDqn
 from rltui.algorithms.exploration import EXPLORATION_SETTINGS
 from rltui.errors import RltuiError
 from rltui.settings.setting import Settings
@@ -37,8 +40,8 @@ _TRICKS = (
     *("categorical", "atoms", "support", "v_min", "v_max"),
 )
 _DEFAULTS = {
-    "alpha": 0.001,
-    "alpha_steps": 100_000,
+    "alpha": 0.0005,
+    "alpha_steps": 50_000,
     "epsilon": 1.0,
     "schedule": "linear",
     "decay_to": 0.1,
@@ -75,4 +78,51 @@ _RAINBOW = replace(
     | dict.fromkeys(("double", "dueling", "prioritized", "noisy", "categorical"), True),
 )
 
-DEEP = (_DQN, _RAINBOW)
+_QMDP = Algorithm(
+    "qmdp",
+    "QMDP",
+    "Belief",
+    "a = argmax Σ b(s)·Q*(s,a), with b updated by Bayes' rule",
+    "Knows the world but not where it is: set observe to walls, and watch its belief.",
+    "Littman, Cassandra & Kaelbling 1995",
+    (*SIGHT, "seed"),
+    Qmdp.build,
+    remembers=True,
+)
+_RECURRENT = Algorithm(
+    "recurrent-dqn",
+    "Recurrent DQN",
+    "Deep",
+    "minimise [r + γ·max Q⁻(h′,·) - Q(h,a)]², where h is the latest steps",
+    "A GRU learns what to remember. Set observe to walls, on t-maze.",
+    "Hausknecht & Stone 2015",
+    (
+        *SIGHT,
+        "history",
+        "units",
+        *_STEP_SIZE,
+        "loss",
+        "clip",
+        *_SAMPLING,
+        *_TARGET,
+        *EXPLORATION_SETTINGS,
+        "seed",
+    ),
+    partial(SequenceDqn, attends=False),
+    _DEFAULTS
+    | {"alpha": 0.003, "alpha_steps": 5000, "decay_steps": 3000, "train_every": 4, "sync_every": 200},
+    interpreted=True,
+    remembers=True,
+    check=_check,
+    extra="jax",
+)
+_TRANSFORMER = replace(
+    _RECURRENT,
+    name="transformer-dqn",
+    title="Transformer DQN",
+    purpose="Attention learns what to look back at. Set observe to walls, on t-maze.",
+    source="Esslinger, Platt & Amato 2022",
+    build=partial(SequenceDqn, attends=True),
+)
+
+DEEP = (_DQN, _RAINBOW, _RECURRENT, _TRANSFORMER, _QMDP)

@@ -12,7 +12,7 @@ from rltui.algorithms.deep.weights import Weights, add_sigma_gradient, draw_nois
 from rltui.algorithms.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.exploration import Explorer
 from rltui.algorithms.method import Learner
-from rltui.algorithms.records import GREEDY
+from rltui.algorithms.records import BY_HAND, GREEDY
 from rltui.algorithms.senses import Senses
 from rltui.algorithms.wording import Names
 from rltui.arrays import Record, Records, Rng
@@ -60,7 +60,8 @@ class Dqn(Learner):
                 slot = (replay.fill["newest"] + 1 - routine.wait) % len(replay.stored)
                 self.batch[0]["slot"], self.batch[0]["weight"] = slot, 1.0
             read_batch(replay, self.batch, routine.n, routine.gamma)
-            draw_noise(weights, rng)
+            if step["reason"] >= BY_HAND:  # Otherwise `act` has drawn this step's noise.
+                draw_noise(weights, rng)
             error = self.fit_batch()
         share = routine.target_share(self.lesson)
         if share:

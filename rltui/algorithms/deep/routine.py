@@ -54,7 +54,7 @@ def routine_for(setup: Setup) -> Routine:
             setup.clock,
         ),
         gamma=float(setup.world.gamma),
-        n=settings["n"],
+        n=settings.get("n", 1),
         replays=replays,
         size=settings["batch"] if replays else 1,
         wait=settings["batch"] if replays else min(settings["n"], settings["buffer"]),
