@@ -37,4 +37,4 @@ def stored_histories(replay: Replay, slots: Ints, length: int) -> Ints:
     )
     arrivals = np.where(real[:, 1:], MOVED + stored["action"][earlier[:, 1:]], STARTED)
     steps = np.stack([stored["state"][earlier[:, :-1]], arrivals], -1) * real[:, :-1, None]
-    return steps[:, ::-1].astype(np.int32)
+    return np.array(steps[:, ::-1], np.int32)

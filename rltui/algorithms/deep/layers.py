@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rltui.algorithms.deep.lanes import LANES, Singles, aligned, load, padded, spread, store, total
+from rltui.algorithms.deep.lanes import LANES, Lanes, Singles, aligned, load, padded, spread, store, total
 from rltui.arrays import Ints, Records, unsigned
-from rltui.jit import compiled, subroutine
+from rltui.jit import compiled, inline, subroutine
 
 # All the weights are in one array. A layer has a line of `width` of them for each input, from `start` on.
 # After the first layer the last input is always 1, and its line is the bias.
@@ -85,21 +85,36 @@ def forward(layers: Layers, depth: int, weights: Singles, first_row: int, end_ro
 def backward(layers: Layers, depth: int, weights: Singles, gradient: Singles, rows: int) -> None:
     """From one layer's slopes, add to its weights' gradient and work out the slopes of the layer below."""
     layer, slopes = layers.plan[depth], layers.slopes
-    start, width = layer["start"], layer["width"]
+    start, width, first = layer["start"], layer["width"], layer["spot"]
+    below = layers.plan[max(depth - 1, 0)]["spot"]
     for row in range(rows):
-        spot = row * layers.span + layer["spot"]
-        below = row * layers.span + layers.plan[max(depth - 1, 0)]["spot"]
-        for column in range(below, spot, LANES):
-            store(slopes, column, spread(0.0))
-        end = spot + layers.lit[row, depth]
-        for entry in range(spot, end):
-            source, level = layers.sources[unsigned(entry)], spread(layers.levels[unsigned(entry)])
-            line, blame = start + source * width, spread(0.0)
-            for column in range(0, width, LANES):
-                slope = load(slopes, spot + column)
-                blame += slope * load(weights, line + column)
-                store(gradient, line + column, load(gradient, line + column) + level * slope)
+        for column in range(below, first, LANES):
+            store(slopes, row * layers.span + column, spread(0.0))
+    column = 0
+    while column < width:
+        wide = column + 4 * LANES <= width
+        for row in range(rows):
+            spot, under = row * layers.span + first, row * layers.span + below
+            a = b = c = d = load(slopes, spot + column)
+            if wide:
+                b, c = load(slopes, spot + column + LANES), load(slopes, spot + column + 2 * LANES)
+                d = load(slopes, spot + column + 3 * LANES)
+            for entry in range(spot, spot + layers.lit[row, depth]):
+                source, level = layers.sources[unsigned(entry)], spread(layers.levels[unsigned(entry)])
+                line = start + column + source * width
+                blame = _share(weights, gradient, line, level, a)
+                if wide:
+                    blame += _share(weights, gradient, line + LANES, level, b)
+                    blame += _share(weights, gradient, line + 2 * LANES, level, c)
+                    blame += _share(weights, gradient, line + 3 * LANES, level, d)
+                if depth > 0:
+                    slopes[unsigned(under + source)] += total(blame)
             if depth > 0:
-                slopes[unsigned(below + source)] = total(blame)
-        if depth > 0:
-            slopes[below + layer["inputs"] - 1] = 0.0  # The bias has no unit behind it.
+                slopes[under + layer["inputs"] - 1] = 0.0  # The bias has no unit behind it.
+        column += 4 * LANES if wide else LANES
+
+
+@inline
+def _share(weights: Singles, gradient: Singles, spot: int, level: Lanes, slope: Lanes) -> Lanes:
+    store(gradient, spot, load(gradient, spot) + level * slope)
+    return slope * load(weights, spot)
