@@ -6,7 +6,7 @@ from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.exploration import Explorer, explorer_among
 from rltui.algorithms.schedules import Schedule
 from rltui.algorithms.step_sizes import Scheduled
-from rltui.algorithms.table import Table, table_for
+from rltui.algorithms.table import Table, action_table, table_for
 from rltui.algorithms.tabular import Tabular
 from rltui.algorithms.wording import Names, by_action_line, change_lines, number, target_lines
 from rltui.arrays import Ints, Record, Rng
@@ -67,8 +67,7 @@ class ExpectedSarsa(QLearning):
 class DoubleQ(Tabular):
     """Its `table` is the mean of the two, which it acts on and shows."""
 
-    first: Table
-    second: Table
+    pair: Table  # Both tables, a state's two rows together, so that the toss needs no branch.
     toss: Ints  # Which table the latest step updated, from 1, and the action that it found best.
 
     @classmethod
@@ -77,17 +76,19 @@ class DoubleQ(Tabular):
 
     @classmethod
     def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        return table_for(setup, "q1"), table_for(setup, "q2"), setup.memory.array("toss", 2, int)
+        choices = setup.senses.choices.repeat(2)
+        pair = action_table(setup, "q pair", choices, setup.settings["initial_value"])
+        return pair, setup.memory.array("toss", 2, int)
 
     def learn(self, step: Record, rng: Rng) -> float:
-        state, action, after = step["state"], step["action"], step["after"]
+        pair, state, action, after = self.pair, step["state"], step["action"], step["after"]
         draw = 2 * rng.random()
-        learner, judge = (self.first, self.second) if draw < 1 else (self.second, self.first)
-        best = learner.row(after).pick_greedy(draw - int(draw))
-        self.toss[0], self.toss[1] = 1 + int(draw), best
-        bootstrap = 0.0 if step["terminated"] else judge.value_of(after, best)
-        error = learner.nudge(state, action, step["reward"], self.gamma, bootstrap)
-        self.table.q[state, action] = (learner.value_of(state, action) + judge.value_of(state, action)) / 2
+        learner = int(draw)
+        best = pair.row(2 * after + learner).pick_greedy(draw - learner)
+        self.toss[0], self.toss[1] = 1 + learner, best
+        bootstrap = 0.0 if step["terminated"] else pair.value_of(2 * after + 1 - learner, best)
+        error = pair.nudge(2 * state + learner, action, step["reward"], self.gamma, bootstrap)
+        self.table.q[state, action] = (pair.q[2 * state, action] + pair.q[2 * state + 1, action]) / 2
         return error
 
     def explain(self, step: Record, names: Names) -> list[str]:
@@ -100,6 +101,7 @@ class DoubleQ(Tabular):
         ]
 
     def inspect(self, state: int, names: Names) -> list[str]:
-        tables = ("Q1", self.first), ("Q2", self.second)
-        own = [by_action_line(label, names, state, map(number, table.q[state])) for label, table in tables]
+        own = [
+            by_action_line(f"Q{i + 1}", names, state, map(number, self.pair.q[2 * state + i])) for i in (0, 1)
+        ]
         return own + Tabular.inspect(self, state, names)

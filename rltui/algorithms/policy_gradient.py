@@ -11,8 +11,8 @@ from rltui.algorithms.estimate import Estimate, Overlay
 from rltui.algorithms.exploration import Boltzmann, Explorer
 from rltui.algorithms.monte_carlo import larger_error
 from rltui.algorithms.schedules import Schedule
-from rltui.algorithms.step_sizes import Scheduled, step_size_for
-from rltui.algorithms.table import StateTable, Table, state_table, updates_for
+from rltui.algorithms.step_sizes import Scheduled
+from rltui.algorithms.table import StateTable, Table, action_table, state_table
 from rltui.algorithms.tabular import Tabular
 from rltui.algorithms.wording import Names, by_action_line, change_lines, entry_name, number, target_lines
 from rltui.arrays import Record, Rng
@@ -35,11 +35,7 @@ class ActorCritic(Tabular):
 
     @classmethod
     def _table(cls, setup: Setup) -> Table:
-        choices = setup.senses.choices
-        preferences = setup.memory.array("preferences", (len(choices), setup.mdp.width))
-        return Table(
-            preferences, choices, step_size_for(setup, "preferences", preferences.shape), updates_for(setup)
-        )
+        return action_table(setup, "preferences", setup.senses.choices, 0.0)
 
     @classmethod
     def _explorer(cls, setup: Setup) -> Explorer:

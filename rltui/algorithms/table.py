@@ -101,20 +101,25 @@ class StateTable(Table):
         return Estimate(self.q[:, 0].copy(), self.policy.copy())
 
 
-def table_for(setup: Setup, name: str = "q", step_size: StepSize | None = None) -> Table:
+def table_for(setup: Setup, step_size: StepSize | None = None) -> Table:
     """State values for an algorithm that has the `policy` setting, and otherwise action values."""
     if setup.policy is not None:
         return state_table(setup, setup.policy, step_size)
-    choices = setup.senses.choices
-    q = setup.memory.array(name, (len(choices), setup.mdp.width), fill=setup.settings["initial_value"])
-    return Table(q, choices, step_size or step_size_for(setup, name, q.shape), updates_for(setup))
+    return action_table(setup, "q", setup.senses.choices, setup.settings["initial_value"], step_size)
+
+
+def action_table(
+    setup: Setup, name: str, choices: Ints, initial: float, step_size: StepSize | None = None
+) -> Table:
+    q = setup.memory.array(name, (len(choices), setup.mdp.width), fill=initial)
+    return Table(q, choices, step_size or step_size_for(setup, name, q.shape), _updates(setup))
 
 
 def state_table(setup: Setup, policy: Floats, step_size: StepSize | None) -> StateTable:
     v = setup.memory.array("v", (len(policy), 1), fill=setup.settings["initial_value"])
     ones = np.ones(len(v), np.int32)
-    return StateTable(v, ones, step_size or step_size_for(setup, "v", v.shape), updates_for(setup), policy)
+    return StateTable(v, ones, step_size or step_size_for(setup, "v", v.shape), _updates(setup), policy)
 
 
-def updates_for(setup: Setup) -> Ring:
+def _updates(setup: Setup) -> Ring:
     return setup.memory.ring("updates", UPDATE)

@@ -1,4 +1,4 @@
-"""Eligibility traces: TD(λ), Sarsa(λ) and Watkins' Q(λ). Only the traces that matter are kept."""
+"""Eligibility traces: TD(λ), Sarsa(λ) and Watkins' Q(λ)."""
 
 from typing import Any
 
@@ -6,16 +6,15 @@ import numpy as np
 
 from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.estimate import Overlay
-from rltui.algorithms.memory import Ring, Stack
+from rltui.algorithms.memory import Ring
 from rltui.algorithms.one_step import QLearning, Sarsa
 from rltui.algorithms.overlays import strongest
+from rltui.algorithms.trace_list import TraceList, trace_list_for
 from rltui.algorithms.wording import MOST_LINES, Names, counted, number
 from rltui.arrays import Bools, Record, Records, Rng, unsigned
 from rltui.jit import compiled
 
-FADED = 1e-7  # A trace below this is dropped.
 _LOOK_BACK = 8  # Steps to the state whose λ-return is shown.
-_TRACE = np.dtype([("state", "u4"), ("column", "u4"), ("trace", "f8")])
 _PLACE = np.dtype([("state", "u4"), ("after", "u4")])
 _LATEST = np.dtype([("lambda", "f8"), ("unbroken", "i8"), ("cut", "?")], align=True)
 
@@ -27,7 +26,7 @@ class SarsaLambda(Sarsa):
     lambda_: float
     accumulates: bool
     shows_weights: bool
-    traces: Stack  # Oldest visit first.
+    traces: TraceList
     path: Ring
     latest_step: Record
 
@@ -38,7 +37,7 @@ class SarsaLambda(Sarsa):
             settings["lambda"],
             settings["traces"] == "accumulating",
             settings["show"] == "weights",
-            memory.stack("traces", _TRACE, len(setup.senses.choices) * setup.mdp.width),
+            trace_list_for(setup),
             memory.ring("path", _PLACE, _LOOK_BACK),
             memory.record("latest step", _LATEST),
         )
@@ -47,43 +46,40 @@ class SarsaLambda(Sarsa):
         self.clear_traces()
 
     def clear_traces(self) -> None:
-        self.traces.size[0], self.latest_step["unbroken"] = 0, 0
+        self.traces.active.size[0], self.latest_step["unbroken"] = 0, 0
 
     def learn(self, step: Record, rng: Rng) -> float:
         return self.spread_error(step)
 
     def spread_error(self, step: Record) -> float:
-        table, records, state, action = self.table, self.traces.records, step["state"], step["action"]
+        table, traces, state, action = self.table, self.traces, step["state"], step["action"]
         bootstrap = 0.0 if step["terminated"] else self.bootstrap(step)
         error: float = step["reward"] + self.gamma * bootstrap - table.value_of(state, action)
-        column, decay, own, kept = unsigned(table.column(action)), self.gamma * self.lambda_, 1.0, 0
-        for index in range(self.traces.size[0]):
-            old = records[unsigned(index)]
-            old_state, old_column, trace = old["state"], old["column"], old["trace"] * decay
-            if (old_state == state) & (old_column == column):
-                own += trace * self.accumulates
-            elif trace >= FADED:
-                table.shift_entry(old_state, old_column, trace * error, 0.0)
-                new = records[unsigned(kept)]
-                new["state"], new["column"], new["trace"] = old_state, old_column, trace
-                kept += 1
-        self.traces.size[0] = kept
-        new, place = self.traces.add(), self.path.add()
-        new["state"], new["column"], new["trace"] = state, column, own
+        decay = self.gamma * self.lambda_
+        # Where traces fade slowly, looking for faded ones at every step costs more than carrying them.
+        if decay < 0.5 or self.latest_step["unbroken"] % 16 == 15:
+            traces.drop_faded(decay)
+        visited = traces.bring_last(state, table.column(action))
+        visited["trace"] = own = 1.0 + self.accumulates * decay * visited["trace"]
+        for slot in range(traces.active.size[0] - 1):
+            other = traces.active.records[unsigned(slot)]
+            other["trace"] = trace = other["trace"] * decay
+            table.shift_entry(other["state"], other["column"], trace * error, 0.0)
+        place = self.path.add()
         place["state"], place["after"] = state, step["after"]
         self.latest_step["lambda"] = self.lambda_
         self.latest_step["unbroken"] += 1
         return table.nudge_weighted(state, action, step["reward"], self.gamma, bootstrap, own, 1.0)
 
     def explain(self, step: Record, names: Names) -> list[str]:
-        traces = self._traces()
+        traces = self.traces.listed()
         lines = self._update_lines(self.table.updates.latest(1)[0], step, names, traces["trace"][-1])
         if self.latest_step["cut"]:
             return [*lines, "traces cut: this action was not greedy"]
         if len(traces) == 1:
             return [*lines, "no other value has a trace"]
         lines.append(f"δ also moves {counted(len(traces) - 1, 'other')}, each by its trace e")
-        for state, column, trace in traces[-2::-1][:MOST_LINES].tolist():
+        for state, column, trace in traces[np.argsort(-traces["trace"][:-1])[:MOST_LINES]].tolist():
             label = self.table.entry_label(names, state, column)
             lines.append(f"{label}: e {number(trace)}, now {number(self.table.q[state, column])}")
         path, weights = self._return_weights()
@@ -92,7 +88,7 @@ class SarsaLambda(Sarsa):
 
     def overlay(self, step: Record) -> Overlay | None:
         if not self.shows_weights:
-            traces = self._traces()
+            traces = self.traces.listed()
             return strongest("eligibility traces", traces["state"], traces["trace"].clip(max=1))
         path, weights = self._return_weights()
         label = f"weights in the λ-return of {counted(len(path), 'step')} ago"
@@ -100,15 +96,12 @@ class SarsaLambda(Sarsa):
         return strongest(label, states, np.bincount(which, weights).clip(max=1))
 
     def inspect(self, state: int, names: Names) -> list[str]:
-        traces = self._traces()
+        traces = self.traces.listed()
         own = [
             f"trace of {self.table.entry_label(names, state, column)}: {number(trace)}"
             for _, column, trace in traces[traces["state"] == state].tolist()
         ]
         return own + Sarsa.inspect(self, state, names)
-
-    def _traces(self) -> Records:
-        return self.traces.records[: self.traces.size[0]]
 
     def _return_weights(self) -> tuple[Records, list[float]]:
         """The last few steps, and the weight in their first state's λ-return of stopping after each."""
@@ -129,7 +122,7 @@ class QLambda(SarsaLambda):
         return *SarsaLambda._own_fields(setup), setup.memory.array("greedy next", setup.mdp.width, bool)
 
     def learn(self, step: Record, rng: Rng) -> float:
-        self.latest_step["cut"] = self.traces.size[0] > 0 and not self.greedy_next[step["action"]]
+        self.latest_step["cut"] = self.traces.active.size[0] > 0 and not self.greedy_next[step["action"]]
         if self.latest_step["cut"]:
             self.clear_traces()
         values = self.table.row(step["after"])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -62,7 +63,7 @@ class Playback:
 def playback_for(setup: Setup, learner: Learner, visits: Ints) -> Playback:
     if setup.settings.get("observe", "state") != "state":
         raise RltuiError("a file of transitions holds true states: with offline, observe must be state")
-    path = Path(setup.settings["offline"]).expanduser()
+    path = Path(os.path.expanduser(setup.settings["offline"]))  # noqa: PTH111 (pathlib raises on ~typo)
     # Kept with the run, so that going back does not depend on the file staying as it was.
     transitions = setup.memory.keep("transitions", lambda: read_transitions(path, setup.world))
     return Playback(transitions, learner, setup.clock, visits)
@@ -116,7 +117,7 @@ def _transitions(
         terminated, truncated, done = (_FLAGS[flag.lower()] for flag in flags)
         # "done" does not tell the end from a time limit, but the world does.
         terminated = terminated if "terminated" in named else bool(terminal[after])
-        paid = _REWARD.parse(reward.replace(",", "."))
+        paid = _REWARD.parse(reward if "." in reward else reward.replace(",", "."))
         return state, offered.index(action), paid, after, terminated, truncated or done
 
     for row in rows:
