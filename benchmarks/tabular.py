@@ -56,7 +56,9 @@ def main() -> None:
         ]
         print(f"| `{algorithm.name}` | {' | '.join(cells)} | {results[0][1]:.1f} s |", flush=True)
     if options.peers:
-        peer = subprocess.run([sys.executable, "q_jax.py"], cwd=options.peers, capture_output=True, check=True)
+        peer = subprocess.run(
+            [sys.executable, "q_jax.py"], cwd=options.peers, capture_output=True, check=True
+        )
         rate = float(peer.stdout)
         print(f"| Q-learning in JAX | {rate / 1e6:.1f} M/s | {baseline[0][0] / rate:.1f} | | | |")
 

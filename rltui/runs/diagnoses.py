@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from rltui.worlds.world import World
 _FAIR_TRIES = 300
 _LONGEST_WAIT = 1_000_000  # Steps without reward that are worth a word, however large the world.
 _QUICK_TO_SOLVE = 20_000  # States.
+# Noise makes a sound policy loop now and then, so one that was seen to be sound gets this many more looks.
+_GRACE = 2
+_looks_left: WeakKeyDictionary[Engine, int] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,8 @@ def diagnose(engine: Engine, estimate: Estimate) -> list[Diagnosis]:
         found.append(Diagnosis("No positive reward has been seen yet.", advice))
     if not found and survey.can_end and engine.steps - stage >= survey.fair_steps:
         state = loop_state(engine.mdp, estimate.policy)
-        if state is not None and not survey.best_to_loop:
+        _looks_left[engine] = _GRACE if state is None else _looks_left.get(engine, 0) - 1
+        if state is not None and _looks_left[engine] < 0 and not survey.best_to_loop:
             problem = f"The greedy policy loops at {engine.world.state_name(state)}."
             found.append(Diagnosis(problem, _loop_advice(engine)))
     return found
@@ -79,6 +84,12 @@ def _loop_advice(engine: Engine) -> str:
         return "Record more steps, with more exploration."
     if settings.get("observe", "state") != "state":
         return "Places that look alike may need different actions: give it memory."
+    if engine.algorithm.starts_anywhere:
+        return "Lower max-steps, so that less time is lost going round."
+    if engine.algorithm.family == "Policy gradient":
+        return "Train longer, or restart with a smaller alpha."
+    if settings.get("step_size") in ("1/n", "1/t"):
+        return "Averages never forget the early returns: set step-size to constant."
     if settings.get("kappa"):
         return "Lower kappa: its bonus makes untried moves look best."
     return "Train longer, or lower alpha." if "alpha" in settings else "Train longer, or explore more."
