@@ -1,12 +1,14 @@
 """Reading and writing users' files: bounded reads, atomic writes, and errors that name the file."""
 
+import json
+import math
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from rltui.errors import RltuiError
 
@@ -52,3 +54,26 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text.encode())
+
+
+_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+
+
+def json_text(value: object) -> str:
+    """Strict JSON: infinities become "inf" and "-inf", and NaN null."""
+    try:
+        return _encode(value)
+    except (ValueError, TypeError):
+        return _encode(_plain(value))
+
+
+def _plain(value: Any) -> object:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value

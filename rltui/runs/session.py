@@ -31,7 +31,7 @@ class Session:
     def __init__(
         self, run: Run, oracle: Oracle, say: Callable[[str], None], busy: Callable[[str], bool]
     ) -> None:
-        self.run, self.oracle, self._say, self._busy = run, oracle, say, busy
+        self.run, self.oracle, self.say, self.busy = run, oracle, say, busy
         self.earlier: list[Run] = []
         self.running = False
         self.speed: float = USUAL_SPEED
@@ -106,16 +106,16 @@ class Session:
         self.set_running(False)
         target = self.engine.steps - 1
         if target < self.run.timeline.checkpoints[0][0].steps:
-            self._say("This is the beginning of the run.")
+            self.say("This is the beginning of the run.")
         elif self._ready():
-            self.run.seek(target, lambda: self._busy(f"rewinding: {self.engine.steps:,} of {target:,}"))
+            self.run.seek(target, lambda: self.busy(f"rewinding: {self.engine.steps:,} of {target:,}"))
             self._prepare()
 
     def go_to_episode(self, episodes: int) -> None:
         self.set_running(False)
         if self._ready():
             self.run.seek_episode(
-                episodes, lambda: self._busy(f"replaying: {self.engine.episodes:,} of {episodes:,}")
+                episodes, lambda: self.busy(f"replaying: {self.engine.episodes:,} of {episodes:,}")
             )
             self._prepare()
 
@@ -128,7 +128,7 @@ class Session:
         self.run = self.earlier.pop()
         self.set_running(False)
         self._prepare()
-        self._say("Back in the run before the restart.")
+        self.say("Back in the run before the restart.")
 
     def open(self, world: World, run: Run | None = None) -> None:
         """Another world altogether: with a run on it, or under the same algorithm."""
@@ -166,7 +166,7 @@ class Session:
         carried = self.engine.algorithm.changed(self.engine.settings) if given is None else given
         begun = self.engine.steps > 0
         self.adopt(self._fitting_run(self.engine.world, algorithm, carried))
-        self._say(f"{algorithm.title} starts a new run; u goes back." if begun else algorithm.purpose)
+        self.say(f"{algorithm.title} starts a new run; u goes back." if begun else algorithm.purpose)
 
     def _fitting_run(self, world: World, algorithm: Algorithm, wanted: Mapping[str, object]) -> Run:
         usual = algorithm.configure()
@@ -188,7 +188,7 @@ class Session:
         running = self.running and not self._goal
         self.adopt(Run(world, algorithm, settings))
         self.running = running
-        self._say(f"{why}; u goes back.")
+        self.say(f"{why}; u goes back.")
 
     def _prepare(self) -> None:
         self.oracle.compile(self.engine.compiler())
@@ -198,7 +198,7 @@ class Session:
         waited = 0
         while not self.oracle.compiled.wait(0.05):
             waited += 1
-            if self._busy(f"compiling, once only: {waited // 20} s" if waited >= 20 else ""):
+            if self.busy(f"compiling, once only: {waited // 20} s" if waited >= 20 else ""):
                 return False
         return True
 
@@ -210,7 +210,7 @@ class Session:
             raise RltuiError(answer.problem)
         elif follows_best_actions(self.engine.mdp, self.engine.estimate(), answer.truth):
             self.set_running(False)
-            self._say("Stopped: from the start, the greedy policy takes only best actions.")
+            self.say("Stopped: from the start, the greedy policy takes only best actions.")
         else:
             self.run.advance(1 + self.engine.steps // 200, seconds=SLICE_SECONDS)
 
@@ -218,8 +218,8 @@ class Session:
         goal, step = self._goal, self.engine.recent.latest(1)[0]
         self.set_running(False)
         if goal is None:
-            self._say("Converged: another sweep would change nothing that matters.")
+            self.say("Converged: another sweep would change nothing that matters.")
         elif goal != replace(Until(), episodes=goal.episodes):
             entered = self.engine.world.state_name(step["arrival"])
             reward, error = given(step["reward"]), step["td_error"]
-            self._say(f"Stopped on entering {entered}: reward {reward}, TD error {error:.3g}.")
+            self.say(f"Stopped on entering {entered}: reward {reward}, TD error {error:.3g}.")

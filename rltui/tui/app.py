@@ -1,6 +1,7 @@
 """The app: themes, the command palette, and the way from the terminal to the screens."""
 
 import math
+import os
 from collections.abc import Iterable
 from functools import partial
 from typing import ClassVar
@@ -50,9 +51,8 @@ class RltuiApp(App[None]):
         budget: float = math.inf,
         ascii_only: bool = False,
     ) -> None:
-        super().__init__(
-            driver_class=type("Driver", (WireDriver,), {"budget": budget, "ascii_only": ascii_only})
-        )
+        driver = type("Driver", (WireDriver,), {"budget": budget, "ascii_only": ascii_only})
+        super().__init__(driver_class=driver, ansi_color="NO_COLOR" in os.environ or None)
         self.animation_level = "none"
         self.main = MainScreen(self, document, run)
         self.desk = self.main.desk

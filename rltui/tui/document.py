@@ -1,8 +1,11 @@
 """The layout being worked on: its history of edits, and whether any is unsaved."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from rltui.api.job import Origin
+from rltui.worlds.bundled import bundled_names
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.opening import Opened
 from rltui.worlds.saving import save
@@ -22,12 +25,24 @@ class Document:
     ) -> None:
         """`source` is what a command would call it. `world` is the opened one under the user's flags."""
         self.source, self.opened = source, opened
+        self.reading: Mapping[str, Any] = {}  # The options that it was read with.
         self.world = world or opened.world  # The one on screen.
         self.edited = self.world  # The last that the user made. Rewinding past an edit leaves it here.
         self._saved = None if unsaved else self.world
         self._undo: list[Draft] = []
         self._redo: list[Draft] = []
         self._verdict: tuple[World, World | None, bool] | None = None
+
+    @classmethod
+    def of(cls, origin: Origin) -> "Document":
+        document = cls(origin.source, origin.opened, origin.world)
+        document.reading = origin.reading
+        return document
+
+    @property
+    def has_source(self) -> bool:
+        """Whether a command could open it by name."""
+        return bool(self.opened.path) or self.source in bundled_names() or self.source.startswith("gym:")
 
     @property
     def unsaved(self) -> bool:
@@ -74,7 +89,7 @@ class Document:
 
     def save(self, path: Path) -> None:
         self.opened = save(self.edited, path, self.opened)
-        self.source, self._saved = str(path), self.edited
+        self.source, self.reading, self._saved = str(path), {}, self.edited
 
     def _remember(self, draft: Draft) -> None:
         cells = draft.world.cells.size if isinstance(draft.world, GridWorld) else 1

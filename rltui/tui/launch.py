@@ -34,7 +34,7 @@ def launch(
         bandwidth = SSH_BUDGET if os.environ.get("SSH_CONNECTION") else math.inf
     ascii_only = not _speaks_utf8() if ascii_only is None else ascii_only
     app = RltuiApp(
-        Document(job.source, job.opened, job.world),
+        Document.of(job.origin),
         job.run(),
         theme=theme,
         budget=1000 * bandwidth,

@@ -81,7 +81,7 @@ class User:
 @asynccontextmanager
 async def using(world="gridworld", algo=None, size=(80, 24), **options):
     job = prepare(world, algo, **options)
-    app = RltuiApp(Document(job.source, job.opened, job.world), job.run())
+    app = RltuiApp(Document.of(job.origin), job.run())
     async with app.run_test(size=size) as pilot:
         user = User(app, pilot)
         await user.sees("step " if size[0] > 55 else "small")

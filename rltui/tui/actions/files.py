@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -83,18 +84,17 @@ def _open(desk: Desk, source: str, tiles: Mapping[str, str]) -> None:
     try:
         origin = find_world(source, {"tiles": tiles or None})[0]
     except UnknownSymbol as error:
-        ask_symbol(desk, source, tiles, error)
+        _ask_symbol(desk, source, tiles, error)
         return
     run = None
     if origin.saved:
         own = desk.snapshot.algorithm
         run, remarks = origin.saved.restore(own if origin.saved.yours and code_of(own) else None)
-        opened = Opened(origin.world, reading=origin.opened.reading, notes=remarks)
-    document = Document(source, opened if origin.saved else origin.opened)
-    after_saving(desk, lambda: desk.show(document, run))
+        origin = replace(origin, opened=replace(origin.opened, notes=remarks))
+    after_saving(desk, lambda: desk.show(Document.of(origin), run))
 
 
-def ask_symbol(desk: Desk, source: str, tiles: Mapping[str, str], error: UnknownSymbol) -> None:
+def _ask_symbol(desk: Desk, source: str, tiles: Mapping[str, str], error: UnknownSymbol) -> None:
     options = [
         Option(role[0], role, partial(_open, desk, source, {**tiles, error.symbol: role})) for role in ROLES
     ]

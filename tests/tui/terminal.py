@@ -1,0 +1,59 @@
+"""The real program in a pseudo-terminal, with an emulator for its screen."""
+
+import os
+import sys
+import time
+
+import pexpect
+import pyte
+
+
+class Terminal:
+    def __init__(self, *arguments, size=(80, 24), cwd=None, **environment):
+        self.screen = pyte.Screen(*size)
+        self._stream = pyte.ByteStream(self.screen)
+        self.received = b""
+        environment = (
+            os.environ | {"TERM": "xterm-256color", "COLORTERM": "", "LANG": "C.UTF-8"} | environment
+        )
+        command = ["-m", "rltui", *map(str, arguments)]
+        self.child = pexpect.spawn(sys.executable, command, dimensions=size[::-1], env=environment, cwd=cwd)
+        self.child.delaybeforesend = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.child.close(force=True)
+
+    @property
+    def text(self):
+        return "\n".join(self.screen.display)
+
+    def read(self, seconds=0.05):
+        """False once the program has closed the terminal."""
+        try:
+            data = self.child.read_nonblocking(1 << 16, seconds)
+        except pexpect.TIMEOUT:
+            return True
+        except pexpect.EOF:
+            return False
+        self.received += data
+        self._stream.feed(data.replace(b"\x1b[<u", b""))  # The emulator predates kitty's keyboard protocol.
+        return True
+
+    def sees(self, text, patience=30):
+        deadline = time.monotonic() + patience
+        while text not in self.text:
+            assert self.read() and time.monotonic() < deadline, self.text
+
+    def press(self, keys, then=""):
+        self.child.send(keys)
+        self.sees(then)
+
+    def ends(self, patience=60):
+        deadline = time.monotonic() + patience
+        while self.read():
+            assert time.monotonic() < deadline, self.text
+        self.child.close()
+        return self.child.exitstatus

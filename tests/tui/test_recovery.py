@@ -1,0 +1,44 @@
+import pytest
+
+from rltui.api.job import prepare
+from rltui.errors import RltuiError
+from rltui.tui.document import Document
+from rltui.tui.recovery import Recovery
+from rltui.worlds.editing import paint
+
+
+def work(steps):
+    job = prepare("gridworld")
+    run = job.run()
+    run.advance(steps)
+    return Document.of(job.origin), run
+
+
+def test_two_instances_keep_their_own_work_and_a_live_one_is_never_offered():
+    first, second = Recovery(), Recovery()
+    first.save(*work(5))
+    second.save(*work(9))
+    assert Recovery().orphans() == []
+    first._lock.close()  # As the system does when a process is killed.
+    later = Recovery()
+    (orphan,) = later.orphans()
+    assert later.take(orphan, None).run.engine.steps == 5
+    assert Recovery().orphans() == []
+
+
+def test_an_edit_that_the_run_has_not_got_is_kept_too():
+    document, run = work(5)
+    document.edit(paint(document.world, [(0, 1)], "H"))
+    first = Recovery()
+    first.save(document, run)
+    first._lock.close()
+    back = Recovery().take(*Recovery().orphans(), None).document
+    assert back.unsaved and back.edited.cells[0, 1] == "H"
+
+
+def test_an_unwritable_home_is_named(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
+    assert Recovery().orphans() == []
+    with pytest.raises(RltuiError, match="cannot write"):
+        Recovery().save(*work(1))

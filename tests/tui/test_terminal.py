@@ -1,0 +1,96 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.tui.terminal import Terminal
+
+RESTORED = (b"\x1b[?1049l", b"\x1b[?25h", b"\x1b[?1000l")  # The usual screen, the cursor, no mouse reports.
+
+
+def kept_runs(home):
+    return list((home / "state" / "rltui" / "recovery").glob("*.run"))
+
+
+def test_a_session_from_launch_to_quit(own_home):
+    with Terminal() as terminal:
+        terminal.sees("watch it learn")
+        terminal.press("sss", then="step 3")
+        terminal.press("b", then="step 2")
+        terminal.sees("target = r + γ·max Q(s′,·)")
+        terminal.press(" ", then="running")
+        terminal.child.setwinsize(48, 160)
+        terminal.screen.resize(48, 160)
+        terminal.sees("Q-table")
+        terminal.press(" ", then="paused")
+        terminal.press("\x03")
+        assert terminal.ends() == 0
+        assert all(code in terminal.received[-300:] for code in RESTORED)
+    assert not kept_runs(own_home)
+
+
+@pytest.mark.parametrize("ending", ["hangup", "terminate", "closed"])
+def test_a_dropped_connection_loses_neither_the_run_nor_the_layout(ending, own_home, tmp_path):
+    (layout := tmp_path / "mine.txt").write_text("S..\n..G\n")
+    with Terminal(layout) as terminal:
+        terminal.sees("paused")
+        terminal.press("sssil#", then="mine*")
+        terminal.sees("step 3")
+        if ending == "closed":
+            terminal.child.ptyproc.fileobj.close()
+            terminal.child.ptyproc.wait()
+        else:
+            terminal.child.kill(signal.SIGHUP if ending == "hangup" else signal.SIGTERM)
+            terminal.ends()
+            assert all(code in terminal.received for code in RESTORED)
+    assert len(kept_runs(own_home)) == 1 and "#" not in layout.read_text()
+    with Terminal(*["--resume"] * (ending != "closed")) as terminal:
+        if ending == "closed":
+            terminal.sees("Press R")
+            terminal.press("R", then="step 3")
+            terminal.press("1")
+        terminal.sees("Your work is back")
+        terminal.sees("step 3")
+        terminal.press("w", then="Wrote")
+        terminal.press("q")
+        assert terminal.ends() == 0
+    assert layout.read_text().count("#") == 1 and not kept_runs(own_home)
+
+
+def test_suspending_restores_the_terminal_and_resuming_repaints():
+    with Terminal() as terminal:
+        terminal.sees("watch it learn")
+        terminal.press("\x1a")
+        while RESTORED[0] not in terminal.received:
+            assert terminal.read()
+        os.waitpid(terminal.child.pid, os.WUNTRACED)
+        terminal.screen.reset()
+        terminal.child.kill(signal.SIGCONT)
+        terminal.sees("watch it learn")
+
+
+@pytest.mark.parametrize(
+    ("environment", "unwanted"),
+    [
+        ({"LANG": "C"}, rb"[\x80-\xff]"),
+        ({"NO_COLOR": "1"}, rb"[\[;](3[0-8]|4[0-8]|9[0-7]|10[0-7])[;\d]*m"),
+        ({"TERM": "xterm"}, rb"[34]8;[25];"),
+        ({"SSH_CONNECTION": "1"}, rb"[34]8;2;"),
+    ],
+)
+def test_only_what_the_terminal_can_show_is_sent(environment, unwanted):
+    with Terminal(**environment) as terminal:
+        terminal.sees("q quit")
+        terminal.press("ee", then="episode 2")
+        terminal.sees("exact Q* here")
+        assert not re.search(unwanted, terminal.received)
+
+
+def test_without_a_terminal_it_says_what_to_do():
+    done = subprocess.run(
+        [sys.executable, "-m", "rltui"], capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+    assert (done.returncode, done.stdout) == (2, "") and "needs a terminal" in done.stderr
