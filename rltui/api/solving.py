@@ -140,15 +140,13 @@ def _by_sweeps(
     engine, estimate = run.engine, run.engine.estimate()
     assert isinstance(engine.method, Sweeper)
     bound = engine.method.error_bound()
-    if truth and truth.error_bound is not None and np.isfinite(truth.estimate.values).all():
-        bound = float(abs(estimate.values - truth.estimate.values).max()) + truth.error_bound
     notes = truth.notes if truth else origin.opened.notes + _which_map(origin.world, step)
+    if truth:
+        estimate, bound = _held_against(truth, estimate, engine.method.stalled())
     if engine.method.stalled():
-        notes += (
-            "These values do not converge, so the sweeps were stopped. Leave out --algo for the exact ones.",
-        )
-    elif bound is not None and bound > TOLERANCE and not goal.is_bounded and "theta" not in given:
-        notes += ("The sweeps settled short of the exact values. Leave out --algo for those.",)
+        notes += ("The sweeps were stopped, as some values never settle.",)
+    if bound is not None and bound > TOLERANCE and not goal.is_bounded and "theta" not in given:
+        notes += ("The sweeps ended short of the exact values. Leave out --algo for those.",)
     return Solved(
         origin=origin,
         step=step,
@@ -161,6 +159,19 @@ def _by_sweeps(
         error_bound=bound,
         sweeps=engine.episodes,
     )
+
+
+def _held_against(truth: Solved, swept: Estimate, stalled: bool) -> tuple[Estimate, float | None]:
+    """With a bound on its error. Values that were running off for ever are shown as infinite."""
+    exact = truth.estimate
+    finite = np.isfinite(exact.values)
+    if stalled:
+        assert exact.q is not None and swept.q is not None
+        q = np.where(np.isfinite(exact.q), swept.q, exact.q)
+        swept = replace(swept, values=np.where(finite, swept.values, exact.values), q=q)
+    if truth.error_bound is None or not (stalled or finite.all()):
+        return swept, None
+    return swept, float(abs(swept.values[finite] - exact.values[finite]).max(initial=0)) + truth.error_bound
 
 
 def _which_map(world: World, step: int) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from rltui.runs.saved import save_run
 
 SAVE_SECONDS = 60
 PATIENCE_SECONDS = 10  # With no episode finished in this long, the user is told why.
+GRACE_SECONDS = 10  # For the save after Ctrl-C, which a second Ctrl-C would otherwise lose.
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -23,7 +24,7 @@ class Watch:
     def __init__(self, report: Report, save: str | None) -> None:
         self.signal = 0
         self._report, self._save = report, save
-        self._episodes = -1
+        self._episodes, self._grace_ends = -1, math.inf
         self._save_due, self._warning_due = time.monotonic() + SAVE_SECONDS, 0.0
 
     def __call__(self, run: Run, share: float | None) -> bool:
@@ -45,10 +46,11 @@ class Watch:
         return bool(self.signal)
 
     def on_signal(self, number: int, _: object) -> None:
-        """The first signal ends the run between two steps. A second, or one before any step, ends it all."""
-        if self._episodes < 0 or (self.signal and number == signal.SIGINT):
+        """The first signal ends the run between two steps. One before any step ends it all."""
+        if self._episodes < 0 or (number == signal.SIGINT and time.monotonic() > self._grace_ends):
             raise KeyboardInterrupt
-        self.signal = number
+        if not self.signal:
+            self.signal, self._grace_ends = number, time.monotonic() + GRACE_SECONDS * bool(self._save)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.segment import Segment, SegmentLines
 from rich.text import Text
@@ -32,6 +33,7 @@ _STOPS = {
 
 def solved_report(result: Solved, summary: bool) -> Parts:
     best = "the policy's values" if "policy" in result.settings else "the best policy's values"
+    best = "the best ε-greedy policy's values" if result.settings.get("epsilon") else best
     bound = result.error_bound
     rows = [("start value", figure(result.start_value), "")]
     rows += [("error bound", "unknown" if bound is None else _rounded_up(bound), "")]
@@ -62,7 +64,7 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
 
     parts = [*_heading(result, algorithm), *_tables(result, summary)]
     if len(curve.episodes) > 1 and not (summary or algorithm.plans):
-        parts += [plain("return per episode", "dim"), _Returns(curve), ""]
+        parts += [plain("return per episode, smoothed", "dim"), _Returns(curve), ""]
     parts += [facts(rows), *notes(result.notes)]
     parts += [Text.assemble(plain(d.problem, "yellow"), " ", plain(d.advice)) for d in result.diagnoses]
     return parts + ([_Unwrapped(f"repeat with: {command}")] if command else [])
@@ -109,7 +111,9 @@ class _Returns:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         palette = _palette(console)
-        series = Series(self.curve.episodes, self.curve.returns, palette.inks["accent"])
+        span = len(self.curve.returns) // 20 + 1
+        means = np.convolve(self.curve.returns, np.full(span, 1 / span), "valid")
+        series = Series(self.curve.episodes[span - 1 :], means, palette.inks["accent"])
         yield SegmentLines(chart([series], min(options.max_width, 72), 7, palette), new_lines=True)
 
 
