@@ -22,7 +22,7 @@ T = TypeVar("T")
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _undeclared: list[tuple[Any, dict[str, Any]]] = []
 _extensions: list[Callable[[], None]] = []
-_signatures: dict[str, inspect.Signature] = {}
+_methods: dict[str, FunctionType] = {}
 _types: dict[object, Any] = {}
 _declaring = threading.Lock()
 
@@ -57,9 +57,10 @@ def compiled(cls: type[T]) -> type[T]:
     It needs a field. Fields and methods are inherited. Compiled code passes every argument by position.
     """
     fields = dict.fromkeys(name for base in reversed(cls.__mro__) for name in inspect.get_annotations(base))
-    for name, method in inspect.getmembers(cls, inspect.isfunction):
-        if not name.startswith("_"):
-            _note_method(name, inspect.signature(method))
+    for base in cls.__mro__:
+        for name, method in vars(base).items():
+            if isinstance(method, FunctionType) and not name.startswith("_"):
+                _note_method(name, method)
     namespace = {"__module__": cls.__module__, "__doc__": cls.__doc__}
     return cast(type[T], type(cls.__name__, (namedtuple(cls.__name__, fields), cls), namespace))
 
@@ -69,12 +70,14 @@ def replaced(instance: T, **fields: object) -> T:
     return cast(T, cast(Any, instance)._replace(**fields))
 
 
-def _note_method(name: str, signature: inspect.Signature) -> None:
-    if name not in _signatures:
-        _signatures[name] = signature
+def _note_method(name: str, method: FunctionType) -> None:
+    if name not in _methods:
+        _methods[name] = method
         _undeclared.append((name, {"forceinline": True}))
-    if len(_signatures[name].parameters) != len(signature.parameters):
-        raise TypeError(f"numba needs every method named {name!r} to take {_signatures[name]}")
+    if _methods[name].__code__.co_argcount != method.__code__.co_argcount:
+        raise TypeError(
+            f"numba needs every method named {name!r} to take {inspect.signature(_methods[name])}"
+        )
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -157,5 +160,5 @@ def _finder(name: str) -> Callable[..., object]:
     def find(self: Any, *args: object) -> object:
         return getattr(self.instance_class, name, None)
 
-    find.__signature__ = _signatures[name]  # type: ignore[attr-defined]
+    find.__signature__ = inspect.signature(_methods[name])  # type: ignore[attr-defined]
     return find

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from rich.segment import Segment
+from rich.style import Style
 from textual.events import Key, MouseScrollDown, MouseScrollUp
 from textual.geometry import Region
 from textual.strip import Strip
@@ -34,6 +35,8 @@ class Pane(Widget):
         super().__init__(id=id)
         self._lines: Lines = []
         self._strips: dict[int, Strip] = {}
+        self._base: Style | None = None
+        self._width = 0
 
     @property
     def palette(self) -> Palette:
@@ -58,31 +61,35 @@ class Pane(Widget):
         return False
 
     def redraw(self) -> None:
-        width, height = (size - 2 * self.framed for size in self.size)
+        size = self.outer_size
+        width, height = size.width - 2 * self.framed, size.height - 2 * self.framed
         if width < 1 or height < 1 or not self.display:
             return
         drawing = self.draw(width, height)
         lines = self._framed(drawing, width, height) if self.framed else drawing.lines
-        for y, (new, old) in enumerate(zip_longest(lines, self._lines)):
-            if new != old:
-                self._strips.pop(y, None)
-                self.refresh(Region(0, y, self.size.width, 1))
+        changed = [y for y, (new, old) in enumerate(zip_longest(lines, self._lines)) if new != old]
         self._lines = lines
+        for y in changed:
+            self._strips.pop(y, None)
+        if changed:
+            self.refresh(*(Region(0, y, size.width, 1) for y in changed))
 
-    def render_line(self, y: int) -> Strip:
-        if y not in self._strips:
-            style, line = self.rich_style, self._lines[y] if y < len(self._lines) else []
-            self._strips[y] = Strip(Segment.apply_style(line, style)).adjust_cell_length(
-                self.size.width, style
-            )
-        return self._strips[y]
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """In place of Textual's own, whose borders, padding and filters would take half of a frame's time."""
+        width, base = self.outer_size.width, self._base or self.rich_style
+        if base is not self._base or width != self._width:
+            self._base, self._width, self._strips = base, width, {}
+        for y in crop.line_range:
+            if y not in self._strips:
+                line = Segment.adjust_line_length(self._lines[y] if y < len(self._lines) else [], width)
+                self._strips[y] = Strip([Segment(text, base + style) for text, style, _ in line], width)
+        return [self._strips[y].crop(crop.x, crop.right) for y in crop.line_range]
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._strips.clear()
+        self._base = None
 
     def on_resize(self) -> None:
-        self._strips.clear()
         self.redraw()
 
     def on_focus(self) -> None:

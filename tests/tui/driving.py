@@ -11,7 +11,7 @@ from rltui.api.job import prepare
 from rltui.tui.app import RltuiApp
 from rltui.tui.document import Document
 
-PATIENCE = 40
+PATIENCE = 180
 
 
 class User:

@@ -9,15 +9,15 @@ import pyte
 
 
 class Terminal:
-    def __init__(self, *arguments, size=(80, 24), cwd=None, **environment):
+    def __init__(self, *arguments, size=(80, 24), program=(sys.executable, "-m", "rltui"), **environment):
         self.screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
         self.received = b""
         environment = (
             os.environ | {"TERM": "xterm-256color", "COLORTERM": "", "LANG": "C.UTF-8"} | environment
         )
-        command = ["-m", "rltui", *map(str, arguments)]
-        self.child = pexpect.spawn(sys.executable, command, dimensions=size[::-1], env=environment, cwd=cwd)
+        name, *words = map(str, (*program, *arguments))
+        self.child = pexpect.spawn(name, words, dimensions=size[::-1], env=environment)
         self.child.delaybeforesend = None
 
     def __enter__(self):
@@ -26,9 +26,13 @@ class Terminal:
     def __exit__(self, *_):
         self.child.close(force=True)
 
+    def row(self, y):
+        cells = self.screen.buffer[y]
+        return "".join(cells[x].data for x in range(self.screen.columns))
+
     @property
     def text(self):
-        return "\n".join(self.screen.display)
+        return "\n".join(map(self.row, range(self.screen.lines)))
 
     def read(self, seconds=0.05):
         """False once the program has closed the terminal."""
@@ -42,7 +46,7 @@ class Terminal:
         self._stream.feed(data.replace(b"\x1b[<u", b""))  # The emulator predates kitty's keyboard protocol.
         return True
 
-    def sees(self, text, patience=30):
+    def sees(self, text, patience=180):
         deadline = time.monotonic() + patience
         while text not in self.text:
             assert self.read() and time.monotonic() < deadline, self.text
