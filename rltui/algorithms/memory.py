@@ -1,6 +1,7 @@
 """Everything that a run changes, by name. Copying it is a checkpoint."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -85,3 +86,10 @@ class Memory:
                 self.items[name][:size] = records[:size]
                 moved = True
         return moved
+
+
+def copied(items: dict[str, Any]) -> dict[str, Any]:
+    """A deep copy. numpy copies records field by field, slowly and with stray bytes between the fields."""
+    records = (item for item in items.values() if isinstance(item, np.ndarray) and item.dtype.names)
+    plain = (array for array in records if array.flags.c_contiguous and not array.dtype.hasobject)
+    return deepcopy(items, {id(array): array.view(np.uint8).copy().view(array.dtype) for array in plain})

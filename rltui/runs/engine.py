@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 
 from rltui.algorithms.algorithm import Algorithm, Setup
 from rltui.algorithms.estimate import Estimate
-from rltui.algorithms.memory import Memory
+from rltui.algorithms.memory import Memory, copied
 from rltui.algorithms.method import Learner
 from rltui.algorithms.records import CLOCK, STEP
 from rltui.algorithms.senses import senses_for
@@ -118,12 +117,12 @@ class Engine:
                 self.source.restart(self.rng)
 
     def capture(self) -> Checkpoint:
-        memory, rng = deepcopy(self.memory.items), dict(self.rng.bit_generator.state)
+        memory, rng = copied(self.memory.items), dict(self.rng.bit_generator.state)
         return Checkpoint(self.steps, self.episodes, self.world, self.settings, memory, rng)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self.world, self.settings = checkpoint.world, checkpoint.settings
-        self.memory = Memory(deepcopy(checkpoint.memory))
+        self.memory = Memory(copied(checkpoint.memory))
         self.rng.bit_generator.state = checkpoint.rng
         self._build()
 
