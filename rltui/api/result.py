@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from rltui.algorithms.estimate import Estimate
-from rltui.api.job import Origin
+from rltui.api.job import Job, Origin, applying
 from rltui.api.tables import TABLES, table
+from rltui.runs.run import Run
 from rltui.runs.saved.versions import installed_versions
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.world import World
@@ -82,6 +83,28 @@ class Result(ABC):
 
     def _table(self, name: str, inventory: int = 0) -> Any:
         return table(name, self.world, self.step, self.estimate, inventory)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class RunResult(Result):
+    run: Run  # Give it to `train` or `trace` as the world, to go on.
+    steps: int
+    episodes: int
+
+    @classmethod
+    def of(cls, job: Job, run: Run, estimate: Estimate, **rest: Any) -> Self:
+        engine = run.engine
+        return cls(
+            origin=job.origin,
+            step=engine.steps,
+            algo=job.algorithm.name,
+            settings=applying(job.algorithm, engine.settings),
+            find_estimate=lambda: estimate,
+            run=run,
+            steps=engine.steps,
+            episodes=engine.episodes,
+            **rest,
+        )
 
 
 def origin_fields(origin: Origin) -> dict[str, Any]:

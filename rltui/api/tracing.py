@@ -9,15 +9,15 @@ from typing import Any
 
 from rltui.algorithms.algorithm import Algorithm
 from rltui.algorithms.records import NO_ACTION
-from rltui.api.job import Source, applying, prepare, whole_number
-from rltui.api.result import Result
+from rltui.api.job import Source, prepare, whole_number
+from rltui.api.result import RunResult
 from rltui.errors import RltuiError
 from rltui.exact.errors import Unbounded
 from rltui.runs.diagnoses import divergence_advice
 from rltui.runs.engine import Engine
 from rltui.runs.narration import narrate
 from rltui.runs.oracle import SMALL_WORLD
-from rltui.runs.run import Diverged, Run
+from rltui.runs.run import Diverged
 from rltui.runs.truth import Question, Truth
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.world import World
@@ -44,10 +44,7 @@ class Step:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Traced(Result):
-    run: Run
-    steps: int
-    episodes: int
+class Traced(RunResult):
     trace: list[Step]
 
     def _figures(self) -> dict[str, Any]:
@@ -89,20 +86,7 @@ def trace(
             write_down()
     except Diverged as error:
         notes += (f"Stopped early, as {error}. {divergence_advice(engine)}",)
-    estimate = engine.estimate()
-    return Traced(
-        origin=job.origin,
-        step=engine.steps,
-        algo=job.algorithm.name,
-        settings=applying(job.algorithm, engine.settings),
-        seconds=engine.seconds - spent,
-        notes=notes,
-        find_estimate=lambda: estimate,
-        run=run,
-        steps=engine.steps,
-        episodes=engine.episodes,
-        trace=written,
-    )
+    return Traced.of(job, run, engine.estimate(), seconds=engine.seconds - spent, notes=notes, trace=written)
 
 
 def _action_names(actions: str | Sequence[str], world: World) -> list[str]:

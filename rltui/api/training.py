@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from rltui.algorithms.algorithm import Algorithm
-from rltui.api.job import Source, applying, prepare
+from rltui.api.job import Source, prepare
 from rltui.api.outputs import check_outputs
-from rltui.api.result import Result
+from rltui.api.result import RunResult
 from rltui.api.stopping import Goal, Progress, pursue
 from rltui.errors import RltuiError
 from rltui.exact.errors import Unbounded
@@ -19,7 +19,6 @@ from rltui.files import write_text
 from rltui.runs.curves import Curve
 from rltui.runs.diagnoses import Diagnosis, diagnose, divergence_advice
 from rltui.runs.rollouts import greedy_value
-from rltui.runs.run import Run
 from rltui.runs.saved import is_saved_run, save_run
 from rltui.runs.truth import Question
 
@@ -29,10 +28,7 @@ CURVE_COLUMNS = ("episode", "return", "length", "td_error")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Trained(Result):
-    run: Run  # Give it to `train` or `trace` as the world, to go on.
-    steps: int
-    episodes: int
+class Trained(RunResult):
     stopped: str  # episodes, steps, until, converged, diverged or interrupted.
     greedy_value: float
     greedy_exact: bool  # Otherwise `greedy_value` is a mean over rollouts.
@@ -94,17 +90,12 @@ def train(
         notes.append(str(error))
     blown = Diagnosis(f"The values diverge at step {engine.steps + 1:,}.", divergence_advice(engine))
     greedy = greedy_value(engine, estimate)
-    return Trained(
-        origin=job.origin,
-        step=engine.steps,
-        algo=job.algorithm.name,
-        settings=applying(job.algorithm, engine.settings),
+    return Trained.of(
+        job,
+        run,
+        estimate,
         seconds=engine.seconds - spent,
         notes=tuple(notes),
-        find_estimate=lambda: estimate,
-        run=run,
-        steps=engine.steps,
-        episodes=engine.episodes,
         stopped=stopped,
         greedy_value=greedy.value,
         greedy_exact=greedy.exact,

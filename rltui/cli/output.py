@@ -1,21 +1,18 @@
 """What goes to stdout and stderr."""
 
-import json
-import math
 import sys
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from rltui.api.outputs import check_outputs
+from rltui.files import json_text
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
 __all__ = ["check_outputs", "print_json", "show", "warn"]
-
-_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
 def warn(message: str) -> None:
@@ -38,35 +35,16 @@ def show(*parts: "RenderableType") -> None:
 
 
 def print_json(fields: Mapping[str, object]) -> None:
-    """Strict JSON: infinities become "inf" and "-inf", and NaN null. An iterator streams as a list."""
+    """One object. A field that is an iterator streams as a list."""
     write = sys.stdout.write
     write("{")
     for position, (name, value) in enumerate(fields.items()):
-        write(f"{', ' if position else ''}{_encode(name)}: ")
+        write(f"{', ' if position else ''}{json_text(name)}: ")
         if isinstance(value, Iterator):
             write("[")
             for index, item in enumerate(value):
-                write(f"{', ' if index else ''}{_strict(item)}")
+                write(f"{', ' if index else ''}{json_text(item)}")
             write("]")
         else:
-            write(_strict(value))
+            write(json_text(value))
     write("}\n")
-
-
-def _strict(value: object) -> str:
-    try:
-        return _encode(value)
-    except (ValueError, TypeError):
-        return _encode(_plain(value))
-
-
-def _plain(value: Any) -> object:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value

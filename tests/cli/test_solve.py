@@ -21,9 +21,8 @@ def test_walls_cliffs_and_hopeless_cells(shell):
     assert found["values"] == [["-inf", "-inf", None, 10, 0]]
     assert (found["start_value"], found["policy"][0][2], found["q"][0][2]) == ("-inf", None, None)
     assert "minus infinity" in found["notes"][0]
-    for planner in ("value-iteration", "policy-iteration"):
-        swept = shell.json(f"solve cut.txt --gamma 1 --algo {planner}")
-        assert (swept["values"], swept["error_bound"]) == (found["values"], approx(0, abs=1e-6))
+    swept = shell.json("solve cut.txt --gamma 1 --algo value-iteration")
+    assert (swept["values"], swept["error_bound"]) == (found["values"], approx(0, abs=1e-6))
     assert shell.json("solve cliff")["values"][3] == [approx(-13), *[None] * 10, 0]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from rltui.cli.options import command, json_option, world_options
+from rltui.cli.output import check_outputs
 from rltui.cli.writing import write_world
 from rltui.errors import RltuiError
 
@@ -23,7 +24,6 @@ def export(world: str, file: str | None, output: str | None, as_json: bool, **op
     arrays P and R. Without FILE the layout is printed.
     """
     from rltui.api.job import find_world
-    from rltui.api.outputs import check_outputs
 
     if file and output:
         raise RltuiError("name one file to write, as FILE or with --output")

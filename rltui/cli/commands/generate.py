@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from rltui.cli.options import command, json_option, rule_options
+from rltui.cli.output import check_outputs
 from rltui.cli.writing import write_world
 from rltui.errors import RltuiError
 
@@ -23,7 +24,6 @@ from rltui.errors import RltuiError
 def generate(kind: str, size: str, seed: str, output: str | None, as_json: bool, **rules: Any) -> None:
     """Make a random world whose goal can be reached."""
     from rltui.api.job import find_world, whole_number
-    from rltui.api.outputs import check_outputs
     from rltui.worlds.generating import generate
 
     sides = re.fullmatch(r"(\d{1,9})(?:\s*[x×,]\s*(\d{1,9}))?", size.strip().lower())
