@@ -12,7 +12,7 @@ from rich.style import Style
 from rltui.experiments.results import Band, Comparison, Measure, Result
 from rltui.experiments.sweeps import Surface, axes_of, surfaces_of
 from rltui.views.chart import Series, chart
-from rltui.views.comparison_table import figure, with_margin
+from rltui.views.comparison_table import figure, squeezed, with_margin
 from rltui.views.lines import Line, Lines, fitted, printable
 from rltui.views.palette import Palette
 from rltui.views.scene import Scene
@@ -47,17 +47,24 @@ def _smoothed(band: Band, most: int, style: Style) -> Series:
     return Series(x, mean, style, (mean - margin, mean + margin))
 
 
-def points(comparison: Comparison, measure: Measure, places: Sequence[int], palette: Palette) -> Lines:
+def points(
+    comparison: Comparison, measure: Measure, places: Sequence[int], width: int, palette: Palette
+) -> Lines:
     """The curves' numbers at the last point on or before each place."""
     bands = [(r.variant.label, band) for r in comparison.results if (band := r.curves.get(measure.name))]
-    if not bands:
+    if not bands or not places:
         return []
     at = (np.searchsorted(bands[0][1].x, places, "right") - 1).clip(0)
     rows = [[f"at {comparison.plan.unit[:-1]}", *(f"{x:,}" for x in bands[0][1].x[at])]]
     rows += [[printable(label), *map(with_margin, band.mean[at], band.margin[at])] for label, band in bands]
     first, *widths = (max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True))
-    texts = (fitted(label, first) + "".join(map(str.rjust, cells, widths)) for label, *cells in rows)
-    return [[Segment(f"  {text}", None if row else palette.inks["dim"])] for row, text in enumerate(texts)]
+    abreast, lines = max((width - first - 2) // max(widths, default=1), 1), []
+    for start in range(0, len(widths), abreast):
+        part = slice(start, start + abreast)
+        for row, (label, *cells) in enumerate(rows):
+            text = fitted(label, first) + "".join(map(str.rjust, cells[part], widths[part]))
+            lines.append([Segment(f"  {text}", None if row else palette.inks["dim"])])
+    return lines
 
 
 def sweep(comparison: Comparison, measure: Measure, width: int, height: int, palette: Palette) -> Lines:
@@ -157,7 +164,7 @@ def policies(comparison: Comparison, measure: Measure, width: int, height: int, 
         [
             [
                 Segment("● ", style),
-                Segment(fitted(result.variant.label, each_width - 3), palette.inks["bold"]),
+                Segment(squeezed(result.variant.label, each_width - 3), palette.inks["bold"]),
             ],
             *_policy(comparison, result, each_width - 1, each_height, palette),
         ]

@@ -43,6 +43,12 @@ def with_margin(value: float, margin: float) -> str:
     return text if math.isnan(margin) or not text else f"{text} ±{short(margin, 6, places)}"
 
 
+def squeezed(label: str, width: int) -> str:
+    """Variants differ at the end of their labels, so a long one loses its middle."""
+    head = width // 3
+    return fitted(f"{label[:head]}…{label[head + 1 - width :]}" if len(label) > width > 3 else label, width)
+
+
 def comparison_table(
     comparison: Comparison,
     measure: Measure,
@@ -80,7 +86,7 @@ def comparison_table(
                 [
                     Segment("● " if result in styles else "  ", styles.get(result)),
                     Segment(
-                        fitted(labels[index], label_width),
+                        squeezed(labels[index], label_width),
                         palette.inks["chosen" if index == selected else "bold"],
                     ),
                     Segment(" ★" if result is best else "  ", palette.inks["warning"]),

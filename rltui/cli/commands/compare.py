@@ -157,7 +157,7 @@ def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], 
         lines += section(
             f"{drawn.curve}, with 95% bands", charts.curves(comparison, drawn, width, 13, palette)
         )
-    lines += section(drawn.curve, charts.points(comparison, drawn, places, palette) if places else [])
+    lines += section(drawn.curve, charts.points(comparison, drawn, places, width, palette))
     if not summary and not plan.sweeps and any(v.algorithm.aim != "policy" for v in plan.variants):
         title = "Final policies: the action that most runs prefer"
         lines += section(
