@@ -21,9 +21,9 @@ def compare_command(plan: Plan, world_words: Sequence[str]) -> str:
     return shlex.join(["rltui", "compare", *world_words, *plan.flags])
 
 
-def train_command(plan: Plan, variant: Variant, world_words: Sequence[str]) -> str:
-    """The variant's first run alone. Its later runs have the next seeds."""
-    settings = variant.algorithm.changed(variant.settings)
+def train_command(plan: Plan, variant: Variant, world_words: Sequence[str], run: int = 0) -> str:
+    """One of the variant's runs alone."""
+    settings = variant.algorithm.changed(variant.seeded(run))
     if "alpha" in settings and settings.get("step_size") == "constant":
         del settings["step_size"]
     flags = flags_for({**variant.rules, **settings})
@@ -38,7 +38,7 @@ def as_fields(
     summary: bool = False,
     measure: Measure | None = None,
 ) -> dict[str, Any]:
-    """Strict JSON data. With `summary`, the world's layout and each run's numbers are left out."""
+    """With `summary`, the world's layout and each run's numbers are left out."""
     plan, best = comparison.plan, comparison.best(measure)
     fields = {
         "world": plan.world.name,
@@ -72,16 +72,16 @@ def _result_fields(plan: Plan, result: Result, world_words: Sequence[str], summa
         "greedy_value_exact": result.exact,
     }
     for name, (value, margin) in _numbers(result).items():
-        fields |= {name: _strict(value)} | ({f"{name}_margin": _strict(margin)} if name in _MEANS else {})
+        fields |= {name: value} | ({f"{name}_margin": margin} if name in _MEANS else {})
     for name in dict.fromkeys(["return", "length", *curves]):
         band = curves.get(name)
-        fields[f"mean_{name}"] = list(map(_strict, band.mean.tolist())) if band else []
-        fields[f"{name}_margin"] = list(map(_strict, band.margin.tolist())) if band else []
+        fields[f"mean_{name}"] = band.mean.tolist() if band else []
+        fields[f"{name}_margin"] = band.margin.tolist() if band else []
         if band and (name == "error" or plan.unit == "steps"):
             fields[f"{name}_at"] = band.x.tolist()
     if not summary:
         names = result.runs.dtype.names or ()
-        fields["each_run"] = {name: list(map(_strict, result.runs[name].tolist())) for name in names}
+        fields["each_run"] = {name: result.runs[name].tolist() for name in names}
         fields |= {"code": variant.code.text} if variant.code else {}
     return fields
 
@@ -134,7 +134,3 @@ def _numbers(result: Result) -> dict[str, tuple[float, float]]:
 
 def _settings(variant: Variant) -> dict[str, Any]:
     return {field.name: variant.settings[field.name] for field in variant.algorithm.fields(variant.settings)}
-
-
-def _strict(value: float) -> float | str | None:
-    return value if math.isfinite(value) else None if math.isnan(value) else str(value)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 from typing import Any, Literal
@@ -40,6 +40,7 @@ _rebuilt = lru_cache(maxsize=8)(algorithm_from)
 class Variant:
     """Plain data, so that it can be sent to another process."""
 
+    choice: int = field(compare=False)  # Which of the chosen algorithms it comes from.
     algo: str
     code: UserCode | None
     title: str  # The algorithm, with the settings that are its alone.
@@ -68,8 +69,15 @@ class Plan:
     unit: Literal["episodes", "steps"]
     last: int
     checks: int
+    shared: Settings
     sweeps: Mapping[str, tuple[Any, ...]]
     flags: tuple[str, ...]  # Those of `rltui compare` that make this plan, given its world.
+
+    @property
+    def counting(self) -> str:
+        """What a reader should call the unit."""
+        planners = self.unit == "episodes" and all(variant.algorithm.plans for variant in self.variants)
+        return "sweeps" if planners else self.unit
 
     def world_of(self, variant: Variant) -> World:
         return self.world.with_rules(variant.rules) if variant.rules else self.world
@@ -80,20 +88,26 @@ def make_plan(
     algos: Sequence[Choice],
     settings: Mapping[str, object] | None = None,
     sweeps: Sweeps | None = None,
+    *,
+    strict: bool = True,
     **sizes: object,
 ) -> Plan:
-    """`settings` go to every algorithm that uses them. `sizes` are those of `SIZES`; None is not given."""
+    """`settings` go to every algorithm that uses them. `sizes` are those of `SIZES`; None is not given.
+
+    Unless `strict`, a setting that is swept or that nothing uses is dropped, not refused.
+    """
     size = {name: SIZES[name].parse(value) for name, value in sizes.items() if value is not None}
     if {"episodes", "steps"} <= size.keys():
         raise RltuiError("give episodes or steps, not both")
     shared = _parsed(settings or {})
     swept = {_known(name): _values(_known(name), values) for name, values in (sweeps or {}).items()}
-    chosen = [_choice(algo) for algo in algos]
+    shared = {name: value for name, value in shared.items() if strict or name not in swept}
+    chosen = [read_choice(algo) for algo in algos]
     _check_sweeps(swept, shared, len(chosen))
 
     variants: list[Variant] = []
     used: set[str] = set()
-    for (algorithm, own), values in product(chosen, product(*swept.values())):
+    for (index, (algorithm, own)), values in product(enumerate(chosen), product(*swept.values())):
         point = dict(zip(swept, values, strict=True))
         given = _applicable(algorithm, shared | point, own)
         used |= given.keys()
@@ -103,8 +117,11 @@ def make_plan(
         if rules:
             world.with_rules(rules)
         title = f"{algorithm.title} {spelled(own)}".strip()
-        variant = Variant(algorithm.name, code_of(algorithm), title, algorithm.configure(given), rules, point)
+        variant = Variant(
+            index, algorithm.name, code_of(algorithm), title, algorithm.configure(given), rules, point
+        )
         variants += [variant] * (variant not in variants)
+    shared = {name: value for name, value in shared.items() if strict or name in used}
     for name in sorted((shared | swept).keys() - used):
         when = KNOWN[name].when
         cure = f"; it depends on {KNOWN[when[0]].label}" if when else ""
@@ -121,9 +138,10 @@ def make_plan(
     flags += flags_for(shared) + [w for name in swept for w in ("--sweep", sweep_text(name, swept[name]))]
     flags += [word for name, value in size.items() for word in (f"--{name}", str(value))]
     last = min(size.get("last", -(-length // 10)), length)
-    # A check costs as much as a thousand steps, which counts when there are many runs.
-    checks = size.get("checks", min(max(2000 // size["runs"], 8), 50))
-    return Plan(world, tuple(variants), size["runs"], length, unit, last, checks, swept, tuple(flags))
+    # A check costs as much as a thousand steps or more, which counts with many runs or many states.
+    affordable = 2000 // size["runs"] // (1 + len(world.mdp().choices) // 1000)
+    checks = size.get("checks", min(max(affordable, 8), 50))
+    return Plan(world, tuple(variants), size["runs"], length, unit, last, checks, shared, swept, tuple(flags))
 
 
 def read_sweeps(texts: Sequence[str]) -> dict[str, str]:
@@ -187,7 +205,7 @@ def _values(name: str, values: str | Sequence[object]) -> tuple[Any, ...]:
     return tuple(sorted(parsed) if isinstance(KNOWN[name].default, int | float) else parsed)
 
 
-def _choice(algo: Choice) -> tuple[Algorithm, dict[str, Any]]:
+def read_choice(algo: Choice) -> tuple[Algorithm, dict[str, Any]]:
     name, own = algo if isinstance(algo, tuple) else (algo, {})
     if isinstance(name, Algorithm):
         return name, _parsed(own)
@@ -220,5 +238,5 @@ def _applicable(algorithm: Algorithm, shared: Settings, own: Settings) -> dict[s
     trial = algorithm.configure() | given | dict(own)
     if "alpha" in given | dict(own) and "step_size" not in given | dict(own):
         trial["step_size"] = "constant"  # As in `Algorithm.configure`.
-    applies = {field.name for field in algorithm.fields(trial)} | RULES.keys()
+    applies = {setting.name for setting in algorithm.fields(trial)} | RULES.keys()
     return {name: value for name, value in given.items() if name in applies}

@@ -127,7 +127,7 @@ class Comparison:
     def title(self) -> str:
         plan, counts = self.plan, sorted({len(result.runs) for result in self.results})
         runs = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
-        return f"{plan.world.name}: {runs} run{'s' * (runs != '1')} of {plan.length:,} {plan.unit}"
+        return f"{plan.world.name}: {runs} run{'s' * (runs != '1')} of {plan.length:,} {plan.counting}"
 
     @property
     def final_step(self) -> int:
@@ -145,7 +145,7 @@ class Comparison:
         )
         # Returns say nothing in a maze that pays 1 at its goal, nor where episodes only run out of time.
         endless = self.plan.unit == "steps" and (lengths >= self.plan.world.step_limit).all()
-        if self.done and (endless or (len(returns) > 1 and (returns == returns[0]).all())):
+        if self.done and (endless or (len(returns) > 1 and (returns == np.median(returns)).mean() > 0.9)):
             online.append(online.pop(0))
         names = [*online, "error", "greedy"]
         if all(algorithm.plans or algorithm.aim == "policy" for algorithm in algorithms):
@@ -167,8 +167,13 @@ class Comparison:
         return [self.results[index] for index in sorted(order[:MOST_DRAWN])]
 
     def best(self, measure: Measure | None = None) -> Result | None:
-        """A variant with a run that diverged is never the best."""
+        """A variant with a run that diverged is never the best. A tie goes to the sooner optimal."""
         measure = measure or self.measure()
         sound = [r for r in self.results if not r.diverged and not math.isnan(r.score(measure)[0])]
-        pick = max if measure.higher_is_better else min
-        return pick(sound, key=lambda result: result.score(measure)[0], default=None)
+
+        def rank(result: Result) -> tuple[float, float]:
+            score = result.score(measure)[0]
+            score = round(score, 9) if measure.name == "error" else score  # Both may be rounding alone.
+            return -score if measure.higher_is_better else score, result.median("steps_to_optimal")
+
+        return min(sound, key=rank, default=None)

@@ -15,11 +15,12 @@ from textual.screen import Screen
 
 from rltui.runs.run import Run
 from rltui.runs.worker import Worker
-from rltui.tui.actions import editing, exporting, files, general, running, viewing  # noqa: F401
+from rltui.tui.actions import comparing, editing, exporting, files, general, running, viewing  # noqa: F401
 from rltui.tui.commands import command_for, perform
 from rltui.tui.desk import Desk
 from rltui.tui.document import Document
 from rltui.tui.driver import TICK_SECONDS, WireDriver
+from rltui.tui.lessons import LessonStrip
 from rltui.tui.pane import Drawing, Pane, Sketch
 from rltui.tui.panes.charts import ChartPane
 from rltui.tui.panes.form import Form
@@ -53,6 +54,7 @@ class MainScreen(Screen[None]):
         self.tables = TablePane(desk), StatePane(desk, "state")
         self.charts = [ChartPane(desk, position) for position in range(3)]
         self.bars = StatusLine(desk, "status"), NoticeLine(desk, "notice"), KeyLine(desk, "keys")
+        self.lesson = LessonStrip(desk)
         self.too_small = Sketch(self._too_small, "too-small", framed=False)
         self.plan: Plan | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -70,7 +72,7 @@ class MainScreen(Screen[None]):
         self._bottom = Horizontal(self.step, *self.charts, id="bottom")
         self.fit_panes()
         top = Horizontal(self._work, self._side, id="top")
-        yield from (self.bars[0], top, self._bottom, *self.bars[1:], self.too_small)
+        yield from (self.bars[0], self.lesson, top, self._bottom, *self.bars[1:], self.too_small)
 
     def on_mount(self) -> None:
         # After the first frame, so that importing numba does not delay it.

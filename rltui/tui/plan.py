@@ -25,7 +25,7 @@ class Plan(NamedTuple):
 def plan_for(desk: Desk, width: int, height: int) -> Plan:
     world, editing = desk.snapshot.world, desk.mode == "edit"
     side, bottom = 28 if width >= 100 else 26, 8 if height < 28 else 10 if height < 42 else 12
-    top = height - bottom - 2 - (height >= 30)
+    top = height - bottom - 2 - (height >= 30) - len(desk.screen.lesson.lines(width))
     tables: Literal["", "beside", "below"] = ""
     if isinstance(world, GridWorld):
         rows, columns = world.shape

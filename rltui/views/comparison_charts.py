@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle, zip_longest
 
 import numpy as np
@@ -26,12 +27,16 @@ def curves(comparison: Comparison, measure: Measure, width: int, height: int, pa
         for result, style in zip(comparison.leaders(measure), palette.series, strict=False)
         if (band := result.curves.get(measure.name))
     ]
+    lengths = [np.array(one.y) for one in series if measure.name == "length" and np.isfinite(one.y).all()]
+    if lengths and max(map(np.max, lengths)) > 2 * (top := 2 * max(map(np.median, lengths))):
+        # The first, blind episodes would flatten the rest, so they are left to run off the top.
+        series = [replace(one, y=np.minimum(one.y, top)) for one in series]
     return chart(
         series,
         width,
         height,
         palette,
-        x_label=comparison.plan.unit,
+        x_label=comparison.plan.counting,
         x_range=(0, comparison.plan.length),
         from_zero=measure.name == "error",
     )
@@ -67,7 +72,14 @@ def points(
     return lines
 
 
-def sweep(comparison: Comparison, measure: Measure, width: int, height: int, palette: Palette) -> Lines:
+def sweep(
+    comparison: Comparison,
+    measure: Measure,
+    width: int,
+    height: int,
+    palette: Palette,
+    selected: Result | None = None,
+) -> Lines:
     """A sensitivity curve for one setting, and a heat map for two."""
     surfaces, (across, *down) = surfaces_of(comparison, measure), axes_of(comparison)
     if down:
@@ -77,7 +89,7 @@ def sweep(comparison: Comparison, measure: Measure, width: int, height: int, pal
         cell += min((width // abreast - needed) // len(across.labels), 6) if needed <= width else -2
         tall = (height // math.ceil(len(surfaces) / abreast) - 2) // len(down[0].labels)
         maps = [
-            _heat_map(comparison, measure, surfaces, one, cell, 3 if tall >= 3 else 1, palette)
+            _heat_map(comparison, measure, surfaces, one, cell, 3 if tall >= 3 else 1, palette, selected)
             for one in surfaces
         ]
         return side_by_side(maps, abreast, width // abreast)
@@ -114,6 +126,7 @@ def _heat_map(
     cell: int,
     tall: int,
     palette: Palette,
+    selected: Result | None,
 ) -> Lines:
     across, down = axes_of(comparison)
     best, scale, dim = comparison.best(measure), palette.scale(), palette.inks["dim"]
@@ -138,7 +151,12 @@ def _heat_map(
         for result, score in zip(results, scores, strict=True):
             share = np.searchsorted(ranked, score) / max(len(ranked) - 1, 1)
             level = round((share if measure.higher_is_better else 1 - share) * (len(scale) - 1))
-            text = "★" * (result is best) + "!" * bool(result.diverged) + figure(score)
+            text = (
+                "▸" * (result is selected)
+                + "★" * (result is best)
+                + "!" * bool(result.diverged)
+                + figure(score)
+            )
             line.append(Segment(text.center(cell), None if math.isnan(score) else scale[level]))
         padding = [[Segment(" " * part.cell_length, part.style) for part in line]] * (tall // 2)
         lines += [*padding, line, *padding]

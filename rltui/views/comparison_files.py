@@ -1,13 +1,12 @@
 """Writing a comparison to a file, in the form that its name asks for."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from rltui.errors import RltuiError
 from rltui.experiments.export import as_csv, as_fields
 from rltui.experiments.results import Comparison, Measure
-from rltui.files import write_text
+from rltui.files import json_text, write_text
 from rltui.views import figures
 
 SUFFIXES = (".csv", ".json", *figures.SUFFIXES)
@@ -29,8 +28,6 @@ def export_comparison(
     if path.suffix.lower() == ".csv":
         write_text(path, as_csv(comparison, world_words))
     elif path.suffix.lower() == ".json":
-        write_text(
-            path, json.dumps(as_fields(comparison, world_words, measure=measure), allow_nan=False) + "\n"
-        )
+        write_text(path, json_text(as_fields(comparison, world_words, measure=measure)) + "\n")
     else:
         figures.save_comparison(path, comparison, measure, view)

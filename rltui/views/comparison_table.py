@@ -12,6 +12,8 @@ from rltui.experiments.results import Comparison, Measure, Result
 from rltui.views.lines import Lines, fitted, short
 from rltui.views.palette import Palette
 
+_NOISE = 1e-12  # An error this small is rounding.
+
 
 @dataclass(frozen=True)
 class _Column:
@@ -147,16 +149,30 @@ def _columns(comparison: Comparison, measure: Measure) -> list[_Column]:
         add(policy, "loops", 7, controls(lambda r: _percent(r.mean("greedy_never_ends")[0])))
     add(policy, "optimal", 6, lambda r: _percent(r.optimal_share))
     add(policy, "by step", 4, lambda r: _steps(r.median("steps_to_optimal")))
+
+    def rms(result: Result) -> str:
+        value, margin = result.mean("rms_error")
+        return with_margin(_denoised(value), margin if first == "error" else math.nan)
+
     truth = "values against the truth|against the truth|values"
     add(
         truth,
         "RMS",
         9 if first == "error" else 5,
-        mean("rms_error") if first == "error" else lambda r: figure(r.mean("rms_error")[0]),
+        rms,
     )
-    add(truth, "bias", 8 if first == "error" else 0, lambda r: "+" * (r.bias > 0) + figure(r.bias))
-    add(truth, "variance", 8 if first == "error" else -1, lambda r: figure(r.variance))
+    add(
+        truth,
+        "bias",
+        8 if first == "error" else 0,
+        lambda r: "+" * (r.bias > _NOISE) + figure(_denoised(r.bias)),
+    )
+    add(truth, "variance", 8 if first == "error" else -1, lambda r: figure(_denoised(r.variance)))
     return columns
+
+
+def _denoised(error: float) -> float:
+    return 0.0 if abs(error) <= _NOISE else error
 
 
 def _percent(share: float) -> str:

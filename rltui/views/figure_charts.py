@@ -42,10 +42,15 @@ def draw_curves(figure: "Figure", comparison: Comparison, measure: Measure) -> N
         lines += axes.plot(x, mean, color=colour, lw=1.2)
         labels.append(printable(result.variant.label) + _lost(result))
         means.append(mean)
-    axes.set(xlabel=comparison.plan.unit.capitalize(), ylabel=f"{measure.curve} (mean and 95% band)")
+    axes.set(xlabel=comparison.plan.counting.capitalize(), ylabel=f"{measure.curve} (mean and 95% band)")
     hidden = len(comparison.results) - len(lines)
     axes.legend(lines, labels, title=f"The best {len(lines)} of {len(comparison.results)}" * bool(hidden))
     _finish(axes, means)
+    if measure.name == "length" and any(len(mean) and mean.max() > 20 * mean.min() for mean in means):
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
+        axes.autoscale(axis="y")
 
 
 def draw_sweep(figure: "Figure", comparison: Comparison, measure: Measure) -> None:

@@ -18,6 +18,7 @@ from rltui.experiments import lanes
 from rltui.experiments.export import as_fields, compare_command
 from rltui.experiments.running import Interrupted, run_plan
 from rltui.experiments.tally import Moments
+from rltui.files import json_text
 from rltui.runs.loop import Until
 from rltui.runs.run import Run
 from rltui.runs.truth import Question, follows_best_actions
@@ -37,7 +38,7 @@ def alone(name, seed, **given):
 
 
 def without_time(comparison):
-    return as_fields(comparison) | {"seconds": 0}
+    return json_text(as_fields(comparison) | {"seconds": 0})
 
 
 def test_every_number_is_that_of_the_runs_taken_alone():

@@ -112,7 +112,7 @@ def test_after_an_error_the_run_stands_just_before_it(tmp_path):
 
 
 def test_values_that_blow_up_stop_the_run(tmp_path):
-    with pytest.raises(Diverged, match=r"at step 1$"):
+    with pytest.raises(Diverged, match=r"at step 1\b"):
         started(agent(tmp_path, (TARGET, "float('nan')"))).advance(5)
 
 

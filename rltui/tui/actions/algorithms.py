@@ -1,5 +1,6 @@
 """Choosing an algorithm and its settings."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,6 +35,10 @@ def use_algorithm(desk: Desk, name: str) -> None:
 @command("a", GROUP)
 def pick_algorithm(desk: Desk) -> None:
     """Choose an algorithm."""
+    desk.app.push_screen(algorithm_picker(desk, "Algorithm", lambda name: use_algorithm(desk, name)))
+
+
+def algorithm_picker(desk: Desk, title: str, pick: Callable[[str], object]) -> Picker:
     current = desk.snapshot.algorithm
 
     def find(typed: str) -> list[Choice]:
@@ -54,10 +59,7 @@ def pick_algorithm(desk: Desk) -> None:
         return [[Segment(algorithm.title, inks["bold"])], *body]
 
     hint = "type to search, or the path of your own .py file"
-    picker = Picker(
-        "Algorithm", find, preview, lambda name: use_algorithm(desk, name), desk.refuse, current.name, hint
-    )
-    desk.app.push_screen(picker)
+    return Picker(title, find, preview, pick, desk.refuse, current.name, hint)
 
 
 @command("p", GROUP)

@@ -1,0 +1,1 @@
+"""Guided lessons: a TOML file each, in the order of their names."""

@@ -1,0 +1,1 @@
+"""The screen that compares algorithms and settings over many seeds."""
