@@ -81,10 +81,12 @@ def check(
     learner.table[:] = start
 
     tolerance = 1e-9 if learner.table.itemsize >= 8 else 1e-4
+    # What Monte Carlo should make of a time limit is a matter of taste, so it is not put to the test.
+    shortens = world.step_limit > SHORT_LIMIT and not ours.name.startswith("mc-")
     reference.compile()
     after, difference, began = reference.method.estimate(), None, time.perf_counter()
     while reference.steps < steps and not difference:
-        if reference.steps == (steps + 1) // 2 and world.step_limit > SHORT_LIMIT:
+        if reference.steps == (steps + 1) // 2 and shortens:
             reference.configure(world.with_rules({"max_steps": SHORT_LIMIT}), reference.settings)
         if reference.clock["episode_steps"] == 0:
             learner.begin()

@@ -22,16 +22,8 @@ class Judge:
     def __init__(self, mdp: Mdp, gamma: float, aim: Truth | None, best: Truth | None) -> None:
         self._mdp, self._keeps_to = mdp, None
         if best:
-            size, right = len(mdp.terminal), best.solution.best
-            fixed = (
-                mdp.first,
-                mdp.successor,
-                mdp.starts,
-                right,
-                np.zeros(size, bool),
-                np.empty(size, np.uint32),
-            )
-            self._keeps_to = partial(specialise(_keeps_to, *fixed, np.zeros((2, 2))), *fixed)
+            fixed = mdp.first, mdp.successor, mdp.starts, best.solution.best
+            self._keeps_to = partial(specialise(_keeps_to, *fixed, np.zeros((2, 2)), *_scratch(2)), *fixed)
         self.label = aim.label if aim else ""
         self.optimal_value = best.solution.start_value if best else math.nan
         self.ranks_policies = math.isfinite(self.optimal_value)
@@ -50,7 +42,7 @@ class Judge:
 
     def is_optimal(self, estimate: Estimate) -> bool:
         mdp, policy = self._mdp, np.ascontiguousarray(estimate.policy, float)
-        if self._keeps_to is None or not self._keeps_to(policy):
+        if self._keeps_to is None or not self._keeps_to(policy, *_scratch(len(policy))):
             return False
         return not self._may_idle or math.isclose(
             start_value(mdp, 1, policy), self.optimal_value, abs_tol=1e-5
@@ -82,13 +74,16 @@ class Judges:
         return self._truths[question]
 
 
+def _scratch(states: int) -> tuple[Bools, Ints]:
+    """Fresh for each call: the threads of a Dask worker share one judge."""
+    return np.zeros(states, np.bool_), np.empty(states, np.uint32)
+
+
 def _keeps_to(
-    first: Ints, successor: Ints, starts: Ints, best: Bools, met: Bools, queue: Ints, policy: Floats
+    first: Ints, successor: Ints, starts: Ints, best: Bools, policy: Floats, met: Bools, queue: Ints
 ) -> bool:
     """Whether the policy takes only `best` actions, wherever it goes from the starts."""
     done, count, width = 0, len(starts), policy.shape[1]
-    for state in range(len(met)):
-        met[state] = False
     for index in range(count):
         queue[index], met[starts[index]] = starts[index], True
     while done < count:

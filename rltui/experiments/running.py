@@ -1,10 +1,12 @@
 """Handing out the runs of a plan in batches, and adding up what comes back."""
 
+import signal
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from rltui.exact.errors import Poll
 from rltui.experiments.cluster import Cluster
@@ -45,13 +47,31 @@ def run_plan(
         try:
             due = time.perf_counter() + REPORT_SECONDS
             while ledger.hand_out() and not (cancelled and cancelled()):
-                ledger.collect()
+                with _uninterrupted():
+                    ledger.collect()
                 if progress and (began := time.perf_counter()) >= due:
                     progress(ledger.snapshot())
                     due = time.perf_counter() + max(REPORT_SECONDS, 20 * (time.perf_counter() - began))
         except KeyboardInterrupt:
             raise Interrupted(ledger.close()) from None
         return ledger.close()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C waits until the end of the block, so that no run is half added up."""
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed:
+        raise KeyboardInterrupt
 
 
 class _Ledger:

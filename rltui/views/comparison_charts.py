@@ -89,7 +89,7 @@ def sweep(
         cell += min((width // abreast - needed) // len(across.labels), 6) if needed <= width else -2
         tall = (height // math.ceil(len(surfaces) / abreast) - 2) // len(down[0].labels)
         maps = [
-            _heat_map(comparison, measure, surfaces, one, cell, 3 if tall >= 3 else 1, palette, selected)
+            _heat_map(comparison, measure, surfaces, one, cell, min(max(tall, 1), 3), palette, selected)
             for one in surfaces
         ]
         return side_by_side(maps, abreast, width // abreast)
@@ -158,14 +158,21 @@ def _heat_map(
                 + figure(score)
             )
             line.append(Segment(text.center(cell), None if math.isnan(score) else scale[level]))
-        padding = [[Segment(" " * part.cell_length, part.style) for part in line]] * (tall // 2)
-        lines += [*padding, line, *padding]
+        blank = [Segment(" " * part.cell_length, part.style) for part in line]
+        lines += [line if row == (tall - 1) // 2 else blank for row in range(tall)]
     return lines
 
 
-def policies(comparison: Comparison, measure: Measure, width: int, height: int, palette: Palette) -> Lines:
+def policies(
+    comparison: Comparison,
+    measure: Measure,
+    width: int,
+    height: int,
+    palette: Palette,
+    only: Sequence[Result] = (),
+) -> Lines:
     """For each variant, its mean values and the actions that most of its runs ended up preferring."""
-    world, shown = comparison.plan.world, comparison.leaders(measure)
+    world, shown = comparison.plan.world, only or comparison.leaders(measure)
     rows, columns = world.shape if isinstance(world, GridWorld) else (min(len(world.mdp().choices), 12), 16)
 
     def room(abreast: int) -> tuple[int, int]:
@@ -181,7 +188,7 @@ def policies(comparison: Comparison, measure: Measure, width: int, height: int, 
     panels = [
         [
             [
-                Segment("● ", style),
+                Segment("● " * (not only), style),
                 Segment(squeezed(result.variant.label, each_width - 3), palette.inks["bold"]),
             ],
             *_policy(comparison, result, each_width - 1, each_height, palette),

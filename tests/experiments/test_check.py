@@ -3,7 +3,7 @@ import pytest
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.experiments.check import check
 from rltui.worlds.opening import open_world
-from tests.experiments.agents import SARSA, TAKES_NEXT, agent
+from tests.experiments.agents import EXAMPLES, SARSA, TAKES_NEXT, agent
 
 GRIDWORLD = open_world("gridworld").world
 FROM_TERMINAL = ("reward if terminated else reward +", "reward +")
@@ -46,3 +46,38 @@ def test_the_numbers_of_a_difference(tmp_path):
     found = check(agent(tmp_path, FROM_TERMINAL), find_algorithm("q-learning"), GRIDWORLD).difference
     assert (found.terminated, found.before) == (True, 5)
     assert (found.ours, found.yours) == pytest.approx((5 + 0.1 * (10 - 5), 5 + 0.1 * (10 + 0.9 * 5 - 5)))
+
+
+PREDICTOR = """
+import numpy as np
+
+class Agent:
+    alpha = 0.1
+
+    def __init__(self, states, actions):
+        self.v = np.zeros(states)
+
+    def learn(self, state, reward, next_state, terminated):
+        target = reward + self.gamma * self.v[next_state] * (not terminated)
+        self.v[state] += self.alpha * (target - self.v[state])
+"""
+MONTE_CARLO = """        self.episode.append((state, action, reward))
+        total = 0
+        for s, a, r in reversed(self.episode) if terminated or truncated else ():
+            total = r + self.gamma * total
+            self.q[s, a] += self.alpha * (total - self.q[s, a])
+"""
+
+
+def test_a_predictor(tmp_path):
+    walk, td0 = open_world("random-walk").world, find_algorithm("td0")
+    assert check(agent(tmp_path, text=PREDICTOR), td0, walk).difference is None
+    broken = agent(tmp_path, (" * (not terminated)", ""), text=PREDICTOR)
+    assert "terminal" in check(broken, td0, walk).difference.hint
+
+
+def test_monte_carlo_with_every_visit_is_not_first_visit(tmp_path):
+    text = (EXAMPLES / "backward_q.py").read_text().partition("        self.episode.append")[0] + MONTE_CARLO
+    yours, ours = agent(tmp_path, text=text), find_algorithm("mc-control")
+    assert check(yours, ours, GRIDWORLD, {"visits": "every"}).difference is None
+    assert check(yours, ours, GRIDWORLD).difference

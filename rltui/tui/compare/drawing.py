@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from rich.segment import Segment
 
 from rltui.experiments.plan import spelled
+from rltui.experiments.results import MOST_DRAWN
 from rltui.tui.compare.actions import ACTIONS
 from rltui.tui.pane import Drawing
 from rltui.views import comparison_charts as charts
@@ -59,10 +60,14 @@ def chart(screen: "CompareScreen", view: str, width: int, height: int) -> Drawin
         footer, lines = [] if screen.table.display else _best(screen), [lines[row] for row in shown]
     elif view == "curves":
         title, lines = drawn.curve, charts.curves(comparison, drawn, width - 1, height, palette)
-        footer = [Segment("means, with 95% bands", dim)]
+        some = f"the best {MOST_DRAWN}: " * (len(comparison.results) > MOST_DRAWN)
+        footer = [Segment(f"{some}means, with 95% bands", dim)]
     else:
         title, footer = "Final policies", [Segment(_SIGNS, dim)]
-        lines = indented(charts.policies(comparison, measure, width - 1, height, palette))
+        pair = dict.fromkeys((screen.result, comparison.best(measure) or screen.result))
+        only = list(pair) if screen.view == "sweep" or len(comparison.results) > MOST_DRAWN else []
+        title += ": the selected one and the best" * (len(only) == 2)
+        lines = indented(charts.policies(comparison, measure, width - 1, height, palette, only))
     if view != "table" and not (comparison.done and lines):
         waiting = "Starting. An algorithm's first use compiles it, which takes some seconds."
         text = waiting if screen.job.running and not comparison.done else "There is nothing to draw."
