@@ -19,7 +19,7 @@ R = TypeVar("R")
 T = TypeVar("T")
 
 # Counting references to arrays costs more than a learning step, so compiled code never allocates.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _undeclared: list[tuple[Any, dict[str, Any]]] = []
 _extensions: list[Callable[[], None]] = []
 _methods: dict[str, FunctionType] = {}
@@ -124,7 +124,7 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Any:
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     label = hashlib.sha256(_sources() + str(signature).encode()).hexdigest()[:16]
     copy.__qualname__ = f"{function.__name__}_{label}"
-    dispatcher = njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(copy)
+    dispatcher = njit(nogil=True, **_OPTIONS)(copy)
     with suppress(RuntimeError):  # No folder is writable: compile on every launch.
         dispatcher.enable_caching()
     try:

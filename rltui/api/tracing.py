@@ -13,7 +13,6 @@ from rltui.api.job import Source, prepare, whole_number
 from rltui.api.result import RunResult
 from rltui.errors import RltuiError
 from rltui.exact.errors import Unbounded
-from rltui.runs.diagnoses import divergence_advice
 from rltui.runs.engine import Engine
 from rltui.runs.narration import narrate
 from rltui.runs.oracle import SMALL_WORLD
@@ -85,7 +84,7 @@ def trace(
             run.advance(1)
             write_down()
     except Diverged as error:
-        notes += (f"Stopped early, as {error}. {divergence_advice(engine)}",)
+        notes += (f"Stopped early, as {error}",)
     return Traced.of(job, run, engine.estimate(), seconds=engine.seconds - spent, notes=notes, trace=written)
 
 

@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns whatever goes wrong into a line and an exit status."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -29,6 +30,9 @@ class _Entry(click.Command):
     """Not a click group, whose own arguments could not be told from the name of a command."""
 
     def main(self, args: Sequence[str] | None = None, *_: Any, **__: Any) -> NoReturn:
+        gc.set_threshold(
+            50_000
+        )  # At the usual 700, a fifth of importing and compiling goes on the collector.
         try:
             _dispatch(list(sys.argv[1:] if args is None else args))
             sys.stdout.flush()

@@ -20,6 +20,7 @@ from rltui.worlds.world import World
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 300, 1_000, 10_000, 100_000, 1_000_000, math.inf)  # Steps a second.
 USUAL_SPEED = 50
 RUNS_KEPT = 3
+BOUND_TO_A_WORLD = ("policy", "offline", "observe", "inputs")  # Settings that another world may refuse.
 
 
 class Session:
@@ -120,7 +121,7 @@ class Session:
             self._prepare()
 
     def restart(self) -> None:
-        self._start(self.engine.world, self.engine.algorithm, self.engine.settings, "Restarted")
+        self._start(Run(self.engine.world, self.engine.algorithm, self.engine.settings), "Restarted")
 
     def undo_restart(self) -> None:
         if not self.earlier:
@@ -171,22 +172,27 @@ class Session:
     def _fitting_run(self, world: World, algorithm: Algorithm, wanted: Mapping[str, object]) -> Run:
         usual = algorithm.configure()
         settings = usual | {name: value for name, value in wanted.items() if name in usual}
-        with suppress(RltuiError):
-            return Run(world, algorithm, algorithm.configure(algorithm.changed(settings)))
+        bound = {name: usual[name] for name in BOUND_TO_A_WORLD if name in usual}
+        for attempt in (settings, settings | bound):
+            with suppress(RltuiError):
+                return Run(world, algorithm, algorithm.configure(algorithm.changed(attempt)))
         return Run(world, algorithm, usual)
 
     def _change(self, world: World, settings: Settings, why_restart: str) -> None:
-        if not self.run.keeps_learning(world, settings):
-            self._start(world, self.engine.algorithm, settings, why_restart)
+        algorithm = self.engine.algorithm
+        if not world.same_states(self.engine.world):  # A painted policy, for one, may not fit the new states.
+            self._start(self._fitting_run(world, algorithm, settings), why_restart)
+        elif not self.run.keeps_learning(world, settings):
+            self._start(Run(world, algorithm, settings), why_restart)
         elif self.engine.steps:
             self.run.change(world, settings)
         else:  # The same run as if it had been launched so.
             self.run = Run(world, self.engine.algorithm, settings)
         self._prepare()
 
-    def _start(self, world: World, algorithm: Algorithm, settings: Settings, why: str) -> None:
+    def _start(self, run: Run, why: str) -> None:
         running = self.running and not self._goal
-        self.adopt(Run(world, algorithm, settings))
+        self.adopt(run)
         self.running = running
         self.say(f"{why}; u goes back.")
 

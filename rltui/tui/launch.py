@@ -1,6 +1,5 @@
 """Starting the app in a terminal, and ending it."""
 
-import gc
 import locale
 import math
 import os
@@ -53,8 +52,6 @@ def launch(
 
     # Python's usual 5 ms would stall the worker after each slice, and the screen while numba compiles.
     sys.setswitchinterval(0.001)
-    gc.freeze()
-    gc.enable()
     guardian = Guardian(app)
     guardian.start()
     failed = True

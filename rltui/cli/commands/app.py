@@ -1,6 +1,5 @@
 """`rltui` with no command: the app."""
 
-import gc
 import math
 import os
 import sys
@@ -54,26 +53,22 @@ def app(
         _limit(_BANDWIDTH, bandwidth) if bandwidth else None,
     )
     in_terminal = all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-    gc.disable()  # Looking for garbage would take a fifth of the time to the first frame.
-    try:
-        job = _prepare(world or "gridworld", algo, options, in_terminal)
-        if not in_terminal:
-            raise RltuiError(
-                "the app needs a terminal (over SSH, add -t); without one, use `rltui train` or `rltui solve`"
-            )
-        from rltui.tui.launch import launch
-
-        launch(
-            job,
-            running=running,
-            speed=pace,
-            resume=resume,
-            theme=theme,
-            bandwidth=budget,
-            ascii_only=ascii_only,
+    job = _prepare(world or "gridworld", algo, options, in_terminal)
+    if not in_terminal:
+        raise RltuiError(
+            "the app needs a terminal (over SSH, add -t); without one, use `rltui train` or `rltui solve`"
         )
-    finally:
-        gc.enable()
+    from rltui.tui.launch import launch
+
+    launch(
+        job,
+        running=running,
+        speed=pace,
+        resume=resume,
+        theme=theme,
+        bandwidth=budget,
+        ascii_only=ascii_only,
+    )
 
 
 def _limit(setting: Setting, text: str) -> float:
