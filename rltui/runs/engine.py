@@ -128,6 +128,8 @@ class Engine:
 
     def _build(self) -> None:
         world, settings, memory = self.world, self.settings, self.memory
+        if self.algorithm.check:
+            self.algorithm.check(settings)
         self.clock = memory.record("clock", CLOCK)
         self.recent = memory.ring("steps", STEP)
         self.bins = Bins(memory.items["curves"], memory.array("curves.merges", 1, np.int64))

@@ -26,7 +26,7 @@ def _check(settings: Settings) -> None:
         raise RltuiError(f"batch must be from 1 to the buffer's {buffer:,}, not {batch:,}")
     if len(settings.get("hidden", ())) > MAX_HIDDEN_LAYERS:
         raise RltuiError(f"hidden takes up to {MAX_HIDDEN_LAYERS} layers, not {len(settings['hidden'])}")
-    if "v_min" in settings and settings["v_min"] >= settings["v_max"]:
+    if settings.get("support") == "given" and settings["v_min"] >= settings["v_max"]:
         raise RltuiError(
             f"v-min must be below v-max, which is {settings['v_max']:g}, not {settings['v_min']:g}"
         )
@@ -74,7 +74,7 @@ _RAINBOW = replace(
     purpose="DQN with all six tricks on; switch each off to see what it buys.",
     source="Hessel et al. 2018",
     defaults=_DEFAULTS
-    | {"n": 3}
+    | {"n": 3, "train_every": 2}
     | dict.fromkeys(("double", "dueling", "prioritized", "noisy", "categorical"), True),
 )
 

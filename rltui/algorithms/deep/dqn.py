@@ -6,7 +6,7 @@ from rltui.algorithms.deep.loss import CHOSEN, HERE, VALUED, Loss, measure
 from rltui.algorithms.deep.network import Network, add_gradient, values_of, work_out
 from rltui.algorithms.deep.optimiser import Optimiser, descend, list_stretches
 from rltui.algorithms.deep.replay import PRIORITY_FLOOR, Replay, draw_batch, read_batch
-from rltui.algorithms.deep.report import batch_overlay, distribution_lines, update_lines, waiting_lines
+from rltui.algorithms.deep.report import batch_overlay, distribution_lines, update_lines
 from rltui.algorithms.deep.routine import Routine
 from rltui.algorithms.deep.weights import Weights, add_sigma_gradient, draw_noise, move_target
 from rltui.algorithms.estimate import Estimate, Overlay, greedy_estimate
@@ -104,9 +104,8 @@ class Dqn(Learner):
             error += size / len(batch)
             if len(self.replay.tree):
                 self.replay.prioritise(sample["slot"], (size + PRIORITY_FLOOR) ** self.routine.priority_power)
-        lesson = self.lesson
-        lesson["step"], lesson["size"] = self.routine.clock["steps"] + 1, len(batch)
-        lesson["loss"], lesson["error"], lesson["gradient"] = loss, error, length
+        self.routine.note_update(self.lesson, loss, error, length)
+        self.lesson["double"] = self.loss.double
 
         # The new weights are tried at once, so that the step before a divergence still has good ones.
         online.rows["done"], online.rows["taken"] = 0, 1
@@ -123,14 +122,10 @@ class Dqn(Learner):
         return greedy_estimate(q, self.senses.choices[states], true_states=True)
 
     def explain(self, step: Record, names: Names) -> list[str]:
-        if not self.routine.just_updated(self.lesson):
-            return waiting_lines(self.routine, self.replay)
-        network = "Q⁻" if self.routine.has_target else "Q"
-        bootstrap = f"{network}(s′,argmax Q)" if self.loss.double else f"max {network}(s′,·)"
-        return update_lines(self.lesson, self.batch, self.routine, self.replay, bootstrap, names)
+        return update_lines(self.lesson, self.batch, self.routine, self.replay, "s′", names)
 
     def overlay(self, step: Record) -> Overlay | None:
-        return batch_overlay(self.batch) if self.routine.just_updated(self.lesson) else None
+        return batch_overlay(self.lesson, self.batch, self.routine)
 
     def inspect(self, state: int, names: Names) -> list[str]:
         head, actions = self.online.head, names.action_names(state)

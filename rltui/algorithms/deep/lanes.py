@@ -15,6 +15,13 @@ Singles = NDArray[np.float32]
 Lanes = Any
 
 
+class _Value(np.ndarray[Any, Any]):
+    """Like a register, it is replaced by += and never changed, so two names can start from one."""
+
+    def __iadd__(self, other: Any) -> Any:  # type: ignore[misc]
+        return self + other
+
+
 def load(array: Singles, start: int) -> Lanes:
     return array[start : start + LANES].copy()
 
@@ -24,7 +31,7 @@ def store(array: Singles, start: int, lanes: Lanes) -> None:
 
 
 def spread(number: float) -> Lanes:
-    return np.full(LANES, number, np.float32)
+    return np.full(LANES, number, np.float32).view(_Value)
 
 
 def root(lanes: Lanes) -> Lanes:

@@ -84,6 +84,8 @@ def add_gradient(network: Network, weights: Singles, gradient: Singles, rows: in
 
 def values_of(network: Network, weights: Singles, states: ArrayLike) -> Floats:
     states = np.array(states, np.int64)
+    if states.max() >= len(network.choices):
+        raise IndexError(f"{states.max()} is not one of the learner's states")
     q = np.empty((len(states), network.head.q.shape[1]))
     _tabulate(network, weights, states, q)
     return q

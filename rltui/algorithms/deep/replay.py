@@ -12,11 +12,10 @@ STORED = np.dtype(
         ("priority", "f4"),
         ("state", "u4"),
         ("after", "u4"),
-        ("action", "u2"),
+        ("action", "u4"),
         ("terminated", "?"),
         ("last", "?"),  # Of its episode, however that ended.
-    ],
-    align=True,
+    ]
 )
 FILL = np.dtype([("held", "i8"), ("newest", "i8"), ("top_priority", "f8")])
 

@@ -17,6 +17,8 @@ LESSON = np.dtype(
         ("loss", "f8"),
         ("error", "f8"),  # Mean size.
         ("gradient", "f8"),  # Its length before clipping.
+        ("has_target", "?"),
+        ("double", "?"),
     ]
 )
 MAX_LISTED = 64
@@ -30,7 +32,7 @@ def _status(routine: Routine, replay: Replay) -> str:
     return f"{buffer}, {f'target {sync}' if routine.has_target else 'no target network'}"
 
 
-def waiting_lines(routine: Routine, replay: Replay) -> list[str]:
+def _waiting_lines(routine: Routine, replay: Replay) -> list[str]:
     if replay.fill["held"] < routine.wait:
         return [f"stored; updates begin at {routine.wait:,} steps", _status(routine, replay)]
     left = routine.train_every - int(routine.clock["steps"]) % routine.train_every
@@ -38,10 +40,13 @@ def waiting_lines(routine: Routine, replay: Replay) -> list[str]:
 
 
 def update_lines(
-    lesson: Record, batch: Records, routine: Routine, replay: Replay, bootstrap: str, names: Names
+    lesson: Record, batch: Records, routine: Routine, replay: Replay, after: str, names: Names
 ) -> list[str]:
     """Five lines on the update and its first sample, then the whole batch."""
-    first = batch[0]
+    if not routine.just_updated(lesson):
+        return _waiting_lines(routine, replay)
+    batch, first, network = batch[: lesson["size"]], batch[0], "Q⁻" if lesson["has_target"] else "Q"
+    bootstrap = f"{network}({after},argmax Q)" if lesson["double"] else f"max {network}({after},·)"
     steps, error = int(first["steps"]), first["target"] - first["old"]
     reward, discount = ("r", "γ") if steps == 1 else (f"{steps} rewards", f"γ^{steps}")
     rule = f"{reward}, the end" if first["terminated"] else f"{reward} + {discount}·{bootstrap}"
@@ -49,7 +54,7 @@ def update_lines(
     sum_ = f"{given(first['reward'])} + {given(first['discount'])} × {number(first['bootstrap'])} = "
     cut = abs(first["target"] - exact) > 1e-3 * max(1, abs(exact))
     return [
-        f"batch of {len(batch)}: loss {number(lesson['loss'])}, mean |δ| {number(lesson['error'])}",
+        f"batch of {lesson['size']}: loss {number(lesson['loss'])}, mean |δ| {number(lesson['error'])}",
         _status(routine, replay),
         f"{entry_name(names, first['state'], first['action'])}: {rule}",
         f"target = {'' if first['terminated'] else sum_}{number(exact)}",
@@ -72,8 +77,10 @@ def _table(batch: Records, names: Names) -> list[str]:
     return lines + ([f"and {len(batch) - MAX_LISTED:,} more"] if len(batch) > MAX_LISTED else [])
 
 
-def batch_overlay(batch: Records) -> Overlay:
-    counts = Counter(batch["state"].tolist())
+def batch_overlay(lesson: Record, batch: Records, routine: Routine) -> Overlay | None:
+    if not routine.just_updated(lesson):
+        return None
+    counts = Counter(batch["state"][: lesson["size"]].tolist())
     most = max(counts.values())
     return Overlay("sampled batch", {state: count / most for state, count in counts.items()})
 

@@ -37,8 +37,16 @@ class Routine:
         # Even while it is off, so that it is recent when switched on.
         return 1.0 if step % self.sync_every == 0 else 0.0
 
+    def note_update(self, lesson: Record, loss: float, error: float, gradient: float) -> None:
+        lesson["step"], lesson["size"], lesson["has_target"] = (
+            self.clock["steps"] + 1,
+            self.size,
+            self.has_target,
+        )
+        lesson["loss"], lesson["error"], lesson["gradient"] = loss, error, gradient
+
     def just_updated(self, lesson: Record) -> bool:
-        return bool(lesson["step"] == self.clock["steps"] > 0 and lesson["size"] == self.size)
+        return bool(lesson["step"] == self.clock["steps"] > 0)
 
 
 def routine_for(setup: Setup) -> Routine:

@@ -9,7 +9,7 @@ import numpy as np
 from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.deep.histories import MOVED, STARTED, Shape, extended, stored_histories
 from rltui.algorithms.deep.replay import batch_for, replay_for
-from rltui.algorithms.deep.report import LESSON, batch_overlay, update_lines, waiting_lines
+from rltui.algorithms.deep.report import LESSON, batch_overlay, update_lines
 from rltui.algorithms.deep.routine import routine_for
 from rltui.algorithms.deep.sizes import check_size
 from rltui.algorithms.estimate import Estimate, Overlay, greedy_estimate
@@ -98,9 +98,7 @@ class SequenceDqn(Learner):
         self.adam_steps += 1
         batch["target"] = batch["reward"] + batch["discount"] * batch["bootstrap"]
         (loss, length, trial), error = figures.tolist(), float(abs(batch["target"] - batch["old"]).mean())
-        lesson = self.lesson
-        lesson["step"], lesson["size"] = routine.clock["steps"] + 1, len(batch)
-        lesson["loss"], lesson["error"], lesson["gradient"] = loss, error, length
+        routine.note_update(self.lesson, loss, error, length)
         return error if trial + error < routine.ceiling and length + loss < math.inf else math.inf
 
     def _proposal(self, before: Ints) -> list[Floats]:
@@ -138,10 +136,7 @@ class SequenceDqn(Learner):
         return greedy_estimate(q, self.senses.choices[states], true_states=True)
 
     def explain(self, step: Record, names: Names) -> list[str]:
-        if not self.routine.just_updated(self.lesson):
-            return waiting_lines(self.routine, self.replay)
-        bootstrap = f"max {'Q⁻' if self.routine.has_target else 'Q'}(h′,·)"
-        return update_lines(self.lesson, self.batch, self.routine, self.replay, bootstrap, names)
+        return update_lines(self.lesson, self.batch, self.routine, self.replay, "h′", names)
 
     def overlay(self, step: Record) -> Overlay | None:
-        return batch_overlay(self.batch) if self.routine.just_updated(self.lesson) else None
+        return batch_overlay(self.lesson, self.batch, self.routine)
