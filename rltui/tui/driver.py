@@ -9,7 +9,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from rltui.tui.wire import FRAME_START, Wire
 
 TICK_SECONDS = 1 / 8
-PAYLOAD_SHARE = 0.85  # The rest of the budget is left for SSH's own framing.
+PAYLOAD_SHARE = 0.8  # The rest of the budget is for the framing of SSH, and for what tmux adds.
 
 
 class WireDriver(LinuxDriver):

@@ -52,7 +52,7 @@ class Guardian:
     def _watch(self) -> None:
         due = time.monotonic() + AUTOSAVE_SECONDS
         while not self.signalled and os.isatty(0):
-            time.sleep(0.2)
+            time.sleep(0.4)
             state = self._worker.snapshot.steps, self._worker.commands_sent
             if time.monotonic() >= due and state != self._saved:
                 self._saved, due = state, time.monotonic() + AUTOSAVE_SECONDS

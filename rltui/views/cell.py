@@ -134,7 +134,7 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
 
 def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
     width = canvas.width
-    if width >= 6 and (face.value is not None or face.note):
+    if width >= (6 if face.value is not None else 8) and (face.value is not None or face.note):
         canvas.put(0, 1, arrows(face.moves, 1), _BOLD)
         room = min(width - 2 - (width > 6), 6)
         text = face.note[:room] if face.value is None else short(face.value, room, face.decimals)
@@ -144,7 +144,10 @@ def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
     _draw_corner(canvas, face, palette, column=0)
     if face.agent or (face.symbol and face.corner != "✗"):
         canvas.put(
-            0, 0, "@" if face.agent else _narrow(face.symbol), palette.tiles["agent"] if face.agent else _BOLD
+            0,
+            (width - 1) // 2 if face.value is None and width < 8 else 0,
+            "@" if face.agent else _narrow(face.symbol),
+            palette.tiles["agent"] if face.agent else _BOLD,
         )
 
 
