@@ -1,5 +1,7 @@
 """`rltui compare`."""
 
+import atexit
+import gc
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -89,6 +91,7 @@ def compare(
     from rltui.views.comparison_files import check_export, export_comparison
     from rltui.views.figures import check_figure
 
+    atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes a third of a second.
     if not algos and not sweeps:
         raise RltuiError(
             "name what to compare, as in --algo sarsa --algo q-learning, or --sweep alpha=0.1,0.5"
