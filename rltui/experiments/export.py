@@ -69,6 +69,7 @@ def _result_fields(plan: Plan, result: Result, world_words: Sequence[str], summa
         "finished": len(result.runs),
         "diverged": result.diverged,
         "truth": result.truth,
+        "notes": result.notes,
         "greedy_value_exact": result.exact,
     }
     for name, (value, margin) in _numbers(result).items():

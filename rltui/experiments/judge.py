@@ -26,7 +26,15 @@ class Judge:
             self._keeps_to = partial(specialise(_keeps_to, *fixed, np.zeros((2, 2)), *_scratch(2)), *fixed)
         self.label = aim.label if aim else ""
         self.optimal_value = best.solution.start_value if best else math.nan
-        self.ranks_policies = math.isfinite(self.optimal_value)
+        self.notes = best.solution.notes if best else ()
+        # Where the discount hides the goal from a start, any move there would pass for the best.
+        blind = (
+            best
+            and gamma < 1
+            and self.notes
+            and (best.solution.best == mdp.available)[mdp.starts].all(1).any()
+        )
+        self.ranks_policies = math.isfinite(self.optimal_value) and not blind
         self._states = np.flatnonzero(aim.counted & np.isfinite(aim.values) if aim else ())
         self._values = aim.values[self._states] if aim else np.zeros(0)
         # Undiscounted, the best actions can go round in a loop that pays nothing.

@@ -69,6 +69,7 @@ class Result:
     truth: str
     optimal_value: float
     exact: bool  # Otherwise greedy values are means over rollouts.
+    notes: tuple[str, ...]  # The solver's, on values that would surprise.
 
     @property
     def diverged(self) -> int:

@@ -48,7 +48,7 @@ class Tally:
         self._plan, self._variant = plan, variant
         self._runs, self._count = np.empty(plan.runs, _SUMMARY), 0
         self._moments: dict[tuple[str, int], Moments] = {}
-        self._about: tuple[str, float, bool] = "", math.nan, True
+        self._about: tuple[str, float, bool, tuple[str, ...]] = "", math.nan, True, ()
         self._result: Result | None = None
 
     def add(self, outcomes: list[Outcome]) -> None:
@@ -56,10 +56,10 @@ class Tally:
         for outcome in outcomes:
             self._runs[self._count] = tuple(outcome.summary)
             self._count += 1
+            self._about = outcome.about or self._about
             for name, row in outcome.arrays.items():
                 # Runs can end on either side of a change to the world, with other states that count.
                 rows.setdefault((name, len(row)), []).append(row)
-                self._about = outcome.truth, outcome.optimal_value, outcome.exact
         for key, group in rows.items():
             if key not in self._moments:
                 self._moments[key] = Moments(group[0])

@@ -46,9 +46,7 @@ class Outcome:
     arrays: dict[str, Floats]  # Its curves, its final values and policy, and their errors.
     seconds: float  # In the learning loop.
     cost: float  # Seconds that another such run would take, scoring included.
-    optimal_value: float = math.nan
-    exact: bool = True
-    truth: str = ""
+    about: tuple[str, float, bool, tuple[str, ...]] | None = None  # The last fields of `Result`.
 
 
 def curve_marks(plan: Plan) -> Ints:
@@ -125,9 +123,8 @@ class Trials:
         summary = Summary(settings["seed"], engine.steps, False, *scores)
         cost = time.perf_counter() - began if index in self._warm else engine.seconds
         self._warm.add(index)
-        return Outcome(
-            index, summary, arrays, engine.seconds, cost, judge.optimal_value, greedy.exact, judge.label
-        )
+        about = judge.label, judge.optimal_value, greedy.exact, judge.notes
+        return Outcome(index, summary, arrays, engine.seconds, cost, about)
 
     def _advance(self, engine: Engine, index: int, stop: int, cancelled: Poll) -> bool:
         """False if the values diverge on the way to `stop`."""

@@ -145,7 +145,8 @@ def _columns(comparison: Comparison, measure: Measure) -> list[_Column]:
 
     policy = "final greedy policy|greedy policy|greedy"
     add(policy, "value", 8, controls(lambda r: "~" * (not r.exact) + figure(r.median("greedy_value"))))
-    if any(result.numbers("greedy_never_ends").any() for result in results):
+    mdp = plan.world.mdp()
+    if any(r.numbers("greedy_never_ends").any() for r in results) and mdp.terminal[mdp.successor].any():
         add(policy, "loops", 7, controls(lambda r: _percent(r.mean("greedy_never_ends")[0])))
     add(policy, "optimal", 6, lambda r: _percent(r.optimal_share))
     add(policy, "by step", 4, lambda r: _steps(r.median("steps_to_optimal")))
@@ -205,4 +206,4 @@ def table_notes(comparison: Comparison, measure: Measure) -> list[str]:
         name for r in results for name in r.variant.rules
     }:
         notes.append("The variants' worlds differ, so the best may only be the easiest.")
-    return notes
+    return [*dict.fromkeys(note for result in results for note in result.notes), *notes]

@@ -49,7 +49,7 @@ def draw_curves(figure: "Figure", comparison: Comparison, measure: Measure) -> N
     if measure.name == "length" and any(len(mean) and mean.max() > 20 * mean.min() for mean in means):
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter("")
+        axes.yaxis.set_minor_formatter(lambda x, _: f"{x:g}" * (f"{x:g}"[0] in "25"))
         axes.autoscale(axis="y")
 
 

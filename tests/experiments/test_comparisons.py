@@ -77,6 +77,14 @@ def test_steps_to_optimal_is_when_the_policy_last_became_so():
     assert result.optimal_share > 0
 
 
+def test_no_policy_is_called_optimal_when_the_discount_hides_the_goal():
+    (result,) = compare(
+        parse_world(f"map = 'S{'.' * 500}G'"), "q-learning", runs=2, steps=100, jobs=1
+    ).results
+    assert math.isnan(result.optimal_share)
+    assert "indistinguishable" in result.notes[0]
+
+
 def test_curves_by_steps():
     (result,) = compare(ONE_WAY, "q-learning", runs=2, steps=7, jobs=1).results
     assert result.curves["reward"].mean.tolist() == [2, 5, 10, 12, 15, 20, 22]

@@ -135,8 +135,8 @@ def test_dqn():
 
 
 def test_memory():
-    assert played("memory", 1, steps=3000).curve().returns[-50:].mean() > 0.9
-    assert means(compared("memory", runs=4), "last_return") == pytest.approx([0.5, 0.5, 0.9], abs=0.1)
+    assert played("memory", 1, steps=3000).curve().returns[-200:].mean() > 0.85
+    assert means(compared("memory"), "last_return") == pytest.approx([0.5, 0.5, 0.9], abs=0.07)
 
 
 async def test_a_lesson_from_the_first_screen_to_its_comparison_and_back(monkeypatch):
