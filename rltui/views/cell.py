@@ -90,7 +90,7 @@ def arrows(moves: tuple[int, ...], room: int) -> str:
 def _draw_tall(canvas: _Canvas, face: Face, palette: Palette) -> None:
     height, width = len(canvas.rows), canvas.width
     middle = (height - 1) // 2
-    if face.entries and height >= 3 and width >= 11 and len(face.entries) <= 4:
+    if 0 < len(face.entries) <= 4:
         _draw_compass(canvas, face, palette)
         return
     named = face.symbol and not face.moves and face.value is None
@@ -177,7 +177,7 @@ def _draw_corner(canvas: _Canvas, face: Face, palette: Palette, column: int) -> 
         canvas.put(0, column, "✗", palette.tiles["loss"] + _BOLD)
     elif face.strength > 0:
         bar = BARS[min(int(face.strength * len(BARS)), len(BARS) - 1)]
-        bars = 2 if canvas.width > 7 and column else 1
+        bars = 2 if canvas.width > 11 and column else 1
         canvas.put(0, column + 1 - bars, bar * bars, palette.inks["hidden"])
     elif face.corner:
         canvas.put(0, column, face.corner, _BOLD)

@@ -60,8 +60,8 @@ def chart(
         column = min(int(np.searchsorted(edges, mark)) // 2, columns - 1)
         glyphs[:, column], styles[:, column] = "┊", palette.inks["warning"]
     if level:
-        row = int(dot_rows(np.array(level[0]))) // 4
-        glyphs[row], styles[row] = list(f"{level[1]} ".ljust(columns, "┄")[:columns]), palette.inks["dim"]
+        level_row = int(dot_rows(np.array(level[0]))) // 4
+        glyphs[level_row], styles[level_row] = "┄", palette.inks["dim"]
     heights = np.arange(4 * rows)[:, None]
     for one in series:
         if one.band:
@@ -75,6 +75,9 @@ def chart(
             (heights >= np.fmin(here, before + 1)) & (heights <= np.fmax(here, before - 1)) & ~np.isnan(here),
             one.style,
         )
+
+    if level and (free := "".join(glyphs[level_row]).find("┄" * (len(level[1]) + 1))) >= 0:
+        glyphs[level_row, free : free + len(level[1])] = list(level[1])
 
     labels = {rows // 2: high - (high - low) * (4 * (rows // 2) + 1.5) / (4 * rows - 1)} if rows > 6 else {}
     labels |= {rows - 1: low, 0: high}

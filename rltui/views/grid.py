@@ -133,7 +133,7 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
     heat = blank if scene.heat is None else scene.heat[states].tolist()
     levels = blank if scene.heat is None else scene.levels(scene.heat[states], len(scale)).tolist()
     policy = blank if scene.policy is None else (scene.policy[states] > 0).tolist()
-    roomy = scene.by_action or (window.zoom.height >= 3 and window.zoom.width >= 11)
+    roomy = scene.by_action or (window.zoom.height >= 4 and window.zoom.width >= 14)
     q = scene.q[states] if scene.q is not None and roomy else None
     q_levels = scene.levels(q, len(scale)).tolist() if q is not None and scene.by_action else None
     largest = max(map(abs, scene.extent))

@@ -10,7 +10,7 @@ from rltui.algorithms.estimate import Estimate
 from rltui.algorithms.wording import given
 from rltui.runs.truth import Truth
 from rltui.views.cell import ARROWS
-from rltui.views.lines import Line, Lines, fitted, short
+from rltui.views.lines import Line, Lines, counted, fitted, short
 from rltui.views.palette import Palette
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.mdp import Mdp
@@ -76,7 +76,11 @@ def action_table(
     for state in states:
         if name_width:
             note = (
-                "terminal" if mdp.terminal[state] else "" if visits is None else f"{visits[state]:,} visits"
+                "terminal"
+                if mdp.terminal[state]
+                else ""
+                if visits is None
+                else counted(visits[state], "visit")
             )
             lines.append(
                 [

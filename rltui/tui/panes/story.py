@@ -9,7 +9,17 @@ from rltui.tui.desk import Desk
 from rltui.tui.pane import Drawing, Scroll
 from rltui.tui.panes.base import DeskPane
 from rltui.tui.scenes import agent_state
-from rltui.views.lines import Lines, fitted, highlighted, indented, key_hints, printable, wrapped
+from rltui.views.lines import (
+    Line,
+    Lines,
+    counted,
+    fitted,
+    highlighted,
+    indented,
+    key_hints,
+    printable,
+    wrapped,
+)
 from rltui.views.palette import Palette
 from rltui.views.states import action_table
 from rltui.worlds.grid import GridWorld
@@ -26,15 +36,18 @@ class _Scrolling(DeskPane):
         self._scroll.top = max(self._scroll.top + rows, 0)
         return True
 
-    def page(self, title: str, lines: Lines, height: int) -> Drawing:
+    def page(self, title: str, lines: Lines, height: int, footer: Line) -> Drawing:
         shown = [lines[row] for row in self._scroll.window(len(lines), height)]
         more = key_hints([("x", "shows all")], self.palette) if len(lines) > height else []
-        return Drawing(shown, title, self._scroll.hint(len(lines), height, self.palette), more)
+        return Drawing(shown, title, more, footer)
 
 
 class StepPane(_Scrolling):
     def draw(self, width: int, height: int) -> Drawing:
-        return self.page(*step_story(self.desk, width, height, self.palette), height)
+        title, lines = step_story(self.desk, width, height, self.palette)
+        # Where the lines overflow, the exact answer stays in sight on the frame.
+        exact = len(lines) > height and "".join(part.text for part in lines[-1]).startswith(" exact ")
+        return self.page(title, lines[: len(lines) - exact], height, lines[-1][1:] if exact else [])
 
 
 class StatePane(_Scrolling):
@@ -45,7 +58,7 @@ class StatePane(_Scrolling):
             if desk.selected is not None
             else max(agent_state(desk), int(desk.snapshot.mdp.starts[0]) * (desk.snapshot.place is None))
         )
-        return self.page(*state_story(desk, state, width, self.palette), height)
+        return self.page(*state_story(desk, state, width, self.palette), height, [])
 
 
 def step_story(desk: Desk, width: int, height: int, palette: Palette) -> tuple[str, Lines]:
@@ -64,8 +77,6 @@ def step_story(desk: Desk, width: int, height: int, palette: Palette) -> tuple[s
     if not snapshot.narration:
         return "Start here", indented(_welcome(desk, width - 2, height, palette))
     texts = [part for text in snapshot.narration for part in _folded(text, width - 1)]
-    if len(texts) > height and texts[-1].startswith("exact "):  # The exact answer stays in sight.
-        texts.insert(height - 1, texts.pop())
     return "This step", indented([highlighted(text, palette) for text in texts])
 
 
@@ -78,7 +89,7 @@ def state_story(desk: Desk, state: int, width: int, palette: Palette) -> tuple[s
         return title, indented(wrapped(_why_no_actions(desk, state), width - 2, palette.inks["dim"]))
     facts = [f"value {number(snapshot.estimate.values[state])}"]
     facts += [f"exact {number(snapshot.truth.values[state])}"] if snapshot.truth else []
-    facts += [] if snapshot.algorithm.plans else [f"{snapshot.visits[state]:,} visits"]
+    facts += [] if snapshot.algorithm.plans else [counted(snapshot.visits[state], "visit")]
     table = action_table(world, snapshot.mdp, [state], snapshot.estimate, snapshot.truth, width, palette)
     more = [[Segment(printable(text))] for text in snapshot.inspection]
     return title, [[Segment(" " + ", ".join(facts))], *table, *indented(more)]
