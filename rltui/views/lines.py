@@ -62,10 +62,6 @@ def short(value: float, width: int, decimals: int = 2) -> str:
     return text if len(text) <= width else "…"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
-
-
 def tick(value: float) -> str:
     """A number for an axis or a legend: three figures, in five characters."""
     if 0 < abs(value) < 0.002:

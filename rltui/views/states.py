@@ -7,10 +7,10 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from rltui.algorithms.estimate import Estimate
-from rltui.algorithms.wording import given
+from rltui.algorithms.wording import counted, given
 from rltui.runs.truth import Truth
 from rltui.views.cell import ARROWS
-from rltui.views.lines import Line, Lines, counted, fitted, short
+from rltui.views.lines import Line, Lines, fitted, short
 from rltui.views.palette import Palette
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.mdp import Mdp

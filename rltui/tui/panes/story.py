@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from rich.segment import Segment
 
-from rltui.algorithms.wording import number
+from rltui.algorithms.wording import counted, number
 from rltui.tui.desk import Desk
 from rltui.tui.pane import Drawing, Scroll
 from rltui.tui.panes.base import DeskPane
