@@ -9,17 +9,7 @@ from rltui.tui.desk import Desk
 from rltui.tui.pane import Drawing, Scroll
 from rltui.tui.panes.base import DeskPane
 from rltui.tui.scenes import agent_state
-from rltui.views.lines import (
-    Line,
-    Lines,
-    counted,
-    fitted,
-    highlighted,
-    indented,
-    key_hints,
-    printable,
-    wrapped,
-)
+from rltui.views.lines import Line, Lines, fitted, highlighted, indented, key_hints, printable, wrapped
 from rltui.views.palette import Palette
 from rltui.views.states import action_table
 from rltui.worlds.grid import GridWorld
