@@ -45,7 +45,6 @@ class Algorithm:
     plans: bool = False
     starts_anywhere: bool = False
     interpreted: bool = False
-    remembers: bool = False  # Its actions depend on the episode so far, not only on its state.
     check: Callable[[Settings], None] | None = None  # Refuses settings that do not go together.
     extra: str = ""  # The optional install that it needs.
 

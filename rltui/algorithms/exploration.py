@@ -163,7 +163,7 @@ def explorer_for(setup: Setup) -> Explorer:
         return Boltzmann(schedule_for(schedule, temperature, end, steps, setup.clock), scratch)
     if schedule != "constant" and end > 1:
         raise RltuiError(f"decay-to must be from 0 to 1 for epsilon, not {end:g}")
-    return EpsilonGreedy(schedule_for(schedule, epsilon, end, steps, setup.clock), scratch)
+    return EpsilonGreedy(schedule_for(schedule, epsilon, min(end, epsilon), steps, setup.clock), scratch)
 
 
 def explorer_among(setup: Setup, kinds: tuple[str, ...], need: str) -> Explorer:
@@ -176,7 +176,9 @@ def explorer_among(setup: Setup, kinds: tuple[str, ...], need: str) -> Explorer:
 def final_epsilon(settings: Settings) -> float:
     """The share of random actions that a run ends up taking; 0 if it explores in some other way."""
     kind, epsilon, _, _, schedule, end, _ = _chosen(settings)
-    return 0.0 if kind != "epsilon-greedy" else float(epsilon if schedule == "constant" else end)
+    return (
+        0.0 if kind != "epsilon-greedy" else float(epsilon if schedule == "constant" else min(end, epsilon))
+    )
 
 
 def _chosen(settings: Settings) -> list[Any]:

@@ -22,6 +22,10 @@ class Method:
         """Anything more that is known about a state that the user has selected."""
         return []
 
+    def remembers(self) -> bool:
+        """Whether its actions depend on the episode so far, and not only on its state."""
+        return False
+
 
 class Learner(Method):
     """Learns from experience."""

@@ -26,7 +26,7 @@ def read_policy(policy: str | Path, world: World) -> str:
         raise RltuiError(
             f"{path} is a run in {engine.world.name}, whose states or actions are not {world.name}'s"
         )
-    if not engine.senses.steady() or engine.algorithm.remembers:
+    if not engine.memoryless:
         raise RltuiError(
             f"{path}: its actions depend on more than the state; `rltui train` estimates its value"
         )

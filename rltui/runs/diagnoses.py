@@ -58,8 +58,7 @@ def diagnose(engine: Engine, estimate: Estimate) -> list[Diagnosis]:
         advice = f"{optimism}drive the agent there by hand.".capitalize()
         found.append(Diagnosis("No positive reward has been seen yet.", advice))
     # With a memory, the arrows on the grid are not the whole policy.
-    memoryless = engine.senses.steady() and not engine.algorithm.remembers
-    if not found and memoryless and survey.can_end and engine.steps - stage >= survey.fair_steps:
+    if not found and engine.memoryless and survey.can_end and engine.steps - stage >= survey.fair_steps:
         state = loop_state(engine.mdp, estimate.policy)
         _looks_left[engine] = _GRACE if state is None else _looks_left.get(engine, 0) - 1
         if state is not None and _looks_left[engine] < 0 and not survey.best_to_loop:

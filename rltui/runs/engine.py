@@ -66,6 +66,11 @@ class Engine:
     def last_step(self) -> Record | None:
         return self.recent.latest(1)[0] if self.steps else None
 
+    @property
+    def memoryless(self) -> bool:
+        """Whether the greedy policy is a function of the true state, so that its estimate is all of it."""
+        return self.senses.steady() and not self.method.remembers()
+
     def estimate(self) -> Estimate:
         """What has been learned, by true state. Terminal states are worth 0, whatever the table holds."""
         estimate = self.senses.over_true_states(self.method.estimate())

@@ -45,7 +45,7 @@ class Follower(Learner):
 
 def greedy_value(engine: Engine, estimate: Estimate) -> GreedyValue:
     """`estimate` is the engine's latest. Ties are split evenly, and the run is left as it was."""
-    if engine.senses.steady() and not engine.algorithm.remembers:
+    if engine.memoryless:
         return GreedyValue(start_value(engine.mdp, engine.world.gamma, estimate.policy), exact=True)
     return GreedyValue(_mean_return(_greedy_twin(engine)), exact=False)
 

@@ -68,7 +68,6 @@ DEEP = by_name(
         0,
         1,
         above_low=True,
-        symbol="τ",
         when=("target", ("soft",)),
     ),
     Setting("double", False, "The learning network picks the next action and the target network values it."),
@@ -83,13 +82,10 @@ DEEP = by_name(
         "How much of the sampling bias importance weights undo; 1 is all of it.",
         0,
         1,
-        symbol="β",
         when=_PRIORITIZED,
     ),
     Setting("noisy", False, "Explore through learned noise on the weights (NoisyNet).", restarts=True),
-    Setting(
-        "sigma", 0.5, "The noise's size at first.", 0, 10, symbol="σ", restarts=True, when=("noisy", (True,))
-    ),
+    Setting("sigma", 0.5, "The noise's size at first.", 0, 10, restarts=True, when=("noisy", (True,))),
     Setting(
         "categorical", False, "Learn the distribution of returns, not just its mean (C51).", restarts=True
     ),

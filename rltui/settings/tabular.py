@@ -67,7 +67,13 @@ _EXPLORATION = by_name(
         choices=("constant", *_DECAYS),
         when=("explore", ("epsilon-greedy", "boltzmann")),
     ),
-    Setting("decay_to", 0.01, "Where epsilon or the temperature ends.", 0, when=("schedule", _DECAYS)),
+    Setting(
+        "decay_to",
+        0.01,
+        "Where epsilon or the temperature ends. Epsilon never rises.",
+        0,
+        when=("schedule", _DECAYS),
+    ),
     Setting("decay_steps", 10_000, "Steps that it takes to get there.", 1, when=("schedule", _DECAYS)),
 )
 

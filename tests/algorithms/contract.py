@@ -51,6 +51,14 @@ def check_rewind_is_exact(new_run, steps=300):
         assert outcome(run) == seen[step]
 
 
+def check_the_past_replays(run):
+    run.advance(5)
+    before, end = outcome(run), run.engine.steps
+    run.seek(0)
+    run.seek(end)
+    assert outcome(run) == before
+
+
 def check_explanations_show_the_table(new_run, steps=120):
     run, changes, sums = new_run(), 0, 0
     for _ in range(steps):

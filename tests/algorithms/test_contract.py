@@ -75,11 +75,7 @@ def test_settings_and_walls_can_change_between_any_two_steps(name):
         except RltuiError as error:
             assert "must be" in str(error)
         contract.look_at(run)
-    run.advance(5)
-    before, end = contract.outcome(run), run.engine.steps
-    run.seek(0)
-    run.seek(end)
-    assert contract.outcome(run) == before
+    contract.check_the_past_replays(run)
 
 
 @pytest.mark.parametrize("name", TABULAR)

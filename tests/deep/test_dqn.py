@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from rltui.algorithms.records import GREEDY
 from rltui.algorithms.wording import number
 from rltui.errors import RltuiError
 from rltui.runs.rollouts import greedy_value
@@ -97,8 +98,9 @@ def test_the_distributions_shown_have_the_values_as_their_means():
 
 
 def test_noise_alone_explores():
-    run = make_run(SLIPPERY, "dqn", noisy=True, epsilon=0, decay_to=0, train_every=10**6)
+    run = make_run(SLIPPERY, "dqn", noisy=True, epsilon=0, decay_steps=1, train_every=10**6)
     taken = take(run, 1000)
+    assert (taken["reason"] == GREEDY).all()
     assert len(set(taken["action"][taken["state"] == 0])) == 4
     noise = run.engine.method.weights.noise
     assert np.mean(noise[:129] ** 4) == pytest.approx(1, abs=0.4)  # f(x) ** 4 is x ** 2.
@@ -161,11 +163,7 @@ def test_settings_and_walls_can_change_between_any_two_steps(name, interpreted, 
         except RltuiError as error:
             assert "must be" in str(error)
         contract.look_at(run)
-    run.advance(5)
-    before, end = contract.outcome(run), run.engine.steps
-    run.seek(0)
-    run.seek(end)
-    assert contract.outcome(run) == before
+    contract.check_the_past_replays(run)
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,10 @@ def test_the_belief_follows_bayes_rule():
         assert explanation(run)[3].endswith(f"= {belief.max():.3f}")
 
 
+def test_under_full_sight_qmdp_is_exactly_optimal():
+    assert value_of(make_run("frozen-lake", "qmdp")) == (pytest.approx(0.542026, abs=1e-6), True)
+
+
 def test_a_belief_made_impossible_by_an_edit_starts_over():
     world = grid("S.#S.G", step_reward=0)
     run = driven(world, "qmdp", "up", observe="walls")

@@ -87,7 +87,6 @@ _QMDP = Algorithm(
     "Littman, Cassandra & Kaelbling 1995",
     (*SIGHT, "seed"),
     Qmdp.build,
-    remembers=True,
 )
 _RECURRENT = Algorithm(
     "recurrent-dqn",
@@ -112,7 +111,6 @@ _RECURRENT = Algorithm(
     _DEFAULTS
     | {"alpha": 0.003, "alpha_steps": 5000, "decay_steps": 3000, "train_every": 4, "sync_every": 200},
     interpreted=True,
-    remembers=True,
     check=_check,
     extra="jax",
 )

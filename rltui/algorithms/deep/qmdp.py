@@ -7,7 +7,7 @@ from rltui.algorithms.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.method import Learner
 from rltui.algorithms.records import GREEDY
 from rltui.algorithms.row import Row
-from rltui.algorithms.senses import Senses
+from rltui.algorithms.senses import PartialSight, Senses
 from rltui.algorithms.wording import Names, given, number
 from rltui.arrays import Floats, Ints, Record, Rng
 from rltui.jit import compiled
@@ -109,6 +109,9 @@ class Qmdp(Learner):
         for index in range(size):
             self.chances[index] /= evidence
             bayes["posterior"] = max(bayes["posterior"], self.chances[index])
+
+    def remembers(self) -> bool:
+        return isinstance(self.senses, PartialSight)
 
     def frozen(self) -> Learner:
         return self

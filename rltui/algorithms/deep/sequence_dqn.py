@@ -54,7 +54,7 @@ class SequenceDqn(Learner):
         self.history = memory.array("history", (shape.history, 2), np.int32)
         # For the screen: the history in which each true state was last left.
         self.latest = memory.array("history.latest", (len(setup.mdp.choices), shape.history, 2), np.int32)
-        self.remembered: dict[bytes, Floats] | None = None  # Once frozen: the values of each history.
+        self.known: dict[bytes, Floats] | None = None  # Once frozen: the values of each history.
         # Once now, so that JAX's compiling is not timed as learning.
         self._values(self.history[None])
         self._proposal(np.zeros((len(self.batch), shape.history, 2), np.int32))
@@ -66,17 +66,17 @@ class SequenceDqn(Learner):
     def act(self, state: int, rng: Rng) -> tuple[int, int]:
         self.history[-1, 0] = state
         size = self.senses.choices[state]
-        if self.remembered is None:
+        if self.known is None:
             return self.explorer.choose(Row(self._values(self.history[None]), 0, size), state, rng)
-        if (key := self.history.tobytes()) not in self.remembered:
-            self.remembered[key] = self._values(self.history[None])
-        return Row(self.remembered[key], 0, size).pick_greedy(rng.random()), GREEDY
+        if (key := self.history.tobytes()) not in self.known:
+            self.known[key] = self._values(self.history[None])
+        return Row(self.known[key], 0, size).pick_greedy(rng.random()), GREEDY
 
     def learn(self, step: Record, rng: Rng) -> float:
         self.history[-1, 0] = step["state"]
         self.latest[step["origin"]] = self.history
         self.history[:] = extended(self.history, step["after"], MOVED + step["action"])
-        if self.remembered is not None:
+        if self.known is not None:
             return 0.0
         self.replay.keep_step(step)
         error = self._fit_batch(rng) if self.routine.update_due(self.replay.fill["held"]) else 0.0
@@ -122,9 +122,12 @@ class SequenceDqn(Learner):
     def _values(self, histories: Ints) -> Floats:
         return np.asarray(self.model.values(self.weights, histories), float)
 
+    def remembers(self) -> bool:
+        return True
+
     def frozen(self) -> Learner:
         player = copy(self)
-        player.remembered = {}
+        player.known = {}
         return player
 
     def estimate(self) -> Estimate:
