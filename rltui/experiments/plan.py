@@ -13,10 +13,18 @@ from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.user import algorithm_from, code_of, open_algorithm
 from rltui.algorithms.user_code import UserCode
 from rltui.errors import RltuiError
-from rltui.settings import SETTINGS
+from rltui.experiments.spelling import (
+    KNOWN,
+    flags_for,
+    known_name,
+    parsed_settings,
+    read_settings,
+    spelled,
+    sweep_text,
+    sweep_values,
+)
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting, Settings, by_name
-from rltui.worlds.checks import suggest
 from rltui.worlds.world import World
 
 SIZES = by_name(
@@ -28,7 +36,6 @@ SIZES = by_name(
 )
 MAX_VARIANTS = 1000
 MAX_NUMBERS = 50_000_000  # Kept for all variants together.
-KNOWN = SETTINGS | RULES
 
 # An algorithm, alone or with settings of its own: "sarsa:alpha=0.5,epsilon=0.2" or ("sarsa", {"alpha": 0.5}).
 Choice = str | Algorithm | tuple[str | Algorithm, Mapping[str, object]]
@@ -99,8 +106,10 @@ def make_plan(
     size = {name: SIZES[name].parse(value) for name, value in sizes.items() if value is not None}
     if {"episodes", "steps"} <= size.keys():
         raise RltuiError("give episodes or steps, not both")
-    shared = _parsed(settings or {})
-    swept = {_known(name): _values(_known(name), values) for name, values in (sweeps or {}).items()}
+    shared = parsed_settings(settings or {})
+    swept = {
+        known_name(name): sweep_values(known_name(name), values) for name, values in (sweeps or {}).items()
+    }
     shared = {name: value for name, value in shared.items() if strict or name not in swept}
     chosen = [read_choice(algo) for algo in algos]
     _check_sweeps(swept, shared, len(chosen))
@@ -144,73 +153,12 @@ def make_plan(
     return Plan(world, tuple(variants), size["runs"], length, unit, last, checks, shared, swept, tuple(flags))
 
 
-def read_sweeps(texts: Sequence[str]) -> dict[str, str]:
-    """From texts like "alpha=0.1,0.5"."""
-    sweeps: dict[str, str] = {}
-    for text in texts:
-        name, sign, values = text.partition("=")
-        if not sign:
-            raise RltuiError(f"a sweep is written like alpha=0.1,0.5, not {text!r:.40}")
-        if _known(name) in sweeps:
-            raise RltuiError(f"{name} is swept twice; list all of its values once")
-        sweeps[_known(name)] = values
-    return sweeps
-
-
-def read_settings(text: str) -> dict[str, Any]:
-    """From text like "alpha=0.5,hidden=64,64", with commas or spaces between settings."""
-    first, *parts = re.split(r"(?:^|[,\s]+)([A-Za-z][\w-]*)\s*=", text.strip())
-    if first:
-        raise RltuiError(f"settings are written like alpha=0.5,epsilon=0.2, not {text!r:.40}")
-    return _parsed(dict(zip(parts[::2], parts[1::2], strict=True)))
-
-
-def sweep_text(name: str, values: Sequence[object]) -> str:
-    return f"{KNOWN[name].label}={_separator(name).join(map(KNOWN[name].show, values))}"
-
-
-def spelled(settings: Settings, between: str = " ", symbols: bool = True) -> str:
-    names = {name: (symbols and KNOWN[name].symbol) or KNOWN[name].label for name in settings}
-    return between.join(f"{names[name]}={KNOWN[name].show(value)}" for name, value in settings.items())
-
-
-def flags_for(settings: Settings) -> list[str]:
-    words = []
-    for name, value in settings.items():
-        label = KNOWN[name].label
-        switch = [f"--{label}" if value else f"--no-{label}"]
-        words += switch if isinstance(value, bool) else [f"--{label}", KNOWN[name].show(value)]
-    return words
-
-
-def _known(name: str) -> str:
-    key = name.strip().lower().replace("-", "_").strip("_")
-    if key not in KNOWN:
-        raise RltuiError(f"no setting is named {name!r:.40}; {suggest(key, list(KNOWN))}")
-    return key
-
-
-def _parsed(settings: Mapping[str, object]) -> dict[str, Any]:
-    return {_known(name): KNOWN[_known(name)].parse(value) for name, value in settings.items()}
-
-
-def _separator(name: str) -> str:
-    return ";" if isinstance(KNOWN[name].default, tuple) else ","
-
-
-def _values(name: str, values: str | Sequence[object]) -> tuple[Any, ...]:
-    if isinstance(values, str):
-        values = [part for part in values.split(_separator(name)) if part.strip()]
-    parsed = list(dict.fromkeys(map(KNOWN[name].parse, values)))
-    return tuple(sorted(parsed) if isinstance(KNOWN[name].default, int | float) else parsed)
-
-
 def read_choice(algo: Choice) -> tuple[Algorithm, dict[str, Any]]:
     name, own = algo if isinstance(algo, tuple) else (algo, {})
     if isinstance(name, Algorithm):
-        return name, _parsed(own)
+        return name, parsed_settings(own)
     name, *text = re.split(r":(?=\s*[\w-]+\s*=)", str(name), maxsplit=1)
-    return open_algorithm(name), read_settings("".join(text)) | _parsed(own)
+    return open_algorithm(name), read_settings("".join(text)) | parsed_settings(own)
 
 
 def _choice_text(algorithm: Algorithm, own: Settings) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rltui.arrays import Floats
-from rltui.experiments.plan import KNOWN
 from rltui.experiments.results import Comparison, Measure, Result
+from rltui.experiments.spelling import KNOWN
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rltui.api.job import world_words
-from rltui.experiments.plan import flags_for
+from rltui.experiments.spelling import flags_for
 from rltui.runs.run import Run
 from rltui.runs.timeline import Change
 from rltui.worlds.world import World

@@ -84,9 +84,9 @@ def compare(
     """Compare algorithms or settings over many seeds."""
     from rltui.api.comparing import prepare_plan
     from rltui.experiments.export import as_fields
-    from rltui.experiments.plan import read_sweeps
     from rltui.experiments.results import Comparison
     from rltui.experiments.running import Interrupted, run_plan
+    from rltui.experiments.spelling import read_sweeps
     from rltui.settings.setting import Setting
     from rltui.views.comparison_files import check_export, export_comparison
     from rltui.views.figures import check_figure

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rltui.errors import RltuiError
 from rltui.experiments.export import compare_command
-from rltui.experiments.plan import KNOWN, read_choice, read_settings, spelled
 from rltui.experiments.plan import Choice as Algo
+from rltui.experiments.plan import read_choice
+from rltui.experiments.spelling import KNOWN, read_settings, spelled
 from rltui.runs.worker import Notice
 from rltui.tui import lessons
 from rltui.tui.actions.algorithms import algorithm_picker

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
-from rltui.experiments.plan import spelled
 from rltui.experiments.results import MOST_DRAWN
+from rltui.experiments.spelling import spelled
 from rltui.tui.compare.actions import ACTIONS
 from rltui.tui.pane import Drawing
 from rltui.views import comparison_charts as charts

@@ -9,7 +9,8 @@ from rich.segment import Segment
 from rltui.api.job import world_words as source_words
 from rltui.errors import RltuiError
 from rltui.experiments.export import train_command
-from rltui.experiments.plan import Variant, flags_for
+from rltui.experiments.plan import Variant
+from rltui.experiments.spelling import flags_for
 from rltui.runs.run import Run
 from rltui.runs.session import Session
 from rltui.tui.picker import Choice, Picker

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.segment import Segment
 
-from rltui.experiments.plan import KNOWN, sweep_text
+from rltui.experiments.spelling import KNOWN, sweep_text
 from rltui.tui.picker import Choice, Picker, matching
 from rltui.views.lines import Lines, wrapped
 from rltui.views.palette import Palette
