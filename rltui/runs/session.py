@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rltui.algorithms.algorithm import Algorithm
+from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.wording import given
 from rltui.errors import RltuiError
 from rltui.runs.engine import Engine
@@ -132,9 +133,13 @@ class Session:
         self.say("Back in the run before the restart.")
 
     def open(self, world: World, run: Run | None = None) -> None:
-        """Another world altogether: with a run on it, or under the same algorithm."""
-        algorithm = self.engine.algorithm
-        self.adopt(run or self._fitting_run(world, algorithm, algorithm.changed(self.engine.settings)))
+        """Another world altogether: with a run on it, or under the same algorithm if that can take it."""
+        try:
+            run = run or self._fitting_run(world, self.engine.algorithm, self.engine.settings)
+        except RltuiError as error:
+            run = self._fitting_run(world, find_algorithm("q-learning"), {})
+            self.say(f"Back to Q-learning: {error}")
+        self.adopt(run)
         self.earlier.clear()
 
     def adopt(self, run: Run) -> None:

@@ -46,6 +46,7 @@ class RltuiApp(App[None]):
         self,
         document: Document,
         run: Run,
+        recovery: Recovery | None = None,
         *,
         theme: str | None = None,
         budget: float = math.inf,
@@ -56,7 +57,7 @@ class RltuiApp(App[None]):
         self.animation_level = "none"
         self.main = MainScreen(self, document, run)
         self.desk = self.main.desk
-        self.recovery = Recovery()
+        self.recovery = recovery or Recovery()
         for own in THEMES:
             self.register_theme(own)
         if theme and theme not in self.available_themes:

@@ -7,14 +7,14 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from rltui.api.job import Job
+from rltui.api.job import Job, prepare
 from rltui.errors import RltuiError
 from rltui.runs.session import Session
-from rltui.runs.worker import Notice
-from rltui.tui.actions.files import OFFER, resume_run
+from rltui.tui.actions.files import OFFER
 from rltui.tui.app import RltuiApp
 from rltui.tui.document import Document
 from rltui.tui.guardian import Guardian
+from rltui.tui.recovery import Recovery
 
 SSH_BUDGET = 16  # kB a second.
 
@@ -32,21 +32,20 @@ def launch(
     if bandwidth is None:
         bandwidth = SSH_BUDGET if os.environ.get("SSH_CONNECTION") else math.inf
     ascii_only = not _speaks_utf8() if ascii_only is None else ascii_only
-    app = RltuiApp(
-        Document.of(job.origin),
-        job.run(),
-        theme=theme,
-        budget=1000 * bandwidth,
-        ascii_only=ascii_only,
-    )
-    desk, orphans = app.desk, app.recovery.orphans()
-    desk.announce_document()
+    recovery = Recovery()
+    orphans = recovery.orphans()
     if resume and not orphans:
         raise RltuiError("there is nothing to resume: no run was cut off")
-    if resume:
-        resume_run(desk, app.recovery.take(orphans[0], job.algorithm))
+    back = recovery.take(orphans[0], job.algorithm) if resume else None
+    document = back.document if back else Document.of(job.origin)
+    run = (back.run or prepare(document.world).run()) if back else job.run()
+    app = RltuiApp(document, run, recovery, theme=theme, budget=1000 * bandwidth, ascii_only=ascii_only)
+    desk = app.desk
+    desk.announce_document()
+    if back:
+        desk.say(back.greeting)
     elif orphans:
-        desk.notice = Notice(f"{OFFER} {desk.notice.text if desk.notice else ''}")
+        desk.say(f"{OFFER} {desk.notice.text if desk.notice else ''}")
     desk.send(Session.set_speed, speed)
     desk.send(Session.set_running, running)
 

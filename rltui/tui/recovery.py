@@ -25,6 +25,10 @@ class Recovered:
     run: Run | None  # None if only the layout could be had; `remarks` says why.
     remarks: tuple[str, ...]
 
+    @property
+    def greeting(self) -> str:
+        return "; ".join(self.remarks) or "Your work is back."
+
 
 class Recovery:
     """Each instance has a file of its own, and a lock on it for as long as it lives."""

@@ -6,7 +6,9 @@ import numpy as np
 
 from rltui.algorithms.records import NO_ACTION
 from rltui.runs.snapshot import Snapshot
+from rltui.runs.truth import Score
 from rltui.tui.desk import Desk
+from rltui.views.lines import tick
 from rltui.views.scene import Scene
 from rltui.worlds.grid import GridWorld
 
@@ -28,6 +30,10 @@ def view_titles(snapshot: Snapshot) -> dict[str, str]:
         "table": "Q-table" if estimate.q is not None else "Table of values",
     }
     return {view: title for view, title in titles.items() if title}
+
+
+def leaning(score: Score) -> str:
+    return f"{'over' if score.bias > 0 else 'under'}estimates by {tick(abs(score.bias))}"
 
 
 def agent_state(desk: Desk) -> int:

@@ -19,7 +19,6 @@ from rltui.tui.desk import Desk
 from rltui.tui.dialogs import Option
 from rltui.tui.document import Document
 from rltui.tui.picker import Choice, Picker, matching
-from rltui.tui.recovery import Recovered
 from rltui.views.lines import Lines, wrapped
 from rltui.views.palette import Palette
 from rltui.views.sheet import outline
@@ -189,18 +188,16 @@ def recover(desk: Desk) -> None:
         raise RltuiError("no run was cut off")
 
     def take(path: Path) -> None:
-        after_saving(desk, lambda: resume_run(desk, recovery.take(path, desk.snapshot.algorithm)))
+        back = recovery.take(path, desk.snapshot.algorithm)
+        desk.show(back.document, back.run)
+        desk.say(back.greeting)
 
     options = [
-        Option(str(number), _summary(path), partial(take, path)) for number, path in enumerate(orphans[:9], 1)
+        Option(str(number), _summary(path), partial(after_saving, desk, partial(take, path)))
+        for number, path in enumerate(orphans[:9], 1)
     ]
     options.append(Option("D", "delete these", lambda: recovery.drop(orphans[:9])))
     desk.choose("Runs that were cut off", "Take back", options)
-
-
-def resume_run(desk: Desk, recovered: Recovered) -> None:
-    desk.show(recovered.document, recovered.run)
-    desk.say("; ".join(recovered.remarks) or "Your work is back.")
 
 
 def _summary(path: Path) -> str:

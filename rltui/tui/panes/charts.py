@@ -8,6 +8,7 @@ from rltui.runs.snapshot import Snapshot
 from rltui.tui.desk import Desk
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import DeskPane
+from rltui.tui.scenes import leaning
 from rltui.views.chart import Series, chart, sparkline
 from rltui.views.lines import Lines, indented, key_hints, tick, wrapped
 
@@ -35,7 +36,8 @@ class ChartPane(DeskPane):
                 self._distance(width, height) if name == "distance" else self._by_episode(name, width, height)
             )
         if self.position == 0:
-            drawing.footer = key_hints([("g", "next chart")], self.palette)
+            hint = key_hints([("g", "" if drawing.footer else "next chart")], self.palette)
+            drawing.footer = hint + drawing.footer
         return drawing
 
     def on_click(self, event: Click) -> None:
@@ -91,7 +93,8 @@ class ChartPane(DeskPane):
             if lines and begun
             else self._waiting("How far the values are from the exact ones.", width, height)
         )
-        return Drawing(lines, "RMS error", aside)
+        footer = [Segment(leaning(snapshot.score), palette.inks["dim"])] if snapshot.score else []
+        return Drawing(lines, "RMS error", aside, footer)
 
     def _waiting(self, text: str, width: int, height: int) -> Lines:
         lines = indented(wrapped(text, width - 2, self.palette.inks["dim"]))

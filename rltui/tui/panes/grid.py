@@ -14,9 +14,9 @@ from rltui.tui.desk import Desk
 from rltui.tui.pane import MOVES, Drawing
 from rltui.tui.panes.base import DeskPane
 from rltui.tui.panes.tables import StateList
-from rltui.tui.scenes import inventory_shown, scene_for, view_titles
+from rltui.tui.scenes import inventory_shown, leaning, scene_for, view_titles
 from rltui.views.grid import Window, draw_grid, fitting_zoom, legend, window_on
-from rltui.views.lines import Line
+from rltui.views.lines import Line, key_hints
 from rltui.views.scene import ZOOMS, Cell, Scene, Zoom
 from rltui.worlds.grid import GridWorld
 
@@ -63,7 +63,10 @@ class GridPane(DeskPane):
         footer = key + [Segment("  ")] * bool(key) + self._caption(scene, view)
         title = {"edit": "Editing", "drive": "Driving"}.get(desk.mode, titles[view])
         return Drawing(
-            draw_grid(scene, window, self.palette), title, self._whereabouts(scene, window), footer
+            draw_grid(scene, window, self.palette),
+            title,
+            self._switch(view) or self._whereabouts(scene, window),
+            footer,
         )
 
     def step_zoom(self, inward: bool) -> None:
@@ -155,6 +158,12 @@ class GridPane(DeskPane):
             self.desk.send(Session.drive, action)
         return action is not None
 
+    def _switch(self, view: str) -> Line:
+        snapshot = self.desk.snapshot
+        if view not in ("error", "exact") or snapshot.algorithm.aim != "on-policy" or snapshot.truth is None:
+            return []
+        return key_hints([("*", "ε-greedy" if snapshot.truth.label == "Q*" else "Q*")], self.palette)
+
     def _whereabouts(self, scene: Scene, window: Window) -> Line:
         world, parts = scene.world, []
         if world.items:
@@ -182,7 +191,7 @@ class GridPane(DeskPane):
         if snapshot.truth and view == "exact":
             return [Segment(f"the start is worth {number(snapshot.truth.solution.start_value)}", dim)]
         if snapshot.score and view == "error":
-            return [Segment(f"✗ wrong arrow  mean {number(snapshot.score.bias, '+')}", dim)]
+            return [Segment(f"✗ wrong  {leaning(snapshot.score)}", dim)]
         return self._verdict()
 
     def _verdict(self) -> Line:
@@ -194,6 +203,8 @@ class GridPane(DeskPane):
             return [Segment(f"RMS error {number(score.rms_error)}", inks["dim"])]
         best = "optimal" if truth.label == "Q*" else truth.label
         text = f"{score.right_count:,} of {score.counted:,} {'arrows ' * (best == 'optimal')}{best}"
-        if greedy and self.size.width > 74:
-            text += f"  greedy value {number(greedy.value)}{'' if greedy.exact else ' by rollouts'}"
+        if greedy and not greedy.exact:  # The arrows are then only a sample of the policy.
+            text = f"greedy value {number(greedy.value)} by rollouts"
+        elif greedy and self.outer_size.width > 74:
+            text += f"  greedy value {number(greedy.value)}"
         return [Segment(text, inks["good" if score.right_count == score.counted else "dim"])]

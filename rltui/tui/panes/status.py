@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from textual.events import Click
 
+from rltui.runs.snapshot import Snapshot
 from rltui.tui.commands import command_for, perform
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import DeskPane
@@ -56,13 +57,13 @@ class NoticeLine(DeskPane):
 
     def message(self, width: int) -> Lines:
         desk, inks = self.desk, self.palette.inks
-        diagnoses = desk.snapshot.review.diagnoses
+        worries = _worries(desk.snapshot)
         if desk.worker.busy:
             text, role = f"{desk.worker.busy}; space gives up", "warning"
         elif desk.notice and desk.notice.text:
             text, role = desk.notice.text, "bad" if desk.notice.is_error else "accent"
-        elif diagnoses and desk.mode != "edit":
-            text, role = f"{diagnoses[0].problem} {diagnoses[0].advice}", "warning"
+        elif worries and desk.mode != "edit":
+            text, role = worries[0], "warning"
         else:
             return []
         return indented(
@@ -77,6 +78,13 @@ class NoticeLine(DeskPane):
 
     def draw(self, width: int, height: int) -> Drawing:
         return Drawing(self.message(width))
+
+
+def _worries(snapshot: Snapshot) -> list[str]:
+    """Why the run is stuck, and then anything odd about the exact answer."""
+    worries = [f"{diagnosis.problem} {diagnosis.advice}" for diagnosis in snapshot.review.diagnoses]
+    problem = [snapshot.answer.problem] if snapshot.answer and snapshot.answer.problem else []
+    return [*problem, *worries, *(snapshot.truth.solution.notes if snapshot.truth else ())]
 
 
 class KeyLine(DeskPane):

@@ -56,14 +56,6 @@ def step_story(desk: Desk, width: int, height: int, palette: Palette) -> tuple[s
     snapshot = desk.snapshot
     if desk.inspecting and desk.selected is not None and not desk.screen.has_tables:
         return state_story(desk, desk.selected, width, palette)
-    if snapshot.answer and snapshot.answer.problem and desk.view in ("error", "exact"):
-        return "No exact answer", indented(
-            wrapped(snapshot.answer.problem, width - 2, palette.inks["warning"])
-        )
-    if snapshot.truth and snapshot.truth.solution.notes and desk.view == "exact":
-        return "About the exact answer", indented(
-            wrapped("\n".join(snapshot.truth.solution.notes), width - 2)
-        )
     if not snapshot.narration:
         return "Start here", indented(_welcome(desk, width - 2, height, palette))
     texts = [part for text in snapshot.narration for part in _folded(text, width - 1)]
