@@ -135,10 +135,11 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
 def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
     width = canvas.width
     if width >= (6 if face.value is not None else 8) and (face.value is not None or face.note):
-        canvas.put(0, 1, arrows(face.moves, 1), _BOLD)
-        room = min(width - 2 - (width > 6), 6)
+        ties = 4 if width >= 10 else 1
+        canvas.put(0, 1, arrows(face.moves, ties).center(ties), _BOLD)
+        room = min(width - 1 - ties - (6 < width < 10), 6)
         text = face.note[:room] if face.value is None else short(face.value, room, face.decimals)
-        canvas.put(0, 2, text.rjust(room), Style(underline=True) if face.brackets == "[]" else None)
+        canvas.put(0, 1 + ties, text.rjust(room), Style(underline=True) if face.brackets == "[]" else None)
     elif face.moves:
         canvas.centre(0, arrows(face.moves, max(width - 2, 1)), _BOLD)
     _draw_corner(canvas, face, palette, column=0)

@@ -50,7 +50,7 @@ def fitting_zoom(scene: Scene, width: int, height: int, square: bool = False) ->
     down = min(max(down, int(rows <= height)), across // 2 if across >= 5 else 1)
     if across < 2 or down < 1:
         return Zoom(1, 1, 1)
-    widest = 2 * down + 2 if square else (8, 10, 12, 16, 16, 18)[down - 1]
+    widest = 2 * down + 2 if square else (10 if across >= 10 else 8, 10, 12, 16, 16, 18)[down - 1]
     return Zoom(min(across, widest), down)
 
 

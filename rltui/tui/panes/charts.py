@@ -36,7 +36,7 @@ class ChartPane(DeskPane):
                 self._distance(width, height) if name == "distance" else self._by_episode(name, width, height)
             )
         if self.position == 0:
-            hint = key_hints([("g", "" if drawing.footer else "next chart")], self.palette)
+            hint = key_hints([("g", "· " if drawing.footer else "next chart")], self.palette)
             drawing.footer = hint + drawing.footer
         return drawing
 
@@ -93,7 +93,8 @@ class ChartPane(DeskPane):
             if lines and begun
             else self._waiting("How far the values are from the exact ones.", width, height)
         )
-        footer = [Segment(leaning(snapshot.score), palette.inks["dim"])] if snapshot.score else []
+        score = None if snapshot.algorithm.plans else snapshot.score
+        footer = [Segment(leaning(score), palette.inks["dim"])] if score else []
         return Drawing(lines, "RMS error", aside, footer)
 
     def _waiting(self, text: str, width: int, height: int) -> Lines:
