@@ -70,6 +70,7 @@ class Camera:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._review, self._review_due = Review(), 0.0
+        self._reviewed: tuple[int, object] = 0, None
         self._unscored: list[tuple[Mdp, Run, int, Estimate]] = []
 
     def take(self, commands_done: int) -> Snapshot:
@@ -137,6 +138,10 @@ class Camera:
 
     def _renew_review(self, estimate: Estimate) -> None:
         engine, began = self._session.engine, time.monotonic()
+        moment = engine.steps, engine.method  # The method is rebuilt whenever anything else changes.
+        if self._review_due and self._reviewed[0] == moment[0] and self._reviewed[1] is moment[1]:
+            return
+        self._reviewed = moment
         scored = engine.algorithm.aim != "policy" and len(engine.visits) <= SMALL_WORLD
         self._review = Review(
             greedy_value(engine, estimate) if scored else None, tuple(diagnose(engine, estimate))

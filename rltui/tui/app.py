@@ -75,6 +75,7 @@ class RltuiApp(App[None]):
 
     async def on_event(self, event: Event) -> None:
         if isinstance(self._driver, WireDriver):
+            self.main.pacer.wire = self._driver
             if isinstance(event, Resize):
                 self._driver.resized()
                 self.call_after_refresh(self.screen.refresh)

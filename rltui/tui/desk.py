@@ -28,7 +28,6 @@ class Desk:
         self.send = worker.send
         self.snapshot = worker.snapshot
         self.notice: Notice | None = None
-        self.rate = 0.0  # Measured steps a second.
         self.mode: Mode = "watch"
         self.view = "values"
         self.first_chart = 0

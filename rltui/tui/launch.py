@@ -4,7 +4,9 @@ import locale
 import math
 import os
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from rltui.api.job import Job, prepare
@@ -38,8 +40,9 @@ def launch(
         raise RltuiError("there is nothing to resume: no run was cut off")
     back = recovery.take(orphans[0], job.algorithm) if resume else None
     document = back.document if back else Document.of(job.origin)
-    run = (back.run or prepare(document.world).run()) if back else job.run()
-    app = RltuiApp(document, run, recovery, theme=theme, budget=1000 * bandwidth, ascii_only=ascii_only)
+    with _apologising("preparing; a large world or a first launch takes some seconds"):
+        run = (back.run or prepare(document.world).run()) if back else job.run()
+        app = RltuiApp(document, run, recovery, theme=theme, budget=1000 * bandwidth, ascii_only=ascii_only)
     desk = app.desk
     desk.announce_document()
     if back:
@@ -64,6 +67,16 @@ def launch(
     os._exit(
         128 + guardian.signalled if guardian.signalled else int(failed)
     )  # Without waiting for a compiler.
+
+
+@contextmanager
+def _apologising(text: str) -> Iterator[None]:
+    timer = threading.Timer(1, print, [f"rltui: {text}"], {"file": sys.stderr})
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def _speaks_utf8() -> bool:

@@ -1,10 +1,6 @@
 """The main screen: it lays the panes out, hands them each snapshot, and routes keys."""
 
-import asyncio
-import math
-import os
 import threading
-import time
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -19,8 +15,8 @@ from rltui.tui.actions import comparing, editing, exporting, files, general, run
 from rltui.tui.commands import command_for, perform
 from rltui.tui.desk import Desk
 from rltui.tui.document import Document
-from rltui.tui.driver import TICK_SECONDS, WireDriver
 from rltui.tui.lessons import LessonStrip
+from rltui.tui.pacing import Pacer
 from rltui.tui.pane import Drawing, Pane, Sketch
 from rltui.tui.panes.charts import ChartPane
 from rltui.tui.panes.form import Form
@@ -34,9 +30,6 @@ from rltui.views.lines import wrapped
 
 if TYPE_CHECKING:
     from rltui.tui.app import RltuiApp
-
-FRAME_SECONDS = 1 / 24
-SHARED_CORE_SHARE = 0.12  # Of the only core, for drawing, while the run wants all of it.
 
 
 class News(Message):
@@ -57,19 +50,17 @@ class MainScreen(Screen[None]):
         self.lesson = LessonStrip(desk)
         self.too_small = Sketch(self._too_small, "too-small", framed=False)
         self.plan: Plan | None = None
-        self._timer: asyncio.TimerHandle | None = None
-        self._frame_began = self._frame_cpu = 0.0
-        self._measured = 0.0, 0  # When the speed was last measured, and the steps then.
+        self.pacer = Pacer(desk.worker, lambda: self.call_later(self.paint))
+        self._tables = Vertical(*self.tables, id="tables")
+        self._work = Horizontal(self.grid, self._tables, id="work")
+        self._side = Vertical(self.algorithms, self.form, self.tiles, id="side")
+        self._bottom = Horizontal(self.step, *self.charts, id="bottom")
 
     @property
     def has_tables(self) -> bool:
         return self.tables[0].display
 
     def compose(self) -> ComposeResult:
-        self._tables = Vertical(*self.tables, id="tables")
-        self._work = Horizontal(self.grid, self._tables, id="work")
-        self._side = Vertical(self.algorithms, self.form, self.tiles, id="side")
-        self._bottom = Horizontal(self.step, *self.charts, id="bottom")
         self.fit_panes()
         top = Horizontal(self._work, self._side, id="top")
         yield from (self.bars[0], self.lesson, top, self._bottom, *self.bars[1:], self.too_small)
@@ -93,19 +84,12 @@ class MainScreen(Screen[None]):
 
     def on_news(self) -> None:
         desk = self.desk
-        snapshot, notices = desk.worker.collect()
-        if not snapshot.running and desk.snapshot.running and self._wire:
-            self._wire.hurry()
-        desk.snapshot = snapshot
+        desk.snapshot, notices = desk.worker.collect()
         desk.notice = notices[-1] if notices else desk.notice
-        if snapshot.commands_done == desk.worker.commands_sent:
+        if desk.snapshot.commands_done == desk.worker.commands_sent:
             desk.reconcile()
-        self._measure_speed()
-        if snapshot.running and self._wire:
-            self._wire.steady()
+        self.pacer.received(desk.snapshot)
         self.paint()
-        if self._timer is None:
-            self._schedule_frame()
 
     def press(self, event: Key) -> bool:
         if event.key in ("ctrl+p", "ctrl+z"):
@@ -168,41 +152,6 @@ class MainScreen(Screen[None]):
         self.set_focus(panes[(at + turn) % len(panes)])
         self.form.describe()
 
-    @property
-    def _wire(self) -> WireDriver | None:
-        driver = self.app._driver
-        return driver if isinstance(driver, WireDriver) else None
-
-    def _schedule_frame(self) -> None:
-        wire, snapshot = self._wire, self.desk.snapshot
-        interval = TICK_SECONDS if wire and wire.budget < math.inf else FRAME_SECONDS
-        cpu, self._frame_cpu = time.thread_time() - self._frame_cpu, time.thread_time()
-        if (
-            snapshot.speed == math.inf
-            and hasattr(os, "sched_getaffinity")
-            and len(os.sched_getaffinity(0)) == 1
-        ):
-            interval = max(interval, min(cpu / SHARED_CORE_SHARE, 0.25))
-        self._timer = asyncio.get_running_loop().call_later(
-            max(self._frame_began + interval - time.monotonic(), 0.005), self._ask_for_frame
-        )
-
-    def _ask_for_frame(self) -> None:
-        """Not before the last has been sent, or the panes would show different steps."""
-        wire, self._timer, self._frame_began = self._wire, None, time.monotonic()
-        if wire and wire.behind:
-            self._timer = asyncio.get_running_loop().call_later(0.02, self._ask_for_frame)
-        else:
-            self.desk.worker.want_frame()
-
-    def _measure_speed(self) -> None:
-        snapshot, now = self.desk.snapshot, time.monotonic()
-        then, steps = self._measured
-        if not snapshot.running or snapshot.steps < steps or not then:
-            self.desk.rate, self._measured = 0.0, (now * snapshot.running, snapshot.steps)
-        elif now - then >= 1:
-            self.desk.rate, self._measured = (snapshot.steps - steps) / (now - then), (now, snapshot.steps)
-
     def _serve(self) -> None:
         try:
             self.desk.worker.serve()
@@ -212,10 +161,7 @@ class MainScreen(Screen[None]):
     def _too_small(self, width: int, height: int) -> Drawing:
         needed = "{}x{}".format(*SMALLEST)
         return Drawing(
-            wrapped(
-                f"The window is too small: rltui needs {needed}. Enlarge it, or press q.",
-                width,
-            )
+            wrapped(f"The window is too small: rltui needs {needed}. Enlarge it, or press q.", width)
         )
 
 

@@ -67,7 +67,7 @@ def list_stretches(optimiser: Optimiser, layers: Layers, rows: int) -> int:
 def descend(optimiser: Optimiser, weights: Singles, count: int, alpha: float) -> float:
     """Take a step in the first `count` stretches. Gives the gradient's length before clipping."""
     gradient, stretches, zero = optimiser.gradient, optimiser.stretches, spread(0.0)
-    squared = zero
+    squared = spread(0.0)
     for stretch in range(count):
         for spot in range(stretches[stretch, 0], stretches[stretch, 1], LANES):
             squared += load(gradient, spot) * load(gradient, spot)

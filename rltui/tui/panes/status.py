@@ -27,13 +27,10 @@ class StatusLine(DeskPane):
 
     def draw(self, width: int, height: int) -> Drawing:
         desk, snapshot, inks = self.desk, self.desk.snapshot, self.palette.inks
+        rate = desk.screen.pacer.rate
         speed = "max" if snapshot.speed == math.inf else f"{short(snapshot.speed, 4, 0).replace('.0', '')}/s"
-        if (
-            snapshot.running
-            and desk.rate
-            and (snapshot.speed == math.inf or desk.rate < 0.8 * snapshot.speed)
-        ):
-            speed = f"{short(desk.rate, 5, 0)}/s"
+        if snapshot.running and rate and (snapshot.speed == math.inf or rate < 0.8 * snapshot.speed):
+            speed = f"{short(rate, 5, 0)}/s"
         state = inks["good" if snapshot.running else "warning"] + inks["bold"]
         right = [
             Segment("running" if snapshot.running else "paused", state),
@@ -60,6 +57,8 @@ class NoticeLine(DeskPane):
         worries = _worries(desk.snapshot)
         if desk.worker.busy:
             text, role = f"{desk.worker.busy}; space gives up", "warning"
+        elif waited := desk.screen.pacer.seconds_unanswered():
+            text, role = f"working: {waited} s", "warning"
         elif desk.notice and desk.notice.text:
             text, role = desk.notice.text, "bad" if desk.notice.is_error else "accent"
         elif worries and desk.mode != "edit":
