@@ -79,7 +79,7 @@ def _caught_up(snapshot, worker):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        os.environ.update(XDG_CONFIG_HOME=folder, XDG_STATE_HOME=folder)
+        os.environ.update(XDG_CONFIG_HOME=folder, XDG_STATE_HOME=folder, TERM="xterm-256color")
         total, first_seed, given = int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0, Counter()
         for seed in range(first_seed, first_seed + -(-total // ROUND)):
             print("seed", seed, flush=True)
