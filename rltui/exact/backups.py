@@ -1,11 +1,12 @@
 """One step of looking ahead, from every state and action."""
 
+import inspect
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.jit import inline, kernel
+from rltui.jit import inline, kernel, specialise
 from rltui.worlds.mdp import Mdp
 
 ROUNDING = 2.0**-52
@@ -22,6 +23,18 @@ def look_ahead(mdp: Mdp, gamma: float, values: Floats, epsilon: float = 0.0) -> 
     outlook = Outlook(np.empty((size, mdp.width)), np.zeros(size), np.zeros(size, np.int32))
     _look_ahead(mdp, float(gamma), float(epsilon), values, *outlook)
     return outlook
+
+
+def best_within(mdp: Mdp, gamma: float, epsilon: float, steps: int) -> Ints:
+    """The best actions when only `steps` are left."""
+    values = np.zeros(len(mdp.terminal))
+    q, following, action = look_ahead(mdp, gamma, values, epsilon)
+    # On a small world, checking the types for each call would cost more than the call.
+    back_up = specialise(inspect.unwrap(_look_ahead), mdp, gamma, epsilon, values, q, following, action)
+    for _ in range(steps - 1):
+        values, following = following, values
+        back_up(mdp, gamma, epsilon, values, q, following, action)
+    return action
 
 
 def expectation(mdp: Mdp, amounts: Floats | Bools) -> Floats:

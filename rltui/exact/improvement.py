@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.exact.backups import ROUNDING, expectation, mix
+from rltui.exact.backups import ROUNDING, best_within, expectation, mix
 from rltui.exact.errors import Poll, Unbounded, check
 from rltui.exact.problem import Problem
 from rltui.exact.reach import looping
@@ -41,7 +41,9 @@ def improve(problem: Problem, hint: Ints | None, name: Callable[[int], str], can
     size, columns = len(mdp.terminal), np.arange(mdp.width)
     if gamma < 1:
         usable, may_stop, longest = mdp.available, mdp.terminal, 1 / (1 - gamma)
-        action = np.where(may_stop, STOP, problem.look_ahead(np.zeros(size)).action if hint is None else hint)
+        if hint is None:  # A round costs as much as some fifty backups, and these save most rounds.
+            hint = best_within(mdp, gamma, problem.epsilon, min(size, 50))
+        action = np.where(may_stop, STOP, hint)
     else:
         resting, doomed, usable, _ = problem.endings
         may_stop, longest = mdp.terminal | resting.any(1) | doomed, _LONGEST
