@@ -1,7 +1,7 @@
 """What an algorithm shows of itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -18,6 +18,12 @@ class Estimate:
     q: Floats | None = None  # NaN where a state does not offer the action.
     probabilities: Floats | None = None  # What a policy-gradient method really samples from.
     true_states: bool = False  # The rows are the world's states, whatever the learner sees.
+
+    def with_infinities(self, values: Floats, q: Floats | None) -> "Estimate":
+        """Where these exact values are not finite, they replace numbers that were running off for ever."""
+        assert q is not None and self.q is not None
+        values, q = np.where(np.isfinite(values), self.values, values), np.where(np.isfinite(q), self.q, q)
+        return replace(self, values=values, q=q)
 
 
 @dataclass(frozen=True)

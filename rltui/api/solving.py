@@ -16,6 +16,7 @@ from rltui.api.job import Origin, Source, applying, choose_algorithm, find_world
 from rltui.api.policies import read_policy
 from rltui.api.result import Result
 from rltui.api.stopping import Goal, Progress, pursue
+from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.exact import optimal
 from rltui.exact.evaluation import evaluate
@@ -136,14 +137,19 @@ def _by_sweeps(
             truth = _exactly(
                 origin, step, settings["policy"] if algorithm.aim == "policy" else None, None, None
             )
-    pursue(run, goal, progress)
+    endless = False
+    if truth and not goal.is_bounded and not np.isfinite(truth.estimate.values).all():
+        endless = _settle_the_finite(run, truth.estimate.values, progress)
+    else:
+        pursue(run, goal, progress)
     engine, estimate = run.engine, run.engine.estimate()
     assert isinstance(engine.method, Sweeper)
+    endless |= engine.method.stalled()
     bound = engine.method.error_bound()
     notes = truth.notes if truth else origin.opened.notes + _which_map(origin.world, step)
     if truth:
-        estimate, bound = _held_against(truth, estimate, engine.method.stalled())
-    if engine.method.stalled():
+        estimate, bound = _held_against(truth, estimate, endless)
+    if endless:
         notes += ("The sweeps were stopped, as some values never settle.",)
     if bound is not None and bound > TOLERANCE and not goal.is_bounded and "theta" not in given:
         notes += ("The sweeps ended short of the exact values. Leave out --algo for those.",)
@@ -161,15 +167,24 @@ def _by_sweeps(
     )
 
 
-def _held_against(truth: Solved, swept: Estimate, stalled: bool) -> tuple[Estimate, float | None]:
-    """With a bound on its error. Values that were running off for ever are shown as infinite."""
+def _settle_the_finite(run: Run, exact: Floats, progress: Progress | None) -> bool:
+    """Whether it stopped as only infinite values were still moving, which a planner is slow to see."""
+    finite, before = np.isfinite(exact), np.inf
+    while pursue(run, Goal(episodes=run.engine.episodes // 2 + 2), progress) == "episodes":
+        error = abs(run.engine.estimate().values[finite] - exact[finite]).max(initial=0)
+        if max(error, before) <= TOLERANCE / 1000:
+            return True
+        before = error
+    return False
+
+
+def _held_against(truth: Solved, swept: Estimate, endless: bool) -> tuple[Estimate, float | None]:
+    """With a bound on its error."""
     exact = truth.estimate
     finite = np.isfinite(exact.values)
-    if stalled:
-        assert exact.q is not None and swept.q is not None
-        q = np.where(np.isfinite(exact.q), swept.q, exact.q)
-        swept = replace(swept, values=np.where(finite, swept.values, exact.values), q=q)
-    if truth.error_bound is None or not (stalled or finite.all()):
+    if endless:
+        swept = swept.with_infinities(exact.values, exact.q)
+    if truth.error_bound is None or not (endless or finite.all()):
         return swept, None
     return swept, float(abs(swept.values[finite] - exact.values[finite]).max(initial=0)) + truth.error_bound
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from rltui.algorithms.planning.sweeper import Sweeper
 from rltui.api.job import whole_number
 from rltui.arrays import Record
 from rltui.errors import RltuiError
@@ -59,7 +60,7 @@ class Goal:
 
 
 def pursue(run: Run, goal: Goal, progress: Progress | None = None, transitions: Path | None = None) -> str:
-    """Returns why it stopped: episodes, steps, until, converged, diverged or interrupted."""
+    """Returns why it stopped: episodes, steps, until, converged, stalled, diverged or interrupted."""
     engine = run.engine
     first_step, first_episode, end = engine.steps, engine.episodes, engine.steps + goal.steps
     until, optimal = _conditions(goal.conditions, engine)
@@ -93,6 +94,8 @@ def pursue(run: Run, goal: Goal, progress: Progress | None = None, transitions: 
         return "diverged"
     if engine.steps > first_step and not why:
         why = _what_was_met(engine.recent.latest(1)[0], until)
+    if why == "converged" and isinstance(engine.method, Sweeper) and engine.method.stalled():
+        return "stalled"
     return why or ("episodes" if engine.episodes >= until.episodes else "steps")
 
 

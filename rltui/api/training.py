@@ -29,7 +29,7 @@ CURVE_COLUMNS = ("episode", "return", "length", "td_error")
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Trained(RunResult):
-    stopped: str  # episodes, steps, until, converged, diverged or interrupted.
+    stopped: str  # episodes, steps, until, converged, stalled, diverged or interrupted.
     greedy_value: float
     greedy_exact: bool  # Otherwise `greedy_value` is a mean over rollouts.
     optimal_value: float | None  # None if there is none.
@@ -89,11 +89,14 @@ def train(
     except Unbounded as error:
         notes.append(str(error))
     blown = Diagnosis(f"The values diverge at step {engine.steps + 1:,}.", divergence_advice(engine))
-    greedy = greedy_value(engine, estimate)
+    greedy, shown = greedy_value(engine, estimate), estimate
+    if stopped == "stalled" and truth:
+        shown = estimate.with_infinities(truth.solution.values, truth.solution.q)
+        notes += truth.solution.notes
     return Trained.of(
         job,
         run,
-        estimate,
+        shown,
         seconds=engine.seconds - spent,
         notes=tuple(notes),
         stopped=stopped,

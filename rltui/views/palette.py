@@ -5,6 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 from rich.color import Color
+from rich.console import Console
 from rich.style import Style
 
 Rgb = tuple[int, int, int]
@@ -41,6 +42,10 @@ _TILES = {  # Background, and among 16.
 class Palette:
     dark: bool = True
     system: str | None = "truecolor"  # Rich's name for the terminal's colours; None for none at all.
+
+    @classmethod
+    def of(cls, console: Console) -> "Palette":
+        return cls(system=None if console.no_color else console.color_system)
 
     @property
     def coloured(self) -> bool:

@@ -26,6 +26,7 @@ from rltui.views.sheet import sheet
 _STOPS = {
     "until": "the condition was met",
     "converged": "converged",
+    "stalled": "gave up, as some values never settle",
     "diverged": "the values diverge",
     "interrupted": "interrupted",
 }
@@ -101,16 +102,12 @@ def _recent_return(curve: Curve) -> tuple[float, int]:
     return float(curve.returns[-len(sizes) :] @ sizes) / sum(sizes), sum(sizes)
 
 
-def _palette(console: Console) -> Palette:
-    return Palette(system=None if console.no_color else console.color_system)
-
-
 @dataclass(frozen=True)
 class _Returns:
     curve: Curve
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        palette = _palette(console)
+        palette = Palette.of(console)
         span = len(self.curve.returns) // 20 + 1
         means = np.convolve(self.curve.returns, np.full(span, 1 / span), "valid")
         series = Series(self.curve.episodes[span - 1 :], means, palette.inks["accent"])
@@ -123,7 +120,7 @@ class _Steps:
     unit: str
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        palette = _palette(console)
+        palette = Palette.of(console)
         for step in self.steps:
             ending = f", the {self.unit} ends" if step.terminated else ""
             place = Segment(f"  {self.unit} {step.episode:,}{ending}", palette.inks["dim"])
@@ -140,6 +137,6 @@ class _Unwrapped:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         lines = [
-            [Segment(plain(line).plain, _palette(console).inks["dim"])] for line in self.text.split("\n")
+            [Segment(plain(line).plain, Palette.of(console).inks["dim"])] for line in self.text.split("\n")
         ]
         yield SegmentLines(lines, new_lines=True)

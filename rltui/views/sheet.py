@@ -28,7 +28,7 @@ class Sheet:
     step: int = 0
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        palette = Palette(system=None if console.no_color else console.color_system)
+        palette = Palette.of(console)
         world, width = self.world, options.max_width
         lines = (
             self._grids(world, width, palette)

@@ -26,6 +26,18 @@ def test_walls_cliffs_and_hopeless_cells(shell):
     assert shell.json("solve cliff")["values"][3] == [approx(-13), *[None] * 10, 0]
 
 
+@pytest.mark.parametrize("planner", ["value-iteration", "policy-iteration", "policy-evaluation"])
+def test_a_planner_shows_endless_values_as_infinite(shell, planner):
+    Path("cut.txt").write_text("S.#.G")
+    # At random, the goal is entered after three bumps on average.
+    expected = [["-inf", "-inf", None, approx(7 if planner == "policy-evaluation" else 10, abs=1e-4), 0]]
+    solved = shell.json(f"solve cut.txt --gamma 1 --algo {planner}")
+    assert solved["values"] == expected and solved["sweeps"] < 500
+    trained = shell.json(f"train cut.txt --gamma 1 --algo {planner}")
+    assert (trained["values"], trained["stopped"]) == (expected, "stalled")
+    assert "minus infinity" in trained["notes"][0]
+
+
 def test_a_table_is_keyed_by_name(shell):
     assert shell.json("solve two-state")["values"] == approx({"s1": 61.034483, "s2": 57.931034})
     always = shell.json("solve two-state --policy a1")
