@@ -18,6 +18,9 @@ from rltui.worlds.world import World
 
 # Steps for each state and action before it is fair to expect results.
 _FAIR_TRIES = 300
+_FAIR_STARTS = (
+    10  # The same in episodes, for exploring starts, whose early episodes go round until cut short.
+)
 _LONGEST_WAIT = 1_000_000  # Steps without reward that are worth a word, however large the world.
 _QUICK_TO_SOLVE = 20_000  # States.
 # Noise makes a sound policy loop now and then, so one that was seen to be sound gets this many more looks.
@@ -46,6 +49,8 @@ def diagnose(engine: Engine, estimate: Estimate) -> list[Diagnosis]:
     acting, predicts = isinstance(engine.source, Interaction), engine.algorithm.aim == "policy"
     if acting and survey.can_end and engine.episodes >= 10 and engine.clock["terminations"] == 0:
         advice = f"Raise max-steps, or {'choose a policy that ends' if predicts else 'explore more'}."
+        # REINFORCE gets here by locking into a loop, and has no way to explore more.
+        advice = _loop_advice(engine) if "baseline" in engine.settings and survey.has_room else advice
         found.append(Diagnosis("Every episode has been cut short.", advice))
     if predicts:
         return found
@@ -58,7 +63,9 @@ def diagnose(engine: Engine, estimate: Estimate) -> list[Diagnosis]:
         advice = f"{optimism}drive the agent there by hand.".capitalize()
         found.append(Diagnosis("No positive reward has been seen yet.", advice))
     # With a memory, the arrows on the grid are not the whole policy.
-    if not found and engine.memoryless and survey.can_end and engine.steps - stage >= survey.fair_steps:
+    fair_episodes = _FAIR_STARTS * survey.actions if engine.algorithm.starts_anywhere else 0
+    had_time = engine.steps - stage >= survey.fair_steps and engine.episodes >= fair_episodes
+    if not found and engine.memoryless and survey.can_end and had_time:
         state = loop_state(engine.mdp, estimate.policy)
         _looks_left[engine] = _GRACE if state is None else _looks_left.get(engine, 0) - 1
         if state is not None and _looks_left[engine] < 0 and not survey.best_to_loop:
@@ -85,8 +92,8 @@ def _loop_advice(engine: Engine) -> str:
         return "Record more steps, with more exploration."
     if settings.get("observe", "state") != "state":
         return "Places that look alike may need different actions: give it memory."
-    if engine.algorithm.starts_anywhere:
-        return "Lower max-steps, so that less time is lost going round."
+    if "baseline" in settings and settings["step_size"] != "adam":
+        return "Long episodes make REINFORCE's steps huge: restart with step-size adam and alpha 0.01."
     if engine.algorithm.family == "Policy gradient":
         return "Train longer, or restart with a smaller alpha."
     if settings.get("step_size") in ("1/n", "1/t"):
@@ -104,7 +111,9 @@ class _Survey:
         met = reachable(mdp)
         outcomes_met = np.repeat(met, np.diff(mdp.first[:: mdp.width]))
         self.best_reward = float(mdp.reward[outcomes_met].max())
-        self.fair_steps = _FAIR_TRIES * int(mdp.choices[met & ~mdp.terminal].sum())
+        self.actions = int(mdp.choices[met & ~mdp.terminal].sum())
+        self.fair_steps = _FAIR_TRIES * self.actions
+        self.has_room = world.step_limit >= met.sum()  # For the longest path without a loop.
         self.can_end = bool((met & mdp.terminal).any())
         self.goal_cut_off = bool(mdp.terminal.any()) and not self.can_end
         if isinstance(world, GridWorld):

@@ -1,5 +1,6 @@
 import pytest
 
+from rltui.exact.evaluation import start_value
 from rltui.runs.diagnoses import diagnose, divergence_advice
 from rltui.runs.run import Diverged
 from rltui.worlds.bundled import bundled_names
@@ -56,16 +57,18 @@ def test_divergence_has_advice():
     assert "replacing" in divergence_advice(run.engine)
 
 
-def test_exploring_starts_lose_their_time_in_loops():
-    run = make_run("gridworld", "mc-exploring-starts")
-    run.advance(50_000)
-    assert "Lower max-steps" in diagnose(run.engine, run.engine.estimate())[0].advice
+def test_the_advice_gets_reinforce_out_of_its_loop():
+    run = make_run("windy", "reinforce")
+    run.advance(200_000)
+    assert "step-size adam and alpha 0.01" in diagnose(run.engine, run.engine.estimate())[0].advice
+    run = make_run("windy", "reinforce", step_size="adam", alpha=0.01)
+    run.advance(1_000_000)
+    assert start_value(run.engine.mdp, 1, run.engine.estimate().policy) >= -20  # The best is -15.
 
 
 @pytest.mark.parametrize(
     ("world", "name"),
-    [(world, "q-learning") for world in bundled_names()]
-    + [("gridworld", name) for name in LEARNERS if name != "mc-exploring-starts"],
+    [(world, "q-learning") for world in bundled_names()] + [("gridworld", name) for name in LEARNERS],
 )
 def test_healthy_runs_raise_no_alarm(world, name):
     run = make_run(world, name)
