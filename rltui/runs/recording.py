@@ -12,8 +12,8 @@ from rltui.files import replacing
 from rltui.runs.loop import FOREVER, Until
 from rltui.runs.offline import COLUMNS
 from rltui.runs.run import NEVER, Diverged, Progress, Run
-from rltui.worlds.rows import GROUPED, number_in
-from rltui.worlds.transitions import FORMULA_SIGNS
+from rltui.worlds.columns import as_text
+from rltui.worlds.rows import GROUPED
 from rltui.worlds.world import World
 
 
@@ -44,8 +44,8 @@ def write_transitions(
 
 
 def _rows_for(world: World) -> Callable[[Records], list[tuple[object, ...]]]:
-    place = lru_cache(2**16)(lambda state: _inert(world.state_name(state)))
-    move = lru_cache(2**16)(lambda state, action: _inert(world.action_names(state)[action]))
+    place = lru_cache(2**16)(lambda state: as_text(world.state_name(state)))
+    move = lru_cache(2**16)(lambda state, action: as_text(world.action_names(state)[action]))
     # A fourth decimal keeps 1.234 from being taken for thousands.
     paid = lru_cache(2**10)(lambda reward: f"{reward}0" if GROUPED.fullmatch(str(reward)) else str(reward))
 
@@ -57,8 +57,3 @@ def _rows_for(world: World) -> Callable[[Records], list[tuple[object, ...]]]:
         ]
 
     return rows
-
-
-def _inert(name: str) -> str:
-    """A spreadsheet would run a name such as `=A1`, but not after an apostrophe."""
-    return f"'{name}" if name.startswith(FORMULA_SIGNS) and number_in(name) is None else name

@@ -10,11 +10,12 @@ import numpy as np
 
 from rltui.errors import RltuiError
 from rltui.files import replacing
-from rltui.worlds.rows import number_in
+from rltui.worlds.columns import as_text
 from rltui.worlds.saving import refuse_foreign, save
 from rltui.worlds.table import Transition
-from rltui.worlds.transitions import FORMULA_SIGNS
 from rltui.worlds.world import World
+
+__all__ = ["SUFFIXES", "as_text", "export"]
 
 SUFFIXES = (".toml", ".txt", ".csv", ".npz")
 MAX_DENSE = 2**25  # Entries of P: 268 MB once loaded.
@@ -60,11 +61,6 @@ def _write_csv(world: World, path: Path) -> tuple[str, ...]:
             f"a CSV has one start, so only {world.state_name(start)} of {len(mdp.starts):,} was kept"
         )
     return tuple(notes)
-
-
-def as_text(name: str) -> str:
-    """A spreadsheet would run a name such as `=A1`, but not after an apostrophe."""
-    return f"'{name}" if name.startswith(FORMULA_SIGNS) and number_in(name) is None else name
 
 
 def _write_arrays(world: World, path: Path) -> tuple[str, ...]:

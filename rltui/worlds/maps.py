@@ -1,6 +1,7 @@
 """Reading a map as people write it: its format, its title, and what each symbol stands for."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -149,12 +150,13 @@ class MapReader:
             raise LayoutError(f"{cause}; write . for floor", line=line, column=column)
         if not symbol.isprintable() or (len(symbol) == 1 and not is_symbol(symbol)):
             raise LayoutError(f"{symbol!r:.20} cannot be a cell; remove it", line=line, column=column)
-        error = UnknownSymbol(
-            f"unknown symbol {symbol!r:.20}; say what it is with --tile '{symbol:.20}=hole'"
-            f" or '{symbol:.20}=wall' (or floor, start, goal, cliff), or define it under [tiles]",
-            line=line,
-            column=column,
-        )
+        cause = f"unknown symbol {symbol!r:.20}; say what it is"
+        if symbol in numbers and not has_floor:
+            listed = ", ".join(sorted(numbers.keys() - meanings.keys())[:8])
+            cause = f"with numbers besides 0 and 1, none is guessed; say what each of {listed} is"
+        hole, wall = (shlex.quote(f"{symbol:.20}={role}") for role in ("hole", "wall"))
+        cure = f"--tile {hole} or {wall} (or floor, start, goal, cliff), or define it under [tiles]"
+        error = UnknownSymbol(f"{cause} with {cure}", line=line, column=column)
         error.symbol = symbol
         raise error
 

@@ -10,6 +10,7 @@ from rltui.errors import RltuiError
 from rltui.files import read_text
 from rltui.worlds.bundled import bundled_names, bundled_path
 from rltui.worlds.checks import LayoutError, UnknownSymbol, one_line, suggest
+from rltui.worlds.columns import find_header
 from rltui.worlds.editing import place
 from rltui.worlds.formats import FORMATS, MAP_FORMATS, USUAL
 from rltui.worlds.grid import GridWorld, read_cell
@@ -17,7 +18,7 @@ from rltui.worlds.layout import read_layout
 from rltui.worlds.maps import MapReader
 from rltui.worlds.table import TableWorld, Transition, listing
 from rltui.worlds.tile import ROLES
-from rltui.worlds.transitions import find_header, read_csv
+from rltui.worlds.transitions import read_csv
 from rltui.worlds.world import World
 
 __all__ = ["FORMATS", "Opened", "UnknownSymbol", "notes_on", "open_world", "parse_world"]
@@ -113,8 +114,10 @@ def _read(text: str, suffix: str, name: str, format: str | None, roles: Mapping[
     reader = MapReader(MAP_FORMATS[format] if format else USUAL, {}, roles)
     try:
         drawn = reader.read(text)
-    except UnknownSymbol as error:
-        if len(error.symbol) > 1 and not format:
+    except LayoutError as error:
+        if re.match(r"""\s*(\[|"[^"\n]{2,}",\n)""", text):
+            error.args = (f"{error}; from a Python list, keep only the rows, without quotes or brackets",)
+        elif isinstance(error, UnknownSymbol) and len(error.symbol) > 1 and not format:
             error.args = (f"{error}; a table of transitions needs its header, or --format table",)
         raise
     tiles = {**reader.form.tiles, **reader.tiles}

@@ -23,6 +23,9 @@ _SUM_TOLERANCE = 0.002
 _ROUNDING = 1e-12
 
 
+Row = tuple[str, str, str, float, float, float]  # A `Transition`, or the same as a plain tuple.
+
+
 class Transition(NamedTuple):
     state: str
     action: str
@@ -121,18 +124,19 @@ class TableWorld(RuledWorld):
         return "\n".join([*toml_entries(entries), "transitions = [", *rows, "]\n"])
 
 
-def table_world(transitions: Iterable[Transition], **rest: Any) -> TableWorld:
+def table_world(transitions: Iterable[Row], **rest: Any) -> TableWorld:
     """An error about one row has the key `("transitions", its position)`."""
     numbers: dict[str, int] = {}
     actions: dict[str, dict[str, int]] = {}
 
-    def numbered(row: Transition) -> tuple[float, ...]:
-        slots = actions.setdefault(row.state, {})
-        source = numbers.setdefault(row.state, len(numbers))
-        target = numbers.setdefault(row.next_state, len(numbers))
-        return source, slots.setdefault(row.action, len(slots)), target, *row[3:]
+    def numbered() -> Iterator[tuple[float, ...]]:
+        for state, action, successor, probability, reward, noise in transitions:
+            slots = actions.get(state) or actions.setdefault(state, {})
+            source = numbers.setdefault(state, len(numbers))
+            target = numbers.setdefault(successor, len(numbers))
+            yield source, slots.setdefault(action, len(slots)), target, probability, reward, noise
 
-    rows = np.fromiter(map(numbered, transitions), _NUMBERED)
+    rows = np.fromiter(numbered(), _NUMBERED)
     if not len(rows):
         raise LayoutError("the table has no transitions; add a row", key=("transitions",))
     for column in ("probability", "reward", "noise"):

@@ -83,7 +83,7 @@ def test_files_as_people_save_them(text, path):
         (CLEAN.replace("-0.5", "nan"), "line 2: reward must be a number"),
         (CLEAN.replace("-0.5", '"1,500"'), "line 2: reward 1,500 could be thousands"),
         (CLEAN.replace(",1,0", ",maybe,0"), "line 3: .* not 'maybe'"),
-        (CLEAN.replace('"', ""), "line 2: 8 cells for 6 columns"),
+        (CLEAN.replace('"', ""), "line 2: this row has 8 cells for 6 columns"),
     ],
 )
 def test_mistakes_name_the_line(text, message, path):

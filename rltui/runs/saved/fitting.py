@@ -8,7 +8,7 @@ import numpy as np
 from rltui.algorithms.records import NO_ACTION
 from rltui.runs.engine import Engine
 from rltui.runs.interaction import Interaction
-from rltui.runs.offline import _TRANSITION
+from rltui.runs.offline import TRANSITION
 
 _USERS = ("user.", "given.")  # Only interpreted code reads these.
 
@@ -56,7 +56,7 @@ def _converted(array: Any, dtype: np.dtype[Any]) -> Any:
 
 
 def checked_transitions(engine: Engine, saved: Any) -> Any:
-    logged, choices = _converted(saved, _TRANSITION), engine.mdp.choices
+    logged, choices = _converted(saved, TRANSITION), engine.mdp.choices
     action = logged["action"]
     if max(logged["state"].max(), logged["next_state"].max()) >= len(choices) or not (
         logged.ndim == 1 and ((action >= 0) & (action < choices[logged["state"]])).all()
