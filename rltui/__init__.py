@@ -7,13 +7,12 @@ from rltui.errors import RltuiError
 
 if TYPE_CHECKING:
     from rltui.api.comparing import compare
-    from rltui.api.job import load
+    from rltui.api.job import export, load
     from rltui.api.solving import solve
     from rltui.api.tracing import trace
     from rltui.api.training import train
     from rltui.runs.saved import load_run, save_run
     from rltui.views.result_figures import save_chart, save_figure
-    from rltui.worlds.exporting import export
     from rltui.worlds.generating import generate
 
 __version__ = "0.1.0"
@@ -27,7 +26,7 @@ _HOMES = {
     "save_run": "runs.saved",
     "save_figure": "views.result_figures",
     "save_chart": "views.result_figures",
-    "export": "worlds.exporting",
+    "export": "api.job",
     "generate": "worlds.generating",
 }
 __all__ = [

@@ -7,6 +7,7 @@ from typing import Any
 
 from rltui.algorithms.algorithm import Algorithm
 from rltui.algorithms.user import open_algorithm
+from rltui.api.outputs import check_outputs
 from rltui.api.policies import read_policy
 from rltui.errors import RltuiError
 from rltui.runs.run import Run
@@ -14,6 +15,7 @@ from rltui.runs.saved import Saved, is_saved_run
 from rltui.settings import SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting, Settings
+from rltui.worlds import exporting
 from rltui.worlds.bundled import bundled_names
 from rltui.worlds.opening import Opened, open_world
 from rltui.worlds.world import World
@@ -63,6 +65,12 @@ def load(source: Source, **options: Any) -> World:
     for name in settings:
         raise RltuiError(f"{name!r} is neither a rule of a world nor a way to read one")
     return origin.world
+
+
+def export(source: Source, path: str | Path, **options: Any) -> tuple[str, ...]:
+    """Write a world in the form that the suffix names. Returns notes on what that form could not hold."""
+    check_outputs(path, inputs=[source])
+    return exporting.export(load(source, **options), Path(path).expanduser())
 
 
 def find_world(source: Source, options: Mapping[str, Any]) -> tuple[Origin, dict[str, Any]]:

@@ -60,6 +60,8 @@ def open_world(
         raise RltuiError(one_line(str(error))) from None
     reading = opened.reading
     if isinstance(world, TableWorld):
+        if roles:
+            raise RltuiError("a transition table has no symbols, so it takes no --tile")
         reading += f", {world.size:,} states, starting in {listing(tuple(world.start), most=3)}"
     return replace(opened, world=world, reading=reading, notes=opened.notes + notes_on(world))
 
@@ -87,6 +89,8 @@ def _open(source: str | Path, format: str | None, roles: Mapping[str, str]) -> O
     if isinstance(source, str) and source.startswith("gym:"):
         from rltui.worlds.from_gym import read_gym
 
+        if format or roles:
+            raise RltuiError(f"{source} is not a file, so it takes no --format or --tile; export it first")
         world, reading, notes = read_gym(source.removeprefix("gym:"))
         return Opened(world, None, reading, notes)
     names = bundled_names()

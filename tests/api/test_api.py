@@ -81,3 +81,8 @@ def test_the_command_line_has_what_was_changed(algo, options, flags):
 def test_the_command_line_admits_what_it_cannot_repeat():
     assert "write the layout" in line_for(prepare(paint(rltui.load("gridworld"), [(0, 1)], "#")).run()).caveat
     assert "by hand at step 0" in line_for(rltui.trace("gridworld", actions=["down"]).run).caveat
+
+
+def test_export_takes_a_world_as_the_other_functions_do(tmp_path):
+    rltui.export("cliff", tmp_path / "cliff.toml", step_reward=-2)
+    assert rltui.solve(tmp_path / "cliff.toml").start_value == 12 * -2 - 1

@@ -106,3 +106,10 @@ def test_a_closed_pipe_is_quiet():
 def test_an_ascii_terminal():
     result = python("-m", "rltui", "list", "sarsa", stdout=subprocess.PIPE, env={"PYTHONIOENCODING": "ascii"})
     assert (result.returncode, result.stderr, b"Sarsa" in result.stdout) == (0, b"", True)
+
+
+@pytest.mark.parametrize(
+    "line", ["gym:FrozenLake-v1 --tile H=wall", "gym:Taxi-v4 --format map", "two-state --tile H=wall"]
+)
+def test_a_way_of_reading_that_cannot_apply_is_not_ignored(shell, line):
+    assert "takes no" in shell.refusal(f"solve {line}")
