@@ -19,6 +19,7 @@ from rltui.worlds.world import World
 
 SLICE_SECONDS = 0.01  # Nothing can interrupt the loop, so it runs this long at a time.
 CHECKPOINT_SECONDS = 0.025
+DISTANCES_KEPT = 600
 NEVER = Until()
 
 Progress = Callable[[], bool | None]  # Called now and then during long work; True gives up on it.
@@ -64,6 +65,14 @@ class Run:
             earlier = (kept.steps for kept, _ in self.timeline.checkpoints if kept.episodes < episodes)
             self.seek(max(earlier, default=0))
         self._replay(FOREVER, Until(episodes=episodes), progress)
+
+    def note_distance(self, steps: int, error: float) -> None:
+        if not self.distances or self.distances[-1][0] < steps:
+            self.distances.append((steps, error))
+        if len(self.distances) > DISTANCES_KEPT:
+            # One sample for each stretch of steps, so that the early ones are thinned no more than the late.
+            stretch = self.distances[-1][0] / (DISTANCES_KEPT // 2)
+            self.distances[1:] = {sample[0] // stretch: sample for sample in self.distances[1:]}.values()
 
     def keeps_learning(self, world: World, settings: Settings) -> bool:
         """Whether `change` can take these; otherwise they need a new run."""

@@ -1,6 +1,7 @@
 """The run that a user has open, and everything that they can ask of it."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +22,7 @@ from rltui.worlds.world import World
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 300, 1_000, 10_000, 100_000, 1_000_000, math.inf)  # Steps a second.
 USUAL_SPEED = 50
 RUNS_KEPT = 3
+STAGES = 60
 BOUND_TO_A_WORLD = ("policy", "offline", "observe", "inputs")  # Settings that another world may refuse.
 
 
@@ -114,12 +116,27 @@ class Session:
             self._prepare()
 
     def go_to_episode(self, episodes: int) -> None:
+        """Forward it goes in stages, so that the curve of the error is measured and not a straight line."""
         self.set_running(False)
-        if self._ready():
-            self.run.seek_episode(
-                episodes, lambda: self.busy(f"replaying: {self.engine.episodes:,} of {episodes:,}")
+        run, engine, first = self.run, self.engine, min(self.engine.episodes, episodes)
+        if not self._ready():
+            return
+        patient_until = time.monotonic() + 0.2
+
+        def given_up() -> bool:
+            return time.monotonic() > patient_until and self.busy(
+                f"replaying: {engine.episodes:,} of {episodes:,}"
             )
-            self._prepare()
+
+        for stage in sorted(
+            {first + math.ceil((episodes - first) * part / STAGES) for part in range(1, STAGES + 1)}
+        ):
+            run.seek_episode(stage, given_up)
+            if engine.episodes < stage or given_up():
+                break
+            if (answer := self.answer()) and answer.truth:
+                run.note_distance(engine.steps, answer.truth.score(engine.estimate()).rms_error)
+        self._prepare()
 
     def restart(self) -> None:
         self._start(Run(self.engine.world, self.engine.algorithm, self.engine.settings), "Restarted")

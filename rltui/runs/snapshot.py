@@ -21,7 +21,6 @@ from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
 RECENT_STEPS = 96
-DISTANCES_KEPT = 600
 
 
 @dataclass(frozen=True)
@@ -124,9 +123,9 @@ class Camera:
         if truth and score:
             for mdp, owner, steps, earlier in self._unscored:
                 if mdp is engine.mdp and owner is run:
-                    _note_distance(run, steps, truth.score(earlier).rms_error)
+                    run.note_distance(steps, truth.score(earlier).rms_error)
             self._unscored.clear()
-            _note_distance(run, engine.steps, score.rms_error)
+            run.note_distance(engine.steps, score.rms_error)
         elif (len(self._unscored) + 1) * len(engine.visits) < SMALL_WORLD:
             self._unscored.append((engine.mdp, run, engine.steps, estimate))
 
@@ -147,12 +146,3 @@ class Camera:
             greedy_value(engine, estimate) if scored else None, tuple(diagnose(engine, estimate))
         )
         self._review_due = began + max(0.5, 30 * (time.monotonic() - began))
-
-
-def _note_distance(run: Run, steps: int, error: float) -> None:
-    if not run.distances or run.distances[-1][0] < steps:
-        run.distances.append((steps, error))
-    if len(run.distances) > DISTANCES_KEPT:
-        # One sample for each stretch of steps, so that the early ones are thinned no more than the late.
-        stretch = run.distances[-1][0] / (DISTANCES_KEPT // 2)
-        run.distances[1:] = {step // stretch: (step, rms) for step, rms in run.distances[1:]}.values()

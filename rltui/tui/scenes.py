@@ -81,6 +81,7 @@ def scene_for(desk: Desk, world: GridWorld, view: str) -> Scene:
             scene,
             path=frozenset(walked["origin"].tolist() if acted else ()),
             updated=updated_state(snapshot),
+            action=int(recent[-1]["action"]),
             source=int(recent[-1]["arrival"]) if acted else -1,
             overlay=snapshot.overlay.strengths if snapshot.overlay else {},
         )

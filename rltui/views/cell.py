@@ -37,6 +37,7 @@ class Face(NamedTuple):
     corner: str = ""  # A mark at the top right: on the path, wrong, or a look-alike.
     strength: float = 0.0
     brackets: str = ""
+    updated_move: int | None = None
     agent: bool = False
     selected: bool = False
     wall: bool = False
@@ -111,20 +112,20 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
     height, width = len(canvas.rows), canvas.width
     middle, centre, margin = (height - 1) // 2, width // 2, int(width > 16)
     room = min((width - 3) // 2, 6)
+    if face.brackets and width >= 15 and face.updated_move is None:
+        canvas.put(middle, centre - 2, f"{face.brackets[0]}   {face.brackets[1]}", _BOLD)
     for move, value, ground in face.entries:
         down, right = STEPS[move]
         text = short(value, room, face.decimals)
         text = text.center(room, " ") if ground is not None else text
         column = {-1: margin, 0: (width - len(text) + 1) // 2, 1: width - len(text) - margin}[right]
         weight = _BOLD if move in face.moves else _DIM if ground is None else None
+        weight = _REVERSE + _BOLD if move == face.updated_move else weight
         canvas.put({-1: 0, 0: middle, 1: height - 1}[down], column, text, (ground or Style()) + weight)
         if move in face.moves and height >= 5:
             canvas.put(middle + down, centre + right, ARROWS[move], _BOLD)
     if height < 5:
         canvas.centre(middle, arrows(face.moves, 2), _BOLD)
-    if face.brackets:
-        canvas.put(height - 1, 0, face.brackets[0], _BOLD)
-        canvas.put(height - 1, width - 1, face.brackets[1], _BOLD)
     _draw_corner(canvas, face, palette, width - 1)
     if face.agent:
         canvas.put(0, 0, " @ ", palette.tiles["agent"])

@@ -76,7 +76,7 @@ def chart(
             one.style,
         )
 
-    if level and (free := "".join(glyphs[level_row]).find("┄" * (len(level[1]) + 1))) >= 0:
+    if level and (free := "".join(glyphs[level_row]).find("┄" * len(level[1]))) >= 0:
         glyphs[level_row, free : free + len(level[1])] = list(level[1])
 
     labels = {rows // 2: high - (high - low) * (4 * (rows // 2) + 1.5) / (4 * rows - 1)} if rows > 6 else {}

@@ -170,6 +170,7 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
             corner="✗" if wrong else "≈" if alike else "·" if state in scene.path else "",
             strength=scene.overlay.get(state, 0.0),
             brackets=brackets,
+            updated_move=moves[scene.action] if state == scene.updated and scene.action >= 0 else None,
         )
 
     faces = list(map(face, range(len(states)), states.tolist(), symbols))

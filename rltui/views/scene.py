@@ -35,6 +35,7 @@ class Scene:
     path: frozenset[int] = frozenset()
     agent: int = -1
     updated: int = -1
+    action: int = -1  # The one taken there.
     source: int = -1  # The state that the update learned from.
     cursor: Cell | None = None
 

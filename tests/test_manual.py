@@ -1,0 +1,60 @@
+"""The manual's commands and programs run, page by page and in order, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from rltui.cli.main import main
+from rltui.tui import main as _screen  # noqa: F401 (it registers the commands)
+from rltui.tui.commands import COMMANDS
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
+BLOCK = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```")
+EXAMPLES = {
+    path.name: blocks
+    for path, text in PAGES.items()
+    # The textbook's experiments are run, and their figures checked, by tests/experiments.
+    if (
+        blocks := [
+            block for block in BLOCK.findall(text.partition("## The textbook's")[0]) if "rltui" in block[1]
+        ]
+    )
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for kind, text in EXAMPLES[page]:
+        if kind == "python":
+            exec(text, {})
+        for line in re.findall(r"(?m)^rltui .*", text) if kind == "sh" else ():
+            result = CliRunner().invoke(main, shlex.split(line, comments=True)[1:])
+            # The app checks all that it is given before it asks for a terminal.
+            assert result.exit_code == 0 or "the app needs a terminal" in result.stderr, (line, result.output)
+
+
+def test_every_link_leads_somewhere_and_every_page_is_in_the_readme():
+    for path, text in PAGES.items():
+        for target in re.findall(r"\]\(([^)#:]+)[#)]", text):
+            assert (path.parent / target).exists(), (path.name, target)
+        assert path.name == "README.md" or f"(docs/{path.name})" in PAGES[ROOT / "README.md"]
+
+
+def test_every_key_of_the_app_is_in_the_manual():
+    manual = "".join(PAGES.values())
+    letters = [entry.keys[0] for entry in COMMANDS if entry.keys and len(entry.keys[0]) == 1]
+    assert [key for key in letters if f"`{key}`" not in manual] == []
+
+
+def test_ci_runs_the_readmes_test_command():
+    (line,) = re.findall(r"(?m)^python3 .*pytest.*", PAGES[ROOT / "README.md"])
+    assert line in (ROOT / ".ci" / "run").read_text()
