@@ -25,13 +25,14 @@ def show(*parts: "RenderableType") -> None:
     """Strings are printed as they are, not as markup."""
     from rich.console import Console
 
+    from rltui.views.ascii import ascii_for
+
     console = Console(markup=False, highlight=False, emoji=False)
     with console.capture() as captured:
         for part in parts:
             console.print(part, crop=False)
     text = "\n".join(line.rstrip(" ") for line in captured.get().split("\n"))
-    # A sign that the terminal's encoding lacks becomes a question mark.
-    sys.stdout.write(text.encode(console.encoding, "replace").decode(console.encoding))
+    sys.stdout.write(text if console.encoding == "utf-8" else "".join(map(ascii_for, text)))
 
 
 def print_json(fields: Mapping[str, object]) -> None:

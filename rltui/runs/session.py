@@ -17,10 +17,10 @@ from rltui.runs.run import SLICE_SECONDS, Run
 from rltui.runs.truth import Question, follows_best_actions
 from rltui.settings import SETTINGS
 from rltui.settings.setting import Settings
+from rltui.settings.terminal import SPEED
 from rltui.worlds.world import World
 
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 300, 1_000, 10_000, 100_000, 1_000_000, math.inf)  # Steps a second.
-USUAL_SPEED = 50
 RUNS_KEPT = 3
 STAGES = 60
 BOUND_TO_A_WORLD = ("policy", "offline", "observe", "inputs")  # Settings that another world may refuse.
@@ -38,7 +38,7 @@ class Session:
         self.run, self.oracle, self.say, self.busy = run, oracle, say, busy
         self.earlier: list[Run] = []
         self.running = False
-        self.speed: float = USUAL_SPEED
+        self.speed: float = SPEED.parse(SPEED.default)
         self.against_optimal = False
         self.selected: int | None = None
         self._goal: Until | None = None

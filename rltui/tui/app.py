@@ -7,6 +7,7 @@ from functools import partial
 from typing import ClassVar
 
 from textual.app import App, SystemCommand
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.events import Event, Key, MouseDown, Resize
 from textual.screen import Screen
@@ -87,6 +88,10 @@ class RltuiApp(App[None]):
         )
         if press is None or not press(event):
             await super().on_event(event)
+
+    def pop_screen(self) -> AwaitComplete:
+        """Two quick clicks outside the command palette each close it, and the second would be an error."""
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete.nothing()
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for entry in COMMANDS:

@@ -34,6 +34,14 @@ class WireDriver(LinuxDriver):
     def resized(self) -> None:
         self._wire.forget()
 
+    def switch_ascii(self) -> None:
+        """A whole frame must follow."""
+        self.ascii_only = not self.ascii_only
+        self._wire = Wire(self.ascii_only)
+
+    def set_budget(self, budget: float) -> None:
+        self.budget = self._allowance = budget
+
     def hurry(self) -> None:
         """The user is waiting on what comes next."""
         self._allowance = max(self._allowance, self.budget)

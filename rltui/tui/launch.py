@@ -1,7 +1,6 @@
 """Starting the app in a terminal, and ending it."""
 
 import locale
-import math
 import os
 import sys
 import threading
@@ -12,13 +11,13 @@ from typing import NoReturn
 from rltui.api.job import Job, prepare
 from rltui.errors import RltuiError
 from rltui.runs.session import Session
+from rltui.settings.terminal import budget_for
 from rltui.tui.actions.files import OFFER
 from rltui.tui.app import RltuiApp
 from rltui.tui.document import Document
 from rltui.tui.guardian import Guardian
+from rltui.tui.preferences import read_preferences
 from rltui.tui.recovery import Recovery
-
-SSH_BUDGET = 16  # kB a second.
 
 
 def launch(
@@ -28,12 +27,16 @@ def launch(
     speed: float,
     resume: bool,
     theme: str | None,
-    bandwidth: float | None,
+    budget: float | None,
     ascii_only: bool | None,
 ) -> NoReturn:
-    if bandwidth is None:
-        bandwidth = SSH_BUDGET if os.environ.get("SSH_CONNECTION") else math.inf
-    ascii_only = not _speaks_utf8() if ascii_only is None else ascii_only
+    preferences = read_preferences()
+    if budget is None:
+        budget = budget_for(None)
+        with suppress(RltuiError):
+            budget = budget_for(preferences.get("bandwidth"))
+    if ascii_only is None:
+        ascii_only = preferences.get("ascii") is True or not _speaks_utf8()
     recovery = Recovery()
     orphans = recovery.orphans()
     if resume and not orphans:
@@ -42,7 +45,7 @@ def launch(
     document = back.document if back else Document.of(job.origin)
     with _apologising("preparing; a large world or a first launch takes some seconds"):
         run = (back.run or prepare(document.world).run()) if back else job.run()
-        app = RltuiApp(document, run, recovery, theme=theme, budget=1000 * bandwidth, ascii_only=ascii_only)
+        app = RltuiApp(document, run, recovery, theme=theme, budget=budget, ascii_only=ascii_only)
     desk = app.desk
     desk.announce_document()
     if back:

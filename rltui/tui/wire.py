@@ -4,17 +4,15 @@ Textual resends whole lines, each run of text with its full colours. That is too
 """
 
 import re
-import unicodedata
 from functools import cache
 
 from rich.cells import cell_len
 
+from rltui.views.ascii import ascii_for
+
 FRAME_START = re.compile(r"\x1b\[\d+;\d+H")
 _TOKEN = re.compile(r"\x1b\[(\d+);(\d+)H|\x1b\[([\d;]*)m|([^\x00-\x1f]+)")
 _COLOUR = re.compile(r"[34]8;5;\d+|[34]8;2;\d+;\d+;\d+|\d+")
-_SIGNS = "↑↓←→↖↗↙↘↕↔•·×−′…▾▴▸≈✗✓±≤≥∞αβγδεθκλπρστΣΔ∇√²█▓▒░▀▄▁▂▃▅▆▇─━┄│┃┊▏▕▊▎▌▐▔"
-_PLAIN = "^v<>\\//\\|-o.x-'~v^>~xv+<>8abgdetklprstSDVv2#%:.\",_..oO#---||:|||||| "
-_ASCII = dict(zip(_SIGNS, _PLAIN, strict=True)) | {"\u2800": " "}
 
 Row = tuple[list[str], list[str]]  # Each cell's character, and the parameters of its style.
 
@@ -99,23 +97,12 @@ def _cells(text: str, ascii_only: bool) -> list[str]:
     for glyph in text:
         width = cell_len(glyph)
         if ascii_only:
-            cells += _plain(glyph) * width
+            cells += ascii_for(glyph) * width
         elif width:
             cells += [glyph, ""][:width]
         elif cells:
             cells[-1 if cells[-1] else -2] += glyph
     return cells
-
-
-@cache
-def _plain(glyph: str) -> str:
-    if glyph in _ASCII:
-        return _ASCII[glyph]
-    if "\u2800" < glyph <= "\u28ff":
-        dots = ord(glyph) - 0x2800
-        return "'" if not dots & ~0b11011 else "." if not dots & 0b11011 else ":"
-    base = "+" if "\u2500" <= glyph <= "\u257f" else unicodedata.normalize("NFKD", glyph)[0]
-    return base if base.isascii() else "?"
 
 
 @cache

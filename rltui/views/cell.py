@@ -112,8 +112,8 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
     height, width = len(canvas.rows), canvas.width
     middle, centre, margin = (height - 1) // 2, width // 2, int(width > 16)
     room = min((width - 3) // 2, 6)
-    if face.brackets and width >= 15 and face.updated_move is None:
-        canvas.put(middle, centre - 2, f"{face.brackets[0]}   {face.brackets[1]}", _BOLD)
+    if face.brackets:  # Named as in the explanation, as there is no one number to enclose.
+        canvas.put(height - 1, width - 2, "s" if face.brackets == "[]" else "s′", _BOLD)
     for move, value, ground in face.entries:
         down, right = STEPS[move]
         text = short(value, room, face.decimals)

@@ -81,7 +81,9 @@ def traced_report(result: Traced, summary: bool) -> Iterator[RenderableType]:
 
 def _heading(result: Result, algorithm: Algorithm) -> Parts:
     """With the settings that were changed, and the few that a reader always wants."""
-    usual, always = algorithm.configure(), ("alpha", "epsilon", "lambda", "n", "policy", "seed")
+    usual, always = algorithm.configure(), {"alpha", "epsilon", "lambda", "n", "policy", "seed"}
+    if result.settings.get("schedule", "constant") != "constant":
+        always |= {"schedule", "decay_to", "decay_steps"}
     shown = {name: value for name, value in result.settings.items() if value != usual[name] or name in always}
     return heading(result.origin, algorithm.title, shown)
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -214,3 +216,17 @@ async def test_help_the_palette_and_a_remembered_theme():
         await user.settle()
     async with using() as user:
         assert user.app.theme == "light"
+
+
+async def test_a_mistake_in_a_users_algorithm_points_at_its_line_and_one_key_reloads_it(tmp_path):
+    template = (Path(__file__).parents[2] / "examples" / "template.py").read_text()
+    lines = template.splitlines()
+    at = next(number for number, line in enumerate(lines) if "def learn" in line) + 1
+    (path := tmp_path / "mine.py").write_text("\n".join([*lines[:at], "        1 / 0", *lines[at:]]))
+    async with using(algo=path, size=(160, 48)) as user:
+        await user.press("s")
+        assert f"line {at + 1}" in user.text and "ZeroDivisionError" in user.text
+        assert user.snapshot.steps == 0
+        path.write_text(template)
+        await user.press("A", "s", "s", "b")
+        assert "step 1" in user.text and "reward -1" in user.text

@@ -1,6 +1,5 @@
 """`rltui` with no command: the app."""
 
-import math
 import os
 import sys
 from typing import TYPE_CHECKING, Any
@@ -9,26 +8,21 @@ import click
 
 from rltui.cli.options import command, setting_options, world_options
 from rltui.errors import RltuiError
-from rltui.settings.setting import Setting
+from rltui.settings.terminal import BANDWIDTH, SPEED, budget_for, number_or_max
 
 if TYPE_CHECKING:
     from rltui.api.job import Job
-
-_SPEED = Setting("speed", 50.0, "Steps a second, or max. Usually 50.", low=1)
-_BANDWIDTH = Setting(
-    "bandwidth", 16.0, "Most kB a second to send to the terminal, or max. 16 over SSH.", low=1
-)
 
 
 @command
 @click.argument("world", required=False)
 @click.option("--algo", metavar="NAME", help="An algorithm, or your own .py file. Usually q-learning.")
 @click.option("--run", "running", is_flag=True, help="Start running at once.")
-@click.option("--speed", metavar="N|max", help=_SPEED.help)
+@click.option("--speed", metavar="N|max", help=SPEED.help)
 @click.option("--resume", is_flag=True, help="Take back the run that was last cut off.")
 @click.option("--theme", metavar="NAME", help="dark, light, or another from the command palette.")
 @click.option("--ascii/--no-ascii", "ascii_only", default=None, help="Draw with plain ASCII only.")
-@click.option("--bandwidth", metavar="KB|max", help=_BANDWIDTH.help)
+@click.option("--bandwidth", metavar="KB|max", help=BANDWIDTH.help)
 @world_options
 @setting_options()
 def app(
@@ -48,10 +42,8 @@ def app(
     """
     if resume and (world or any(value is not None for value in options.values())):
         raise RltuiError("--resume brings its own world and settings; leave them out")
-    pace, budget = (
-        _limit(_SPEED, speed or str(_SPEED.default)),
-        _limit(_BANDWIDTH, bandwidth) if bandwidth else None,
-    )
+    pace = number_or_max(SPEED, speed or SPEED.default)
+    budget = budget_for(bandwidth) if bandwidth else None
     in_terminal = all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     job = _prepare(world or "gridworld", algo, options, in_terminal)
     if not in_terminal:
@@ -66,13 +58,9 @@ def app(
         speed=pace,
         resume=resume,
         theme=theme,
-        bandwidth=budget,
+        budget=budget,
         ascii_only=ascii_only,
     )
-
-
-def _limit(setting: Setting, text: str) -> float:
-    return math.inf if text.strip().lower() == "max" else float(setting.parse(text))
 
 
 def _prepare(world: str, algo: str | None, options: dict[str, Any], may_ask: bool) -> "Job":

@@ -4,10 +4,12 @@ from itertools import zip_longest
 
 from rich.segment import Segment
 
+from rltui.settings.terminal import BANDWIDTH, budget_for
 from rltui.tui.actions.files import after_saving
 from rltui.tui.commands import COMMANDS, command
 from rltui.tui.desk import Desk
 from rltui.tui.dialogs import Page
+from rltui.tui.preferences import remember
 from rltui.views.lines import Lines, fitted, key_hints
 from rltui.views.palette import Palette
 
@@ -42,6 +44,27 @@ def show_help(desk: Desk) -> None:
 def choose_theme(desk: Desk) -> None:
     """Change the theme."""
     desk.app.search_themes()
+
+
+@command("", GROUP)
+def switch_ascii(desk: Desk) -> None:
+    """Switch plain ASCII on or off."""
+    if wire := desk.screen.pacer.wire:
+        wire.switch_ascii()
+        desk.screen.refresh()
+        remember("ascii", wire.ascii_only)
+
+
+@command("", GROUP)
+def limit_bandwidth(desk: Desk) -> None:
+    """Limit the bandwidth."""
+
+    def submit(text: str) -> None:
+        if wire := desk.screen.pacer.wire:
+            wire.set_budget(budget_for(text))
+            remember("bandwidth", text)
+
+    desk.ask("Bandwidth", f"{BANDWIDTH.help} It is remembered; leave it empty to forget it.", "", submit)
 
 
 @command("q ctrl+c ctrl+q", GROUP)
