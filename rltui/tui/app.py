@@ -91,7 +91,7 @@ class RltuiApp(App[None]):
 
     def pop_screen(self) -> AwaitComplete:
         """Two quick clicks outside the command palette each close it, and the second would be an error."""
-        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete.nothing()
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for entry in COMMANDS:
