@@ -101,7 +101,9 @@ def _type_of(value: Any) -> Any:
     if key not in _types:
         from numba import typeof
 
-        _types[key] = typeof(value)
+        from rltui.jit_rng import BorrowedRng
+
+        _types[key] = BorrowedRng() if type(value).__name__ == "Generator" else typeof(value)
     return _types[key]
 
 

@@ -1,6 +1,7 @@
 import math
 import os
 import shlex
+import sys
 import time
 import tracemalloc
 
@@ -223,3 +224,12 @@ def test_settings_go_only_to_those_that_use_them():
 def test_bad_plans_are_refused(options, cause):
     with pytest.raises(RltuiError, match=cause):
         prepare_plan("cliff", PAIR, **options)
+
+
+def test_the_compiled_loop_keeps_no_hold_on_a_runs_generator():
+    run = alone("q-learning", 0)
+    run.advance(1)
+    references = sys.getrefcount(run.engine.rng)
+    run.advance(1)
+    after = sys.getrefcount(run.engine.rng)
+    assert after == references
