@@ -47,7 +47,8 @@ def fitting_zoom(scene: Scene, width: int, height: int, square: bool = False) ->
         many = len(MOVE_SETS[scene.world.moves]) > 4
         narrowest = 16 if many else 12 if down >= 3 else 13
         return Zoom(min(max(across, narrowest), 19), max(down, 3 if many else 2))
-    down = min(max(down, int(rows <= height)), across // 2 if across >= 5 else 1)
+    # The column numbers give way if that makes room for the map, or for a second line in each cell.
+    down = min(max(down, min(height // rows, 2)), across // 2)
     if across < 2 or down < 1:
         return Zoom(1, 1, 1)
     widest = 2 * down + 2 if square else (10 if across >= 10 else 8, 10, 12, 16, 16, 18)[down - 1]
