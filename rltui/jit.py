@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # Counting references to arrays costs more than a learning step, so compiled code never allocates.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_COMPILED_LAYERS = ("worlds", "exact", "algorithms", "runs", "experiments")
 _undeclared: list[tuple[Any, dict[str, Any]]] = []
 _extensions: list[Callable[[], None]] = []
 _methods: dict[str, FunctionType] = {}
@@ -137,8 +138,12 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Any:
 
 @cache
 def _sources() -> bytes:
-    texts = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(text for text in texts if b"from rltui.jit import" in text)).digest()
+    package = Path(__file__).parent
+    paths = [
+        *package.glob("*.py"),
+        *(path for layer in _COMPILED_LAYERS for path in (package / layer).rglob("*.py")),
+    ]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).digest()
 
 
 def _declare() -> None:

@@ -71,7 +71,7 @@ def pursue(run: Run, goal: Goal, progress: Progress | None = None, transitions: 
     def should_stop() -> bool:
         nonlocal test_due, why
         if engine.steps >= test_due:
-            if follows_best_actions(engine.mdp, engine.estimate(), truth(Question.of(engine, optimal=True))):
+            if follows_best_actions(engine, truth(Question.of(engine, optimal=True))):
                 why = "until"
             # At fixed steps, so that timing changes nothing; ever more rarely, as each test takes a pass.
             test_due = engine.steps + 1 + engine.steps // 200 + len(engine.mdp.choices) // 200

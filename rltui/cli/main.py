@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns whatever goes wrong into a line and an exit status."""
 
+import atexit
 import gc
 import os
 import pkgutil
@@ -33,6 +34,7 @@ class _Entry(click.Command):
         gc.set_threshold(
             50_000
         )  # At the usual 700, a fifth of importing and compiling goes on the collector.
+        atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes a third of a second.
         try:
             _dispatch(list(sys.argv[1:] if args is None else args))
             sys.stdout.flush()

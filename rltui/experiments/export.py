@@ -12,7 +12,7 @@ from rltui import __version__
 from rltui.experiments.plan import Plan, Variant
 from rltui.experiments.results import Comparison, Measure, Result
 from rltui.experiments.spelling import KNOWN, flags_for
-from rltui.worlds.exporting import as_text
+from rltui.worlds.columns import as_text
 
 _MEANS = ("total_reward", "online", "last_return", "last_length", "rms_error")
 

@@ -12,7 +12,7 @@ from rltui.exact.errors import Poll, Unbounded
 from rltui.exact.evaluation import start_value
 from rltui.jit import specialise
 from rltui.runs.engine import Engine
-from rltui.runs.truth import Question, Truth
+from rltui.runs.truth import Question, Truth, hides_the_goal
 from rltui.worlds.mdp import Mdp
 
 
@@ -27,13 +27,7 @@ class Judge:
         self.label = aim.label if aim else ""
         self.optimal_value = best.solution.start_value if best else math.nan
         self.notes = best.solution.notes if best else ()
-        # Where the discount hides the goal from a start, any move there would pass for the best.
-        blind = (
-            best
-            and gamma < 1
-            and self.notes
-            and (best.solution.best == mdp.available)[mdp.starts].all(1).any()
-        )
+        blind = best and hides_the_goal(mdp, gamma, best)
         self.ranks_policies = math.isfinite(self.optimal_value) and not blind
         self._states = np.flatnonzero(aim.counted & np.isfinite(aim.values) if aim else ())
         self._values = aim.values[self._states] if aim else np.zeros(0)

@@ -236,7 +236,7 @@ class Session:
             self.run.advance(1)
         elif answer.truth is None:
             raise RltuiError(answer.problem)
-        elif follows_best_actions(self.engine.mdp, self.engine.estimate(), answer.truth):
+        elif follows_best_actions(self.engine, answer.truth):
             self.set_running(False)
             self.say("Stopped: from the start, the greedy policy takes only best actions.")
         else:

@@ -9,6 +9,7 @@ import numpy as np
 from rltui.algorithms.estimate import Estimate
 from rltui.algorithms.exploration import final_epsilon
 from rltui.arrays import Bools, Floats
+from rltui.errors import RltuiError
 from rltui.exact.evaluation import evaluate, start_value
 from rltui.exact.optimal import solve
 from rltui.exact.reach import reachable
@@ -80,11 +81,18 @@ class Question:
         return Truth("best ε-greedy", "ε-greedy Q", "ε-greedy max Q", found, values, counted)
 
 
-def greedy_value(mdp: Mdp, gamma: float, estimate: Estimate) -> float:
-    """The exact start value of the learned greedy policy, with ties split evenly."""
-    return start_value(mdp, gamma, estimate.policy)
+def hides_the_goal(mdp: Mdp, gamma: float, truth: Truth) -> bool:
+    """Whether the discount makes every move from some start pass for the best. The solver's notes say so."""
+    solution = truth.solution
+    return bool(gamma < 1 and solution.notes and (solution.best == mdp.available)[mdp.starts].all(1).any())
 
 
-def follows_best_actions(mdp: Mdp, estimate: Estimate, truth: Truth) -> bool:
+def follows_best_actions(engine: Engine, truth: Truth) -> bool:
     """Whether the greedy policy is optimal wherever it goes from the starts."""
-    return not (truth.score(estimate).wrong & reachable(mdp, estimate.policy)).any()
+    mdp, gamma, estimate, best = engine.mdp, engine.world.gamma, engine.estimate(), truth.solution
+    if hides_the_goal(mdp, gamma, truth):
+        raise RltuiError(f"an optimal policy cannot be told from any other: {best.notes[0]}")
+    if (truth.score(estimate).wrong & reachable(mdp, estimate.policy)).any():
+        return False
+    # Undiscounted, the best actions can go round in a loop that pays nothing.
+    return gamma < 1 or start_value(mdp, 1, estimate.policy) >= best.start_value - 1e-5

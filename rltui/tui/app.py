@@ -2,12 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterable
-from functools import partial
 from typing import ClassVar
 
-from textual.app import App, SystemCommand
-from textual.await_complete import AwaitComplete
+from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.events import Event, Key, MouseDown, Resize
 from textual.screen import Screen
@@ -15,12 +12,10 @@ from textual.theme import Theme
 
 from rltui.errors import RltuiError
 from rltui.runs.run import Run
-from rltui.tui.actions.general import leave
-from rltui.tui.commands import COMMANDS, perform
 from rltui.tui.document import Document
 from rltui.tui.driver import WireDriver
 from rltui.tui.main import MainScreen
-from rltui.tui.preferences import read_preferences, remember
+from rltui.tui.preferences import read_preferences
 from rltui.tui.recovery import Recovery
 
 # Pure greys, which a terminal of 256 colours shows as they are.
@@ -40,6 +35,7 @@ THEMES = (
 
 class RltuiApp(App[None]):
     TITLE = "rltui"
+    ENABLE_COMMAND_PALETTE = False  # Ours is a picker, which takes keys in order like the other dialogs.
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "suspend_process", show=False, priority=True)]
 
@@ -69,7 +65,6 @@ class RltuiApp(App[None]):
         self.theme = wanted if wanted in self.available_themes else "dark"
         if self.no_color or self.console.color_system == "standard":  # The terminal's own colours.
             self.theme = "ansi-dark" if self.current_theme.dark else "ansi-light"
-        self._first_theme = self.theme
 
     def get_default_screen(self) -> Screen[None]:
         return self.main
@@ -83,29 +78,11 @@ class RltuiApp(App[None]):
             if isinstance(event, Key | MouseDown | Resize):
                 self._driver.hurry()
         # Keys are handled at once and in order: over a slow link they arrive in bursts.
-        press = (
-            getattr(self.screen, "press", None) if isinstance(event, Key) and not event.is_forwarded else None
-        )
-        if press is None or not press(event):
+        if (
+            isinstance(event, Key)
+            and event.key != "ctrl+z"
+            and (press := getattr(self.screen, "press", None))
+        ):
+            press(event)
+        else:
             await super().on_event(event)
-
-    def pop_screen(self) -> AwaitComplete:
-        """Two quick clicks outside the command palette each close it, and the second would be an error."""
-        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
-
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        for entry in COMMANDS:
-            if self.desk.mode in entry.modes:
-                keys = f"{entry.group}, key {entry.keys[0]}" if entry.keys else entry.group
-                yield SystemCommand(entry.title, keys, partial(perform, self.desk, entry.action))
-
-    def watch_theme(self, theme: str) -> None:
-        if self.is_running and theme != self._first_theme:
-            self._first_theme = ""
-            perform(self.desk, lambda _: remember("theme", theme))
-
-    async def action_quit(self) -> None:
-        perform(self.desk, leave)
-
-    def action_help_quit(self) -> None:
-        perform(self.desk, leave)

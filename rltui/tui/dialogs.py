@@ -48,13 +48,12 @@ class Dialog(ModalScreen[None]):
     def move(self, rows: int) -> None:
         """Scroll, or move a cursor."""
 
-    def press(self, event: Key) -> bool:
+    def press(self, event: Key) -> None:
         if event.key in ("escape", "ctrl+c"):
             self.close()
         else:
             self.take(event)
             self._repaint()
-        return True
 
     def close(self) -> None:
         if self.app.screen is self:

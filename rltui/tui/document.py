@@ -50,15 +50,8 @@ class Document:
         edited, saved = self.edited, self._saved
         if self._verdict is None or self._verdict[0] is not edited or self._verdict[1] is not saved:
             differs = edited != saved
-            if (
-                differs
-                and saved
-                and self.opened.path is None
-                and edited.rules().keys() == saved.rules().keys()
-            ):
-                differs = not edited.same_states(saved) or edited.with_rules(
-                    saved.rules()
-                ) != saved.with_rules(saved.rules())
+            if differs and saved and self.opened.path is None:
+                differs = saved.rules_to_become(edited) is None
             self._verdict = edited, saved, differs
         return self._verdict[2]
 

@@ -17,7 +17,7 @@ from rltui.tui.desk import Desk
 from rltui.tui.document import Document
 from rltui.tui.lessons import LessonStrip
 from rltui.tui.pacing import Pacer
-from rltui.tui.pane import Drawing, Pane, Sketch
+from rltui.tui.pane import Drawing, Pane, Sketch, key_name
 from rltui.tui.panes.charts import ChartPane
 from rltui.tui.panes.form import Form
 from rltui.tui.panes.grid import GridPane
@@ -91,20 +91,15 @@ class MainScreen(Screen[None]):
         self.pacer.received(desk.snapshot)
         self.paint()
 
-    def press(self, event: Key) -> bool:
-        if event.key in ("ctrl+p", "ctrl+z"):
-            return False
+    def press(self, event: Key) -> None:
         self.desk.notice = None
         perform(self.desk, lambda _: self._route(event))
-        return True
 
     def _route(self, event: Key) -> None:
         desk, focused = self.desk, self.focused or self.grid
         if isinstance(focused, Pane) and focused.press(event):
             return
-        key = (
-            event.character if event.is_printable and event.character and event.key != "space" else event.key
-        )
+        key = key_name(event)
         found = command_for(key, desk.mode)
         # A tile's symbol comes before a command's key, unless the editor could not do without that.
         essential = found and (found.group in ("Edit", "File", "General"))

@@ -17,6 +17,11 @@ from rltui.views.palette import Palette, palette_for
 MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10, "home": -(10**9), "end": 10**9}
 
 
+def key_name(event: Key) -> str:
+    """The character typed, or Textual's name for a key without one."""
+    return event.character if event.is_printable and event.character and event.key != "space" else event.key
+
+
 @dataclass
 class Drawing:
     """With a title, it is drawn in a frame that takes a character from each side."""
@@ -111,6 +116,8 @@ class Pane(Widget):
         edge = inks["accent" if self.active else "faint"]
 
         def rule(corners: str, left: Line, right: Line) -> Line:
+            while len(left) > 1 and Segment.get_line_length(left) > width - 2:
+                left = left[:-1]  # Whole parts go, since half a number is a wrong number.
             left, right = ([Segment(" "), *part, Segment(" ")] if part else [] for part in (left, right))
             left = Segment.adjust_line_length(left, width, pad=False)
             spare = width - Segment.get_line_length(left)

@@ -1,6 +1,7 @@
 """A list to choose from, narrowed by typing, with a preview of the entry under the cursor."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -62,6 +63,31 @@ def matching(choices: Sequence[Choice], typed: str) -> list[Choice]:
     return sorted(found, key=lambda choice: words not in (choice.value.lower(), choice.label.lower()))
 
 
+def command_picker(
+    entries: Sequence[tuple[str, str, str, Callable[[], object]]], refused: Callable[[str], object]
+) -> "Picker":
+    """The command palette, from each command's group, title, key and action."""
+    by_title = {title: (key, action) for _, title, key, action in entries}
+    choices = [Choice(title, title, group) for group, title, _, _ in entries]
+
+    def preview(title: str, width: int, height: int, palette: Palette) -> Lines:
+        key = by_title[title][0]
+        return [
+            *wrapped(title, width, palette.inks["bold"]),
+            [],
+            key_hints([(key, "is its key")] * bool(key), palette),
+        ]
+
+    return Picker(
+        "Commands",
+        partial(matching, choices),
+        preview,
+        lambda title: by_title[title][1](),
+        refused,
+        height=24,
+    )
+
+
 class Picker(Dialog):
     """`find` gives the choices for what has been typed. Picking one whose value ends in / types that."""
 
@@ -74,8 +100,9 @@ class Picker(Dialog):
         refused: Callable[[str], object],
         current: str = "",
         hint: str = "type to search",
+        height: int = 38,
     ) -> None:
-        super().__init__(116, 38)
+        super().__init__(116, height)
         self._title, self._find, self._preview, self._pick, self._refused = (
             title,
             find,
@@ -85,11 +112,14 @@ class Picker(Dialog):
         )
         self.field: Field = Field()
         self._list, self._listed_for, self._hint = ChoiceList(find(""), current), "", hint
-        self._list_width = 0
+        self._list_width, self._widest = (
+            0,
+            max((len(choice.label) for choice in self._list.choices), default=0),
+        )
 
     def draw(self, width: int, height: int, palette: Palette) -> Drawing:
         self._update()
-        self._list_width = left = min(max(width // 3, 26), width)
+        self._list_width = left = min(max(width // 3, self._widest + 4), width // 2)
         inks, room, choice = palette.inks, max(width - left - 3, 1), self._list.current
         try:
             preview = self._preview(choice.value, room, height - 2, palette) if choice else []

@@ -168,7 +168,7 @@ def _draw_actions(canvas: _Canvas, face: Face, palette: Palette) -> None:
             room, row, label = width // 2, index // 2, ARROWS[move]
             column = index % 2 * room
         best = move in face.moves and len(face.moves) < len(face.entries)
-        text = label + short(value, min(room - len(label), 6), face.decimals).center(room - len(label))
+        text = label + short(value, min(room - 1, 6), face.decimals).center(room - len(label))
         canvas.put(row, column, text, (ground or Style()) + Style(bold=best, underline=best))
     if face.agent:
         canvas.put(*(((height - 1) // 2, width // 3) if height >= 3 else (0, 0)), "@", palette.tiles["agent"])

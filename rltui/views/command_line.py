@@ -19,18 +19,14 @@ class CommandLine(NamedTuple):
 def command_line(run: Run, source: str, base: World, reading: Mapping[str, Any] | None = None) -> CommandLine:
     """`base` is the world that `source` opens as, with the options `reading`: format, tiles, start, goal."""
     engine, timeline = run.engine, run.timeline
-    algorithm, rules = engine.algorithm, {}
-    # One at a time, as a rule can follow another: the reward of a bump that of a step.
-    for name, value in engine.world.rules().items():
-        if base.rules().get(name, value) != value:
-            base, rules[name] = base.with_rules({name: value}), value
+    algorithm, rules = engine.algorithm, base.rules_to_become(engine.world)
     settings = algorithm.changed(engine.settings)
     if "alpha" in settings and "step_size" in engine.settings:
         implied = algorithm.configure({"alpha": settings["alpha"]})["step_size"]
         settings["step_size"] = engine.settings["step_size"]
         if implied == settings["step_size"]:
             del settings["step_size"]
-    words = ["rltui", "train", *world_words(source, reading or {}), *flags_for(rules)]
+    words = ["rltui", "train", *world_words(source, reading or {}), *flags_for(rules or {})]
     words += ["--algo", algorithm.name, *flags_for(settings)]
 
     caveat = ""
@@ -39,6 +35,6 @@ def command_line(run: Run, source: str, base: World, reading: Mapping[str, Any] 
         caveat = f"This run was {what} at step {played[0].step:,}; only a saved run repeats that."
     elif timeline.checkpoints[0][0].steps:
         caveat = "This run began under other versions; only a saved run repeats it."
-    elif base.with_rules(base.rules()) != engine.world.with_rules(base.rules()):
+    elif rules is None:
         caveat = f"The world is not as {source} has it; write the layout first."
     return CommandLine(shlex.join([*words, "--steps", str(engine.steps)]), caveat)

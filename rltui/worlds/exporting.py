@@ -15,8 +15,6 @@ from rltui.worlds.saving import refuse_foreign, save
 from rltui.worlds.table import Transition
 from rltui.worlds.world import World
 
-__all__ = ["SUFFIXES", "as_text", "export"]
-
 SUFFIXES = (".toml", ".txt", ".csv", ".npz")
 MAX_DENSE = 2**25  # Entries of P: 268 MB once loaded.
 

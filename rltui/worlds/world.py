@@ -60,6 +60,16 @@ class World(ABC):
     def with_rules(self, rules: Mapping[str, object]) -> Self:
         """This world under other rules, given as values or as typed text."""
 
+    def rules_to_become(self, other: "World") -> dict[str, Any] | None:
+        """The fewest rules that turn this world into `other`; None if they differ in more than rules."""
+        world, rules = self, {}
+        # One at a time, as a rule can follow another: the reward of a bump that of a step.
+        for name, value in other.rules().items():
+            if world.rules().get(name, value) != value:
+                world, rules[name] = world.with_rules({name: value}), value
+        same = world.same_states(other) and world.with_rules(world.rules()) == other.with_rules(other.rules())
+        return rules if same else None
+
     @abstractmethod
     def to_toml(self) -> str:
         """A layout that reads back as an equal world."""

@@ -4,9 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rltui.api.job import prepare
+from rltui.errors import RltuiError
 from rltui.runs import run as running
 from rltui.runs.loop import Until
 from rltui.runs.timeline import MAX_CHECKPOINTS
+from rltui.runs.truth import Question, follows_best_actions
 from rltui.worlds.editing import paint
 from rltui.worlds.opening import parse_world
 
@@ -108,3 +110,9 @@ def test_a_run_stops_at_the_first_step_that_meets_its_condition(until, field, va
         single.advance(1)
     assert run.engine.steps == single.engine.steps
     assert np.array_equal(run.engine.estimate().q, single.engine.estimate().q)
+
+
+def test_no_policy_is_called_optimal_where_the_discount_hides_the_goal():
+    engine = prepare(parse_world("S" + "." * 600 + "G", ".txt")).run().engine
+    with pytest.raises(RltuiError, match="cannot be told"):
+        follows_best_actions(engine, Question.of(engine).answer())

@@ -208,12 +208,13 @@ async def test_help_the_palette_and_a_remembered_theme():
         await user.press("?")
         assert "One step back" in user.text and "…" not in user.text
         await user.press("escape")
-        await user.pilot.press("ctrl+p", *"one step forw")
-        await user.sees("Run, key s")
-        await user.pilot.press("enter")
-        await user.sees("step 1")
-        user.app.theme = "light"
-        await user.settle()
+        await user.press("ctrl+p", *"one step forw")
+        assert "s is its key" in user.text
+        await user.press("enter")
+        assert "step 1" in user.text
+        await user.press("ctrl+p")
+        await user.type("theme")
+        await user.type("light")
     async with using() as user:
         assert user.app.theme == "light"
 

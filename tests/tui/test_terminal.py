@@ -99,9 +99,8 @@ def test_without_a_terminal_it_says_what_to_do():
 def test_ascii_can_be_switched_on_and_is_remembered():
     with Terminal() as terminal:
         terminal.sees("╭ Start here")
-        terminal.press("\x10", then="Search")
-        terminal.press("plain ascii", then="Switch plain ASCII")
-        terminal.press("\r", then="+ Start here")
+        terminal.press("\x10", then="type to search")
+        terminal.press("plain ascii\r", then="+ Start here")
         terminal.press("q")
         assert terminal.ends() == 0
     with Terminal() as terminal:

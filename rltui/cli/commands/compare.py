@@ -1,7 +1,5 @@
 """`rltui compare`."""
 
-import atexit
-import gc
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -91,7 +89,6 @@ def compare(
     from rltui.views.comparison_files import check_export, export_comparison
     from rltui.views.figures import check_figure
 
-    atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes a third of a second.
     if not algos and not sweeps:
         raise RltuiError(
             "name what to compare, as in --algo sarsa --algo q-learning, or --sweep alpha=0.1,0.5"
@@ -145,7 +142,7 @@ def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], 
 
     console, plan, measure = Console(), comparison.plan, comparison.measure(name)
     palette, width = (
-        Palette(system=None if console.no_color else console.color_system),
+        Palette.of(console),
         min(console.width, 130),
     )
     drawn = measure if measure.curve else comparison.measure()

@@ -1,16 +1,18 @@
 """Help, themes and leaving."""
 
+from functools import partial
 from itertools import zip_longest
 
 from rich.segment import Segment
 
 from rltui.settings.terminal import BANDWIDTH, budget_for
 from rltui.tui.actions.files import after_saving
-from rltui.tui.commands import COMMANDS, command
+from rltui.tui.commands import COMMANDS, command, perform
 from rltui.tui.desk import Desk
 from rltui.tui.dialogs import Page
+from rltui.tui.picker import Choice, Picker, command_picker, matching
 from rltui.tui.preferences import remember
-from rltui.views.lines import Lines, fitted, key_hints
+from rltui.views.lines import Lines, fitted, key_hints, wrapped
 from rltui.views.palette import Palette
 
 GROUP = "General"
@@ -18,7 +20,7 @@ _GROUPS = ("Run", "Look", "Algorithm", "Learn", "File", "Edit", GROUP)
 _ALSO = {
     "Look": [("←↑↓→", "Select a cell, or click one")],
     "Edit": [(".#SGHC", "Paint that tile; 1-9 too"), ("hjkl", "Move, as the arrows do")],
-    GROUP: [("tab", "Next pane"), ("ctrl+p", "Search every command"), ("ctrl+z", "Suspend")],
+    GROUP: [("tab", "Next pane"), ("ctrl+z", "Suspend")],
 }
 _SIGNS = [
     ("@ ·", "The agent and its recent path"),
@@ -40,10 +42,41 @@ def show_help(desk: Desk) -> None:
     desk.app.push_screen(Page("Help", lambda width, palette: _help(first, width, palette), width=152))
 
 
+@command("ctrl+p", GROUP)
+def search_commands(desk: Desk) -> None:
+    """Search every command."""
+    usable = sorted(
+        (entry for entry in COMMANDS if desk.mode in entry.modes),
+        key=lambda entry: _GROUPS.index(entry.group),
+    )
+    entries = [
+        (entry.group, entry.title, "".join(entry.keys[:1]), partial(perform, desk, entry.action))
+        for entry in usable
+    ]
+    desk.app.push_screen(command_picker(entries, desk.refuse))
+
+
 @command("", GROUP)
 def choose_theme(desk: Desk) -> None:
     """Change the theme."""
-    desk.app.search_themes()
+    app = desk.app
+    names = sorted(app.available_themes, key=lambda name: (name not in ("dark", "light"), name))
+    choices = [Choice(name, name) for name in names]
+
+    def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
+        theme = app.available_themes[name]
+        return wrapped(
+            f"A {'dark' if theme.dark else 'light'} theme"
+            + " in the terminal's own colours" * theme.ansi
+            + ".",
+            width,
+        )
+
+    def pick(name: str) -> None:
+        app.theme = name
+        remember("theme", name)
+
+    app.push_screen(Picker("Theme", partial(matching, choices), preview, pick, desk.refuse, app.theme))
 
 
 @command("", GROUP)

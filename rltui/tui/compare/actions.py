@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,7 @@ from rltui.tui.actions.files import file_stem
 from rltui.tui.actions.general import leave
 from rltui.tui.compare import opening, sweeping
 from rltui.tui.dialogs import Page
+from rltui.tui.picker import command_picker
 from rltui.views.comparison_files import check_export, export_comparison
 from rltui.views.lines import Lines, fitted, key_hints, wrapped
 from rltui.views.palette import Palette
@@ -257,6 +259,13 @@ def close_lesson(screen: "CompareScreen") -> None:
 def pick_lesson(screen: "CompareScreen") -> None:
     """Take a lesson."""
     lessons.pick_lesson(screen.desk)
+
+
+@_on("ctrl+p")
+def search_commands(screen: "CompareScreen") -> None:
+    """Search these commands."""
+    entries = [("", e.action.__doc__ or "", e.keys[0], partial(screen.perform, e.keys[0])) for e in ACTIONS]
+    screen.app.push_screen(command_picker(entries, screen.desk.refuse))
 
 
 @_on("? f1", "help")

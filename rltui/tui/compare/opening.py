@@ -105,11 +105,8 @@ def adopt(screen: "CompareScreen", variant: Variant, run: int, message: str) -> 
 
 def world_words(screen: "CompareScreen") -> list[str]:
     """What names the compared world on a command line; nothing if it has edits that are in no file."""
-    document, world = screen.desk.document, screen.world
-    stored, rules = document.opened.world, {}
-    for name, value in world.rules().items():
-        if stored.rules().get(name, value) != value:
-            stored, rules[name] = stored.with_rules({name: value}), value
-    if not document.has_source or stored.with_rules(stored.rules()) != world.with_rules(stored.rules()):
+    document = screen.desk.document
+    rules = document.opened.world.rules_to_become(screen.world)
+    if rules is None or not document.has_source:
         return []
     return [*source_words(document.source, document.reading), *flags_for(rules)]

@@ -17,7 +17,7 @@ from rltui.tui.compare import actions, drawing
 from rltui.tui.compare.job import Job
 from rltui.tui.desk import Desk
 from rltui.tui.lessons import LessonStrip
-from rltui.tui.pane import MOVES, Pane, Scroll, Sketch
+from rltui.tui.pane import MOVES, Pane, Scroll, Sketch, key_name
 from rltui.worlds.world import World
 
 NAME = "compare"
@@ -113,15 +113,10 @@ class CompareScreen(Screen[None]):
         for pane in self.query(Pane):
             pane.redraw()
 
-    def press(self, event: Key) -> bool:
+    def press(self, event: Key) -> None:
         self.desk.notice = None
-        key = (
-            event.character if event.is_printable and event.character and event.key != "space" else event.key
-        )
-        if key in MOVES:
-            self.move(MOVES[key])
-        self.perform(key)
-        return event.key != "ctrl+z"
+        self.move(MOVES.get(event.key, 0))
+        self.perform(key_name(event))
 
     def perform(self, key: str) -> None:
         try:

@@ -16,7 +16,14 @@ from rltui.views.lines import Lines, indented, key_hints, tick, wrapped
 def chart_names(snapshot: Snapshot) -> list[str]:
     if snapshot.algorithm.plans:
         return ["distance", "td_errors"]
-    return ["sight"] * bool(snapshot.sight) + ["returns", "td_errors", "distance", "lengths"]
+    returns = snapshot.curve.returns
+    # Where every episode earns the same, as in a maze with one reward, it is their length that improves.
+    first, last = (
+        ("lengths", "returns")
+        if len(returns) > 1 and (returns == returns[0]).all()
+        else ("returns", "lengths")
+    )
+    return ["sight"] * bool(snapshot.sight) + [first, "td_errors", "distance", last]
 
 
 class ChartPane(DeskPane):
@@ -59,7 +66,7 @@ class ChartPane(DeskPane):
         ]
         best = snapshot.answer.best_return if snapshot.answer and name == "returns" else None
         # Beside the other charts, only this one has the latest errors; alone on screen, each does.
-        spark = name == "td_errors" or (name == "returns" and not self.desk.screen.has_tables)
+        spark = name == "td_errors" or (name in ("returns", "lengths") and not self.desk.screen.has_tables)
         lines = chart(
             series,
             width - 1,

@@ -191,7 +191,7 @@ class GridPane(DeskPane):
         if snapshot.truth and view == "exact":
             return [Segment(f"the start is worth {number(snapshot.truth.solution.start_value)}", dim)]
         if snapshot.score and view == "error":
-            return [Segment(f"✗ wrong  {leaning(snapshot.score)}", dim)]
+            return [Segment(leaning(snapshot.score), dim), Segment("  ✗ is a wrong arrow", dim)]
         return self._verdict()
 
     def _verdict(self) -> Line:
