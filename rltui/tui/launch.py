@@ -30,6 +30,8 @@ def launch(
     budget: float | None,
     ascii_only: bool | None,
 ) -> NoReturn:
+    for name in ("COLUMNS", "LINES"):  # If exported, they would override the window's real size.
+        os.environ.pop(name, None)
     preferences = read_preferences()
     if budget is None:
         budget = budget_for(None)

@@ -127,6 +127,7 @@ async def test_every_key_at_every_size():
             await user.pilot.resize_terminal(*size)
             for key in ("v", "v", "g", *(entry.keys[0] for entry in ACTIONS[:-1])):
                 await user.press(key)
-                if not isinstance(user.app.screen, CompareScreen):
-                    await user.press("escape", "c")
+                for way_back in ("escape", "c"):
+                    if not isinstance(user.app.screen, CompareScreen):
+                        await user.press(way_back)
         assert isinstance(user.app.screen, CompareScreen)

@@ -72,7 +72,7 @@ def test_steps_to_optimal_is_when_the_policy_last_became_so():
         truth = Question.of(run.engine).answer()
         for episodes in range(1, 81):
             run.advance(until=Until(episodes=episodes))
-            optimal = follows_best_actions(GRIDWORLD.mdp(), run.engine.estimate(), truth)
+            optimal = follows_best_actions(run.engine, truth)
             since = min(since, run.engine.steps) if optimal else math.inf
         assert reported == since
     assert result.optimal_share > 0

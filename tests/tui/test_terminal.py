@@ -16,7 +16,7 @@ def kept_runs(home):
 
 
 def test_a_session_from_launch_to_quit(own_home):
-    with Terminal() as terminal:
+    with Terminal(COLUMNS="70", LINES="20") as terminal:
         terminal.sees("watch it learn")
         terminal.press("sss", then="step 3")
         terminal.press("b", then="step 2")
