@@ -7,6 +7,7 @@ import argparse
 import os
 import re
 import resource
+import select
 import statistics
 import subprocess
 import sys
@@ -126,6 +127,20 @@ def one_core(peers):
     os.sched_setaffinity(0, cores)
 
 
+def paint_delay(terminal):
+    """From `v` to the first byte of the grid's new title. The emulator is slow, so it catches up later."""
+    watch(terminal, 0.05)
+    while select.select([terminal.child], [], [], 0)[0]:
+        terminal.read()
+    began, data = time.perf_counter(), b""
+    terminal.child.send("v")
+    while not re.search(rb"\x1b\[2;[34]H", data):
+        data += terminal.child.read_nonblocking(1 << 16, 10)
+    delay = time.perf_counter() - began
+    terminal.feed(data)
+    return delay
+
+
 def responding(label, world, size):
     began = time.perf_counter()
     with Terminal(world, "--speed", "max", size=size, COLORTERM="truecolor") as terminal:
@@ -134,11 +149,7 @@ def responding(label, world, size):
         solved(terminal)
         terminal.press(" ", then="running")
         speed, frames, _ = watch(terminal, 4)
-        waits = []
-        for _ in range(60):
-            title = terminal.row(1)[:14]
-            waits.append(seconds_until(terminal, lambda title=title: terminal.row(1)[:14] != title, "v"))
-            watch(terminal, 0.05)
+        waits = [paint_delay(terminal) for _ in range(60)]
     late = 1000 * statistics.quantiles(waits, n=20)[-1]
     figure = f"opens in {opened:.1f} s; {speed / 1e6:.0f} M steps/s, {frames:.0f} frames/s"
     row("{} at full speed, {}x{}".format(label, *size), f"{figure}, key to paint {late:.0f} ms")

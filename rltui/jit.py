@@ -25,6 +25,7 @@ _undeclared: list[tuple[Any, dict[str, Any]]] = []
 _extensions: list[Callable[[], None]] = []
 _methods: dict[str, FunctionType] = {}
 _types: dict[object, Any] = {}
+_loaded: list[Any] = []  # Kept alive, as their machine code is in use.
 _declaring = threading.Lock()
 
 
@@ -130,10 +131,23 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Any:
     dispatcher = njit(nogil=True, **_OPTIONS)(copy)
     with suppress(RuntimeError):  # No folder is writable: compile on every launch.
         dispatcher.enable_caching()
+        if _load(dispatcher, signature):
+            return dispatcher.overloads[signature].entry_point
     try:
         return dispatcher.compile(signature)
     except OSError:  # The disk is full: the code is compiled, only not kept.
         return dispatcher.compile(signature)
+
+
+def _load(dispatcher: Any, signature: tuple[Any, ...]) -> bool:
+    """From disk. numba's own way first imports all that compiling needs, which takes 0.4 s."""
+    from numba.core.compiler_lock import global_compiler_lock
+
+    with global_compiler_lock, suppress(OSError):
+        if found := dispatcher._cache._load_overload(signature, dispatcher.targetctx):
+            dispatcher.add_overload(found)
+            _loaded.append(dispatcher)
+    return signature in dispatcher.overloads
 
 
 @cache

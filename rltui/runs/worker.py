@@ -17,7 +17,7 @@ from rltui.runs.snapshot import Camera, Snapshot
 
 P = ParamSpec("P")
 WATCHABLE_SPEED = 10  # Up to this many steps a second, every step is posted.
-SNAPSHOT_SHARE = 0.1  # Of the time, while running.
+SNAPSHOT_SHARE = 0.2  # Of the time, while running.
 
 
 class Notice(NamedTuple):

@@ -25,6 +25,10 @@ class Window:
     x: int
     y: int
 
+    def frame(self, scene: Scene) -> Scene:
+        area = self.rows, self.columns
+        return scene if scene.area == area else replace(scene, area=area)
+
     def at_top_left(self) -> "Window":
         axes = not self.zoom.stride
         return replace(self, x=_gutter(self.rows.stop) * axes, y=min(self.y, axes))
@@ -76,10 +80,11 @@ def window_on(scene: Scene, zoom: Zoom, width: int, height: int, corner: Cell, k
 
 
 def draw_grid(scene: Scene, window: Window, palette: Palette) -> Lines:
+    scene = window.frame(scene)
     zoom, dim = window.zoom, palette.inks["dim"]
     indent = Segment(" " * window.x)
     if zoom.stride:
-        pixels = draw_pixels(scene, window.rows, window.columns, zoom.stride, palette)
+        pixels = draw_pixels(scene, zoom.stride, palette)
         return [[] for _ in range(window.y)] + [[indent, *line] for line in pixels]
     lines: Lines = [[] for _ in range(window.y)]
     if lines:

@@ -28,9 +28,8 @@ _KINDS = {
 _CODES = {kind: -1 - index for index, kind in enumerate(_KINDS)}
 
 
-def draw_pixels(scene: Scene, rows: range, columns: range, stride: int, palette: Palette) -> Lines:
-    area = np.s_[rows.start : rows.stop, columns.start : columns.stop]
-    shape, floor = scene.world.shape, scene.floor[area]
+def draw_pixels(scene: Scene, stride: int, palette: Palette) -> Lines:
+    (rows, columns), floor = scene.area or map(range, scene.world.shape), scene.floor
 
     def pooled(values: Floats | Bools) -> Floats:
         by_rows = np.add.reduceat(values, range(0, len(rows), stride), dtype=float)
@@ -39,15 +38,15 @@ def draw_pixels(scene: Scene, rows: range, columns: range, stride: int, palette:
     open_cells = pooled(floor)
     codes: Ints = np.full(open_cells.shape, _CODES["floor"])
     if scene.heat is not None:
-        heat = pooled(np.where(floor, scene.heat[scene.layer].reshape(shape)[area], 0.0))
+        heat = pooled(np.where(floor, scene.shown(scene.heat[scene.layer]), 0.0))
         codes = scene.levels(heat / np.maximum(open_cells, 1), len(palette.scale(scene.signed)))
-    cells, whole = scene.world.cells_at(scene.step)[area].view(np.uint32), pooled(np.ones_like(floor))
+    cells, whole = scene.codes, pooled(np.ones_like(floor))
     codes[open_cells < 0.3 * whole] = _CODES["wall"]
     for symbol, role in scene.roles.items():
         if role not in ("floor", "wall") and (found := cells == ord(symbol)).any():
             codes[pooled(found) > (0 if role == "gain" else 0.5 * whole)] = _CODES[role]
     if scene.wrong is not None and stride == 1:
-        codes[scene.wrong[scene.layer].reshape(shape)[area]] = _CODES["loss"]
+        codes[scene.shown(scene.wrong[scene.layer])] = _CODES["loss"]
     marks = [(scene.cell_of(state), "hidden") for state, strength in scene.overlay.items() if strength > 0.05]
     for cell, kind in (*marks, (scene.cell_of(scene.agent), "agent"), (scene.cursor, "accent")):
         if cell and cell[0] in rows and cell[1] in columns:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rltui.arrays import Bools, Floats, Ints
 from rltui.worlds.grid import GridWorld
@@ -38,12 +38,23 @@ class Scene:
     action: int = -1  # The one taken there.
     source: int = -1  # The state that the update learned from.
     cursor: Cell | None = None
+    area: tuple[range, range] | None = None  # The rows and columns on show, which the scale is fitted to.
 
     @property
     def layer(self) -> slice:
         """The states of the inventory on show."""
         size = self.world.cells.size
         return slice(self.inventory * size, (self.inventory + 1) * size)
+
+    def shown(self, by_cell: NDArray[Any]) -> NDArray[Any]:
+        """The part on show of an array with an entry for each cell, as rows and columns."""
+        grid = by_cell.reshape(*self.world.shape, *by_cell.shape[1:])
+        return grid[tuple(slice(span.start, span.stop) for span in self.area or ())]
+
+    @cached_property
+    def codes(self) -> Ints:
+        """The symbols on show, as code points."""
+        return self.shown(self.world.cells_at(self.step).view(np.uint32).ravel())
 
     @cached_property
     def roles(self) -> dict[str, str]:
@@ -54,13 +65,13 @@ class Scene:
     @cached_property
     def floor(self) -> Bools:
         symbols = [symbol for symbol, role in self.roles.items() if role == "floor"]
-        return np.isin(self.world.cells_at(self.step).view(np.uint32), list(map(ord, symbols)))
+        return np.isin(self.codes, list(map(ord, symbols)))
 
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The values at the two ends of the scale."""
         values = self.q if self.by_action else self.heat
-        shown = np.zeros(0) if values is None else values[self.layer][self.floor.ravel()]
+        shown = np.zeros(0) if values is None else self.shown(values[self.layer])[self.floor]
         shown = shown[np.isfinite(shown)]
         low, high = (float(shown.min()), float(shown.max())) if shown.size else (0.0, 0.0)
         if self.by_action and self.shares:

@@ -42,9 +42,12 @@ class Terminal:
             return True
         except pexpect.EOF:
             return False
+        self.feed(data)
+        return True
+
+    def feed(self, data):
         self.received += data
         self._stream.feed(data.replace(b"\x1b[<u", b""))  # The emulator predates kitty's keyboard protocol.
-        return True
 
     def sees(self, text, patience=180):
         deadline = time.monotonic() + patience

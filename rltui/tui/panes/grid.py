@@ -59,6 +59,7 @@ class GridPane(DeskPane):
             scene, zoom, width, height, self._corner, keep if keep != self._kept else None
         )
         self._corner, self._kept = (window.rows.start, window.columns.start), keep
+        scene = window.frame(scene)
         key = legend(scene, self.palette)
         footer = key + [Segment("  ")] * bool(key) + self._caption(scene, view)
         title = {"edit": "Editing", "drive": "Driving"}.get(desk.mode, titles[view])
