@@ -34,6 +34,7 @@ class _Entry(click.Command):
         gc.set_threshold(
             50_000
         )  # At the usual 700, a fifth of importing and compiling goes on the collector.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting a thread for each core only costs time.
         atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes a third of a second.
         try:
             _dispatch(list(sys.argv[1:] if args is None else args))

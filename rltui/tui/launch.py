@@ -1,5 +1,6 @@
 """Starting the app in a terminal, and ending it."""
 
+import gc
 import locale
 import os
 import sys
@@ -18,6 +19,8 @@ from rltui.tui.document import Document
 from rltui.tui.guardian import Guardian
 from rltui.tui.preferences import read_preferences
 from rltui.tui.recovery import Recovery
+
+STARTUP_SECONDS = 1.5
 
 
 def launch(
@@ -59,6 +62,7 @@ def launch(
 
     # Python's usual 5 ms would stall the worker after each slice, and the screen while numba compiles.
     sys.setswitchinterval(0.001)
+    threading.Timer(STARTUP_SECONDS, _start_collecting).start()
     guardian = Guardian(app)
     guardian.start()
     failed = True
@@ -82,6 +86,13 @@ def _apologising(text: str) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+
+
+def _start_collecting() -> None:
+    """What start-up made lives to the end. Searching it for garbage would stall the screen."""
+    gc.freeze()
+    gc.set_threshold(5000)
+    gc.enable()
 
 
 def _speaks_utf8() -> bool:

@@ -1,5 +1,6 @@
 """`rltui` with no command: the app."""
 
+import gc
 import os
 import sys
 from typing import TYPE_CHECKING, Any
@@ -45,11 +46,14 @@ def app(
     pace = number_or_max(SPEED, speed or SPEED.default)
     budget = budget_for(bandwidth) if bandwidth else None
     in_terminal = all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    if in_terminal:
+        gc.disable()  # Until start-up is over: see `launch`.
     job = _prepare(world or "gridworld", algo, options, in_terminal)
     if not in_terminal:
         raise RltuiError(
             "the app needs a terminal (over SSH, add -t); without one, use `rltui train` or `rltui solve`"
         )
+    os.environ.setdefault("TEXTUAL_FPS", "250")  # The app paces its own frames; this only delays answers.
     from rltui.tui.launch import launch
 
     launch(
