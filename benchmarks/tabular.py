@@ -20,21 +20,26 @@ from rltui.worlds.generating import generate
 from rltui.worlds.opening import open_world
 from rltui.worlds.world import World
 
-SECONDS, REPEATS = 0.2, 3
+SECONDS, REPEATS = 0.2, 5
+
+
+def rate_of(world: World, algorithm: Algorithm) -> float:
+    run = Run(world, algorithm, algorithm.configure())
+    began = time.process_time()
+    run.advance(seconds=SECONDS)
+    return run.engine.steps / (time.process_time() - began)
 
 
 def measure(world: World, algorithm: Algorithm) -> tuple[float, float]:
-    """Steps a second from the start of a run, and the seconds taken to get its loop."""
-    rates, waits = [], []
-    for _ in range(REPEATS):
-        run = Run(world, algorithm, algorithm.configure())
-        began = time.process_time()
-        run.engine.compile()
-        ready = time.process_time()
-        run.advance(seconds=SECONDS)
-        rates.append(run.engine.steps / (time.process_time() - ready))
-        waits.append(ready - began)
-    return statistics.median(rates), waits[0]
+    """Steps a second from the start of a run, and the cost of one. In turns, as speed drifts."""
+    pairs = [(rate_of(world, algorithm), rate_of(world, CATALOGUE["q-learning"])) for _ in range(REPEATS)]
+    return statistics.median(own for own, _ in pairs), statistics.median(usual / own for own, usual in pairs)
+
+
+def loading(world: World, algorithm: Algorithm) -> float:
+    began = time.process_time()
+    Run(world, algorithm, algorithm.configure()).engine.compile()
+    return time.process_time() - began
 
 
 def main() -> None:
@@ -47,20 +52,20 @@ def main() -> None:
 
     print("| Method | frozen-lake-8x8 | Cost in Q-learning steps | 100x100 rooms | Cost | Loading |")
     print("|---|--:|--:|--:|--:|--:|")
-    baseline = [measure(world, CATALOGUE["q-learning"]) for world in worlds]
+    waits = {"q-learning": loading(worlds[0], CATALOGUE["q-learning"])}
     for algorithm in map(find_algorithm, options.names) if options.names else tabular:
-        results = baseline if algorithm.name == "q-learning" else [measure(w, algorithm) for w in worlds]
+        wait = waits.get(algorithm.name) or loading(worlds[0], algorithm)
         cells = [
-            f"{rate / 1e6:.1f} M/s | {usual / rate:.1f}"
-            for (rate, _), (usual, _) in zip(results, baseline, strict=True)
+            f"{rate / 1e6:.1f} M/s | {cost:.1f}" for rate, cost in (measure(w, algorithm) for w in worlds)
         ]
-        print(f"| `{algorithm.name}` | {' | '.join(cells)} | {results[0][1]:.1f} s |", flush=True)
+        print(f"| `{algorithm.name}` | {' | '.join(cells)} | {wait:.1f} s |", flush=True)
     if options.peers:
         peer = subprocess.run(
             [sys.executable, "q_jax.py"], cwd=options.peers, capture_output=True, check=True
         )
         rate = float(peer.stdout)
-        print(f"| Q-learning in JAX | {rate / 1e6:.1f} M/s | {baseline[0][0] / rate:.1f} | | | |")
+        ours = measure(worlds[0], CATALOGUE["q-learning"])[0]
+        print(f"| Q-learning in JAX | {rate / 1e6:.1f} M/s | {ours / rate:.1f} | | | |")
 
 
 if __name__ == "__main__":
