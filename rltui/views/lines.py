@@ -83,5 +83,5 @@ def highlighted(text: str, palette: Palette) -> Line:
 
 def key_hints(hints: Iterable[tuple[str, str]], palette: Palette) -> Line:
     key_style = palette.inks["accent"] + palette.inks["bold"]
-    parts = ((Segment(key, key_style), Segment(f" {does}"), Segment("  ")) for key, does in hints)
+    parts = ((Segment(key, key_style), Segment(printable(f" {does}")), Segment("  ")) for key, does in hints)
     return [part for hint in parts for part in hint][:-1]

@@ -165,3 +165,13 @@ async def test_a_large_maze_scrolls_and_zooms():
         assert "row" not in user.rows[1] and "1:16" in user.rows[1]
         await user.press(*"z" * 8)
         assert "0.00" in user.rows[5] + user.rows[6]
+
+
+async def test_the_form_takes_a_policy_by_its_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "row.txt").write_text("S.G\n")
+    (tmp_path / "way.txt").write_text(">>G\n")
+    async with using("row.txt", "td0") as user:
+        await user.set("policy", "way.txt")
+        await user.solved()
+        assert user.snapshot.truth.solution.start_value == pytest.approx(-1 + 0.9 * 10)

@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -105,3 +106,16 @@ def test_ascii_can_be_switched_on_and_is_remembered():
         assert terminal.ends() == 0
     with Terminal() as terminal:
         terminal.sees("+ Start here")
+
+
+def test_after_a_hard_kill_the_last_autosave_comes_back(own_home):
+    with Terminal() as terminal:
+        terminal.sees("paused")
+        terminal.press("sss", then="step 3")
+        deadline = time.monotonic() + 180
+        while not kept_runs(own_home):
+            assert terminal.read(0.5) and time.monotonic() < deadline
+        terminal.child.kill(signal.SIGKILL)
+        terminal.ends()
+    with Terminal("--resume") as terminal:
+        terminal.sees("step 3")

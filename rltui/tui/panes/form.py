@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from rich.segment import Segment
 from textual.events import Click, Key, Paste
 
+from rltui.api.policies import read_policy
 from rltui.errors import RltuiError
 from rltui.runs.session import Session
 from rltui.settings.rules import RULES
@@ -27,7 +28,7 @@ class Row(NamedTuple):
     @property
     def text(self) -> str:
         return (
-            "painted" if isinstance(self.value, str) and "\n" in self.value else self.setting.show(self.value)
+            "arrows" if isinstance(self.value, str) and "\n" in self.value else self.setting.show(self.value)
         )
 
     @property
@@ -175,6 +176,8 @@ class Form(DeskPane):
         try:
             if setting.name in RULES:
                 desk.edit(desk.document.world.with_rules({setting.name: given}))
+            elif setting.name == "policy":  # It may name a file.
+                desk.send(Session.set_setting, "policy", read_policy(str(given), desk.document.world))
             else:
                 desk.send(Session.set_setting, setting.name, setting.parse(given))
         except RltuiError as error:
