@@ -15,3 +15,8 @@ Rng = np.random.Generator
 
 # An index that cannot be negative spares compiled code the check for counting from the end.
 unsigned = cast(Callable[[int], int], np.uint32)
+
+
+def within(numbers: Any, count: Any) -> bool:
+    """Whether each of `numbers` is an index into `count` things."""
+    return bool(np.all((numbers >= 0) & (numbers < count)))

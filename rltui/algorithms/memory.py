@@ -71,7 +71,7 @@ class Memory:
         return Ring(self.array(name, length, dtype), self.array(f"{name}.written", 1, np.int64))
 
     def stack(self, name: str, dtype: DTypeLike, limit: int) -> Stack:
-        """A stack that its owner empties by the time it holds `limit` records."""
+        """A stack that grows by at most `limit` records, however many steps are taken."""
         self._stack_limits[name] = limit
         return Stack(self.array(name, 1, dtype), self.array(f"{name}.size", 1, np.int64))
 
@@ -80,9 +80,9 @@ class Memory:
         moved = False
         for name, limit in self._stack_limits.items():
             records, size = self.items[name], int(self.items[f"{name}.size"][0])
-            needed = max(size + 1, min(size + steps, limit))
+            needed = size + max(1, min(steps, limit))
             if needed > len(records):
-                self.items[name] = np.zeros(max(needed, min(2 * needed, limit)), records.dtype)
+                self.items[name] = np.zeros(2 * needed, records.dtype)
                 self.items[name][:size] = records[:size]
                 moved = True
         return moved

@@ -26,6 +26,10 @@ class Method:
         """Whether its actions depend on the episode so far, and not only on its state."""
         return False
 
+    def intact(self) -> bool:
+        """Whether the indexes in a loaded memory are safe to follow. Compiled code checks none."""
+        return True
+
 
 class Learner(Method):
     """Learns from experience."""

@@ -65,6 +65,9 @@ class MonteCarlo(Tabular):
                 largest = larger_error(largest, error)
         return largest
 
+    def intact(self) -> bool:
+        return self.table.has_entries(self.episode.kept_steps())
+
     def explain(self, step: Record, names: Names) -> list[str]:
         episode = self.episode
         if not episode.status["closed"]:

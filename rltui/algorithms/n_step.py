@@ -9,7 +9,7 @@ from rltui.algorithms.estimate import Overlay
 from rltui.algorithms.memory import Ring
 from rltui.algorithms.one_step import Sarsa
 from rltui.algorithms.wording import MOST_LINES, Names, change_lines, counted, given, number, some
-from rltui.arrays import Record, Rng
+from rltui.arrays import Record, Rng, within
 from rltui.jit import compiled
 
 _WAITING = np.dtype([("state", "u4"), ("action", "i4"), ("reward", "f8")])
@@ -52,6 +52,10 @@ class NStep(Sarsa):
         oldest = records[(end - length) & mask]
         bootstrap = 0.0 if step["terminated"] else self.bootstrap(step)
         return self.table.nudge(oldest["state"], oldest["action"], rewards, discount, bootstrap)
+
+    def intact(self) -> bool:
+        records = self.steps.records
+        return self.table.has_entries(records) and within(self.window["waiting"], len(records))
 
     def explain(self, step: Record, names: Names) -> list[str]:
         waiting, updated = self.window.item()

@@ -141,6 +141,9 @@ class Reinforce(ActorCritic):
                 largest = larger_error(largest, error)
         return largest
 
+    def intact(self) -> bool:
+        return self.table.has_entries(self.episode.kept_steps())
+
     def explain(self, step: Record, names: Names) -> list[str]:
         if not self.episode.status["closed"]:
             return self.episode.waiting_lines()

@@ -8,7 +8,7 @@ from rltui.algorithms.estimate import Estimate, Overlay
 from rltui.algorithms.memory import Memory
 from rltui.algorithms.views import LOOKS, SIDES, WALL, Offsets, as_grid, views_at, window
 from rltui.algorithms.wording import Names
-from rltui.arrays import Bools, Ints, Rng
+from rltui.arrays import Bools, Ints, Rng, within
 from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.setting import Settings
@@ -38,6 +38,9 @@ class Senses:
 
     def steady(self) -> bool:
         """Whether each true state always gives the same learner's state."""
+        return True
+
+    def intact(self) -> bool:
         return True
 
     def learner_states(self) -> Ints:
@@ -92,6 +95,9 @@ class PartialSight(Senses):
 
     def steady(self) -> bool:
         return self.stack == 1 and self.noise == 0
+
+    def intact(self) -> bool:
+        return within(self.views, len(LOOKS)) and within(self.latest, len(self.choices))
 
     def learner_states(self) -> Ints:
         return np.where(self.latest % len(self.views) == self.view_of, self.latest, self.view_of)

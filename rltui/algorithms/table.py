@@ -9,7 +9,7 @@ from rltui.algorithms.records import UPDATE
 from rltui.algorithms.row import Row
 from rltui.algorithms.step_sizes import StepSize, step_size_for
 from rltui.algorithms.wording import Names, entry_name, number
-from rltui.arrays import Floats, Ints, Record, Records
+from rltui.arrays import Floats, Ints, Record, Records, within
 from rltui.jit import compiled
 
 
@@ -68,6 +68,10 @@ class Table:
 
     def estimate(self) -> Estimate:
         return greedy_estimate(self.q, self.choices)
+
+    def has_entries(self, records: Records) -> bool:
+        columns = records["action"] * self.by_action()
+        return within(records["state"], len(self.q)) and within(columns, self.q.shape[1])
 
     def entry_label(self, names: Names, state: int, action: int) -> str:
         return entry_name(names, state, action) if self.by_action() else names.state_name(state)

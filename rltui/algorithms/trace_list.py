@@ -4,7 +4,7 @@ import numpy as np
 
 from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.memory import Stack
-from rltui.arrays import Ints, Record, Records, unsigned
+from rltui.arrays import Floats, Ints, Record, Records, unsigned, within
 from rltui.jit import compiled
 
 FADED = 1e-7  # A trace below this may be dropped.
@@ -50,6 +50,12 @@ class TraceList:
     def listed(self) -> Records:
         """The latest visit is the last."""
         return self.active.records[: self.active.size[0]]
+
+    def fits(self, values: Floats) -> bool:
+        """Whether each trace is of one of `values`, and is found by its slot."""
+        states, columns = self.listed()["state"], self.listed()["column"]
+        inside = within(states, len(values)) and within(columns, values.shape[1]) and self.slots.min() >= 0
+        return inside and np.array_equal(self.slots[states, columns], np.arange(len(states)))
 
 
 def trace_list_for(setup: Setup) -> TraceList:

@@ -71,6 +71,9 @@ class SarsaLambda(Sarsa):
         self.latest_step["unbroken"] += 1
         return table.nudge_weighted(state, action, step["reward"], self.gamma, bootstrap, own, 1.0)
 
+    def intact(self) -> bool:
+        return self.traces.fits(self.table.q)
+
     def explain(self, step: Record, names: Names) -> list[str]:
         traces = self.traces.listed()
         lines = self._update_lines(self.table.updates.latest(1)[0], step, names, traces["trace"][-1])

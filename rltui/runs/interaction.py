@@ -39,7 +39,7 @@ class Interaction:
         if elapsed == 0:
             learner.begin()
         action, reason = agent["action"], agent["reason"]
-        if action == NO_ACTION:
+        if not 0 <= action < mdp.choices[place]:
             action, reason = learner.act(state, rng)
 
         outcome = mdp.draw_outcome(place, action, rng)

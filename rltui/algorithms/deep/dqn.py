@@ -15,7 +15,7 @@ from rltui.algorithms.method import Learner
 from rltui.algorithms.records import BY_HAND, GREEDY
 from rltui.algorithms.senses import Senses
 from rltui.algorithms.wording import Names
-from rltui.arrays import Record, Records, Rng
+from rltui.arrays import Record, Records, Rng, within
 from rltui.jit import compiled, replaced
 
 
@@ -112,6 +112,16 @@ class Dqn(Learner):
         work_out(online, weights.learned, weights.learned)
         sound = abs(online.values_in(0).mean()) + error < self.routine.ceiling and length + loss < math.inf
         return error if sound else math.inf
+
+    def intact(self) -> bool:
+        stored, fill, choices = self.replay.stored, self.replay.fill, self.senses.choices
+        return (
+            self.optimiser.adam_steps[0] >= 0
+            and within(fill["newest"], len(stored))
+            and within(fill["held"], len(stored) + 1)
+            and within(stored["after"], len(choices))
+            and within(stored["action"], choices[stored["state"]])
+        )
 
     def frozen(self) -> Learner:
         return replaced(self, learning=False)

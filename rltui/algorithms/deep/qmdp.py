@@ -9,7 +9,7 @@ from rltui.algorithms.records import GREEDY
 from rltui.algorithms.row import Row
 from rltui.algorithms.senses import PartialSight, Senses
 from rltui.algorithms.wording import Names, given, number
-from rltui.arrays import Floats, Ints, Record, Rng
+from rltui.arrays import Floats, Ints, Record, Rng, within
 from rltui.jit import compiled
 from rltui.worlds.mdp import Mdp
 
@@ -109,6 +109,9 @@ class Qmdp(Learner):
         for index in range(size):
             self.chances[index] /= evidence
             bayes["posterior"] = max(bayes["posterior"], self.chances[index])
+
+    def intact(self) -> bool:
+        return within(self.states, len(self.q)) and within(self.bayes["size"], len(self.q) + 1)
 
     def remembers(self) -> bool:
         return isinstance(self.senses, PartialSight)

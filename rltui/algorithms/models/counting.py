@@ -11,7 +11,7 @@ from rltui.algorithms.schedules import Schedule
 from rltui.algorithms.step_sizes import Scheduled
 from rltui.algorithms.table import Table, table_for
 from rltui.algorithms.wording import Names, counted, given, number, some
-from rltui.arrays import Ints, Record, Records, Rng
+from rltui.arrays import Ints, Record, Records, Rng, within
 from rltui.jit import compiled
 
 # An action's outcomes are a linked list. Links count from 1, and 0 is the end.
@@ -75,6 +75,17 @@ class ModelBased(PlanningLearner):
             link = branch["link"]
         return self.table.nudge(
             state, action, tally["rewards"] / tally["tries"], self.gamma, total / tally["tries"]
+        )
+
+    def intact(self) -> bool:
+        branches, tried = (stack.records[: stack.size[0]] for stack in (self.branches, self.tried))
+        return (
+            self.table.has_entries(tried)
+            and len(tried) == np.count_nonzero(self.tallies["tries"])
+            and within(self.cursor, len(tried) + 1)
+            and within(self.tallies["link"], len(branches) + 1)
+            and within(branches["link"], np.arange(1, len(branches) + 1))
+            and within(branches["after"], len(self.tallies))
         )
 
     def explain(self, step: Record, names: Names) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.models.planning_learner import OUTCOME, PlanningLearner, by_entry
 from rltui.algorithms.wording import Names, given, number
-from rltui.arrays import Floats, Ints, Record, Records, Rng
+from rltui.arrays import Floats, Ints, Record, Records, Rng, within
 from rltui.jit import compiled
 
 
@@ -23,6 +23,9 @@ class Remembering(PlanningLearner):
         outcome = self.model[step["state"], step["action"]]
         outcome["reward"], outcome["after"] = step["reward"], step["after"]
         outcome["terminated"], outcome["tried"] = step["terminated"], self.clock["steps"] + 1
+
+    def intact(self) -> bool:
+        return within(self.model["after"], len(self.model))
 
     def inspect(self, state: int, names: Names) -> list[str]:
         own = [
@@ -72,6 +75,12 @@ class DynaQ(Remembering):
         action = self.taken[state, 1 + int(draw * self.taken[state, 0])]
         outcome = self.model[state, action]
         self.table.nudge(state, action, outcome["reward"], self.gamma, self.best_after(outcome))
+
+    def intact(self) -> bool:
+        (states, width), counts = self.model.shape, np.count_nonzero(self.model["tried"], axis=1)
+        agree = np.array_equal(self.taken[:, 0], counts) and self.seen[0] == np.count_nonzero(counts)
+        inside = within(self.seen[1:], states) and within(self.taken[:, 1:], width)
+        return agree and inside and Remembering.intact(self)
 
     def explain(self, step: Record, names: Names) -> list[str]:
         return self._update_lines(self._real_update(), step, names) + self._planning_lines(names)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rltui.algorithms.memory import Memory
-from rltui.arrays import Floats, Ints
+from rltui.arrays import Floats, Ints, within
 from rltui.jit import compiled
 
 
@@ -48,6 +48,11 @@ class Queue:
 
     def seat(self, place: int, entry: int, priority: float) -> None:
         self.heap[place], self.priorities[place], self.places[entry] = entry, priority, place
+
+    def intact(self) -> bool:
+        size, entries = int(self.heap[0]), self.heap[1:]
+        counted = within(entries, len(entries)) and np.count_nonzero(self.places) == size
+        return counted and np.array_equal(self.places[entries[:size]], np.arange(1, size + 1))
 
 
 def queue_in(memory: Memory, entries: int) -> Queue:

@@ -10,7 +10,7 @@ from rltui.algorithms.models.planning_learner import OUTCOME, PlanningLearner, b
 from rltui.algorithms.models.queue import Queue, queue_in
 from rltui.algorithms.records import UPDATE
 from rltui.algorithms.wording import Names, change_lines, number, target_lines
-from rltui.arrays import Ints, Record, Rng, unsigned
+from rltui.arrays import Ints, Record, Rng, unsigned, within
 from rltui.errors import RltuiError
 from rltui.jit import compiled
 
@@ -85,6 +85,15 @@ class PrioritizedSweeping(Remembering):
         # Unsigned division is the quickest.
         state = unsigned(unsigned(entry) // unsigned(self.model.shape[1]))
         return state, entry - state * self.model.shape[1]
+
+    def intact(self) -> bool:
+        model, nodes = self.model.ravel(), np.arange(len(self.links))
+        following, previous = self.links.T
+        heads = nodes.copy()
+        heads[: len(model)] = np.where(model["tried"], len(model) + model["after"], nodes[: len(model)])
+        rings = within(following, len(nodes)) and np.array_equal(previous[following], nodes)
+        apart = rings and np.array_equal(heads[following], heads)
+        return apart and self.queue.intact() and Remembering.intact(self)
 
     def explain(self, step: Record, names: Names) -> list[str]:
         surprise = self.surprise

@@ -20,7 +20,7 @@ from rltui.algorithms.planning.progress import (
 )
 from rltui.algorithms.records import GREEDY, NO_ACTION
 from rltui.algorithms.row import Row
-from rltui.arrays import Floats, Ints, Record, Rng, unsigned
+from rltui.arrays import Floats, Ints, Record, Rng, unsigned, within
 from rltui.jit import compiled
 from rltui.worlds.mdp import Mdp
 
@@ -138,12 +138,13 @@ def sweeper_fields(setup: Setup) -> tuple[Any, ...]:
     progress, stall = memory.record("progress", PROGRESS), memory.record("stall", STALL)
     question = [mdp.first, mdp.successor, mdp.probability, mdp.reward]
     question += [np.array([setup.world.gamma, settings["two_array"]])]
-    if differs(setup, "question", *question, *([] if setup.policy is None else [setup.policy])):
+    order = np.flatnonzero(~mdp.terminal).astype(np.uint32)
+    changed = differs(setup, "question", *question, *([] if setup.policy is None else [setup.policy]))
+    if changed or not within(progress["position"], len(order)):
         # Half a sweep of one problem and half of another would bound the error of neither.
         for field in ("position", "ending", "current", "swept", "sweeps", "switches", "improving"):
             progress[field] = 0
         stall["lowest"] = 0
-    order = np.flatnonzero(~mdp.terminal).astype(np.uint32)
     backed = memory.array("backed", (1, mdp.width))
     gamma, theta, two_array = setup.world.gamma, settings["theta"], settings["two_array"]
     return mdp, gamma, theta, order, values, source, two_array, backed, progress, stall

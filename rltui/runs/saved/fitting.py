@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from rltui.algorithms.records import NO_ACTION
-from rltui.runs.engine import Engine
+from rltui.runs.engine import Checkpoint, Engine
 from rltui.runs.interaction import Interaction
+from rltui.runs.loop import FOREVER
 from rltui.runs.offline import TRANSITION
 
 _USERS = ("user.", "given.")  # Only interpreted code reads these.
@@ -46,9 +47,9 @@ class Mould:
 
 
 def _converted(array: Any, dtype: np.dtype[Any]) -> Any:
-    """Records are copied by the names of their fields, and a new field is 0."""
+    """A copy, so that no two items are one array. Records go by the names of fields, and a new one is 0."""
     if dtype.names is None:
-        return array.astype(dtype, order="C", copy=False)
+        return array.astype(dtype, order="C")
     records = np.zeros(array.shape, dtype)
     for field in set(dtype.names) & set(array.dtype.names):
         records[field] = array[field]
@@ -65,16 +66,20 @@ def checked_transitions(engine: Engine, saved: Any) -> Any:
     return logged
 
 
-def check_positions(engine: Engine, items: dict[str, Any], steps: int, episodes: int) -> None:
-    """Raise if a number that the loop itself uses as an index is out of range."""
-    clock, merges = items["clock"][0], int(items["curves.merges"][0])
-    sound = [clock["steps"] == steps, clock["episodes"] == episodes, 0 <= episodes <= steps]
-    sound.append(0 <= merges < 62 and episodes <= len(items["curves"]) << merges)
+def restore_checked(engine: Engine, checkpoint: Checkpoint) -> None:
+    """Raise unless every number that compiled code would use as an index is in range."""
+    engine.restore(checkpoint)
+    steps, episodes, merges = engine.steps, engine.episodes, int(engine.bins.merges[0])
+    sound = [steps == checkpoint.steps < FOREVER, episodes == checkpoint.episodes]
+    sound += [0 <= episodes <= steps, 0 <= engine.clock["episode_steps"] <= steps]
+    sound += [0 <= merges < 62 and episodes <= len(engine.bins.sums) << merges]
+    sound += [engine.senses.intact(), engine.method.intact()]
     if isinstance(engine.source, Interaction):
-        agent, choices = items["agent"][0], engine.senses.choices
-        sound.append(agent["place"] < len(engine.mdp.choices) and agent["state"] < len(choices))
-        sound += [NO_ACTION <= agent[name] < engine.mdp.width for name in ("action", "next_action")]
-    if "transitions" in items:
-        checked_transitions(engine, items["transitions"])
+        agent, mdp = engine.source.agent, engine.mdp
+        sound.append(not mdp.terminal[agent["place"]])
+        sound.append(mdp.choices[agent["place"]] == engine.senses.choices[agent["state"]])
+        sound += [NO_ACTION <= agent[name] < mdp.width for name in ("action", "next_action")]
+    if "transitions" in checkpoint.memory:
+        checked_transitions(engine, checkpoint.memory["transitions"])
     if not all(sound):
         raise ValueError("a count or a position is out of range")

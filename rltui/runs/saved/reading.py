@@ -13,7 +13,7 @@ from rltui.errors import RltuiError
 from rltui.runs.engine import Checkpoint
 from rltui.runs.run import Run
 from rltui.runs.saved.container import Damaged, Unpacker
-from rltui.runs.saved.fitting import Mould, check_positions, checked_transitions
+from rltui.runs.saved.fitting import Mould, checked_transitions, restore_checked
 from rltui.runs.saved.items import unpack_items
 from rltui.runs.saved.versions import versions
 from rltui.runs.saved.writing import left_out_remarks
@@ -114,11 +114,9 @@ class Saved:
             items, misfits = mould.fit(checkpoint.memory, exactly=True)
             if misfits:
                 raise ValueError(f"{misfits[0]} has the wrong shape or type")
-            check_positions(engine, items, checkpoint.steps, checkpoint.episodes)
-            engine.rng.bit_generator.state = checkpoint.rng  # Raises unless it is a state.
             checkpoints[index] = replace(checkpoint, memory=items)
-        engine.restore(checkpoints.pop())
-        run.timeline = Timeline(list(zip(checkpoints, played, strict=False)), events, played[-1])
+            restore_checked(engine, checkpoints[index])
+        run.timeline = Timeline(list(zip(checkpoints[:-1], played, strict=False)), events, played[-1])
         return run
 
     def _continued(self, algorithm: Algorithm) -> tuple[Run, list[str]]:
@@ -126,9 +124,7 @@ class Saved:
         now = self._checkpoint(self._header["now"], algorithm)
         run, mould = self._fresh(now, algorithm)
         items, misfits = mould.fit(now.memory, exactly=False)
-        items = run.engine.memory.items | items
-        check_positions(run.engine, items, now.steps, now.episodes)
-        run.engine.restore(replace(now, memory=items))
+        restore_checked(run.engine, replace(now, memory=run.engine.memory.items | items))
         run.timeline = Timeline([(run.engine.capture(), 0)])
         return run, misfits
 
