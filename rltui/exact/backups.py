@@ -21,8 +21,16 @@ class Outlook(NamedTuple):
 def look_ahead(mdp: Mdp, gamma: float, values: Floats, epsilon: float = 0.0) -> Outlook:
     size = len(values)
     outlook = Outlook(np.empty((size, mdp.width)), np.zeros(size), np.zeros(size, np.int32))
-    _look_ahead(mdp, float(gamma), float(epsilon), values, *outlook)
+    _look_ahead(mdp, float(gamma), float(epsilon), values, *outlook, np.inf, 0.0)
     return outlook
+
+
+def look_again(mdp: Mdp, gamma: float, values: Floats, outlook: Outlook, rise: float, fall: float) -> None:
+    """Renew a greedy outlook whose action values have each changed by at most `rise` and at least `fall`.
+
+    An action that cannot have become the best is skipped, and its `q` is then only an upper bound.
+    """
+    _look_ahead(mdp, gamma, 0.0, values, *outlook, rise, fall)
 
 
 def best_within(mdp: Mdp, gamma: float, epsilon: float, steps: int) -> Ints:
@@ -30,10 +38,11 @@ def best_within(mdp: Mdp, gamma: float, epsilon: float, steps: int) -> Ints:
     values = np.zeros(len(mdp.terminal))
     q, following, action = look_ahead(mdp, gamma, values, epsilon)
     # On a small world, checking the types for each call would cost more than the call.
-    back_up = specialise(inspect.unwrap(_look_ahead), mdp, gamma, epsilon, values, q, following, action)
+    examples = mdp, gamma, epsilon, values, q, following, action, np.inf, 0.0
+    back_up = specialise(inspect.unwrap(_look_ahead), *examples)
     for _ in range(steps - 1):
         values, following = following, values
-        back_up(mdp, gamma, epsilon, values, q, following, action)
+        back_up(mdp, gamma, epsilon, values, q, following, action, np.inf, 0.0)
     return action
 
 
@@ -48,11 +57,22 @@ def altered(mdp: Mdp, **fields: object) -> Mdp:
 
 @kernel
 def _look_ahead(
-    mdp: Mdp, gamma: float, epsilon: float, values: Floats, q: Floats, backed_up: Floats, greedy: Ints
+    mdp: Mdp,
+    gamma: float,
+    epsilon: float,
+    values: Floats,
+    q: Floats,
+    backed_up: Floats,
+    greedy: Ints,
+    rise: float,
+    fall: float,
 ) -> None:
     for state in range(len(values)):
         best, total, choice = -np.inf, 0.0, 0
         for action in range(mdp.width):
+            if rise < np.inf and q[state, action] + rise < backed_up[state] + fall:
+                q[state, action] += rise
+                continue
             row = np.uint64(state * mdp.width + action)
             start, stop = mdp.first[row], mdp.first[row + np.uint64(1)]
             value = 0.0

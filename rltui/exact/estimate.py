@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltui.arrays import Floats, Ints
-from rltui.exact.backups import Outlook
+from rltui.exact.backups import Outlook, look_again
 from rltui.exact.errors import Poll, check
 from rltui.exact.graph import tangled
 from rltui.exact.problem import Problem
@@ -60,9 +60,9 @@ def _iterate_policies(problem: Problem, cancelled: Poll) -> Estimate:
     """Each policy is evaluated only roughly, until the bound is met or stops falling."""
     values, width = np.zeros(len(problem.mdp.terminal)), problem.mdp.width
     previous, before = np.full(len(values), -1), np.inf
+    outlook = problem.look_ahead(values)
     for _ in range(100):
         check(cancelled)
-        outlook = problem.look_ahead(values)
         found, residual = _bounded(problem, values, outlook), outlook.values - values
         largest, changed = abs(residual).max(), float(np.mean(outlook.action != previous))
         if found.bound <= problem.tolerance or not 0 < largest < before * (100 if changed > 0.001 else 0.9):
@@ -71,6 +71,11 @@ def _iterate_policies(problem: Problem, cancelled: Poll) -> Estimate:
         precision = max(
             min(changed, 0.3) * min(5 / width**2, 1), 0.5 * problem.tolerance / found.steps / largest
         )
-        values = values + correction(problem, outlook.action, residual, precision)
-        previous, before = outlook.action, largest
+        change = correction(problem, outlook.action, residual, precision)
+        values, previous, before = values + change, outlook.action.copy(), largest
+        if problem.epsilon > 0:
+            outlook = problem.look_ahead(values)
+        else:
+            rise = problem.gamma * change.max() + 4 * problem.rounding(abs(values).max() + abs(change).max())
+            look_again(problem.mdp, problem.gamma, values, outlook, rise, problem.gamma * change.min())
     return found

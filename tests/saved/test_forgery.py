@@ -36,6 +36,7 @@ def whole_numbers(items):
                 yield column[: items[f"{name}.size"][0] + 1] if f"{name}.size" in items else column
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(("name", "given"), CASES)
 def test_any_index_is_refused_or_safe_to_follow(name, given, tmp_path, monkeypatch):
     monkeypatch.setattr("rltui.runs.engine.specialise", lambda loop, *examples: loop)
