@@ -23,6 +23,7 @@ from rltui.worlds.generating import generate
 from tests.tui.terminal import Terminal
 
 ROUND_TRIP, BYTES_A_SECOND = 0.150, 256_000 / 8
+PAUSE_SECONDS = 15  # Long enough to include the one autosave that follows a pause.
 
 
 class Relay:
@@ -76,7 +77,9 @@ def server(folder):
 
 def connect(folder, relay, arguments, size, tmux=False):
     remote = [sys.executable, "-m", "rltui", *map(str, arguments)]
-    remote = ["tmux", "-u", "-S", f"{folder}/tmux", "-f", os.devnull, "new", *remote] if tmux else remote
+    (folder / "tmux.conf").write_text("set -g status-right ''")  # Its clock would count as ours.
+    session = ["tmux", "-u", "-S", f"{folder}/tmux", "-f", f"{folder}/tmux.conf", "new"]
+    remote = [*session, *remote] if tmux else remote
     remote = [
         "env",
         "-C",
@@ -129,8 +132,8 @@ def measure(folder, relay, world, speed, size, tmux):
         watch(terminal, 3)
         (pid,) = app_processes()
         before, cpu = relay.sent, cpu_seconds(pid)
-        watch(terminal, 4)
-        idle, cpu, costs = relay.sent - before, (cpu_seconds(pid) - cpu) / 4, []
+        watch(terminal, PAUSE_SECONDS)
+        idle, cpu, costs = relay.sent - before, (cpu_seconds(pid) - cpu) / PAUSE_SECONDS, []
         for _ in range(5):
             before, step = relay.sent, steps(terminal)
             terminal.press("s", then=f"step {step + 1:,}")
