@@ -94,6 +94,5 @@ def scene_for(desk: Desk, world: GridWorld, view: str) -> Scene:
         return replace(scene, heat=error, signed=True, policy=estimate.policy, wrong=snapshot.score.wrong)
     shares = estimate.probabilities is not None
     q = estimate.probabilities if shares else estimate.q
-    return replace(
-        scene, heat=estimate.values, policy=estimate.policy, q=q, shares=shares, by_action=view == "q"
-    )
+    scene = replace(scene, heat=estimate.values, exact=truth.values if truth else None)
+    return replace(scene, policy=estimate.policy, q=q, shares=shares, by_action=view == "q")

@@ -142,7 +142,7 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
     roomy = scene.by_action or (window.zoom.height >= 4 and window.zoom.width >= 14)
     q = scene.q[states] if scene.q is not None and roomy else None
     q_levels = scene.levels(q, len(scale)).tolist() if q is not None and scene.by_action else None
-    largest = max(map(abs, scene.extent))
+    largest = max(map(abs, scene.span))
     decimals = 0 if scene.counts else 3 if 0 < largest < 0.2 else 2 if largest < 100 or scene.shares else 1
     agent, cursor = scene.cell_of(scene.agent), scene.cursor
 

@@ -13,6 +13,7 @@ from rltui.worlds.grid import GridWorld
 from rltui.worlds.tile import Tile
 
 Cell = tuple[int, int]
+_HEADROOM = 5  # Values that have yet to rise lie at least a fifth of the way up the scale.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Scene:
     step: int = 0
     inventory: int = 0
     heat: Floats | None = None
+    exact: Floats | None = None  # What `heat` should reach. The scale leaves room for it.
     signed: bool = False  # Zero is the middle of the scale.
     counts: bool = False  # Whole numbers, on a logarithmic scale.
     policy: Floats | Bools | None = None
@@ -49,7 +51,7 @@ class Scene:
     def shown(self, by_cell: NDArray[Any]) -> NDArray[Any]:
         """The part on show of an array with an entry for each cell, as rows and columns."""
         grid = by_cell.reshape(*self.world.shape, *by_cell.shape[1:])
-        return grid[tuple(slice(span.start, span.stop) for span in self.area or ())]
+        return grid[tuple(slice(axis.start, axis.stop) for axis in self.area or ())]
 
     @cached_property
     def codes(self) -> Ints:
@@ -68,22 +70,32 @@ class Scene:
         return np.isin(self.codes, list(map(ord, symbols)))
 
     @cached_property
+    def span(self) -> tuple[float, float]:
+        """The lowest and highest of the values on show."""
+        return self._range_of(self.q if self.by_action else self.heat)
+
+    @cached_property
     def extent(self) -> tuple[float, float]:
         """The values at the two ends of the scale."""
-        values = self.q if self.by_action else self.heat
-        shown = np.zeros(0) if values is None else self.shown(values[self.layer])[self.floor]
-        shown = shown[np.isfinite(shown)]
-        low, high = (float(shown.min()), float(shown.max())) if shown.size else (0.0, 0.0)
         if self.by_action and self.shares:
             return 0.0, 1.0
+        low, high = self.span
+        if self.exact is not None:
+            # Or the first value to fall would turn all the untouched ones the colour of the best.
+            high = max(high, min(self._range_of(self.exact)[1], low + _HEADROOM * (high - low)))
         return (-max(-low, high), max(-low, high)) if self.signed else (0.0 if self.counts else low, high)
+
+    def _range_of(self, values: Floats | None) -> tuple[float, float]:
+        shown = np.zeros(0) if values is None else self.shown(values[self.layer])[self.floor]
+        shown = shown[np.isfinite(shown)]
+        return (float(shown.min()), float(shown.max())) if shown.size else (0.0, 0.0)
 
     def levels(self, values: ArrayLike, count: int) -> Ints:
         """Where values lie on a scale of `count` colours."""
         low, high = self.extent
         numbers = np.asarray(values, float)
         if high <= low:
-            return np.full(numbers.shape, count // 2 if self.signed else count // 5)
+            return np.full(numbers.shape, count // 2 if self.signed else count // _HEADROOM)
         shares = np.log1p(numbers) / np.log1p(high) if self.counts else (numbers - low) / (high - low)
         levels: Ints = (
             (np.nan_to_num(np.clip(shares, 0, 1), nan=self.signed / 2) * (count - 1)).round().astype(int)

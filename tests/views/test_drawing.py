@@ -86,3 +86,11 @@ def test_the_scale_grows_lighter_so_that_it_reads_without_telling_colours_apart(
     colours = (style.bgcolor.get_truecolor() for style in Palette(dark).scale())
     lightness = [0.2126 * red + 0.7152 * green + 0.0722 * blue for red, green, blue in colours]
     assert lightness == sorted(lightness)
+
+
+@pytest.mark.parametrize(("best", "top"), [(10, 4), (2, 2), (-3, 0)])
+def test_the_scale_leaves_room_for_the_exact_values(best, top):
+    world = generate("scatter", 4, 4)
+    heat = np.zeros(world.size + 1)
+    heat[world.mdp().starts] = -1
+    assert Scene(world, heat=heat, exact=np.full_like(heat, best)).extent == (-1, top)
