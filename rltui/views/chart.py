@@ -48,7 +48,8 @@ def chart(
     low, high = _extent(curves, [*([level[0]] if level else []), *([0.0] if from_zero else [])])
 
     def dot_rows(values: Floats) -> Floats:
-        return np.clip(np.round((high - values) / (high - low) * (4 * rows - 1)), 0, 4 * rows - 1)
+        # What is off the chart stays off it: drawn along the edge, it would pass for a plateau.
+        return np.clip(np.round((high - values) / (high - low) * (4 * rows - 1)), -1, 4 * rows)
 
     glyphs, styles = np.full((rows, columns), " "), np.full((rows, columns), None)
 

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.segment import Segment
+from rich.style import Style
 
 from rltui.views.cell import arrows
 from rltui.views.chart import Series, chart
@@ -94,3 +95,10 @@ def test_the_scale_leaves_room_for_the_exact_values(best, top):
     heat = np.zeros(world.size + 1)
     heat[world.mdp().starts] = -1
     assert Scene(world, heat=heat, exact=np.full_like(heat, best)).extent == (-1, top)
+
+
+def test_returns_below_the_chart_are_not_drawn_along_its_floor():
+    returns = np.append(np.full(6, -1000.0), np.linspace(0, 1, 94))
+    *rows, _ = text(chart([Series(np.arange(100), returns, Style())], 56, 9, Palette()))
+    assert float(rows[-1][:5]) > -2
+    assert {row[6:9] for row in rows} == {"   "}
