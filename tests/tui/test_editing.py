@@ -1,7 +1,10 @@
+import threading
+
 import numpy as np
 import pytest
 from textual import events
 
+from rltui.algorithms.catalogue import CATALOGUE
 from rltui.worlds.board import rows_text
 from rltui.worlds.opening import open_world
 from tests.tui.driving import using
@@ -104,6 +107,18 @@ async def test_painted_arrows_are_the_policy_that_is_evaluated(tmp_path):
         assert user.snapshot.truth.solution.start_value == pytest.approx(-1 + 0.9 * 10)
         await user.press("u", "u")
         assert user.snapshot.settings["policy"] == "random"
+
+
+async def test_an_arrow_painted_while_the_algorithm_is_being_changed_is_dropped():
+    async with using(algo="td0") as user:
+        await user.press("i")
+        held = threading.Event()
+        user.desk.send(lambda session: (held.wait(), session.set_algorithm(CATALOGUE["sarsa"])))
+        user.post(">")
+        await user.until(lambda: user.desk.brush == ">")
+        held.set()
+        await user.settle()
+        assert "Sarsa" in user.rows[0]
 
 
 async def test_unsaved_work_is_never_dropped_without_asking(layout):

@@ -39,11 +39,13 @@ def paint(desk: Desk, cells: Sequence[Cell], brush: str, merge: bool = False) ->
         return
     world, action = desk.grid, ARROW_BRUSHES[brush]
     desk.document.edit(world, desk.snapshot.settings["policy"], merge)
-    desk.send(
-        lambda session: session.set_setting(
-            "policy", paint_policy(session.engine.settings["policy"], world, cells, action)
-        )
-    )
+
+    def repaint(session: Session) -> None:
+        # The screen may be behind: the worker can have another algorithm or world by now.
+        if "policy" in (settings := session.engine.settings) and world.same_states(session.engine.world):
+            session.set_setting("policy", paint_policy(settings["policy"], world, cells, action))
+
+    desk.send(repaint)
 
 
 def paint_typed(desk: Desk, typed: str) -> bool:
