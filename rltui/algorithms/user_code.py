@@ -2,8 +2,11 @@
 
 import ast
 import builtins
+import ctypes
 import io
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -16,10 +19,17 @@ from rltui.worlds.checks import one_line
 
 # Where the lines that the user's code prints are collected, while somebody wants them.
 printed: ContextVar[list[str] | None] = ContextVar("printed", default=None)
+STUCK_SECONDS = 1.0
+_calls: dict[int, float] = {}  # For each thread that is in a user's code, since when.
 
 
 class UserCodeError(RltuiError):
     """A mistake in a user's algorithm. It may leave a step half taken."""
+
+
+class Stopped(UserCodeError):
+    def __init__(self) -> None:
+        super().__init__("it was still running here; is this an endless loop?")
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ class UserCode:
 
     def call(self, function: Callable[..., Any], /, *args: object, **named: object) -> Any:
         try:
+            _calls[threading.get_ident()] = time.monotonic()
             return function(*args, **named)
         except KeyboardInterrupt:
             raise
@@ -54,6 +65,8 @@ class UserCode:
             lines = [line for frame, line in frames if frame.f_code.co_filename == self.path]
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise self.error(cause, lines[-1] if lines else None) from error
+        finally:
+            _calls.pop(threading.get_ident(), None)
 
     def error(self, cause: str, line: int | None = None) -> UserCodeError:
         return UserCodeError(one_line(f"{self.path}{f', line {line}' if line else ''}: {cause:.300}"))
@@ -68,6 +81,14 @@ class UserCode:
             or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name)
         ]
         return min(lines, default=None)
+
+
+def stop_stuck_calls() -> bool:
+    """From any thread, raise `Stopped` inside a user's code that does not return. True if there was any."""
+    stuck = [thread for thread, began in _calls.copy().items() if time.monotonic() - began > STUCK_SECONDS]
+    for thread in stuck:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Stopped))
+    return bool(stuck)
 
 
 def _draws_by_itself(node: ast.AST) -> TypeGuard[ast.Attribute | ast.ImportFrom]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import Concatenate, NamedTuple, ParamSpec
 
+from rltui.algorithms.user_code import stop_stuck_calls
 from rltui.errors import RltuiError
 from rltui.runs.loop import FOREVER
 from rltui.runs.oracle import Oracle
@@ -79,6 +80,7 @@ class Worker:
         """Commands that were already sent are still done, without waiting on anything slow."""
         self._closed = True
         self._oracle.close()
+        stop_stuck_calls()
         self._commands.put(None)
 
     def serve(self) -> None:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -231,3 +232,15 @@ async def test_a_mistake_in_a_users_algorithm_points_at_its_line_and_one_key_rel
         path.write_text(template)
         await user.press("A", "s", "s", "b")
         assert "step 1" in user.text and "reward -1" in user.text
+
+
+async def test_space_breaks_into_a_users_endless_loop(tmp_path):
+    template = (Path(__file__).parents[2] / "examples" / "template.py").read_text()
+    (path := tmp_path / "mine.py").write_text(template + "        while state: pass\n")
+    async with using(algo=path, size=(160, 48)) as user:
+        user.post("e")
+        await user.until(lambda: re.search(r"Working: [2-9] s; space stops your code", user.text))
+        await user.press("space")
+        assert f"line {len(template.splitlines()) + 1}" in user.text and "endless loop" in user.text
+        assert user.desk.worker.session.engine.source.agent["state"] != 0
+        assert user.snapshot.steps > 0 and not user.snapshot.running

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from rltui.algorithms.user_code import stop_stuck_calls
 from rltui.errors import RltuiError
 from rltui.runs.loop import Until
 from rltui.runs.session import Session
@@ -26,7 +27,7 @@ def toggle(desk: Desk) -> None:
     """Run or pause."""
     if desk.worker.busy:
         desk.worker.interrupt()
-    else:
+    elif not stop_stuck_calls():
         _advance(desk, Session.toggle)
 
 

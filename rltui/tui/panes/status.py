@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from textual.events import Click
 
+from rltui.algorithms.user import code_of
 from rltui.runs.snapshot import Snapshot
 from rltui.tui.commands import command_for, perform
 from rltui.tui.pane import Drawing
@@ -58,7 +59,8 @@ class NoticeLine(DeskPane):
         if desk.worker.busy:
             text, role = f"{desk.worker.busy}; space gives up", "warning"
         elif waited := desk.screen.pacer.seconds_unanswered():
-            text, role = f"working: {waited} s", "warning"
+            way_out = "; space stops your code" if code_of(desk.snapshot.algorithm) else ""
+            text, role = f"working: {waited} s{way_out}", "warning"
         elif desk.notice and desk.notice.text:
             text, role = desk.notice.text, "bad" if desk.notice.is_error else "accent"
         elif worries and desk.mode != "edit":
