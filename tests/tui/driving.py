@@ -48,7 +48,8 @@ class User:
 
     async def settle(self):
         await self.pilot.pause(0)
-        await self.until(lambda: self.snapshot.commands_done == self.desk.worker.commands_sent)
+        app, worker = self.app, self.desk.worker  # After a key that quits, no snapshot need come.
+        await self.until(lambda: app.return_code == 0 or self.snapshot.commands_done == worker.commands_sent)
 
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE
