@@ -13,7 +13,7 @@ from rltui.worlds.grid import GridWorld
 from rltui.worlds.tile import Tile
 
 Cell = tuple[int, int]
-_HEADROOM = 5  # Values that have yet to rise lie at least a fifth of the way up the scale.
+_HEADROOM = 5  # The scale is at most this many times as wide as the values on show.
 
 
 @dataclass(frozen=True)
