@@ -1,6 +1,7 @@
 """Names for the array types used throughout."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, cast
 
 import numpy as np
@@ -20,3 +21,11 @@ unsigned = cast(Callable[[int], int], np.uint32)
 def within(numbers: Any, count: Any) -> bool:
     """Whether each of `numbers` is an index into `count` things."""
     return bool(np.all((numbers >= 0) & (numbers < count)))
+
+
+def evenly(chosen: Bools) -> Floats:
+    """Probabilities that split each row among its chosen actions; all 0 where there are none."""
+    shares = chosen.astype(float)
+    # Column by column, because numpy is slow to reduce short rows.
+    shares /= np.maximum(reduce(np.add, shares.T), 1)[:, None]
+    return shares

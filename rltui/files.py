@@ -15,6 +15,11 @@ from rltui.errors import RltuiError
 MAX_TEXT_BYTES = 256 * 2**20
 
 
+def expanded(path: str | Path) -> Path:
+    """With `~` as the home folder. pathlib's own way raises on a typo such as `~x`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_text(path: Path) -> str:
     try:
         if path.exists() and not path.is_file():

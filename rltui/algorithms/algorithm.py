@@ -78,7 +78,11 @@ class Algorithm:
 
         return [SETTINGS[name] for name in self.settings if applies(SETTINGS[name])]
 
+    def applying(self, settings: Settings) -> dict[str, Any]:
+        """The values of `fields`."""
+        return {setting.name: settings[setting.name] for setting in self.fields(settings)}
+
     def changed(self, settings: Settings) -> dict[str, Any]:
         """The fewest settings to give `configure` for the same behaviour."""
         usual = self.configure()
-        return {s.name: settings[s.name] for s in self.fields(settings) if settings[s.name] != usual[s.name]}
+        return {name: value for name, value in self.applying(settings).items() if value != usual[name]}

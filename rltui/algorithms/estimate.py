@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from rltui.arrays import Floats, Ints
+from rltui.arrays import Floats, Ints, evenly
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,4 @@ def greedy_estimate(q: Floats, choices: Ints, true_states: bool = False) -> Esti
         q[np.arange(q.shape[1]) >= choices[:, None]] = np.nan
     # Column by column, because numpy is slow to reduce short rows.
     values = reduce(np.fmax, q.T)
-    ties = (q == values[:, None]).astype(float)
-    ties /= np.maximum(reduce(np.add, ties.T), 1)[:, None]
-    return Estimate(values, ties, q, true_states=true_states)
+    return Estimate(values, evenly(q == values[:, None]), q, true_states=true_states)

@@ -2,7 +2,6 @@
 
 import inspect
 import keyword
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.user_code import UserCode
 from rltui.algorithms.user_learner import LEARN_ARGUMENTS, UserLearner
 from rltui.errors import RltuiError
-from rltui.files import read_text
+from rltui.files import expanded, read_text
 from rltui.settings import SETTINGS
 from rltui.worlds.checks import one_line
 
@@ -38,7 +37,7 @@ def open_algorithm(name: str | Path) -> Algorithm:
 
 def load_algorithm(path: str | Path) -> Algorithm:
     """Run the file as it now is on disk. The algorithm's name is the path."""
-    return algorithm_from(UserCode(str(path), read_text(Path(os.path.expanduser(path)))))  # noqa: PTH111
+    return algorithm_from(UserCode(str(path), read_text(expanded(path))))
 
 
 def code_of(algorithm: Algorithm) -> UserCode | None:

@@ -11,6 +11,7 @@ from rltui.algorithms.algorithm import Setup
 from rltui.algorithms.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.method import Learner
 from rltui.algorithms.records import EXPLORING, GREEDY, SAMPLED
+from rltui.algorithms.row import Row
 from rltui.algorithms.user_code import UserCode, printed
 from rltui.algorithms.wording import Names, entry_name, number
 from rltui.arrays import Floats, Record, Rng
@@ -74,7 +75,7 @@ class UserLearner(Learner):
         count = int(self._choices[state])
         if self._predicts:
             assert self._policy is not None
-            return min(int((self._policy[state].cumsum() <= rng.random()).sum()), count - 1), SAMPLED
+            return Row(self._policy, state, count).pick_weighted(rng.random()), SAMPLED
         action: Any = self._code.call(self.agent.act, int(state), rng)
         if not (isinstance(action, Integral) and 0 <= int(action) < count):
             cure = f"this state takes a whole number from 0 to {count - 1}, below self.choices[state]"

@@ -123,7 +123,7 @@ def _change(run: Run, world: World, given: Mapping[str, Any]) -> Settings:
             **{name: SETTINGS[name].parse(given[name]) for name in given if name in settings},
         }
         settings = algorithm.configure(algorithm.changed(merged) | dict(given))
-        settings = {**engine.settings, **applying(algorithm, settings)}
+        settings = {**engine.settings, **algorithm.applying(settings)}
     if not run.keeps_learning(world, settings):
         fixed = [f.label for f in algorithm.fields(settings) if f.restarts and f.name in given] or ["moves"]
         raise RltuiError(
@@ -156,10 +156,6 @@ def world_words(source: str, reading: Mapping[str, Any]) -> list[str]:
         else:
             words += [f"--{name}", given if isinstance(given, str) else ",".join(map(str, given))]
     return words
-
-
-def applying(algorithm: Algorithm, settings: Settings) -> dict[str, Any]:
-    return {field.name: settings[field.name] for field in algorithm.fields(settings)}
 
 
 def whole_number(name: str, given: object, low: int = 0, high: int = 10**15) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rltui.errors import RltuiError
+from rltui.files import expanded
 
 
 def check_outputs(*outputs: str | Path | None, inputs: Iterable[object] = ()) -> None:
@@ -28,7 +29,7 @@ def check_outputs(*outputs: str | Path | None, inputs: Iterable[object] = ()) ->
 
 
 def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    return Path(os.path.realpath(expanded(path)))
 
 
 def _identity(path: Path) -> object:

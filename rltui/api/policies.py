@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from rltui.errors import RltuiError
+from rltui.files import expanded
 from rltui.runs import policies
 from rltui.runs.saved import Saved, is_saved_run
 from rltui.worlds.world import World
@@ -11,7 +12,7 @@ from rltui.worlds.world import World
 
 def read_policy(policy: str | Path, world: World) -> str:
     """A keyword or an action's name comes before a file of that name. Other text is taken for arrows."""
-    path = Path(os.path.expanduser(policy))  # noqa: PTH111
+    path = expanded(policy)
     if isinstance(policy, str) and (_is_word(policy, world) or not _names_a_file(path)):
         return policy
     if not is_saved_run(path):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from rltui.algorithms.estimate import Estimate
-from rltui.api.job import Job, Origin, applying
+from rltui.api.job import Job, Origin
 from rltui.api.tables import TABLES, table
 from rltui.runs.run import Run
 from rltui.runs.saved.versions import installed_versions
@@ -98,7 +98,7 @@ class RunResult(Result):
             origin=job.origin,
             step=engine.steps,
             algo=job.algorithm.name,
-            settings=applying(job.algorithm, engine.settings),
+            settings=job.algorithm.applying(engine.settings),
             find_estimate=lambda: estimate,
             run=run,
             steps=engine.steps,

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,11 @@ import numpy as np
 
 from rltui.algorithms.estimate import Estimate
 from rltui.algorithms.planning.sweeper import Sweeper
-from rltui.api.job import Origin, Source, applying, choose_algorithm, find_world, whole_number
+from rltui.api.job import Origin, Source, choose_algorithm, find_world, whole_number
 from rltui.api.policies import read_policy
 from rltui.api.result import Result
 from rltui.api.stopping import Goal, Progress, pursue
-from rltui.arrays import Floats
+from rltui.arrays import Floats, evenly
 from rltui.errors import RltuiError
 from rltui.exact import optimal
 from rltui.exact.evaluation import evaluate
@@ -90,10 +90,7 @@ def _exactly(
         solution, seconds = _timed(partial(evaluate, mdp, world.gamma, chances, name=world.state_name))
 
     def estimate() -> Estimate:
-        if chances is not None:
-            return Estimate(solution.values, chances, solution.q)
-        ties = solution.best.astype(float)
-        return Estimate(solution.values, ties / np.maximum(reduce(np.add, ties.T), 1)[:, None], solution.q)
+        return Estimate(solution.values, evenly(solution.best) if chances is None else chances, solution.q)
 
     return Solved(
         origin=origin,
@@ -157,7 +154,7 @@ def _by_sweeps(
         origin=origin,
         step=step,
         algo=algorithm.name,
-        settings=applying(algorithm, settings),
+        settings=algorithm.applying(settings),
         seconds=engine.seconds,
         notes=notes,
         find_estimate=lambda: estimate,

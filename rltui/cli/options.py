@@ -52,14 +52,12 @@ def _all(options: Iterable[Callable[[F], F]], function: F) -> F:
 
 def _flag(setting: Setting, section: str) -> Callable[[F], F]:
     """None unless given, so that defaults stay with the algorithm and the world."""
-    names, text = f"--{setting.label}", setting.help
+    names, text = f"--{setting.label}", setting.help_with_choices
     if isinstance(setting.default, bool):
         names, metavar = f"{names}/--no-{setting.label}", None
     else:
         metavar = {int: "N", float: "X", tuple: "N,N"}.get(type(setting.default), "NAME")
         metavar = {"policy": "POLICY", "offline": "FILE"}.get(setting.name, metavar)
-    if setting.choices:
-        text += f" One of {', '.join(setting.choices)}."
     if setting.name not in RULES and setting.default != "":
         text += f" Usually {setting.show(setting.default)}."
     return click.option(

@@ -1,12 +1,12 @@
 """One step of looking ahead, from every state and action."""
 
 import inspect
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.jit import inline, kernel, specialise
+from rltui.jit import inline, kernel, replaced, specialise
 from rltui.worlds.mdp import Mdp
 
 ROUNDING = 2.0**-52
@@ -48,11 +48,7 @@ def best_within(mdp: Mdp, gamma: float, epsilon: float, steps: int) -> Ints:
 
 def expectation(mdp: Mdp, amounts: Floats | Bools) -> Floats:
     """The mean, for each state and action, of something given for each outcome."""
-    return look_ahead(altered(mdp, reward=amounts.astype(np.float64)), 0, np.zeros(len(mdp.terminal))).q
-
-
-def altered(mdp: Mdp, **fields: object) -> Mdp:
-    return cast(Mdp, cast(Any, mdp)._replace(**fields))
+    return look_ahead(replaced(mdp, reward=amounts.astype(np.float64)), 0, np.zeros(len(mdp.terminal))).q
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from rltui.arrays import Bools, Floats
 from rltui.errors import RltuiError
 from rltui.exact import notes
-from rltui.exact.backups import altered, look_ahead
+from rltui.exact.backups import look_ahead
 from rltui.exact.chain import follow
 from rltui.exact.errors import Poll
 from rltui.exact.estimate import Estimate, estimate
@@ -15,6 +15,7 @@ from rltui.exact.graph import Graph
 from rltui.exact.problem import Problem
 from rltui.exact.solution import TOLERANCE, Solution
 from rltui.exact.worth import plain_values, worth
+from rltui.jit import replaced
 from rltui.worlds.mdp import Mdp
 
 _LARGE = 5000  # States. Below this, elimination takes no longer than sweeping.
@@ -71,7 +72,7 @@ def _estimate(mdp: Mdp, gamma: float, policy: Floats, states: Bools, cancelled: 
     chance = np.repeat((policy / total).ravel(), counts)
     kept = chance > 0
     first = np.append(0, np.cumsum((counts.reshape(policy.shape) * (policy > 0)).sum(1))).astype(np.uint32)
-    single = altered(
+    single = replaced(
         mdp,
         width=1,
         choices=np.ones_like(mdp.choices),

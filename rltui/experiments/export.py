@@ -11,7 +11,7 @@ from typing import Any
 from rltui import __version__
 from rltui.experiments.plan import Plan, Variant
 from rltui.experiments.results import Comparison, Measure, Result
-from rltui.experiments.spelling import KNOWN, flags_for
+from rltui.experiments.spelling import KNOWN, flags_for, setting_flags
 from rltui.worlds.columns import as_text
 
 _MEANS = ("total_reward", "online", "last_return", "last_length", "rms_error")
@@ -24,10 +24,7 @@ def compare_command(plan: Plan, world_words: Sequence[str]) -> str:
 
 def train_command(plan: Plan, variant: Variant, world_words: Sequence[str], run: int = 0) -> str:
     """One of the variant's runs alone."""
-    settings = variant.algorithm.changed(variant.seeded(run))
-    if "alpha" in settings and settings.get("step_size") == "constant":
-        del settings["step_size"]
-    flags = flags_for({**variant.rules, **settings})
+    flags = flags_for(variant.rules) + setting_flags(variant.algorithm, variant.seeded(run))
     return shlex.join(
         ["rltui", "train", *world_words, "--algo", variant.algo, *flags, f"--{plan.unit}", str(plan.length)]
     )
@@ -135,4 +132,4 @@ def _numbers(result: Result) -> dict[str, tuple[float, float]]:
 
 
 def _settings(variant: Variant) -> dict[str, Any]:
-    return {field.name: variant.settings[field.name] for field in variant.algorithm.fields(variant.settings)}
+    return variant.algorithm.applying(variant.settings)

@@ -1,7 +1,6 @@
 """Measuring an estimate against the truth, quickly enough to do it many times in every run."""
 
 import math
-from bisect import bisect_right
 from functools import partial
 
 import numpy as np
@@ -59,7 +58,7 @@ class Judges:
         self._truths: dict[Question, Truth | None] = {}
 
     def of(self, engine: Engine, variant: int, cancelled: Poll) -> Judge:
-        key = variant, bisect_right(engine.world.change_steps, engine.steps)
+        key = variant, engine.world.last_change(engine.steps)
         if key not in self._judges:
             aim = self._truth(Question.of(engine), cancelled)
             predicts = engine.algorithm.aim == "policy"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rltui.algorithms.algorithm import Algorithm
 from rltui.errors import RltuiError
 from rltui.settings import SETTINGS
 from rltui.settings.rules import RULES
@@ -50,6 +51,16 @@ def flags_for(settings: Settings) -> list[str]:
         switch = [f"--{label}" if value else f"--no-{label}"]
         words += switch if isinstance(value, bool) else [f"--{label}", KNOWN[name].show(value)]
     return words
+
+
+def setting_flags(algorithm: Algorithm, settings: Settings) -> list[str]:
+    """The fewest flags that give these settings. An alpha alone means a constant step size."""
+    given = algorithm.changed(settings)
+    if "alpha" in given and "step_size" in settings:
+        given["step_size"] = settings["step_size"]
+        if given["step_size"] == "constant":
+            del given["step_size"]
+    return flags_for(given)
 
 
 def known_name(name: str) -> str:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rltui.algorithms.estimate import Estimate
-from rltui.arrays import Floats
+from rltui.arrays import Floats, evenly
 from rltui.experiments.plan import Plan, Variant
 from rltui.experiments.results import Band, Result, margin_of
 from rltui.experiments.trials import Outcome, Summary, check_marks, curve_marks
@@ -84,7 +84,7 @@ class Tally:
         if found:
             votes = found["policy"].mean
             winners = (votes >= votes.max(1, keepdims=True) - 1e-9) & (votes > 0)
-            estimate = Estimate(found["values"].mean, winners / np.maximum(winners.sum(1, keepdims=True), 1))
+            estimate = Estimate(found["values"].mean, evenly(winners))
             if found["miss"].count.size:
                 bias, variance = float(found["miss"].mean.mean()), float(found["miss"].variance.mean())
         return Result(

@@ -12,8 +12,8 @@ from rltui.exact.errors import Poll, check
 from rltui.exact.evaluation import always_ends
 from rltui.experiments.judge import Judges
 from rltui.experiments.plan import Plan
-from rltui.runs.engine import Engine
-from rltui.runs.loop import DIVERGED, FOREVER, Until
+from rltui.runs.engine import Engine, next_slice
+from rltui.runs.loop import FOREVER, Until
 from rltui.runs.rollouts import greedy_value
 from rltui.settings.setting import Settings
 from rltui.worlds.world import World
@@ -133,13 +133,10 @@ class Trials:
         while (first := engine.steps) < steps and engine.episodes < episodes:
             check(cancelled)
             count, spent = self._slices[index], engine.seconds
-            stopped = engine.advance(min(count, steps - first), until)
-            records = engine.recent.records
-            if stopped and not abs(records[(engine.steps - 1) % len(records)]["td_error"]) <= DIVERGED:
+            if engine.advance(min(count, steps - first), until) and engine.diverged:
                 return False
-            spent = max(engine.seconds - spent, 1e-7)
-            if engine.steps - first == count or spent > SLICE_SECONDS:
-                self._slices[index] = max(1, int((engine.steps - first) * min(16, SLICE_SECONDS / spent)))
+            taken, spent = engine.steps - first, engine.seconds - spent
+            self._slices[index] = next_slice(count, taken, spent, SLICE_SECONDS)
         return True
 
     def _by_episodes(self, engine: Engine, arrays: dict[str, Floats]) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rltui.api.job import Job, prepare, sort_options
+from rltui.api.job import Job, load, prepare, sort_options
 from rltui.experiments.outline import Outline
 from rltui.files import read_text
 
@@ -29,10 +29,9 @@ class Page:
     def job(self) -> Job:
         """For a comparison, the run that waits behind it."""
         if self.compare:
-            plan = self.outline().plan(prepare(self.world, **sort_options(self.settings)[1]).world)
-            first = plan.variants[0]
-            given = {**first.algorithm.changed(first.settings), **sort_options(self.settings)[1]}
-            return prepare(self.world, first.algorithm, **given)
+            rules = sort_options(self.settings)[1]
+            first = self.outline().plan(load(self.world, **rules)).variants[0]
+            return prepare(self.world, first.algorithm, **first.algorithm.changed(first.settings) | rules)
         return prepare(self.world, self.algo, **self.settings)
 
     def outline(self) -> Outline:

@@ -8,11 +8,13 @@ import numpy as np
 
 from rltui.algorithms.estimate import Estimate
 from rltui.algorithms.planning.sweeper import Sweeper
+from rltui.arrays import evenly
 from rltui.errors import RltuiError
 from rltui.exact.optimal import solve
 from rltui.exact.reach import loop_state, reachable
 from rltui.runs.engine import Engine
 from rltui.runs.interaction import Interaction
+from rltui.runs.oracle import SMALL_WORLD
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.world import World
 
@@ -22,7 +24,6 @@ _FAIR_STARTS = (
     10  # The same in episodes, for exploring starts, whose early episodes go round until cut short.
 )
 _LONGEST_WAIT = 1_000_000  # Steps without reward that are worth a word, however large the world.
-_QUICK_TO_SOLVE = 20_000  # States.
 # Noise makes a sound policy loop now and then, so one that was seen to be sound gets this many more looks.
 _GRACE = 2
 _looks_left: WeakKeyDictionary[Engine, int] = WeakKeyDictionary()
@@ -129,13 +130,13 @@ class _Survey:
     @cached_property
     def best_to_loop(self) -> bool:
         """Whether never ending is itself optimal. Where that is slow to find out, it is taken not to be."""
-        if len(self._mdp.terminal) > _QUICK_TO_SOLVE:
+        if len(self._mdp.terminal) > SMALL_WORLD:
             return False
         try:
             best = solve(self._mdp, self._world.gamma).best
         except RltuiError:
             return True
-        return loop_state(self._mdp, best / np.maximum(best.sum(1, keepdims=True), 1)) is not None
+        return loop_state(self._mdp, evenly(best)) is not None
 
 
 _survey = lru_cache(2)(_Survey)

@@ -20,7 +20,7 @@ from rltui.exact.optimal import solve
 from rltui.jit import replaced, specialise
 from rltui.runs.curves import Bins, Curve
 from rltui.runs.interaction import AGENT, Interaction
-from rltui.runs.loop import FOREVER, Source, Until, loop, reset_episode
+from rltui.runs.loop import DIVERGED, FOREVER, Source, Until, loop, reset_episode
 from rltui.runs.offline import playback_for
 from rltui.runs.policies import resolve_policy
 from rltui.settings.setting import Settings
@@ -65,6 +65,12 @@ class Engine:
     @property
     def last_step(self) -> Record | None:
         return self.recent.latest(1)[0] if self.steps else None
+
+    @property
+    def diverged(self) -> bool:
+        """Whether the latest step blew the values up."""
+        records, written = self.recent.records, self.recent.written[0]
+        return not abs(records[(written - 1) % len(records)]["td_error"]) <= DIVERGED
 
     @property
     def memoryless(self) -> bool:
@@ -167,3 +173,10 @@ def _optimal_q(world: World, step: int) -> Floats:
 def _starting_anywhere(mdp: Mdp) -> Mdp:
     starts = np.flatnonzero(~mdp.terminal).astype(np.uint32)
     return replaced(mdp, starts=starts, start_cumulative=np.arange(1, len(starts) + 1) / len(starts))
+
+
+def next_slice(size: int, taken: int, spent: float, seconds: float) -> int:
+    """Steps for a call of about `seconds`, after a slice of `size` took `taken` steps in `spent` seconds."""
+    if taken < size and spent <= seconds:  # Cut short, so it says little about the pace.
+        return size
+    return max(1, int(taken * min(16, seconds / max(spent, 1e-7))))

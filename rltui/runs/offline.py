@@ -1,7 +1,6 @@
 """Learning from a file of transitions, without sampling the world."""
 
 import csv
-import os
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import itemgetter
@@ -14,7 +13,7 @@ from rltui.algorithms.method import Learner
 from rltui.algorithms.records import LOGGED, NO_ACTION
 from rltui.arrays import Ints, Record, Records, Rng
 from rltui.errors import RltuiError
-from rltui.files import read_text
+from rltui.files import expanded, read_text
 from rltui.jit import compiled
 from rltui.settings.setting import Setting
 from rltui.worlds.columns import Body, Header, find_header, from_text
@@ -53,7 +52,7 @@ class Playback:
 def playback_for(setup: Setup, learner: Learner, visits: Ints) -> Playback:
     if setup.settings.get("observe", "state") != "state":
         raise RltuiError("a file of transitions holds true states: with offline, observe must be state")
-    path = Path(os.path.expanduser(setup.settings["offline"]))  # noqa: PTH111 (pathlib raises on ~typo)
+    path = expanded(setup.settings["offline"])
     # Kept with the run, so that going back does not depend on the file staying as it was.
     transitions = setup.memory.keep("transitions", lambda: read_transitions(path, setup.world))
     return Playback(transitions, learner, setup.clock, visits)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from rltui.arrays import evenly
 from rltui.errors import RltuiError
 from rltui.exact.evaluation import always_ends, start_value
 from rltui.runs.truth import Question, Truth
@@ -96,7 +97,7 @@ def _best_return(question: Question, truth: Truth) -> float | None:
     mdp, best = question.world.mdp(question.stage), truth.solution.best
     if len(best) > SMALL_WORLD:
         return None
-    greedy, uniform = (chosen / chosen.sum(1, keepdims=True).clip(1) for chosen in (best, mdp.available))
+    greedy, uniform = evenly(best), evenly(mdp.available)
     policy = (
         (1 - question.epsilon) * greedy + question.epsilon * uniform
         if question.policy is None

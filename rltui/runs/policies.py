@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats
+from rltui.arrays import Bools, Floats, evenly
 from rltui.errors import RltuiError
 from rltui.exact.optimal import solve
 from rltui.files import read_text
@@ -64,8 +64,7 @@ def _resolve(request: _Request) -> Floats:
     mdp = request.mdp
     taken = _actions(request.text, request.world, mdp)
     taken = (taken | ~taken.any(1, keepdims=True)) & (np.arange(mdp.width) < mdp.choices[:, None])
-    policy: Floats = np.ascontiguousarray(taken / taken.sum(1, keepdims=True))
-    return policy
+    return np.ascontiguousarray(evenly(taken))
 
 
 def _actions(text: str, world: World, mdp: Mdp) -> Bools:

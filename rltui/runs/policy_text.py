@@ -11,10 +11,10 @@ from rltui.arrays import Bools
 from rltui.errors import RltuiError
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.mdp import Mdp
+from rltui.worlds.moves import ARROWS
 from rltui.worlds.rows import split_fields
 from rltui.worlds.world import MOVE_NAMES, World
 
-ARROWS = "↑↓←→↖↗↙↘•"
 _ANY = "?"
 _MOVES = {
     sign: name

@@ -9,6 +9,7 @@ import numpy as np
 from rltui.algorithms.estimate import Estimate
 from rltui.algorithms.method import Learner
 from rltui.algorithms.records import GREEDY
+from rltui.algorithms.row import Row
 from rltui.arrays import Floats, Record, Rng
 from rltui.exact.evaluation import start_value
 from rltui.jit import compiled, replaced
@@ -33,11 +34,7 @@ class Follower(Learner):
     policy: Floats
 
     def act(self, state: int, rng: Rng) -> tuple[int, int]:
-        draw, chosen = rng.random(), 0
-        for action in range(self.policy.shape[1]):
-            if self.policy[state, action] > 0 and draw >= 0:
-                chosen, draw = action, draw - self.policy[state, action]
-        return chosen, GREEDY
+        return Row(self.policy, state, self.policy.shape[1]).pick_weighted(rng.random()), GREEDY
 
     def learn(self, step: Record, rng: Rng) -> float:
         return 0.0

@@ -10,9 +10,9 @@ from rltui.algorithms.records import NO_ACTION
 from rltui.algorithms.user_code import UserCodeError
 from rltui.errors import RltuiError
 from rltui.runs.diagnoses import divergence_advice
-from rltui.runs.engine import Engine
+from rltui.runs.engine import Engine, next_slice
 from rltui.runs.interaction import Interaction
-from rltui.runs.loop import DIVERGED, FOREVER, Until
+from rltui.runs.loop import FOREVER, Until
 from rltui.runs.timeline import Change, Move, Timeline
 from rltui.settings.setting import Settings
 from rltui.worlds.world import World
@@ -137,14 +137,12 @@ class Run:
         except UserCodeError:
             self._undo_half_step()
             raise
-        if stopped and not abs(engine.recent.latest(1)["td_error"][0]) <= DIVERGED:
+        if stopped and engine.diverged:
             self.seek(engine.steps - 1)
             raise Diverged(f"the values diverge at step {engine.steps + 1:,}. {divergence_advice(engine)}")
         self._apply_changes()
 
-        spent = max(engine.seconds - spent, 1e-7)
-        if engine.steps - first == self._slice or spent > SLICE_SECONDS:
-            self._slice = max(1, int((engine.steps - first) * min(16, SLICE_SECONDS / spent)))
+        self._slice = next_slice(self._slice, engine.steps - first, engine.seconds - spent, SLICE_SECONDS)
         if engine.seconds >= self._checkpoint_due:
             began = time.perf_counter()
             timeline.add(engine.capture())

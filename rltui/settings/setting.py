@@ -31,6 +31,10 @@ class Setting:
         return self.name.replace("_", "-")
 
     @property
+    def help_with_choices(self) -> str:
+        return self.help + (f" One of {', '.join(self.choices)}." if self.choices else "")
+
+    @property
     def allowed(self) -> str:
         if self.choices:
             return f"one of {', '.join(self.choices)}"

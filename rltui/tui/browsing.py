@@ -3,6 +3,7 @@
 import os
 from itertools import islice
 
+from rltui.files import expanded
 from rltui.tui.picker import Choice
 
 MOST_ENTRIES = 5000
@@ -13,7 +14,7 @@ def files_matching(typed: str, suffixes: tuple[str, ...], group: str) -> list[Ch
     head, slash, part = typed.strip().rpartition("/")
     folder, found = head + slash, []
     try:
-        with os.scandir(os.path.expanduser(folder or ".")) as entries:  # noqa: PTH111
+        with os.scandir(expanded(folder or ".")) as entries:
             for entry in islice(entries, MOST_ENTRIES):
                 listed = entry.is_dir() or entry.name.lower().endswith(suffixes)
                 visible = part.startswith(".") or not entry.name.startswith((".", "__"))

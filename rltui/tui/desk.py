@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from rltui.errors import RltuiError
+from rltui.files import expanded
 from rltui.runs.run import Run
 from rltui.runs.session import Session
 from rltui.runs.worker import Notice, Worker
@@ -66,7 +67,7 @@ class Desk:
         """A name without a suffix gets `suffix`."""
 
         def submit(text: str) -> None:
-            path = Path(os.path.expanduser(text))  # noqa: PTH111
+            path = expanded(text)
             if path.name in ("", "..") or text.endswith("/"):
                 raise RltuiError("type the name of a file")
             self.unless_taken(path if path.suffix else path.with_name(path.name + suffix), write)

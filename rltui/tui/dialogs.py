@@ -177,4 +177,4 @@ class Page(Dialog):
         self.move((MOVES | {"j": 1, "k": -1, "space": 10}).get(event.key, 0))
 
     def move(self, rows: int) -> None:
-        self._scroll.top = max(self._scroll.top + rows, 0)
+        self._scroll.move(rows)

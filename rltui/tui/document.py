@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rltui.api.job import Origin
+from rltui.errors import RltuiError
 from rltui.worlds.bundled import bundled_names
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.opening import Opened
@@ -79,6 +80,11 @@ class Document:
         target.append(Draft(self.world, draft.policy and policy))
         self.world = self.edited = draft.world
         return draft
+
+    def refuse_own(self, path: Path) -> None:
+        """An export must not replace the layout's file."""
+        if self.opened.path and path.resolve() == self.opened.path.resolve():
+            raise RltuiError(f"{path} is the open layout; choose another name")
 
     def save(self, path: Path) -> None:
         self.opened = save(self.edited, path, self.opened)

@@ -153,6 +153,9 @@ class Scroll:
     def __init__(self) -> None:
         self.top = 0
 
+    def move(self, rows: int) -> None:
+        self.top = max(self.top + rows, 0)
+
     def window(self, count: int, height: int, keep: int | None = None) -> range:
         if keep is not None:
             margin = int(height > 4)

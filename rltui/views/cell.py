@@ -10,9 +10,8 @@ from rich.style import Style
 
 from rltui.views.lines import BARS, Lines, short
 from rltui.views.palette import Palette
-from rltui.worlds.moves import STEPS
+from rltui.worlds.moves import ARROWS, STEPS
 
-ARROWS = "↑↓←→↖↗↙↘•"
 # Tied moves in one character, by the bits of up, down, left and right.
 _TIES = " ↑↓↕←┘┐┤→└┌├↔┴┬┼"
 _BOLD, _DIM, _REVERSE = Style(bold=True), Style(dim=True), Style(reverse=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rltui.api.job import world_words
-from rltui.experiments.spelling import flags_for
+from rltui.experiments.spelling import flags_for, setting_flags
 from rltui.runs.run import Run
 from rltui.runs.timeline import Change
 from rltui.worlds.world import World
@@ -20,14 +20,8 @@ def command_line(run: Run, source: str, base: World, reading: Mapping[str, Any] 
     """`base` is the world that `source` opens as, with the options `reading`: format, tiles, start, goal."""
     engine, timeline = run.engine, run.timeline
     algorithm, rules = engine.algorithm, base.rules_to_become(engine.world)
-    settings = algorithm.changed(engine.settings)
-    if "alpha" in settings and "step_size" in engine.settings:
-        implied = algorithm.configure({"alpha": settings["alpha"]})["step_size"]
-        settings["step_size"] = engine.settings["step_size"]
-        if implied == settings["step_size"]:
-            del settings["step_size"]
     words = ["rltui", "train", *world_words(source, reading or {}), *flags_for(rules or {})]
-    words += ["--algo", algorithm.name, *flags_for(settings)]
+    words += ["--algo", algorithm.name, *setting_flags(algorithm, engine.settings)]
 
     caveat = ""
     if played := timeline.events[: timeline.played]:

@@ -85,3 +85,11 @@ def key_hints(hints: Iterable[tuple[str, str]], palette: Palette) -> Line:
     key_style = palette.inks["accent"] + palette.inks["bold"]
     parts = ((Segment(key, key_style), Segment(printable(f" {does}")), Segment("  ")) for key, does in hints)
     return [part for hint in parts for part in hint][:-1]
+
+
+def fitting_hints(hints: list[tuple[str, str]], width: int) -> list[tuple[str, str]]:
+    """The first that fit in a line, and always the last two."""
+    shown = list(hints)
+    while len(shown) > 2 and sum(len(key) + len(does) + 3 for key, does in shown) > width + 1:
+        del shown[-3]
+    return shown

@@ -11,7 +11,7 @@ from rltui.algorithms.algorithm import Algorithm
 from rltui.api.job import Origin
 from rltui.settings import SETTINGS
 from rltui.views.report import Parts, heading, notes, plain
-from rltui.views.sheet import sheet
+from rltui.views.sheet import Sheet
 from rltui.worlds.editing import tile_text
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.world import World
@@ -48,7 +48,7 @@ def algorithm_listing(algorithm: Algorithm) -> Parts:
     rows = []
     for name, default in algorithm.configure().items():
         setting = SETTINGS[name]
-        text = setting.help + (f" One of {', '.join(setting.choices)}." if setting.choices else "")
+        text = setting.help_with_choices
         if setting.when and setting.when[0] in algorithm.settings:
             needs = SETTINGS[setting.when[0]]
             text += f" Only when {needs.label} is {' or '.join(map(needs.show, setting.when[1]))}."
@@ -64,7 +64,7 @@ def algorithm_listing(algorithm: Algorithm) -> Parts:
 
 def world_listing(origin: Origin, step: int) -> Parts:
     world = origin.world
-    parts = [*heading(origin), *[plain(world.about)] * bool(world.about), "", sheet(world, None, step), ""]
+    parts = [*heading(origin), *[plain(world.about)] * bool(world.about), "", Sheet(world, None, step), ""]
     if isinstance(world, GridWorld):
         rows = [(symbol, tile_text(tile) or "floor") for symbol, tile in world.board(step).tiles.items()]
         rows += [("wind", " ".join(map(str, world.wind)))] * any(world.wind)

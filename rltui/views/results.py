@@ -21,7 +21,7 @@ from rltui.views.chart import Series, chart
 from rltui.views.lines import highlighted
 from rltui.views.palette import Palette
 from rltui.views.report import Parts, duration, facts, figure, heading, notes, plain
-from rltui.views.sheet import sheet
+from rltui.views.sheet import Sheet
 
 _STOPS = {
     "until": "the condition was met",
@@ -89,7 +89,7 @@ def _heading(result: Result, algorithm: Algorithm) -> Parts:
 
 
 def _tables(result: Result, summary: bool) -> Parts:
-    return [""] if summary else ["", sheet(result.world, result.estimate, result.step), ""]
+    return [""] if summary else ["", Sheet(result.world, result.estimate, result.step), ""]
 
 
 def _rounded_up(bound: float) -> str:

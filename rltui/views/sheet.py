@@ -77,7 +77,3 @@ def outline(world: World, width: int, height: int, palette: Palette) -> Lines:
     if isinstance(world, GridWorld):
         return whole_grid(Scene(world), width, min(height, 2 * world.shape[0] + 1), palette)
     return Sheet(world)._table(width, palette)[:height]
-
-
-def sheet(world: World, estimate: Estimate | None = None, step: int = 0) -> Sheet:
-    return Sheet(world, estimate, step)

@@ -9,12 +9,11 @@ from rich.segment import Segment
 from rltui.algorithms.estimate import Estimate
 from rltui.algorithms.wording import counted, given
 from rltui.runs.truth import Truth
-from rltui.views.cell import ARROWS
 from rltui.views.lines import Line, Lines, fitted, short
 from rltui.views.palette import Palette
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.mdp import Mdp
-from rltui.worlds.moves import MOVE_SETS
+from rltui.worlds.moves import ARROWS, MOVE_SETS
 from rltui.worlds.world import World
 
 

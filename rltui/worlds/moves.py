@@ -3,6 +3,7 @@
 from rltui.worlds.world import MOVE_NAMES
 
 STEPS = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1), (0, 0))
+ARROWS = "↑↓←→↖↗↙↘•"
 STAY = MOVE_NAMES.index("stay")
 MOVE_SETS = {"four": range(4), "king": range(8), "king+stay": range(9), "left-right": range(2, 4)}
 

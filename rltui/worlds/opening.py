@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rltui.errors import RltuiError
-from rltui.files import read_text
+from rltui.files import expanded, read_text
 from rltui.worlds.bundled import bundled_names, bundled_path
 from rltui.worlds.checks import LayoutError, UnknownSymbol, one_line, suggest
 from rltui.worlds.columns import find_header
@@ -95,7 +95,7 @@ def _open(source: str | Path, format: str | None, roles: Mapping[str, str]) -> O
         return Opened(world, None, reading, notes)
     names = bundled_names()
     bundled = isinstance(source, str) and source in names
-    path = bundled_path(str(source)) if bundled else Path(os.path.expanduser(source))  # noqa: PTH111
+    path = bundled_path(str(source)) if bundled else expanded(source)
     if path.stem == str(source) and not os.path.lexists(path):
         raise RltuiError(f"no file or bundled world is named {path.stem!r:.60}; {suggest(path.stem, names)}")
     text = read_text(path)

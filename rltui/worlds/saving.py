@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rltui.errors import RltuiError
-from rltui.files import read_text, write_text
+from rltui.files import expanded, read_text, write_text
 from rltui.worlds.board import rows_text
 from rltui.worlds.formats import MAP_FORMATS
 from rltui.worlds.grid import GridWorld
@@ -34,7 +34,7 @@ def default_path(origin: Opened) -> Path | None:
 def save(world: World, path: str | Path, origin: Opened | None = None) -> Opened:
     """`origin` is what the world was opened as, or last saved as. Its comments are kept."""
     assert isinstance(world, GridWorld | TableWorld)
-    path, origin = Path(os.path.expanduser(path)), origin or Opened(world)  # noqa: PTH111
+    path, origin = expanded(path), origin or Opened(world)
     if path.name in ("", ".."):
         raise RltuiError(f"{path} is a folder; give the name of a file")
     own_file = origin.path is not None and os.path.realpath(path) == os.path.realpath(origin.path)

@@ -11,7 +11,7 @@ from rltui.algorithms.planning.bellman import backup_lines
 from rltui.algorithms.planning.progress import CONVERGED, GOING_ON, STALL, STALLED, stalled_sweeps
 from rltui.algorithms.planning.sweeper import Sweeper, differs, sweeper_fields
 from rltui.algorithms.wording import Names
-from rltui.arrays import Floats, Record, unsigned
+from rltui.arrays import Floats, Record, evenly, unsigned
 from rltui.jit import compiled
 
 _TIE = 1e-13  # Action values this close, as a share of their size, differ only by rounding.
@@ -33,8 +33,7 @@ class ValueIteration(Sweeper):
     def estimate(self) -> Estimate:
         q = self._action_values()
         best = reduce(np.fmax, q.T)
-        ties = (q >= (best - _TIE * abs(best))[:, None]).astype(float)
-        return Estimate(self.values.copy(), ties / reduce(np.add, ties.T)[:, None], q)
+        return Estimate(self.values.copy(), evenly(q >= (best - _TIE * abs(best))[:, None]), q)
 
     def explain(self, step: Record, names: Names) -> list[str]:
         return backup_lines(self, int(step["state"]), names, f"V ← {_BEST}", None)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rltui.errors import RltuiError
-from rltui.files import replacing
+from rltui.files import expanded, replacing
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**30  # Of the file, and of its parts once decompressed.
@@ -27,7 +26,7 @@ class Damaged(RltuiError):
 def is_saved_run(path: str | Path) -> bool:
     """From its first bytes alone, whatever its name."""
     try:
-        file = Path(os.path.expanduser(path))  # noqa: PTH111
+        file = expanded(path)
         if not file.is_file():
             return False
         with file.open("rb") as stream:

@@ -1,6 +1,5 @@
 """Opening a saved run."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.records import NO_ACTION
 from rltui.algorithms.user import code_of
 from rltui.errors import RltuiError
+from rltui.files import expanded
 from rltui.runs.engine import Checkpoint
 from rltui.runs.run import Run
 from rltui.runs.saved.container import Damaged, Unpacker
@@ -34,7 +34,7 @@ class Saved:
     """What a file says of its run, before any algorithm is built."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(os.path.expanduser(path))  # noqa: PTH111
+        self.path = expanded(path)
         self._file = Unpacker(self.path)
         self._header = header = self._file.header
         self._worlds: dict[int, World] = {}

@@ -1,11 +1,11 @@
 """Saving a run."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rltui.algorithms.user import code_of
+from rltui.files import expanded
 from rltui.runs.engine import Checkpoint
 from rltui.runs.run import Run
 from rltui.runs.saved.container import Packer
@@ -60,7 +60,7 @@ def save_run(run: Run, path: str | Path, notes: Mapping[str, Any] | None = None)
         "events": list(map(event, timeline.events)),
         "distances": [(int(step), float(distance)) for step, distance in run.distances],
     }
-    packer.write(Path(os.path.expanduser(path)), header | {"left_out": sorted(left_out)})  # noqa: PTH111
+    packer.write(expanded(path), header | {"left_out": sorted(left_out)})
     return left_out_remarks(sorted(left_out))
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rltui.errors import RltuiError
 from rltui.files import json_text, write_text
 from rltui.runs.run import Run
 from rltui.runs.session import Session
@@ -90,8 +89,7 @@ def export(desk: Desk) -> None:
             remarks = writer(session.run, document, path) or ()
             session.say("; ".join((f"Wrote {path}", *remarks)))
 
-        if document.opened.path and path.resolve() == document.opened.path.resolve():
-            raise RltuiError(f"{path} is the open layout; choose another name")
+        document.refuse_own(path)
         desk.send(job)
 
     def ask(what: str, ending: str, writer: Writer) -> None:

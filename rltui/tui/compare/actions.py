@@ -96,7 +96,7 @@ def own_settings(screen: "CompareScreen") -> None:
 def _ask_settings(screen: "CompareScreen", algo: Algo, index: int) -> None:
     algorithm, own = read_choice(algo)
     usual = screen.result.variant.settings if index < len(screen.outline.algos) else algorithm.configure()
-    now = spelled({field.name: usual[field.name] for field in algorithm.fields(usual)}, symbols=False)
+    now = spelled(algorithm.applying(usual), symbols=False)
     screen.desk.ask(
         f"Settings of {algorithm.title} alone",
         f"{_EXAMPLE}\nNow: {now:.400}",
@@ -190,8 +190,7 @@ def export(screen: "CompareScreen") -> None:
 
     def write(path: Path) -> None:
         check_export(path)
-        if desk.document.opened.path and path.resolve() == desk.document.opened.path.resolve():
-            raise RltuiError(f"{path} is the open layout; choose another name")
+        desk.document.refuse_own(path)
         arguments = screen.job.latest, opening.world_words(screen), screen.measure, view
         desk.notice = Notice(f"Writing {path} ...")
 

@@ -10,7 +10,7 @@ from rltui.tui.compare.actions import ACTIONS
 from rltui.tui.pane import Drawing
 from rltui.views import comparison_charts as charts
 from rltui.views.comparison_table import comparison_table, table_notes
-from rltui.views.lines import Line, Lines, fitted, indented, key_hints, printable, wrapped
+from rltui.views.lines import Line, Lines, fitted, fitting_hints, indented, key_hints, printable, wrapped
 
 if TYPE_CHECKING:
     from rltui.tui.compare.screen import CompareScreen
@@ -137,6 +137,4 @@ def _hints(screen: "CompareScreen", width: int) -> list[tuple[str, str]]:
     shown = [(entry.keys[0], entry.hint) for entry in ACTIONS if entry.hint]
     if screen.job.plan.sweeps:
         shown.sort(key=lambda hint: hint[0] not in ("v", "b"))
-    while len(shown) > 2 and sum(len(key) + len(does) + 3 for key, does in shown) > width + 1:
-        del shown[-3]
-    return shown
+    return fitting_hints(shown, width)

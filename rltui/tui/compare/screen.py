@@ -129,7 +129,7 @@ class CompareScreen(Screen[None]):
 
     def move(self, rows: int) -> None:
         if self.view == "table":
-            self.page.top = max(self.page.top + rows, 0)
+            self.page.move(rows)
         self.selected = max(0, min(self.selected + rows, len(self.job.plan.variants) - 1))
 
     def on_click(self, event: Click) -> None:

@@ -31,7 +31,7 @@ def choose_sweep(screen: "CompareScreen") -> None:
     plan, variant = screen.job.plan, screen.result.variant
     now = screen.world.rules()
     for each in (*plan.variants, variant):
-        now = now | {field.name: each.settings[field.name] for field in each.algorithm.fields(each.settings)}
+        now = now | each.algorithm.applying(each.settings)
     groups = {
         name: "Swept" if name in plan.sweeps else "Rules" if name in screen.world.rules() else "Settings"
         for name in now

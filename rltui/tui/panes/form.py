@@ -100,9 +100,7 @@ class Form(DeskPane):
     def describe(self) -> None:
         setting = self.current.setting
         if self.active and not self.desk.notice:
-            self.desk.say(
-                f"{setting.help}{f' One of {listed}.' if (listed := ', '.join(setting.choices)) else ''}"
-            )
+            self.desk.say(setting.help_with_choices)
 
     def on_click(self, event: Click) -> None:
         rows, index = self.rows, self._scroll.top + event.y - 1

@@ -61,7 +61,7 @@ class GridPane(DeskPane):
         self._corner, self._kept = (window.rows.start, window.columns.start), keep
         scene = window.frame(scene)
         key = legend(scene, self.palette)
-        footer = key + [Segment("  ")] * bool(key) + self._caption(scene, view)
+        footer = key + [Segment("  ")] * bool(key) + self._caption(view)
         title = {"edit": "Editing", "drive": "Driving"}.get(desk.mode, titles[view])
         return Drawing(
             draw_grid(scene, window, self.palette),
@@ -187,7 +187,7 @@ class GridPane(DeskPane):
             else hidden
         )
 
-    def _caption(self, scene: Scene, view: str) -> Line:
+    def _caption(self, view: str) -> Line:
         snapshot, dim = self.desk.snapshot, self.palette.inks["dim"]
         if snapshot.truth and view == "exact":
             return [Segment(f"the start is worth {number(snapshot.truth.solution.start_value)}", dim)]

@@ -11,7 +11,7 @@ from rltui.runs.snapshot import Snapshot
 from rltui.tui.commands import command_for, perform
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import DeskPane
-from rltui.views.lines import Lines, fitted, indented, key_hints, short, wrapped
+from rltui.views.lines import Lines, fitted, fitting_hints, indented, key_hints, short, wrapped
 
 # In the order in which they show; the last two always do.
 _HINTS = {
@@ -97,10 +97,7 @@ class KeyLine(DeskPane):
         words = {"run": "pause"} if desk.snapshot.running else {}
         words |= {"episode": "sweep"} if desk.snapshot.algorithm.plans else {}
         parts = (hint.partition(" ") for hint in _HINTS["form" if in_form else desk.mode].split("|"))
-        hints = [(key, words.get(does, does)) for key, _, does in parts]
-        while len(hints) > 2 and sum(len(key) + len(does) + 3 for key, does in hints) > width + 1:
-            del hints[-3]
-        return hints
+        return fitting_hints([(key, words.get(does, does)) for key, _, does in parts], width)
 
     def draw(self, width: int, height: int) -> Drawing:
         return Drawing(indented([key_hints(self.hints(width), self.palette)]))

@@ -23,7 +23,7 @@ class _Scrolling(DeskPane):
         self._scroll = Scroll()
 
     def move(self, rows: int) -> bool:
-        self._scroll.top = max(self._scroll.top + rows, 0)
+        self._scroll.move(rows)
         return True
 
     def page(self, title: str, lines: Lines, height: int, footer: Line) -> Drawing:

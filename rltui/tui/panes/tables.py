@@ -65,7 +65,7 @@ class StateList:
         return Drawing([heading, *shown], title, self._scroll.hint(count, height - 1, palette), footer)
 
     def scroll_by(self, rows: int) -> None:
-        self._scroll.top = max(self._scroll.top + rows, 0)
+        self._scroll.move(rows)
 
     def select_by(self, states: int) -> bool:
         selected = self._desk.selected
