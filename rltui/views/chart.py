@@ -36,6 +36,7 @@ def chart(
     level: tuple[float, str] | None = None,
     marks: Sequence[float] = (),
     from_zero: bool = False,
+    ceiling: float = np.inf,
 ) -> Lines:
     """Later series lie on top. `level` is a labelled horizontal line, and `marks` are vertical ones."""
     columns, rows = width - _MARGIN, height - 1
@@ -45,7 +46,8 @@ def chart(
     left, right = x_range or (min(np.min(one.x) for one in series), max(np.max(one.x) for one in series))
     edges = np.linspace(left, right if right > left else left + 1, 2 * columns)
     curves = [_resampled(one.x, one.y, edges) for one in series]
-    low, high = _extent(curves, [*([level[0]] if level else []), *([0.0] if from_zero else [])])
+    also = [*([level[0]] if level else []), *([0.0] if from_zero else [])]
+    low, high = _extent([curve.clip(max=ceiling) for curve in curves], also)
 
     def dot_rows(values: Floats) -> Floats:
         # What is off the chart stays off it: drawn along the edge, it would pass for a plateau.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import cycle, zip_longest
 
 import numpy as np
@@ -28,9 +27,10 @@ def curves(comparison: Comparison, measure: Measure, width: int, height: int, pa
         if (band := result.curves.get(measure.name))
     ]
     lengths = [np.array(one.y) for one in series if measure.name == "length" and np.isfinite(one.y).all()]
+    ceiling = math.inf
     if lengths and max(map(np.max, lengths)) > 2 * (top := 2 * max(map(np.median, lengths))):
         # The first, blind episodes would flatten the rest, so they are left to run off the top.
-        series = [replace(one, y=np.minimum(one.y, top)) for one in series]
+        ceiling = float(top)
     return chart(
         series,
         width,
@@ -39,6 +39,7 @@ def curves(comparison: Comparison, measure: Measure, width: int, height: int, pa
         x_label=comparison.plan.counting,
         x_range=(0, comparison.plan.length),
         from_zero=measure.name == "error",
+        ceiling=ceiling,
     )
 
 

@@ -102,3 +102,10 @@ def test_returns_below_the_chart_are_not_drawn_along_its_floor():
     *rows, _ = text(chart([Series(np.arange(100), returns, Style())], 56, 9, Palette()))
     assert float(rows[-1][:5]) > -2
     assert {row[6:9] for row in rows} == {"   "}
+
+
+def test_lengths_above_the_ceiling_are_not_drawn_along_it():
+    lengths = np.append(np.full(20, 900.0), np.linspace(30, 14, 80))
+    *rows, _ = text(chart([Series(np.arange(100), lengths, Style())], 56, 9, Palette(), ceiling=40))
+    assert float(rows[0][:5]) == 40
+    assert {row[6:15] for row in rows} == {" " * 9}
