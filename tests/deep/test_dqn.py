@@ -109,7 +109,8 @@ def test_noise_alone_explores():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"optimizer": "sgd", "alpha": 1, "loss": "squared", "clip": 0},
+        # Linear, with 25 inputs on: a step overshoots many times over, and no ReLU can die and stop it.
+        {"optimizer": "sgd", "alpha": 1, "loss": "squared", "clip": 0, "hidden": "none", "inputs": "view"},
         {
             "optimizer": "sgd",
             "alpha": 0.3,
