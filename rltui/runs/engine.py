@@ -98,7 +98,7 @@ class Engine:
 
     def advance(self, count: int, until: Until) -> bool:
         """One call of the loop: up to `count` steps, fewer if the world is due to change. True if stopped."""
-        change = min((step for step in self.world.change_steps if step > self.steps), default=FOREVER)
+        change = self.world.next_change(self.steps) or FOREVER
         count = int(min(count, change - self.steps))
         if self.memory.make_room(count):
             self._build()

@@ -16,15 +16,12 @@ from rltui.errors import RltuiError
 from rltui.files import expanded, read_text
 from rltui.jit import compiled
 from rltui.settings.setting import Setting
-from rltui.worlds.columns import Body, Header, find_header, from_text
+from rltui.worlds.columns import Body, Header, find_header, from_text, read_flag
 from rltui.worlds.world import World
 
 COLUMNS = ("state", "action", "reward", "next_state", "terminated", "truncated")
 TRANSITION = np.dtype(list(zip(COLUMNS, ("u4", "i4", "f8", "u4", "?", "?"), strict=True)), align=True)
 _REWARD = Setting("reward", 0.0, "")
-_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(
-    ("0", "0.0", "false", "no", ""), False
-)
 
 
 @compiled
@@ -92,9 +89,7 @@ def _transitions(
         offered = () if terminal[state] and not world.change_steps else world.action_names(state)
         if action not in offered and (action := action.lower()) not in offered:
             raise RltuiError(f"{origin} offers {', '.join(offered) or 'no action'}, not {action!r:.40}")
-        for flag in {flag.lower() for flag in flags} - _FLAGS.keys():
-            raise RltuiError(f"whether an episode ends is true or false, or 1 or 0; not {flag!r:.40}")
-        terminated, truncated, done = (_FLAGS[flag.lower()] for flag in flags)
+        terminated, truncated, done = map(read_flag, flags)
         # "done" does not tell the end from a time limit, but the world does.
         terminated = terminated if "terminated" in named else bool(terminal[after])
         paid = _REWARD.parse(body.amount("reward", reward))

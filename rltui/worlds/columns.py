@@ -24,6 +24,8 @@ _SPELLINGS = {
 }
 _COLUMNS = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _NOISE = re.compile(r"[\s_-]|\([^(]*\)\s*$")  # Textbooks write P(s'|s,a).
+_FLAGS = {text: True for text in ("1", "1.0", "true", "yes")}
+_FLAGS |= {text: False for text in ("0", "0.0", "false", "no", "")}
 _FORMULA_SIGNS = ("=", "+", "-", "@", "'")
 
 
@@ -59,7 +61,10 @@ class Body:
         self._header = header
         lines = islice(io.StringIO(text), header.line, None)
         self._rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
-        self._decimal_commas = header.delimiter != "," and re.search(r"(?m)\d,\d+\s*(?:[;\t|%]|$)", text)
+        # Spreadsheets separate cells with semicolons where the decimal sign is a comma.
+        self._decimal_commas = header.delimiter == ";" or (
+            header.delimiter != "," and re.search(r"(?m)\d,\d+\s*(?:[;\t|%]|$)", text)
+        )
 
     @property
     def line(self) -> int:
@@ -90,6 +95,13 @@ class Body:
                 f"{column} {cell} could be thousands or a decimal; write it like 1234 or 1.2340"
             )
         return cell.replace(",", ".")
+
+
+def read_flag(cell: str) -> bool:
+    """Whether a cell says that the episode ends."""
+    if (text := cell.strip().lower()) not in _FLAGS:
+        raise LayoutError(f"whether an episode ends is true or false, or 1 or 0; not {text!r:.40}")
+    return _FLAGS[text]
 
 
 def as_text(name: str) -> str:

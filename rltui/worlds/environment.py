@@ -7,23 +7,39 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rltui.arrays import Floats
-from rltui.worlds.board import rows_text
+from rltui.arrays import Floats, Ints
+from rltui.worlds.board import Cells, rows_text
 from rltui.worlds.grid import GridWorld
 from rltui.worlds.opening import open_world
 from rltui.worlds.world import World
 
 Info = dict[str, Any]
+_COLOURS = {
+    ".": 0xE8E8E8,
+    "#": 0x404040,
+    "S": 0xB0D0F0,
+    "G": 0x30A050,
+    "H": 0x902020,
+    "C": 0x902020,
+    "@": 0xFF5FAF,
+}
+_OTHER_COLOUR = 0xE0B040
 
 
 class WorldEnv(gymnasium.Env[Any, Any]):
     """Observations are state numbers. Where a state offers fewer actions, the others wrap round to them."""
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
 
     def __init__(
-        self, world: World | str | Path = "gridworld", render_mode: str | None = None, **rules: object
+        self,
+        world: World | str | Path = "gridworld",
+        render_mode: str | None = None,
+        time_limit: bool = True,
+        **rules: object,
     ) -> None:
+        """Without `time_limit` it never truncates, and leaves that to a wrapper."""
+        self._time_limit = time_limit
         self.world = (world if isinstance(world, World) else open_world(world).world).with_rules(rules)
         self.render_mode = render_mode
         mdp = self.world.mdp()
@@ -53,7 +69,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         terminated, changed = bool(mdp.terminal[self._state]), self.world.mdp(self._steps)
         if not terminated and changed.terminal[self._state]:  # A change has buried the agent.
             self._state = int(changed.draw_start(self.np_random))
-        truncated = not terminated and self._episode_steps >= self.world.step_limit
+        truncated = self._time_limit and not terminated and self._episode_steps >= self.world.step_limit
         return self._state, reward, terminated, truncated, self._info()
 
     def _info(self) -> Info:
@@ -63,9 +79,15 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        if isinstance(self.world, GridWorld) and (place := self.world.locate(self._state)):
-            cells = self.world.cells_at(self._steps).copy()
+        if isinstance(self.world, GridWorld):
+            cells, place = self.world.cells_at(self._steps).copy(), self.world.locate(self._state)
+        else:  # A row of its states.
+            cells, place = np.full((1, len(self.world.mdp().terminal)), "."), (0, self._state, 0)
+        if place:
             cells[place[:2]] = "@"
+        if self.render_mode == "rgb_array":
+            return _image(cells)
+        if isinstance(self.world, GridWorld) and place:
             return rows_text(cells)
         return self.world.state_name(self._state) + "\n"
 
@@ -87,3 +109,22 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     @property
     def initial_state_distrib(self) -> Floats:
         return self.world.mdp().start_probabilities
+
+
+class WorldTimeLimit(gymnasium.wrappers.TimeLimit[Any, Any]):
+    """The world's own time limit, unless `gymnasium.make` was given another."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env, env.spec.max_episode_steps or env.unwrapped.world.step_limit)
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
+        state, reward, terminated, truncated, info = super().step(action)
+        return state, reward, terminated, truncated and not terminated, info
+
+
+def _image(cells: Cells) -> Ints:
+    """A square of colour for each cell, about 512 pixels along the longer side."""
+    colours = np.vectorize(lambda symbol: _COLOURS.get(symbol, _OTHER_COLOUR))(cells)
+    side = max(512 // max(cells.shape), 1)
+    pixels: Ints = (colours[..., None] >> (16, 8, 0)).astype(np.uint8)
+    return pixels.repeat(side, 0).repeat(side, 1)

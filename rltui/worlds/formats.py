@@ -16,6 +16,7 @@ class MapFormat:
     numbers: bool = False  # Whether numbers are exits, or floor and wall.
     signature: str = ""  # How such a file begins, whatever its suffix.
     header: str = ""  # A pattern for lines before the rows.
+    notes: tuple[str, ...] = ()
     rules: Mapping[str, Any] = field(default_factory=dict)
     tiles: Mapping[str, Tile] = field(default_factory=dict)
 
@@ -44,6 +45,10 @@ MAP_FORMATS = {
         suffix=".map",
         separated=False,
         signature="type octile",
+        notes=(
+            "MovingAI's published path lengths are octile (a diagonal move costs √2), so they differ from "
+            "these, with four moves or with --moves king; its S and G mean swamp and ground, and are floor",
+        ),
         header=r"type\s+\w+|(height|width)\s+(\d{1,9})|map",
     ),
 }

@@ -13,12 +13,14 @@ from rltui.errors import RltuiError
 from rltui.worlds.board import cells_of
 from rltui.worlds.checks import LayoutError
 from rltui.worlds.grid import GridWorld
-from rltui.worlds.table import Transition, table_world
+from rltui.worlds.table import table_world, with_endings
 from rltui.worlds.tile import Tile
 from rltui.worlds.transitions import read_transition
 from rltui.worlds.world import World
 
 GAMMA = 0.99  # Gymnasium has no discount of its own.
+_PASSIVE_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics")
+_CHECKED_STEPS = 2000
 _ACTIONS = {
     "FrozenLakeEnv": ("left", "down", "right", "up"),
     "CliffWalkingEnv": ("up", "right", "down", "left"),
@@ -35,6 +37,7 @@ def read_gym(name: str) -> tuple[World, str, tuple[str, ...]]:
             env: Any = made.unwrapped
             if not hasattr(env, "P"):
                 raise LayoutError("it publishes no table P of transitions; try FrozenLake-v1")
+            _check_table_is_whole(made)
             labels = {"name": name, "gamma": GAMMA, "max_steps": made.spec and made.spec.max_episode_steps}
             grid = _grid(env, labels)
             return (grid, f"Gymnasium grid, gamma {GAMMA}", ()) if grid else _table(env, labels)
@@ -42,6 +45,28 @@ def read_gym(name: str) -> tuple[World, str, tuple[str, ...]]:
         raise
     except Exception as error:  # An environment is other people's code, and can fail in any way.
         raise LayoutError(str(error) or type(error).__name__) from None
+
+
+def _check_table_is_whole(made: gymnasium.Env[Any, Any]) -> None:
+    """Refuse an environment that does more than its `P` says, since values from `P` would not be exact."""
+    env: Any = made
+    while isinstance(env, gymnasium.Wrapper):
+        if type(env).__name__ not in _PASSIVE_WRAPPERS:
+            raise LayoutError(f"its table P does not describe what its wrapper {type(env).__name__} does")
+        env = env.env
+    if getattr(env, "fickle_passenger", False):
+        raise LayoutError("its table P leaves out the fickle passenger")
+    state, _ = made.reset(seed=0)
+    rng = np.random.default_rng(0)
+    for draw in rng.random(_CHECKED_STEPS):
+        action, outcomes = (offered := list(_items(env.P[state])))[int(draw * len(offered))]
+        next_state, reward, terminated, truncated, _ = made.step(action)
+        if not any(p > 0 and rest == [next_state, reward, terminated] for p, *rest in outcomes):
+            raise LayoutError(
+                f"its table P is not what it does: action {action} in state {state} "
+                f"gave state {next_state} and reward {reward}, which P does not list"
+            )
+        state = made.reset()[0] if terminated or truncated else next_state
 
 
 def _grid(env: Any, labels: dict[str, Any]) -> GridWorld | None:
@@ -90,22 +115,20 @@ def _table(env: Any, labels: dict[str, Any]) -> tuple[World, str, tuple[str, ...
     live = {
         state for state, _, _, successor, reward, ends in rows if successor != state or reward or not ends
     }
-    # Taxi ends in states that go on when entered otherwise, so an ending needs a state of its own.
-    transitions: list[Transition] = [
-        read_transition(
-            str(state),
-            names[action] if names else str(action),
-            "end" if ends and successor in live else str(successor),
-            probability,
-            reward,
-        )
-        for state, action, probability, successor, reward, ends in rows
-        if state in live
+    rows = [row for row in rows if row[0] in live]
+    transitions = [
+        read_transition(str(state), names[action] if names else str(action), str(successor), chance, reward)
+        for state, action, chance, successor, reward, _ in rows
     ]
     published = getattr(env, "initial_state_distrib", getattr(env, "isd", None))
-    weights = {env.reset(seed=0)[0]: 1.0} if published is None else dict(_items(published))
+    notes: tuple[str, ...] = ()
+    if published is None:
+        weights = {env.reset(seed=0)[0]: 1.0}
+        notes = ("it publishes no initial_state_distrib, so episodes start where one reset did",)
+    elif isinstance(published, Mapping):
+        weights = dict(published)
+    else:
+        weights = dict(enumerate(published, int(getattr(env.observation_space, "start", 0))))
     start = {str(state): float(weight / max(weights.values())) for state, weight in weights.items() if weight}
-    notes = ("it publishes no initial_state_distrib, so episodes start where one reset did",) * (
-        published is None
-    )
-    return table_world(transitions, start=start, **labels), f"Gymnasium table, gamma {GAMMA}", notes
+    world = table_world(with_endings(transitions, (row[-1] for row in rows)), start=start, **labels)
+    return world, f"Gymnasium table, gamma {GAMMA}", notes

@@ -1,11 +1,14 @@
 """Random worlds, the same for the same seed, in which the goal can always be reached."""
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from rltui.arrays import Bools, Ints, Rng
 from rltui.errors import RltuiError
+from rltui.worlds.board import Cells
 from rltui.worlds.editing import floor
 from rltui.worlds.formats import FROZEN_LAKE, USUAL
 from rltui.worlds.grid import GridWorld
@@ -14,7 +17,7 @@ _ROOM = 6  # From one wall to the next, roughly.
 
 
 def generate(kind: str, rows: int, columns: int, seed: int = 0) -> GridWorld:
-    """From the top left to the bottom right. A lake has FrozenLake's rules; the others, the default ones."""
+    """From the top left to the bottom right. A lake has FrozenLake's rules; gamma suits the distance."""
     if kind not in _OPEN_CELLS:
         raise RltuiError(f"cannot generate {kind!r:.40}; use {', '.join(KINDS)}")
     if seed < 0:
@@ -25,7 +28,26 @@ def generate(kind: str, rows: int, columns: int, seed: int = 0) -> GridWorld:
     form = FROZEN_LAKE if kind == "lake" else USUAL
     cells[~_OPEN_CELLS[kind](rows, columns, np.random.default_rng(seed))] = "H" if kind == "lake" else "#"
     cells[0, 0], cells[-1, -1] = "S", "G"
-    return GridWorld(name=f"{kind}-{rows}x{columns}-{seed}", cells=cells, tiles=form.tiles, **form.rules)
+    # The discount leaves at least a twentieth of the goal's reward at the start.
+    nines = max(math.ceil(math.log10(_path_length(cells) / 3)), 1)
+    rules: dict[str, Any] = {
+        **form.rules,
+        "gamma": max(round(1 - 0.1**nines, nines), form.rules.get("gamma", 0)),
+    }
+    return GridWorld(name=f"{kind}-{rows}x{columns}-{seed}", cells=cells, tiles=form.tiles, **rules)
+
+
+def _path_length(cells: Cells) -> float:
+    """The fewest moves from the top left to the bottom right."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import dijkstra
+
+    node = np.arange(cells.size, dtype=np.int32).reshape(cells.shape)
+    is_open = ((cells != "#") & (cells != "H")).ravel()
+    first, second = np.append(node[:-1], node[:, :-1]), np.append(node[1:], node[:, 1:])
+    joined = is_open[first] & is_open[second]
+    graph = coo_array((np.ones(joined.sum()), (first[joined], second[joined])), shape=(cells.size,) * 2)
+    return float(dijkstra(graph, directed=False, indices=0)[-1])
 
 
 def _maze(rows: int, columns: int, rng: Rng) -> Bools:

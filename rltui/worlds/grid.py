@@ -56,7 +56,7 @@ class GridWorld(RuledWorld):
         if len(self.wind) != self.shape[1] or any(type(w) is not int or abs(w) > 10**6 for w in self.wind):
             raise LayoutError(f"wind needs a whole number for each of {self.shape[1]} columns", key=("wind",))
         self._check_map(self.cells)
-        steps = Counter(self.change_steps)
+        steps = Counter(change.at_step for change in self.changes)
         for index, change in enumerate(self.changes):
             with under("change", index):
                 if steps[change.at_step] > 1:
@@ -99,13 +99,13 @@ class GridWorld(RuledWorld):
         """Without "ended", whose number this is."""
         return self.cells.size << len(self.items)
 
-    @property
+    @cached_property
     def change_steps(self) -> tuple[int, ...]:
         return tuple(change.at_step for change in self.changes)
 
     def stage(self, step: int) -> int:
         """How many changes have happened once `step` steps are taken."""
-        return bisect_right(self.changes, step, key=lambda change: change.at_step)
+        return bisect_right(self.change_steps, step)
 
     @property
     def maps(self) -> list[Cells]:
@@ -113,7 +113,8 @@ class GridWorld(RuledWorld):
         return [self.cells, *(change.cells for change in self.changes)]
 
     def cells_at(self, step: int = 0) -> Cells:
-        return self.maps[self.stage(step)]
+        stage = self.stage(step)
+        return self.changes[stage - 1].cells if stage else self.cells
 
     def board(self, step: int = 0) -> Board:
         return Board(self.cells_at(step), self.tiles, self.items)

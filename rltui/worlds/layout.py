@@ -71,6 +71,7 @@ def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple
                 raise LayoutError("a [[change]] needs at_step and map")
             check_keys(change, ("at_step", "map"), "key of a change")
             changes.append(Change(AT_STEP.parse(change["at_step"]), draw(change, "change", index).cells))
+    reader.check_roles_used()
     world = GridWorld(
         cells=drawn.cells,
         tiles={**reader.form.tiles, **reader.tiles},

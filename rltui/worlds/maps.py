@@ -40,6 +40,9 @@ class MapReader:
             for symbol, tile in declared.items()
         }
         self._given |= {symbol: ROLES[role] for symbol, role in roles.items()}
+        # `--tile 1=floor` is for 1.0 and 1.000e+00 too.
+        self._numbers = {number: s for s in roles if (number := number_in(s)) is not None}
+        self._unused = set(roles)
         self._settled = False  # The first map decides the format.
         self._exits: dict[float, str] = {}
 
@@ -57,6 +60,7 @@ class MapReader:
                 raise LayoutError(f"the header says {key} {number}, but the map has {size[key]}", line=line)
 
         symbols = set[str]().union(*rows.cells)
+        self._unused -= symbols | {s for n, s in self._numbers.items() if n in map(number_in, symbols)}
         letters = {symbol.upper() for symbol in symbols - self._given.keys()}
         if self.form is USUAL and not self._settled and "F" in letters and letters <= set("SFHG"):
             self.form = FROZEN_LAKE
@@ -79,6 +83,11 @@ class MapReader:
             ]
         return Drawn(cells, ", ".join(parts), not (title or rows.separator or renamed or self.form.suffix))
 
+    def check_roles_used(self) -> None:
+        """Once every map is read, refuse a role for a symbol that none of them has."""
+        if self._unused:
+            raise LayoutError(f"--tile names {min(self._unused)!r:.20}, which is not on the map")
+
     def _letter(self) -> str:
         for letter in self._spare:
             return letter
@@ -87,6 +96,8 @@ class MapReader:
     def _known(self, symbol: str) -> str | None:
         if symbol in self._given:
             return self._given[symbol]
+        if (number := number_in(symbol)) is not None and number in self._numbers:
+            return self._given[self._numbers[number]]
         matches = (
             meant for meant, spellings in self.form.symbols.items() if symbol.upper() in list(spellings)
         )

@@ -124,9 +124,10 @@ def _read(text: str, suffix: str, name: str, format: str | None, roles: Mapping[
         elif isinstance(error, UnknownSymbol) and len(error.symbol) > 1 and not format:
             error.args = (f"{error}; a table of transitions needs its header, or --format table",)
         raise
+    reader.check_roles_used()
     tiles = {**reader.form.tiles, **reader.tiles}
     world = GridWorld(name=name, cells=drawn.cells, tiles=tiles, **reader.form.rules)
-    return Opened(world, reading=drawn.reading, foreign=not drawn.native)
+    return Opened(world, reading=drawn.reading, notes=reader.form.notes, foreign=not drawn.native)
 
 
 def _format_of(text: str, suffix: str) -> str | None:
@@ -134,7 +135,10 @@ def _format_of(text: str, suffix: str) -> str | None:
     if suffix == ".toml" or re.search(r"""(?m)^[ \t]*(map *= *['"]|transitions *= *\[)""", text[:10_000]):
         return "toml"
     for name, form in MAP_FORMATS.items():
-        if suffix == form.suffix != "" or (form.signature and text[:100].lstrip().startswith(form.signature)):
+        if form.signature and text[:100].lstrip().startswith(form.signature):
+            return name
+        # People name their own maps .map too. Those have a # or an S, and MovingAI's walls are @ and T.
+        if suffix == form.suffix != "" and not (form.signature and re.search(r"[#S]|\A[^@T]*\Z", text)):
             return name
     return "table" if find_header(text) else None
 

@@ -1,6 +1,6 @@
 """A world given as a table of transitions."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,6 +21,8 @@ _NUMBERED = np.dtype(
 )
 _SUM_TOLERANCE = 0.002
 _ROUNDING = 1e-12
+# Every state gets as many table entries as the widest has actions. Both limits must be passed to refuse.
+_MAX_ENTRIES, _MAX_PADDING = 2_000_000, 16
 
 
 Row = tuple[str, str, str, float, float, float]  # A `Transition`, or the same as a plain tuple.
@@ -91,9 +93,10 @@ class TableWorld(RuledWorld):
         return self.states[state]
 
     def find_state(self, name: str) -> int:
-        if name.strip() not in self._numbers:
-            raise RltuiError(f"{self.name} has no state {name!r:.40}; its states are {listing(self.states)}")
-        return self._numbers[name.strip()]
+        for spelling in (name.strip(), plain_name(name.strip())):
+            if spelling in self._numbers:
+                return self._numbers[spelling]
+        raise RltuiError(f"{self.name} has no state {name!r:.40}; its states are {listing(self.states)}")
 
     def action_names(self, state: int) -> tuple[str, ...]:
         return self.actions[state] if state < len(self.actions) else ("none",)
@@ -145,6 +148,7 @@ def table_world(transitions: Iterable[Row], **rest: Any) -> TableWorld:
     width = max(map(len, actions.values()))
     check_states(len(states))
     check_outcomes(len(states) * width)
+    _check_padding(actions, len(states) * width)
     renumbered = np.argsort([numbers[name] for name in states])
     rows["state"], rows["next"] = renumbered[rows["state"]], renumbered[rows["next"]]
 
@@ -160,6 +164,32 @@ def table_world(transitions: Iterable[Row], **rest: Any) -> TableWorld:
     rows["probability"] /= np.where(abs(sums - 1) > _ROUNDING, sums, 1)
     rows = rows[np.argsort(pair, kind="stable")]
     return TableWorld(states=states, actions=tuple(map(tuple, actions.values())), rows=rows, **rest)
+
+
+def _check_padding(actions: Mapping[str, Mapping[str, int]], entries: int) -> None:
+    if entries > max(_MAX_ENTRIES, _MAX_PADDING * sum(map(len, actions.values()))):
+        widest = max(actions, key=lambda state: len(actions[state]))
+        raise LayoutError(
+            f"state {widest!r:.40} has {len(actions[widest]):,} actions and most states have far fewer, "
+            f"so a Q-table would have {entries:,} entries; split its choice into two steps",
+            key=("transitions",),
+        )
+
+
+def with_endings(rows: Sequence[Row], ends: Iterable[bool]) -> list[Row]:
+    """The rows, with each that ends the episode in a state that has rows led to a terminal state instead."""
+    live, end = {row[0] for row in rows}, "end"
+    while end in live:
+        end += "′"
+    return [
+        (*row[:2], end, *row[3:]) if ended and row[2] in live else row
+        for row, ended in zip(rows, ends, strict=True)
+    ]
+
+
+def plain_name(name: str) -> str:
+    """A name without the `.0` that a program adds to a whole number in a column of floats."""
+    return name.removesuffix(".0") if name.removesuffix(".0").removeprefix("-").isdecimal() else name
 
 
 def listing(names: tuple[str, ...], most: int = 12) -> str:

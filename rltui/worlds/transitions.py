@@ -1,7 +1,7 @@
 """Reading rows of transitions, from TOML or from a spreadsheet's CSV."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
 from operator import itemgetter
@@ -10,8 +10,8 @@ from typing import Any
 from rltui.errors import RltuiError
 from rltui.settings.setting import Setting, by_name
 from rltui.worlds.checks import LayoutError, as_name, one_line
-from rltui.worlds.columns import DELIMITERS, Body, Header, find_header, from_text
-from rltui.worlds.table import Row, TableWorld, Transition, table_world
+from rltui.worlds.columns import DELIMITERS, Body, Header, find_header, from_text, read_flag
+from rltui.worlds.table import Row, TableWorld, Transition, plain_name, table_world, with_endings
 
 _NUMBERS = by_name(
     Setting("probability", 1.0, "", 0, 1 + 1e-9),
@@ -38,7 +38,11 @@ def read_csv(text: str, name: str) -> tuple[TableWorld, tuple[str, ...]]:
     header = find_header(text) or _implied_header(text)
     columns, body = _positions(header), Body(text, header)
     try:
-        world = table_world(_transitions(body, columns), name=name)
+        rows: Iterable[Row] = _transitions(body, columns)
+        if "terminated" in columns:
+            rows, body = list(rows), Body(text, header)
+            rows = with_endings(rows, (read_flag(cells[columns["terminated"]]) for cells in body))
+        world = table_world(rows, name=name)
     except csv.Error as error:
         raise LayoutError(str(error), line=body.line) from None
     except LayoutError as error:
@@ -64,13 +68,12 @@ def _implied_header(text: str) -> Header:
 
 def _positions(header: Header) -> dict[str, int]:
     columns: dict[str, int] = {}
-    for position, (cell, column) in enumerate(zip(header.cells, header.columns, strict=True)):
-        if column in ("terminated", "done"):
-            message = f"remove the column {cell!r:.30}: an episode ends in a state that has no rows"
-            raise LayoutError(message, line=header.line)
+    for position, column in enumerate(header.columns):
+        if column == "done" and "terminated" not in header.columns:
+            column = "terminated"
         if column in columns:
             raise LayoutError(f"two columns are named {column}; keep one", line=header.line)
-        if column and column in Transition._fields:
+        if column and column in (*Transition._fields, "terminated"):
             columns[column] = position
     for column in ("next_state", "reward"):
         if column not in columns:
@@ -100,7 +103,7 @@ def _transitions(body: Body, columns: dict[str, int]) -> Iterator[Row]:
 
 def _cell(body: Body, column: str, cell: str) -> Any:
     if column not in _NUMBERS:
-        return as_name(from_text(cell), column)
+        return plain_name(as_name(from_text(cell), column))
     if column == "probability":
         return _number(column, cell.replace(",", ".").replace("%", "/100"))
     return 0.0 if column == "reward_sd" and not cell.strip() else _number(column, body.amount(column, cell))

@@ -1,6 +1,7 @@
 """What the rest of rltui knows of a world, whether it is a grid or a table."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -28,7 +29,13 @@ class World(ABC):
 
     def last_change(self, step: int) -> int:
         """The step at which the world became what it is after `step` steps."""
-        return max((change for change in self.change_steps if change <= step), default=0)
+        count = bisect_right(self.change_steps, step)
+        return self.change_steps[count - 1] if count else 0
+
+    def next_change(self, step: int) -> int | None:
+        """The first step after `step` at which the world changes."""
+        count = bisect_right(self.change_steps, step)
+        return self.change_steps[count] if count < len(self.change_steps) else None
 
     @abstractmethod
     def mdp(self, step: int = 0) -> Mdp:

@@ -15,6 +15,7 @@ from rltui.files import expanded, replacing
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**30  # Of the file, and of its parts once decompressed.
+MAX_WORLD_BYTES = 2**30
 _SIGNATURE = b"rltui saved run, format "
 
 
@@ -70,6 +71,13 @@ class Unpacker:
             self._starts = list(accumulate(packed, initial=end + 1))
             if min(self._sizes) < 1 or sum(self._sizes) > MAX_BYTES:
                 raise ValueError(f"its parts are past the limit of {MAX_BYTES >> 30} GB")
+
+    def text(self, number: int) -> str:
+        """A part that is a world. Parsing is slow, so one that no real world resembles is refused first."""
+        size, packed = self._sizes[number], self._starts[number + 1] - self._starts[number]
+        if size > min(MAX_WORLD_BYTES, max(MAX_WORLD_BYTES // 16, 100 * packed)):
+            raise ValueError(f"its world unpacks to {size >> 20:,} MB")
+        return self.part(number).decode()
 
     def part(self, number: int) -> bytes:
         packed = memoryview(self._body)[self._starts[number] : self._starts[number + 1]]

@@ -166,7 +166,7 @@ class Saved:
     def _world(self, part: int) -> World:
         if part not in self._worlds:
             try:
-                self._worlds[part] = parse_world(self._file.part(part).decode())
+                self._worlds[part] = parse_world(self._file.text(part))
             except RltuiError as error:
                 raise Damaged(self.path, error) from None
         return self._worlds[part]
