@@ -1,3 +1,4 @@
+import signal
 import pytest
 
 
@@ -11,3 +12,9 @@ def own_home(tmp_path_factory, monkeypatch):
     for name in ("NO_COLOR", "SSH_CONNECTION", "COLORTERM"):
         monkeypatch.delenv(name, raising=False)
     return home
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_is_heeded():
+    """A shell ignores it in a background job, and the tests that send it would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -29,7 +29,7 @@ _OTHER_COLOUR = 0xE0B040
 class WorldEnv(gymnasium.Env[Any, Any]):
     """Observations are state numbers. Where a state offers fewer actions, the others wrap round to them."""
 
-    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4, "mean_rewards": True}  # noqa: RUF012
 
     def __init__(
         self,

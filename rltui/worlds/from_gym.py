@@ -1,5 +1,6 @@
 """Opening a Gymnasium environment that publishes its table, as `P[state][action]`."""
 
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics, TimeLimit
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -19,7 +20,7 @@ from rltui.worlds.transitions import read_transition
 from rltui.worlds.world import World
 
 GAMMA = 0.99  # Gymnasium has no discount of its own.
-_PASSIVE_WRAPPERS = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics")
+_PASSIVE_WRAPPERS = (TimeLimit, OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics)
 _CHECKED_STEPS = 2000
 _ACTIONS = {
     "FrozenLakeEnv": ("left", "down", "right", "up"),
@@ -51,17 +52,19 @@ def _check_table_is_whole(made: gymnasium.Env[Any, Any]) -> None:
     """Refuse an environment that does more than its `P` says, since values from `P` would not be exact."""
     env: Any = made
     while isinstance(env, gymnasium.Wrapper):
-        if type(env).__name__ not in _PASSIVE_WRAPPERS:
+        if not isinstance(env, _PASSIVE_WRAPPERS):
             raise LayoutError(f"its table P does not describe what its wrapper {type(env).__name__} does")
         env = env.env
     if getattr(env, "fickle_passenger", False):
         raise LayoutError("its table P leaves out the fickle passenger")
+    means = env.metadata.get("mean_rewards", False)  # Our own exported worlds can add noise to them.
     state, _ = made.reset(seed=0)
     rng = np.random.default_rng(0)
     for draw in rng.random(_CHECKED_STEPS):
         action, outcomes = (offered := list(_items(env.P[state])))[int(draw * len(offered))]
         next_state, reward, terminated, truncated, _ = made.step(action)
-        if not any(p > 0 and rest == [next_state, reward, terminated] for p, *rest in outcomes):
+        listed = [r for p, state_, r, ends in outcomes if p > 0 and (state_, ends) == (next_state, terminated)]
+        if not listed or not (means or reward in listed):
             raise LayoutError(
                 f"its table P is not what it does: action {action} in state {state} "
                 f"gave state {next_state} and reward {reward}, which P does not list"

@@ -125,7 +125,7 @@ def test_pacman(read):
 
 def test_movingai(read):
     text = "type octile\nheight 2\nwidth 4\nmap\n.GS.\n@OT.\n"
-    assert "no goal" in read(text, "field.map").notes[0]
+    assert "no goal" in read(text, "field.map").notes[-1]
     assert rows_text(read(text).world.cells) == "....\n###.\n"
     opened = read(text, "field.map", start=(0, 0), goal="1,3")
     assert shortest_path(opened.world) == 4 and not opened.notes

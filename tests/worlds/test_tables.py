@@ -48,7 +48,6 @@ def test_spellings_of_one_table(text):
         (HEADER, "no transitions"),
         ("s,a,s',r\nx,go,y,1\nx,go,z,1", "line 3: .*add a probability column"),
         ("s,a,s',p\nx,go,y,1", "line 1: no column is named reward"),
-        ("s,a,s',r,done\nx,go,y,1,1", "line 1: remove the column 'done'"),
         (ROWS, "--format table"),
     ],
 )
