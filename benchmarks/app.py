@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from rltui.api.job import prepare
+from rltui.api.sources import open_run
 from rltui.worlds.generating import generate
 from tests.tui.terminal import Terminal
 
@@ -95,7 +95,7 @@ def starting():
 def one_core(peers):
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
-    run = prepare(LAKE).run()
+    run = open_run(LAKE)[0]
     run.advance(1)
     began = time.perf_counter()
     run.advance(10**9)

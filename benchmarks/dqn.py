@@ -14,10 +14,10 @@ import time
 from pathlib import Path
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.runs.rollouts import greedy_value
-from rltui.runs.run import Run
+from rltui.evaluation.evaluator import Evaluator
+from rltui.run.run import Run
 from rltui.worlds.generating import generate
-from rltui.worlds.opening import open_world
+from rltui.worlds.io.opening import open_world
 
 # The peers' problem: 64-64, batch 32, Huber loss, Adam, one update a step.
 PEERS = {"alpha": 0.001, "alpha_keep": 1, "epsilon": 0.1, "decay_to": 0.1, "buffer": 10_000, "train_every": 1}
@@ -107,7 +107,11 @@ def learning():
         for seed in range(SEEDS):
             run = new_run(name, open_world(world).world, settings | {"seed": seed})
             run.advance(steps)
-            met += low - 1e-9 <= greedy_value(run.engine, run.engine.estimate()).value <= high + 1e-9
+            met += (
+                low - 1e-9
+                <= Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate()).value
+                <= high + 1e-9
+            )
         flags = "".join(f" --{key} {value}" for key, value in settings.items())
         print(f"| `{name}{flags}` | {world} | {steps:,} | {words} | {met} |", flush=True)
 

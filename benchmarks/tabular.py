@@ -13,32 +13,33 @@ import sys
 import time
 from pathlib import Path
 
-from rltui.algorithms.algorithm import Algorithm
+from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import CATALOGUE, find_algorithm
-from rltui.runs.run import Run
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
 from rltui.worlds.generating import generate
-from rltui.worlds.opening import open_world
+from rltui.worlds.io.opening import open_world
 from rltui.worlds.world import World
 
 SECONDS, REPEATS = 0.2, 5
 
 
-def rate_of(world: World, algorithm: Algorithm) -> float:
-    run = Run(world, algorithm, algorithm.configure())
+def rate_of(world: World, algorithm: AlgorithmSpec) -> float:
+    run = Run(RunSpec(world, algorithm, algorithm.configure()))
     began = time.process_time()
     run.advance(seconds=SECONDS)
     return run.engine.steps / (time.process_time() - began)
 
 
-def measure(world: World, algorithm: Algorithm) -> tuple[float, float]:
+def measure(world: World, algorithm: AlgorithmSpec) -> tuple[float, float]:
     """Steps a second from the start of a run, and the cost of one. In turns, as speed drifts."""
     pairs = [(rate_of(world, algorithm), rate_of(world, CATALOGUE["q-learning"])) for _ in range(REPEATS)]
     return statistics.median(own for own, _ in pairs), statistics.median(usual / own for own, usual in pairs)
 
 
-def loading(world: World, algorithm: Algorithm) -> float:
+def loading(world: World, algorithm: AlgorithmSpec) -> float:
     began = time.process_time()
-    Run(world, algorithm, algorithm.configure()).engine.compile()
+    Run(RunSpec(world, algorithm, algorithm.configure())).engine.compile()
     return time.process_time() - began
 
 

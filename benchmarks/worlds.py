@@ -8,12 +8,11 @@ import time
 from functools import partial
 from pathlib import Path
 
-from rltui.worlds.board import rows_text
-from rltui.worlds.editing import paint
-from rltui.worlds.exporting import export
 from rltui.worlds.generating import generate
-from rltui.worlds.opening import open_world
-from rltui.worlds.saving import save
+from rltui.worlds.grid.board import rows_text
+from rltui.worlds.grid.editing import paint
+from rltui.worlds.io.opening import open_world
+from rltui.worlds.io.saving import export_world, save
 
 
 def milliseconds(work, prepare=tuple, repeats=3):
@@ -58,11 +57,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         layout, table = Path(folder, "world.toml"), Path(folder, "world.csv")
         for size in (8, 100, 1000):
-            export(generate("lake", size, size), layout)
+            export_world(generate("lake", size, size), layout)
             row(f"lake {size}x{size}", layout)
             if size <= 100:
                 gymnasium_row(size)
-        export(generate("lake", 100, 100), table)
+        export_world(generate("lake", 100, 100), table)
         row("lake 100x100, as CSV", table)
         if peers:
             sys.path.insert(0, str(peers))

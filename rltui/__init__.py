@@ -7,26 +7,26 @@ from rltui.errors import RltuiError
 
 if TYPE_CHECKING:
     from rltui.api.comparing import compare
-    from rltui.api.job import export, load
     from rltui.api.solving import solve
+    from rltui.api.sources import export, load
     from rltui.api.tracing import trace
-    from rltui.api.training import train
-    from rltui.runs.saved import load_run, save_run
-    from rltui.views.result_figures import save_chart, save_figure
+    from rltui.api.training import save_run, train
+    from rltui.exports.figures import save_chart, save_figure
+    from rltui.run.storage.reading import load_run
     from rltui.worlds.generating import generate
 
 __version__ = "0.1.0"
 _HOMES = {
-    "load": "api.job",
+    "load": "api.sources",
     "solve": "api.solving",
     "train": "api.training",
     "trace": "api.tracing",
     "compare": "api.comparing",
-    "load_run": "runs.saved",
-    "save_run": "runs.saved",
-    "save_figure": "views.result_figures",
-    "save_chart": "views.result_figures",
-    "export": "api.job",
+    "load_run": "run.storage.reading",
+    "save_run": "api.training",
+    "save_figure": "exports.figures",
+    "save_chart": "exports.figures",
+    "export": "api.sources",
     "generate": "worlds.generating",
 }
 __all__ = [

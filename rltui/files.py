@@ -5,7 +5,7 @@ import math
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -58,7 +58,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as stream:
-        stream.write(text.encode())
+        stream.write(text.encode(errors="backslashreplace"))  # A file's name need not be UTF-8.
 
 
 _encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
@@ -82,3 +82,15 @@ def _plain(value: Any) -> object:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value
+
+
+def attempt_all(*jobs: Callable[[], object]) -> None:
+    """Do every job, so that one that fails loses no other's results. Then raise the first failure."""
+    failures = []
+    for job in jobs:
+        try:
+            job()
+        except Exception as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]

@@ -1,4 +1,5 @@
 import signal
+
 import pytest
 
 

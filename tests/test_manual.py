@@ -9,8 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from rltui.cli.main import main
-from rltui.tui import main as _screen  # noqa: F401 (it registers the commands)
-from rltui.tui.commands import COMMANDS
+from rltui.tui.keymap import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -11,9 +11,9 @@ import rltui
 
 # One step on SG with alpha 1 sets a value to the goal's 10, or to the -1 of a bump.
 STEP = """
-from rltui.api.job import prepare
+from rltui.api.sources import open_run
 from rltui.worlds.opening import parse_world
-run = prepare(parse_world("SG", ".txt"), alpha=1).run()
+run = open_run(parse_world("SG", ".txt"), alpha=1)[0]
 run.drive(["right"])
 print(run.engine.estimate().values[0])
 """
@@ -51,7 +51,7 @@ def test_two_first_launches_at_once_one_of_them_on_a_full_disk(tmp_path):
 
 def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
     (path := tmp_path / "mine.toml").write_text("map = 'SG'\n")
-    saving = start("-m", "rltui", "generate", "maze", "--size", "101", "-o", path, limit=1000)
+    saving = start("-m", "rltui", "generate", "maze", "--size", "101", "-o", path, "--force", limit=1000)
     out, error = saving.communicate()
     assert (saving.returncode, out) == (2, "") and f"cannot write {path}" in error
     assert path.read_text() == "map = 'SG'\n" and list(tmp_path.iterdir()) == [path]

@@ -2,28 +2,38 @@
 
 from difflib import get_close_matches
 
-from rltui.algorithms.algorithm import Algorithm
-from rltui.algorithms.deep import DEEP, with_senses
-from rltui.algorithms.entries.model_free import MONTE_CARLO, POLICY_GRADIENT, TD_CONTROL
-from rltui.algorithms.entries.planning import PLANNING
-from rltui.algorithms.entries.prediction import PREDICTION
-from rltui.algorithms.entries.with_a_model import WITH_A_MODEL
+from rltui.algorithms import (
+    dp,
+    dqn,
+    dyna,
+    monte_carlo,
+    n_step,
+    policy_gradient,
+    qmdp,
+    sequence_dqn,
+    td,
+    traces,
+)
+from rltui.algorithms.base import AlgorithmSpec
 from rltui.errors import RltuiError
 
 CATALOGUE = {
     algorithm.name: algorithm
     for algorithm in (
-        *PLANNING,
-        *PREDICTION,
-        *map(with_senses, (*MONTE_CARLO, *TD_CONTROL)),
-        *WITH_A_MODEL,
-        *map(with_senses, POLICY_GRADIENT),
-        *DEEP,
+        *(dp.POLICY_EVALUATION, dp.POLICY_ITERATION, dp.VALUE_ITERATION),
+        *(monte_carlo.MC_PREDICTION, td.TD0, n_step.N_STEP_TD, traces.TD_LAMBDA),
+        *(monte_carlo.MC_CONTROL, monte_carlo.MC_EXPLORING_STARTS, monte_carlo.MC_OFF_POLICY),
+        *(td.SARSA, td.EXPECTED_SARSA, td.Q_LEARNING, td.DOUBLE_Q),
+        *(n_step.N_STEP_SARSA, traces.SARSA_LAMBDA, traces.Q_LAMBDA),
+        *(dyna.DYNA_Q, dyna.DYNA_Q_PLUS, dyna.PRIORITIZED_SWEEPING, dyna.MODEL_BASED),
+        *(policy_gradient.REINFORCE, policy_gradient.ACTOR_CRITIC),
+        *(dqn.DQN, dqn.RAINBOW, sequence_dqn.RECURRENT_DQN, sequence_dqn.TRANSFORMER_DQN),
+        qmdp.QMDP,
     )
 }
 
 
-def find_algorithm(name: str) -> Algorithm:
+def find_algorithm(name: str) -> AlgorithmSpec:
     key = name.strip().lower().replace("_", "-")
     if key not in CATALOGUE:
         hint = "".join(f"did you mean {close}? " for close in get_close_matches(key, CATALOGUE, 1))

@@ -1,166 +1,221 @@
-"""Monte Carlo: learning from whole returns."""
+"""Monte Carlo methods: learning from whole returns.
 
-from typing import Any
+A time limit is not the end, so the return of a truncated episode goes on with the current estimate.
+"""
+
+from typing import Any, Self
 
 import numpy as np
 
-from rltui.algorithms.algorithm import Setup
-from rltui.algorithms.episode import Episode, episode_for, return_line
-from rltui.algorithms.estimate import Overlay
-from rltui.algorithms.exploration import EpsilonGreedy, Explorer, explorer_among
-from rltui.algorithms.records import BY_HAND, EXPLORING
-from rltui.algorithms.schedules import Schedule
-from rltui.algorithms.tabular import Tabular
-from rltui.algorithms.wording import MOST_LINES, Names, change_lines, number
-from rltui.arrays import Floats, Ints, Record, Rng
-from rltui.jit import compiled, inline
+from rltui.algorithms.base import (
+    CONTROL_SETTINGS,
+    OBSERVATION_SETTINGS,
+    PREDICTION_SETTINGS,
+    AlgorithmSpec,
+    Learner,
+    ValueLearner,
+)
+from rltui.algorithms.parts.episode import Episode, make_episode, return_line
+from rltui.algorithms.parts.estimate import Overlay
+from rltui.algorithms.parts.explain import MOST_LINES, Names, change_lines
+from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, EpsilonGreedy, make_policy_among
+from rltui.algorithms.parts.records import BY_HAND, EXPLORING, Clock, Transition, Update
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, Schedule
+from rltui.algorithms.parts.values import make_values
+from rltui.arrays import Floats, Rng
+from rltui.formatting import number
+from rltui.jit import compiled
 
 
 @compiled
-class MonteCarlo(Tabular):
-    """Prediction, or on-policy control. Its error is the largest of an episode's."""
+class EpisodeLearner(ValueLearner):
+    """A learner that updates when an episode ends, and how it shows that."""
 
     episode: Episode
     every_visit: bool
-    last_seen: Ints  # For each entry, the number of the last episode to visit it.
 
     @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        last_seen = setup.memory.array("last seen", (len(setup.senses.choices), setup.mdp.width), np.int64)
-        return episode_for(setup), setup.settings["visits"] == "every", last_seen
+    def build(cls, setup: Setup, **fields: Any) -> Self:
+        q, every_visit = make_values(setup), setup.settings["visits"] == "every"
+        episode = make_episode(setup, q.table.shape)
+        return super().build(setup, q=q, episode=episode, every_visit=every_visit, **fields)
 
-    def begin(self) -> None:
-        self.episode.reopen()
+    def start_episode(self) -> None:
+        self.episode.clear()
 
-    def learn(self, step: Record, rng: Rng) -> float:
-        status, moment = self.episode.status, self.episode.keep_step(step)
-        state, column = step["state"], self.table.column(step["action"])
-        moment["first"] = self.last_seen[state, column] != status["number"]
-        self.last_seen[state, column] = status["number"]
-        moment["chance"] = self.chance_taken(step)
-        if not status["closed"]:
-            return 0.0
-        tail = 0.0 if step["terminated"] else self.tail_value(step["after"], rng)
-        self.episode.add_up_returns(self.gamma, tail)
-        before = self.table.updates.written[0]
-        error = self.flow_back()
-        status["updates"] = self.table.updates.written[0] - before
-        return error
+    def is_valid(self) -> bool:
+        return self.q.has_entries(self.episode.steps.filled())
 
-    def chance_taken(self, step: Record) -> float:
-        return 1.0
-
-    def tail_value(self, state: int, rng: Rng) -> float:
-        """A time limit is not the end, so the return goes on with the estimate."""
-        return self.table.value_of(state, self.explorer.choose(self.table.row(state), state, rng)[0])
-
-    def flow_back(self) -> float:
-        largest = 0.0
-        for index in range(self.episode.moments.size[0] - 1, -1, -1):
-            moment, later = self.episode.moments.records[index], self.episode.return_after(index)
-            if moment["first"] or self.every_visit:
-                error = self.table.nudge(
-                    moment["state"], moment["action"], moment["reward"], self.gamma, later
-                )
-                largest = larger_error(largest, error)
-        return largest
-
-    def intact(self) -> bool:
-        return self.table.has_entries(self.episode.kept_steps())
-
-    def explain(self, step: Record, names: Names) -> list[str]:
+    def explain(self, t: Transition, names: Names) -> list[str]:
         episode = self.episode
-        if not episode.status["closed"]:
+        if not episode.ended():
             return episode.waiting_lines()
-        updates = self.table.updates.latest(min(episode.status["updates"], MOST_LINES + 1))[::-1]
+        updates = self.q.updates.latest(min(episode.status.updates, MOST_LINES + 1))[::-1]
         if not len(updates):
             return [episode.ending_line(), "no first visit is in the part that was greedy"]
-        label = self.table.entry_label(names, updates[0]["state"], updates[0]["action"])
         return [
             episode.ending_line(),
-            *self._target_lines(updates[0], label),
-            *change_lines(updates[0], self.table.symbol),
-            *episode.tail_lines(step),
-            *self.table.brief_lines(updates[1:], names),
+            *self._target_lines(updates[0], self.q.entry_label(names, updates[0].state, updates[0].action)),
+            *change_lines(updates[0], self.q.symbol),
+            *episode.tail_lines(t),
+            *self.q.brief_lines(updates[1:], names),
         ]
 
-    def _target_lines(self, update: Record, label: str) -> list[str]:
+    def _target_lines(self, update: Update, label: str) -> list[str]:
         return [f"back at {label}, G = r + γ·(the next G)", return_line(update)]
 
-    def overlay(self, step: Record) -> Overlay | None:
-        return self.episode.overlay(step)
+    def overlay(self, t: Transition) -> Overlay | None:
+        return self.episode.overlay()
+
+
+@compiled
+class MonteCarlo(EpisodeLearner):
+    """On-policy Monte Carlo control. Sutton & Barto, section 5.4.
+
+    With state values and a fixed policy, the same rule is Monte Carlo prediction, section 5.1.
+    """
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        episode, largest = self.episode, 0.0
+        episode.append(t)
+        if not episode.ended():
+            return 0.0
+        tail = 0.0
+        if not t.terminated:
+            next_action, _ = self.policy.choose(self.q.row(t.next_state), t.next_state, rng)
+            tail = self.q.value(t.next_state, next_action)
+        episode.compute_returns(self.gamma, tail)
+        for time in range(episode.length() - 1, -1, -1):
+            step = episode.at(time)
+            if step.first_visit or self.every_visit:
+                # The target is G = r + γ·(the next G).
+                error = self.q.td_update(
+                    step.state, step.action, step.reward, self.gamma, episode.next_return(time)
+                )
+                largest = episode.count_update(largest, error)
+        return largest
+
+
+MC_PREDICTION = AlgorithmSpec(
+    name="mc-prediction",
+    title="Monte Carlo prediction",
+    family="Prediction",
+    rule="V(s) ← V(s) + α[G - V(s)]",
+    purpose="Averages the returns that follow each state: unbiased, but noisy.",
+    source="Sutton & Barto, section 5.1",
+    settings=("visits", *PREDICTION_SETTINGS),
+    build=MonteCarlo.build,
+    defaults={"step_size": "1/n"},
+    aim="policy",
+    updates="each episode",
+)
+MC_CONTROL = AlgorithmSpec(
+    name="mc-control",
+    title="Monte Carlo control",
+    family="Monte Carlo control",
+    rule="Q(s,a) ← Q(s,a) + α[G - Q(s,a)]",
+    purpose="Improves an exploring policy from the returns of whole episodes.",
+    source="Sutton & Barto, section 5.4",
+    settings=("visits", *CONTROL_SETTINGS, *OBSERVATION_SETTINGS),
+    build=MonteCarlo.build,
+    defaults={"step_size": "1/n"},
+    aim="on-policy",
+    updates="each episode",
+)
 
 
 @compiled
 class ExploringStarts(MonteCarlo):
-    """The run starts it anywhere. Its first action is random and the rest are greedy."""
+    """Monte Carlo control from a random state and action, and greedy after. Sutton & Barto, section 5.3."""
 
-    clock: Record
-
-    @classmethod
-    def _explorer(cls, setup: Setup) -> Explorer:
-        return EpsilonGreedy(Schedule(0.0), np.zeros((1, setup.mdp.width)))
-
-    @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        return *MonteCarlo._own_fields(setup), setup.clock
+    clock: Clock
 
     def act(self, state: int, rng: Rng) -> tuple[int, int]:
-        if self.clock["episode_steps"] == 0:
-            return int(rng.random() * self.table.choices[state]), EXPLORING
-        return self.explorer.choose(self.table.row(state), state, rng)
+        if self.clock.episode_steps == 0:
+            return int(rng.random() * self.q.n_actions[state]), EXPLORING
+        return self.policy.choose(self.q.row(state), state, rng)
+
+
+def _exploring_starts(setup: Setup) -> Learner:
+    greedy = EpsilonGreedy(epsilon=Schedule(0.0), scratch=np.zeros((1, setup.env.max_actions())))
+    return ExploringStarts.build(setup, policy=greedy, clock=setup.clock)
+
+
+MC_EXPLORING_STARTS = AlgorithmSpec(
+    name="mc-exploring-starts",
+    title="Exploring starts",
+    family="Monte Carlo control",
+    rule="Q(s,a) ← Q(s,a) + α[G - Q(s,a)], from a random s and a",
+    purpose="Explores only by starting anywhere with any action, and is greedy after that.",
+    source="Sutton & Barto, section 5.3",
+    settings=("visits", *STEP_SIZE_SETTINGS, "initial_value", "seed", *OBSERVATION_SETTINGS),
+    build=_exploring_starts,
+    defaults={"step_size": "1/n"},
+    updates="each episode",
+    starts_anywhere=True,
+)
 
 
 @compiled
-class OffPolicy(MonteCarlo):
-    """Learns the greedy policy, ties split evenly, by importance sampling."""
+class OffPolicyMonteCarlo(EpisodeLearner):
+    """Off-policy Monte Carlo control, by importance sampling. Sutton & Barto, section 5.7.
+
+    The target policy π is greedy, with ties split evenly. The behaviour policy b explores.
+    """
 
     weighted: bool
-    shown: Floats  # The ratio and the return of the latest update.
+    shown: Floats  # W and G of the latest update.
 
-    @classmethod
-    def _explorer(cls, setup: Setup) -> Explorer:
-        return explorer_among(setup, ("epsilon-greedy", "boltzmann"), "a known chance of every action")
-
-    @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        weighted = setup.settings["sampling"] == "weighted"
-        return *MonteCarlo._own_fields(setup), weighted, setup.memory.array("shown", 2)
-
-    def chance_taken(self, step: Record) -> float:
-        odds = self.explorer.odds(self.table.row(step["state"]), step["state"])
-        return 1.0 if step["reason"] == BY_HAND else odds.at(step["action"])
-
-    def tail_value(self, state: int, rng: Rng) -> float:
-        return self.table.row(state).highest()
-
-    def flow_back(self) -> float:
-        largest, ratio = 0.0, 1.0
-        for index in range(self.episode.moments.size[0] - 1, -1, -1):
-            moment = self.episode.moments.records[index]
-            state, action, total = moment["state"], moment["action"], moment["return"]
-            if moment["first"] or self.every_visit:
-                scale, visits = (1.0, ratio) if self.weighted else (ratio, 1.0)
-                error = self.table.nudge_weighted(state, action, 0.0, scale, total, 1.0, visits)
-                largest = larger_error(largest, error)
-                self.shown[0], self.shown[1] = ratio, total
-            values = self.table.row(state)
-            best = values.highest()
-            greedy = values.at(action) == best
-            ratio = ratio / values.count_equal(best) / moment["chance"] if greedy else 0.0
-            # A return of ratio 0 still counts in an ordinary average.
-            if ratio == 0 and self.weighted:
+    def learn(self, t: Transition, rng: Rng) -> float:
+        episode, largest, W = self.episode, 0.0, 1.0
+        b = 1.0 if t.reason == BY_HAND else self.policy.probs(self.q.row(t.state), t.state).at(t.action)
+        episode.append(t, b)
+        if not episode.ended():
+            return 0.0
+        episode.compute_returns(self.gamma, 0.0 if t.terminated else self.q.max(t.next_state))
+        for time in range(episode.length() - 1, -1, -1):
+            step = episode.at(time)
+            if step.first_visit or self.every_visit:
+                # Weighted: the target is G, and α = W / ΣW. Ordinary: it is W·G, and α = 1 / n.
+                error = self.q.td_error(step.state, step.action, 0.0, 1.0 if self.weighted else W, step.G)
+                self.q.update(step.state, step.action, error, W if self.weighted else 1.0)
+                largest = episode.count_update(largest, error)
+                self.shown[0], self.shown[1] = W, step.G
+            row = self.q.row(step.state)
+            best = row.max()
+            W = W / row.count_equal(best) / step.prob if row.at(step.action) == best else 0.0
+            if W == 0 and self.weighted:  # In an ordinary average, such returns still count.
                 break
         return largest
 
-    def _target_lines(self, update: Record, label: str) -> list[str]:
-        ratio, total = map(number, self.shown)
-        heading = f"back at {label}, W = Π π/b = {ratio}"
+    def _target_lines(self, update: Update, label: str) -> list[str]:
+        W, G = map(number, self.shown)
+        heading = f"back at {label}, W = Π π/b = {W}"
         if self.weighted:
-            return [heading, f"target = G = {total}, and α = W / ΣW"]
-        return [heading, f"target = W·G = {ratio} × {total} = {number(update['target'])}"]
+            return [heading, f"target = G = {G}, and α = W / ΣW"]
+        return [heading, f"target = W·G = {W} × {G} = {number(update.target)}"]
 
 
-@inline
-def larger_error(kept: float, error: float) -> float:
-    return kept if abs(error) <= abs(kept) else error
+def _off_policy(setup: Setup) -> Learner:
+    return OffPolicyMonteCarlo.build(
+        setup,
+        policy=make_policy_among(setup, ("epsilon-greedy", "boltzmann"), "a known chance of every action"),
+        weighted=setup.settings["sampling"] == "weighted",
+        shown=setup.state.array("shown", 2),
+    )
+
+
+MC_OFF_POLICY = AlgorithmSpec(
+    name="mc-off-policy",
+    title="Off-policy Monte Carlo",
+    family="Monte Carlo control",
+    rule="Q(s,a) ← Q(s,a) + (W/ΣW)[G - Q(s,a)], W = Π π/b",
+    purpose="Learns the greedy policy from exploring episodes, by reweighting their returns.",
+    source="Sutton & Barto, section 5.7",
+    settings=("sampling", "visits", *EXPLORATION_SETTINGS, "initial_value", "seed", *OBSERVATION_SETTINGS),
+    build=_off_policy,
+    # An untried action that looks best, and loops, is never followed by a greedy ending to learn from.
+    defaults={"visits": "every", "initial_value": -100.0},
+    updates="each episode",
+)

@@ -1,87 +1,104 @@
-"""n-step TD and n-step Sarsa: each update waits for n rewards."""
+"""n-step bootstrapping: each update waits for n rewards."""
 
-from typing import Any
-
-import numpy as np
-
-from rltui.algorithms.algorithm import Setup
-from rltui.algorithms.estimate import Overlay
-from rltui.algorithms.memory import Ring
-from rltui.algorithms.one_step import Sarsa
-from rltui.algorithms.wording import MOST_LINES, Names, change_lines, counted, given, number, some
-from rltui.arrays import Record, Rng, within
+from rltui.algorithms.base import (
+    CONTROL_SETTINGS,
+    OBSERVATION_SETTINGS,
+    PREDICTION_SETTINGS,
+    AlgorithmSpec,
+    Learner,
+    ValueLearner,
+)
+from rltui.algorithms.parts.estimate import Overlay
+from rltui.algorithms.parts.explain import MOST_LINES, Names, change_lines, compact, some
+from rltui.algorithms.parts.records import Transition
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.window import StepWindow, make_window
+from rltui.arrays import Rng, within
+from rltui.formatting import counted, number
 from rltui.jit import compiled
-
-_WAITING = np.dtype([("state", "u4"), ("action", "i4"), ("reward", "f8")])
-_WINDOW = np.dtype([("waiting", "i8"), ("updated", "i8")])  # Counts of steps; `updated` by the latest one.
 
 
 @compiled
-class NStep(Sarsa):
+class NStepSarsa(ValueLearner):
+    """n-step Sarsa. Sutton & Barto, section 7.2. With state values it is n-step TD, section 7.1."""
+
     n: int
-    steps: Ring  # Longer than any n, so that n can change within an episode.
-    window: Record
+    window: StepWindow
 
-    @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        memory = setup.memory
-        return setup.settings["n"], memory.ring("window steps", _WAITING), memory.record("window", _WINDOW)
+    def start_episode(self) -> None:
+        self.window.clear()
 
-    def begin(self) -> None:
-        self.window["waiting"] = 0
+    def needs_next_action(self) -> bool:
+        return self.q.by_action()
 
-    def learn(self, step: Record, rng: Rng) -> float:
-        entry, window = self.steps.add(), self.window
-        entry["state"], entry["action"], entry["reward"] = step["state"], step["action"], step["reward"]
-        waiting = window["waiting"] + 1
-        kept = 0 if step["terminated"] or step["truncated"] else min(waiting, self.n - 1)
-        window["waiting"], window["updated"] = kept, waiting - kept
-        first_error = 0.0
-        for length in range(waiting, kept, -1):
-            error = self.update_from(length, step)
-            first_error = error if length == waiting else first_error
-        return first_error
+    def learn(self, t: Transition, rng: Rng) -> float:
+        oldest, newest = self.window.append(t, self.n)
+        first_delta = 0.0
+        for age in range(oldest, newest - 1, -1):
+            step = self.window.back(age)
+            rewards, discount = self.window.discounted_sum(age, self.gamma)
+            next_value = 0.0 if t.terminated else self.q.value(t.next_state, t.next_action)
+            delta = self.q.td_update(step.state, step.action, rewards, discount, next_value)
+            first_delta = delta if age == oldest else first_delta
+        return first_delta
 
-    def update_from(self, length: int, step: Record) -> float:
-        """Update the step that is `length` rewards back."""
-        records, end = self.steps.records, self.steps.written[0]
-        mask, rewards, discount = len(records) - 1, 0.0, 1.0
-        for index in range(end - length, end):
-            rewards += discount * records[index & mask]["reward"]
-            discount *= self.gamma
-        oldest = records[(end - length) & mask]
-        bootstrap = 0.0 if step["terminated"] else self.bootstrap(step)
-        return self.table.nudge(oldest["state"], oldest["action"], rewards, discount, bootstrap)
+    def is_valid(self) -> bool:
+        records = self.window.steps.records
+        return self.q.has_entries(records) and within(self.window.counts.waiting, len(records))
 
-    def intact(self) -> bool:
-        records = self.steps.records
-        return self.table.has_entries(records) and within(self.window["waiting"], len(records))
-
-    def explain(self, step: Record, names: Names) -> list[str]:
-        waiting, updated = self.window.item()
-        length = waiting + updated
-        rewards = "rewards: " + some([given(reward) for reward in self.steps.latest(length)["reward"]], ", ")
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        steps, updated = self.window.latest(), self.window.counts.updated
+        rewards = "rewards: " + some([compact(reward) for reward in steps["reward"]], ", ")
         if not updated:
-            return [f"no update yet: the window holds {counted(length, 'step')}", rewards]
-        updates = self.table.updates.latest(updated)
+            return [f"no update yet: the window holds {counted(len(steps), 'step')}", rewards]
+        updates = self.q.updates.latest(updated)
         update = updates[0]
-        target = [f"target = Σ γ^k·r = {number(update['target'])}, up to the end"]
-        if not step["terminated"]:
-            sum_ = f"{number(update['reward'])} + {given(update['discount'])} × {number(update['bootstrap'])}"
-            symbol = self.bootstrap_symbol(step, names)
+        target = [f"target = Σ γ^k·r = {number(update.target)}, up to the end"]
+        if not t.terminated:
+            sum_ = f"{number(update.reward)} + {compact(update.discount)} × {number(update.bootstrap)}"
             target = [
-                f"target = Σ γ^k·r + γ^{length}·{symbol}",
-                f"       = {sum_} = {number(update['target'])}",
+                f"target = Σ γ^k·r + γ^{len(steps)}·{self.q.next_symbol(t, names)}",
+                f"       = {sum_} = {number(update.target)}",
             ]
-        label = self.table.entry_label(names, update["state"], update["action"])
-        lines = [f"update {label} from {counted(length, 'reward')}", *target]
-        lines += change_lines(update, self.table.symbol)
+        label = self.q.entry_label(names, update.state, update.action)
+        lines = [f"update {label} from {counted(len(steps), 'reward')}", *target]
+        lines += change_lines(update, self.q.symbol)
         if updated > 1:
             lines += [f"and {updated - 1} more that had waited"]
-        return [*lines, *self.table.brief_lines(updates[1:][-MOST_LINES:], names), rewards]
+        return [*lines, *self.q.brief_lines(updates[1:][-MOST_LINES:], names), rewards]
 
-    def overlay(self, step: Record) -> Overlay | None:
-        waiting, updated = self.window.item()
-        states = self.steps.latest(waiting + updated)["state"].tolist()
-        strengths = dict.fromkeys(states, 0.5) | dict.fromkeys(states[:updated], 1.0)
-        return Overlay("the n-step window", strengths)
+    def overlay(self, t: Transition) -> Overlay | None:
+        states = self.window.latest()["state"].tolist()
+        updated = states[: self.window.counts.updated]
+        return Overlay("the n-step window", dict.fromkeys(states, 0.5) | dict.fromkeys(updated, 1.0))
+
+
+def _build(setup: Setup) -> Learner:
+    return NStepSarsa.build(setup, n=setup.settings["n"], window=make_window(setup))
+
+
+N_STEP_TD = AlgorithmSpec(
+    name="n-step-td",
+    title="n-step TD",
+    family="Prediction",
+    rule="V(s) ← V(s) + α[r + … + γ^n·V(s after n) - V(s)]",
+    purpose="Waits for n rewards, which puts it between TD(0) and Monte Carlo.",
+    source="Sutton & Barto, section 7.1",
+    settings=("n", *PREDICTION_SETTINGS),
+    build=_build,
+    aim="policy",
+    updates="each step",
+)
+N_STEP_SARSA = AlgorithmSpec(
+    name="n-step-sarsa",
+    title="n-step Sarsa",
+    family="TD control",
+    rule="Q(s,a) ← Q(s,a) + α[r + … + γ^n·Q(s,a after n) - Q(s,a)]",
+    purpose="Sarsa in which a reward reaches the last n actions.",
+    source="Sutton & Barto, section 7.2",
+    settings=("n", *CONTROL_SETTINGS, *OBSERVATION_SETTINGS),
+    build=_build,
+    aim="on-policy",
+    rival="sarsa",
+    updates="each step",
+)

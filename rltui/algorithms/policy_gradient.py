@@ -1,164 +1,155 @@
-"""Policy gradients: a softmax over a table of preferences, and a critic of state values."""
+"""Policy gradient methods: REINFORCE and actor-critic."""
 
-from functools import reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from rltui.algorithms.algorithm import Setup
-from rltui.algorithms.episode import Episode, episode_for, return_line
-from rltui.algorithms.estimate import Estimate, Overlay
-from rltui.algorithms.exploration import Boltzmann, Explorer
-from rltui.algorithms.monte_carlo import larger_error
-from rltui.algorithms.schedules import Schedule
-from rltui.algorithms.step_sizes import Scheduled
-from rltui.algorithms.table import StateTable, Table, action_table, state_table
-from rltui.algorithms.tabular import Tabular
-from rltui.algorithms.wording import Names, by_action_line, change_lines, entry_name, number, target_lines
-from rltui.arrays import Record, Rng
+from rltui.algorithms.base import OBSERVATION_SETTINGS, AlgorithmSpec, Budget, Learner
+from rltui.algorithms.parts.actor import SoftmaxActor, make_actor
+from rltui.algorithms.parts.episode import Episode, make_episode, return_line
+from rltui.algorithms.parts.estimate import Estimate, Overlay
+from rltui.algorithms.parts.explain import Names, change_lines, entry_name
+from rltui.algorithms.parts.records import SAMPLED, Transition
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, Schedule, ScheduledStepSize
+from rltui.algorithms.parts.values import StateValues, make_state_values
+from rltui.arrays import Rng
 from rltui.jit import compiled
 
-# The latest move of a taken action's preference: new = old + alpha × (gradient + momentum).
-_CLIMB = np.dtype(
-    [(name, "f8") for name in ("weight", "signal", "chance", "gradient", "alpha", "momentum", "old", "new")]
-    + [("next_weight", "f8"), ("baseline", "f8")]
+_SETTINGS = (
+    *STEP_SIZE_SETTINGS,
+    "critic_alpha",
+    "discount_actor",
+    "initial_value",
+    "seed",
+    *OBSERVATION_SETTINGS,
 )
+_BUDGET = Budget(10_000, 2_000_000, 50_000_000)
 
 
 @compiled
-class ActorCritic(Tabular):
-    """Its `table` holds the preferences."""
+class PolicyLearner(Learner):
+    """A learner with an actor, which chooses the actions, and state values."""
 
-    critic: StateTable
-    fading: float  # What the weight of the actor's update is multiplied by at each step of an episode.
-    climb: Record
-
-    @classmethod
-    def _table(cls, setup: Setup) -> Table:
-        return action_table(setup, "preferences", setup.senses.choices, 0.0)
+    actor: SoftmaxActor
+    v: StateValues
+    gamma: float
 
     @classmethod
-    def _explorer(cls, setup: Setup) -> Explorer:
-        return Boltzmann(Schedule(1.0), np.zeros((1, setup.mdp.width)))
+    def build(cls, setup: Setup, **fields: Any) -> Self:
+        step_size = ScheduledStepSize(Schedule(setup.settings["critic_alpha"]))
+        v = make_state_values(setup, np.zeros((len(setup.observer.n_actions), 0)), step_size)
+        return cls(actor=make_actor(setup), v=v, gamma=setup.world.gamma, **fields)
 
-    @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        no_policy = np.zeros((len(setup.senses.choices), 0))
-        critic = state_table(setup, no_policy, Scheduled(Schedule(setup.settings["critic_alpha"])))
-        fading = setup.world.gamma if setup.settings["discount_actor"] else 1.0
-        return critic, fading, setup.memory.record("climb", _CLIMB)
-
-    def begin(self) -> None:
-        self.climb["next_weight"] = 1.0
-
-    def learn(self, step: Record, rng: Rng) -> float:
-        error = self.critic.nudge(
-            step["state"], step["action"], step["reward"], self.gamma, self.value_after(step)
-        )
-        self.ascend(step["state"], step["action"], error)
-        return error
-
-    def value_after(self, step: Record) -> float:
-        return 0.0 if step["terminated"] else self.critic.value_of(step["after"], 0)
-
-    def ascend(self, state: int, taken: int, signal: float) -> None:
-        """Move the preferences along signal × ∇ln π(taken)."""
-        climb, table = self.climb, self.table
-        weight, odds = climb["next_weight"], self.explorer.odds(table.row(state), state)
-        climb["weight"], climb["signal"], climb["chance"] = weight, signal, odds.at(taken)
-        climb["old"] = table.value_of(state, taken)
-        for action in range(odds.size):
-            gradient = weight * signal * ((action == taken) - odds.at(action))
-            alpha, momentum = table.shift_entry(state, action, gradient, 1.0)
-            if action == taken:
-                climb["gradient"], climb["alpha"], climb["momentum"] = gradient, alpha, momentum
-        climb["new"] = table.value_of(state, taken)
-        # Numbers near underflow are very slow to compute with.
-        climb["next_weight"] = weight * self.fading if weight > 1e-30 else 0.0
+    def act(self, state: int, rng: Rng) -> tuple[int, int]:
+        return self.actor.probs(state).sample(rng.random()), SAMPLED
 
     def estimate(self) -> Estimate:
-        preferred = self.table.estimate()
-        assert preferred.q is not None
-        weights = np.nan_to_num(np.exp(preferred.q - preferred.values[:, None]))
-        probabilities = weights / reduce(np.add, weights.T)[:, None]
-        return Estimate(self.critic.q[:, 0].copy(), preferred.policy, None, probabilities)
-
-    def explain(self, step: Record, names: Names) -> list[str]:
-        (update,) = self.critic.updates.latest(1)
-        climb = self._climb_lines(update, "δ")
-        return [
-            *target_lines(update, "V(s′)", step),
-            *change_lines(update, "V"),
-            climb[1],
-            climb[0],
-            climb[2],
-        ]
-
-    def _climb_lines(self, update: Record, signal: str) -> list[str]:
-        climb, state = self.climb, update["state"]
-        factors = f"{number(climb['weight'])} × {number(climb['signal'])} × {number(1 - climb['chance'])}"
-        move = (
-            f"{number(climb['old'])} + {climb['alpha']:.4g} × {number(climb['gradient'] + climb['momentum'])}"
-        )
-        chance = self.explorer.odds(self.table.row(state), state).at(update["action"])
-        return [
-            f"g      = I·{signal}·(1-π) = {factors} = {number(climb['gradient'])}",
-            f"h(s,a) ← {move} = {number(climb['new'])}",
-            f"π(a|s): {number(climb['chance'])} → {number(chance)}; the other actions move the other way",
-        ]
+        return self.actor.estimate(self.v.table[:, 0].copy())
 
     def inspect(self, state: int, names: Names) -> list[str]:
-        preferences = by_action_line("preference h", names, state, map(number, self.table.q[state]))
-        return [*Tabular.inspect(self, state, names), preferences]
+        return self.actor.describe(state, names)
 
 
 @compiled
-class Reinforce(ActorCritic):
-    """The critic learns from returns either way, so that there are values to show."""
+class Reinforce(PolicyLearner):
+    """REINFORCE, with or without a baseline. Sutton & Barto, sections 13.3 and 13.4.
+
+    V is learned either way, so that there are values to show.
+    """
 
     episode: Episode
     baseline: bool
 
-    @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        return *ActorCritic._own_fields(setup), episode_for(setup), setup.settings["baseline"]
+    def start_episode(self) -> None:
+        self.actor.start_episode()
+        self.episode.clear()
 
-    def begin(self) -> None:
-        self.climb["next_weight"] = 1.0
-        self.episode.reopen()
-
-    def learn(self, step: Record, rng: Rng) -> float:
+    def learn(self, t: Transition, rng: Rng) -> float:
         episode, largest = self.episode, 0.0
-        episode.keep_step(step)
-        if episode.status["closed"]:
-            episode.add_up_returns(self.gamma, self.value_after(step))
-            episode.status["updates"], self.climb["baseline"] = episode.moments.size[0], self.baseline
-            for index in range(episode.moments.size[0]):
-                moment, later = episode.moments.records[index], episode.return_after(index)
-                state, action = moment["state"], moment["action"]
-                error = self.critic.nudge(state, action, moment["reward"], self.gamma, later)
-                self.ascend(state, action, error if self.baseline else moment["return"])
-                largest = larger_error(largest, error)
+        episode.append(t)
+        if not episode.ended():
+            return 0.0
+        episode.compute_returns(self.gamma, 0.0 if t.terminated else self.v.value(t.next_state, 0))
+        for time in range(episode.length()):
+            step = episode.at(time)
+            # δ = G - V(s), where G = r + γ·(the next G).
+            delta = self.v.td_update(
+                step.state, step.action, step.reward, self.gamma, episode.next_return(time)
+            )
+            self.actor.update(step.state, step.action, delta if self.baseline else step.G)
+            largest = episode.count_update(largest, delta)
+        self.actor.latest.baseline = self.baseline
         return largest
 
-    def intact(self) -> bool:
-        return self.table.has_entries(self.episode.kept_steps())
+    def is_valid(self) -> bool:
+        return self.actor.preferences.has_entries(self.episode.steps.filled())
 
-    def explain(self, step: Record, names: Names) -> list[str]:
-        if not self.episode.status["closed"]:
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        if not self.episode.ended():
             return self.episode.waiting_lines()
-        (update,) = self.critic.updates.latest(1)
+        update, baseline = self.v.updates.last(), self.actor.latest.baseline
         error, *value = change_lines(update, "V")
-        gradient, preference, chance = self._climb_lines(update, "δ" if self.climb["baseline"] else "G")
+        gradient, preference, prob = self.actor.lines(update.state, update.action, "δ" if baseline else "G")
         return [
             self.episode.ending_line(),
-            f"the last, at {entry_name(names, update['state'], update['action'])}:",
+            f"the last, at {entry_name(names, update.state, update.action)}:",
             return_line(update),
-            *([error, preference, gradient] if self.climb["baseline"] else [preference, gradient, error]),
+            *([error, preference, gradient] if baseline else [preference, gradient, error]),
             *value,
-            chance,
-            *self.episode.tail_lines(step),
+            prob,
+            *self.episode.tail_lines(t),
         ]
 
-    def overlay(self, step: Record) -> Overlay | None:
-        return self.episode.overlay(step)
+    def overlay(self, t: Transition) -> Overlay | None:
+        return self.episode.overlay()
+
+
+def _reinforce(setup: Setup) -> Learner:
+    return Reinforce.build(setup, episode=make_episode(setup), baseline=setup.settings["baseline"])
+
+
+REINFORCE = AlgorithmSpec(
+    name="reinforce",
+    title="REINFORCE",
+    family="Policy gradient",
+    rule="h ← h + α·γ^t·[G - V(s)]·∇ln π(a|s)",
+    purpose="Makes the actions of good episodes more likely, without action values.",
+    source="Sutton & Barto, section 13.4",
+    settings=("baseline", *_SETTINGS),
+    build=_reinforce,
+    budget=_BUDGET,
+    rival="actor-critic",
+)
+
+
+@compiled
+class ActorCritic(PolicyLearner):
+    """One-step actor-critic. Sutton & Barto, section 13.5."""
+
+    def start_episode(self) -> None:
+        self.actor.start_episode()
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        next_value = 0.0 if t.terminated else self.v.value(t.next_state, 0)
+        delta = self.v.td_update(t.state, t.action, t.reward, self.gamma, next_value)
+        self.actor.update(t.state, t.action, delta)
+        return delta
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        gradient, preference, prob = self.actor.lines(t.state, t.action, "δ")
+        return [*self.v.td_lines(t, "V(s′)"), preference, gradient, prob]
+
+
+ACTOR_CRITIC = AlgorithmSpec(
+    name="actor-critic",
+    title="Actor-critic",
+    family="Policy gradient",
+    rule="h ← h + α·γ^t·δ·∇ln π(a|s)",
+    purpose="Makes an action more likely whenever it turns out better than the critic expected.",
+    source="Sutton & Barto, section 13.5",
+    settings=_SETTINGS,
+    build=ActorCritic.build,
+    budget=_BUDGET,
+    rival="reinforce",
+)

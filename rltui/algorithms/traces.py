@@ -1,135 +1,173 @@
-"""Eligibility traces: TD(λ), Sarsa(λ) and Watkins' Q(λ)."""
+"""TD learning with eligibility traces: TD(λ), Sarsa(λ) and Watkins' Q(λ)."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from rltui.algorithms.algorithm import Setup
-from rltui.algorithms.estimate import Overlay
-from rltui.algorithms.memory import Ring
-from rltui.algorithms.one_step import QLearning, Sarsa
-from rltui.algorithms.overlays import strongest
-from rltui.algorithms.trace_list import TraceList, trace_list_for
-from rltui.algorithms.wording import MOST_LINES, Names, counted, number
-from rltui.arrays import Bools, Record, Records, Rng, unsigned
+from rltui.algorithms.base import (
+    CONTROL_SETTINGS,
+    OBSERVATION_SETTINGS,
+    PREDICTION_SETTINGS,
+    AlgorithmSpec,
+    Budget,
+    Learner,
+    ValueLearner,
+)
+from rltui.algorithms.parts.estimate import Overlay, max_overlay
+from rltui.algorithms.parts.explain import MOST_LINES, Names
+from rltui.algorithms.parts.records import Transition
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.traces import Traces, make_traces
+from rltui.algorithms.parts.values import make_values
+from rltui.arrays import Bools, Rng
+from rltui.formatting import counted, number
 from rltui.jit import compiled
 
-_LOOK_BACK = 8  # Steps to the state whose λ-return is shown.
-_PLACE = np.dtype([("state", "u4"), ("after", "u4")])
-_LATEST = np.dtype([("lambda", "f8"), ("unbroken", "i8"), ("cut", "?")], align=True)
+_BUDGET = Budget(5000, 1_000_000, 30_000_000)
 
 
 @compiled
-class SarsaLambda(Sarsa):
-    """With state values, TD(λ)."""
+class TraceLearner(ValueLearner):
+    """A learner with eligibility traces, and how it shows them."""
 
     lambda_: float
-    accumulates: bool
+    traces: Traces
     shows_weights: bool
-    traces: TraceList
-    path: Ring
-    latest_step: Record
 
     @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        memory, settings = setup.memory, setup.settings
-        return (
-            settings["lambda"],
-            settings["traces"] == "accumulating",
-            settings["show"] == "weights",
-            trace_list_for(setup),
-            memory.ring("path", _PLACE, _LOOK_BACK),
-            memory.record("latest step", _LATEST),
+    def build(cls, setup: Setup, **fields: Any) -> Self:
+        q, settings = make_values(setup), setup.settings
+        traces, shows_weights = make_traces(setup, q.table.shape), settings["show"] == "weights"
+        return super().build(
+            setup, q=q, lambda_=settings["lambda"], traces=traces, shows_weights=shows_weights, **fields
         )
 
-    def begin(self) -> None:
-        self.clear_traces()
+    def start_episode(self) -> None:
+        self.traces.clear()
 
-    def clear_traces(self) -> None:
-        self.traces.active.size[0], self.latest_step["unbroken"] = 0, 0
+    def needs_next_action(self) -> bool:
+        return self.q.by_action()
 
-    def learn(self, step: Record, rng: Rng) -> float:
-        return self.spread_error(step)
+    def is_valid(self) -> bool:
+        return self.traces.is_valid()
 
-    def spread_error(self, step: Record) -> float:
-        table, traces, state, action = self.table, self.traces, step["state"], step["action"]
-        bootstrap = 0.0 if step["terminated"] else self.bootstrap(step)
-        error: float = step["reward"] + self.gamma * bootstrap - table.value_of(state, action)
-        decay = self.gamma * self.lambda_
-        # Where traces fade slowly, looking for faded ones at every step costs more than carrying them.
-        if decay < 0.5 or self.latest_step["unbroken"] % 16 == 15:
-            traces.drop_faded(decay)
-        visited = traces.bring_last(state, table.column(action))
-        visited["trace"] = own = 1.0 + self.accumulates * decay * visited["trace"]
-        for slot in range(traces.active.size[0] - 1):
-            other = traces.active.records[unsigned(slot)]
-            other["trace"] = trace = other["trace"] * decay
-            table.shift_entry(other["state"], other["column"], trace * error, 0.0)
-        place = self.path.add()
-        place["state"], place["after"] = state, step["after"]
-        self.latest_step["lambda"] = self.lambda_
-        self.latest_step["unbroken"] += 1
-        return table.nudge_weighted(state, action, step["reward"], self.gamma, bootstrap, own, 1.0)
-
-    def intact(self) -> bool:
-        return self.traces.fits(self.table.q)
-
-    def explain(self, step: Record, names: Names) -> list[str]:
-        traces = self.traces.listed()
-        lines = self._update_lines(self.table.updates.latest(1)[0], step, names, traces["trace"][-1])
-        if self.latest_step["cut"]:
+    def _lines(self, t: Transition, next_symbol: str, names: Names) -> list[str]:
+        traces = self.traces.active.filled()
+        lines = self.q.td_lines(t, next_symbol, traces["trace"][-1])
+        if self.traces.status.cut:
             return [*lines, "traces cut: this action was not greedy"]
         if len(traces) == 1:
             return [*lines, "no other value has a trace"]
         lines.append(f"δ also moves {counted(len(traces) - 1, 'other')}, each by its trace e")
         for state, column, trace in traces[np.argsort(-traces["trace"][:-1])[:MOST_LINES]].tolist():
-            label = self.table.entry_label(names, state, column)
-            lines.append(f"{label}: e {number(trace)}, now {number(self.table.q[state, column])}")
-        path, weights = self._return_weights()
+            label = self.q.entry_label(names, state, column)
+            lines.append(f"{label}: e {number(trace)}, now {number(self.q.value(state, column))}")
+        path, weights = self.traces.return_weights()
         shares = " ".join(f"{weight:.2g}" for weight in weights)
         return [*lines, f"λ-return of {names.state_name(path['state'][0])}, weights so far: {shares}"]
 
-    def overlay(self, step: Record) -> Overlay | None:
+    def overlay(self, t: Transition) -> Overlay | None:
         if not self.shows_weights:
-            traces = self.traces.listed()
-            return strongest("eligibility traces", traces["state"], traces["trace"].clip(max=1))
-        path, weights = self._return_weights()
+            traces = self.traces.active.filled()
+            return max_overlay("eligibility traces", traces["state"], traces["trace"].clip(max=1))
+        path, weights = self.traces.return_weights()
         label = f"weights in the λ-return of {counted(len(path), 'step')} ago"
-        states, which = np.unique(path["after"], return_inverse=True)
-        return strongest(label, states, np.bincount(which, weights).clip(max=1))
+        states, which = np.unique(path["next_state"], return_inverse=True)
+        return max_overlay(label, states, np.bincount(which, weights).clip(max=1))
 
     def inspect(self, state: int, names: Names) -> list[str]:
-        traces = self.traces.listed()
+        traces = self.traces.active.filled()
         own = [
-            f"trace of {self.table.entry_label(names, state, column)}: {number(trace)}"
+            f"trace of {self.q.entry_label(names, state, column)}: {number(trace)}"
             for _, column, trace in traces[traces["state"] == state].tolist()
         ]
-        return own + Sarsa.inspect(self, state, names)
-
-    def _return_weights(self) -> tuple[Records, list[float]]:
-        """The last few steps, and the weight in their first state's λ-return of stopping after each."""
-        path, decay = self.path.latest(int(self.latest_step["unbroken"])), float(self.latest_step["lambda"])
-        return path, [decay**n * (1 - decay if n + 1 < len(path) else 1) for n in range(len(path))]
+        return own + ValueLearner.inspect(self, state, names)
 
 
 @compiled
-class QLambda(SarsaLambda):
-    # Judged before the update, but checked only once the next action is taken: a hand may replace it.
+class SarsaLambda(TraceLearner):
+    """Sarsa(λ) with accumulating or replacing traces. Sutton & Barto, section 12.7.
+
+    With state values and a fixed policy, the same rule is TD(λ), section 12.2.
+    """
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        next_value = 0.0 if t.terminated else self.q.value(t.next_state, t.next_action)
+        delta = self.q.td_error(t.state, t.action, t.reward, self.gamma, next_value)
+        self.traces.decay(self.gamma, self.lambda_)
+        self.traces.visit(t)
+        self.q.add_along(self.traces, delta)
+        return delta
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        return self._lines(t, self.q.next_symbol(t, names), names)
+
+
+TD_LAMBDA = AlgorithmSpec(
+    name="td-lambda",
+    title="TD(λ)",
+    family="Prediction",
+    rule="V ← V + α·δ·e, where e fades by γλ",
+    purpose="Passes each error back to all the recent states at once.",
+    source="Sutton & Barto, section 12.2",
+    settings=("lambda", "traces", *PREDICTION_SETTINGS, "show"),
+    build=SarsaLambda.build,
+    aim="policy",
+    budget=_BUDGET,
+    updates="each step",
+)
+SARSA_LAMBDA = AlgorithmSpec(
+    name="sarsa-lambda",
+    title="Sarsa(λ)",
+    family="TD control",
+    rule="Q ← Q + α·δ·e, where e fades by γλ",
+    purpose="Sarsa in which a reward reaches the whole recent path at once.",
+    source="Sutton & Barto, section 12.7",
+    settings=("lambda", "traces", *CONTROL_SETTINGS, "show", *OBSERVATION_SETTINGS),
+    build=SarsaLambda.build,
+    aim="on-policy",
+    budget=_BUDGET,
+    rival="sarsa",
+    updates="each step",
+)
+
+
+@compiled
+class QLambda(TraceLearner):
+    """Watkins' Q(λ): an action that is not greedy cuts the traces. Sutton & Barto, section 12.10."""
+
+    # Judged before the update, but checked only once the next action is taken: a user may replace it.
     greedy_next: Bools
 
-    bootstrap = QLearning.bootstrap
-    bootstrap_symbol = QLearning.bootstrap_symbol
+    def learn(self, t: Transition, rng: Rng) -> float:
+        self.traces.cut_if(not self.greedy_next[t.action])
+        next_row = self.q.row(t.next_state)
+        best = next_row.max()
+        for action in range(next_row.size):
+            self.greedy_next[action] = next_row.at(action) == best
+        delta = self.q.td_error(t.state, t.action, t.reward, self.gamma, 0.0 if t.terminated else best)
+        self.traces.decay(self.gamma, self.lambda_)
+        self.traces.visit(t)
+        self.q.add_along(self.traces, delta)
+        return delta
 
-    @classmethod
-    def _own_fields(cls, setup: Setup) -> tuple[Any, ...]:
-        return *SarsaLambda._own_fields(setup), setup.memory.array("greedy next", setup.mdp.width, bool)
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        return self._lines(t, "max Q(s′,·)", names)
 
-    def learn(self, step: Record, rng: Rng) -> float:
-        self.latest_step["cut"] = self.traces.active.size[0] > 0 and not self.greedy_next[step["action"]]
-        if self.latest_step["cut"]:
-            self.clear_traces()
-        values = self.table.row(step["after"])
-        best = values.highest()
-        for action in range(values.size):
-            self.greedy_next[action] = values.at(action) == best
-        return self.spread_error(step)
+
+def _q_lambda(setup: Setup) -> Learner:
+    return QLambda.build(setup, greedy_next=setup.state.array("greedy next", setup.env.max_actions(), bool))
+
+
+Q_LAMBDA = AlgorithmSpec(
+    name="q-lambda",
+    title="Watkins' Q(λ)",
+    family="TD control",
+    rule="Q ← Q + α·δ·e, where exploring sets e to 0",
+    purpose="Q-learning with traces, which last only while it acts greedily.",
+    source="Sutton & Barto, section 12.10",
+    settings=("lambda", "traces", *CONTROL_SETTINGS, "show", *OBSERVATION_SETTINGS),
+    build=_q_lambda,
+    budget=_BUDGET,
+    updates="each step",
+)

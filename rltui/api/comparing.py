@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rltui.algorithms.algorithm import Algorithm
-from rltui.api.job import Source, find_world, sort_options
-from rltui.api.policies import read_policy
-from rltui.experiments.plan import SIZES, Choice, Plan, Sweeps, make_plan
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.api.sources import Source, open_source, policy_setting, sort_options
 from rltui.experiments.results import Comparison
-from rltui.experiments.running import run_plan
+from rltui.experiments.runner import run_plan
+from rltui.experiments.spec import SIZES, Choice, Plan, Sweeps, make_plan
 
 
 def compare(
     world: Source,
-    algos: Sequence[Choice] | str | Algorithm,
+    algos: Sequence[Choice] | str | AlgorithmSpec,
     *,
     runs: int | None = None,
     episodes: int | None = None,
@@ -25,7 +24,7 @@ def compare(
     cancelled: Callable[[], bool] | None = None,
     **options: Any,
 ) -> Comparison:
-    """`options` are rules, settings, ways of reading the world, `last` and `checks`.
+    """Run each algorithm with many seeds. `options` are rules, settings, ways of reading, `last`, `checks`.
 
     Ctrl-C raises a KeyboardInterrupt whose `partial` is the comparison so far.
     """
@@ -34,13 +33,13 @@ def compare(
 
 
 def prepare_plan(
-    source: Source, algos: Sequence[Choice] | str | Algorithm, sweep: Sweeps | None = None, **options: Any
+    source: Source, algos: Sequence[Choice] | str | AlgorithmSpec, sweep: Sweeps | None = None, **options: Any
 ) -> tuple[Plan, list[str]]:
     """The plan, and the words that name its world on a command line."""
     sizes = {name: options.pop(name, None) for name in SIZES}
     reading, rules, settings = sort_options(options)
-    origin, _ = find_world(source, reading)
+    opened, world, _ = open_source(source, reading)
     if "policy" in settings:
-        settings["policy"] = read_policy(settings["policy"], origin.world.with_rules(rules))
-    chosen = [algos] if isinstance(algos, str | Algorithm) else algos
-    return make_plan(origin.world, chosen, rules | settings, sweep, **sizes), origin.words
+        settings["policy"] = policy_setting(settings["policy"], world.with_rules(rules))
+    chosen = [algos] if isinstance(algos, str | AlgorithmSpec) else algos
+    return make_plan(world, chosen, rules | settings, sweep, **sizes), opened.words

@@ -2,29 +2,32 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rltui.algorithms.estimate import Estimate
-from rltui.algorithms.planning.sweeper import Sweeper
-from rltui.api.job import Origin, Source, choose_algorithm, find_world, whole_number
-from rltui.api.policies import read_policy
-from rltui.api.result import Result
-from rltui.api.stopping import Goal, Progress, pursue
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.sweeps import Sweeper
+from rltui.api.results import Result
+from rltui.api.sources import Source, choose_algorithm, open_source, policy_setting, step_of
+from rltui.api.training import RunProgress, finish_run
 from rltui.arrays import Floats, evenly
 from rltui.errors import RltuiError
-from rltui.exact import optimal
-from rltui.exact.evaluation import evaluate
-from rltui.exact.solution import TOLERANCE, Solution
-from rltui.runs.policies import resolve_policy
-from rltui.runs.run import Run
-from rltui.settings import SETTINGS
-from rltui.worlds.grid import GridWorld
+from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
+from rltui.evaluation.notes import time_limit_note, world_notes
+from rltui.evaluation.stopping import stop_condition
+from rltui.run.policies import resolve_policy
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.settings.algorithms import SETTINGS
+from rltui.settings.setting import whole_number
+from rltui.solvers.optimal import solve as solve_mdp
+from rltui.solvers.policy_evaluation import evaluate
+from rltui.solvers.solution import TOLERANCE, Solution, Unbounded
+from rltui.worlds.io.formats import Opened
 from rltui.worlds.world import World
 
 EXACT = "exact"
@@ -34,6 +37,8 @@ _THETA_AT_GAMMA_1 = 1e-12
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Solved(Result):
+    """Exact values, or a planner's."""
+
     start_value: float
     error_bound: float | None  # On every finite value.
     sweeps: int | None = None  # Of a planner.
@@ -51,28 +56,26 @@ def solve(
     epsilon: float | None = None,
     horizon: int | None = None,
     at_step: int | None = None,
-    progress: Progress | None = None,
+    progress: RunProgress | None = None,
     **options: Any,
 ) -> Solved:
     """The values of the best policy, or of `policy`. `sweeps` or a planner's setting implies a planner."""
-    origin, settings = find_world(world, options)
-    step = origin.step_or(at_step)
-    text = None if policy is None else read_policy(policy, origin.world)
+    opened, loaded, settings = open_source(world, options)
+    step = step_of(opened, at_step)
+    text = None if policy is None else policy_setting(policy, loaded)
     if algo is None and sweeps is None and not settings:
-        return _exactly(origin, step, text, epsilon, horizon)
+        return _exactly(opened, loaded, step, text, epsilon, horizon)
     if epsilon is not None or horizon is not None:
         raise RltuiError("epsilon and horizon are for the exact solver, not for a planner's sweeps")
     algo = algo or ("value-iteration" if text is None else "policy-evaluation")
-    goal = Goal.of(episodes=None if sweeps is None else whole_number("sweeps", sweeps), plans=True)
-    return _by_sweeps(
-        origin, step, algo, settings | ({} if text is None else {"policy": text}), goal, progress
-    )
+    limit = None if sweeps is None else whole_number("sweeps", sweeps)
+    given = settings | ({} if text is None else {"policy": text})
+    return _by_sweeps(opened, loaded, step, algo, given, limit, progress)
 
 
 def _exactly(
-    origin: Origin, step: int, policy: str | None, epsilon: float | None, horizon: int | None
+    opened: Opened, world: World, step: int, policy: str | None, epsilon: float | None, horizon: int | None
 ) -> Solved:
-    world = origin.world
     mdp, settings = world.mdp(step), dict[str, Any]()
     if epsilon is not None:
         settings["epsilon"] = SETTINGS["epsilon"].parse(epsilon)
@@ -80,25 +83,30 @@ def _exactly(
         settings["horizon"] = whole_number("horizon", horizon, 1)
     if policy is None:
         chances = None
-        solution, seconds = _timed(
-            partial(optimal.solve, mdp, world.gamma, name=world.state_name, **settings)
-        )
+        solution, seconds = _timed(partial(solve_mdp, mdp, world.gamma, name=world.state_name, **settings))
     elif settings:
         raise RltuiError("epsilon and horizon are for the best policy, not for a given one")
     else:
-        chances, settings = resolve_policy(policy, world, mdp), {"policy": policy}
+        chances, settings = resolve_policy(policy, world, step), {"policy": policy}
         solution, seconds = _timed(partial(evaluate, mdp, world.gamma, chances, name=world.state_name))
+
+    notes = solution.notes
+    if chances is not None:
+        notes += time_limit_note(world, step, solution, chances)
+    elif not settings:
+        notes = world_notes(world, step, solution)
 
     def estimate() -> Estimate:
         return Estimate(solution.values, evenly(solution.best) if chances is None else chances, solution.q)
 
     return Solved(
-        origin=origin,
+        opened=opened,
+        world=world,
         step=step,
         algo=EXACT,
         settings=settings,
         seconds=seconds,
-        notes=origin.opened.notes + _which_map(world, step) + solution.notes,
+        notes=opened.notes + _which_map(world, step) + notes,
         find_estimate=estimate,
         start_value=solution.start_value,
         error_bound=solution.error_bound,
@@ -119,39 +127,52 @@ def _timed(work: Callable[[], Solution]) -> tuple[Solution, float]:
 
 
 def _by_sweeps(
-    origin: Origin, step: int, algo: str, given: dict[str, Any], goal: Goal, progress: Progress | None
+    opened: Opened,
+    world: World,
+    step: int,
+    algo: str,
+    given: dict[str, Any],
+    sweeps: int | None,
+    progress: RunProgress | None,
 ) -> Solved:
-    algorithm, world = choose_algorithm(algo), origin.world
+    algorithm = choose_algorithm(algo)
     if not algorithm.plans:
         raise RltuiError(f"{algorithm.name} is not a planner; use `rltui train` for it, or leave out --algo")
-    if isinstance(world, GridWorld):
-        world = replace(world, cells=world.cells_at(step), changes=())  # Backups must not count as its steps.
-    settings = algorithm.configure(({"theta": _THETA_AT_GAMMA_1} if world.gamma == 1 else {}) | given)
-    run, truth = Run(world, algorithm, settings), None
+    given_theta = "theta" in given
+    if world.gamma == 1:
+        given = {"theta": _THETA_AT_GAMMA_1} | given
+    # Backups must not count as steps of a world that changes.
+    run, reference = Run(RunSpec.create(world.fixed_at(step), algorithm, given)), None
+    settings = run.engine.settings
     if world.gamma == 1:
         # Only the exact answer can bound the error here, or tell that there is nothing to converge to.
-        with suppress(*[optimal.Unbounded] * goal.is_bounded):
-            truth = _exactly(
-                origin, step, settings["policy"] if algorithm.aim == "policy" else None, None, None
-            )
+        try:
+            policy = settings["policy"] if algorithm.aim == "policy" else None
+            reference = _exactly(opened, world, step, policy, None, None)
+        except Unbounded:
+            if sweeps is None:
+                raise
     endless = False
-    if truth and not goal.is_bounded and not np.isfinite(truth.estimate.values).all():
-        endless = _settle_the_finite(run, truth.estimate.values, progress)
+    if reference and sweeps is None and not np.isfinite(reference.estimate.values).all():
+        endless = _settle_the_finite(run, reference.estimate.values, progress)
     else:
-        pursue(run, goal, progress)
+        finish_run(run, stop_condition(run.engine, episodes=sweeps), progress)
     engine, estimate = run.engine, run.engine.estimate()
     assert isinstance(engine.method, Sweeper)
     endless |= engine.method.stalled()
     bound = engine.method.error_bound()
-    notes = truth.notes if truth else origin.opened.notes + _which_map(origin.world, step)
-    if truth:
-        estimate, bound = _held_against(truth, estimate, endless)
+    notes = reference.notes if reference else opened.notes + _which_map(world, step)
+    if not reference and len(engine.visits) <= SMALL_WORLD:
+        notes += Evaluator.of(engine).notes
+    if reference:
+        estimate, bound = _held_against(reference, estimate, endless)
     if endless:
         notes += ("The sweeps were stopped, as some values never settle.",)
-    if bound is not None and bound > TOLERANCE and not goal.is_bounded and "theta" not in given:
+    if bound is not None and bound > TOLERANCE and sweeps is None and not given_theta:
         notes += ("The sweeps ended short of the exact values. Leave out --algo for those.",)
     return Solved(
-        origin=origin,
+        opened=opened,
+        world=world,
         step=step,
         algo=algorithm.name,
         settings=algorithm.applying(settings),
@@ -164,10 +185,13 @@ def _by_sweeps(
     )
 
 
-def _settle_the_finite(run: Run, exact: Floats, progress: Progress | None) -> bool:
+def _settle_the_finite(run: Run, exact: Floats, progress: RunProgress | None) -> bool:
     """Whether it stopped as only infinite values were still moving, which a planner is slow to see."""
     finite, before = np.isfinite(exact), np.inf
-    while pursue(run, Goal(episodes=run.engine.episodes // 2 + 2), progress) == "episodes":
+    while (
+        finish_run(run, stop_condition(run.engine, episodes=run.engine.episodes // 2 + 2), progress)
+        == "episodes"
+    ):
         error = abs(run.engine.estimate().values[finite] - exact[finite]).max(initial=0)
         if max(error, before) <= TOLERANCE / 1000:
             return True
@@ -175,15 +199,17 @@ def _settle_the_finite(run: Run, exact: Floats, progress: Progress | None) -> bo
     return False
 
 
-def _held_against(truth: Solved, swept: Estimate, endless: bool) -> tuple[Estimate, float | None]:
+def _held_against(reference: Solved, swept: Estimate, endless: bool) -> tuple[Estimate, float | None]:
     """With a bound on its error."""
-    exact = truth.estimate
+    exact = reference.estimate
     finite = np.isfinite(exact.values)
     if endless:
         swept = swept.with_infinities(exact.values, exact.q)
-    if truth.error_bound is None or not (endless or finite.all()):
+    if reference.error_bound is None or not (endless or finite.all()):
         return swept, None
-    return swept, float(abs(swept.values[finite] - exact.values[finite]).max(initial=0)) + truth.error_bound
+    return swept, float(
+        abs(swept.values[finite] - exact.values[finite]).max(initial=0)
+    ) + reference.error_bound
 
 
 def _which_map(world: World, step: int) -> tuple[str, ...]:

@@ -1,24 +1,21 @@
 """A few steps, each written out."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rltui.algorithms.algorithm import Algorithm
-from rltui.algorithms.records import NO_ACTION
-from rltui.api.job import Source, prepare, whole_number
-from rltui.api.result import RunResult
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.parts.records import NO_ACTION
+from rltui.api.results import RunResult
+from rltui.api.sources import Source, open_run
 from rltui.errors import RltuiError
-from rltui.exact.errors import Unbounded
-from rltui.runs.engine import Engine
-from rltui.runs.narration import narrate
-from rltui.runs.oracle import SMALL_WORLD
-from rltui.runs.run import Diverged
-from rltui.runs.truth import Question, Truth
-from rltui.worlds.grid import GridWorld
+from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
+from rltui.evaluation.narration import narrate
+from rltui.run.engine import Engine
+from rltui.run.run import Diverged
+from rltui.settings.setting import whole_number
+from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
 
 USUAL_STEPS = 10
@@ -52,40 +49,41 @@ class Traced(RunResult):
 
 def trace(
     world: Source,
-    algo: str | Path | Algorithm | None = None,
+    algo: str | Path | AlgorithmSpec | None = None,
     *,
     steps: int | None = None,
     actions: str | Sequence[str] | None = None,
     skip: int = 0,
     **options: Any,
 ) -> Traced:
-    """`actions` are taken in place of the learner's own. `skip` steps come first, and are not written out."""
+    """Write out each step. `actions` replace the learner's own; `skip` steps come first, unwritten."""
     if steps is not None and actions is not None:
         raise RltuiError("give either steps or actions: each action is one step")
     count = whole_number("steps", USUAL_STEPS if steps is None else steps, 0, MOST_STEPS)
-    skip, job = whole_number("skip", skip), prepare(world, algo, **options)
-    run, notes, written = job.run(), job.opened.notes, []
-    engine, spent = run.engine, run.engine.seconds
+    skip, (run, opened) = whole_number("skip", skip), open_run(world, algo, **options)
+    engine, notes, written, spent = run.engine, opened.notes, [], run.engine.seconds
 
-    @cache
-    def truth(question: Question) -> Truth | None:
-        with suppress(Unbounded):
-            return question.answer() if len(engine.mdp.choices) <= SMALL_WORLD else None
-        return None
+    def reference() -> Evaluator | None:
+        evaluator = Evaluator.of(engine)
+        return evaluator if len(engine.visits) <= SMALL_WORLD and not evaluator.solve() else None
 
     def write_down() -> None:
-        written.append(_latest(engine, truth(Question.of(engine))))
+        written.append(_latest(engine, reference()))
 
     try:
         run.advance(skip)
         if actions is not None:
-            run.drive(_action_names(actions, job.world), write_down)
+            run.drive(_action_names(actions, engine.world), write_down)
         for _ in range(count if actions is None else 0):
             run.advance(1)
             write_down()
     except Diverged as error:
         notes += (f"Stopped early, as {error}",)
-    return Traced.of(job, run, engine.estimate(), seconds=engine.seconds - spent, notes=notes, trace=written)
+    if evaluator := reference():
+        notes += evaluator.notes
+    return Traced.of(
+        opened, run, engine.estimate(), seconds=engine.seconds - spent, notes=notes, trace=written
+    )
 
 
 def _action_names(actions: str | Sequence[str], world: World) -> list[str]:
@@ -102,24 +100,23 @@ def _action_names(actions: str | Sequence[str], world: World) -> list[str]:
     return names
 
 
-def _latest(engine: Engine, truth: Truth | None) -> Step:
+def _latest(engine: Engine, evaluator: Evaluator | None) -> Step:
     step, world = engine.recent.latest(1)[0], engine.world
-    terminated, truncated = bool(step["terminated"]), bool(step["truncated"])
+    terminated, truncated = bool(step.terminated), bool(step.truncated)
     return Step(
         engine.steps,
         engine.episodes + (not (terminated or truncated)),
-        _state(world, int(step["origin"])),
-        None if step["action"] == NO_ACTION else world.action_names(step["origin"])[step["action"]],
-        None if step["slip"] < 0 else world.slip_name(step["slip"]),
-        float(step["reward"]),
-        _state(world, int(step["arrival"])),
+        _state(world, int(step.env_state)),
+        None if step.action == NO_ACTION else world.action_names(step.env_state)[step.action],
+        None if step.slip < 0 else world.slip_name(step.slip),
+        float(step.reward),
+        _state(world, int(step.next_env_state)),
         terminated,
         truncated,
-        float(step["td_error"]),
-        narrate(engine, truth),
+        float(step.td_error),
+        narrate(engine, evaluator),
     )
 
 
 def _state(world: World, state: int) -> State:
-    place = world.locate(state) if isinstance(world, GridWorld) else None
-    return list(place[:2]) if place else world.state_name(state)
+    return list(world.coordinates(state) or ()) or world.state_name(state)

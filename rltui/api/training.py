@@ -2,37 +2,46 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rltui.algorithms.algorithm import Algorithm
-from rltui.api.job import Source, prepare
-from rltui.api.outputs import check_outputs
-from rltui.api.result import RunResult
-from rltui.api.stopping import Goal, Progress, pursue
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.api.results import RunResult
+from rltui.api.sources import Source, open_run
 from rltui.errors import RltuiError
-from rltui.exact.errors import Unbounded
-from rltui.files import write_text
-from rltui.runs.curves import Curve
-from rltui.runs.diagnoses import Diagnosis, diagnose, divergence_advice
-from rltui.runs.rollouts import greedy_value
-from rltui.runs.saved import is_saved_run, save_run
-from rltui.runs.truth import Question
+from rltui.evaluation.diagnostics import Diagnosis, diagnose
+from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.stopping import stop_condition
+from rltui.files import attempt_all, expanded, write_text
+from rltui.outputs import CURVES, SAVED_RUN, STEPS, Output, check_outputs
+from rltui.run.curves import Curve
+from rltui.run.offline import transition_writer
+from rltui.run.run import Run, divergence_advice
+from rltui.run.stop import FOREVER, StopCondition
+from rltui.run.storage.container import is_saved_run
+from rltui.run.storage.writing import write_run
+from rltui.settings.setting import whole_number
+from rltui.worlds.io.formats import Opened
 
 CURVE_POINTS = 1024
 MOST_CURVE_ROWS = 100_000
 CURVE_COLUMNS = ("episode", "return", "length", "td_error")
+# Given the run and the share done, if that is known. True stops the run where it is.
+RunProgress = Callable[[Run, float | None], bool | None]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Trained(RunResult):
-    stopped: str  # episodes, steps, until, converged, stalled, diverged or interrupted.
+    """A run where it stopped, and its scores."""
+
+    stopped: str  # A reason of `Run.finish`.
     greedy_value: float
     greedy_exact: bool  # Otherwise `greedy_value` is a mean over rollouts.
     optimal_value: float | None  # None if there is none.
+    optimal: bool | None  # Whether the greedy policy is. None if that cannot be told.
     rms_error: float | None
     scored_against: str | None
     curve: Curve
@@ -43,13 +52,13 @@ class Trained(RunResult):
 
     def _figures(self) -> dict[str, Any]:
         names = ("steps", "episodes", "stopped", "greedy_value", "greedy_exact", "optimal_value", "rms_error")
-        figures = {name: getattr(self, name) for name in (*names, "scored_against")}
+        figures = {name: getattr(self, name) for name in (*names, "optimal", "scored_against")}
         return figures | {"diagnoses": list(map(asdict, self.diagnoses))}
 
 
 def train(
     world: Source,
-    algo: str | Path | Algorithm | None = None,
+    algo: str | Path | AlgorithmSpec | None = None,
     *,
     episodes: int | None = None,
     steps: int | None = None,
@@ -57,75 +66,133 @@ def train(
     save: str | Path | None = None,
     curves: str | Path | None = None,
     transitions: str | Path | None = None,
-    progress: Progress | None = None,
+    force: bool = False,
+    progress: RunProgress | None = None,
     **options: Any,
 ) -> Trained:
-    """`episodes` and `steps` count from where the run stands. The rest is as in `rltui train`."""
-    job = prepare(world, algo, **options)
-    goal = Goal.of(episodes, steps, until, job.algorithm.plans)
-    check_files(world, algo, options, save, curves, transitions)
-    bins = min(goal.episodes, goal.steps, MOST_CURVE_ROWS) if curves else 0
-    run = job.run(max(CURVE_POINTS, bins))
-    engine, notes = run.engine, list(job.opened.notes)
+    """Run one algorithm, as `rltui train` does. `episodes` and `steps` count from where the run stands."""
+    check_run_outputs(world, algo, options, save, (curves, CURVES), (transitions, STEPS), force=force)
+    run, opened = open_run(world, algo, curve_bins(episodes, steps) if curves else CURVE_POINTS, **options)
+    stop = stop_condition(run.engine, episodes, steps, until)
+    engine, notes = run.engine, list(opened.notes)
     spent, first = engine.seconds, engine.steps
-    try:
-        stopped = pursue(run, goal, progress, Path(transitions).expanduser() if transitions else None)
-    except RltuiError:
-        if save and engine.steps > first:  # Such as a full disk, or a mistake in a user's algorithm.
-            save_run(run, save)
-        raise
-    if save:
-        notes += save_run(run, save)
-    if curves:
-        _write_curve(engine.curve(), Path(curves).expanduser())
-    if goal.conditions and stopped in ("steps", "episodes"):
-        notes.append(f"The limit on {stopped} came before {' or '.join(goal.conditions)}.")
 
-    aim, answer = Question.of(engine), cache(Question.answer)
-    estimate, optimal, truth = engine.estimate(), None, None
+    def keep_run() -> None:
+        notes.extend(write_run(run, save) if save else ())
+
     try:
-        truth = answer(aim)
-        optimal = answer(replace(aim, epsilon=0.0, policy=None, policy_name="")).solution.start_value
-    except Unbounded as error:
-        notes.append(str(error))
-    blown = Diagnosis(f"The values diverge at step {engine.steps + 1:,}.", divergence_advice(engine))
-    greedy, shown = greedy_value(engine, estimate), estimate
-    if stopped == "stalled" and truth:
-        shown = estimate.with_infinities(truth.solution.values, truth.solution.q)
-        notes += truth.solution.notes
+        stopped = finish_run(run, stop, progress, transitions)
+    except RltuiError:
+        if engine.steps > first:  # Such as a full disk, or a mistake in a user's algorithm.
+            keep_run()
+        raise
+    attempt_all(keep_run, lambda: write_curve(engine.curve(), expanded(curves)) if curves else None)
+    if until and stopped in ("steps", "episodes"):
+        conditions = until if isinstance(until, str) else " or ".join(until)
+        notes.append(f"The limit on {stopped} came before {conditions}.")
+    return score_run(run, replace(opened, notes=tuple(notes)), stopped, engine.seconds - spent)
+
+
+def score_run(run: Run, opened: Opened, stopped: str = "steps", seconds: float = 0.0) -> Trained:
+    """The run as it stands, against the exact answer."""
+    engine = run.engine
+    evaluator, estimate = Evaluator.of(engine), engine.estimate()
+    greedy, solved = evaluator.greedy_value(engine, estimate), not evaluator.solve()
+    notes = opened.notes + (evaluator.notes if engine.model else ())
+    if (
+        engine.algorithm.aim == "on-policy"
+        and engine.settings.get("explore", "epsilon-greedy") != "epsilon-greedy"
+    ):
+        notes += ("Its values are scored against Q*, but it aims for those of its own exploring policy.",)
+    diagnoses = diagnose(engine, estimate, greedy, finished=True)
+    if stopped == "diverged":
+        diagnoses = [
+            Diagnosis(f"The values diverge at step {engine.steps + 1:,}.", divergence_advice(engine.settings))
+        ]
+    rms_error, shown = evaluator.rms_error(estimate), estimate
+    if stopped == "stalled" and solved:
+        shown = estimate.with_infinities(evaluator.solution.values, evaluator.solution.q)
     return Trained.of(
-        job,
+        opened,
         run,
         shown,
-        seconds=engine.seconds - spent,
-        notes=tuple(notes),
+        seconds=seconds,
+        notes=notes,
         stopped=stopped,
         greedy_value=greedy.value,
         greedy_exact=greedy.exact,
-        optimal_value=optimal,
-        rms_error=truth.score(estimate).rms_error if truth else None,
-        scored_against=truth.label if truth else None,
+        optimal_value=evaluator.optimal_value,
+        optimal=None if evaluator.why_no_verdict else evaluator.is_optimal(engine, estimate),
+        rms_error=None if math.isnan(rms_error) else rms_error,
+        scored_against=evaluator.label if solved else None,
         curve=engine.curve(),
-        diagnoses=(*[blown] * (stopped == "diverged"), *diagnose(engine, estimate)),
+        diagnoses=tuple(diagnoses),
     )
 
 
-def check_files(
+def finish_run(
+    run: Run, stop: StopCondition, progress: RunProgress | None, transitions: str | Path | None = None
+) -> str:
+    """`Run.finish`, with the share done for `progress`, and every step written to `transitions`."""
+    engine = run.engine
+    first_step, first_episode = engine.steps, engine.episodes
+
+    def report() -> bool | None:
+        steps = (engine.steps - first_step) / (stop.steps - first_step or 1)
+        episodes = (engine.episodes - first_episode) / (stop.episodes - first_episode or 1)
+        bounded = min(stop.steps, stop.episodes) < FOREVER
+        return progress and progress(run, max(steps, episodes) if bounded else None)
+
+    if not transitions:
+        return run.finish(stop, report)
+    if engine.algorithm.plans:
+        raise RltuiError(f"{engine.algorithm.name} takes no actions, so it has no transitions to write")
+    with transition_writer(expanded(transitions), engine.world) as write:
+        written = first_step
+
+        def record() -> None:
+            nonlocal written
+            write(engine.recent.since(written))
+            written = engine.steps
+
+        def record_and_report() -> bool | None:
+            record()
+            return report()
+
+        stopped = run.finish(stop, record_and_report, every=len(engine.recent.records))
+        record()
+    return stopped
+
+
+def curve_bins(episodes: object, steps: object) -> int:
+    """Enough for a row of a file for each episode."""
+    limits = (
+        whole_number(name, given)
+        for name, given in (("episodes", episodes), ("steps", steps))
+        if given is not None
+    )
+    return max(CURVE_POINTS, min([MOST_CURVE_ROWS, *limits]))
+
+
+def check_run_outputs(
     world: Source,
     algo: object,
     options: Mapping[str, Any],
     save: str | Path | None,
-    *others: str | Path | None,
+    *others: Output,
+    force: bool,
 ) -> None:
-    """Only a saved run is replaced by one, and it may be the one that is being resumed."""
+    """A saved run may replace the one that is being resumed."""
     inputs = [algo, options.get("policy"), options.get("offline")]
-    if save and is_saved_run(save):
-        check_outputs(save, inputs=inputs)
-        check_outputs(*others, inputs=[world, *inputs, save])
-        return
-    check_outputs(save, *others, inputs=[world, *inputs])
-    if save and (path := Path(save).expanduser()).exists() and path.stat().st_size:
-        raise RltuiError(f"{save} is not a saved run, so it is not overwritten; choose another name")
+    resumed = isinstance(world, str | Path) and is_saved_run(world)
+    check_outputs(*others, *([] if resumed else [(save, SAVED_RUN)]), inputs=[world], force=True)
+    check_outputs((save, SAVED_RUN), *others, inputs=inputs, force=force)
+
+
+def save_run(run: Run, path: str | Path, force: bool = False) -> tuple[str, ...]:
+    """Save a run. Returns remarks on what could not be saved."""
+    check_outputs((path, SAVED_RUN), force=force)
+    return write_run(run, path)
 
 
 def _columns(curve: Curve) -> dict[str, list[float]]:
@@ -133,7 +200,7 @@ def _columns(curve: Curve) -> dict[str, list[float]]:
     return {name: column.tolist() for name, column in zip(CURVE_COLUMNS, columns, strict=True)}
 
 
-def _write_curve(curve: Curve, path: Path) -> None:
+def write_curve(curve: Curve, path: Path) -> None:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [CURVE_COLUMNS, *zip(*_columns(curve).values(), strict=True)]

@@ -14,8 +14,8 @@ import click
 
 from rltui import __version__
 from rltui.cli import commands
-from rltui.cli.output import warn
-from rltui.errors import RltuiError
+from rltui.cli.output import on_stop_signals, warn
+from rltui.errors import RltuiError, Signalled
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 APP = "app"  # Runs when no command is named.
@@ -37,7 +37,8 @@ class _Entry(click.Command):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting a thread for each core only costs time.
         atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes a third of a second.
         try:
-            _dispatch(list(sys.argv[1:] if args is None else args))
+            with on_stop_signals(_raise_signalled):
+                _dispatch(list(sys.argv[1:] if args is None else args))
             sys.stdout.flush()
         except click.exceptions.Exit as exit:
             sys.exit(exit.exit_code)
@@ -47,8 +48,9 @@ class _Entry(click.Command):
             _refuse(str(error))
         except MemoryError:
             _refuse("out of memory; use a smaller world or smaller settings")
-        except (KeyboardInterrupt, click.Abort):
-            sys.exit(INTERRUPTED)
+        except (KeyboardInterrupt, click.Abort) as interrupt:
+            signalled = interrupt.__cause__ or interrupt
+            sys.exit(128 + signalled.number if isinstance(signalled, Signalled) else INTERRUPTED)
         except OSError as error:
             # Python flushes stdout once more on its way out.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -56,6 +58,10 @@ class _Entry(click.Command):
                 sys.exit(BROKEN_PIPE)
             _refuse(str(error))
         sys.exit(0)
+
+
+def _raise_signalled(number: int, _: object) -> None:
+    raise Signalled(number)
 
 
 def _dispatch(args: list[str]) -> None:

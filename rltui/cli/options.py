@@ -1,4 +1,4 @@
-"""What the commands' options share. A command hands them on, as they come, to `rltui.api.job.prepare`."""
+"""What the commands' options share. A command hands them on, as they come, to `rltui.api`."""
 
 from collections.abc import Callable, Iterable
 from functools import reduce
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from rltui.errors import RltuiError
-from rltui.settings import SETTINGS
+from rltui.settings.algorithms import SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
 
@@ -23,6 +23,18 @@ class _Option(click.Option):
 
 class _Command(click.Command):
     """Its help has the options in sections. That of `rltui` itself lists the commands too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """click keeps the last of a repeated option, and would ignore the others without a word."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if (
+                isinstance(option, click.Option)
+                and not (option.multiple or option.is_flag)
+                and given.count(option) > 1
+            ):
+                raise RltuiError(f"{option.opts[-1]} is given twice; keep one")
+        return super().parse_args(ctx, args)
 
     def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_usage(ctx, formatter)
@@ -110,6 +122,9 @@ def setting_options(*names: str) -> Callable[[F], F]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+force_option = click.option(
+    "--force", is_flag=True, help="Let an output replace any file that is not an input."
+)
 summary_option = click.option("--summary", is_flag=True, help="Leave out the per-state tables.")
 algo_option = click.option(
     "--algo", metavar="NAME", help="An algorithm from `rltui list`, or your own FILE.py. Usually q-learning."

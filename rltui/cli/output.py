@@ -1,31 +1,37 @@
 """What goes to stdout and stderr."""
 
+import signal
 import sys
-from collections.abc import Iterator, Mapping
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
 
-from rltui.api.outputs import check_outputs
+from rltui.errors import STOP_SIGNALS
 from rltui.files import json_text
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-__all__ = ["check_outputs", "print_json", "show", "warn"]
+    from rltui.worlds.io.formats import Opened
+    from rltui.worlds.world import World
 
 
 def warn(message: str) -> None:
     """One line on stderr, with no terminal escapes in it."""
     line = " ".join(message.split())
-    click.echo("rltui: " + "".join(c if c.isprintable() else "\ufffd" for c in line), err=True)
+    with suppress(OSError):  # The terminal may be gone, and there may still be results to save.
+        click.echo("rltui: " + "".join(c if c.isprintable() else "\ufffd" for c in line), err=True)
 
 
 def show(*parts: "RenderableType") -> None:
     """Strings are printed as they are, not as markup."""
     from rich.console import Console
 
-    from rltui.views.ascii import ascii_for
+    from rltui.render.lines import ascii_for
 
     console = Console(markup=False, highlight=False, emoji=False)
     with console.capture() as captured:
@@ -49,3 +55,79 @@ def print_json(fields: Mapping[str, object]) -> None:
         else:
             write(json_text(value))
     write("}\n")
+
+
+def write_world(opened: "Opened", world: "World", file: str | None, as_json: bool, began: float) -> None:
+    """To `file`, or as TOML to stdout. How it was read goes to stderr, so that stdout is only the layout."""
+    from rltui.api.results import source_fields
+    from rltui.worlds.io.saving import export_world
+
+    notes = opened.notes
+    if file:
+        with progress_bar("Writing"):
+            notes += export_world(world, file)
+    if as_json:
+        written = {"file": file} if file else {"layout": world.to_toml()}
+        print_json(
+            source_fields(opened, world) | written | {"notes": notes, "seconds": time.perf_counter() - began}
+        )
+        return
+    if not file:
+        sys.stdout.buffer.write(world.to_toml().encode())
+    for line in filter(
+        None, (opened.reading and f"read as {opened.reading}", *notes, file and f"wrote {file}")
+    ):
+        warn(line)
+
+
+DELAY_SECONDS = 0.5
+
+Report = Callable[[float | None, str], None]  # The share done, if it is known, and a few words.
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Report]:
+    """It shows only on a terminal, and leaves nothing behind. Until the first report it pulses."""
+    if not sys.stderr.isatty():
+        yield lambda share, detail: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    bar = Progress(
+        TextColumn(title, markup=False),
+        BarColumn(bar_width=24),
+        TaskProgressColumn(),
+        TimeRemainingColumn(compact=True),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    )
+    task = bar.add_task("", total=None)
+    timer = threading.Timer(DELAY_SECONDS, bar.start)
+    timer.start()
+    try:
+        yield lambda share, detail: bar.update(
+            task, total=None if share is None else 1, completed=share, description=detail
+        )
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            with suppress(OSError):
+                bar.stop()
+
+
+@contextmanager
+def on_stop_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
+    """Handle Ctrl-C, SIGTERM and SIGHUP during a block. One that is ignored, as under nohup, stays so."""
+    in_main = threading.current_thread() is threading.main_thread()
+    heeded = [number for number in STOP_SIGNALS if in_main and signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)

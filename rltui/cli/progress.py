@@ -1,44 +1,50 @@
-"""A progress bar on stderr, for work that turns out to be long."""
+"""The progress of `rltui train`: its bar, the signals that stop it, and saving on the way."""
 
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import math
+import signal
+import time
+from contextlib import suppress
 
-DELAY_SECONDS = 0.5
+from rltui.cli.output import Report, warn
+from rltui.errors import RltuiError, Signalled
+from rltui.run.run import Run
+from rltui.run.storage.writing import write_run
 
-Report = Callable[[float | None, str], None]  # The share done, if it is known, and a few words.
+SAVE_SECONDS = 60
+PATIENCE_SECONDS = 10  # With no episode finished in this long, the user is told why.
+GRACE_SECONDS = 10  # For the save after Ctrl-C, which a second Ctrl-C would otherwise lose.
 
 
-@contextmanager
-def progress_bar(title: str) -> Iterator[Report]:
-    """It shows only on a terminal, and leaves nothing behind. Until the first report it pulses."""
-    if not sys.stderr.isatty():
-        yield lambda share, detail: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+class TrainingMonitor:
+    """The `progress` of `train`."""
 
-    bar = Progress(
-        TextColumn(title, markup=False),
-        BarColumn(bar_width=24),
-        TaskProgressColumn(),
-        TimeRemainingColumn(compact=True),
-        TextColumn("{task.description}", markup=False),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        refresh_per_second=4,
-    )
-    task = bar.add_task("", total=None)
-    timer = threading.Timer(DELAY_SECONDS, bar.start)
-    timer.start()
-    try:
-        yield lambda share, detail: bar.update(
-            task, total=None if share is None else 1, completed=share, description=detail
-        )
-    finally:
-        timer.cancel()
-        timer.join()
-        if bar.live.is_started:
-            bar.stop()
+    def __init__(self, report: Report, save: str | None) -> None:
+        self.signal = 0
+        self._report, self._save = report, save
+        self._episodes, self._grace_ends = -1, math.inf
+        self._save_due, self._warning_due = time.monotonic() + SAVE_SECONDS, 0.0
+
+    def __call__(self, run: Run, share: float | None) -> bool:
+        engine, now = run.engine, time.monotonic()
+        self._report(share, f"episode {engine.episodes:,}, step {engine.steps:,}")
+        if engine.episodes != self._episodes and self._warning_due < math.inf:
+            self._warning_due = now + PATIENCE_SECONDS
+        elif now > self._warning_due:
+            self._warning_due = math.inf
+            warn(
+                f"no episode has ended in {PATIENCE_SECONDS} s; one can last {engine.world.step_limit:,} "
+                "steps; Ctrl-C stops here, and --steps or --max-steps sets a limit"
+            )
+        self._episodes = engine.episodes
+        if self._save and now > self._save_due:
+            with suppress(RltuiError):  # The disk may have room again by the end, and that save reports it.
+                write_run(run, self._save)
+            self._save_due = time.monotonic() + max(SAVE_SECONDS, 20 * (time.monotonic() - now))
+        return bool(self.signal)
+
+    def on_signal(self, number: int, _: object) -> None:
+        """The first signal ends the run between two steps. One before any step ends it all."""
+        if self._episodes < 0 or (number == signal.SIGINT and time.monotonic() > self._grace_ends):
+            raise Signalled(number)
+        if not self.signal:
+            self.signal, self._grace_ends = number, time.monotonic() + GRACE_SECONDS * bool(self._save)

@@ -7,22 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rltui.algorithms.algorithm import Algorithm
-from rltui.algorithms.estimate import Estimate
-from rltui.algorithms.records import NO_ACTION
-from rltui.algorithms.user_learner import UserLearner
-from rltui.algorithms.wording import entry_name
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.parts.explain import entry_name
+from rltui.algorithms.parts.records import NO_ACTION
+from rltui.algorithms.user.learner import UserLearner
 from rltui.arrays import Bools, Floats, Record
 from rltui.errors import RltuiError
-from rltui.runs.engine import Engine
-from rltui.runs.loop import Until
-from rltui.runs.narration import narrate
+from rltui.evaluation.narration import narrate
+from rltui.run.engine import Engine
+from rltui.run.spec import RunSpec
 from rltui.worlds.world import World
 
 # With a table of zeros, a value read from past the end of an episode would change nothing.
 START_VALUE = 5.0
 SHORT_LIMIT = 5
-_FAMILIES = ("Prediction", "Monte Carlo control", "TD control")
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,8 @@ class Verdict:
 
 
 def check(
-    yours: Algorithm,
-    ours: Algorithm,
+    yours: AlgorithmSpec,
+    ours: AlgorithmSpec,
     world: World,
     settings: Mapping[str, object] | None = None,
     steps: int = 2000,
@@ -63,42 +62,42 @@ def check(
 
     Both algorithms get `settings`, and the defaults of the user's class for the rest.
     """
-    if ours.family not in _FAMILIES or ours.name == "double-q":
+    if ours.updates is None:
         raise RltuiError(f"{ours.name}'s table does not follow from the experience alone; use rltui compare")
     if (yours.aim == "policy") != (ours.aim == "policy"):
         need = "self.v and no act" if ours.aim == "policy" else "self.q and act"
         raise RltuiError(f"to be checked against {ours.name}, {yours.title} needs {need}")
     # An agent may also keep its alpha to itself, by setting it in __init__.
-    attributes = vars(_learner(Engine(world, yours, yours.configure())).agent)
+    attributes = vars(_learner(Engine(RunSpec.create(world, yours))).agent)
     own = {name: attributes[name] for name in ("alpha", "epsilon") if name in attributes}
     given = {**own, **yours.defaults, "initial_value": START_VALUE, **(settings or {})}
     for name in (settings or {}).keys() - {*ours.settings, *yours.settings}:
         raise RltuiError(f"neither {yours.title} nor {ours.name} has a setting {name.replace('_', '-')!r}")
-    reference = Engine(world, ours, ours.configure({k: v for k, v in given.items() if k in ours.settings}))
+    reference = Engine(RunSpec.create(world, ours, {k: v for k, v in given.items() if k in ours.settings}))
     given |= reference.settings
-    subject = Engine(world, yours, yours.configure({k: v for k, v in given.items() if k in yours.settings}))
+    subject = Engine(RunSpec.create(world, yours, {k: v for k, v in given.items() if k in yours.settings}))
     learner, start = _learner(subject), reference.settings["initial_value"]
     learner.table[:] = start
 
     tolerance = 1e-9 if learner.table.itemsize >= 8 else 1e-4
     # What Monte Carlo should make of a time limit is a matter of taste, so it is not put to the test.
-    shortens = world.step_limit > SHORT_LIMIT and not ours.name.startswith("mc-")
+    shortens = world.step_limit > SHORT_LIMIT and ours.updates == "each step"
     reference.compile()
     after, difference, began = reference.method.estimate(), None, time.perf_counter()
     while reference.steps < steps and not difference:
         if reference.steps == (steps + 1) // 2 and shortens:
             reference.configure(world.with_rules({"max_steps": SHORT_LIMIT}), reference.settings)
-        if reference.clock["episode_steps"] == 0:
-            learner.begin()
-        reference.advance(1, Until())
+        if reference.clock.episode_steps == 0:
+            learner.start_episode()
+        reference.advance(1)
         step, before, after = reference.recent.latest(1)[0], after, reference.method.estimate()
-        if learner.commits() and step["next_action"] == NO_ACTION and not step["terminated"]:
-            step["next_action"] = subject.rng.integers(reference.senses.choices[step["after"]])
+        if learner.needs_next_action() and step["next_action"] == NO_ACTION and not step["terminated"]:
+            step["next_action"] = subject.rng.integers(reference.observer.n_actions[step["next_state"]])
         step["td_error"] = learner.learn(step, subject.rng)
         agree = np.isclose(learner.table, _table(after), tolerance, tolerance) | np.isnan(_table(after))
         if not agree.all():
             difference = _difference(reference, learner, step, before, ~agree)
-    ended, seconds = int(reference.clock["terminations"]), time.perf_counter() - began
+    ended, seconds = int(reference.clock.terminations), time.perf_counter() - began
     return Verdict(
         reference.steps, ended, reference.episodes - ended, start, world.gamma, seconds, difference
     )
@@ -140,7 +139,7 @@ def _difference(
 def _hint(reference: Engine, step: Record, before: Estimate, old: float, yours: float) -> str:
     """The classic mistake, if any, that gives exactly the user's number."""
     alpha, gamma = reference.settings.get("alpha", math.nan), reference.world.gamma
-    row = np.atleast_1d(_table(before)[step["after"]])
+    row = np.atleast_1d(_table(before)[step["next_state"]])
     best, mistakes = float(np.nanmax(row)), []
     if step["terminated"]:
         mistakes.append((gamma * best, "bootstraps from a terminal state. When terminated, the target is r."))

@@ -1,17 +1,21 @@
 """Runs on a Dask cluster, whose workers have the same version of rltui."""
 
+import hashlib
 import logging
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 from rltui import __version__
 from rltui.errors import RltuiError
-from rltui.experiments.trials import Outcome, Trials
+from rltui.experiments.trials import RunOutcome, Trials
 
 CONNECT_SECONDS = 10
 
 
 class Cluster:
+    """The executor for a Dask cluster."""
+
     def __init__(self, trials: Trials, address: str) -> None:
         try:
             from distributed import Client
@@ -36,16 +40,23 @@ class Cluster:
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError:
             raise RltuiError("the Dask cluster has no workers; start one with `dask worker`") from None
-        for worker, version in self._client.run(_version, on_error="return").items():
-            if version != __version__:
-                raise RltuiError(f"the Dask worker {worker} needs rltui {__version__} installed")
+        try:
+            found = {"scheduler": self._client.run_on_scheduler(_fingerprint)}
+        except Exception:  # Without rltui, it cannot load the function.
+            found = {"scheduler": ""}
+        found |= {
+            f"worker {name}": its for name, its in self._client.run(_fingerprint, on_error="return").items()
+        }
+        for who, fingerprint in found.items():
+            if fingerprint != _fingerprint():
+                raise RltuiError(f"the Dask {who} needs rltui {__version__} installed, from the same source")
         self.count: int = sum(self._client.nthreads().values())
 
     def expect(self, seconds: float, runs: int) -> None:
         """The cluster's size is not ours to choose."""
 
-    def submit(self, jobs: range) -> Future[list[Outcome]]:
-        future: Future[list[Outcome]] = self._executor.submit(_work, self._trials, jobs.start, jobs.stop)
+    def submit(self, jobs: range) -> Future[list[RunOutcome]]:
+        future: Future[list[RunOutcome]] = self._executor.submit(_work, self._trials, jobs.start, jobs.stop)
         return future
 
     def close(self) -> None:
@@ -53,9 +64,15 @@ class Cluster:
         self._client.close()
 
 
-def _version() -> str:
-    return __version__
+def _fingerprint() -> str:
+    """A digest of the source: the version number does not move with every change."""
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
+    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()
 
 
-def _work(trials: Trials, start: int, stop: int) -> list[Outcome]:
-    return trials(range(start, stop))
+def _work(trials: Trials, start: int, stop: int) -> list[RunOutcome]:
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return trials(range(start, stop), lambda: task.state == "cancelled")

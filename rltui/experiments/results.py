@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from rltui.algorithms.estimate import Estimate
+from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats, Ints, Records
 from rltui.errors import RltuiError
-from rltui.experiments.plan import Plan, Variant
+from rltui.experiments.spec import Plan, Variant
+from rltui.settings.parse import KNOWN
 
 MOST_DRAWN = 6
 
@@ -57,7 +58,7 @@ def margin_of(variance: Floats | float, count: Floats | int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class VariantResult:
     """One variant. Runs that diverged are in `runs`, and in none of the averages."""
 
     variant: Variant
@@ -112,8 +113,10 @@ class Result:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The results of a plan so far."""
+
     plan: Plan
-    results: tuple[Result, ...]
+    results: tuple[VariantResult, ...]
     seconds: float  # In the learning loop, over all runs.
 
     @property
@@ -159,7 +162,7 @@ class Comparison:
             raise RltuiError(f"this comparison measures {', '.join(names)}, not {name!r:.40}")
         return MEASURES[name or names[0]]
 
-    def leaders(self, measure: Measure) -> list[Result]:
+    def leaders(self, measure: Measure) -> list[VariantResult]:
         """As many variants as can be told apart in a chart, the best ones if there are more, in order."""
         if len(self.results) <= MOST_DRAWN:
             return list(self.results)
@@ -167,14 +170,97 @@ class Comparison:
         order = np.argsort(-scores if measure.higher_is_better else scores, kind="stable")
         return [self.results[index] for index in sorted(order[:MOST_DRAWN])]
 
-    def best(self, measure: Measure | None = None) -> Result | None:
-        """A variant with a run that diverged is never the best. A tie goes to the sooner optimal."""
+    def leader(self, measure: Measure | None = None) -> VariantResult | None:
+        """The variant with the top score, even by chance. One with a run that diverged never leads."""
         measure = measure or self.measure()
-        sound = [r for r in self.results if not r.diverged and not math.isnan(r.score(measure)[0])]
+        ranked = self._ranked(measure)
+        return ranked[0] if ranked else None
 
-        def rank(result: Result) -> tuple[float, float]:
-            score = result.score(measure)[0]
-            score = round(score, 9) if measure.name == "error" else score  # Both may be rounding alone.
-            return -score if measure.higher_is_better else score, result.median("steps_to_optimal")
+    def best(self, measure: Measure | None = None) -> VariantResult | None:
+        """The leader, if the runs show that it is better than each of the others."""
+        return None if self.why_no_best(measure) else self.leader(measure)
 
-        return min(sound, key=rank, default=None)
+    def why_no_best(self, measure: Measure | None = None) -> str:
+        """A sentence on why no variant is named the best, or "" if one is."""
+        measure = measure or self.measure()
+        ranked, last_change = self._ranked(measure), self.plan.world.last_change
+        if not ranked:
+            return "No variant is the best: none has only sound runs."
+        if len({result.variant.world.gamma for result in ranked}) > 1:
+            return "No variant is the best: with different discounts they solve different problems."
+        ends = (int(end(result.runs["steps"])) for result in ranked for end in (np.min, np.max))
+        if len(set(map(last_change, ends))) > 1:
+            return (
+                "No variant is the best: the world changes, and runs ended on different maps. Give --steps."
+            )
+        for other in ranked[1:]:
+            if not _clearly_ahead(ranked[0], other, measure):
+                first, second = ranked[0].variant.label, other.variant.label
+                return f"No variant is the best: {first} leads {second} by no more than chance."
+        return ""
+
+    def _ranked(self, measure: Measure) -> list[VariantResult]:
+        """A tie goes to the sooner optimal."""
+        sound = (r for r in self.results if not r.diverged and not math.isnan(r.score(measure)[0]))
+        return sorted(sound, key=lambda result: (-_merit(result, measure), result.median("steps_to_optimal")))
+
+
+def _merit(result: VariantResult, measure: Measure) -> float:
+    score = result.score(measure)[0]
+    score = round(score, 9) if measure.name == "error" else score  # Two errors may be rounding alone.
+    return score if measure.higher_is_better else -score
+
+
+def _clearly_ahead(first: VariantResult, second: VariantResult, measure: Measure) -> bool:
+    """At about 95%: by the intervals of means, and otherwise by a sign test on runs of the same seed."""
+    lead, exact = _merit(first, measure) - _merit(second, measure), first.variant.algorithm.plans
+    exact = exact and second.variant.algorithm.plans  # Planners draw no random numbers.
+    if measure.curve and lead > 0:
+        return exact or lead > math.hypot(first.score(measure)[1], second.score(measure)[1])
+    count = min(len(first.runs), len(second.runs))
+    field, ahead = (measure.field, np.greater) if lead > 0 else ("steps_to_optimal", np.less)
+    ours, theirs = first.runs[field][:count], second.runs[field][:count]
+    wins, losses = int(ahead(ours, theirs).sum()), int(ahead(theirs, ours).sum())
+    return wins - losses > (0 if exact else 2 * math.sqrt(wins + losses))
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class Surface:
+    """One algorithm. A column is a value of the first swept setting, and a row one of the second."""
+
+    title: str
+    results: list[list[VariantResult]]
+    scores: Floats
+    margins: Floats
+
+
+def axes_of(comparison: Comparison) -> list[Axis]:
+    return [
+        Axis(KNOWN[name].label, [KNOWN[name].show(value) for value in values])
+        for name, values in comparison.plan.sweeps.items()
+    ]
+
+
+def surfaces_of(comparison: Comparison, measure: Measure) -> list[Surface]:
+    """An algorithm that does not use a swept setting has the same score all along it."""
+    sweeps = comparison.plan.sweeps
+    (first, columns), (second, rows) = [*sweeps.items(), ("", (None,))][:2]
+    groups: dict[tuple[str, str], dict[tuple[object, object], VariantResult]] = {}
+    for result in comparison.results:
+        variant = result.variant
+        group = groups.setdefault((variant.algorithm.name, variant.title), {})
+        for row in [variant.swept[second]] if second in variant.swept else rows:
+            for column in [variant.swept[first]] if first in variant.swept else columns:
+                group[row, column] = result
+    surfaces = []
+    for (_, title), group in groups.items():
+        results = [[group[row, column] for column in columns] for row in rows]
+        numbers = np.array([[result.score(measure) for result in line] for line in results])
+        surfaces.append(Surface(title, results, numbers[..., 0], numbers[..., 1]))
+    return surfaces

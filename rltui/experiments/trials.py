@@ -1,25 +1,23 @@
-"""Carrying out the runs of a plan, each boiled down to a summary. This is what other processes do too."""
+"""Carrying out the runs of a plan, each reduced to a summary. This is what other processes do too."""
 
 import math
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rltui.arrays import Floats, Ints
-from rltui.exact.errors import Poll, check
-from rltui.exact.evaluation import always_ends
-from rltui.experiments.judge import Judges
-from rltui.experiments.plan import Plan
-from rltui.runs.engine import Engine, next_slice
-from rltui.runs.loop import FOREVER, Until
-from rltui.runs.rollouts import greedy_value
-from rltui.settings.setting import Settings
-from rltui.worlds.world import World
+from rltui.evaluation.evaluator import Evaluator
+from rltui.experiments.spec import Plan
+from rltui.run.engine import Engine
+from rltui.run.run import Run
+from rltui.run.stop import StopCondition
+from rltui.solvers.policy_evaluation import always_ends
+from rltui.solvers.solution import Poll, check_cancelled
 
 STEP_POINTS = 100  # The length of a curve by steps.
-SLICE_SECONDS = 0.05
 
 
 class Summary(NamedTuple):
@@ -40,13 +38,13 @@ class Summary(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     variant: int
     summary: Summary
     arrays: dict[str, Floats]  # Its curves, its final values and policy, and their errors.
     seconds: float  # In the learning loop.
     cost: float  # Seconds that another such run would take, scoring included.
-    about: tuple[str, float, bool, tuple[str, ...]] | None = None  # The last fields of `Result`.
+    about: tuple[str, float, bool, tuple[str, ...]] | None = None  # The last fields of `VariantResult`.
 
 
 def curve_marks(plan: Plan) -> Ints:
@@ -63,81 +61,77 @@ def check_marks(plan: Plan) -> Ints:
 
 
 class Trials:
-    """Job `n` is run `n // variants` of variant `n % variants`, so that all of them fill in together."""
+    """The runs of a plan. Job `n` is run `n // variants` of variant `n % variants`, so all advance."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._worlds: dict[str, World] = {}
-        self._slices = [16] * len(plan.variants)
-        self._judges = Judges()
+        self._slice_steps = [16] * len(plan.variants)
+        self._evaluators: dict[tuple[int, int], Evaluator] = {}  # By variant, and stage of its world.
         self._warm: set[int] = set()  # Variants that have been compiled and solved.
         self._marks = curve_marks(plan)
         self._checks = set(check_marks(plan).tolist())
-        self._stops = sorted(self._checks.union(self._marks.tolist() if plan.unit == "steps" else ()))
+        stops = sorted(self._checks.union(self._marks.tolist() if plan.unit == "steps" else ()))
+        self._stops = {
+            n: StopCondition(steps=n) if plan.unit == "steps" else StopCondition(episodes=n) for n in stops
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trials, (self.plan,)
 
-    def __call__(self, jobs: range, cancelled: Poll = None) -> list[Outcome]:
+    def __call__(self, jobs: range, cancelled: Poll = None) -> list[RunOutcome]:
         return [self._run(*divmod(job, len(self.plan.variants)), cancelled) for job in jobs]
 
     def warm_up(self) -> None:
         """Load the compiled code, so that the first job is as quick as the rest."""
-        for index in {variant.algo: index for index, variant in enumerate(self.plan.variants)}.values():
-            self._engine(index, self.plan.variants[index].settings).compile()
+        for variant in {variant.algorithm.name: variant for variant in self.plan.variants}.values():
+            Engine(variant).compile()
 
-    def _engine(self, index: int, settings: Settings) -> Engine:
-        plan, variant = self.plan, self.plan.variants[index]
-        if (rules := str(variant.rules)) not in self._worlds:
-            self._worlds[rules] = plan.world_of(variant)
-        bins = 2 if plan.unit == "steps" else plan.length
-        return Engine(self._worlds[rules], variant.algorithm, settings, bins)
+    def _evaluator(self, engine: Engine, index: int, cancelled: Poll) -> Evaluator:
+        key = index, engine.world.last_change(engine.steps)
+        if key not in self._evaluators:
+            evaluator = Evaluator.of(engine)
+            evaluator.solve(cancelled)
+            self._evaluators[key] = evaluator
+        return self._evaluators[key]
 
-    def _run(self, run: int, index: int, cancelled: Poll) -> Outcome:
-        settings, by_steps = self.plan.variants[index].seeded(run), self.plan.unit == "steps"
-        began, engine = time.perf_counter(), self._engine(index, settings)
+    def _run(self, number: int, index: int, cancelled: Poll) -> RunOutcome:
+        spec, by_steps = self.plan.variants[index].seeded(number), self.plan.unit == "steps"
+        began, run = time.perf_counter(), Run(spec, 2 if by_steps else self.plan.length, rewindable=False)
+        engine, seed = run.engine, spec.settings.get("seed", number)
+        run.slice_steps = self._slice_steps[index]
         errors, optimal_since = [], math.inf
         totals: dict[int, tuple[float, ...]] = {}
-        for stop in self._stops:
-            if not self._advance(engine, index, stop, cancelled):
-                return Outcome(
-                    index, Summary(settings["seed"], engine.steps, True), {}, engine.seconds, engine.seconds
+        for stop, condition in self._stops.items():
+            if run.finish(condition, partial(check_cancelled, cancelled)) == "diverged":
+                return RunOutcome(
+                    index, Summary(seed, engine.steps, True), {}, engine.seconds, engine.seconds
                 )
             if by_steps:
-                returns, lengths, _ = engine.memory.items["curves"].sum(0).tolist()
-                totals[stop] = engine.episodes, returns, lengths, returns + engine.clock["episode_return"]
+                returns, lengths, _ = engine.state.items["curves"].sum(0).tolist()
+                totals[stop] = engine.episodes, returns, lengths, returns + engine.clock.episode_return
             if stop in self._checks:
-                estimate, judge = engine.estimate(), self._judges.of(engine, index, cancelled)
-                errors.append(judge.rms_error(estimate))
-                optimal_since = min(optimal_since, engine.steps) if judge.is_optimal(estimate) else math.inf
-
+                estimate, evaluator = engine.estimate(), self._evaluator(engine, index, cancelled)
+                errors.append(evaluator.rms_error(estimate))
+                ranks = engine.memoryless and not evaluator.why_no_verdict
+                optimal = ranks and evaluator.is_optimal(engine, estimate)
+                optimal_since = min(optimal_since, engine.steps) if optimal else math.inf
+        self._slice_steps[index] = run.slice_steps
         arrays = {"error": np.array(errors), "values": estimate.values, "policy": estimate.policy}
-        arrays["miss"] = judge.misses(estimate)
+        arrays["miss"] = evaluator.differences(estimate)
         online: tuple[float, ...] = (math.nan,) * 5
         if not engine.algorithm.plans:
             online = self._by_steps(totals, arrays) if by_steps else self._by_episodes(engine, arrays)
-        greedy = greedy_value(engine, estimate)
+        greedy = evaluator.greedy_value(engine, estimate)
         never_ends = float(not always_ends(engine.mdp, estimate.policy)) if greedy.exact else math.nan
-        optimal_since = optimal_since if greedy.exact and judge.ranks_policies else math.nan
+        optimal_since = optimal_since if ranks else math.nan
         scores = (*online, greedy.value, never_ends, errors[-1], optimal_since)
-        summary = Summary(settings["seed"], engine.steps, False, *scores)
+        summary = Summary(seed, engine.steps, False, *scores)
         cost = time.perf_counter() - began if index in self._warm else engine.seconds
         self._warm.add(index)
-        about = judge.label, judge.optimal_value, greedy.exact, judge.notes
-        return Outcome(index, summary, arrays, engine.seconds, cost, about)
-
-    def _advance(self, engine: Engine, index: int, stop: int, cancelled: Poll) -> bool:
-        """False if the values diverge on the way to `stop`."""
-        steps, episodes = (stop, FOREVER) if self.plan.unit == "steps" else (FOREVER, stop)
-        until = Until(episodes=episodes)
-        while (first := engine.steps) < steps and engine.episodes < episodes:
-            check(cancelled)
-            count, spent = self._slices[index], engine.seconds
-            if engine.advance(min(count, steps - first), until) and engine.diverged:
-                return False
-            taken, spent = engine.steps - first, engine.seconds - spent
-            self._slices[index] = next_slice(count, taken, spent, SLICE_SECONDS)
-        return True
+        best = None if evaluator.policy else evaluator.optimal_value
+        label, notes = "" if evaluator.solve() else evaluator.label, evaluator.notes if engine.model else ()
+        about = label, math.nan if best is None else best, greedy.exact, notes
+        return RunOutcome(index, summary, arrays, engine.seconds, cost, about)
 
     def _by_episodes(self, engine: Engine, arrays: dict[str, Floats]) -> tuple[float, ...]:
         curve, last = engine.curve(), self.plan.last

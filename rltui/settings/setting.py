@@ -89,3 +89,8 @@ class Setting:
 
 def by_name(*settings: Setting) -> dict[str, Setting]:
     return {setting.name: setting for setting in settings}
+
+
+def whole_number(name: str, given: object, low: int = 0, high: int = 10**15) -> int:
+    """A count, which may be typed as 1e6 or 1_000_000."""
+    return int(Setting(name, 0, "", low, high).parse(given))

@@ -1,22 +1,27 @@
-"""The app: themes, the command palette, and the way from the terminal to the screens."""
+"""The app: its themes and screens, and the way from the terminal to them."""
 
+import asyncio
 import math
 import os
+import re
+from contextlib import suppress
 from typing import ClassVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.events import Event, Key, MouseDown, Resize
+from textual.events import Event, InputEvent, Key, MouseDown, MouseEvent, MouseMove, Paste, Resize
 from textual.screen import Screen
 from textual.theme import Theme
+from textual.widget import Widget
 
 from rltui.errors import RltuiError
-from rltui.runs.run import Run
+from rltui.run.run import Run
 from rltui.tui.document import Document
-from rltui.tui.driver import WireDriver
-from rltui.tui.main import MainScreen
 from rltui.tui.preferences import read_preferences
 from rltui.tui.recovery import Recovery
+from rltui.tui.screens.main import MainScreen
+from rltui.tui.state import AppState
+from rltui.tui.terminal.driver import DiffDriver
 
 # Pure greys, which a terminal of 256 colours shows as they are.
 THEMES = (
@@ -33,11 +38,26 @@ THEMES = (
 )
 
 
-class RltuiApp(App[None]):
+_MODIFIERS = re.compile(
+    r"(.*\+)?(left|right)_(shift|control|alt|super|hyper|meta)|(caps|num|scroll)_lock|iso_level.*"
+)
+
+
+def _compare_screen(app_state: AppState) -> Screen[None]:
+    from rltui.tui.screens.compare import CompareScreen  # Its imports would delay the first frame.
+
+    return CompareScreen(app_state)
+
+
+class RltuiApp(App[None], inherit_bindings=False):
     TITLE = "rltui"
-    ENABLE_COMMAND_PALETTE = False  # Ours is a picker, which takes keys in order like the other dialogs.
+    # Textual's palette searches in the background, and drops an Enter that arrives with the text.
+    ENABLE_COMMAND_PALETTE = False
     CSS_PATH = "app.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+z", "suspend_process", show=False, priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+z", "suspend_process", show=False, priority=True),
+        Binding("ctrl+l", "repaint", show=False, priority=True),
+    ]
 
     def __init__(
         self,
@@ -49,12 +69,12 @@ class RltuiApp(App[None]):
         budget: float = math.inf,
         ascii_only: bool = False,
     ) -> None:
-        driver = type("Driver", (WireDriver,), {"budget": budget, "ascii_only": ascii_only})
+        driver = type("Driver", (DiffDriver,), {"budget": budget, "ascii_only": ascii_only})
         super().__init__(driver_class=driver, ansi_color="NO_COLOR" in os.environ or None)
         self.animation_level = "none"
-        self.main = MainScreen(self, document, run)
-        self.desk = self.main.desk
-        self.recovery = recovery or Recovery()
+        self.app_state = AppState(self, document, run, recovery or Recovery())
+        self.main = MainScreen(self.app_state)
+        self.input: asyncio.Queue[Event] = asyncio.Queue()
         for own in THEMES:
             self.register_theme(own)
         if theme and theme not in self.available_themes:
@@ -69,20 +89,65 @@ class RltuiApp(App[None]):
     def get_default_screen(self) -> Screen[None]:
         return self.main
 
+    def on_mount(self) -> None:
+        self.run_worker(self._deliver_input(), "input")
+        # After the first frame, so that importing numba does not delay it.
+        self.main.call_after_refresh(self.run_worker, self.app_state.worker.serve, "session", thread=True)
+
+    def on_unmount(self) -> None:
+        self.app_state.worker.close()
+
+    def on_snapshot_ready(self) -> None:
+        self.app_state.collect()
+
+    def on_comparison_opened(self) -> None:
+        if not self.is_screen_installed("compare"):
+            self.install_screen(_compare_screen(self.app_state), "compare")
+        if self.get_screen("compare") not in self.screen_stack:
+            self.push_screen("compare")
+
+    def action_repaint(self) -> None:
+        if isinstance(self._driver, DiffDriver):
+            self._driver.forget()
+        self.screen.refresh()
+
     async def on_event(self, event: Event) -> None:
-        if isinstance(self._driver, WireDriver):
-            self.main.pacer.wire = self._driver
+        if isinstance(self._driver, DiffDriver):
+            self.app_state.pacer.driver = self._driver
             if isinstance(event, Resize):
-                self._driver.resized()
+                self._driver.forget()
                 self.call_after_refresh(self.screen.refresh)
             if isinstance(event, Key | MouseDown | Resize):
                 self._driver.hurry()
-        # Keys are handled at once and in order: over a slow link they arrive in bursts.
-        if (
-            isinstance(event, Key)
-            and event.key != "ctrl+z"
-            and (press := getattr(self.screen, "press", None))
-        ):
-            press(event)
-        else:
+        if not isinstance(event, InputEvent | Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif not (isinstance(event, Key) and _MODIFIERS.fullmatch(event.key)):
+            self.input.put_nowait(event)
+
+    async def _deliver_input(self) -> None:
+        """Hand Textual one key or click at a time, each once the last has had its effect.
+
+        Over a slow link they arrive in bursts. Textual would send a whole burst to the widget that has the
+        focus now, so the name typed after `o` would run as commands instead of reaching the dialog.
+        """
+        while True:
+            event = await self.input.get()
+            if isinstance(event, Key) and self.app_state.notice and not self.screen.is_modal:
+                self.app_state.say("")
+            await super().on_event(event)
+            if not isinstance(event, MouseMove):
+                await self._settle(self.mouse_over if isinstance(event, MouseEvent) else None)
+            self.input.task_done()
+
+    async def _settle(self, clicked: Widget | None) -> None:
+        """Wait for an event to bubble up, and then for the messages that its handlers post."""
+        quiet_rounds = 0
+        while quiet_rounds < 2:
+            screen, focused = self.screen, self.screen.focused
+            for node in (clicked or focused or screen).ancestors_with_self:
+                done = asyncio.Event()
+                if node.call_later(done.set):
+                    with suppress(TimeoutError):  # It may have been removed in the meantime.
+                        await asyncio.wait_for(done.wait(), 1)
+            quiet = (self.screen, self.screen.focused) == (screen, focused)
+            quiet_rounds, clicked = quiet_rounds + 1 if quiet else 0, clicked if quiet else None

@@ -1,180 +1,287 @@
-"""Small screens that ask one thing. Each closes before it calls back, so that one can lead to another."""
+"""Modal screens that ask one thing.
 
+Each closes and then calls back at once, so that the next key of a burst finds whatever the answer opened.
+"""
+
+import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
+from itertools import groupby, islice
+from typing import ClassVar, NamedTuple
 
 from rich.segment import Segment
+from rich.text import Text
 from textual.app import ComposeResult
-from textual.events import Click, Key, MouseScrollDown, MouseScrollUp, Paste
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.events import Key
 from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
 
 from rltui.errors import RltuiError
-from rltui.tui.field import Field
-from rltui.tui.pane import MOVES, Drawing, Pane, Scroll
-from rltui.views.lines import Lines, indented, key_hints, wrapped
-from rltui.views.palette import Palette
+from rltui.files import expanded
+from rltui.render.lines import Lines, indented, key_hints, printable, wrapped
+from rltui.render.palette import Palette
+from rltui.tui.pane import MOVE_BINDINGS, Drawing, DrawnPane, Pane, Scroll, palette_of
+
+MOST_FILES = 5000
+_NO_CONTROLS = r"[^\x00-\x1f\x7f-\x9f]*"
 
 
-class _Box(Pane):
-    active = True
+class LineInput(Input):
+    """A line of text. Its cursor does not blink, so that an idle app sends nothing."""
 
-    def draw(self, width: int, height: int) -> Drawing:
-        assert isinstance(self.screen, Dialog)
-        return self.screen.draw(width, height, self.palette)
+    def __init__(self, text: str = "", placeholder: str = "", select: bool = True) -> None:
+        super().__init__(
+            printable(text),
+            placeholder,
+            restrict=_NO_CONTROLS,
+            max_length=4096,
+            select_on_focus=select,
+            compact=True,
+        )
+        self.cursor_blink = False
 
 
-class Dialog(ModalScreen[None]):
-    """The app hands it keys directly, so that none typed ahead is lost while it opens."""
+class Choice(NamedTuple):
+    value: str
+    label: str
+    group: str = ""
 
-    field: Field | None = None
 
-    def __init__(self, width: int, height: int) -> None:
-        super().__init__()
-        self.box = _Box()
-        self.box.styles.width, self.box.styles.height = width, height
+class ChoiceList(OptionList):
+    """Choices under their groups' headings."""
 
-    def compose(self) -> ComposeResult:
-        yield self.box
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id, markup=False, compact=True)
+        self._rows: list[Choice | None] = []
 
-    def draw(self, width: int, height: int, palette: Palette) -> Drawing:
-        raise NotImplementedError
+    @property
+    def current(self) -> Choice | None:
+        return None if self.highlighted is None else self._rows[self.highlighted]
 
-    def take(self, event: Key) -> None:
-        raise NotImplementedError
+    def show(self, choices: Sequence[Choice], current: str = "") -> None:
+        if list(choices) != list(filter(None, self._rows)):
+            options, self._rows = [], []
+            for group, members in groupby(choices, key=lambda choice: choice.group):
+                if group:
+                    options.append(Option(f" {group}", disabled=True))
+                    self._rows.append(None)
+                for choice in members:
+                    options.append(Option(printable(f"   {choice.label}")))
+                    self._rows.append(choice)
+            self.set_options(options)
+        values = {choice.value: row for row, choice in reversed(list(enumerate(self._rows))) if choice}
+        self.highlighted = values.get(current, min(values.values(), default=None))
 
-    def clicked(self, x: int, y: int) -> None:
-        """At a place inside the frame."""
 
-    def move(self, rows: int) -> None:
-        """Scroll, or move a cursor."""
+class Dialog(ModalScreen[None], inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "close", priority=True)]
 
-    def press(self, event: Key) -> None:
-        if event.key in ("escape", "ctrl+c"):
-            self.close()
-        else:
-            self.take(event)
-            self._repaint()
+    def framed(self, title: str, hints: list[tuple[str, str]], *children: Widget) -> Widget:
+        box = Vertical(*children, classes="box")
+        box.border_title = Text(printable(title))
+        box.border_subtitle = Text.assemble(
+            *((part.text, part.style or "") for part in key_hints(hints, palette_of(self.app)))
+        )
+        return box
 
-    def close(self) -> None:
+    def action_close(self) -> None:
         if self.app.screen is self:
-            self.app.pop_screen()
+            self.dismiss()
 
-    def on_paste(self, event: Paste) -> None:
-        if self.field:
-            self.field.insert(event.text.strip())
-            self._repaint()
+    def answer(self, then: Callable[[], object], refused: Callable[[str], object]) -> None:
+        if self.app.screen is self:
+            self.dismiss()
+            try:
+                then()
+            except RltuiError as error:
+                refused(str(error))
 
-    def on_click(self, event: Click) -> None:
-        region = self.box.region
-        if self.app.screen is self and region.contains(event.screen_x, event.screen_y):
-            self.clicked(event.screen_x - region.x - 1, event.screen_y - region.y - 1)
-            self._repaint()
 
-    def on_mouse_scroll_down(self, event: MouseScrollDown) -> None:
-        self.move(2)
-        self._repaint()
-
-    def on_mouse_scroll_up(self, event: MouseScrollUp) -> None:
-        self.move(-2)
-        self._repaint()
-
-    def _repaint(self) -> None:
-        if self.box.is_mounted and self.app.screen is self:
-            self.box.redraw()
+def _paragraph(text: str, classes: str = "") -> Static:
+    return Static("\n".join(map(printable, text.split("\n"))), markup=False, classes=classes)
 
 
 class Ask(Dialog):
-    """A line of text."""
+    """Asks for a line of text, and again if `submit` refuses it."""
 
     def __init__(
         self, title: str, about: str, text: str, submit: Callable[[str], object], error: str = ""
     ) -> None:
-        super().__init__(70, len(wrapped(about, 66)) + len(wrapped(error, 66)) + 4)
-        self._title, self._about, self._submit, self._error = title, about, submit, error
-        self.field: Field = Field(text)
+        super().__init__()
+        self._title, self._about, self._text, self._submit, self._error = title, about, text, submit, error
 
-    def draw(self, width: int, height: int, palette: Palette) -> Drawing:
-        inks = palette.inks
-        entry = [Segment("▸ ", inks["accent"]), *self.field.line(width - 4, inks["bold"])]
-        error = wrapped(self._error, width - 2, inks["bad"])
-        lines = [*wrapped(self._about, width - 2)[: max(height - 2 - len(error), 0)], [], entry, *error]
-        return Drawing(
-            indented(lines), self._title, footer=key_hints([("enter", "accept"), ("esc", "cancel")], palette)
-        )
+    def compose(self) -> ComposeResult:
+        error = [_paragraph(self._error, "error")] if self._error else []
+        hints = [("enter", "accept"), ("esc", "cancel")]
+        yield self.framed(self._title, hints, _paragraph(self._about, "about"), LineInput(self._text), *error)
 
-    def take(self, event: Key) -> None:
-        if event.key != "enter":
-            self.field.press(event)
-            return
-        app = self.app
-        self.close()
-        try:
-            self._submit(self.field.text.strip())
-        except RltuiError as error:
-            app.push_screen(Ask(self._title, self._about, self.field.text, self._submit, str(error)))
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        app, again = self.app, partial(Ask, self._title, self._about, event.value, self._submit)
+        self.answer(lambda: self._submit(event.value.strip()), lambda error: app.push_screen(again(error)))
 
 
-class Option(NamedTuple):
+class MenuItem(NamedTuple):
     key: str
     label: str
     then: Callable[[], object]
 
 
 class Choose(Dialog):
-    """One of a few answers, each with its key. `refused` is told if the answer fails."""
+    """Asks for one of a few answers, each with its key. `refused` is told if the answer fails."""
 
     def __init__(
-        self, title: str, about: str, options: Sequence[Option], refused: Callable[[str], object]
+        self, title: str, about: str, items: Sequence[MenuItem], refused: Callable[[str], object]
     ) -> None:
-        super().__init__(66, len(wrapped(about, 62)) + len(options) + 3)
-        self._title, self._about, self._options, self._refused = title, about, options, refused
-        self._at = self._first_row = 0
+        super().__init__()
+        self._title, self._about, self._items, self._refused = title, about, items, refused
 
-    def draw(self, width: int, height: int, palette: Palette) -> Drawing:
-        lines = [*wrapped(self._about, width - 2)[: max(height - 1 - len(self._options), 0)], []]
-        self._first_row = len(lines)
-        for index, option in enumerate(self._options):
-            pointer = Segment("▸ " if index == self._at else "  ", palette.inks["accent"])
-            lines.append([pointer, *key_hints([(option.key, f" {option.label}")], palette)])
-        return Drawing(indented(lines), self._title, footer=key_hints([("esc", "cancel")], palette))
+    def compose(self) -> ComposeResult:
+        rows = (Text.assemble(" ", (item.key, "bold"), printable(f"  {item.label}")) for item in self._items)
+        yield self.framed(
+            self._title,
+            [("esc", "cancel")],
+            _paragraph(self._about, "about"),
+            OptionList(*rows, compact=True),
+        )
 
-    def take(self, event: Key) -> None:
-        self.move(MOVES.get(event.key, 0))
-        for index, option in enumerate(self._options):
-            if event.character == option.key or (event.key == "enter" and index == self._at):
-                self.clicked(0, self._first_row + index)
+    def on_key(self, event: Key) -> None:
+        for item in self._items:
+            if event.character == item.key:
+                event.stop()
+                self.answer(item.then, self._refused)
 
-    def move(self, rows: int) -> None:
-        self._at = max(0, min(self._at + rows, len(self._options) - 1))
-
-    def clicked(self, x: int, y: int) -> None:
-        if 0 <= y - self._first_row < len(self._options):
-            self.close()
-            try:
-                self._options[y - self._first_row].then()
-            except RltuiError as error:
-                self._refused(str(error))
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.answer(self._items[event.option_index].then, self._refused)
 
 
-class Page(Dialog):
-    """Something to read. `content` is given the width."""
+class _TextPane(Pane, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *MOVE_BINDINGS,
+        *(Binding(key, f"move({rows})") for key, rows in {"j": 1, "k": -1, "space": 10}.items()),
+    ]
 
-    def __init__(
-        self, title: str, content: Callable[[int, Palette], Lines], width: int = 124, height: int = 44
-    ) -> None:
-        super().__init__(width, height)
+    def __init__(self, title: str, content: Callable[[int, Palette], Lines]) -> None:
+        super().__init__()
         self._title, self._content, self._scroll = title, content, Scroll()
 
-    def draw(self, width: int, height: int, palette: Palette) -> Drawing:
-        lines = self._content(width - 2, palette)
+    def draw(self, width: int, height: int) -> Drawing:
+        lines, palette = self._content(width - 2, self.palette), self.palette
         shown = [lines[row] for row in self._scroll.window(len(lines), height)]
         keys = key_hints([("↑↓", "scroll")] * (len(lines) > height) + [("esc", "close")], palette)
         return Drawing(indented(shown), self._title, self._scroll.hint(len(lines), height, palette), keys)
 
-    def take(self, event: Key) -> None:
-        if event.key in ("enter", "q", "question_mark", "f1"):
-            self.close()
-        self.move((MOVES | {"j": 1, "k": -1, "space": 10}).get(event.key, 0))
-
     def move(self, rows: int) -> None:
         self._scroll.move(rows)
+
+
+class TextDialog(Dialog):
+    """Something to read. `content` is given the width."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q,question_mark,f1", "close")]
+
+    def __init__(
+        self, title: str, content: Callable[[int, Palette], Lines], width: int = 124, height: int = 44
+    ) -> None:
+        super().__init__()
+        self._pane = _TextPane(title, content)
+        self._pane.styles.width, self._pane.styles.height = width, height
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+
+class Picker(Dialog):
+    """A list that typing narrows, with a preview. Picking a choice whose value ends in / types that."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key, f"list('{action}')", priority=True)
+        for key, action in {
+            "up": "cursor_up",
+            "down": "cursor_down",
+            "pageup": "page_up",
+            "pagedown": "page_down",
+        }.items()
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        find: Callable[[str], Sequence[Choice]],
+        preview: Callable[[str, int, int, Palette], Lines],
+        pick: Callable[[str], object],
+        refused: Callable[[str], object],
+        current: str = "",
+        hint: str = "type to search",
+    ) -> None:
+        super().__init__()
+        self._title, self._find, self._preview, self._pick = title, find, preview, pick
+        self._refused, self._current = refused, current
+        self._input, self._list = LineInput("", hint), ChoiceList()
+        self._list.can_focus = False
+        self._preview_pane = DrawnPane(self._draw_preview, framed=False)
+
+    def compose(self) -> ComposeResult:
+        hints = [("↑↓", "choose"), ("enter", "accept"), ("esc", "cancel")]
+        yield self.framed(self._title, hints, self._input, Horizontal(self._list, self._preview_pane))
+
+    def on_mount(self) -> None:
+        self._list.show(self._find(""), self._current)
+        self.call_after_refresh(self._list.scroll_to_highlight)
+
+    async def action_list(self, action: str) -> None:
+        await self._list.run_action(action)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._list.show(self._find(event.value), "" if event.value else self._current)
+        self._preview_pane.redraw()
+
+    def on_option_list_option_highlighted(self) -> None:
+        self._preview_pane.redraw()
+
+    def on_input_submitted(self) -> None:
+        choice = self._list.current
+        if choice and choice.value.endswith("/"):
+            self._input.value = choice.value
+            self._input.action_end()
+        elif choice:
+            self.answer(lambda: self._pick(choice.value), self._refused)
+
+    def on_option_list_option_selected(self) -> None:
+        self.on_input_submitted()
+
+    def _draw_preview(self, width: int, height: int) -> Drawing:
+        choice, palette = self._list.current, self._preview_pane.palette
+        if choice is None:
+            return Drawing([[Segment(" nothing matches")]])
+        try:
+            return Drawing(indented(self._preview(choice.value, max(width - 2, 1), height, palette)))
+        except RltuiError as error:
+            return Drawing(indented(wrapped(str(error), width - 2, palette.styles["bad"])))
+
+
+def matching(choices: Sequence[Choice], typed: str) -> list[Choice]:
+    """Those that contain the text; if one is exactly it, that comes first."""
+    words = typed.strip().lower()
+    found = [choice for choice in choices if words in f"{choice.value} {choice.label}".lower()]
+    return sorted(found, key=lambda choice: words not in (choice.value.lower(), choice.label.lower()))
+
+
+def files_matching(typed: str, suffixes: tuple[str, ...], group: str) -> list[Choice]:
+    """In the folder that `typed` names: what has the rest in its name, and any file named exactly."""
+    head, slash, part = typed.strip().rpartition("/")
+    folder, found = head + slash, []
+    try:
+        with os.scandir(expanded(folder or ".")) as entries:
+            for entry in islice(entries, MOST_FILES):
+                listed = entry.is_dir() or entry.name.lower().endswith(suffixes)
+                visible = part.startswith(".") or not entry.name.startswith((".", "__"))
+                if entry.name == part or (listed and visible and part.lower() in entry.name.lower()):
+                    found.append(entry.name + "/" * entry.is_dir())
+    except (OSError, ValueError):
+        return []
+    found.sort(key=lambda name: (name != part, name.endswith("/"), name.lower()))
+    return [Choice(folder + name, name, group) for name in found]

@@ -1,15 +1,13 @@
 """The layout being worked on: its history of edits, and whether any is unsaved."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rltui.api.job import Origin
-from rltui.errors import RltuiError
-from rltui.worlds.bundled import bundled_names
-from rltui.worlds.grid import GridWorld
-from rltui.worlds.opening import Opened
-from rltui.worlds.saving import save
+from rltui.settings.parse import flags_for
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.io.formats import Opened
+from rltui.worlds.io.opening import bundled_names
+from rltui.worlds.io.saving import save
 from rltui.worlds.world import World
 
 HISTORY_CELLS = 50_000_000
@@ -21,12 +19,12 @@ class Draft(NamedTuple):
 
 
 class Document:
-    def __init__(
-        self, source: str, opened: Opened, world: World | None = None, unsaved: bool = False
-    ) -> None:
-        """`source` is what a command would call it. `world` is the opened one under the user's flags."""
-        self.source, self.opened = source, opened
-        self.reading: Mapping[str, Any] = {}  # The options that it was read with.
+    """A layout, its undo history, and the file that it came from."""
+
+    def __init__(self, opened: Opened, world: World | None = None, unsaved: bool = False) -> None:
+        """`world` is the opened one under the rules that were given as flags."""
+        self.opened = opened
+        self._flags = opened.world.rules_to_become(world) or {} if world else {}
         self.world = world or opened.world  # The one on screen.
         self.edited = self.world  # The last that the user made. Rewinding past an edit leaves it here.
         self._saved = None if unsaved else self.world
@@ -34,11 +32,10 @@ class Document:
         self._redo: list[Draft] = []
         self._verdict: tuple[World, World | None, bool] | None = None
 
-    @classmethod
-    def of(cls, origin: Origin) -> "Document":
-        document = cls(origin.source, origin.opened, origin.world)
-        document.reading = origin.reading
-        return document
+    @property
+    def source(self) -> str:
+        """What a command would call it."""
+        return self.opened.source or self.world.name
 
     @property
     def has_source(self) -> bool:
@@ -81,14 +78,18 @@ class Document:
         self.world = self.edited = draft.world
         return draft
 
-    def refuse_own(self, path: Path) -> None:
-        """An export must not replace the layout's file."""
-        if self.opened.path and path.resolve() == self.opened.path.resolve():
-            raise RltuiError(f"{path} is the open layout; choose another name")
-
-    def save(self, path: Path) -> None:
-        self.opened = save(self.edited, path, self.opened)
-        self.source, self.reading, self._saved = str(path), {}, self.edited
+    def save(self, path: Path) -> str:
+        """Write the layout. Returns a remark on the flags that the file does not get, or does."""
+        opened, rules = self.opened, self.edited.rules()
+        # A flag is for one launch, so a user's file keeps its own rule.
+        flags = {name: value for name, value in self._flags.items() if opened.path and rules[name] == value}
+        self.opened = save(
+            self.edited.with_rules({name: getattr(opened.world, name) for name in flags}), path, opened
+        )
+        self._saved, self._flags = self.edited, flags
+        remarks = [f"without {' '.join(flags_for(flags))}"] if flags else []
+        remarks += [f"with --{name}" for name in ("start", "goal") if name in opened.options]
+        return "".join(f", {remark}" for remark in remarks)
 
     def _remember(self, draft: Draft) -> None:
         cells = draft.world.cells.size if isinstance(draft.world, GridWorld) else 1

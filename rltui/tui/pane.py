@@ -3,23 +3,27 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from typing import Any
 
 from rich.segment import Segment
 from rich.style import Style
-from textual.events import Key, MouseScrollDown, MouseScrollUp
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.events import MouseScrollDown, MouseScrollUp
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from rltui.views.lines import Line, Lines, fitted
-from rltui.views.palette import Palette, palette_for
+from rltui.render.lines import Line, Lines, fitted
+from rltui.render.palette import Palette, palette_for
 
+# The keys that scroll or move a cursor, and their bindings for a widget with `action_move`.
 MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10, "home": -(10**9), "end": 10**9}
+MOVE_BINDINGS: list[BindingType] = [Binding(key, f"move({rows})", show=False) for key, rows in MOVES.items()]
 
 
-def key_name(event: Key) -> str:
-    """The character typed, or Textual's name for a key without one."""
-    return event.character if event.is_printable and event.character and event.key != "space" else event.key
+def palette_of(app: App[Any]) -> Palette:
+    return palette_for(app.current_theme.dark, None if app.no_color else app.console.color_system)
 
 
 @dataclass
@@ -33,6 +37,8 @@ class Drawing:
 
 
 class Pane(Widget):
+    """A widget that draws itself as lines, through Textual's line API."""
+
     ALLOW_SELECT = False
     framed = True
 
@@ -45,25 +51,23 @@ class Pane(Widget):
 
     @property
     def palette(self) -> Palette:
-        app = self.app
-        return palette_for(app.current_theme.dark, None if app.no_color else app.console.color_system)
+        return palette_of(self.app)
 
     @property
     def active(self) -> bool:
         """Whether the frame is lit."""
-        return self.screen.focused is self
+        return self.screen.focused is not None and self in self.screen.focused.ancestors_with_self
 
     def draw(self, width: int, height: int) -> Drawing:
         """The sizes are those inside the frame."""
         raise NotImplementedError
 
-    def press(self, event: Key) -> bool:
-        """Take a key while focused. False leaves it to the screen."""
-        return event.key in MOVES and self.move(MOVES[event.key])
+    def move(self, rows: int) -> None:
+        """Scroll, or move a cursor."""
 
-    def move(self, rows: int) -> bool:
-        """Scroll, or move a cursor. False if there is nothing to move."""
-        return False
+    def action_move(self, rows: int) -> None:
+        self.move(rows)
+        self.redraw()
 
     def redraw(self) -> None:
         size = self.outer_size
@@ -104,16 +108,14 @@ class Pane(Widget):
         self.redraw()
 
     def on_mouse_scroll_down(self, event: MouseScrollDown) -> None:
-        self.move(2)
-        self.redraw()
+        self.action_move(2)
 
     def on_mouse_scroll_up(self, event: MouseScrollUp) -> None:
-        self.move(-2)
-        self.redraw()
+        self.action_move(-2)
 
     def _framed(self, drawing: Drawing, width: int, height: int) -> Lines:
-        inks = self.palette.inks
-        edge = inks["accent" if self.active else "faint"]
+        styles = self.palette.styles
+        edge = styles["accent" if self.active else "faint"]
 
         def rule(corners: str, left: Line, right: Line) -> Line:
             while len(left) > 1 and Segment.get_line_length(left) > width - 2:
@@ -127,14 +129,16 @@ class Pane(Widget):
 
         side = Segment("│", edge)
         title = [
-            Segment(fitted(drawing.title, width - 2).rstrip(), inks["bold"] + (edge if self.active else None))
+            Segment(
+                fitted(drawing.title, width - 2).rstrip(), styles["bold"] + (edge if self.active else None)
+            )
         ]
         body = (drawing.lines + [[]] * height)[:height]
         middle = ([side, *Segment.adjust_line_length(line, width), side] for line in body)
         return [rule("╭╮", title, drawing.aside), *middle, rule("╰╯", drawing.footer, [])]
 
 
-class Sketch(Pane):
+class DrawnPane(Pane):
     """A pane that its owner draws."""
 
     def __init__(
@@ -166,4 +170,4 @@ class Scroll:
     def hint(self, count: int, height: int, palette: Palette) -> Line:
         below = count - self.top - height
         text = f"↓ {below:,} more" if below > 0 else f"↑ {self.top:,} more" if self.top else ""
-        return [Segment(text, palette.inks["dim"])] if text else []
+        return [Segment(text, palette.styles["dim"])] if text else []

@@ -3,20 +3,24 @@
 import fcntl
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from platformdirs import user_state_path
 
-from rltui.algorithms.algorithm import Algorithm
+from rltui.algorithms.base import AlgorithmSpec
 from rltui.errors import RltuiError
-from rltui.runs.run import Run
+from rltui.run.run import Run
 from rltui.tui.document import Document
-from rltui.worlds.opening import Opened, parse_world
+from rltui.worlds.io.formats import Opened
+from rltui.worlds.io.opening import parse_world
 
 if TYPE_CHECKING:
-    from rltui.runs.saved.reading import Saved
+    from rltui.run.storage.reading import SavedRun
+
+
+LAST_QUIT = "last-quit.run"
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Recovered:
 
 
 class Recovery:
-    """Each instance has a file of its own, and a lock on it for as long as it lives."""
+    """Autosaved runs. Each instance has a file of its own, and a lock on it while it lives."""
 
     def __init__(self) -> None:
         self._folder = user_state_path("rltui") / "recovery"
@@ -40,9 +44,9 @@ class Recovery:
 
     def save(self, document: Document, run: Run) -> bool:
         """False if there was nothing worth keeping."""
-        from rltui.runs.saved.writing import save_run
+        from rltui.run.storage.writing import write_run
 
-        if not (run.engine.steps or run.timeline.events or document.unsaved):
+        if not (run.has_begun or document.unsaved):
             self.discard()
             return False
         try:
@@ -53,13 +57,22 @@ class Recovery:
         opened, edited = document.opened, document.edited
         notes = {
             "source": document.source,
+            "options": dict(opened.options),
+            "opened": opened.world.to_toml(),
             "path": opened.path and str(opened.path.absolute()),
             "file": {"text": opened.text, "is_toml": opened.is_toml, "foreign": opened.foreign},
             "unsaved": document.unsaved,
             "edited": edited.to_toml() if document.unsaved and edited != run.engine.world else None,
         }
-        save_run(run, self._path, notes)
+        write_run(run, self._path, notes)
         return True
+
+    def keep_as_last(self, document: Document, run: Run) -> None:
+        """On quitting. It replaces the last run that was quit, and is not offered at the next launch."""
+        if run.has_begun and self.save(document, run):
+            with suppress(OSError):
+                self._path.replace(self._folder / LAST_QUIT)
+        self.discard()
 
     def discard(self) -> None:
         if self._lock:
@@ -76,11 +89,11 @@ class Recovery:
                     found.append((path.stat().st_mtime, path))
         return [path for _, path in sorted(found, reverse=True)]
 
-    def take(self, path: Path, algorithm: Algorithm | None) -> Recovered:
+    def take(self, path: Path, algorithm: AlgorithmSpec | None) -> Recovered:
         """The file becomes this instance's own. A user's algorithm runs only if it is the one given."""
-        from rltui.runs.saved.reading import Saved
+        from rltui.run.storage.reading import SavedRun
 
-        saved = Saved(path)
+        saved = SavedRun(path)
         document = _document(saved)
         try:
             run, remarks = saved.restore(algorithm if saved.yours else None)
@@ -90,7 +103,10 @@ class Recovery:
         except OSError:
             raise RltuiError("another rltui has just taken that run") from None
         self.discard()
-        self._path, self._lock = path, lock
+        if path.name == LAST_QUIT:  # It stays, until another run is quit.
+            lock.close()
+        else:
+            self._path, self._lock = path, lock
         return Recovered(document, run, remarks)
 
     def drop(self, orphans: list[Path]) -> None:
@@ -99,11 +115,13 @@ class Recovery:
                 _remove(path)
 
 
-def _document(saved: "Saved") -> Document:
+def _document(saved: "SavedRun") -> Document:
     notes = saved.notes
     world = parse_world(notes["edited"]) if notes["edited"] else saved.world
-    opened = replace(Opened(world, Path(notes["path"]) if notes["path"] else None), **notes["file"])
-    return Document(notes["source"], opened, unsaved=notes["unsaved"])
+    as_opened = parse_world(notes["opened"]) if "opened" in notes else world
+    path, options = Path(notes["path"]) if notes["path"] else None, notes.get("options", {})
+    opened = Opened(as_opened, path, source=notes["source"], options=options, **notes["file"])
+    return Document(opened, world, notes["unsaved"])
 
 
 def _locked(path: Path) -> IO[bytes]:

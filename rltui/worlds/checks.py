@@ -1,11 +1,10 @@
 """Limits on a world, and errors that know where in a file they arose."""
 
-import difflib
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
-from rltui.errors import RltuiError
+from rltui.errors import RltuiError, suggest
 
 MAX_STATES = 5_000_000
 MAX_OUTCOMES = 100_000_000
@@ -56,11 +55,6 @@ def check_keys(given: Iterable[str], known: Collection[str], kind: str) -> None:
     for key in given:
         if key not in known:
             raise LayoutError(f"unknown {kind} {key!r:.40}; {suggest(key, known)}", key=(key,))
-
-
-def suggest(wrong: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(wrong[:100], known, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
 
 
 def one_line(text: str) -> str:

@@ -1,6 +1,5 @@
 """Random worlds, the same for the same seed, in which the goal can always be reached."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +7,11 @@ import numpy as np
 
 from rltui.arrays import Bools, Ints, Rng
 from rltui.errors import RltuiError
-from rltui.worlds.board import Cells
-from rltui.worlds.editing import floor
-from rltui.worlds.formats import FROZEN_LAKE, USUAL
-from rltui.worlds.grid import GridWorld
+from rltui.worlds.grid.board import Cells
+from rltui.worlds.grid.editing import floor
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.io.maps import FROZEN_LAKE, USUAL
+from rltui.worlds.world import gamma_for
 
 _ROOM = 6  # From one wall to the next, roughly.
 
@@ -28,12 +28,8 @@ def generate(kind: str, rows: int, columns: int, seed: int = 0) -> GridWorld:
     form = FROZEN_LAKE if kind == "lake" else USUAL
     cells[~_OPEN_CELLS[kind](rows, columns, np.random.default_rng(seed))] = "H" if kind == "lake" else "#"
     cells[0, 0], cells[-1, -1] = "S", "G"
-    # The discount leaves at least a twentieth of the goal's reward at the start.
-    nines = max(math.ceil(math.log10(_path_length(cells) / 3)), 1)
-    rules: dict[str, Any] = {
-        **form.rules,
-        "gamma": max(round(1 - 0.1**nines, nines), form.rules.get("gamma", 0)),
-    }
+    gamma = max(gamma_for(_path_length(cells)), form.rules.get("gamma", 0))
+    rules: dict[str, Any] = {**form.rules, "gamma": gamma}
     return GridWorld(name=f"{kind}-{rows}x{columns}-{seed}", cells=cells, tiles=form.tiles, **rules)
 
 
@@ -47,7 +43,7 @@ def _path_length(cells: Cells) -> float:
     first, second = np.append(node[:-1], node[:, :-1]), np.append(node[1:], node[:, 1:])
     joined = is_open[first] & is_open[second]
     graph = coo_array((np.ones(joined.sum()), (first[joined], second[joined])), shape=(cells.size,) * 2)
-    return float(dijkstra(graph, directed=False, indices=0)[-1])
+    return float(dijkstra(graph.tocsr(), directed=False, indices=[0])[0, -1])
 
 
 def _maze(rows: int, columns: int, rng: Rng) -> Bools:

@@ -1,4 +1,4 @@
-"""The sparse MDP that every world becomes, used both for sampling and for solving."""
+"""A finite MDP as sparse arrays: the model that solvers and planners read."""
 
 import numpy as np
 
@@ -8,14 +8,14 @@ from rltui.jit import compiled
 
 @compiled
 class Mdp:
-    """State `s` offers actions `0 .. choices[s] - 1`.
+    """A finite MDP. State `s` offers actions `0 .. n_actions[s] - 1`.
 
     The outcomes of action `a` are entries `first[s * width + a] .. first[s * width + a + 1] - 1` of the
     outcome arrays. Each has a probability above 0, and two of them may share a successor.
     """
 
     width: int  # The most actions that any state offers.
-    choices: Ints  # int32, at least 1: terminal states keep theirs, so that tables outlive an edit.
+    n_actions: Ints  # int32, at least 1: terminal states keep theirs, so that tables outlive an edit.
     terminal: Bools  # States without outcomes. Walls are among them, and are never entered.
     first: Ints  # uint32
     successor: Ints  # uint32

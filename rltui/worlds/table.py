@@ -11,9 +11,8 @@ from rltui.arrays import Records
 from rltui.errors import RltuiError
 from rltui.worlds.checks import LayoutError, check_outcomes, check_states
 from rltui.worlds.mdp import Mdp
-from rltui.worlds.ruled import RuledWorld
 from rltui.worlds.toml_text import toml_entries, toml_value
-from rltui.worlds.world import World
+from rltui.worlds.world import RuledWorld, World
 
 _NUMBERED = np.dtype(
     [(name, np.int64) for name in ("state", "action", "next")]
@@ -25,10 +24,10 @@ _ROUNDING = 1e-12
 _MAX_ENTRIES, _MAX_PADDING = 2_000_000, 16
 
 
-Row = tuple[str, str, str, float, float, float]  # A `Transition`, or the same as a plain tuple.
+RowTuple = tuple[str, str, str, float, float, float]  # A `TableRow`, or the same as a plain tuple.
 
 
-class Transition(NamedTuple):
+class TableRow(NamedTuple):
     state: str
     action: str
     next_state: str
@@ -39,7 +38,7 @@ class Transition(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TableWorld(RuledWorld):
-    """Made by `table_world`. States with rows come first, in the order given; then the terminal ones."""
+    """A table of transitions. States with rows come first, in the order given; then the terminal ones."""
 
     states: tuple[str, ...]
     actions: tuple[tuple[str, ...], ...]  # Of each state that has rows.
@@ -66,18 +65,18 @@ class TableWorld(RuledWorld):
     def terminals(self) -> tuple[str, ...]:
         return self.states[len(self.actions) :]
 
-    def mdp(self, step: int = 0) -> Mdp:
+    def model(self, step: int = 0) -> Mdp:
         return self._built.get(0, self._build)
 
     def _build(self) -> Mdp:
         rows = self.rows[self.rows["probability"] > 0]
-        choices = np.array([*map(len, self.actions), *(1 for _ in self.terminals)], np.int32)
-        width = int(choices.max())
+        n_actions = np.array([*map(len, self.actions), *(1 for _ in self.terminals)], np.int32)
+        width = int(n_actions.max())
         counts = np.bincount(rows["state"] * width + rows["action"] + 1, minlength=self.size * width + 1)
         weights = np.cumsum(list(self.start.values()), dtype=float)
         return Mdp(
             width=width,
-            choices=choices,
+            n_actions=n_actions,
             terminal=np.arange(self.size) >= len(self.actions),
             first=np.cumsum(counts, dtype=np.uint32),
             successor=rows["next"].astype(np.uint32),
@@ -107,11 +106,9 @@ class TableWorld(RuledWorld):
     def _content(self) -> object:
         return self.states, self.actions, self.rows.tobytes(), list(self.start.items())
 
-    def transitions(self) -> Iterator[Transition]:
+    def transitions(self) -> Iterator[TableRow]:
         for state, action, successor, *numbers in self.rows.tolist():
-            yield Transition(
-                self.states[state], self.actions[state][action], self.states[successor], *numbers
-            )
+            yield TableRow(self.states[state], self.actions[state][action], self.states[successor], *numbers)
 
     def entries(self) -> dict[str, Any]:
         """The layout as TOML data."""
@@ -127,7 +124,7 @@ class TableWorld(RuledWorld):
         return "\n".join([*toml_entries(entries), "transitions = [", *rows, "]\n"])
 
 
-def table_world(transitions: Iterable[Row], **rest: Any) -> TableWorld:
+def table_world(transitions: Iterable[RowTuple], **rest: Any) -> TableWorld:
     """An error about one row has the key `("transitions", its position)`."""
     numbers: dict[str, int] = {}
     actions: dict[str, dict[str, int]] = {}
@@ -176,7 +173,7 @@ def _check_padding(actions: Mapping[str, Mapping[str, int]], entries: int) -> No
         )
 
 
-def with_endings(rows: Sequence[Row], ends: Iterable[bool]) -> list[Row]:
+def with_endings(rows: Sequence[RowTuple], ends: Iterable[bool]) -> list[RowTuple]:
     """The rows, with each that ends the episode in a state that has rows led to a terminal state instead."""
     live, end = {row[0] for row in rows}, "end"
     while end in live:

@@ -1,17 +1,29 @@
-"""What the rest of rltui knows of a world, whether it is a grid or a table."""
+"""A world: an environment with its rules and, if it is finite, its model."""
 
+import math
+import threading
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Mapping
-from typing import Any, Self
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any, ClassVar, Self
 
+import numpy as np
+
+from rltui.arrays import Bools
+from rltui.errors import RltuiError
+from rltui.jit import replaced
+from rltui.settings.rules import RULES
+from rltui.worlds.checks import LayoutError, one_line, under
+from rltui.worlds.env import Env, MdpEnv
 from rltui.worlds.mdp import Mdp
 
 MOVE_NAMES = ("up", "down", "left", "right", "up-left", "up-right", "down-left", "down-right", "stay")
 
 
 class World(ABC):
-    """Immutable, picklable, and equal to any other world with the same content."""
+    """A problem to learn. It is immutable, picklable, and equal to any other with the same content."""
 
     name: str
     about: str
@@ -37,9 +49,44 @@ class World(ABC):
         count = bisect_right(self.change_steps, step)
         return self.change_steps[count] if count < len(self.change_steps) else None
 
-    @abstractmethod
+    def model(self, step: int = 0) -> Mdp | None:
+        """The dynamics once `step` steps have been taken, if known. Built once, then the same object."""
+        return None
+
     def mdp(self, step: int = 0) -> Mdp:
-        """The dynamics once `step` steps have been taken. Built once, then the same object."""
+        """The model, for a job that cannot do without it."""
+        model = self.model(step)
+        if model is None:
+            raise RltuiError(f"that needs a table of transitions, and {self.name} has none")
+        return model
+
+    def env(self, step: int = 0, starts_anywhere: bool = False) -> Env:
+        """The environment once `step` steps have been taken. A world without a model must give its own."""
+        mdp = self.mdp(step)
+        if starts_anywhere:
+            starts = np.flatnonzero(~mdp.terminal).astype(np.uint32)
+            mdp = replaced(mdp, starts=starts, start_cumulative=np.arange(1, len(starts) + 1) / len(starts))
+        return MdpEnv(n_actions=mdp.n_actions, mdp=mdp)
+
+    def value_ceiling(self, step: int = 0) -> float:
+        """A size that no value comes near, unless learning has diverged."""
+        if (mdp := self.model(step)) is None:
+            return 1e12
+        horizon = 1 / (1 - self.gamma) if self.gamma < 1 else self.step_limit
+        reward = max(-mdp.reward.min(), mdp.reward.max()) + 3 * mdp.noise.max(initial=0)
+        return float(1e4 + 100 * reward * horizon)
+
+    def goals(self, step: int = 0) -> Bools:
+        """The states that the agent is meant to reach; none if the world has no end."""
+        return self.mdp(step).terminal
+
+    def fixed_at(self, step: int) -> "World":
+        """The world as it is after `step` steps, for ever."""
+        return self
+
+    def coordinates(self, state: int) -> tuple[int, int] | None:
+        """A state's row and column, if the world has a map."""
+        return None
 
     @abstractmethod
     def state_name(self, state: int) -> str: ...
@@ -80,3 +127,108 @@ class World(ABC):
     @abstractmethod
     def to_toml(self) -> str:
         """A layout that reads back as an equal world."""
+
+
+LARGE_OUTCOMES, LARGE_MDPS_KEPT = 100_000, 3
+
+
+class _Built:
+    """A world's MDPs. Safe between threads, and empty when pickled.
+
+    A history of edits holds many worlds, so of the large MDPs only the latest are kept.
+    """
+
+    _large: ClassVar[deque[tuple[dict[int, Mdp], int]]] = deque()
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._mdps: dict[int, Mdp] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Built, ()
+
+    def get(self, stage: int, build: Callable[[], Mdp]) -> Mdp:
+        with self._lock:
+            mdp = self._mdps.get(stage)
+            if mdp is None:
+                mdp = self._mdps[stage] = build()
+                if len(mdp.successor) > LARGE_OUTCOMES:
+                    self._large.append((self._mdps, stage))
+                    if len(self._large) > LARGE_MDPS_KEPT:
+                        mdps, oldest = self._large.popleft()
+                        del mdps[oldest]
+        return mdp
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RuledWorld(World):
+    """A world with a layout: its labels and rules, equality, and a model that is built once."""
+
+    rule_names: ClassVar[tuple[str, ...]] = ("gamma", "max_steps")
+
+    name: str = "untitled"
+    about: str = ""
+    gamma: float = 0.9
+    max_steps: int | None = None  # None: by the number of states.
+    _built: _Built = field(default_factory=_Built, init=False)
+
+    def __post_init__(self) -> None:
+        self._set("name", one_line(self.name))
+        self._set("about", one_line(self.about))
+        for name in self.rule_names:
+            if getattr(self, name) is not None:
+                with under(name):
+                    self._set(name, RULES[name].parse(getattr(self, name)))
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of states."""
+
+    @abstractmethod
+    def _content(self) -> object:
+        """All that equality compares, apart from the labels and the rules."""
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, type(self))
+            and (self.heading(), self._content()) == (other.heading(), other._content())
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.size))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}, {self.size} states>"
+
+    @property
+    def step_limit(self) -> int:
+        return self.max_steps or max(10_000, 100 * self.size)
+
+    def rules(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.rule_names} | {"max_steps": self.step_limit}
+
+    def with_rules(self, rules: Mapping[str, object]) -> Self:
+        given: dict[str, Any] = {name.replace("-", "_"): value for name, value in rules.items()}
+        for name in given.keys() - self.rule_names:
+            has = ", ".join(RULES[known].label for known in self.rule_names)
+            raise LayoutError(f"{self.name} has no rule {name.replace('_', '-')!r:.40}; it has {has}")
+        world = replace(self, **given)
+        if all(getattr(world, name) == getattr(self, name) for name in given.keys() - RuledWorld.rule_names):
+            world._set("_built", self._built)
+        return world
+
+    def heading(self) -> dict[str, Any]:
+        """The labels and rules that a layout must state."""
+        defaults = {f.name: f.default for f in fields(self)} | {"gamma": MISSING}
+        names = ("name", "about", *self.rule_names)
+        return {name: getattr(self, name) for name in names if getattr(self, name) != defaults[name]}
+
+
+def gamma_for(distance: float) -> float:
+    """The first of 0.9, 0.99 and so on that leaves about a twentieth of a reward this many steps away."""
+    nines = max(math.ceil(math.log10(distance / 3)), 1)
+    return round(1 - 0.1**nines, nines)

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from rltui.algorithms.records import NO_ACTION
-from rltui.algorithms.wording import number
+from rltui.algorithms.parts.records import NO_ACTION
+from rltui.formatting import number
 from tests.algorithms.running import explanation, take
 
 _NUMBER = r"\d+\.?\d*(?:e[-+]?\d+)?"
@@ -81,7 +81,7 @@ def check_only_offered_actions_are_taken(new_run, steps=2000):
     taken, mdp = take(run, steps), run.engine.mdp
     acted = taken[taken["action"] != NO_ACTION]
     assert run.engine.algorithm.plans or len(acted) == steps
-    assert mdp.available[acted["origin"], acted["action"]].all()
+    assert mdp.available[acted["env_state"], acted["action"]].all()
     estimate = run.engine.estimate()
     for policy in (estimate.policy, estimate.probabilities):
         if policy is not None:
@@ -105,6 +105,6 @@ def look_at(run):
     assert explanation(run)
     overlay = engine.method.overlay(engine.last_step)
     assert overlay is None or all(0 <= strength <= 1 for strength in overlay.strengths.values())
-    lines = engine.method.inspect(int(engine.last_step["state"]), engine.senses.names(engine.world))
+    lines = engine.method.inspect(int(engine.last_step["state"]), engine.observer.names(engine.world))
     assert all(isinstance(line, str) for line in lines)
     assert np.isfinite(engine.estimate().values).all()

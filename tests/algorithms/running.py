@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.runs.loop import Until
-from rltui.runs.run import Run
-from rltui.worlds.opening import open_world, parse_world
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.run.stop import StopCondition
+from rltui.worlds.io.opening import open_world, parse_world
 
 TABULAR = [name for name, entry in CATALOGUE.items() if entry.family not in ("Deep", "Belief")]
 LEARNERS = [name for name in TABULAR if not CATALOGUE[name].plans]
@@ -38,7 +39,9 @@ def make_run(world, name, interpreted=False, **settings):
     """Interpreted runs take no compiling, which suits short ones with unusual settings."""
     algorithm = replace(CATALOGUE[name], interpreted=True) if interpreted else CATALOGUE[name]
     world = open_world(world).world if isinstance(world, str) else world
-    return Run(world, algorithm, algorithm.configure({key.rstrip("_"): v for key, v in settings.items()}))
+    return Run(
+        RunSpec(world, algorithm, algorithm.configure({key.rstrip("_"): v for key, v in settings.items()}))
+    )
 
 
 def change(run, world=None, **settings):
@@ -65,13 +68,13 @@ def driven(world, name, actions, **settings):
 
 def settled(world, name, **settings):
     run = make_run(world, name, **settings)
-    assert run.advance(10**8, Until(settled=True))
+    assert run.advance(10**8, StopCondition(converged=True))
     return run
 
 
 def explanation(run):
     engine = run.engine
-    return engine.method.explain(engine.last_step, engine.senses.names(engine.world))
+    return engine.method.explain(engine.last_step, engine.observer.names(engine.world))
 
 
 def overlay(run):

@@ -6,8 +6,8 @@ import pytest
 
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.errors import RltuiError
-from rltui.settings import SETTINGS
-from rltui.worlds.editing import paint
+from rltui.settings.algorithms import SETTINGS
+from rltui.worlds.grid.editing import paint
 from tests.algorithms import contract
 from tests.algorithms.running import RAGGED, SLIPPERY, TABULAR, change, make_run
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.exact.evaluation import start_value
-from rltui.runs.loop import Until
+from rltui.run.stop import StopCondition
+from rltui.solvers.policy_evaluation import start_value
 from tests.algorithms.running import LEARNERS, make_run
 
 CONTROL = [name for name in LEARNERS if CATALOGUE[name].aim != "policy"]
@@ -16,7 +16,7 @@ def test_control_finds_a_shortest_path(name):
     best = -sum(0.9**step for step in range(7)) + 0.9**7 * 10
     for seed in range(5):
         run = make_run("gridworld", name, seed=seed)
-        run.advance(until=Until(episodes=2000))
+        run.advance(stop=StopCondition(episodes=2000))
         assert start_value(run.engine.mdp, 0.9, run.engine.estimate().policy) == pytest.approx(best)
 
 

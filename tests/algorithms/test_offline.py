@@ -3,17 +3,21 @@ import csv
 import numpy as np
 import pytest
 
+import rltui
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.errors import RltuiError
-from rltui.runs.loop import Until
-from rltui.runs.offline import read_transitions
-from rltui.runs.recording import write_transitions
-from rltui.worlds.opening import parse_world
+from rltui.run.offline import read_transitions
+from rltui.run.stop import StopCondition
+from rltui.worlds.io.opening import parse_world
 from tests.algorithms import contract
 from tests.algorithms.running import CORRIDOR, RAGGED, TABULAR, make_run
 
 HEADER = "state,action,reward,next_state,terminated,truncated\n"
 CLEAN = HEADER + '"(0,0)",right,-0.5,"(0,1)",0,0\n"(0,1)",right,1,"(0,2)",1,0\n'
+
+
+def write_transitions(run, path, steps=None, episodes=None):
+    rltui.train(run, steps=steps, episodes=episodes, transitions=path, force=True)
 
 
 @pytest.fixture
@@ -23,11 +27,11 @@ def path(tmp_path):
 
 def test_learning_from_a_runs_file_gives_its_table(path):
     online = make_run(RAGGED, "q-learning", epsilon=0.5)
-    assert write_transitions(online, path, 3000) == 3000
+    write_transitions(online, path, 3000)
     offline = make_run(RAGGED, "q-learning", offline=path)
     untouched = offline.engine.rng.bit_generator.state
     offline.advance(3000)
-    assert np.array_equal(offline.engine.method.table.q, online.engine.method.table.q)
+    assert np.array_equal(offline.engine.method.q.table, online.engine.method.q.table)
     assert offline.engine.rng.bit_generator.state == untouched
 
 
@@ -42,14 +46,14 @@ def test_the_file_is_believed_and_gone_through_again(path):
     path.write_text(CLEAN)
     run = make_run(CORRIDOR, "q-learning", offline=path, alpha=1)
     path.unlink()
-    run.advance(until=Until(episodes=3))
+    run.advance(stop=StopCondition(episodes=3))
     run.seek(3)
     assert run.engine.estimate().q[:2, 3] == pytest.approx([-0.5 + 0.9, 1])
 
 
 def test_writing_stops_with_the_run_and_is_safe_in_a_spreadsheet(path):
     world = parse_world('start = "=A1"\ntransitions = [["=A1", "@go", "+end", 1, 1.234]]')
-    write_transitions(make_run(world, "q-learning"), path, until=Until(episodes=2))
+    write_transitions(make_run(world, "q-learning"), path, episodes=2)
     rows = list(csv.reader(path.read_text().splitlines()))
     assert rows[1:] == [["'=A1", "'@go", "1.2340", "'+end", "1", "0"]] * 2
     assert read_transitions(path, world).tolist() == [(0, 0, 1.234, 1, True, False)] * 2

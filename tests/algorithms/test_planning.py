@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from rltui.exact.evaluation import start_value
-from rltui.runs.loop import Until
-from rltui.worlds.editing import paint
-from rltui.worlds.opening import open_world
+from rltui.run.stop import StopCondition
+from rltui.solvers.policy_evaluation import start_value
+from rltui.worlds.grid.editing import paint
+from rltui.worlds.io.opening import open_world
 from tests.algorithms.running import RAGGED, SLIPPERY, change, explanation, grid, make_run, overlay, settled
 from tests.worlds.dense import dense, optimal_values
 
@@ -19,7 +19,7 @@ def values(run):
 @pytest.mark.parametrize(("two_array", "row"), [(True, [-1, -1, -1]), (False, [-1, -1.25, -1.3125])])
 def test_one_sweep_of_the_corners(two_array, row):
     run = make_run("corners", "policy-evaluation", two_array=two_array)
-    run.advance(until=Until(episodes=1))
+    run.advance(stop=StopCondition(episodes=1))
     assert run.engine.steps == 14 and list(values(run)[1:4]) == row
 
 
@@ -51,7 +51,7 @@ def test_the_error_bound_holds_at_every_step(name, two_array):
     if name == "policy-evaluation":
         p, r = dense(SLIPPERY.mdp())
         truth = np.linalg.solve(np.eye(len(p)) - 0.9 * p.mean(1), r.mean(1))
-    while not run.advance(1, Until(settled=True)):
+    while not run.advance(1, StopCondition(converged=True)):
         error, progress = abs(values(run) - truth).max() - 1e-9, run.engine.method.progress
         assert error <= run.engine.method.error_bound()
         if run.engine.last_step["terminated"] and (name != "policy-iteration" or progress["improved"]):
@@ -110,7 +110,7 @@ def test_an_edit_late_in_a_sweep_is_not_taken_for_convergence():
     run.advance(3)
     world = paint(run.engine.world, [(0, 1)], "G")
     change(run, world)
-    run.advance(until=Until(settled=True))
+    run.advance(stop=StopCondition(converged=True))
     assert values(run) == pytest.approx(optimal_values(world))
 
 

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rltui.errors import RltuiError
-from rltui.runs.policies import paint_policy, policy_text, read_policy, resolve_policy
-from rltui.worlds.editing import paint
-from rltui.worlds.opening import open_world, parse_world
+from rltui.run.policies import paint_policy, policy_text, read_policy, resolve_policy
+from rltui.worlds.grid.editing import paint
+from rltui.worlds.io.opening import open_world, parse_world
 from tests.algorithms.running import RAGGED, grid, make_run, take
 
 WORLD = grid("S..\n.#G")

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from rltui.algorithms.exploration import final_epsilon
-from rltui.algorithms.records import EXPLORING
-from rltui.worlds.opening import parse_world
+from rltui.algorithms.parts.exploration import final_epsilon
+from rltui.algorithms.parts.records import EXPLORING
+from rltui.worlds.io.opening import parse_world
 from tests.algorithms import contract
 from tests.algorithms.running import RAGGED, driven, grid, make_run, take
 
@@ -24,7 +24,7 @@ def shares(steps, arms):
 def frozen(values, **settings):
     """A run whose values are already right, and so stay as they are."""
     run = make_run(bandit(*values), "q-learning", interpreted=True, **settings)
-    run.engine.method.table.q[0] = values
+    run.engine.method.q.table[0] = values
     return run
 
 
@@ -61,7 +61,7 @@ def test_thompson_takes_an_action_as_often_as_it_may_be_best():
     run = frozen([0.0, 1.0], explore="thompson", uncertainty=2)
     method, worse = run.engine.method, 0
     for _ in range(5000):
-        method.explorer.counts[0] = [3, 15]
+        method.policy.counts[0] = [3, 15]
         worse += method.act(0, run.engine.rng) == (0, EXPLORING)
     gap = 1 / math.hypot(2 / 2, 2 / 4)
     assert worse / 5000 == pytest.approx(math.erfc(gap / math.sqrt(2)) / 2, abs=0.02)
@@ -81,7 +81,7 @@ def test_optimistic_starts_try_every_action():
 def test_schedules(schedule, levels):
     run = frozen([0, 1], epsilon=1, schedule=schedule, decay_to=0.2, decay_steps=10)
     for level in levels:
-        assert run.engine.method.explorer.expect(run.engine.method.table.row(0), 0) == pytest.approx(
+        assert run.engine.method.policy.expected_value(run.engine.method.q.row(0), 0) == pytest.approx(
             1 - level / 2
         )
         run.advance(5)
@@ -90,7 +90,7 @@ def test_schedules(schedule, levels):
 
 def test_expected_sarsa_averages_over_the_boltzmann_policy():
     run = make_run(grid("S.G", step_reward=0), "expected-sarsa", True, explore="boltzmann", alpha=1)
-    run.engine.method.table.q[1] = [0, 0, 0, math.log(3)]
+    run.engine.method.q.table[1] = [0, 0, 0, math.log(3)]
     run.drive(["right"])
     assert run.engine.estimate().q[0, 3] == pytest.approx(0.9 * math.log(3) / 2)
 

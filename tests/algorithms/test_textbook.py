@@ -5,11 +5,11 @@ from collections import namedtuple
 import numpy as np
 import pytest
 
-from rltui.algorithms.records import STEP
+from rltui.algorithms.parts.records import Transition
 from tests.algorithms import textbook
 from tests.algorithms.running import RAGGED, SLIPPERY, change, make_run, take
 
-Step = namedtuple("Step", STEP.names)
+Step = namedtuple("Step", Transition.DTYPE.names)
 COUNT = 600
 
 
@@ -29,10 +29,10 @@ class Trial:
             step = Step(*take(self.run, 1)[0].item())
             self.steps.append(step._replace(action=0, next_action=0) if predicts else step)
             self.notes.append(note and note(engine.method))
-        self.q = [[engine.settings["initial_value"]] * (1 if predicts else n) for n in engine.mdp.choices]
+        self.q = [[engine.settings["initial_value"]] * (1 if predicts else n) for n in engine.mdp.n_actions]
 
     def check(self, tolerance=1e-10, table=None):
-        table = self.run.engine.method.table.q if table is None else table
+        table = self.run.engine.method.q.table if table is None else table
         assert np.ptp(table) > 0.01
         for ours, theirs in zip(table, self.q, strict=True):
             assert ours[: len(theirs)] == pytest.approx(theirs, abs=tolerance)
@@ -54,7 +54,7 @@ def test_one_step(world, name, following):
 
 
 def test_double_q(world):
-    trial = Trial(world, "double-q", lambda method: (method.toss[0] - 1, method.toss[1]))
+    trial = Trial(world, "double-q", lambda method: (method.choice[0] - 1, method.choice[1]))
     other = [list(row) for row in trial.q]
     textbook.double_q([trial.q, other], trial.steps, world.gamma, trial.notes)
     trial.q = [[(a + b) / 2 for a, b in zip(*rows, strict=True)] for rows in zip(trial.q, other, strict=True)]
@@ -105,7 +105,7 @@ def test_dyna(world, name, bonus):
     trial = Trial(
         world,
         name,
-        lambda method: method.table.updates.latest(3)[["state", "action"]].tolist(),
+        lambda method: method.q.updates.latest(3)[["state", "action"]].tolist(),
         planning_steps=3,
         **bonus,
     )
@@ -119,14 +119,14 @@ def test_dyna_draws_a_state_and_then_one_of_its_actions():
     counts = np.zeros((3, 3))
     for _ in range(30):
         run.advance(1)
-        updates = run.engine.method.table.updates.latest(1000)
+        updates = run.engine.method.q.updates.latest(1000)
         np.add.at(counts, (updates["state"], updates["action"]), 1 / 30_000)
     assert counts == pytest.approx(np.array([[1 / 9] * 3, [1 / 3, 0, 0], [1 / 6, 1 / 6, 0]]), abs=0.01)
 
 
 @pytest.mark.parametrize("n", [1, 5])
 def test_prioritized_sweeping(world, n):
-    trial = Trial(world, "prioritized-sweeping", planning_steps=n)
+    trial = Trial(world, "prioritized-sweeping", planning_steps=n, alpha=0.1)
     textbook.prioritized_sweeping(trial.q, trial.steps, world.gamma, n)
     trial.check()
 

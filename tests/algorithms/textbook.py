@@ -24,11 +24,11 @@ def over(step):
 
 
 def sampled(q, step):
-    return 0 if step.terminated else q[step.after][step.next_action]
+    return 0 if step.terminated else q[step.next_state][step.next_action]
 
 
 def best(q, step):
-    return 0 if step.terminated else max(q[step.after])
+    return 0 if step.terminated else max(q[step.next_state])
 
 
 def greedy(values, epsilon=0):
@@ -40,7 +40,7 @@ def expected(q, step, epsilon=0.1):
     return (
         0
         if step.terminated
-        else sum(map(math.prod, zip(greedy(q[step.after], epsilon), q[step.after], strict=True)))
+        else sum(map(math.prod, zip(greedy(q[step.next_state], epsilon), q[step.next_state], strict=True)))
     )
 
 
@@ -52,8 +52,8 @@ def one_step(q, steps, gamma, following, alpha=0.1):
 def double_q(tables, steps, gamma, tosses, alpha=0.1):
     for t, (which, top) in zip(steps, tosses, strict=True):
         q, other = tables[which], tables[1 - which]
-        assert q[t.after][top] == max(q[t.after])
-        target = t.reward + (0 if t.terminated else gamma * other[t.after][top])
+        assert q[t.next_state][top] == max(q[t.next_state])
+        target = t.reward + (0 if t.terminated else gamma * other[t.next_state][top])
         q[t.state][t.action] += alpha * (target - q[t.state][t.action])
 
 
@@ -139,7 +139,7 @@ def prioritized_sweeping(q, steps, gamma, n, theta=1e-4):
                 del queue[first]
                 one_step(q, [model[first]], gamma, best)
                 for step in model.values():
-                    if step.after == first[0]:
+                    if step.next_state == first[0]:
                         insert(step)
 
 
@@ -160,7 +160,7 @@ def ascend(h, t, amount):
 
 def reinforce(h, v, steps, gamma, baseline, alpha=0.1):
     for episode in (episode for episode in episodes(steps) if over(episode[-1])):
-        tail = 0 if episode[-1].terminated else v[episode[-1].after]
+        tail = 0 if episode[-1].terminated else v[episode[-1].next_state]
         for time, t in enumerate(episode):
             rest = [step.reward for step in episode[time:]] + [tail]
             total = sum(gamma**k * reward for k, reward in enumerate(rest))
@@ -172,6 +172,6 @@ def reinforce(h, v, steps, gamma, baseline, alpha=0.1):
 def actor_critic(h, v, steps, gamma, fading, alpha=0.1):
     for episode in episodes(steps):
         for time, t in enumerate(episode):
-            delta = t.reward + (0 if t.terminated else gamma * v[t.after]) - v[t.state]
+            delta = t.reward + (0 if t.terminated else gamma * v[t.next_state]) - v[t.state]
             v[t.state] += alpha * delta
             ascend(h, t, alpha * fading**time * delta)

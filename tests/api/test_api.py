@@ -4,9 +4,9 @@ import pytest
 from pytest import approx
 
 import rltui
-from rltui.api.job import prepare
-from rltui.views.command_line import command_line
-from rltui.worlds.editing import paint
+from rltui.api.sources import open_run
+from rltui.worlds.grid.editing import paint
+from rltui.worlds.io.opening import open_world
 
 
 def test_every_public_name_loads():
@@ -60,7 +60,7 @@ def test_mistakes_raise_one_kind_of_error(call):
 
 
 def line_for(run):
-    return command_line(run, "gridworld", rltui.load("gridworld"))
+    return run.command(open_world("gridworld"))
 
 
 @pytest.mark.parametrize(
@@ -74,13 +74,13 @@ def line_for(run):
     ],
 )
 def test_the_command_line_has_what_was_changed(algo, options, flags):
-    line = line_for(prepare("gridworld", algo, **options).run())
-    assert (shlex.split(line.text), line.caveat) == (f"rltui train gridworld {flags} --steps 0".split(), "")
+    line, caveat = line_for(open_run("gridworld", algo, **options)[0])
+    assert (shlex.split(line), caveat) == (f"rltui train gridworld {flags} --steps 0".split(), "")
 
 
 def test_the_command_line_admits_what_it_cannot_repeat():
-    assert "write the layout" in line_for(prepare(paint(rltui.load("gridworld"), [(0, 1)], "#")).run()).caveat
-    assert "by hand at step 0" in line_for(rltui.trace("gridworld", actions=["down"]).run).caveat
+    assert "write the layout" in line_for(open_run(paint(rltui.load("gridworld"), [(0, 1)], "#"))[0])[1]
+    assert "by hand at step 0" in line_for(rltui.trace("gridworld", actions=["down"]).run)[1]
 
 
 def test_export_takes_a_world_as_the_other_functions_do(tmp_path):

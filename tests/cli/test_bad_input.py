@@ -7,7 +7,7 @@ import pytest
 
 import rltui
 from rltui.cli.main import NAMES
-from rltui.settings import SETTINGS
+from rltui.settings.algorithms import SETTINGS
 from rltui.settings.rules import RULES
 
 
@@ -45,7 +45,7 @@ from rltui.settings.rules import RULES
         ("train jumps --max-steps 1e12 --episodes 1", "--steps"),
         ("train cliff --steps 1e13 --save nowhere/a.run", "no folder"),
         ("train cliff --steps 1e13 --save .", "not a writable file"),
-        ("train cliff --steps 1e13 --save corridor.toml", "not a saved run"),
+        ("train cliff --steps 1e13 --save corridor.toml", "no earlier saved run"),
         ("train cliff --steps 1e13 --save a --curves ./a", "another output"),
         ("train cliff --steps 1e13 --figure a.gif", ".png"),
         ("train corridor.toml --save corridor.toml", "an input"),

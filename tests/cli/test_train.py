@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from rltui.cli import watching
+from rltui.cli import progress as watching
 
 
 def test_q_learning_finds_the_cliff_path(shell):
@@ -29,7 +29,7 @@ def test_the_command_in_the_json_repeats_the_run(shell):
         "train 'my map.txt' --tile '*=hole' --goal 1,2 --step-reward -2 --slip 1/3 --alpha 0.3 --seed 4"
     )
     again = shell.json(first["command"].removeprefix("rltui "))
-    assert (again["q"], again["episodes"]) == (first["q"], 500)
+    assert (again["q"], again["episodes"]) == (first["q"], first["episodes"])
     assert "bump" not in first["command"]
 
 
@@ -149,7 +149,7 @@ def test_a_mistake_in_a_users_file_keeps_the_work(shell):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_the_work(shell, monkeypatch, number):
-    watch = watching.Watch.__call__
+    watch = watching.TrainingMonitor.__call__
 
     def interrupting(self, run, share):
         stop = watch(self, run, share)
@@ -157,7 +157,7 @@ def test_a_signal_keeps_the_work(shell, monkeypatch, number):
             signal.raise_signal(number)
         return stop
 
-    monkeypatch.setattr(watching.Watch, "__call__", interrupting)
+    monkeypatch.setattr(watching.TrainingMonitor, "__call__", interrupting)
     before = signal.getsignal(number)
     result = shell("train gridworld --steps 1e13 --save a.run --json")
     found = json.loads(result.stdout)
@@ -166,7 +166,7 @@ def test_a_signal_keeps_the_work(shell, monkeypatch, number):
         "interrupted",
         before,
     )
-    monkeypatch.setattr(watching.Watch, "__call__", watch)
+    monkeypatch.setattr(watching.TrainingMonitor, "__call__", watch)
     assert shell.json("train a.run --steps 0")["q"] == found["q"]
 
 
@@ -174,7 +174,7 @@ def test_a_long_run_is_saved_on_the_way_and_not_silent(shell, monkeypatch):
     monkeypatch.setattr(watching, "PATIENCE_SECONDS", -1)
     monkeypatch.setattr(watching, "SAVE_SECONDS", -1)
     saves = []
-    monkeypatch.setattr(watching, "save_run", lambda run, path: saves.append(run.engine.steps))
+    monkeypatch.setattr(watching, "write_run", lambda run, path: saves.append(run.engine.steps))
     result = shell("train jumps --steps 3000 --transitions t.csv --save a.run")
     assert (result.stderr.count("no episode has ended"), saves[0]) == (1, 1024)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 def dense_inputs(inputs):
     table = np.zeros((len(inputs.active), inputs.size), np.float32)
-    np.put_along_axis(table, inputs.active.astype(int), inputs.levels, 1)
+    np.put_along_axis(table, inputs.active.astype(int), inputs.activations, 1)
     return table
 
 
@@ -19,13 +19,13 @@ def matrices(flat, plan, shift=0):
 
 
 def with_noise(flat, weights):
-    layers, spot, first = matrices(flat, weights.plan), 0, weights.noisy_from
+    layers, offset, first = matrices(flat, weights.plan), 0, weights.noisy_from
     sigmas = matrices(flat, weights.plan[first:], len(flat) - len(weights.target))
     for depth, sigma in enumerate(sigmas, first):
         (inputs, units), width = sigma.shape, weights.plan[depth]["width"]
-        by_unit, by_input = weights.noise[spot : spot + units], weights.noise[spot + width :][:inputs]
+        by_unit, by_input = weights.noise[offset : offset + units], weights.noise[offset + width :][:inputs]
         layers[depth] = layers[depth] + sigma * np.outer(by_input, by_unit)
-        spot += width + inputs
+        offset += width + inputs
     return layers
 
 
@@ -36,14 +36,14 @@ def n_step(steps, slot, n, gamma):
         reward += gamma**count * step["reward"]
         if step["terminated"] or step["truncated"]:
             break
-    return reward, 0.0 if step["terminated"] else gamma ** (count + 1), step["after"]
+    return reward, 0.0 if step["terminated"] else gamma ** (count + 1), step["next_state"]
 
 
-def loss_and_gradient(engine, learned, older):
-    """Of the latest batch, at the weights `learned`, with `older` as the target network."""
+def loss_and_gradient(engine, params, target_weights):
+    """Of the latest batch, at the weights `params`, with `target_weights` as the target network."""
     method, settings, mdp = engine.method, engine.settings, engine.mdp
     steps, batch, head = engine.recent.since(0), method.batch, method.online.head
-    features, offered = dense_inputs(method.online.inputs), np.arange(mdp.width) < mdp.choices[:, None]
+    features, offered = dense_inputs(method.online.inputs), np.arange(mdp.width) < mdp.n_actions[:, None]
     state, action = steps["state"][batch["slot"]], steps["action"][batch["slot"]]
     followed = [n_step(steps, slot, settings["n"], engine.world.gamma) for slot in batch["slot"]]
     reward, discount, after = map(np.array, zip(*followed, strict=True))
@@ -57,12 +57,12 @@ def loss_and_gradient(engine, learned, older):
         logits, mask = outputs[:, : mdp.width], offered[states][..., None]
         if settings["dueling"]:
             logits += outputs[:, -1:] - logits.mean(1, keepdims=True, where=mask)
-        q = jax.nn.softmax(logits) @ atoms if head.atoms else logits[..., 0]
+        q = jax.nn.softmax(logits) @ atoms if head.atoms else head.scale * logits[..., 0]
         return jnp.where(offered[states], q, -jnp.inf), logits
 
     def loss(flat):
         online = with_noise(flat, method.weights)
-        next_q, next_logits = network(matrices(older, method.weights.plan), after)
+        next_q, next_logits = network(matrices(target_weights, method.weights.plan), after)
         best = (network(online, after)[0] if settings["double"] else next_q).argmax(1)
         q, logits = network(online, state)
         if head.atoms:
@@ -71,10 +71,10 @@ def loss_and_gradient(engine, learned, older):
             wanted = jnp.einsum("bj,bji->bi", jax.nn.softmax(next_logits[each, best]), nearness)
             losses = -(wanted * jax.nn.log_softmax(logits[each, action])).sum(1)
         else:
-            error = reward + discount * next_q[each, best] - q[each, action]
+            error = (reward + discount * next_q[each, best] - q[each, action]) / head.scale
             linear = (abs(error) > 1) & (settings["loss"] == "huber")
             losses = jnp.where(linear, abs(error) - 0.5, error**2 / 2)
         return (batch["weight"] * losses).mean()
 
-    value, gradient = jax.jit(jax.value_and_grad(loss))(learned)
+    value, gradient = jax.jit(jax.value_and_grad(loss))(params)
     return float(value), np.asarray(gradient)

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 import pytest
 
-from rltui.algorithms.records import GREEDY
-from rltui.algorithms.wording import number
+from rltui.algorithms.parts.records import GREEDY
 from rltui.errors import RltuiError
-from rltui.runs.rollouts import greedy_value
-from rltui.runs.run import Diverged
-from rltui.settings import SETTINGS
-from rltui.worlds.editing import paint
+from rltui.evaluation.evaluator import Evaluator
+from rltui.formatting import number
+from rltui.run.run import Diverged
+from rltui.settings.algorithms import SETTINGS
+from rltui.worlds.grid.editing import paint
 from tests.algorithms import contract
 from tests.algorithms.running import RAGGED, SLIPPERY, change, explanation, make_run, overlay, take
 
@@ -43,7 +43,7 @@ def test_a_linear_model_without_replay_or_a_target_is_q_learning(world):
     mdp = run.engine.mdp
     q = np.zeros(mdp.available.shape)
     for step in take(run, 1000):
-        future = 0 if step["terminated"] else q[step["after"], : mdp.choices[step["after"]]].max()
+        future = 0 if step["terminated"] else q[step["next_state"], : mdp.n_actions[step["next_state"]]].max()
         q[step["state"], step["action"]] += 0.3 * (
             step["reward"] + world.gamma * future - q[step["state"], step["action"]]
         )
@@ -68,7 +68,7 @@ def test_the_explanation_has_the_networks_numbers():
         run.advance(1)
         lines, batch = explanation(run), run.engine.method.batch
         taken = run.engine.recent.since(0)[batch["slot"]]
-        wanted = taken["reward"] + 0.9 * ~taken["terminated"] * target[taken["after"]].max(1)
+        wanted = taken["reward"] + 0.9 * ~taken["terminated"] * target[taken["next_state"]].max(1)
         old = before[taken["state"], taken["action"]]
         shown = np.array([line.split()[-3:] for line in lines[-32:]], float)
         np.testing.assert_allclose(shown, np.column_stack([wanted, old, wanted - old]), atol=6e-4)
@@ -87,7 +87,7 @@ def test_a_soft_target_follows_each_update():
     run.advance(1)
     assert (weights.target == before).all()
     run.advance(1)
-    np.testing.assert_allclose(weights.target, 0.75 * before + 0.25 * weights.learned, atol=1e-6)
+    np.testing.assert_allclose(weights.target, 0.75 * before + 0.25 * weights.params, atol=1e-6)
 
 
 def test_the_distributions_shown_have_the_values_as_their_means():
@@ -128,7 +128,7 @@ def test_divergence_stops_at_the_last_good_weights(settings):
         with pytest.raises(Diverged) as raised:
             run.advance(5000)
         assert re.search(rf"step {run.engine.steps + 1:,}\b", str(raised.value))
-        assert np.isfinite(run.engine.method.weights.learned).all()
+        assert np.isfinite(run.engine.method.weights.params).all()
         assert abs(run.engine.estimate().q).max() < 1e5
 
 
@@ -151,8 +151,12 @@ LIVE = {
 def test_settings_and_walls_can_change_between_any_two_steps(name, interpreted, settings):
     """Interpreted, an index out of range is an error."""
     run, choose = make_run(SLIPPERY, name, interpreted, batch=3, **settings), random.Random(0).choice
-    kept = ("explore", "schedule", "seed")  # Each choice of these is compiled apart.
-    live = [SETTINGS[key] for key in run.engine.settings if not SETTINGS[key].restarts and key not in kept]
+    aligned_state = ("explore", "schedule", "seed")  # Each choice of these is compiled apart.
+    live = [
+        SETTINGS[key]
+        for key in run.engine.settings
+        if not SETTINGS[key].restarts and key not in aligned_state
+    ]
     for round_ in range(120):
         run.advance(choose((1, 2)))
         setting = choose(live + [SETTINGS[key] for key in ("buffer", "batch", "replay")] * 3)
@@ -181,5 +185,5 @@ def test_settings_and_walls_can_change_between_any_two_steps(name, interpreted, 
 def test_the_defaults_learn(name, world, steps, least):
     run = make_run(world, name)
     run.advance(steps)
-    value, exact = greedy_value(run.engine, run.engine.estimate())
+    value, exact = Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())
     assert exact and value >= least - 1e-9

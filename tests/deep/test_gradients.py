@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rltui.worlds.editing import blank
+from rltui.worlds.grid.editing import blank
 from tests.algorithms.running import RAGGED, SLIPPERY, change, make_run
 
 optax = pytest.importorskip("optax")
@@ -9,7 +9,7 @@ from tests.deep.autodiff import loss_and_gradient  # noqa: E402
 
 VARIANTS = {
     "plain": (SLIPPERY, "dqn", {}),
-    "squared, odd widths": (RAGGED, "dqn", {"loss": "squared", "hidden": "70,5,17"}),
+    "huber, odd widths": (RAGGED, "dqn", {"loss": "huber", "hidden": "70,5,17"}),
     "no replay, no target": (SLIPPERY, "dqn", {"replay": False, "target": "off", "n": 2}),
     "linear": (SLIPPERY, "dqn", {"hidden": "none", "inputs": "tiles", "tile_size": 2}),
     "double": (RAGGED, "dqn", {"double": True, "target": "soft"}),
@@ -28,10 +28,10 @@ def one_update(run, **settings):
     """The weights before it, JAX's loss and gradient, and the change that was made."""
     change(run, alpha_keep=1.0, **settings)
     weights = run.engine.method.weights
-    before = weights.learned.copy()
-    older = before if run.engine.settings["target"] == "off" else weights.target.copy()
+    before = weights.params.copy()
+    target_weights = before if run.engine.settings["target"] == "off" else weights.target.copy()
     run.advance(1)
-    return *loss_and_gradient(run.engine, before, older), weights.learned - before
+    return *loss_and_gradient(run.engine, before, target_weights), weights.params - before
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -40,18 +40,18 @@ def test_gradient_is_that_of_autodiff(variant):
     run = make_run(world, name, alpha=0.003, **settings)
     run.advance(321)
     loss, gradient, moved = one_update(run, optimizer="sgd", alpha=0.25, clip=0.0)
-    lesson = run.engine.method.lesson
+    stats = run.engine.method.stats
     assert abs(gradient).max() > 1e-3
     np.testing.assert_allclose(moved / -0.25, gradient, atol=1e-4 * abs(gradient).max() + 1e-6)
-    assert [lesson["loss"], lesson["gradient"]] == pytest.approx([loss, np.linalg.norm(gradient)], 1e-3)
+    assert [stats["loss"], stats["gradient"]] == pytest.approx([loss, np.linalg.norm(gradient)], 1e-3)
 
 
 @pytest.mark.parametrize("world", [SLIPPERY, blank(20, 20)], ids=["few inputs", "many inputs"])
 def test_clipping_and_adam_are_those_of_optax(world):
     run = make_run(world, "dqn")
     run.advance(100)
-    optimiser = run.engine.method.optimiser
-    state = optax.ScaleByAdamState(np.int32(100 - 31), optimiser.means.copy(), optimiser.squares.copy())
+    optimizer = run.engine.method.optimizer
+    state = optax.ScaleByAdamState(np.int32(100 - 31), optimizer.means.copy(), optimizer.squares.copy())
     _, gradient, moved = one_update(run, alpha=0.01, clip=0.05)
     assert np.linalg.norm(gradient) > 0.05
     clipped, _ = optax.clip_by_global_norm(0.05).update(gradient, optax.EmptyState())

@@ -1,30 +1,32 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from rltui.algorithms.deep.head import make_head, project
-from rltui.algorithms.deep.histories import BLANK, MOVED, STARTED, stored_histories
-from rltui.algorithms.deep.replay import SAMPLE, draw_batch, read_batch, replay_for
-from rltui.algorithms.deep.report import distribution_lines
-from rltui.algorithms.memory import Memory
+from rltui.algorithms.nn.explain import distribution_lines
+from rltui.algorithms.nn.heads import make_head, project
+from rltui.algorithms.nn.histories import BLANK, MOVED, STARTED, stored_histories
+from rltui.algorithms.parts.replay import SAMPLE, make_replay, read_batch, sample_batch
+from rltui.algorithms.parts.state import RunState
 from rltui.errors import RltuiError
 from rltui.jit import kernel
-from rltui.worlds.editing import blank
+from rltui.worlds.grid.editing import blank
 from tests.algorithms.running import CORRIDOR, RAGGED, SLIPPERY, change, grid, make_run
 
 
 def filled(capacity, count, ends=(), cuts=(), memory=None):
     """Step i goes from state i to i + 1 by action i % 4, and pays 10 ** i."""
-    replay = replay_for(memory or Memory(), capacity, True)
+    replay = make_replay(memory or RunState(), capacity, True)
     for i in range(count):
         ending = {"terminated": i in ends, "truncated": i in cuts}
-        replay.keep_step({"state": i, "after": i + 1, "action": i % 4, "reward": 10.0**i, **ending})
+        replay.add(SimpleNamespace(state=i, next_state=i + 1, action=i % 4, reward=10.0**i, **ending))
     return replay
 
 
 @kernel
 def count_draws(replay, batch, rng, counts):
     for _ in range(20_000):
-        draw_batch(replay, batch, 0.5, rng)
+        sample_batch(replay, batch, 0.5, rng)
         for sample in batch:
             counts[sample["slot"]] += 1
 
@@ -32,12 +34,12 @@ def count_draws(replay, batch, rng, counts):
 def test_steps_are_drawn_in_proportion_to_priority():
     replay, counts = filled(7, 5), np.zeros(8)
     for slot, priority in enumerate([1, 4, 9, 2, 4]):
-        replay.prioritise(slot, priority)
+        replay.set_priority(slot, priority)
     count_draws(replay, np.zeros(3, SAMPLE), np.random.default_rng(0), counts)
     assert counts / 60_000 == pytest.approx([0.05, 0.2, 0.45, 0.1, 0.2, 0, 0, 0], abs=0.006)
     # With as many shares as units of priority, the counts are exact, and a weight is (1 / priority) ** β.
     batch = np.zeros(20, SAMPLE)
-    draw_batch(replay, batch, 0.5, np.random.default_rng(0))
+    sample_batch(replay, batch, 0.5, np.random.default_rng(0))
     assert np.bincount(batch["slot"]).tolist() == [1, 4, 9, 2, 4]
     assert batch["weight"][[0, 1, 5, 14]] == pytest.approx([1, 1 / 2, 1 / 3, 0.5**0.5])
 
@@ -46,7 +48,7 @@ def test_a_priority_is_the_error_to_a_power_and_new_steps_get_the_top_one():
     run = make_run(SLIPPERY, "dqn", prioritized=True, priority_power=0.6)
     run.advance(100)
     batch, replay = run.engine.method.batch, run.engine.method.replay
-    expected = (abs(batch["target"] - batch["old"]) + 0.001) ** 0.6
+    expected = (abs(batch["target"] - batch["old"]) / run.engine.method.schedule.scale + 0.001) ** 0.6
     assert replay.stored["priority"][batch["slot"]] == pytest.approx(expected)
     assert replay.tree[1] == pytest.approx(replay.stored["priority"].sum())
     top = replay.fill["top_priority"]
@@ -66,8 +68,8 @@ def test_a_priority_is_the_error_to_a_power_and_new_steps_get_the_top_one():
     ],
 )
 def test_c51_projection(reward, discount, shares, mean):
-    head, found = make_head(False, 3, (0.0, 2.0), 1, 1), np.ones(16, np.float32)
-    head.chances[:3] = 0.2, 0.5, 0.3
+    head, found = make_head(False, 3, (0.0, 2.0), 1.0, 1, 1), np.ones(16, np.float32)
+    head.probs[:3] = 0.2, 0.5, 0.3
     assert kernel(project)(head, 0, reward, discount, found) == pytest.approx(mean)
     assert found == pytest.approx(shares + [0] * 13)
 
@@ -83,7 +85,7 @@ def test_n_step_returns_stop_at_ends_cuts_and_the_newest_step():
     replay, batch = filled(6, 8, ends=[3], cuts=[4]), np.zeros(4, SAMPLE)
     batch["slot"] = 2, 4, 5, 1
     read_batch(replay, batch, 3, 0.5)
-    assert batch[["state", "reward", "discount", "after"]].tolist() == [
+    assert batch[["state", "reward", "discount", "next_state"]].tolist() == [
         (2, 100 + 500, 0, 4),
         (4, 1e4, 0.5, 5),
         (5, 1e5 + 5e5 + 25e5, 0.125, 8),
@@ -93,8 +95,8 @@ def test_n_step_returns_stop_at_ends_cuts_and_the_newest_step():
 
 @pytest.mark.parametrize(("capacity", "states"), [(3, [5, 6, 7]), (9, [3, 4, 5, 6, 7])])
 def test_a_resized_buffer_keeps_the_latest_steps(capacity, states):
-    filled(5, 8, memory=(memory := Memory()))
-    replay = replay_for(memory, capacity, True)
+    filled(5, 8, memory=(memory := RunState()))
+    replay = make_replay(memory, capacity, True)
     assert replay.stored["state"][: replay.fill["held"]].tolist() == states
     assert (replay.fill["newest"], replay.tree[1]) == (len(states) - 1, len(states))
 
@@ -133,7 +135,7 @@ def test_inputs_tell_inventories_apart(inputs):
 
 
 @pytest.mark.parametrize(
-    ("world", "support"), [("gridworld", (-10, 10)), ("cliff", (-101, 0)), ("frozen-lake", (0, 1))]
+    ("world", "support"), [("gridworld", (-11, 10)), ("cliff", (-200, 0)), ("frozen-lake", (0, 1))]
 )
 def test_atoms_span_what_the_rewards_allow(world, support):
     assert make_run(world, "rainbow").engine.method.online.head.returns[[0, 50]] == pytest.approx(support)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.algorithms.deep.histories import MOVED
-from rltui.algorithms.estimate import Overlay
+from rltui.algorithms.nn.histories import MOVED
+from rltui.algorithms.parts.estimate import Overlay
 from rltui.errors import RltuiError
-from rltui.runs.rollouts import greedy_value
-from rltui.worlds.editing import paint
+from rltui.evaluation.evaluator import Evaluator
+from rltui.worlds.grid.editing import paint
 from tests.algorithms import contract
 from tests.algorithms.running import RAGGED, SLIPPERY, change, driven, explanation, grid, make_run, take
 
@@ -21,21 +21,21 @@ needs_jax = pytest.mark.skipif(not find_spec("equinox"), reason="needs the jax e
 
 
 def value_of(run):
-    return greedy_value(run.engine, run.engine.estimate())
+    return Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())
 
 
 def picture(run):
-    return run.engine.senses.picture(run.engine.source.agent["state"])
+    return run.engine.observer.picture(run.engine.source.agent["state"])
 
 
 def test_walls_hide_where_in_a_corridor_the_agent_is():
     run = driven(HALL, "q-learning", "right", observe="walls")
-    senses = run.engine.senses
+    observer = run.engine.observer
     assert picture(run) == [" # ", ".@.", " # "]
-    assert np.flatnonzero(senses.alike(1)).tolist() == [1, 2, 3]
-    seen = int(run.engine.last_step["after"])
-    assert senses.names(HALL).state_name(seen) == "[←→]"
-    assert senses.overlay_on_true_states(Overlay("", {seen: 0.5})).strengths == {1: 0.5, 2: 0.5, 3: 0.5}
+    assert np.flatnonzero(observer.alike(1)).tolist() == [1, 2, 3]
+    seen = int(run.engine.last_step["next_state"])
+    assert observer.names(HALL).state_name(seen) == "[←→]"
+    assert observer.overlay_on_true_states(Overlay("", {seen: 0.5})).strengths == {1: 0.5, 2: 0.5, 3: 0.5}
     run.drive(["right"])
     assert run.engine.estimate().q[:4, 3].tolist() == [-0.1] * 4
 
@@ -51,9 +51,9 @@ def test_noise_replaces_a_view_by_any_of_the_worlds():
     run = make_run(HALL, "q-learning", observe="walls", noise=0.4, epsilon=1)
     taken = take(run, 20_000)
     taken = taken[~taken["terminated"]]
-    assert np.mean(taken["after"] != run.engine.senses.view_of[taken["arrival"]]) == pytest.approx(
-        0.2, abs=0.01
-    )
+    assert np.mean(
+        taken["next_state"] != run.engine.observer.view_of[taken["next_env_state"]]
+    ) == pytest.approx(0.2, abs=0.01)
 
 
 def test_views_keep_their_values_through_an_edit():
@@ -71,7 +71,7 @@ def test_every_method_that_takes_senses_runs_with_them(name):
     run = make_run(SLIPPERY, name, interpreted=True, observe="walls", noise=0.2, stack=2, **small)
     run.advance(60)
     contract.look_at(run)
-    assert len(run.engine.estimate().values) == len(run.engine.mdp.choices)
+    assert len(run.engine.estimate().values) == len(run.engine.mdp.n_actions)
 
 
 def test_rollouts_agree_with_the_exact_value_and_disturb_nothing():
@@ -93,7 +93,7 @@ def test_no_policy_without_memory_beats_chance_on_t_maze(observe):
     """The two junctions look alike, and need opposite turns."""
     engine = make_run("t-maze", "q-learning", observe=observe).engine
     junctions = [engine.world.state_at(row, 2) for row in (1, 5)]
-    assert np.flatnonzero(engine.senses.alike(junctions[0])).tolist() == junctions
+    assert np.flatnonzero(engine.observer.alike(junctions[0])).tolist() == junctions
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_the_belief_follows_bayes_rule():
     moves["left"][0, 0] = 1
 
     def seeing(view):
-        at_the_end = engine.senses.names(engine.world).state_name(view) == "[→]"
+        at_the_end = engine.observer.names(engine.world).state_name(view) == "[→]"
         return np.array([0.85, 0.15, 0.15, 0.15] if at_the_end else [0.15, 0.85, 0.85, 0.85])
 
     belief *= seeing(engine.source.agent["state"])
@@ -131,9 +131,9 @@ def test_the_belief_follows_bayes_rule():
     for action in ["left", "right", "left", "left", "right", "right"]:
         run.drive([action])
         assert engine.method.expected[0] == pytest.approx(belief @ engine.estimate().q[:4])
-        belief = belief @ (0.8 * moves[action] + 0.2 * np.eye(4)) * seeing(engine.last_step["after"])
+        belief = belief @ (0.8 * moves[action] + 0.2 * np.eye(4)) * seeing(engine.last_step["next_state"])
         belief /= belief.sum()
-        shown = engine.senses.overlay_on_true_states(engine.method.overlay(engine.last_step)).strengths
+        shown = engine.observer.overlay_on_true_states(engine.method.overlay(engine.last_step)).strengths
         assert [shown.get(state, 0) for state in range(4)] == pytest.approx(belief / belief.max())
         assert explanation(run)[3].endswith(f"= {belief.max():.3f}")
 
@@ -145,7 +145,7 @@ def test_under_full_sight_qmdp_is_exactly_optimal():
 def test_a_belief_made_impossible_by_an_edit_starts_over():
     world = grid("S.#S.G", step_reward=0)
     run = driven(world, "qmdp", "up", observe="walls")
-    here = int(run.engine.last_step["arrival"])
+    here = int(run.engine.last_step["next_env_state"])
     run.engine.method.states[0], run.engine.method.bayes["size"] = 3 - here, 1
     change(run, paint(world, [(0, 3 - here)], "#"))
     run.drive(["up"])
@@ -172,11 +172,13 @@ def test_a_recurrent_network_takes_and_values_only_offered_actions():
     before = method.weights.copy()
     run.advance(1)
     for sample in method.batch[~method.batch["terminated"]]:
-        history = np.array([[[sample["after"], MOVED + sample["action"]]]], np.int32)
+        history = np.array([[[sample["next_state"], MOVED + sample["action"]]]], np.int32)
         best = np.asarray(method.model.values(before, history))[
-            0, : run.engine.mdp.choices[sample["after"]]
+            0, : run.engine.mdp.n_actions[sample["next_state"]]
         ].max()
-        assert sample["target"] == pytest.approx(sample["reward"] + 0.8 * best, abs=1e-4)
+        assert sample["target"] == pytest.approx(
+            sample["reward"] + 0.8 * method.schedule.scale * best, abs=1e-4
+        )
     assert sum(map(contract.check_arithmetic, explanation(run)))
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rltui.algorithms.user import load_algorithm
+from rltui.algorithms.user.loading import load_algorithm
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TEMPLATE = (EXAMPLES / "template.py").read_text()

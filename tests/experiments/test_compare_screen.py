@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from rltui.tui.compare.actions import ACTIONS
-from rltui.tui.compare.screen import CompareScreen
+from rltui.tui.keymap import COMMANDS
+from rltui.tui.screens.compare import CompareScreen
 from tests.experiments.agents import TARGET, written
 from tests.experiments.commands import as_json
 from tests.tui.driving import using
@@ -11,12 +11,12 @@ from tests.tui.driving import using
 
 @pytest.fixture(autouse=True)
 def one_core(monkeypatch, tmp_path):
-    monkeypatch.setattr("rltui.experiments.running.usable_cores", lambda: 1)
+    monkeypatch.setattr("rltui.experiments.runner.usable_cores", lambda: 1)
     monkeypatch.chdir(tmp_path)
 
 
 async def finished(user):
-    screen = CompareScreen.of(user.desk)
+    screen = CompareScreen.of(user.app_state)
     await user.until(lambda: not screen.job.running)
     await user.sees("done")
     return screen.job.latest
@@ -106,7 +106,7 @@ async def test_stopping_keeps_the_runs_and_a_users_error_leaves_the_app_running(
     async with using() as user:
         await user.press("c", "n")
         await user.type("1000000")
-        await user.until(lambda: CompareScreen.of(user.desk).job.latest.done)
+        await user.until(lambda: CompareScreen.of(user.app_state).job.latest.done)
         await user.press("space")
         await user.sees("stopped at")
         assert "±" in user.text
@@ -125,7 +125,16 @@ async def test_every_key_at_every_size():
         await finished(user)
         for size in ((80, 23), (56, 18), (20, 5), (1, 1)):
             await user.pilot.resize_terminal(*size)
-            for key in ("v", "v", "g", *(entry.keys[0] for entry in ACTIONS[:-1])):
+            for key in (
+                "v",
+                "v",
+                "g",
+                *(
+                    entry.keys[0]
+                    for entry in COMMANDS
+                    if "compare" in entry.modes and entry.action and "ctrl+q" not in entry.keys
+                ),
+            ):
                 await user.press(key)
                 for way_back in ("escape", "c"):
                     if not isinstance(user.app.screen, CompareScreen):

@@ -14,16 +14,17 @@ from scipy import stats
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.api.comparing import compare, prepare_plan
 from rltui.errors import RltuiError
-from rltui.exact.evaluation import start_value
-from rltui.experiments import lanes
-from rltui.experiments.export import as_fields, compare_command
-from rltui.experiments.running import Interrupted, run_plan
-from rltui.experiments.tally import Moments
+from rltui.evaluation.evaluator import Evaluator
+from rltui.experiments import pool as lanes
+from rltui.experiments.aggregate import Moments
+from rltui.experiments.runner import Interrupted, run_plan
+from rltui.exports.comparison import as_fields, compare_command
 from rltui.files import json_text
-from rltui.runs.loop import Until
-from rltui.runs.run import Run
-from rltui.runs.truth import Question, follows_best_actions
-from rltui.worlds.opening import open_world, parse_world
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.run.stop import StopCondition
+from rltui.solvers.policy_evaluation import start_value
+from rltui.worlds.io.opening import open_world, parse_world
 from tests.experiments.agents import TARGET, written
 
 GRIDWORLD = open_world("gridworld").world
@@ -35,7 +36,7 @@ ONE_WAY = parse_world(
 
 def alone(name, seed, **given):
     algorithm = find_algorithm(name)
-    return Run(GRIDWORLD, algorithm, algorithm.configure({"seed": seed, **given}))
+    return Run(RunSpec(GRIDWORLD, algorithm, algorithm.configure({"seed": seed, **given})))
 
 
 def without_time(comparison):
@@ -48,10 +49,10 @@ def test_every_number_is_that_of_the_runs_taken_alone():
     ).results
     runs = [alone("q-learning", seed, alpha=0.5) for seed in range(40, 46)]
     for run in runs:
-        run.advance(until=Until(episodes=60))
+        run.advance(stop=StopCondition(episodes=60))
     returns = np.array([run.engine.curve().returns for run in runs])
     estimates = [run.engine.estimate() for run in runs]
-    truth = Question.of(runs[0].engine).answer()
+    truth = Evaluator.of(runs[0].engine)
     misses = np.array([(estimate.values - truth.values)[truth.counted] for estimate in estimates])
 
     assert result.runs["steps"].tolist() == [run.engine.steps for run in runs]
@@ -69,10 +70,10 @@ def test_steps_to_optimal_is_when_the_policy_last_became_so():
     (result,) = compare("gridworld", "q-learning", runs=4, episodes=80, checks=80, jobs=1).results
     for seed, reported in enumerate(result.runs["steps_to_optimal"]):
         run, since = alone("q-learning", seed), math.inf
-        truth = Question.of(run.engine).answer()
+        truth = Evaluator.of(run.engine)
         for episodes in range(1, 81):
-            run.advance(until=Until(episodes=episodes))
-            optimal = follows_best_actions(run.engine, truth)
+            run.advance(stop=StopCondition(episodes=episodes))
+            optimal = truth.is_optimal(run.engine, run.engine.estimate())
             since = min(since, run.engine.steps) if optimal else math.inf
         assert reported == since
     assert result.optimal_share > 0
@@ -100,7 +101,7 @@ def test_results_do_not_depend_on_who_did_the_work(monkeypatch, tmp_path):
     """The thread here is held back until a helper process has done some of it."""
     plan, _ = prepare_plan("frozen-lake", [*PAIR, str(written(tmp_path))], runs=12, episodes=30)
     expected = without_time(run_plan(plan, jobs=1))
-    serve, helped = lanes.Lanes._serve, []
+    serve, helped = lanes.LocalPool._serve, []
 
     def taking_turns(self, work):
         if hasattr(work, "func"):
@@ -109,7 +110,7 @@ def test_results_do_not_depend_on_who_did_the_work(monkeypatch, tmp_path):
             return serve(self, work)
         serve(self, lambda jobs: (work(jobs), helped.append(jobs))[0])
 
-    monkeypatch.setattr(lanes.Lanes, "_serve", taking_turns)
+    monkeypatch.setattr(lanes.LocalPool, "_serve", taking_turns)
     monkeypatch.setattr(lanes, "START_SECONDS", 1e-9)
     assert without_time(run_plan(plan, jobs=2)) == expected
     with pytest.raises(ChildProcessError):
@@ -194,7 +195,8 @@ def test_sweeping_a_rule_measures_each_variant_against_its_own_truth():
     )
     assert [result.optimal_value for result in found.results] == [4.75, 4.75, 10, 10]
     assert [result.mean("rms_error")[0] == 0 for result in found.results] == [False, True, False, True]
-    assert found.best(found.measure("error")).variant.swept["alpha"] == 1
+    assert found.leader(found.measure("error")).variant.swept["alpha"] == 1
+    assert found.best() is None and "different discounts" in found.why_no_best()
 
 
 def test_settings_go_only_to_those_that_use_them():

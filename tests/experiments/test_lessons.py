@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rltui.experiments.running import run_plan
-from rltui.lessons.reading import all_lessons
-from rltui.runs.loop import Until
-from rltui.tui.commands import command_for
-from rltui.tui.compare.screen import CompareScreen
-from rltui.tui.lessons import page_lines
-from rltui.views.palette import Palette
+from rltui.experiments.runner import run_plan
+from rltui.lessons import all_lessons
+from rltui.render.palette import Palette
+from rltui.run.stop import StopCondition
+from rltui.tui.keymap import command_for
+from rltui.tui.panes.status import page_lines
+from rltui.tui.screens.compare import CompareScreen
 from tests.tui.driving import using
 
 LESSONS = all_lessons()
@@ -21,13 +21,13 @@ UP, DOWN, LEFT, RIGHT = range(4)
 
 def played(name, page, steps=10**6, episodes=10**6):
     run = LESSONS[name].setup_of(page - 1).job().run()
-    run.advance(steps, Until(episodes=episodes, settled=True))
+    run.advance(steps, StopCondition(episodes=episodes, converged=True))
     return run.engine
 
 
 def compared(name, runs=None):
     page = LESSONS[name].pages[-1]
-    plan = page.outline().plan(page.job().world)
+    plan = page.experiment().plan(page.job().world)
     return run_plan(replace(plan, runs=runs or plan.runs), jobs=1).results
 
 
@@ -59,10 +59,10 @@ def test_discount():
     assert (arrows(short, 1, 3), short.episodes, arrows(long, 1, 3), long.episodes) == ([UP], 9, [LEFT], 37)
     assert long.estimate().values[1] == pytest.approx(24.4, abs=0.05)
     run = LESSONS["discount"].pages[2].job().run()
-    run.advance(until=Until(settled=True))
+    run.advance(stop=StopCondition(converged=True))
     assert arrows(run.engine, 2, 2) == [LEFT]
     run.change(run.engine.world.with_rules({"gamma": 0.9}), run.engine.settings)
-    run.advance(until=Until(settled=True))
+    run.advance(stop=StopCondition(converged=True))
     assert arrows(run.engine, 2, 2) == [UP]
 
 
@@ -165,5 +165,5 @@ async def test_a_lesson_asks_before_it_drops_an_edit():
         await user.press("i", "right", "#", "i", "l", "enter")
         assert "Unsaved changes" in user.text
         await user.press("escape")
-        assert user.desk.document.unsaved
+        assert user.app_state.document.unsaved
         assert "Bellman" not in user.text

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from rltui.algorithms.user import load_algorithm
+from rltui.algorithms.user.loading import load_algorithm
 from rltui.errors import RltuiError
-from rltui.runs.loop import Until
-from rltui.runs.narration import narrate
-from rltui.runs.run import Diverged, Run
-from rltui.worlds.opening import open_world, parse_world
+from rltui.evaluation.narration import narrate
+from rltui.run.run import Diverged, Run
+from rltui.run.spec import RunSpec
+from rltui.run.stop import StopCondition
+from rltui.worlds.io.opening import open_world, parse_world
 from tests.experiments.agents import EXAMPLES, SARSA, TARGET, agent, written
 
 CORRIDOR = parse_world("step_reward = 0\nmap = 'S.G'\n[tiles]\nG = { reward = 1, terminal = true }")
@@ -15,7 +16,7 @@ UPDATE = "        self.q[state, action] +="
 
 
 def started(algorithm, world=GRIDWORLD, **settings):
-    return Run(world, algorithm, algorithm.configure(settings))
+    return Run(RunSpec(world, algorithm, algorithm.configure(settings)))
 
 
 def test_the_template_learns_and_explains_with_the_settings_given(tmp_path):
@@ -58,7 +59,7 @@ def test_a_changed_setting_applies_from_the_next_step(tmp_path):
 
 def test_states_that_offer_different_actions(tmp_path):
     run = started(agent(tmp_path), open_world("maximization-bias").world, epsilon=1)
-    run.advance(until=Until(episodes=200))
+    run.advance(stop=StopCondition(episodes=200))
     assert np.isnan(run.engine.estimate().q[0, 2:]).all()
     assert run.engine.estimate().q[1].all()
 

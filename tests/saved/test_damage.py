@@ -7,9 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rltui.api.job import prepare
+from rltui.api.sources import open_run
 from rltui.errors import RltuiError
-from rltui.runs.saved import Saved, load_run, save_run
+from rltui.run.storage.reading import SavedRun, load_run
+from rltui.run.storage.writing import write_run
 
 QUICK = settings(
     derandomize=True,
@@ -21,7 +22,7 @@ QUICK = settings(
 
 @pytest.fixture
 def run():
-    run = prepare("gridworld").run()
+    run = open_run("gridworld")[0]
     run.drive(["down"])
     run.advance(100)
     run.change(run.engine.world, {**run.engine.settings, "alpha": 0.5})
@@ -31,7 +32,7 @@ def run():
 
 @pytest.fixture
 def file(run, tmp_path):
-    save_run(run, tmp_path / "a.run")
+    write_run(run, tmp_path / "a.run")
     return tmp_path / "a.run"
 
 
@@ -60,7 +61,7 @@ def test_any_changed_byte_or_cut_is_refused(file, share, flip, cut):
 
 
 def test_a_newer_format_is_told_from_damage(file):
-    file.write_bytes(b"rltui saved run, format 2\nanything at all")
+    file.write_bytes(b"rltui saved run, format 99\nanything at all")
     with pytest.raises(RltuiError, match=r"newer rltui.*upgrade"):
         load_run(file)
 
@@ -95,14 +96,14 @@ def test_any_edit_of_the_header_gives_a_run_or_a_message(file, data, value):
         lambda items: items.update(q=items["q"].astype(np.float32)),
         lambda items: items.update(steps=items["steps"][:5]),
         lambda items: items.pop("visits"),
-        lambda items: items["agent"]["place"].fill(26),
+        lambda items: items["agent"]["env_state"].fill(26),
         lambda items: items["agent"]["action"].fill(4),
         lambda items: items["curves.merges"].fill(-1),
     ],
 )
 def test_arrays_that_the_loop_would_overrun_are_refused(run, tmp_path, spoil):
-    spoil(run.engine.memory.items)
-    save_run(run, tmp_path / "a.run")
+    spoil(run.engine.state.items)
+    write_run(run, tmp_path / "a.run")
     with pytest.raises(RltuiError, match="damaged"):
         load_run(tmp_path / "a.run")
 
@@ -121,13 +122,13 @@ def test_sizes_are_bounded_before_decompressing(file, stated, cause):
 
 def test_settings_and_arrays_may_come_and_go_between_versions(run, file):
     def edit(header):
-        header["versions"]["rltui"] = "0.0"
+        header["versions"]["the algorithm"] = "0"
         now = header["now"]
         del now["settings"]["epsilon"], now["memory"]["visits"]
         now["settings"]["retired"], now["memory"]["retired"] = 1, now["memory"]["q"]
         now["memory"]["updates"] = now["memory"]["q"]
 
-    loaded, remarks = Saved(edited(file, edit)).restore()
+    loaded, remarks = SavedRun(edited(file, edit)).restore()
     assert loaded.engine.settings == run.engine.settings
     assert remarks[0] == "updates no longer fits, and starts afresh"
     run.advance(50)
@@ -144,5 +145,5 @@ def test_a_failed_save_leaves_the_old_file(run, file, monkeypatch):
     monkeypatch.setattr("os.fsync", full)
     run.advance(10)
     with pytest.raises(RltuiError, match="No space"):
-        save_run(run, file)
+        write_run(run, file)
     assert (file.read_bytes(), list(file.parent.iterdir())) == (before, [file])

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.api.job import prepare
+from rltui.api.sources import open_run
 from rltui.errors import RltuiError
-from rltui.runs.run import Diverged
-from rltui.runs.saved import load_run, save_run
+from rltui.run.run import Diverged
+from rltui.run.storage.reading import load_run
+from rltui.run.storage.writing import write_run
 
 FORK = """
 start = "a"
@@ -39,17 +40,17 @@ def whole_numbers(items):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(("name", "given"), CASES)
 def test_any_index_is_refused_or_safe_to_follow(name, given, tmp_path, monkeypatch):
-    monkeypatch.setattr("rltui.runs.engine.specialise", lambda loop, *examples: loop)
+    monkeypatch.setattr("rltui.run.engine.specialise", lambda loop, *examples: loop)
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
     (fork := tmp_path / "fork.toml").write_text(FORK)
-    run = prepare("t-maze" if "observe" in given else fork, name, **given).run()
+    run = open_run("t-maze" if "observe" in given else fork, name, **given)[0]
     run.advance(12)
     rng, opened, refused = np.random.default_rng(0), 0, 0
-    for column in whole_numbers(run.engine.memory.items):
+    for column in whole_numbers(run.engine.state.items):
         for value in (-99, 0, 2, 10**4):
             before = column.copy()
             column.flat[rng.integers(min(column.size, 12), size=3)] = np.array(value).astype(column.dtype)
-            save_run(run, tmp_path / "a.run")
+            write_run(run, tmp_path / "a.run")
             column[...] = before
             try:
                 loaded = load_run(tmp_path / "a.run")

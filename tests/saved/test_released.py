@@ -1,10 +1,15 @@
 """Files written by released versions. They must open for ever: never write them again."""
 
+import json
 from pathlib import Path
 
+import pytest
 from pytest import approx
 
-from rltui.runs.saved import load_run
+import rltui
+from rltui.api.sources import open_run
+from rltui.evaluation.narration import narrate
+from rltui.run.storage.reading import SavedRun, load_run
 
 
 def test_format_1():
@@ -16,3 +21,34 @@ def test_format_1():
     assert (engine.curve().returns.tolist(), engine.curve().lengths.tolist()) == ([1, 1], [2, 2])
     run.drive(["right", "right"])
     assert (engine.episodes, engine.estimate().values[:2].tolist()) == (3, approx([0.45, 0.875]))
+
+
+FOLDER = Path(__file__).with_name("released")
+# What format 1's own release had after 10 and 43 steps, where it saved, and after going on to 90.
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_format_1_of_every_algorithm(name):
+    run, remarks = SavedRun(FOLDER / f"{name}.run").restore()
+    engine, expected = run.engine, EXPECTED[name]
+    tolerance = 1e-3 if engine.algorithm.family == "Deep" else 1e-9
+    settings = json.loads(json.dumps(engine.settings))
+    assert {key: settings[key] for key in expected["settings"]} == expected["settings"] | (
+        {"support": "given"} if name == "rainbow" else {}
+    )
+    assert engine.curve().returns.tolist() == expected["returns"]
+    assert narrate(engine) and not any("afresh" in remark for remark in remarks)
+    for step in (43, 90) if remarks else (43, 90, 10):  # Under another numpy or numba it cannot rewind.
+        run.seek(step)
+        assert engine.estimate().values == approx(expected["values"][str(step)], abs=tolerance)
+
+
+def test_a_comment_does_not_end_rewinding(tmp_path):
+    agent = tmp_path / "agent.py"
+    agent.write_text((Path(__file__).parents[2] / "examples" / "template.py").read_text())
+    rltui.train("gridworld", agent, steps=50, save=tmp_path / "a.run")
+    agent.write_text("# A comment.\n" + agent.read_text())
+    run, opened = open_run(tmp_path / "a.run", agent)
+    run.seek(10)
+    assert (run.engine.steps, opened.notes) == (10, ())

@@ -6,15 +6,17 @@ import numpy as np
 import pytest
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.api.job import load, prepare
+from rltui.api.sources import load, open_run
 from rltui.errors import RltuiError
-from rltui.runs.saved import Saved, is_saved_run, load_run, save_run
-from rltui.worlds.editing import paint
+from rltui.run.storage.container import is_saved_run
+from rltui.run.storage.reading import SavedRun, load_run
+from rltui.run.storage.writing import write_run
+from rltui.worlds.grid.editing import paint
 
 
 def fields(run):
     """Every number in memory. Padding between fields, and a stack's spare room, mean nothing."""
-    items = run.engine.memory.items
+    items = run.engine.state.items
     found = {"rng": run.engine.rng.bit_generator.state}
     for name, item in items.items():
         item = item[: items[f"{name}.size"][0]] if f"{name}.size" in items else item
@@ -24,7 +26,7 @@ def fields(run):
 
 
 def reloaded(run, tmp_path):
-    assert save_run(run, tmp_path / "a.run") == ()
+    assert write_run(run, tmp_path / "a.run") == ()
     return load_run(tmp_path / "a.run")
 
 
@@ -35,12 +37,12 @@ def test_every_algorithm_resumes_and_rewinds_bit_for_bit(name, tmp_path, monkeyp
     if algorithm.extra and not find_spec(algorithm.extra):
         pytest.skip(f"needs {algorithm.extra}")
     if algorithm.family != "Deep":  # Compiling them all takes a minute, and what is saved is the same.
-        monkeypatch.setattr("rltui.runs.engine.specialise", lambda loop, *examples: loop)
+        monkeypatch.setattr("rltui.run.engine.specialise", lambda loop, *examples: loop)
     small = {"hidden": (4,), "batch": 2, "buffer": 16, "units": 4, "history": 2, "atoms": 3}
     given = {
         key: value for key, value in small.items() if key in algorithm.changed(algorithm.configure() | small)
     }
-    run = prepare("frozen-lake", name, **given).run()
+    run = open_run("frozen-lake", name, **given)[0]
     run.advance(7)
     early = fields(run)
     run.advance(13)
@@ -54,7 +56,7 @@ def test_every_algorithm_resumes_and_rewinds_bit_for_bit(name, tmp_path, monkeyp
 
 
 def test_arrays_that_a_setting_resizes(tmp_path):
-    run = prepare("frozen-lake", "dqn", hidden=4, batch=2, buffer=16).run()
+    run = open_run("frozen-lake", "dqn", hidden=4, batch=2, buffer=16)[0]
     run.advance(30)
     run.change(run.engine.world, {**run.engine.settings, "buffer": 8, "batch": 4})
     run.advance(30)
@@ -67,7 +69,7 @@ def test_arrays_that_a_setting_resizes(tmp_path):
 
 def eventful_run():
     """A run with a move by hand, an edit and a setting that brings new arrays; and its memory on the way."""
-    run, seen = prepare("gridworld", "q-learning", slip=0.2, seed=5).run(), {}
+    run, seen = open_run("gridworld", "q-learning", slip=0.2, seed=5)[0], {}
     engine = run.engine
     for event in (
         lambda: run.drive(["down", "right"]),
@@ -87,10 +89,10 @@ def eventful_run():
 
 def test_the_past_with_its_events_comes_back(tmp_path):
     run, seen = eventful_run()
-    run.distances = [(0, 3.5), (2000, 1.25)]
+    run.rms_errors = [(0, 3.5), (2000, 1.25)]
     loaded = reloaded(run, tmp_path)
     assert loaded.timeline.events == run.timeline.events
-    assert loaded.distances == run.distances
+    assert loaded.rms_errors == run.rms_errors
     for step in reversed(seen):
         loaded.seek(step)
         assert fields(loaded) == seen[step]
@@ -107,7 +109,7 @@ def test_a_run_saved_while_rewound_keeps_its_future(tmp_path):
 
 @pytest.mark.parametrize("world", ["two-state", "key-door", "blocking-maze", "bandit", "gym:Taxi-v4"])
 def test_any_kind_of_world_is_in_the_file(world, tmp_path):
-    run = prepare(world).run()
+    run = open_run(world)[0]
     run.advance(1500)
     loaded = reloaded(run, tmp_path)
     assert loaded.engine.world == load(world)
@@ -117,9 +119,9 @@ def test_any_kind_of_world_is_in_the_file(world, tmp_path):
 
 
 def test_notes_and_counts_are_read_without_building_the_run(tmp_path):
-    run = prepare("cliff", "sarsa").run()
-    save_run(run, tmp_path / "x", {"layout": "é.toml", "unsaved": True})
-    saved = Saved(tmp_path / "x")
+    run = open_run("cliff", "sarsa")[0]
+    write_run(run, tmp_path / "x", {"layout": "é.toml", "unsaved": True})
+    saved = SavedRun(tmp_path / "x")
     assert (saved.notes, saved.algorithm_name, saved.steps) == (
         {"layout": "é.toml", "unsaved": True},
         "sarsa",
@@ -136,9 +138,9 @@ def test_notes_and_counts_are_read_without_building_the_run(tmp_path):
 
 def test_other_versions_go_on_without_a_past(tmp_path, monkeypatch):
     run, _ = eventful_run()
-    save_run(run, tmp_path / "a.run")
-    monkeypatch.setattr("rltui.runs.saved.reading.versions", lambda algorithm: {"numba": "99"})
-    loaded, remarks = Saved(tmp_path / "a.run").restore()
+    write_run(run, tmp_path / "a.run")
+    monkeypatch.setattr("rltui.run.storage.reading.replay_versions", lambda algorithm: {"numba": "99"})
+    loaded, remarks = SavedRun(tmp_path / "a.run").restore()
     assert "another version of numba" in remarks[0]
     assert (loaded.engine.world, loaded.engine.settings) == (run.engine.world, run.engine.settings)
     np.testing.assert_array_equal(loaded.engine.estimate().q, run.engine.estimate().q)
@@ -172,9 +174,9 @@ class Agent:
 def users_run(tmp_path, other):
     file = tmp_path / "mine.py"
     file.write_text(AGENT.replace("OTHER", other))
-    run = prepare("gridworld", file).run()
+    run = open_run("gridworld", file)[0]
     run.advance(40)
-    return run, save_run(run, tmp_path / "a.run")
+    return run, write_run(run, tmp_path / "a.run")
 
 
 def test_a_users_algorithm_runs_only_when_named(tmp_path):
@@ -184,7 +186,7 @@ def test_a_users_algorithm_runs_only_when_named(tmp_path):
         load_run(tmp_path / "a.run")
     assert load(tmp_path / "a.run") == load("gridworld")
     assert not (tmp_path / "mine.py.ran").exists()
-    loaded = prepare(tmp_path / "a.run", tmp_path / "mine.py").run()
+    loaded = open_run(tmp_path / "a.run", tmp_path / "mine.py")[0]
     for step in (80, 20):
         run.seek(step)
         loaded.seek(step)
@@ -194,7 +196,7 @@ def test_a_users_algorithm_runs_only_when_named(tmp_path):
 def test_what_only_code_can_make_is_left_out_and_named(tmp_path):
     run, remarks = users_run(tmp_path, "defaultdict(lambda: 3)")
     assert "self.other is not saved" in remarks[0]
-    job = prepare(tmp_path / "a.run", tmp_path / "mine.py")
-    assert remarks[0] in job.opened.notes
-    assert job.run().engine.method.agent.other["new"] == 3
-    np.testing.assert_array_equal(job.run().engine.estimate().q, run.engine.estimate().q)
+    loaded, opened = open_run(tmp_path / "a.run", tmp_path / "mine.py")
+    assert remarks[0] in opened.notes
+    assert loaded.engine.method.agent.other["new"] == 3
+    np.testing.assert_array_equal(loaded.engine.estimate().q, run.engine.estimate().q)

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
-from rltui.api.job import prepare
+from rltui.api.sources import open_run
 from rltui.tui.app import RltuiApp
 from rltui.tui.document import Document
 
@@ -16,11 +16,11 @@ PATIENCE = 180
 
 class User:
     def __init__(self, app, pilot):
-        self.app, self.pilot, self.desk = app, pilot, app.desk
+        self.app, self.pilot, self.app_state = app, pilot, app.app_state
 
     @property
     def snapshot(self):
-        return self.desk.snapshot
+        return self.app_state.snapshot
 
     @property
     def rows(self):
@@ -48,7 +48,8 @@ class User:
 
     async def settle(self):
         await self.pilot.pause(0)
-        app, worker = self.app, self.desk.worker  # After a key that quits, no snapshot need come.
+        await self.until(lambda: self.app.return_code == 0 or self.app.input._unfinished_tasks == 0)
+        app, worker = self.app, self.app_state.worker  # After a key that quits, no snapshot need come.
         await self.until(lambda: app.return_code == 0 or self.snapshot.commands_done == worker.commands_sent)
 
     async def until(self, condition):
@@ -63,7 +64,7 @@ class User:
         await self.until(lambda: text in self.text)
 
     async def solved(self):
-        await self.until(lambda: self.snapshot.answer)
+        await self.until(lambda: self.snapshot.evaluator)
 
     async def set(self, label, text):
         await self.press("p")
@@ -81,8 +82,8 @@ class User:
 
 @asynccontextmanager
 async def using(world="gridworld", algo=None, size=(80, 24), **options):
-    job = prepare(world, algo, **options)
-    app = RltuiApp(Document.of(job.origin), job.run())
+    run, opened = open_run(world, algo, **options)
+    app = RltuiApp(Document(opened, run.engine.world), run)
     async with app.run_test(size=size) as pilot:
         user = User(app, pilot)
         await user.sees("step " if size[0] > 55 else "small")

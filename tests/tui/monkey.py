@@ -10,9 +10,9 @@ from collections import Counter
 from textual import events
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.tui.commands import COMMANDS
 from rltui.tui.dialogs import Dialog
-from rltui.worlds.bundled import bundled_names
+from rltui.tui.keymap import COMMANDS
+from rltui.worlds.io.opening import bundled_names
 from tests.tui.driving import using
 
 MOVING = ["up", "down", "left", "right", "enter", "tab", "escape"]
@@ -54,7 +54,7 @@ async def monkey(count, seed, algorithms):
     """Returns how many events each kind of screen, and each algorithm, was given."""
     rng, seen, done = random.Random(seed), Counter(), 0
     async with using(rng.choice(bundled_names())) as user:
-        app, worker = user.app, user.desk.worker
+        app, worker = user.app, user.app_state.worker
         app.exit = lambda *_, **__: None
         while done < count:
             posted = await gesture(user, rng, algorithms)

@@ -5,8 +5,8 @@ import pytest
 from textual import events
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.worlds.board import rows_text
-from rltui.worlds.opening import open_world
+from rltui.worlds.grid.board import rows_text
+from rltui.worlds.io.opening import open_world
 from tests.tui.driving import using
 
 LAYOUT = "# My world\ngamma = 0.8  # patient\nmap = '''\nS...\n....\n...G\n'''\n"
@@ -67,7 +67,7 @@ async def test_a_tiles_reward_changes_the_exact_answer(layout):
         await user.press("i", *"jjlll", "t")
         await user.type("5")
         await user.solved()
-        assert user.snapshot.truth.solution.start_value == pytest.approx(5 * 0.8**4)
+        assert user.snapshot.reference.solution.start_value == pytest.approx(5 * 0.8**4)
 
 
 async def test_resizing_restarts_and_undoing_it_brings_the_run_back(layout):
@@ -104,7 +104,7 @@ async def test_painted_arrows_are_the_policy_that_is_evaluated(tmp_path):
     async with using(path, "td0") as user:
         await user.press("i", ">", "right", ">")
         await user.solved()
-        assert user.snapshot.truth.solution.start_value == pytest.approx(-1 + 0.9 * 10)
+        assert user.snapshot.reference.solution.start_value == pytest.approx(-1 + 0.9 * 10)
         await user.press("u", "u")
         assert user.snapshot.settings["policy"] == "random"
 
@@ -113,9 +113,9 @@ async def test_an_arrow_painted_while_the_algorithm_is_being_changed_is_dropped(
     async with using(algo="td0") as user:
         await user.press("i")
         held = threading.Event()
-        user.desk.send(lambda session: (held.wait(), session.set_algorithm(CATALOGUE["sarsa"])))
+        user.app_state.send(lambda session: (held.wait(), session.set_algorithm(CATALOGUE["sarsa"])))
         user.post(">")
-        await user.until(lambda: user.desk.brush == ">")
+        await user.until(lambda: user.app_state.brush == ">")
         held.set()
         await user.settle()
         assert "Sarsa" in user.rows[0]
@@ -189,4 +189,4 @@ async def test_the_form_takes_a_policy_by_its_file(tmp_path, monkeypatch):
     async with using("row.txt", "td0") as user:
         await user.set("policy", "way.txt")
         await user.solved()
-        assert user.snapshot.truth.solution.start_value == pytest.approx(-1 + 0.9 * 10)
+        assert user.snapshot.reference.solution.start_value == pytest.approx(-1 + 0.9 * 10)

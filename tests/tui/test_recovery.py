@@ -1,17 +1,16 @@
 import pytest
 
-from rltui.api.job import prepare
+from rltui.api.sources import open_run
 from rltui.errors import RltuiError
 from rltui.tui.document import Document
 from rltui.tui.recovery import Recovery
-from rltui.worlds.editing import paint
+from rltui.worlds.grid.editing import paint
 
 
 def work(steps):
-    job = prepare("gridworld")
-    run = job.run()
+    run, opened = open_run("gridworld")
     run.advance(steps)
-    return Document.of(job.origin), run
+    return Document(opened), run
 
 
 def test_two_instances_keep_their_own_work_and_a_live_one_is_never_offered():
@@ -42,3 +41,20 @@ def test_an_unwritable_home_is_named(monkeypatch, tmp_path):
     assert Recovery().orphans() == []
     with pytest.raises(RltuiError, match="cannot write"):
         Recovery().save(*work(1))
+
+
+def test_the_flags_of_a_recovered_run_are_still_in_its_command():
+    run, opened = open_run("gridworld", gamma=0.5, start="4,0")
+    run.advance(3)
+    first = Recovery()
+    first.save(Document(opened, run.engine.world), run)
+    first._lock.close()
+    back = Recovery().take(Recovery().orphans()[0], None)
+    assert "gridworld --start 4,0 --gamma 0.5 " in back.run.command(back.document.opened)[0]
+
+
+def test_the_last_run_that_was_quit_can_be_recovered():
+    for steps in (5, 9):
+        Recovery().keep_as_last(*work(steps))
+    (path,) = Recovery().orphans()
+    assert Recovery().take(path, None).run.engine.steps == 9

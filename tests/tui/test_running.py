@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rltui.api.job import prepare
+import rltui
+from rltui.api.sources import open_run
 from tests.tui.driving import using
 
 CORRIDOR = "step_reward = 0\nmap = 'S.G'\n[tiles]\nG = { reward = 1, terminal = true }\n"
@@ -38,7 +39,7 @@ async def test_the_first_screen_is_complete_and_says_what_to_press(size):
 
 
 async def test_the_app_gives_the_table_of_one_call_and_back_then_forward_restores_it():
-    run = prepare("frozen-lake", initial_value=1, seed=3).run()
+    run = open_run("frozen-lake", initial_value=1, seed=3)[0]
     run.advance(25)
     async with using("frozen-lake", initial_value=1, seed=3) as user:
         await user.press(*"s" * 25)
@@ -57,7 +58,7 @@ async def test_running_at_full_speed_matches_one_call():
         await user.until(lambda: user.snapshot.steps > 100_000)
         assert "running" in user.text
         await user.press("space")
-        run = prepare("cliff").run()
+        run = open_run("cliff")[0]
         run.advance(user.snapshot.steps)
         assert f"step {run.engine.steps:,}" in user.text and "paused" in user.text
         assert np.array_equal(user.snapshot.estimate.q, run.engine.estimate().q)
@@ -105,10 +106,10 @@ async def test_sarsa_is_scored_against_the_best_epsilon_greedy_policy_until_swit
     async with using("cliff", "sarsa") as user:
         await user.press("v", "v", "v")
         await user.sees("Error against best ε-greedy")
-        assert not user.snapshot.truth.solution.best[2 * 12 + 3, 3]  # It keeps off the edge.
+        assert not user.snapshot.reference.solution.best[2 * 12 + 3, 3]  # It keeps off the edge.
         await user.press("*")
         await user.sees("Error against Q*")
-        assert user.snapshot.truth.solution.start_value == pytest.approx(-13)
+        assert user.snapshot.reference.solution.start_value == pytest.approx(-13)
 
 
 async def test_a_setting_applies_live_and_a_bad_one_keeps_the_old_value():
@@ -151,15 +152,15 @@ async def test_run_until_a_cell_a_reward_and_an_optimal_policy():
     async with using() as user:
         await user.press("f", "c")
         await user.type("1,1")
-        assert "no move ends in (1,1)" in user.text
+        assert "no move ever ends in (1,1)" in user.text
         await user.type("2,4")
         await user.sees("Stopped on entering (2,4)")
         await user.press("f", "r")
         await user.type("10")
         await user.sees("Stopped on entering (4,4): reward 10")
         await user.press("f", "o")
-        await user.sees("takes only best actions")
-        assert user.snapshot.review.greedy.value == pytest.approx(10 * 0.9**7 - (1 - 0.9**7) / 0.1)
+        await user.sees("takes the greedy policy is optimal")
+        assert user.snapshot.greedy.value == pytest.approx(10 * 0.9**7 - (1 - 0.9**7) / 0.1)
 
 
 async def test_jumping_to_an_earlier_episode():
@@ -185,8 +186,8 @@ async def test_an_unreachable_goal_is_diagnosed(tmp_path):
     async with using(path) as user:
         await user.solved()
         await user.press("s")
-        assert "reach" in user.snapshot.review.diagnoses[0].problem
-        assert user.snapshot.review.diagnoses[0].problem[:30] in user.text
+        assert "reach" in user.snapshot.diagnoses[0].problem
+        assert user.snapshot.diagnoses[0].problem[:30] in user.text
 
 
 async def test_names_from_a_file_stay_text(tmp_path):
@@ -242,5 +243,32 @@ async def test_space_breaks_into_a_users_endless_loop(tmp_path):
         await user.until(lambda: re.search(r"Working: [2-9] s; space stops your code", user.text))
         await user.press("space")
         assert f"line {len(template.splitlines()) + 1}" in user.text and "endless loop" in user.text
-        assert user.desk.worker.session.engine.source.agent["state"] != 0
+        assert user.app_state.worker.session.engine.source.agent["state"] != 0
         assert user.snapshot.steps > 0 and not user.snapshot.running
+
+
+async def test_opening_another_world_or_a_lesson_can_be_undone_and_redone():
+    async with using("cliff") as user:
+        await user.press("s", "s", "s", "o")
+        await user.type("windy")
+        assert (user.snapshot.world.name, user.snapshot.steps) == ("windy", 0)
+        await user.press("l", "enter", "u")
+        assert (user.app_state.document.source, user.snapshot.steps) == ("cliff", 3)
+        await user.press("U")
+        assert user.app_state.document.source != "cliff" and user.snapshot.steps == 0
+
+
+async def test_a_modifier_alone_leaves_the_notice():
+    async with using() as user:
+        await user.press("b", "left_shift")
+        assert "beginning of the run" in user.text
+
+
+async def test_a_flag_stays_out_of_the_file_and_its_line_ends_stay_in(tmp_path):
+    (path := tmp_path / "f.toml").write_bytes(b"gamma = 0.8\r\nmap = 'S..G'\r\n")
+    async with using(str(path), gamma=0.5) as user:
+        await user.press("i", "right", "H", "w")
+        await user.sees("without --gamma 0.5")
+        assert user.snapshot.world.gamma == 0.5 and not user.app_state.document.unsaved
+    assert rltui.load(path).gamma == 0.8 and rltui.load(path).cells[0, 1] == "H"
+    assert path.read_bytes().count(b"\n") == path.read_bytes().count(b"\r\n")

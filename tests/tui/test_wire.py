@@ -4,7 +4,7 @@ import pyte
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rltui.tui.wire import Wire
+from rltui.tui.terminal.frame_diff import FrameDiff
 
 WIDTH, HEIGHT = 24, 4
 STYLES = ["", "1", "38;5;24;48;5;17", "1;38;2;1;2;3;48;2;40;5;90", "7;31;44", "4;97;101"]
@@ -31,7 +31,7 @@ def shown(text):
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.lists(spans, min_size=1, max_size=8), max_size=6), st.sampled_from([1, 40, math.inf]))
 def test_a_terminal_ends_up_as_if_sent_every_frame_whole(frames, limit):
-    wire, sent = Wire(ascii_only=False), ""
+    wire, sent = FrameDiff(ascii_only=False), ""
     for parts in frames:
         wire.take(frame(parts))
         sent += wire.drain(limit)
@@ -40,7 +40,7 @@ def test_a_terminal_ends_up_as_if_sent_every_frame_whole(frames, limit):
 
 
 def test_only_the_difference_is_sent_and_the_status_line_goes_first():
-    wire = Wire(ascii_only=False)
+    wire = FrameDiff(ascii_only=False)
     wire.take("\x1b[1;1Hstep 10\x1b[2;1Hother")
     wire.drain(math.inf)
     wire.take("\x1b[1;1Hstep 10\x1b[2;1Hother")
@@ -50,6 +50,6 @@ def test_only_the_difference_is_sent_and_the_status_line_goes_first():
 
 
 def test_ascii_keeps_every_column_in_its_place():
-    wire = Wire(ascii_only=True)
+    wire = FrameDiff(ascii_only=True)
     wire.take("\x1b[1;1H╭─ γ ← é字│")
     assert wire.drain(math.inf) == "\x1b[1;1H+- g < e??|"

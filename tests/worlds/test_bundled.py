@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rltui.worlds.bundled import bundled_names
-from rltui.worlds.opening import open_world, parse_world
+from rltui.worlds.io.opening import bundled_names, open_world, parse_world
 from tests.worlds.dense import optimal_values, policy_values, shortest_path
 
 KNOWN = json.loads(Path(__file__).with_name("known_values.json").read_text())
@@ -36,7 +35,7 @@ def test_two_state():
 def test_maximization_bias():
     world = open_world("maximization-bias").world
     assert world.states == ("A", "B", "end")
-    assert world.mdp().choices.tolist() == [2, 10, 1]
+    assert world.mdp().n_actions.tolist() == [2, 10, 1]
     assert world.mdp().noise.tolist() == [0, 0] + [1] * 10
     assert optimal_values(world) == pytest.approx([0, -0.1, 0])
 
@@ -56,7 +55,7 @@ def test_is_described_and_survives_writing_and_pickling(name):
 
 def test_opening_imports_nothing_heavy():
     code = (
-        "import sys; from rltui.worlds.opening import open_world; open_world('cliff').world.mdp();"
+        "import sys; from rltui.worlds.io.opening import open_world; open_world('cliff').world.mdp();"
         "print(*{'numba', 'scipy', 'tomlkit', 'gymnasium'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -1,11 +1,10 @@
 import pytest
 
 from rltui.errors import RltuiError
-from rltui.worlds import editing
-from rltui.worlds.board import rows_text
 from rltui.worlds.generating import KINDS, generate
-from rltui.worlds.opening import open_world
-from rltui.worlds.tile import DEFAULT_TILES, Tile, read_tile
+from rltui.worlds.grid import editing
+from rltui.worlds.grid.board import DEFAULT_TILES, Tile, read_tile, rows_text
+from rltui.worlds.io.opening import open_world
 from tests.worlds.dense import shortest_path
 from tests.worlds.strategies import TILES
 

@@ -5,9 +5,8 @@ from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.utils.env_checker import check_env
 
 from rltui.errors import RltuiError
-from rltui.worlds.bundled import bundled_names
-from rltui.worlds.grid import GridWorld
-from rltui.worlds.opening import open_world, parse_world
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.io.opening import bundled_names, open_world, parse_world
 from rltui.worlds.table import TableWorld
 from tests.worlds.dense import dense, optimal_values
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rltui.errors import RltuiError
-from rltui.worlds.board import rows_text
-from rltui.worlds.opening import parse_world
+from rltui.worlds.grid.board import rows_text
+from rltui.worlds.io.opening import parse_world
 from tests.worlds.strategies import examples, layouts, tables, world_of
 
 MAP = "map = '''\nS.\n.G\n'''\n"

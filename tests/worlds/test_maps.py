@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rltui.errors import RltuiError
-from rltui.worlds.board import rows_text
-from rltui.worlds.opening import UnknownSymbol, open_world, parse_world
+from rltui.worlds.checks import UnknownSymbol
+from rltui.worlds.grid.board import rows_text
+from rltui.worlds.io.opening import open_world, parse_world
 from tests.worlds.dense import optimal_values, shortest_path
 from tests.worlds.strategies import examples
 
@@ -128,7 +129,7 @@ def test_movingai(read):
     assert "no goal" in read(text, "field.map").notes[-1]
     assert rows_text(read(text).world.cells) == "....\n###.\n"
     opened = read(text, "field.map", start=(0, 0), goal="1,3")
-    assert shortest_path(opened.world) == 4 and not opened.notes
+    assert shortest_path(opened.world) == 4 and len(opened.notes) == 1
     for options, message in [
         ({"start": "1,0"}, "is a wall"),
         ({"goal": "2,0"}, "off the map"),

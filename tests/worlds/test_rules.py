@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 
 from rltui.errors import RltuiError
-from rltui.worlds.editing import blank, paint
 from rltui.worlds.generating import generate
-from rltui.worlds.opening import open_world, parse_world
+from rltui.worlds.grid.editing import blank, paint
+from rltui.worlds.io.opening import open_world, parse_world
 from tests.worlds.dense import optimal_values
 from tests.worlds.strategies import examples, layouts, world_of
 
@@ -97,7 +97,7 @@ def test_the_mdp_follows_the_rules(layout):
     world, walker = world_of(layout), Walker(layout)
     mdp, actions = world.mdp(), world.action_names()
     assert [world.locate(start) for start in mdp.starts] == [(*cell, 0) for cell in walker.starts]
-    assert mdp.terminal[-1] and (mdp.choices == len(actions)).all() and (mdp.probability > 0).all()
+    assert mdp.terminal[-1] and (mdp.n_actions == len(actions)).all() and (mdp.probability > 0).all()
     for state in range(world.size):
         row, column, inventory = world.locate(state)
         held = frozenset(world.carried(inventory))

@@ -1,14 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse
 from hypothesis import given
 
+import rltui
 from rltui.errors import RltuiError
-from rltui.worlds import editing
-from rltui.worlds.exporting import export
 from rltui.worlds.generating import generate
-from rltui.worlds.opening import Opened, open_world, parse_world
-from rltui.worlds.saving import NeedsToml, default_path, save
+from rltui.worlds.grid import editing
+from rltui.worlds.io.formats import Opened
+from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.io.saving import NeedsToml, default_path, export_world, save
 from tests.worlds.dense import dense, optimal_values
 from tests.worlds.strategies import examples, layouts, tables, world_of
 
@@ -110,7 +113,7 @@ def test_a_bare_map_is_written_only_if_it_reads_back(tmp_path):
 def test_other_formats_are_never_overwritten(tmp_path, name, text):
     origin = opened_from(tmp_path / name, text)
     assert default_path(origin) is None
-    for write in (save, export):
+    for write in (partial(save, origin=origin), rltui.export):
         with pytest.raises(RltuiError):
             write(editing.blank(2, 2), origin.path)
     assert origin.path.read_text() == text
@@ -131,7 +134,7 @@ def test_a_bundled_layout_has_nowhere_to_be_written():
 @given(tables())
 def test_a_table_survives_csv(tmp_path_factory, layout):
     world, path = world_of(layout), tmp_path_factory.getbasetemp() / "untitled.csv"
-    export(world, path)
+    export_world(world, path)
     assert list(open_world(path).world.transitions()) == [
         row for row in world.transitions() if row.probability
     ]
@@ -141,14 +144,14 @@ def test_a_table_survives_csv(tmp_path_factory, layout):
 
 
 def test_a_grid_as_csv_keeps_its_start_and_its_values(tmp_path):
-    notes = export(open_world("four-by-three").world, tmp_path / "a.csv")
+    notes = export_world(open_world("four-by-three").world, tmp_path / "a.csv")
     table = open_world(tmp_path / "a.csv").world.with_rules({"gamma": 1})
     assert table.states[0] == "(2,0)" and "--gamma 1" in notes[0]
     assert optimal_values(table)[0] == pytest.approx(0.705308, abs=1e-6)
 
 
 def test_arrays(tmp_path):
-    export(open_world("two-state").world, tmp_path / "a.npz")
+    export_world(open_world("two-state").world, tmp_path / "a.npz")
     with np.load(tmp_path / "a.npz") as arrays:
         assert arrays["P"].tolist() == [[[0.5, 0.5], [0.9, 0.1]], [[0.7, 0.3], [1, 0]]]
         assert arrays["R"] == pytest.approx(np.array([[7.5, 1.5], [3.8, 3]]))
@@ -156,7 +159,7 @@ def test_arrays(tmp_path):
     for name in ("maximization-bias", "frozen-lake"):
         world = open_world(name).world
         before = dense(world.mdp())[0]
-        export(world, tmp_path / "a.npz")
+        export_world(world, tmp_path / "a.npz")
         with np.load(tmp_path / "a.npz") as arrays:
             assert np.allclose(arrays["P"].sum(axis=2), 1)
             assert np.allclose(arrays["P"][arrays["available"]], before[arrays["available"]])
@@ -164,7 +167,7 @@ def test_arrays(tmp_path):
 
 
 def test_large_arrays_are_sparse(tmp_path):
-    (note,) = export(generate("lake", 100, 100), tmp_path / "a.npz")
+    (note,) = export_world(generate("lake", 100, 100), tmp_path / "a.npz")
     chances = scipy.sparse.load_npz(tmp_path / "a.npz")
     assert "sparse" in note and chances.shape == (40_004, 10_001)
     assert np.allclose(chances.sum(axis=1), 1)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 
 from rltui.errors import RltuiError
-from rltui.worlds.opening import open_world, parse_world
-from rltui.worlds.table import Transition
+from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.table import TableRow
 from tests.worlds.dense import dense
 from tests.worlds.strategies import examples, tables, world_of
 
@@ -28,9 +28,9 @@ ROWS = "low,wait,low,0.25,1.5\nlow,wait,high,0.75,-2\nhigh,sell,done,1,10\n"
 )
 def test_spellings_of_one_table(text):
     assert list(parse_world(text, ".csv").transitions()) == [
-        Transition("low", "wait", "low", 0.25, 1.5),
-        Transition("low", "wait", "high", 0.75, -2),
-        Transition("high", "sell", "done", 1, 10),
+        TableRow("low", "wait", "low", 0.25, 1.5),
+        TableRow("low", "wait", "high", 0.75, -2),
+        TableRow("high", "sell", "done", 1, 10),
     ]
 
 

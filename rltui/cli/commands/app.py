@@ -12,7 +12,8 @@ from rltui.errors import RltuiError
 from rltui.settings.terminal import BANDWIDTH, SPEED, budget_for, number_or_max
 
 if TYPE_CHECKING:
-    from rltui.api.job import Job
+    from rltui.run.run import Run
+    from rltui.worlds.io.formats import Opened
 
 
 @command
@@ -48,7 +49,7 @@ def app(
     in_terminal = all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     if in_terminal:
         gc.disable()  # Until start-up is over: see `launch`.
-    job = _prepare(world or "gridworld", algo, options, in_terminal)
+    run, opened = _prepare(world or "gridworld", algo, options, in_terminal)
     if not in_terminal:
         raise RltuiError(
             "the app needs a terminal (over SSH, add -t); without one, use `rltui train` or `rltui solve`"
@@ -57,7 +58,8 @@ def app(
     from rltui.tui.launch import launch
 
     launch(
-        job,
+        run,
+        opened,
         running=running,
         speed=pace,
         resume=resume,
@@ -67,14 +69,14 @@ def app(
     )
 
 
-def _prepare(world: str, algo: str | None, options: dict[str, Any], may_ask: bool) -> "Job":
-    from rltui.api.job import prepare
+def _prepare(world: str, algo: str | None, options: dict[str, Any], may_ask: bool) -> tuple["Run", "Opened"]:
+    from rltui.api.sources import open_run
     from rltui.worlds.checks import UnknownSymbol
-    from rltui.worlds.tile import ROLES
+    from rltui.worlds.grid.board import ROLES
 
     while True:
         try:
-            return prepare(world, algo, **options)
+            return open_run(world, algo, **options)
         except UnknownSymbol as error:
             if not may_ask or error.symbol in (options["tiles"] or {}):
                 raise

@@ -30,15 +30,15 @@ def check(file: str, against: str, world: str, steps: int, as_json: bool, **opti
     from dataclasses import asdict
 
     from rltui.algorithms.catalogue import find_algorithm
-    from rltui.algorithms.user import open_algorithm
-    from rltui.api.job import prepare, sort_options
+    from rltui.algorithms.user.loading import open_algorithm
+    from rltui.api.sources import load, sort_options
     from rltui.experiments import check as checking
 
     reading, rules, settings = sort_options(options)
     with redirect_stdout(sys.stderr):
         ours, place, yours = (
             find_algorithm(against),
-            prepare(world, **reading, **rules).world,
+            load(world, **reading, **rules),
             open_algorithm(file),
         )
         verdict = checking.check(yours, ours, place, settings, steps)
@@ -55,8 +55,8 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from rltui.algorithms.wording import given
-    from rltui.views.lines import printable
+    from rltui.algorithms.parts.explain import compact
+    from rltui.render.lines import printable
 
     found = verdict.difference
     if not found:
@@ -74,7 +74,9 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
     table.show_footer = True
     table.add_row(*(Text("\n".join(map(printable, lines))) for lines in (found.our_lines, found.your_lines)))
     ending = "; the episode ends" if found.terminated else "; time limit" if found.truncated else ""
-    start = f"γ is {given(verdict.gamma)}. Both tables began at {given(verdict.start_value)}, terminals too."
+    start = (
+        f"γ is {compact(verdict.gamma)}. Both tables began at {compact(verdict.start_value)}, terminals too."
+    )
     show(
         Text(f"{yours} departs from {ours} at step {found.step:,} on {world}.", "bold red"),
         printable(found.happened + ending),

@@ -2,15 +2,17 @@
 
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rltui.cli.options import command, json_option, setting_options, world_options
-from rltui.cli.output import check_outputs, print_json, show, warn
-from rltui.cli.progress import progress_bar
+from rltui.cli.options import command, force_option, json_option, setting_options, world_options
+from rltui.cli.output import print_json, progress_bar, show, warn
 from rltui.errors import RltuiError
+from rltui.files import attempt_all
+from rltui.outputs import FIGURE, check_outputs
 
 if TYPE_CHECKING:
     from rltui.experiments.results import Comparison
@@ -26,7 +28,9 @@ if TYPE_CHECKING:
     help="An algorithm or a .py file; repeat it. With settings of its own: sarsa:alpha=0.5,epsilon=0.2.",
 )
 @click.option("--runs", metavar="N", help="Runs of each variant, each with the next seed. Usually 100.")
-@click.option("--episodes", metavar="N", help="Episodes in each run. Usually 500.")
+@click.option(
+    "--episodes", metavar="N", help="Episodes in each run. By default, a length that suits the world."
+)
 @click.option("--steps", metavar="N", help="Steps in each run, in place of episodes.")
 @click.option(
     "--sweep",
@@ -61,6 +65,7 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Draw the final policies in a .png or .svg file.",
 )
+@force_option
 @json_option
 @click.option("--summary", is_flag=True, help="Leave out the final policies; in JSON, each run's numbers.")
 @world_options
@@ -75,36 +80,38 @@ def compare(
     scheduler: str | None,
     exports: tuple[Path, ...],
     policies: Path | None,
+    force: bool,
     as_json: bool,
     summary: bool,
     **options: Any,
 ) -> None:
     """Compare algorithms or settings over many seeds."""
     from rltui.api.comparing import prepare_plan
-    from rltui.experiments.export import as_fields
     from rltui.experiments.results import Comparison
-    from rltui.experiments.running import Interrupted, run_plan
-    from rltui.experiments.spelling import read_sweeps
+    from rltui.experiments.runner import Incomplete, Interrupted, run_plan
+    from rltui.exports.comparison import as_fields
+    from rltui.exports.figures import check_figure
+    from rltui.exports.table import comparison_kind, export_comparison
+    from rltui.settings.parse import read_sweeps
     from rltui.settings.setting import Setting
-    from rltui.views.comparison_files import check_export, export_comparison
-    from rltui.views.figures import check_figure
 
     if not algos and not sweeps:
         raise RltuiError(
             "name what to compare, as in --algo sarsa --algo q-learning, or --sweep alpha=0.1,0.5"
         )
-    plan, words = prepare_plan(world, algos or ["q-learning"], read_sweeps(sweeps), **options)
-    places = Setting("at", (), "", 1, plan.length).parse(at or "none")
-    Comparison(plan, (), 0).measure(measure)
-    for path in exports:
-        check_export(path)
     if policies:
         check_figure(policies)
-    check_outputs(*exports, policies, inputs=(world, *(v.algo for v in plan.variants if v.code)))
-
-    try:
-        # Whatever a user's algorithm writes must not get into the results.
-        with progress_bar("comparing") as report, redirect_stdout(sys.stderr):
+    outputs = [*((path, comparison_kind(path)) for path in exports), (policies, FIGURE)]
+    # Whatever a user's algorithm writes must not get into the results.
+    with progress_bar("Comparing") as report, redirect_stdout(sys.stderr):
+        check_outputs(*outputs, force=True)
+        plan, words = prepare_plan(world, algos or ["q-learning"], read_sweeps(sweeps), **options)
+        places = Setting("at", (), "", 1, plan.length).parse(at or "none")
+        Comparison(plan, (), 0).measure(measure)
+        files = [name for v in plan.variants for name in (v.algorithm.name, v.settings.get("offline"))]
+        check_outputs(*outputs, inputs=[world, options["policy"], *files], force=force)
+        failure: Interrupted | Incomplete | None = None
+        try:
             comparison = run_plan(
                 plan,
                 jobs=jobs,
@@ -113,32 +120,38 @@ def compare(
                     part.done / part.total if part.done else None, f"{part.done:,} of {part.total:,} runs"
                 ),
             )
-    except Interrupted as interruption:
-        comparison = interruption.partial
-        warn(f"stopped after {comparison.done:,} of {comparison.total:,} runs")
-        if not comparison.done:
-            raise
-    for path in exports:
-        export_comparison(path, comparison, words, comparison.measure(measure))
-    if policies:
-        export_comparison(policies, comparison, words, comparison.measure(measure), "policies")
-    if as_json:
-        print_json(as_fields(comparison, words, summary, comparison.measure(measure)))
-    else:
-        _print(comparison, measure, places, summary)
-    if comparison.done < comparison.total:
+        except (Interrupted, Incomplete) as error:
+            failure, comparison = error, error.partial
+            if comparison.done or isinstance(error, Interrupted):
+                warn(f"stopped after {comparison.done:,} of {comparison.total:,} runs")
+            if not comparison.done:
+                raise
+
+    def print_result() -> None:
+        if as_json:
+            print_json(as_fields(comparison, words, summary, comparison.measure(measure)))
+        else:
+            _print(comparison, measure, places, summary)
         sys.stdout.flush()
-        raise KeyboardInterrupt
+
+    views = [*((path, "") for path in exports), *([(policies, "policies")] if policies else [])]
+    writes = (
+        partial(export_comparison, path, comparison, words, comparison.measure(measure), view)
+        for path, view in views
+    )
+    attempt_all(print_result, *writes)
+    if failure:
+        raise failure
 
 
 def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], summary: bool) -> None:
     from rich.console import Console
     from rich.segment import Segment, SegmentLines
 
-    from rltui.views import comparison_charts as charts
-    from rltui.views.comparison_table import comparison_table, table_notes
-    from rltui.views.lines import Lines, printable, wrapped
-    from rltui.views.palette import Palette
+    from rltui.render import comparison_charts as charts
+    from rltui.render.comparison_table import comparison_table, table_notes
+    from rltui.render.lines import Lines, printable, wrapped
+    from rltui.render.palette import Palette
 
     console, plan, measure = Console(), comparison.plan, comparison.measure(name)
     palette, width = (
@@ -148,9 +161,9 @@ def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], 
     drawn = measure if measure.curve else comparison.measure()
 
     def section(title: str, lines: Lines) -> Lines:
-        return [[], [Segment(title, palette.inks["bold"])], *lines] if lines else []
+        return [[], [Segment(title, palette.styles["bold"])], *lines] if lines else []
 
-    lines = [[Segment(printable(comparison.title), palette.inks["bold"])]]
+    lines = [[Segment(printable(comparison.title), palette.styles["bold"])]]
     if plan.sweeps:
         lines += section(measure.score, charts.sweep(comparison, measure, width, 13, palette))
     else:
@@ -170,5 +183,5 @@ def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], 
         ),
         [],
     ]
-    lines += wrapped(" ".join(table_notes(comparison, measure)), min(width, 100), palette.inks["dim"])
+    lines += wrapped(" ".join(table_notes(comparison, measure)), min(width, 100), palette.styles["dim"])
     show(SegmentLines(lines, new_lines=True))

@@ -5,27 +5,32 @@ from typing import Any
 
 import click
 
-from rltui.cli.options import command, json_option, world_options
-from rltui.cli.output import check_outputs
-from rltui.cli.writing import write_world
+from rltui.cli.options import command, force_option, json_option, world_options
+from rltui.cli.output import write_world
 from rltui.errors import RltuiError
+from rltui.outputs import check_outputs
 
 
 @command
 @click.argument("world")
 @click.argument("file", required=False)
 @click.option("-o", "--output", metavar="FILE", help="Another way to name FILE.")
+@force_option
 @json_option
 @world_options
-def export(world: str, file: str | None, output: str | None, as_json: bool, **options: Any) -> None:
+def export(
+    world: str, file: str | None, output: str | None, force: bool, as_json: bool, **options: Any
+) -> None:
     """Write a world in another form.
 
     FILE's suffix decides: a .toml layout, a bare .txt map, a .csv of transitions, or an .npz with the
     arrays P and R. Without FILE the layout is printed.
     """
-    from rltui.api.job import find_world
+    from rltui.api.sources import open_source
+    from rltui.worlds.io.saving import writer_for
 
     if file and output:
         raise RltuiError("name one file to write, as FILE or with --output")
-    check_outputs(file or output, inputs=[world])
-    write_world(find_world(world, options)[0], file or output, as_json, time.perf_counter())
+    if path := file or output:
+        check_outputs((path, writer_for(path).kind), inputs=[world], force=force)
+    write_world(*open_source(world, options)[:2], path, as_json, time.perf_counter())

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from rltui.cli.options import command, json_option, rule_options
-from rltui.cli.output import check_outputs
-from rltui.cli.writing import write_world
+from rltui.cli.options import command, force_option, json_option, rule_options
+from rltui.cli.output import write_world
 from rltui.errors import RltuiError
+from rltui.outputs import check_outputs
+from rltui.settings.setting import whole_number
 
 
 @command
@@ -19,17 +20,22 @@ from rltui.errors import RltuiError
 )
 @click.option("--seed", metavar="N", default="0", help="The same seed gives the same world. Usually 0.")
 @click.option("-o", "--output", metavar="FILE", help="Write a .toml, .txt, .csv or .npz instead of printing.")
+@force_option
 @json_option
 @rule_options
-def generate(kind: str, size: str, seed: str, output: str | None, as_json: bool, **rules: Any) -> None:
+def generate(
+    kind: str, size: str, seed: str, output: str | None, force: bool, as_json: bool, **rules: Any
+) -> None:
     """Make a random world whose goal can be reached."""
-    from rltui.api.job import find_world, whole_number
+    from rltui.api.sources import open_source
     from rltui.worlds.generating import generate
+    from rltui.worlds.io.saving import writer_for
 
     sides = re.fullmatch(r"(\d{1,9})(?:\s*[x×,]\s*(\d{1,9}))?", size.strip().lower())
     if sides is None:
         raise RltuiError(f"--size takes ROWSxCOLUMNS, such as 20x30, not {size!r:.40}")
-    check_outputs(output)
+    if output:
+        check_outputs((output, writer_for(output).kind), force=force)
     began = time.perf_counter()
     world = generate(kind, int(sides[1]), int(sides[2] or sides[1]), whole_number("seed", seed))
-    write_world(find_world(world, rules)[0], output, as_json, began)
+    write_world(*open_source(world, rules)[:2], output, as_json, began)

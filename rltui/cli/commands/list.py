@@ -15,10 +15,10 @@ from rltui.cli.output import print_json, show
 def list_(topic: str | None, as_json: bool) -> None:
     """List the worlds and algorithms, or one algorithm's settings."""
     from rltui.algorithms.catalogue import CATALOGUE
-    from rltui.api.job import choose_algorithm, load
-    from rltui.views import listings
-    from rltui.views.report import Parts
-    from rltui.worlds.bundled import bundled_names
+    from rltui.api.sources import choose_algorithm, load
+    from rltui.render import listings
+    from rltui.render.reports import Parts
+    from rltui.worlds.io.opening import bundled_names
 
     fields: dict[str, Any] = {}
     parts: Parts = []

@@ -14,8 +14,7 @@ from rltui.cli.options import (
     summary_option,
     world_options,
 )
-from rltui.cli.output import print_json, show
-from rltui.cli.progress import progress_bar
+from rltui.cli.output import print_json, progress_bar, show
 
 
 @command
@@ -39,6 +38,6 @@ def trace(world: str, as_json: bool, summary: bool, **options: Any) -> None:
     if as_json:
         print_json(result.fields(summary))
     else:
-        from rltui.views.results import traced_report
+        from rltui.render.reports import traced_report
 
         show(*traced_report(result, summary))

@@ -11,12 +11,15 @@ from rltui.cli.options import (
     algo_option,
     command,
     figure_option,
+    force_option,
     json_option,
     setting_options,
     summary_option,
     world_options,
 )
-from rltui.cli.output import print_json, show, warn
+from rltui.cli.output import on_stop_signals, print_json, progress_bar, show, warn
+from rltui.files import attempt_all
+from rltui.outputs import CURVES, FIGURE, STEPS
 
 DIVERGED = 1
 
@@ -24,7 +27,11 @@ DIVERGED = 1
 @command
 @click.argument("world")
 @algo_option
-@click.option("--episodes", metavar="N", help="Stop after this many more episodes. With no other limit, 500.")
+@click.option(
+    "--episodes",
+    metavar="N",
+    help="Stop after this many more episodes. With no limit, it goes on until it stops improving.",
+)
 @click.option("--steps", metavar="N", help="Stop after this many more steps.")
 @click.option(
     "--until",
@@ -40,45 +47,52 @@ DIVERGED = 1
     "--transitions", metavar="FILE", help="Write every step as CSV, which --offline can learn from."
 )
 @figure_option
+@force_option
 @json_option
 @summary_option
 @world_options
 @setting_options()
 def train(world: str, figure: Path | None, as_json: bool, summary: bool, **options: Any) -> None:
     """Run one algorithm, and score it against the exact values."""
-    from rltui.api.training import check_files, train
-    from rltui.cli.watching import watching
-    from rltui.views.command_line import command_line
+    from rltui.api.training import check_run_outputs, train
+    from rltui.cli.progress import TrainingMonitor
 
     chart = None
     if Path(options["curves"] or "").suffix.lower() in (".png", ".svg"):
         chart = Path(options.pop("curves")).expanduser()
     if figure or chart:
-        from rltui.views.result_figures import check_figure, save_chart, save_figure
+        from rltui.exports.figures import check_figure, save_chart, save_figure
 
-        files = [options.get(name) for name in ("save", "curves", "transitions")]
-        check_files(world, options["algo"], options, *files, figure, chart)
+        tables = (options.get("curves"), CURVES), (options["transitions"], STEPS)
+        figures = (figure, FIGURE), (chart, FIGURE)
+        check_run_outputs(
+            world, options["algo"], options, options["save"], *tables, *figures, force=options["force"]
+        )
         if figure:
             check_figure(figure)
     # Whatever a user's algorithm writes must not get into the results.
-    with watching(options["save"]) as watch, redirect_stdout(sys.stderr):
-        result = train(world, progress=watch, **options)
-    if figure:
-        save_figure(result, figure)
-    if chart and result.episodes:
-        save_chart(result, chart)
-    elif chart:
-        warn(f"{chart} was not drawn, as no episode has finished")
-    origin = result.origin
-    repeat = (
-        None if origin.saved else command_line(result.run, world, origin.opened.world, origin.reading).text
-    )
-    if as_json:
-        print_json({"command": repeat} | result.fields(summary))
-    else:
-        from rltui.views.results import trained_report
+    with progress_bar("Training") as report, redirect_stdout(sys.stderr):
+        watch = TrainingMonitor(report, options["save"])
+        with on_stop_signals(watch.on_signal):
+            result = train(world, progress=watch, **options)
 
-        show(*trained_report(result, summary, repeat))
+    def print_result() -> None:
+        repeat = result.run.command(result.opened)[0] if result.opened.saved_step is None else None
+        if as_json:
+            print_json({"command": repeat} | result.fields(summary))
+        else:
+            from rltui.render.reports import trained_report
+
+            show(*trained_report(result, summary, repeat))
+        sys.stdout.flush()
+
+    def draw_chart() -> None:
+        if chart and result.episodes:
+            save_chart(result, chart, force=True)
+        elif chart:
+            warn(f"{chart} was not drawn, as no episode has finished")
+
+    attempt_all(print_result, lambda: save_figure(result, figure, force=True) if figure else None, draw_chart)
     if result.stopped in ("interrupted", "diverged"):
         kept = f"; the run is saved in {options['save']}" if options["save"] else ""
         warn(f"{result.stopped} after step {result.steps:,}{kept}")

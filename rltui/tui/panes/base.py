@@ -1,10 +1,26 @@
-"""A pane of the main screen."""
+"""A pane of the app's state, and the messages that several panes post."""
 
-from rltui.tui.desk import Desk
+from dataclasses import dataclass
+
+from textual.message import Message
+
 from rltui.tui.pane import Pane
+from rltui.tui.state import AppState
 
 
-class DeskPane(Pane):
-    def __init__(self, desk: Desk, id: str) -> None:
+class AppPane(Pane):
+    """Reads `AppState` to draw itself. It changes nothing, but posts a message for its screen to act on."""
+
+    def __init__(self, app_state: AppState, id: str) -> None:
         super().__init__(id)
-        self.desk = desk
+        self.app_state = app_state
+
+
+@dataclass
+class CommandClicked(Message):
+    key: str
+
+
+@dataclass
+class StateSelected(Message):
+    state: int

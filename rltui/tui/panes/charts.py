@@ -3,14 +3,14 @@
 from rich.segment import Segment
 from textual.events import Click
 
-from rltui.algorithms.wording import number
-from rltui.runs.snapshot import Snapshot
-from rltui.tui.desk import Desk
+from rltui.formatting import number, tick
+from rltui.render.chart import Series, chart, sparkline
+from rltui.render.lines import Lines, indented, key_hints, wrapped
+from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
-from rltui.tui.panes.base import DeskPane
-from rltui.tui.scenes import leaning
-from rltui.views.chart import Series, chart, sparkline
-from rltui.views.lines import Lines, indented, key_hints, tick, wrapped
+from rltui.tui.panes.base import AppPane, CommandClicked
+from rltui.tui.panes.scenes import bias_text
+from rltui.tui.state import AppState
 
 
 def chart_names(snapshot: Snapshot) -> list[str]:
@@ -26,17 +26,17 @@ def chart_names(snapshot: Snapshot) -> list[str]:
     return ["sight"] * bool(snapshot.sight) + [first, "td_errors", "distance", last]
 
 
-class ChartPane(DeskPane):
-    def __init__(self, desk: Desk, position: int) -> None:
-        super().__init__(desk, f"chart{position}")
+class ChartPane(AppPane):
+    def __init__(self, app_state: AppState, position: int) -> None:
+        super().__init__(app_state, f"chart{position}")
         self.position = position
 
     def draw(self, width: int, height: int) -> Drawing:
-        snapshot, names = self.desk.snapshot, chart_names(self.desk.snapshot)
-        name = names[(self.desk.first_chart + self.position) % len(names)]
+        snapshot, names = self.app_state.snapshot, chart_names(self.app_state.snapshot)
+        name = names[(self.app_state.first_chart + self.position) % len(names)]
         if name == "sight":
-            lines = [[Segment(row.center(width), self.palette.inks["bold"])] for row in snapshot.sight]
-            alike = [Segment("≈ cells look the same".center(width), self.palette.inks["dim"])]
+            lines = [[Segment(row.center(width), self.palette.styles["bold"])] for row in snapshot.sight]
+            alike = [Segment("≈ cells look the same".center(width), self.palette.styles["dim"])]
             drawing = Drawing([[]] * ((height - len(lines) - 1) // 2) + [*lines, alike], "The agent sees")
         else:
             drawing = (
@@ -48,11 +48,14 @@ class ChartPane(DeskPane):
         return drawing
 
     def on_click(self, event: Click) -> None:
-        self.desk.first_chart += 1
-        self.desk.screen.paint()
+        self.post_message(CommandClicked("g"))
 
     def _by_episode(self, name: str, width: int, height: int) -> Drawing:
-        snapshot, palette, plans = self.desk.snapshot, self.palette, self.desk.snapshot.algorithm.plans
+        snapshot, palette, plans = (
+            self.app_state.snapshot,
+            self.palette,
+            self.app_state.snapshot.algorithm.plans,
+        )
         title = {
             "returns": "Return",
             "td_errors": "Change" if plans else "TD error",
@@ -60,13 +63,13 @@ class ChartPane(DeskPane):
         }[name]
         curves = ((snapshot.earlier_curve, "faint"), (snapshot.curve, "accent"))
         series = [
-            Series(curve.episodes, getattr(curve, name), palette.inks[role])
+            Series(curve.episodes, getattr(curve, name), palette.styles[role])
             for curve, role in curves
             if curve
         ]
-        best = snapshot.answer.best_return if snapshot.answer and name == "returns" else None
+        best = snapshot.reference.best_return if snapshot.reference and name == "returns" else None
         # Beside the other charts, only this one has the latest errors; alone on screen, each does.
-        spark = name == "td_errors" or (name in ("returns", "lengths") and not self.desk.screen.has_tables)
+        spark = name == "td_errors" or (name in ("returns", "lengths") and not self.app_state.has_tables)
         lines = chart(
             series,
             width - 1,
@@ -81,29 +84,29 @@ class ChartPane(DeskPane):
         )
         if spark and snapshot.steps:
             errors = snapshot.recent["td_error"][-max(width - 7, 1) :]
-            lines.append([Segment("    δ ", palette.inks["dim"]), *sparkline(errors, palette)])
+            lines.append([Segment("    δ ", palette.styles["dim"]), *sparkline(errors, palette)])
         latest = getattr(snapshot.curve, name)[-1:]
-        return Drawing(lines, title, [Segment(tick(value), palette.inks["accent"]) for value in latest])
+        return Drawing(lines, title, [Segment(tick(value), palette.styles["accent"]) for value in latest])
 
     def _distance(self, width: int, height: int) -> Drawing:
-        snapshot, palette = self.desk.snapshot, self.palette
-        samples = ((snapshot.earlier_distances, "faint"), (snapshot.distances, "good"))
+        snapshot, palette = self.app_state.snapshot, self.palette
+        samples = ((snapshot.earlier_rms_errors, "faint"), (snapshot.rms_errors, "good"))
         series = [
-            Series([x for x, _ in some], [y for _, y in some], palette.inks[role]) for some, role in samples
+            Series([x for x, _ in some], [y for _, y in some], palette.styles[role]) for some, role in samples
         ]
         marks = [step for step, _ in snapshot.changes]
         lines = chart(series, width - 1, height, palette, x_label="step", marks=marks, from_zero=True)
-        aside = [Segment(number(snapshot.score.rms_error), palette.inks["good"])] if snapshot.score else []
-        begun = snapshot.steps or snapshot.earlier_distances
+        aside = [Segment(number(snapshot.score.rms_error), palette.styles["good"])] if snapshot.score else []
+        begun = snapshot.steps or snapshot.earlier_rms_errors
         lines = (
             lines
             if lines and begun
             else self._waiting("How far the values are from the exact ones.", width, height)
         )
         score = None if snapshot.algorithm.plans else snapshot.score
-        footer = [Segment(leaning(score), palette.inks["dim"])] if score else []
+        footer = [Segment(bias_text(score), palette.styles["dim"])] if score else []
         return Drawing(lines, "RMS error", aside, footer)
 
     def _waiting(self, text: str, width: int, height: int) -> Lines:
-        lines = indented(wrapped(text, width - 2, self.palette.inks["dim"]))
+        lines = indented(wrapped(text, width - 2, self.palette.styles["dim"]))
         return (lines + [[]] * height)[:height]

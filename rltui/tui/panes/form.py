@@ -1,27 +1,30 @@
 """The settings that apply, and the world's rules."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 from rich.segment import Segment
+from textual.actions import SkipAction
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.events import Click, Key, Paste
+from textual.message import Message
 
-from rltui.api.policies import read_policy
 from rltui.errors import RltuiError
-from rltui.runs.session import Session
+from rltui.render.lines import Line, fitted, printable
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
-from rltui.tui.desk import Desk
-from rltui.tui.field import Field
-from rltui.tui.pane import MOVES, Drawing, Scroll
-from rltui.tui.panes.base import DeskPane
-from rltui.views.lines import Line, fitted
+from rltui.tui.dialogs import LineInput
+from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
+from rltui.tui.panes.base import AppPane
+from rltui.tui.state import AppState
 
 _FRACTIONS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1)
 _ROUND = [digit * 10.0**power for power in range(-5, 10) for digit in (1, 2, 5)]
 
 
-class Row(NamedTuple):
+class FormRow(NamedTuple):
     setting: Setting
     value: Any
 
@@ -36,115 +39,154 @@ class Row(NamedTuple):
         return (False, True) if isinstance(self.value, bool) else self.setting.choices
 
 
-class Form(DeskPane):
-    can_focus = True
+class Form(AppPane):
+    """A row for each setting. Arrows choose and adjust one, and typing opens an input over its value."""
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, "form")
-        self._name = ""
-        self._field: Field | None = None
+    can_focus = True
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *MOVE_BINDINGS,
+        Binding("left", "adjust(-1)", show=False),
+        Binding("right", "adjust(1)", show=False),
+        Binding("enter", "accept", show=False),
+        Binding("escape", "leave", show=False),
+        Binding("tab,shift+tab", "commit_and_pass", show=False),
+    ]
+
+    @dataclass
+    class Changed(Message):
+        setting: Setting
+        value: object
+
+    @dataclass
+    class Highlighted(Message):
+        setting: Setting
+
+    class Left(Message):
+        """The user is done with the form."""
+
+    def __init__(self, app_state: AppState) -> None:
+        super().__init__(app_state, "form")
+        self._chosen = ""
+        self._input = LineInput(select=False)
         self._scroll = Scroll()
 
+    def compose(self) -> ComposeResult:
+        yield self._input
+
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[FormRow]:
         """The numbers that are changed most come first, so that they show on a small screen."""
-        snapshot, rules = self.desk.snapshot, self.desk.document.world.rules()
+        snapshot, rules = self.app_state.snapshot, self.app_state.document.world.rules()
         settings = [
-            Row(setting, snapshot.settings[setting.name])
+            FormRow(setting, snapshot.settings[setting.name])
             for setting in snapshot.algorithm.fields(snapshot.settings)
         ]
-        rows = settings + [Row(RULES[name], value) for name, value in rules.items()]
+        rows = settings + [FormRow(RULES[name], value) for name, value in rules.items()]
         return sorted(rows, key=lambda row: not row.setting.symbol if row.value != "" else 2)
 
     @property
-    def current(self) -> Row:
+    def current(self) -> FormRow:
         rows = self.rows
-        return next((row for row in rows if row.setting.name == self._name), rows[0])
+        return next((row for row in rows if row.setting.name == self._chosen), rows[0])
 
     def draw(self, width: int, height: int) -> Drawing:
         rows, current = self.rows, self.current
         shown = self._scroll.window(len(rows), height, rows.index(current))
         lines = [self._line(rows[index], rows[index] == current and self.active, width) for index in shown]
-        aside = [] if self.active else [Segment("p", self.palette.inks["accent"] + self.palette.inks["bold"])]
+        aside = (
+            [] if self.active else [Segment("p", self.palette.styles["accent"] + self.palette.styles["bold"])]
+        )
         return Drawing(lines, "Settings", aside, self._scroll.hint(len(rows), height, self.palette))
 
-    def press(self, event: Key) -> bool:
-        row = self.current
-        if event.key == "escape" or (event.key == "enter" and (self._field or row.options)):
-            if event.key == "escape" or self._field:
-                self._leave(commit=event.key == "enter")
-            else:
-                self._adjust(1)
-        elif event.key in ("up", "down", "pageup", "pagedown"):
-            self.move(MOVES[event.key])
-        elif event.key in ("tab", "shift+tab"):
-            return not self._commit()
-        elif self._field:
-            return self._field.press(event)
-        elif event.key in ("left", "right"):
-            self._adjust(1 if event.key == "right" else -1)
-        elif event.key in ("enter", "backspace") or (event.is_printable and event.key != "space"):
-            self._field = Field(row.text)
-            self._field.press(event)
-        else:
-            return False
-        self.describe()
-        return True
-
-    def move(self, rows: int) -> bool:
-        if self._commit():
-            listed = self.rows
-            self._name = listed[max(0, min(listed.index(self.current) + rows, len(listed) - 1))].setting.name
-        return True
-
-    def describe(self) -> None:
-        setting = self.current.setting
-        if self.active and not self.desk.notice:
-            self.desk.say(setting.help_with_choices)
-
-    def on_click(self, event: Click) -> None:
-        rows, index = self.rows, self._scroll.top + event.y - 1
-        if 0 <= index < len(rows):
-            again = rows[index] == self.current
-            self.desk.notice = None
-            self.move(index - rows.index(self.current))
-            if again and self.current.options:
-                self._adjust(1)
-            self.describe()
+    def on_key(self, event: Key) -> None:
+        if self.has_focus and event.is_printable and event.character and event.key != "space":
+            event.stop()
+            self._edit(event.character)
+        elif self.has_focus and event.key == "backspace":
+            self._edit(self.current.text[:-1])
 
     def on_paste(self, event: Paste) -> None:
-        self._field = self._field or Field()
-        self._field.insert(event.text.strip())
-        self.redraw()
+        if self.has_focus:
+            self._edit(event.text.strip().replace("\n", " "))
 
-    def on_blur(self) -> None:
-        self._field = None
+    def on_click(self, event: Click) -> None:
+        rows, index = self.rows, self._scroll.top + event.screen_y - self.region.y - 1
+        if event.widget is self and 0 <= index < len(rows):
+            if rows[index] == self.current and self.current.options:
+                self.action_adjust(1)
+            self.action_move(index - rows.index(self.current))
 
-    def _line(self, row: Row, chosen: bool, width: int) -> Line:
-        inks, setting = self.palette.inks, row.setting
+    def on_focus(self) -> None:
+        self.post_message(self.Highlighted(self.current.setting))
+
+    def on_input_submitted(self) -> None:
+        if self._commit():
+            self.post_message(self.Left())
+
+    def on_input_blurred(self) -> None:
+        if self.screen.focused is not self._input:
+            self._input.display = False
+
+    def action_accept(self) -> None:
+        if self.current.options:
+            self.action_adjust(1)
+        else:
+            self._edit(self.current.text)
+            self._input.select_all()
+
+    def action_leave(self) -> None:
+        self.post_message(self.Left())
+
+    def action_commit_and_pass(self) -> None:
+        if self._commit():
+            raise SkipAction
+
+    def move(self, rows: int) -> None:
+        if self._commit():
+            listed = self.rows
+            self._chosen = listed[
+                max(0, min(listed.index(self.current) + rows, len(listed) - 1))
+            ].setting.name
+            if self.active:
+                self.post_message(self.Highlighted(self.current.setting))
+
+    def _edit(self, text: str) -> None:
+        row, left = self.rows.index(self.current) - self._scroll.top + 1, len(self.current.setting.label) + 5
+        self._input.styles.offset, self._input.styles.width = (left, row), max(self.size.width - left - 1, 2)
+        self._input.value, self._input.display = printable(text), True
+        self._input.action_end()
+        self.screen.set_focus(self._input, scroll_visible=False)
+
+    def _commit(self) -> bool:
+        """Close the input. False if its text is no value of the setting, which then keeps its old one."""
+        if not self._input.display:
+            return True
+        self._input.display = False
+        self.screen.set_focus(self)
+        (setting, _), text = self.current, self._input.value
+        if text != self.current.text:
+            self._apply(text)
+            try:
+                setting.parse(text)
+            except RltuiError:
+                return False
+        return True
+
+    def _line(self, row: FormRow, chosen: bool, width: int) -> Line:
+        styles, setting = self.palette.styles, row.setting
         text = f"{row.text} ▾" if setting.choices else row.text or "none"
         room = max(width - 4 - len(setting.label), 1)
         label = [
-            Segment(f" {setting.symbol or ' '} ", inks["accent"]),
-            Segment(setting.label, inks["chosen" if chosen else "dim" if setting.name in RULES else "plain"]),
+            Segment(f" {setting.symbol or ' '} ", styles["accent"]),
+            Segment(
+                setting.label, styles["chosen" if chosen else "dim" if setting.name in RULES else "plain"]
+            ),
         ]
-        if chosen and self._field:
-            return [*label, Segment(" "), *self._field.line(room, inks["bold"])]
         text = text if len(text) < room else text.replace("epsilon", "ε")
         text = text if len(text) < room else text.removesuffix(" ▾")
-        return [*label, Segment(fitted(text, room - 1).rstrip().rjust(room), inks["bold"])]
+        return [*label, Segment(fitted(text, room - 1).rstrip().rjust(room), styles["bold"])]
 
-    def _leave(self, commit: bool) -> None:
-        if not commit or self._commit():
-            self._field = None
-            self.screen.set_focus(self.desk.screen.grid)
-
-    def _commit(self) -> bool:
-        """A value that is refused is dropped, and the old one stays."""
-        field, self._field = self._field, None
-        return field is None or field.text == self.current.text or self._apply(field.text)
-
-    def _adjust(self, direction: int) -> None:
+    def action_adjust(self, direction: int) -> None:
         setting, value = row = self.current
         if row.options:
             self._apply(row.options[(row.options.index(value) + direction) % len(row.options)])
@@ -168,17 +210,6 @@ class Form(DeskPane):
             ]
             self._apply(f"{min(ahead, key=lambda x: math.fabs(x - value), default=value):.12g}")
 
-    def _apply(self, given: object) -> bool:
-        desk, setting = self.desk, self.current.setting
-        self._name = setting.name
-        try:
-            if setting.name in RULES:
-                desk.edit(desk.document.world.with_rules({setting.name: given}))
-            elif setting.name == "policy":  # It may name a file.
-                desk.send(Session.set_setting, "policy", read_policy(str(given), desk.document.world))
-            else:
-                desk.send(Session.set_setting, setting.name, setting.parse(given))
-        except RltuiError as error:
-            desk.refuse(str(error))
-            return False
-        return True
+    def _apply(self, value: object) -> None:
+        self._chosen = self.current.setting.name
+        self.post_message(self.Changed(self.current.setting, value))

@@ -1,74 +1,78 @@
 """The lines above and below the panes: where the run stands, what needs saying, and what to press."""
 
 import math
+import re
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from textual.events import Click
 
-from rltui.algorithms.user import code_of
-from rltui.runs.snapshot import Snapshot
-from rltui.tui.commands import command_for, perform
+from rltui.algorithms.user.loading import code_of
+from rltui.formatting import short
+from rltui.render.lines import Lines, fitted, fitting_hints, indented, key_hints, wrapped
+from rltui.render.palette import Palette
+from rltui.session.snapshot import Snapshot
+from rltui.tui.keymap import footer_hints
 from rltui.tui.pane import Drawing
-from rltui.tui.panes.base import DeskPane
-from rltui.views.lines import Lines, fitted, fitting_hints, indented, key_hints, short, wrapped
+from rltui.tui.panes.base import AppPane, CommandClicked
+from rltui.tui.state import AppState
 
-# In the order in which they show; the last two always do.
-_HINTS = {
-    "watch": "space run|s step|b back|e episode|v view|i edit|l lessons|a algorithm|p settings"
-    "|o open|c compare|m drive|f run until|+ faster|- slower|r restart|? help|q quit",
-    "edit": "←↑↓→ move|.#SGHC paint|u undo|w write|t tile|R resize|n new|U redo|d wind|i done|? help",
-    "drive": "←↑↓→ move the agent|s let it choose|b back|v view|m done|? help",
-    "form": "↑↓ choose|←→ adjust|0-9 type a value|enter accept|esc leave",
-}
+_FORM_HINTS = [
+    ("↑↓", "choose"),
+    ("←→", "adjust"),
+    ("0-9", "type a value"),
+    ("enter", "accept"),
+    ("esc", "leave"),
+]
+WIDEST_TEXT = 116
 
 
-class StatusLine(DeskPane):
+class StatusLine(AppPane):
     framed = False
 
     def draw(self, width: int, height: int) -> Drawing:
-        desk, snapshot, inks = self.desk, self.desk.snapshot, self.palette.inks
-        rate = desk.screen.pacer.rate
+        app_state, snapshot, styles = self.app_state, self.app_state.snapshot, self.palette.styles
+        rate = app_state.pacer.rate
         speed = "max" if snapshot.speed == math.inf else f"{short(snapshot.speed, 4, 0).replace('.0', '')}/s"
         if snapshot.running and rate and (snapshot.speed == math.inf or rate < 0.8 * snapshot.speed):
             speed = f"{short(rate, 5, 0)}/s"
-        state = inks["good" if snapshot.running else "warning"] + inks["bold"]
+        state = styles["good" if snapshot.running else "warning"] + styles["bold"]
         right = [
             Segment("running" if snapshot.running else "paused", state),
-            Segment(f" {speed}  ", inks["dim"]),
+            Segment(f" {speed}  ", styles["dim"]),
             Segment(f"{'sweep' if snapshot.algorithm.plans else 'episode'} {snapshot.episodes:,}  "),
-            Segment(f"step {snapshot.steps:,} ", inks["bold"]),
+            Segment(f"step {snapshot.steps:,} ", styles["bold"]),
         ]
         if Segment.get_line_length(right) > width - 8:
             del right[1:3]
         room = width - Segment.get_line_length(right) - 1
-        name = f" {snapshot.world.name}{'*' if desk.document.unsaved else ''}"
+        name = f" {snapshot.world.name}{'*' if app_state.document.unsaved else ''}"
         name = fitted(name, min(cell_len(name), max(room - 14, room // 2)))
         rest = fitted(f" · {snapshot.algorithm.title}", room - cell_len(name))
-        return Drawing([[Segment(name, inks["accent"] + inks["bold"]), Segment(rest + " "), *right]])
+        return Drawing([[Segment(name, styles["accent"] + styles["bold"]), Segment(rest + " "), *right]])
 
 
-class NoticeLine(DeskPane):
-    """As tall as what it has to say."""
+class NoticeLine(AppPane):
+    """The latest message, or a diagnosis. It is as tall as what it has to say."""
 
     framed = False
 
     def message(self, width: int) -> Lines:
-        desk, inks = self.desk, self.palette.inks
-        worries = _worries(desk.snapshot)
-        if desk.worker.busy:
-            text, role = f"{desk.worker.busy}; space gives up", "warning"
-        elif waited := desk.screen.pacer.seconds_unanswered():
-            way_out = "; space stops your code" if code_of(desk.snapshot.algorithm) else ""
+        app_state, styles = self.app_state, self.palette.styles
+        worries = _worries(app_state.snapshot)
+        if app_state.worker.busy:
+            text, role = f"{app_state.worker.busy}; space gives up", "warning"
+        elif waited := app_state.pacer.seconds_unanswered():
+            way_out = "; space stops your code" if code_of(app_state.snapshot.algorithm) else ""
             text, role = f"working: {waited} s{way_out}", "warning"
-        elif desk.notice and desk.notice.text:
-            text, role = desk.notice.text, "bad" if desk.notice.is_error else "accent"
-        elif worries and desk.mode != "edit":
+        elif app_state.notice and app_state.notice.text:
+            text, role = app_state.notice.text, "bad" if app_state.notice.is_error else "accent"
+        elif worries and app_state.mode != "edit":
             text, role = worries[0], "warning"
         else:
             return []
         return indented(
-            wrapped(text[0].upper() + text[1:] if role == "warning" else text, width - 2, inks[role])[:4]
+            wrapped(text[0].upper() + text[1:] if role == "warning" else text, width - 2, styles[role])[:4]
         )
 
     def redraw(self) -> None:
@@ -83,21 +87,34 @@ class NoticeLine(DeskPane):
 
 def _worries(snapshot: Snapshot) -> list[str]:
     """Why the run is stuck, and then anything odd about the exact answer."""
-    worries = [f"{diagnosis.problem} {diagnosis.advice}" for diagnosis in snapshot.review.diagnoses]
-    problem = [snapshot.answer.problem] if snapshot.answer and snapshot.answer.problem else []
-    return [*problem, *worries, *(snapshot.truth.solution.notes if snapshot.truth else ())]
+    worries = [f"{diagnosis.problem} {diagnosis.advice}" for diagnosis in snapshot.diagnoses]
+    return [*worries, *(snapshot.evaluator.notes if snapshot.evaluator else ())]
 
 
-class KeyLine(DeskPane):
+class KeyLine(AppPane):
+    """The footer. Textual's own has a widget for each key, which it rebuilds whenever the focus moves."""
+
     framed = False
 
+    def __init__(self, app_state: AppState, id: str, mode: str = "") -> None:
+        super().__init__(app_state, id)
+        self._mode = mode
+
     def hints(self, width: int) -> list[tuple[str, str]]:
-        desk = self.desk
-        in_form = self.screen.focused is desk.screen.form
-        words = {"run": "pause"} if desk.snapshot.running else {}
-        words |= {"episode": "sweep"} if desk.snapshot.algorithm.plans else {}
-        parts = (hint.partition(" ") for hint in _HINTS["form" if in_form else desk.mode].split("|"))
-        return fitting_hints([(key, words.get(does, does)) for key, _, does in parts], width)
+        snapshot, mode, focused = (
+            self.app_state.snapshot,
+            self._mode or self.app_state.mode,
+            self.screen.focused,
+        )
+        if focused and any(node.id == "form" for node in focused.ancestors_with_self):
+            return fitting_hints(_FORM_HINTS, width)
+        words = {"run": "pause"} if snapshot.running else {}
+        words |= {"episode": "sweep"} if snapshot.algorithm.plans else {}
+        words |= {mode: "done"} | ({"step": "let it choose"} if mode == "drive" else {})
+        hints = [(key, words.get(word, word)) for key, word in footer_hints(mode)]
+        if mode == "compare" and self.app_state.comparison.job.plan.sweeps:
+            hints.sort(key=lambda hint: hint[0] not in ("v", "b"))
+        return fitting_hints(hints, width)
 
     def draw(self, width: int, height: int) -> Drawing:
         return Drawing(indented([key_hints(self.hints(width), self.palette)]))
@@ -105,6 +122,52 @@ class KeyLine(DeskPane):
     def on_click(self, event: Click) -> None:
         x = event.x - 1
         for key, does in self.hints(self.size.width):
-            if 0 <= x < len(key) + len(does) + 2 and (found := command_for(key, self.desk.mode)):
-                perform(self.desk, found.action)
+            if 0 <= x < len(key) + len(does) + 2:
+                self.post_message(CommandClicked(key))
             x -= len(key) + len(does) + 3
+
+
+class LessonStrip(AppPane):
+    """A lesson's page, above whatever it has set up."""
+
+    framed = False
+
+    def redraw(self) -> None:
+        self.styles.height = len(self.draw(self.app.size.width, 0).lines)
+        super().redraw()
+
+    def draw(self, width: int, height: int) -> Drawing:
+        return Drawing(lesson_lines(self.app_state, width, self.palette))
+
+    def on_click(self, event: Click) -> None:
+        """On the keys at the end of the heading."""
+        place = (self.size.width - 1 - event.x) // 8
+        if event.y == 0 and place < 3:
+            self.post_message(CommandClicked("L]["[place]))
+
+
+def lesson_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
+    reading = app_state.lesson
+    if reading is None:
+        return []
+    pages, styles = reading.lesson.pages, palette.styles
+    onward = "next" if reading.page + 1 < len(pages) else "more"
+    keys = key_hints([("[", "back")] * bool(reading.page) + [("]", onward), ("L", "close")], palette)
+    place = f"{reading.page + 1}/{len(pages)} "
+    room = width - Segment.get_line_length(keys) - len(place) - 1
+    title = f"{reading.lesson.title}: {pages[reading.page].title}"
+    title = fitted(title if len(title) < room else pages[reading.page].title, room)
+    heading = [Segment(place, styles["dim"]), Segment(title, styles["warning"] + styles["bold"]), *keys]
+    return indented([heading, *page_lines(pages[reading.page].text, min(width - 2, WIDEST_TEXT), palette)])
+
+
+def page_lines(text: str, width: int, palette: Palette) -> Lines:
+    """Wrapped, with the keys picked out."""
+    styles = None, palette.styles["accent"] + palette.styles["bold"]
+    lines: Lines = [[]]
+    for word in text.split():
+        parts = [Segment(part, styles[index % 2]) for index, part in enumerate(re.split("`", f"{word} "))]
+        if lines[-1] and Segment.get_line_length(lines[-1] + parts) > width + 1:
+            lines.append([])
+        lines[-1] += parts
+    return lines

@@ -5,14 +5,13 @@ from rich.cells import cell_len
 from textual.events import Click
 
 from rltui.arrays import Ints
-from rltui.tui.desk import Desk
-from rltui.tui.pane import Drawing, Scroll
-from rltui.tui.panes.base import DeskPane
-from rltui.tui.scenes import agent_state, updated_state
-from rltui.views.lines import Line
-from rltui.views.palette import Palette
-from rltui.views.states import action_table, q_table
-from rltui.worlds.grid import GridWorld
+from rltui.render.lines import Line
+from rltui.render.palette import Palette
+from rltui.render.states import action_table, q_table
+from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
+from rltui.tui.panes.base import AppPane, StateSelected
+from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.mdp import Mdp
 
 FOLLOWED_SPEED = 20
@@ -21,20 +20,20 @@ FOLLOWED_SPEED = 20
 class StateList:
     """On a grid a state has one row; in a table world it has one more for each action."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._scroll = desk, Scroll()
+    def __init__(self, app_state: AppState) -> None:
+        self._app_state, self._scroll = app_state, Scroll()
         self._mdp: Mdp | None = None
         self._states: Ints = np.zeros(0, int)
         self._first_rows: Ints = np.zeros(1, int)
         self._kept = -1
 
     def draw(self, width: int, height: int, palette: Palette, title: str, footer: Line) -> Drawing:
-        desk, snapshot, world = self._desk, self._desk.snapshot, self._desk.snapshot.world
+        app_state, snapshot, world = self._app_state, self._app_state.snapshot, self._app_state.snapshot.world
         self._index()
-        marked = agent_state(desk) if desk.mode == "drive" else updated_state(snapshot)
-        marked = desk.selected if desk.inspecting and desk.selected is not None else marked
+        marked = app_state.agent_position if app_state.mode == "drive" else app_state.updated_state
+        marked = app_state.selected if app_state.inspecting and app_state.selected is not None else marked
         follow = marked != self._kept and (
-            desk.inspecting or not snapshot.running or snapshot.speed <= FOLLOWED_SPEED
+            app_state.inspecting or not snapshot.running or snapshot.speed <= FOLLOWED_SPEED
         )
         count, self._kept = int(self._first_rows[-1]), marked
         if follow and marked >= 0:
@@ -54,7 +53,7 @@ class StateList:
                 snapshot.mdp,
                 states,
                 snapshot.estimate,
-                snapshot.truth,
+                snapshot.reference,
                 width,
                 palette,
                 marked=marked,
@@ -67,46 +66,42 @@ class StateList:
     def scroll_by(self, rows: int) -> None:
         self._scroll.move(rows)
 
-    def select_by(self, states: int) -> bool:
-        selected = self._desk.selected
-        self._select(0 if selected is None else int(np.searchsorted(self._states, selected)) + states)
-        return True
-
-    def select_row(self, y: int) -> None:
-        self._select(int(np.searchsorted(self._first_rows, self._scroll.top + y - 1, "right")) - 1)
-
-    def _select(self, position: int) -> None:
+    def state_after(self, rows: int) -> int:
+        """The state so many on from the selected one."""
         self._index()
-        desk, world = self._desk, self._desk.snapshot.world
-        state = int(self._states[max(0, min(position, len(self._states) - 1))])
-        place = world.locate(state) if isinstance(world, GridWorld) else None
-        desk.cursor = place[:2] if place else None
-        desk.select(state)
+        selected = self._app_state.selected
+        return self._nearest(0 if selected is None else int(np.searchsorted(self._states, selected)) + rows)
+
+    def state_in_row(self, y: int) -> int:
+        self._index()
+        return self._nearest(int(np.searchsorted(self._first_rows, self._scroll.top + y - 1, "right")) - 1)
+
+    def _nearest(self, position: int) -> int:
+        return int(self._states[max(0, min(position, len(self._states) - 1))])
 
     def _index(self) -> None:
-        mdp = self._desk.snapshot.mdp
+        mdp = self._app_state.snapshot.mdp
         if mdp is not self._mdp:
-            on_grid = isinstance(self._desk.snapshot.world, GridWorld)
+            on_grid = isinstance(self._app_state.snapshot.world, GridWorld)
             self._mdp, self._states = mdp, np.flatnonzero(~mdp.terminal | (not on_grid))
-            heights = 1 + (mdp.choices * ~mdp.terminal)[self._states] * (not on_grid)
+            heights = 1 + (mdp.n_actions * ~mdp.terminal)[self._states] * (not on_grid)
             self._first_rows = np.append(0, np.cumsum(heights))
 
 
-class TablePane(DeskPane):
+class TablePane(AppPane):
     can_focus = True
+    BINDINGS = MOVE_BINDINGS
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, "table")
-        self._list = StateList(desk)
+    def __init__(self, app_state: AppState) -> None:
+        super().__init__(app_state, "table")
+        self._list = StateList(app_state)
 
     def draw(self, width: int, height: int) -> Drawing:
-        title = "Q-table" if self.desk.snapshot.estimate.q is not None else "Table of values"
+        title = "Q-table" if self.app_state.snapshot.estimate.q is not None else "Table of values"
         return self._list.draw(width, height, self.palette, title, [])
 
-    def move(self, rows: int) -> bool:
+    def move(self, rows: int) -> None:
         self._list.scroll_by(rows)
-        return True
 
     def on_click(self, event: Click) -> None:
-        self._list.select_row(event.y - 1)
-        self.desk.screen.paint()
+        self.post_message(StateSelected(self._list.state_in_row(event.y - 1)))

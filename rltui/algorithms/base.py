@@ -1,0 +1,200 @@
+"""What an algorithm is: the methods that the loop and the screen call, and its entry in the catalogue."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+from rltui.algorithms.parts.estimate import Estimate, Overlay
+from rltui.algorithms.parts.explain import Names
+from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, Policy, make_policy
+from rltui.algorithms.parts.records import Transition
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS
+from rltui.algorithms.parts.values import ActionValues, make_values
+from rltui.arrays import Rng
+from rltui.errors import RltuiError
+from rltui.jit import compiled
+from rltui.settings.algorithms import SETTINGS
+from rltui.settings.setting import Setting, Settings
+
+CONTROL_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value", "seed")
+PREDICTION_SETTINGS = ("policy", *STEP_SIZE_SETTINGS, "initial_value", "seed")
+OBSERVATION_SETTINGS = ("observe", "radius", "noise", "stack")
+
+
+class Algorithm:
+    """What every algorithm shows of itself. These run in Python, between steps, and change nothing."""
+
+    def estimate(self) -> Estimate:
+        raise NotImplementedError
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        """The latest step's update, written out with its numbers."""
+        raise NotImplementedError
+
+    def overlay(self, t: Transition) -> Overlay | None:
+        return None
+
+    def inspect(self, state: int, names: Names) -> list[str]:
+        """Anything more that is known about a state that the user has selected."""
+        return []
+
+    def has_memory(self) -> bool:
+        """Whether its actions depend on the episode so far, and not only on its state."""
+        return False
+
+    def stalled(self) -> bool:
+        """Whether it has given up on values that do not converge."""
+        return False
+
+    def is_valid(self) -> bool:
+        """Whether the indexes in a loaded state are safe to follow. Compiled code checks none."""
+        return True
+
+
+class Learner(Algorithm):
+    """An algorithm that learns from experience."""
+
+    def start_episode(self) -> None:
+        """The first step of an episode comes next. The last episode may have been abandoned."""
+
+    def act(self, state: int, rng: Rng) -> tuple[int, int]:
+        """An action and the reason for it. The step that follows may be taken with another, by hand."""
+        raise NotImplementedError
+
+    def needs_next_action(self) -> bool:
+        """Whether the next action is chosen before learning, as in Sarsa."""
+        return False
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        """Returns the TD error, or 0 if nothing was updated. A huge or non-finite one halts the run."""
+        raise NotImplementedError
+
+    def frozen(self) -> "Learner | None":
+        """This learner, greedy and learning nothing, if the policy of its estimate cannot stand in for it."""
+        return None
+
+
+class Planner(Algorithm):
+    """An algorithm that is given the model. Its steps are backups and its episodes are sweeps."""
+
+    def step(self, t: Transition, rng: Rng) -> None:
+        """Do one backup, and fill in every field of `t`."""
+        raise NotImplementedError
+
+
+@compiled
+class ValueLearner(Learner):
+    """A learner that acts on a value function: Q for control, or V with a fixed policy for prediction."""
+
+    q: ActionValues
+    policy: Policy
+    gamma: float
+
+    @classmethod
+    def build(cls, setup: Setup, **fields: Any) -> Self:
+        """`fields` are those of a subclass, and any of these three that are not the usual ones."""
+        q = fields.pop("q", None) or make_values(setup)
+        policy = fields.pop("policy", None) or make_policy(setup)
+        return cls(q=q, policy=policy, gamma=setup.world.gamma, **fields)
+
+    def act(self, state: int, rng: Rng) -> tuple[int, int]:
+        return self.policy.choose(self.q.row(state), state, rng)
+
+    def estimate(self) -> Estimate:
+        return self.q.estimate()
+
+    def inspect(self, state: int, names: Names) -> list[str]:
+        return self.policy.describe(self.q.row(state), state, names)
+
+
+class Budget(NamedTuple):
+    """The most steps that a run takes when it is given no limit: so many for each state and action."""
+
+    per_action: int
+    least: int
+    most: int
+
+
+TABULAR_BUDGET = Budget(20_000, 2_000_000, 200_000_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlgorithmSpec:
+    """An entry of the catalogue: what an algorithm is called, what it takes, and how it is built."""
+
+    name: str
+    title: str
+    family: str  # Its heading in lists. No behaviour depends on it.
+    rule: str
+    purpose: str
+    source: str
+    settings: tuple[str, ...]  # In the order of the form.
+    build: Callable[[Setup], Learner | Planner]
+    defaults: Settings = field(default_factory=dict)  # Where they differ from the settings' own.
+    defaults_if: Mapping[str, Settings] = field(default_factory=dict)  # Others, while that switch is on.
+    # The exact values it should reach: Q*, the best ε-greedy ones, or those of the `policy` setting.
+    aim: Literal["optimal", "on-policy", "policy"] = "optimal"
+    budget: Budget = TABULAR_BUDGET
+    rival: str = ""  # What it is first compared with, as for `compare --algo`.
+    # When its table follows from the experience alone, so that a user's can be checked against it.
+    updates: Literal["each step", "each episode"] | None = None
+    plans: bool = False
+    starts_anywhere: bool = False
+    interpreted: bool = False
+    check: Callable[[Settings], None] | None = None  # Refuses settings that do not go together.
+    extra: str = ""  # The optional install that it needs.
+    revision: int = 1  # Raise it when a seed gives other numbers: older saved runs then cannot be replayed.
+
+    def configure(self, given: Mapping[str, object] | None = None) -> dict[str, Any]:
+        """Every setting's value: those given, checked, and defaults for the rest."""
+        given = given or {}
+        for name in given:
+            if name not in self.settings:
+                raise RltuiError(f"{self.name} has no setting {name.replace('_', '-')!r}")
+        settings = self._with_defaults(given)
+        used = self.fields(settings)
+        for setting in (SETTINGS[name] for name in given):
+            if setting not in used and setting.when:
+                needs, values = SETTINGS[setting.when[0]], setting.when[1]
+                condition = f"{needs.label} is {' or '.join(map(needs.show, values))}"
+                raise RltuiError(f"{setting.label} is used only when {condition}")
+        if self.check:
+            self.check(settings)
+        return settings
+
+    def usable(self, given: Mapping[str, object]) -> dict[str, Any]:
+        """Those of `given` that it would use."""
+        known = {name: value for name, value in given.items() if name in self.settings}
+        used = self.applying(self._with_defaults(known))
+        return {name: value for name, value in known.items() if name in used}
+
+    def _with_defaults(self, given: Mapping[str, object]) -> dict[str, Any]:
+        settings = {name: self.defaults.get(name, SETTINGS[name].default) for name in self.settings}
+        parsed = {name: SETTINGS[name].parse(value) for name, value in given.items()}
+        for switch, defaults in self.defaults_if.items():
+            settings |= defaults if parsed.get(switch, settings[switch]) else {}
+        if "alpha" in given and "step_size" in settings:
+            settings["step_size"] = "constant"  # Monte Carlo averages unless it is given an alpha.
+        return settings | parsed
+
+    def fields(self, settings: Settings) -> list[Setting]:
+        """The settings that apply, given the values of the others."""
+
+        def applies(setting: Setting) -> bool:
+            if setting.when is None or setting.when[0] not in settings:
+                return True
+            name, values = setting.when
+            return settings[name] in values and applies(SETTINGS[name])
+
+        return [SETTINGS[name] for name in self.settings if applies(SETTINGS[name])]
+
+    def applying(self, settings: Settings) -> dict[str, Any]:
+        """The values of `fields`."""
+        return {setting.name: settings[setting.name] for setting in self.fields(settings)}
+
+    def changed(self, settings: Settings) -> dict[str, Any]:
+        """The fewest settings to give `configure` for the same behaviour."""
+        usual = self._with_defaults({switch: settings[switch] for switch in self.defaults_if})
+        usual |= {switch: self.configure()[switch] for switch in self.defaults_if}
+        return {name: value for name, value in self.applying(settings).items() if value != usual[name]}

@@ -1,0 +1,258 @@
+"""Deep Q-networks. Rainbow's six extensions are settings of the same learner."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rltui.algorithms.base import OBSERVATION_SETTINGS, AlgorithmSpec, Budget, Learner
+from rltui.algorithms.nn.explain import STATS, batch_overlay, distribution_lines, update_lines
+from rltui.algorithms.nn.heads import make_head, stride_for
+from rltui.algorithms.nn.inputs import check_size, make_inputs
+from rltui.algorithms.nn.loss import Loss, assign_rows, td_loss
+from rltui.algorithms.nn.mlp import make_layers, plan_layers
+from rltui.algorithms.nn.network import Network, backward, forward, make_network, probe, values_of
+from rltui.algorithms.nn.optim import Optimizer, make_optimizer
+from rltui.algorithms.nn.schedule import UpdateSchedule, highest_return, make_update_schedule, value_support
+from rltui.algorithms.nn.simd import aligned
+from rltui.algorithms.nn.weights import Weights, add_sigma_gradient, make_weights, sample_noise, update_target
+from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
+from rltui.algorithms.parts.explain import Names
+from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, Policy, make_policy
+from rltui.algorithms.parts.observations import Observer
+from rltui.algorithms.parts.records import BY_HAND, GREEDY, Transition
+from rltui.algorithms.parts.replay import (
+    Replay,
+    make_batch,
+    make_replay,
+    read_batch,
+    sample_batch,
+)
+from rltui.algorithms.parts.setup import Setup
+from rltui.arrays import Record, Records, Rng
+from rltui.errors import RltuiError
+from rltui.jit import compiled, replaced
+from rltui.settings.setting import Settings
+
+
+@compiled
+class Dqn(Learner):
+    """DQN: Q-learning with a network, experience replay and a target network. Mnih et al. 2015."""
+
+    online: Network
+    target: Network  # Its rows are kept for as long as its weights stay the same.
+    weights: Weights
+    optimizer: Optimizer
+    replay: Replay
+    loss: Loss
+    schedule: UpdateSchedule
+    policy: Policy
+    observer: Observer
+    batch: Records
+    stats: Record
+    learning: bool
+
+    def start_episode(self) -> None:
+        self.replay.end_episode()
+
+    def act(self, state: int, rng: Rng) -> tuple[int, int]:
+        online, weights = self.online, self.weights
+        online.free_rows()
+        row = online.row_for(state)
+        if not self.learning:
+            forward(online, weights.params, weights.params)
+            return online.values_in(row).argmax(rng.random()), GREEDY
+        sample_noise(weights, rng)
+        forward(online, weights.first, weights.later)
+        return self.policy.choose(online.values_in(row), state, rng)
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        if not self.learning:
+            return 0.0
+        error = 0.0
+        self.replay.add(t)
+        if self.schedule.update_due(self.replay.fill["held"]):
+            self._sample_batch(rng)
+            if t.reason >= BY_HAND:  # Otherwise `act` has drawn this step's noise.
+                sample_noise(self.weights, rng)
+            error = self._update()
+        self._sync_target()
+        return error
+
+    def _update(self) -> float:
+        """One gradient step. Returns the mean |δ|, or infinity if the step has wrecked the network."""
+        online, weights, batch, schedule = self.online, self.weights, self.batch, self.schedule
+        target_weights = weights.target if schedule.has_target else weights.params
+        rows = assign_rows(self.loss, batch, online, self.target)
+        forward(self.target, target_weights, target_weights)  # Q⁻(s′,·)
+        forward(online, weights.first, weights.later)  # Q(s,·)
+        loss = td_loss(self.loss, batch, online, self.target.head, rows)  # ½[r + γ·max Q⁻(s′,·) - Q(s,a)]²
+        backward(online, weights.later, self.optimizer.gradient, rows)
+        add_sigma_gradient(weights, self.optimizer.gradient)
+        length = self.optimizer.step(weights.params, online.layers, rows, schedule.alpha.value())
+        error = self.replay.update_priorities(batch, schedule.scale, schedule.priority_power)
+        schedule.note_update(self.stats, loss, error, length)
+        self.stats["double"] = self.loss.double
+        sound = probe(online, weights.params) + error < schedule.ceiling and length + loss < math.inf
+        return error if sound else math.inf
+
+    def _sample_batch(self, rng: Rng) -> None:
+        """Without replay, the batch is the latest step whose n rewards are known."""
+        replay, schedule = self.replay, self.schedule
+        if schedule.replays:
+            sample_batch(replay, self.batch, schedule.priority_beta, rng)
+        else:
+            slot = (replay.fill["newest"] + 1 - schedule.wait) % len(replay.stored)
+            self.batch[0]["slot"], self.batch[0]["weight"] = slot, 1.0
+        read_batch(replay, self.batch, schedule.n, schedule.gamma)
+
+    def _sync_target(self) -> None:
+        share = self.schedule.target_share(self.stats)
+        if share:
+            update_target(self.weights.target, self.weights.params, share)
+        if share or not self.schedule.has_target:
+            self.target.free_rows()
+
+    def is_valid(self) -> bool:
+        return self.optimizer.adam_steps[0] >= 0 and self.replay.is_valid(self.observer.n_actions)
+
+    def frozen(self) -> Learner:
+        return replaced(self, learning=False)
+
+    def estimate(self) -> Estimate:
+        states = self.observer.agent_states()
+        q = values_of(self.online, self.weights.params, states)
+        return greedy_estimate(
+            q, self.observer.n_actions[states], true_states=True, tie=TIE * self.schedule.scale
+        )
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        return update_lines(self.stats, self.batch, self.schedule, self.replay, "s′", names)
+
+    def overlay(self, t: Transition) -> Overlay | None:
+        return batch_overlay(self.stats, self.batch, self.schedule)
+
+    def inspect(self, state: int, names: Names) -> list[str]:
+        head, actions = self.online.head, names.action_names(state)
+        if not head.atoms or not actions:
+            return []
+        values_of(self.online, self.weights.params, [state])
+        probs = head.probs.reshape(-1, head.stride)[: len(actions), : head.atoms]
+        return distribution_lines(probs.astype(float), head.returns[: head.atoms].astype(float), actions)
+
+
+TIE = 1e-6  # Values this close, in units of the reward scale, differ only by float32 rounding.
+CACHED_NUMBERS = 2**20  # Room for the target network's values between syncs.
+
+
+def build_dqn(setup: Setup) -> Dqn:
+    """Sizes are checked before anything is allocated or changed."""
+    settings, run_state, n_actions, actions = (
+        setup.settings,
+        setup.state,
+        setup.observer.n_actions,
+        setup.env.max_actions(),
+    )
+    inputs, policy = make_inputs(setup), make_policy(setup)
+    dueling, atoms = settings["dueling"], settings["atoms"] if settings["categorical"] else 0
+    active_inputs = inputs.stack * inputs.active.shape[1]
+    units = (*settings["hidden"], (actions + dueling) * stride_for(atoms))
+    plan, span, size = plan_layers(inputs.stack * inputs.size, active_inputs, units)
+    check_size(size, "weights", "use smaller hidden layers, or inputs tiles or coordinates")
+    check_size(2 * settings["batch"] * span, "numbers for a batch", "use a smaller batch or network", 2**25)
+    schedule = make_update_schedule(setup)
+    support = value_support(setup) if atoms else (0.0, 1.0)
+
+    def network(rows: int) -> Network:
+        head = make_head(dueling, atoms, support, schedule.scale, actions, rows)
+        return make_network(inputs, make_layers(plan, span, rows), head, n_actions)
+
+    weights = make_weights(setup, plan, size, active_inputs)
+    rows = np.zeros((schedule.size, 3), np.int64)
+    return Dqn(
+        online=network(2 * schedule.size),
+        target=network(schedule.size + min(len(n_actions), CACHED_NUMBERS // span)),
+        weights=weights,
+        optimizer=make_optimizer(setup, weights, schedule.size * active_inputs),
+        replay=make_replay(run_state, settings["buffer"], settings["replay"] and settings["prioritized"]),
+        loss=Loss(
+            huber=settings["loss"] == "huber",
+            double=settings["double"],
+            most=highest_return(setup),
+            rows=rows,
+            shares=aligned(stride_for(atoms)),
+        ),
+        schedule=schedule,
+        policy=policy,
+        observer=setup.observer,
+        batch=make_batch(run_state, schedule.size),
+        stats=run_state.record("update stats", STATS),
+        learning=True,
+    )
+
+
+MAX_HIDDEN_LAYERS = 8
+
+
+def check_settings(settings: Settings) -> None:
+    batch, buffer = settings["batch"], settings["buffer"]
+    if settings.get("replay", True) and batch > buffer:
+        raise RltuiError(f"batch must be from 1 to the buffer's {buffer:,}, not {batch:,}")
+    if len(settings.get("hidden", ())) > MAX_HIDDEN_LAYERS:
+        raise RltuiError(f"hidden takes up to {MAX_HIDDEN_LAYERS} layers, not {len(settings['hidden'])}")
+    if settings.get("support") == "given" and settings["v_min"] >= settings["v_max"]:
+        raise RltuiError(
+            f"v-min must be below v-max, which is {settings['v_max']:g}, not {settings['v_min']:g}"
+        )
+
+
+# The settings of every learner that fits a network to replayed steps, in the order of the form.
+STEP_SETTINGS = ("alpha", "alpha_keep", "alpha_steps")
+REPLAY_SETTINGS = ("buffer", "batch", "train_every", "target", "sync_every", "tau")
+_EXTENSIONS = (
+    *("double", "dueling", "prioritized", "priority_power", "priority_beta", "n", "noisy", "sigma"),
+    *("categorical", "atoms", "support", "v_min", "v_max"),
+)
+
+DQN = AlgorithmSpec(
+    name="dqn",
+    title="DQN",
+    family="Deep",
+    rule="minimise [r + γ·max Q⁻(s′,·) - Q(s,a)]² over a replayed batch",
+    purpose="Q-learning with a network, kept stable by replay and a target network.",
+    source="Mnih et al. 2015",
+    settings=(
+        *("hidden", "inputs", "tile_size", *STEP_SETTINGS, "optimizer", "loss", "scale_rewards", "clip"),
+        *("replay", *REPLAY_SETTINGS, *_EXTENSIONS, *EXPLORATION_SETTINGS, "seed", *OBSERVATION_SETTINGS),
+    ),
+    build=build_dqn,
+    defaults={
+        "alpha": 0.0005,
+        "alpha_steps": 50_000,
+        "epsilon": 1.0,
+        "schedule": "linear",
+        "decay_to": 0.1,
+        "decay_steps": 20_000,
+        "n": 1,
+    },
+    defaults_if={"noisy": {"epsilon": 0.0, "schedule": "constant"}},  # The noise does the exploring.
+    budget=Budget(400, 200_000, 1_000_000),
+    rival="dqn:double=on",
+    check=check_settings,
+)
+RAINBOW = replace(
+    DQN,
+    name="rainbow",
+    title="Rainbow",
+    rule="minimise the cross-entropy of Z(s,a) to n rewards + γⁿ·Z⁻(s′,argmax Q)",
+    purpose="DQN with all six tricks on; switch each off to see what it buys.",
+    source="Hessel et al. 2018",
+    defaults={
+        **DQN.defaults,
+        **dict.fromkeys(("double", "dueling", "prioritized", "noisy", "categorical"), True),
+        "n": 3,
+        "train_every": 2,
+    },
+    budget=Budget(200, 100_000, 400_000),
+    rival="dqn",
+)

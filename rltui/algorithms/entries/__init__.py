@@ -1,1 +1,0 @@
-"""The catalogue's entries for the tabular methods: what each is called, takes and is built from."""

@@ -1,1 +1,0 @@
-"""Learners that also learn a model of the world, and plan on it."""

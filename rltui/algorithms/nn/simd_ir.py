@@ -1,0 +1,98 @@
+"""What the functions of `simd` compile to. LLVM splits the vectors to fit whatever processor it finds."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from rltui.algorithms.nn.simd import LANES, broadcast, load, maximum, reduce_max, reduce_sum, sqrt, store
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(32)
+
+Emit = Callable[..., Any]
+
+
+class SimdType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR_TYPE = SimdType("lanes")
+register_model(SimdType)(lambda manager, front: models.PrimitiveModel(manager, front, _VECTOR))
+
+
+def _define(function: Callable[..., Any], takes: tuple[Any, ...], gives: Any, emit: Emit) -> None:
+    """`emit` gets arrays as pointers, integers as indexes and other numbers as float32."""
+
+    def check(*given: Any) -> Any:
+        return gives if all(map(isinstance, given, takes)) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def plain(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                return context.make_array(kind)(context, builder, value).data
+            wanted = types.intp if isinstance(kind, types.Integer) else types.float32
+            return value if kind == _VECTOR_TYPE else context.cast(builder, value, kind, wanted)
+
+        result = emit(builder, *map(plain, signature.args, values))
+        return context.get_dummy_value() if gives == types.none else result
+
+    typers = (lambda a: check(a), lambda a, b: check(a, b), lambda a, b, c: check(a, b, c))
+    type_callable(function)(lambda context: typers[len(takes) - 1])
+    lower_builtin(function, *takes)(lower)
+
+
+def _address(builder: Any, data: Any, start: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+
+
+def _broadcast(builder: Any, number: Any) -> Any:
+    return _shuffled(builder, builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0)), [0] * LANES)
+
+
+def _sqrt(builder: Any, vector: Any) -> Any:
+    signature = ir.FunctionType(_VECTOR, [_VECTOR])
+    return builder.call(get_or_insert_function(builder.module, signature, f"llvm.sqrt.v{LANES}f32"), [vector])
+
+
+def _maximum(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _arithmetic(name: str, builder: Any, left: Any, right: Any) -> Any:
+    return getattr(builder, name)(left, right, flags=("contract",))
+
+
+def _folded(combine: Emit, builder: Any, vector: Any) -> Any:
+    for half in (8, 4, 2, 1):
+        vector = combine(builder, vector, _shuffled(builder, vector, [lane ^ half for lane in range(LANES)]))
+    return builder.extract_element(vector, _INDEX(0))
+
+
+_PLACE, _ONE, _TWO = (types.Array, types.Integer), (SimdType,), (SimdType, SimdType)
+_define(load, _PLACE, _VECTOR_TYPE, lambda b, data, start: b.load(_address(b, data, start), align=4))
+_define(
+    store, _PLACE + _ONE, types.none, lambda b, data, start, v: b.store(v, _address(b, data, start), align=4)
+)
+_define(broadcast, (types.Float,), _VECTOR_TYPE, _broadcast)
+_define(sqrt, _ONE, _VECTOR_TYPE, _sqrt)
+_define(maximum, _TWO, _VECTOR_TYPE, _maximum)
+_define(reduce_sum, _ONE, types.float32, partial(_folded, partial(_arithmetic, "fadd")))
+_define(reduce_max, _ONE, types.float32, partial(_folded, _maximum))
+for _python, _llvm in {
+    "add": "fadd",
+    "iadd": "fadd",
+    "sub": "fsub",
+    "mul": "fmul",
+    "truediv": "fdiv",
+}.items():
+    _define(getattr(operator, _python), _TWO, _VECTOR_TYPE, partial(_arithmetic, _llvm))

@@ -1,0 +1,88 @@
+"""A parameterised policy: a softmax over a table of action preferences h."""
+
+from functools import reduce
+
+import numpy as np
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.parts.explain import Names, by_action_line
+from rltui.algorithms.parts.exploration import Boltzmann
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.step_size import Schedule
+from rltui.algorithms.parts.values import ActionValues, Row, make_action_values
+from rltui.arrays import Floats, Struct
+from rltui.formatting import number
+from rltui.jit import compiled
+
+
+class _ActorUpdate(Struct):
+    """The latest change to a taken action's preference: new = old + alpha × (gradient + momentum)."""
+
+    weight: float
+    signal: float
+    prob: float
+    gradient: float
+    alpha: float
+    momentum: float
+    old: float
+    new: float
+    next_weight: float  # The book's I.
+    baseline: float  # 1 if the signal had one.
+
+
+@compiled
+class SoftmaxActor:
+    preferences: ActionValues
+    softmax: Boltzmann
+    discount: float  # What I is multiplied by at each step of an episode.
+    latest: _ActorUpdate
+
+    def start_episode(self) -> None:
+        self.latest.next_weight = 1.0
+
+    def probs(self, state: int) -> Row:
+        return self.softmax.probs(self.preferences.row(state), state)
+
+    def update(self, state: int, taken: int, signal: float) -> None:
+        """h ← h + α·I·signal·∇ln π(taken|state), then I ← γ·I."""
+        latest, weight, probs = self.latest, self.latest.next_weight, self.probs(state)
+        latest.weight, latest.signal, latest.prob = weight, signal, probs.at(taken)
+        latest.old = self.preferences.value(state, taken)
+        for action in range(probs.size):
+            gradient = weight * signal * ((action == taken) - probs.at(action))
+            alpha, momentum = self.preferences.add(state, action, gradient, 1.0)
+            if action == taken:
+                latest.gradient, latest.alpha, latest.momentum = gradient, alpha, momentum
+        latest.new = self.preferences.value(state, taken)
+        # Numbers near underflow are very slow to compute with.
+        latest.next_weight = weight * self.discount if weight > 1e-30 else 0.0
+
+    def estimate(self, values: Floats) -> Estimate:
+        preferred = self.preferences.estimate()
+        assert preferred.q is not None
+        weights = np.nan_to_num(np.exp(preferred.q - preferred.values[:, None]))
+        return Estimate(values, preferred.policy, None, weights / reduce(np.add, weights.T)[:, None])
+
+    def lines(self, state: int, action: int, signal: str) -> tuple[str, str, str]:
+        """The latest update written out: the gradient, the preference and the probability."""
+        latest, prob = self.latest, self.probs(state).at(action)
+        factors = f"{number(latest.weight)} × {number(latest.signal)} × {number(1 - latest.prob)}"
+        move = f"{number(latest.old)} + {latest.alpha:.4g} × {number(latest.gradient + latest.momentum)}"
+        return (
+            f"g      = I·{signal}·(1-π) = {factors} = {number(latest.gradient)}",
+            f"h(s,a) ← {move} = {number(latest.new)}",
+            f"π(a|s): {number(latest.prob)} → {number(prob)}; the other actions move the other way",
+        )
+
+    def describe(self, state: int, names: Names) -> list[str]:
+        own = by_action_line("preference h", names, state, map(number, self.preferences.table[state]))
+        return [*self.softmax.describe(self.preferences.row(state), state, names), own]
+
+
+def make_actor(setup: Setup) -> SoftmaxActor:
+    return SoftmaxActor(
+        preferences=make_action_values(setup, "preferences", setup.observer.n_actions, 0.0),
+        softmax=Boltzmann(temperature=Schedule(1.0), scratch=np.zeros((1, setup.env.max_actions()))),
+        discount=setup.world.gamma if setup.settings["discount_actor"] else 1.0,
+        latest=setup.state.record("actor update", _ActorUpdate.DTYPE),
+    )

@@ -1,0 +1,50 @@
+"""What an algorithm shows of itself: its values and policy, and marks on the grid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from rltui.arrays import Floats, Ints, evenly
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A copy of what has been learned, a row for each state."""
+
+    values: Floats
+    policy: Floats  # Probabilities: the greedy actions with ties split evenly, or the policy being evaluated.
+    q: Floats | None = None  # NaN where a state does not offer the action.
+    probabilities: Floats | None = None  # What a policy-gradient method really samples from.
+    true_states: bool = False  # The rows are the world's states, whatever the learner sees.
+
+    def with_infinities(self, values: Floats, q: Floats | None) -> "Estimate":
+        """Where these exact values are not finite, they replace numbers that were running off for ever."""
+        assert q is not None and self.q is not None
+        values, q = np.where(np.isfinite(values), self.values, values), np.where(np.isfinite(q), self.q, q)
+        return replace(self, values=values, q=q)
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A hidden part of an algorithm, drawn on the grid: a strength from 0 to 1 for some states."""
+
+    label: str
+    strengths: Mapping[int, float]
+    true_states: bool = False  # The states are the world's, whatever the learner sees.
+
+
+def greedy_estimate(q: Floats, n_actions: Ints, true_states: bool = False, tie: float = 0.0) -> Estimate:
+    q = q.astype(float)
+    if n_actions.min() < q.shape[1]:
+        q[np.arange(q.shape[1]) >= n_actions[:, None]] = np.nan
+    # Column by column, because numpy is slow to reduce short rows.
+    values = reduce(np.fmax, q.T)
+    return Estimate(values, evenly(q >= (values - tie)[:, None]), q, true_states=true_states)
+
+
+def max_overlay(label: str, states: Ints, strengths: Floats) -> Overlay:
+    """An overlay in which a state that appears more than once gets the highest of its strengths."""
+    order = np.argsort(strengths)
+    return Overlay(label, dict(zip(states[order].tolist(), strengths[order].tolist(), strict=True)))

@@ -1,0 +1,216 @@
+"""Value functions as tables. Each records its updates, for the explanations."""
+
+import numpy as np
+
+from rltui.algorithms.parts.estimate import Estimate, greedy_estimate
+from rltui.algorithms.parts.explain import Names, change_lines, entry_name, target_lines
+from rltui.algorithms.parts.records import Transition, Update
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.state import Ring
+from rltui.algorithms.parts.step_size import StepSize, make_step_size
+from rltui.algorithms.parts.traces import Traces
+from rltui.arrays import Floats, Ints, Records, unsigned, within
+from rltui.formatting import number
+from rltui.jit import compiled, inline
+
+
+@compiled
+class Row:
+    """One state's action values. Compiled code cannot return a slice of an array, but it can return this."""
+
+    q: Floats
+    state: int
+    size: int  # The number of actions on offer.
+
+    def at(self, action: int) -> float:
+        value: float = self.q[self.state, unsigned(action)]
+        return value
+
+    def max(self) -> float:
+        best = self.at(0)
+        for action in range(1, self.size):
+            best = max(best, self.at(action))
+        return best
+
+    def mean(self) -> float:
+        total = 0.0
+        for action in range(self.size):
+            total += self.at(action)
+        return total / self.size
+
+    def count_equal(self, value: float) -> int:
+        count = 0
+        for action in range(self.size):
+            count += self.at(action) == value
+        return count
+
+    def sample(self, draw: float) -> int:
+        """For a row of probabilities. Rounding never leads to an action that has none."""
+        choice = 0
+        for action in range(self.size):
+            choice = action if (draw >= 0) & (self.at(action) > 0) else choice
+            draw -= self.at(action)
+        return choice
+
+    def argmax(self, draw: float) -> int:
+        """One of the best actions, each equally often for a `draw` uniform in [0, 1)."""
+        best, choice, tied = self.at(0), 0, False
+        for action in range(1, self.size):
+            value = self.at(action)
+            tied |= value == best
+            choice = action if value > best else choice
+            best = max(best, value)
+        if tied:
+            skip = int(draw * self.count_equal(best))
+            for action in range(self.size):
+                skip -= self.at(action) == best
+                if skip < 0:
+                    return action
+        return choice
+
+
+@compiled
+class ActionValues:
+    """Q(s, a)."""
+
+    table: Floats
+    n_actions: Ints
+    step_size: StepSize
+    updates: Ring  # Of `Update`.
+
+    symbol = "Q"
+
+    def by_action(self) -> bool:
+        return True
+
+    def column(self, action: int) -> int:
+        return action if self.by_action() else 0
+
+    def row(self, state: int) -> Row:
+        return Row(self.table, state, self.n_actions[state])
+
+    def value(self, state: int, action: int) -> float:
+        value: float = self.table[state, self.column(action)]
+        return value
+
+    def max(self, state: int) -> float:
+        return self.row(state).max()
+
+    def td_error(self, state: int, action: int, reward: float, discount: float, next_value: float) -> float:
+        """δ = reward + discount × next_value - Q(state, action). It begins the record of an update."""
+        return set_target(
+            self.updates.add(), state, action, reward, discount, next_value, self.value(state, action)
+        )
+
+    def update(self, state: int, action: int, delta: float, visits: float = 1.0) -> None:
+        """Q(state, action) += α·δ, after `td_error`. `visits` is its weight in a sample average."""
+        update = self.updates.last()
+        update.alpha, update.momentum = self.add(state, self.column(action), delta, visits)
+        update.new = self.value(state, action)
+
+    def td_update(self, state: int, action: int, reward: float, discount: float, next_value: float) -> float:
+        """`td_error`, then `update`. Returns δ."""
+        delta = self.td_error(state, action, reward, discount, next_value)
+        self.update(state, action, delta)
+        return delta
+
+    def add(self, state: int, column: int, error: float, visits: float) -> tuple[float, float]:
+        """Add α × `error` to one entry, without a record. Returns α and Adam's momentum."""
+        alpha, momentum = self.step_size.step_size(state, column, error, visits)
+        self.table[state, column] += alpha * (error + momentum if momentum else error)
+        return alpha, momentum
+
+    def add_along(self, traces: Traces, delta: float) -> None:
+        """Q += α·δ·e, after `td_error`."""
+        last, decay = traces.active.size[0] - 1, traces.pending_decay()
+        for slot in range(last):
+            entry = traces.active.records[unsigned(slot)]
+            entry.trace = trace = entry.trace * decay
+            self.add(entry.state, entry.column, trace * delta, 0.0)
+        visited = traces.active.records[last]
+        self.update(visited.state, visited.column, visited.trace * delta)
+
+    def estimate(self) -> Estimate:
+        return greedy_estimate(self.table, self.n_actions)
+
+    def has_entries(self, records: Records) -> bool:
+        columns = records["action"] * self.by_action()
+        return within(records["state"], len(self.table)) and within(columns, self.table.shape[1])
+
+    def entry_label(self, names: Names, state: int, action: int) -> str:
+        return entry_name(names, state, action) if self.by_action() else names.state_name(state)
+
+    def next_symbol(self, t: Transition, names: Names) -> str:
+        """The value of the next state and action, by name."""
+        if not self.by_action():
+            return "V(s′)"
+        return "" if t.terminated else f"Q(s′,{names.action_names(t.next_state)[t.next_action]})"
+
+    def td_lines(self, t: Transition, next_symbol: str, trace: float = 1.0, ago: int = 0) -> list[str]:
+        """The latest update, or the one `ago` before it, written out."""
+        update = self.updates.latest(ago + 1)[0]
+        return target_lines(update, next_symbol, t) + change_lines(update, self.symbol, trace)
+
+    def brief_lines(self, updates: Records, names: Names) -> list[str]:
+        return [
+            f"{self.entry_label(names, update.state, update.action)}: "
+            f"{number(update.old)} → {number(update.new)}, target {number(update.target)}"
+            for update in updates
+        ]
+
+
+@compiled
+class StateValues(ActionValues):
+    """V(s) of a policy: a table with one column, which every action shares."""
+
+    policy: Floats
+
+    symbol = "V"
+
+    def by_action(self) -> bool:
+        return False
+
+    def estimate(self) -> Estimate:
+        return Estimate(self.table[:, 0].copy(), self.policy.copy())
+
+
+@inline
+def set_target(
+    update: Update, state: int, action: int, reward: float, discount: float, next_value: float, old: float
+) -> float:
+    """Fill in the first half of an update's record. Returns δ."""
+    target = reward + discount * next_value
+    update.state, update.action, update.reward, update.discount = state, action, reward, discount
+    update.bootstrap, update.target, update.old = next_value, target, old
+    return target - old
+
+
+def make_values(setup: Setup, step_size: StepSize | None = None) -> ActionValues:
+    """V for an algorithm that has the `policy` setting, and otherwise Q."""
+    if setup.policy is not None:
+        return make_state_values(setup, setup.policy, step_size)
+    initial = setup.settings["initial_value"]
+    return make_action_values(setup, "q", setup.observer.n_actions, initial, step_size)
+
+
+def make_action_values(
+    setup: Setup, name: str, n_actions: Ints, initial: float, step_size: StepSize | None = None
+) -> ActionValues:
+    table = setup.state.array(name, (len(n_actions), setup.env.max_actions()), fill=initial)
+    return ActionValues(
+        table=table,
+        n_actions=n_actions,
+        step_size=step_size or make_step_size(setup, name, table.shape),
+        updates=setup.state.ring("updates", Update.DTYPE),
+    )
+
+
+def make_state_values(setup: Setup, policy: Floats, step_size: StepSize | None) -> StateValues:
+    table = setup.state.array("v", (len(policy), 1), fill=setup.settings["initial_value"])
+    return StateValues(
+        table=table,
+        n_actions=np.ones(len(table), np.int32),
+        step_size=step_size or make_step_size(setup, "v", table.shape),
+        updates=setup.state.ring("updates", Update.DTYPE),
+        policy=policy,
+    )

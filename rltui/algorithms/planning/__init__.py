@@ -1,1 +1,0 @@
-"""Dynamic programming on the true dynamics."""

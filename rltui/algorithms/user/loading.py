@@ -1,0 +1,117 @@
+"""A user's algorithm, from a file that defines the class `Agent`. See docs/your-algorithm.md."""
+
+import inspect
+import keyword
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from rltui.algorithms.base import AlgorithmSpec, Budget
+from rltui.algorithms.catalogue import find_algorithm
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.user.code import UserCode
+from rltui.algorithms.user.learner import LEARN_ARGUMENTS, UserLearner
+from rltui.errors import RltuiError
+from rltui.files import expanded, read_text
+from rltui.settings.algorithms import SETTINGS
+from rltui.worlds.checks import one_line
+
+FAMILY = "Your own"
+
+
+@dataclass(frozen=True)
+class UserBuilder:
+    """Builds a user's agent. It travels to another process as the text of its file."""
+
+    code: UserCode
+    agent_class: type
+    attributes: dict[str, str]  # The attribute that holds each setting.
+    arguments: tuple[str, ...]  # Those that `learn` asks for.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _builder_from, (self.code,)
+
+    def __call__(self, setup: Setup) -> UserLearner:
+        given = {attribute: setup.settings[name] for name, attribute in self.attributes.items()}
+        return UserLearner(self.code, self.agent_class, given, self.arguments, setup)
+
+
+@lru_cache(maxsize=8)
+def _builder_from(code: UserCode) -> object:
+    return algorithm_from(code).build
+
+
+def open_algorithm(name: str | Path) -> AlgorithmSpec:
+    """An entry of the catalogue, or a user's file if the name ends in .py."""
+    return load_algorithm(name) if str(name).lower().endswith(".py") else find_algorithm(str(name))
+
+
+def load_algorithm(path: str | Path) -> AlgorithmSpec:
+    """Run the file as it now is on disk. The algorithm's name is the path."""
+    return algorithm_from(UserCode(str(path), read_text(expanded(path))))
+
+
+def code_of(algorithm: AlgorithmSpec) -> UserCode | None:
+    """None unless it is a user's algorithm."""
+    return algorithm.build.code if isinstance(algorithm.build, UserBuilder) else None
+
+
+def algorithm_from(code: UserCode) -> AlgorithmSpec:
+    names = code.run()
+    agent: Any = names.get("Agent")
+    if not isinstance(agent, type):
+        raise code.error("it defines no class named Agent; start from examples/template.py")
+    _check_call(code, agent, "__init__", "states, actions")
+    predicts = not hasattr(agent, "act")
+    if not predicts:
+        _check_call(code, agent, "act", "state, rng")
+    arguments = _learn_arguments(code, agent)
+
+    spelling = {name: name + "_" * keyword.iskeyword(name) for name in SETTINGS.keys() - {"seed"}}
+    attributes = {name: spelling[name] for name in SETTINGS if hasattr(agent, spelling.get(name, ""))}
+    attributes = {name: held for name, held in attributes.items() if not callable(getattr(agent, held))}
+    defaults = {}
+    for name, attribute in attributes.items():
+        try:
+            defaults[name] = SETTINGS[name].parse(getattr(agent, attribute))
+        except RltuiError as error:
+            raise code.error(str(error), code.line_of(attribute)) from None
+    on_policy = "epsilon" in attributes and getattr(agent, "on_policy", "next_action" in arguments)
+    return AlgorithmSpec(
+        name=code.path,
+        title=one_line(Path(code.path).name),
+        family=FAMILY,
+        rule="",
+        purpose=one_line((agent.__doc__ or names["__doc__"] or "Your own algorithm.").strip().split("\n")[0]),
+        source=one_line(code.path),
+        settings=tuple(dict.fromkeys([*attributes, *["policy"] * predicts, "seed"])),
+        build=UserBuilder(code, agent, attributes, arguments),
+        defaults=defaults,
+        aim="policy" if predicts else "on-policy" if on_policy else "optimal",
+        budget=Budget(500, 50_000, 500_000),
+        interpreted=True,
+    )
+
+
+def _check_call(code: UserCode, agent: type, method: str, arguments: str) -> None:
+    try:
+        if not inspect.isfunction(getattr(agent, method)):
+            raise TypeError
+        inspect.signature(getattr(agent, method)).bind("self", *arguments.split(","))
+    except TypeError:
+        line = code.line_of(method) or code.line_of("Agent")
+        raise code.error(f"Agent needs def {method}(self, {arguments})", line) from None
+
+
+def _learn_arguments(code: UserCode, agent: type) -> tuple[str, ...]:
+    learn, offered = getattr(agent, "learn", None), ", ".join(LEARN_ARGUMENTS)
+    if not inspect.isfunction(learn):
+        raise code.error(f"Agent needs a method learn, which takes any of {offered}", code.line_of("Agent"))
+    parameters = list(inspect.signature(learn).parameters.values())[1:]
+    for parameter in parameters:
+        if parameter.name not in LEARN_ARGUMENTS and parameter.default is parameter.empty:
+            raise code.error(
+                f"learn cannot take {parameter}; it takes any of {offered}", code.line_of("learn")
+            )
+    return tuple(parameter.name for parameter in parameters if parameter.name in LEARN_ARGUMENTS)

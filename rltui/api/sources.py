@@ -1,0 +1,144 @@
+"""From names, paths and options to a world, or to a run: a new one or a saved one."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.user.loading import open_algorithm
+from rltui.errors import RltuiError
+from rltui.files import expanded
+from rltui.outputs import check_outputs
+from rltui.run.policies import policy_text, read_policy
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.run.storage.container import is_saved_run
+from rltui.run.storage.reading import SavedRun
+from rltui.settings.rules import RULES
+from rltui.settings.setting import whole_number
+from rltui.worlds.io.formats import Opened
+from rltui.worlds.io.opening import bundled_names, open_world
+from rltui.worlds.io.saving import export_world, writer_for
+from rltui.worlds.world import World
+
+READING = ("format", "tiles", "start", "goal")
+DEFAULT_ALGORITHM = "q-learning"
+Source = str | Path | World | Run
+
+
+def load(source: Source, **options: Any) -> World:
+    """A world by its bundled name, path or `gym:ID`, or that of a saved run, with any rules changed."""
+    _, world, settings = open_source(source, options)
+    if settings:
+        raise RltuiError(f"{next(iter(settings))!r} is neither a rule of a world nor a way to read one")
+    return world
+
+
+def export(source: Source, path: str | Path, force: bool = False, **options: Any) -> tuple[str, ...]:
+    """Write a world in the form that the suffix names. Returns notes on what that form could not hold."""
+    check_outputs((path, writer_for(path).kind), inputs=[source], force=force)
+    return export_world(load(source, **options), path)
+
+
+def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, World, dict[str, Any]]:
+    """The world as it was read, that world under the rules among `options`, and the options that are left."""
+    return _open(_saved_run(source) or source, options)
+
+
+def open_run(
+    source: Source, algo: str | Path | AlgorithmSpec | None = None, curve_bins: int = 1024, **options: Any
+) -> tuple[Run, Opened]:
+    """`options` are ways of reading, rules and settings, as values or as typed text. None is not given."""
+    saved = _saved_run(source)
+    opened, world, given = _open(saved or source, options)
+    if "policy" in given:
+        given["policy"] = policy_setting(given["policy"], world)
+    named = choose_algorithm(algo) if algo else None
+    if saved:
+        source, remarks = saved.restore(named)
+        opened = replace(opened, notes=remarks)
+    elif not isinstance(source, Run):
+        return Run(
+            RunSpec.create(world, named or choose_algorithm(DEFAULT_ALGORITHM), given), curve_bins
+        ), opened
+    elif named and named.name != source.engine.algorithm.name:
+        raise RltuiError(f"this is a run of {source.engine.algorithm.name}, not {named.name}")
+    engine = source.engine
+    settings = engine.spec.updated(given).settings if given else engine.settings
+    if (world, settings) != (engine.world, engine.settings):
+        source.change(world, settings)
+    return source, opened
+
+
+def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Those given, apart: ways of reading, rules, settings. `lambda_` stands for `lambda`."""
+    given = {name.removesuffix("_"): value for name, value in options.items() if value is not None}
+    reading = {name: given.pop(name) for name in READING if name in given}
+    rules = {name: given.pop(name) for name in RULES if name in given}
+    return reading, rules, given
+
+
+def choose_algorithm(algo: str | Path | AlgorithmSpec) -> AlgorithmSpec:
+    """By its name in the catalogue, or from a user's Python file."""
+    return algo if isinstance(algo, AlgorithmSpec) else open_algorithm(algo)
+
+
+def step_of(opened: Opened, at_step: object) -> int:
+    """Which map counts, in a world that changes."""
+    return opened.saved_step or 0 if at_step is None else whole_number("at-step", at_step)
+
+
+def policy_setting(policy: str | Path, world: World) -> str:
+    """The text for what `--policy` names. A keyword or an action comes before a file of that name."""
+    path = expanded(policy)
+    names_a_file = os.path.lexists(path) or path.suffix.lower() in (".txt", ".csv", ".run")
+    if isinstance(policy, str) and (not names_a_file or _is_word(policy, world)):
+        return policy
+    if not is_saved_run(path):
+        return read_policy(path, world)
+    saved = SavedRun(path)
+    if saved.yours:
+        raise RltuiError(
+            f"{path}: the policy of your own algorithm needs its code; `rltui train` shows its value"
+        )
+    engine = saved.restore()[0].engine
+    if not world.same_states(engine.world):
+        raise RltuiError(
+            f"{path} is a run in {engine.world.name}, whose states or actions are not {world.name}'s"
+        )
+    if not engine.memoryless:
+        raise RltuiError(
+            f"{path}: its actions depend on more than the state; `rltui train` estimates its value"
+        )
+    return policy_text(world, engine.estimate().policy)
+
+
+def _is_word(text: str, world: World) -> bool:
+    return text in ("random", "optimal", *world.action_names(int(world.mdp().starts[0])))
+
+
+def _saved_run(source: object) -> SavedRun | None:
+    named = isinstance(source, str | Path) and source not in bundled_names()
+    return SavedRun(str(source)) if named and is_saved_run(str(source)) else None
+
+
+def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened, World, dict[str, Any]]:
+    reading, rules, rest = sort_options(options)
+    if isinstance(source, str | Path):
+        opened = open_world(source, **reading)
+    elif isinstance(source, SavedRun):
+        what = f"saved run of {source.algorithm_name}, at step {source.steps:,}"
+        opened = Opened(source.world, reading=what, source=str(source.path), saved_step=source.steps)
+    elif isinstance(source, Run):
+        opened = Opened(source.engine.world, source=source.engine.world.name, saved_step=source.engine.steps)
+    elif isinstance(source, World):
+        opened = Opened(source, source=source.name)
+    else:
+        kind = type(source).__name__
+        raise RltuiError(f"a world is a name, a path, gym:ID, a loaded world or a run; not a {kind}")
+    if reading and not opened.options:
+        flag = next(iter(reading)).removesuffix("s")
+        raise RltuiError(f"{opened.source} is already read, so it takes no --{flag}")
+    return opened, opened.world.with_rules(rules) if rules else opened.world, rest

@@ -1,0 +1,1 @@
+"""Scoring a run against the exact answer, and deciding when it stops."""

@@ -1,0 +1,337 @@
+"""Why a run falls short, and what to change. Each cause is named only on evidence from the run."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.parts.models import LastOutcomeModel
+from rltui.arrays import Bools, evenly
+from rltui.evaluation.evaluator import TOLERATED, Evaluator, GreedyValue
+from rltui.evaluation.stopping import action_count, step_budget
+from rltui.formatting import counted
+from rltui.run.engine import Engine
+from rltui.run.run import divergence_advice
+from rltui.settings.algorithms import SETTINGS
+from rltui.solvers.chain import loop_state, reachable
+from rltui.solvers.graph import Graph
+from rltui.solvers.policy_evaluation import start_value
+from rltui.worlds.world import gamma_for
+
+FAIR_TRIES = 300  # Steps for each state and action before it is fair to expect results.
+_LARGE_ALPHA = 0.3
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    problem: str
+    advice: str
+    options: Mapping[str, object] = field(default_factory=dict)  # The advice, as options of `train`.
+
+
+def diagnose(
+    engine: Engine, estimate: Estimate, greedy: GreedyValue | None, finished: bool
+) -> list[Diagnosis]:
+    """The gravest first. Unless the run is `finished`, it is given time before it is found wanting.
+
+    Without `greedy`, nothing is said that needs the exact answer.
+    """
+    case = _Case(engine, estimate, Evaluator.of(engine))
+    if found := _diverging(case):
+        return [found]
+    if not engine.model:
+        return []
+    if found := _unreachable_goal(case) or _stalled(case):
+        return [found]
+    if engine.algorithm.aim == "policy" or greedy is None:
+        return list(filter(None, [_always_truncated(case)]))
+    if case.evaluator.hides_the_goal:
+        return [_hidden_goal(case)]
+    finished = finished or case.steps >= step_budget(engine)
+    if not finished and (engine.algorithm.plans or case.steps < FAIR_TRIES * action_count(engine)):
+        return list(filter(None, [_always_truncated(case)]))
+    if not case.evaluator.falls_short(engine, estimate, greedy.value):
+        return list(filter(None, [_large_step(case)]))  # The policy may be right only for the moment.
+    for cause in _CAUSES:
+        if (found := cause(case)) and (finished or cause not in (_too_few_steps, _within_budget)):
+            return [replace(found, problem=f"{case.symptom(greedy)} {found.problem}".strip())]
+        if found:
+            return []
+    return [Diagnosis(case.symptom(greedy), "No cause shows in this run. Try more steps, or another seed.")]
+
+
+@dataclass
+class _Case:
+    """A run, and what its causes need to know of it."""
+
+    engine: Engine
+    estimate: Estimate
+    evaluator: Evaluator
+
+    @property
+    def steps(self) -> int:
+        """Since the world last changed."""
+        return self.engine.steps - self.evaluator.stage
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return self.engine.algorithm.applying(self.engine.settings)
+
+    @cached_property
+    def reachable(self) -> Bools:
+        return reachable(self.engine.mdp)
+
+    @cached_property
+    def best_path(self) -> list[int]:
+        """The likeliest states of the best policy, from where the greedy one loses most."""
+        mdp, solution = self.engine.mdp, self.evaluator.optimal.solution
+        with np.errstate(invalid="ignore"):
+            losses = np.where(self.estimate.policy > 0, solution.values[:, None] - solution.q, 0).max(1)
+        met = reachable(mdp, self.estimate.policy) & ~mdp.terminal
+        state, path = int(np.argmax(np.where(met, np.nan_to_num(losses), -1))), dict[int, None]()
+        while not mdp.terminal[state] and state not in path and len(path) < 10_000:
+            path[state] = None
+            outcomes = mdp.outcomes(state, int(solution.best[state].argmax()))
+            state = int(mdp.successor[max(outcomes, key=mdp.probability.__getitem__)])
+        return list(path)
+
+    def name(self, state: int) -> str:
+        return self.engine.world.state_name(state)
+
+    def symptom(self, greedy: GreedyValue) -> str:
+        engine, best = self.engine, self.evaluator.optimal_value
+        if engine.memoryless and self.evaluator.best_ends:  # With a memory, the arrows are not the policy.
+            state = loop_state(engine.mdp, self.estimate.policy)
+            if state is not None:
+                return f"The greedy policy loops at {self.name(state)}."
+        return f"The greedy policy is worth {greedy.value:.3g}, and the best {best:.3g}."
+
+
+def _diverging(case: _Case) -> Diagnosis | None:
+    engine, values = case.engine, case.estimate.values
+    ceiling = engine.world.value_ceiling(engine.steps) + 100 * abs(case.settings.get("initial_value", 0))
+    size = max(values.max(), -values.min())
+    if engine.algorithm.plans or size <= ceiling:
+        return None
+    problem = f"The values diverge: they have reached {size:.3g}, far beyond any possible return."
+    return Diagnosis(problem, divergence_advice(engine.settings))
+
+
+def _unreachable_goal(case: _Case) -> Diagnosis | None:
+    goals = case.engine.world.goals(case.evaluator.stage)
+    if goals.any() and not (goals & case.reachable).any():
+        return Diagnosis("The goal cannot be reached from the start.", "Open a way to it, or move the start.")
+    return None
+
+
+def _stalled(case: _Case) -> Diagnosis | None:
+    if not case.engine.method.stalled():
+        return None
+    return Diagnosis(
+        "The values do not converge, as some loop never ends.", "Set gamma below 1.", {"gamma": 0.9}
+    )
+
+
+def _hidden_goal(case: _Case) -> Diagnosis:
+    mdp = case.engine.mdp
+    distance = Graph(mdp.width, mdp.first, mdp.successor).reach(mdp.terminal).distance[mdp.starts].max()
+    gamma = gamma_for(max(distance, 1))
+    problem = (
+        f"Gamma {case.engine.world.gamma:g} hides the goal: from the start, no move is measurably better."
+    )
+    return Diagnosis(problem, f"Set gamma to {gamma:g}.", {"gamma": gamma})
+
+
+def _always_truncated(case: _Case) -> Diagnosis | None:
+    engine, limit = case.engine, case.engine.world.step_limit
+    if engine.agent is None or engine.episodes < 10 or engine.clock.terminations:
+        return None
+    if not (case.reachable & engine.mdp.terminal).any():
+        return None
+    if engine.algorithm.aim == "policy":
+        return Diagnosis(
+            "Every episode has been cut short.", "Raise max-steps, or choose a policy that ends."
+        )
+    if limit >= 10 * case.reachable.sum():  # There is room enough, so the limit is not the cause.
+        return None
+    longer = max(100 * limit, 10_000)
+    return Diagnosis(
+        "Every episode has been cut short.", f"Raise max-steps to {longer:,}.", {"max_steps": longer}
+    )
+
+
+def _planner(case: _Case) -> Diagnosis | None:
+    if not case.engine.algorithm.plans:
+        return None
+    last = case.engine.last_step
+    if last is None or not last.converged:
+        return Diagnosis(
+            "The sweeps have not converged yet.", "Give no limit.", {"episodes": None, "steps": None}
+        )
+    return Diagnosis(
+        "The sweeps stopped while the values were still changing.", "Set theta to 0.", {"theta": 0}
+    )
+
+
+def _large_step(case: _Case) -> Diagnosis | None:
+    return _noisy_values(case) if case.settings.get("alpha", 0) >= _LARGE_ALPHA else None
+
+
+def _noisy_values(case: _Case) -> Diagnosis | None:
+    """Where TD errors of both signs move a value by more than its action's lead over the next best."""
+    engine, alpha = case.engine, case.settings.get("alpha", 0)
+    if (
+        case.settings.get("step_size") != "constant"
+        or case.estimate.q is None
+        or case.evaluator.why_no_verdict
+    ):
+        return None
+    solution, recent = case.evaluator.optimal.solution, engine.recent.latest(1024)
+    pairs = recent["env_state"] * engine.mdp.width + recent["action"]
+    least = 0.02 * abs(solution.start_value)  # A smaller lead costs too little to matter.
+    for pair in np.flatnonzero(np.bincount(pairs) >= 8).tolist() if len(recent) else ():
+        state, errors = pair // engine.mdp.width, recent["td_error"][pairs == pair]
+        noise, leads = errors.std() * math.sqrt(alpha / 2), solution.values[state] - solution.q[state]
+        lead = leads[leads > least].min(initial=np.inf)
+        if abs(errors.mean()) < errors.std() / 2 and noise > lead / 2:
+            problem = (
+                f"A constant step size of {alpha:g} keeps the values noisy: at {case.name(state)} they swing "
+                f"by about {noise:.2g}, and the best action leads by {lead:.2g}."
+            )
+            return Diagnosis(problem, f"Lower alpha to {alpha / 10:g}.", {"alpha": alpha / 10})
+    return None
+
+
+def _too_few_steps(case: _Case) -> Diagnosis | None:
+    return _within_budget(case) if case.steps < FAIR_TRIES * action_count(case.engine) else None
+
+
+def _within_budget(case: _Case) -> Diagnosis | None:
+    if case.steps >= (budget := step_budget(case.engine)):
+        return None
+    advice = f"Train longer: with no limit, it goes on until it stops improving, for up to {budget:,} steps."
+    return Diagnosis(
+        f"It has had only {counted(case.steps, 'step')}.", advice, {"episodes": None, "steps": None}
+    )
+
+
+def _offline(case: _Case) -> Diagnosis | None:
+    if case.engine.agent is not None:
+        return None
+    logged, best = case.engine.state.items["transitions"], case.evaluator.optimal.solution.best
+    known = np.unique(logged["state"][best[logged["state"], logged["action"]]])
+    missing = [state for state in case.best_path if state not in known]
+    if not missing:
+        return None
+    problem = f"The file never takes a best action at {case.name(missing[0])}."
+    return Diagnosis(problem, "Record more steps, with more exploration.")
+
+
+def _partial_observation(case: _Case) -> Diagnosis | None:
+    observer, best = case.engine.observer, case.evaluator.optimal.solution.best
+    for state in case.best_path:
+        alike = observer.alike(state)
+        for other in [] if alike is None else np.flatnonzero(alike & ~(best & best[state]).any(1)).tolist():
+            problem = f"{case.name(state)} and {case.name(other)} look alike, and need different actions."
+            options = {"observe": None, "stack": None, "noise": None, "radius": None}
+            return Diagnosis(problem, "Give it more memory, or set observe to state.", options)
+    return None
+
+
+def _other_aim(case: _Case) -> Diagnosis | None:
+    """Where the method would fall short even if it reached the values that it aims for."""
+    engine, evaluator, settings, mdp = case.engine, case.evaluator, case.settings, case.engine.mdp
+    if evaluator.epsilon and not evaluator.solve():
+        aimed = replace(case.estimate, policy=evenly(evaluator.solution.best))
+        if evaluator.falls_short(engine, aimed, start_value(mdp, engine.world.gamma, aimed.policy)):
+            problem = f"It aims for the best policy that explores {evaluator.epsilon:.0%} of the time."
+            return Diagnosis(problem, "Use q-learning, which aims for the best one.", {"algo": "q-learning"})
+    if isinstance(getattr(engine.method, "model", None), LastOutcomeModel) and (
+        len(mdp.noise) or np.diff(mdp.first).max() > 1
+    ):
+        problem = "Its model keeps only the last outcome of each action, and here outcomes are random."
+        return Diagnosis(problem, "Use model-based, which counts them.", {"algo": "model-based"})
+    if settings.get("kappa") and not engine.world.change_steps:
+        problem = "It plans with a bonus for long-untried actions, so its values are not the world's."
+        return Diagnosis(problem, "Set kappa to 0.", {"kappa": 0})
+    weight = engine.world.gamma ** len(case.best_path) if settings.get("discount_actor") else 1
+    if weight < 0.3:
+        problem = f"It weighs an update at step t by γ^t, which leaves {weight:.1g} of it near the goal."
+        return Diagnosis(problem, "Switch discount-actor off.", {"discount_actor": False})
+    return None
+
+
+def _collapsed_policy(case: _Case) -> Diagnosis | None:
+    """Where a softmax has all but stopped taking the best actions."""
+    probabilities, best = case.estimate.probabilities, case.evaluator.optimal.solution.best
+    if probabilities is None:
+        return None
+    shares = (probabilities * best)[case.best_path].sum(1)
+    if shares.min() > 0.02:
+        return None
+    where = case.name(case.best_path[shares.argmin()])
+    problem = f"Its policy settled too early: it hardly ever tries the best action at {where}."
+    if case.settings["step_size"] != "adam" and abs(case.estimate.values).max() > 20:
+        return Diagnosis(
+            problem, "Set step-size to adam and alpha to 0.01.", {"step_size": "adam", "alpha": 0.01}
+        )
+    alpha = case.settings.get("alpha", 0.1) / 10
+    return Diagnosis(problem, f"Lower alpha to {alpha:g}.", {"alpha": alpha})
+
+
+def _stale_averages(case: _Case) -> Diagnosis | None:
+    """Where averages of returns still lie far below the values of the best policy."""
+    solution, state = case.evaluator.optimal.solution, case.best_path[0]
+    if case.engine.algorithm.updates != "each episode" or case.estimate.q is None:
+        return None
+    action = int(solution.best[state].argmax())
+    learned, exact = case.estimate.q[state, action], solution.q[state, action]
+    if not learned < exact - TOLERATED * abs(exact):
+        return None
+    problem = (
+        f"The returns that it has seen value the best action at {case.name(state)} at {learned:.3g}, "
+        f"not {exact:.3g}, as they come from earlier and worse policies."
+    )
+    return Diagnosis(problem, "Use q-learning, which does not wait for returns.", {"algo": "q-learning"})
+
+
+def _too_little_exploring(case: _Case) -> Diagnosis | None:
+    engine, settings = case.engine, case.settings
+    visits = engine.visits[case.best_path]
+    if engine.agent is None or visits.min() > max(0.01 * engine.visits.max(), FAIR_TRIES):
+        return None
+    where, times = case.name(case.best_path[int(visits.argmin())]), counted(visits.min(), "time")
+    problem = f"It explores too little: it has been at {where}, on the best path, {times}."
+    top = float(f"{case.evaluator.optimal.values[case.evaluator.counted].max():.2g}")
+    if (
+        settings.get("initial_value", math.inf) < top
+        and not engine.world.change_steps
+        and case.estimate.q is not None
+    ):
+        return Diagnosis(problem, f"Start optimistic: set initial-value to {top:g}.", {"initial_value": top})
+    name = "decay_to" if "decay_to" in settings else "epsilon"
+    if "epsilon" in settings and settings[name] < 0.5 and engine.algorithm.aim == "optimal":
+        return Diagnosis(problem, f"Raise {SETTINGS[name].label} to 0.8.", {name: 0.8})
+    advice = "Use q-learning with epsilon 1, or drive the agent there by hand."
+    return Diagnosis(problem, advice, {"algo": "q-learning", "epsilon": 1})
+
+
+# In the order in which they are tried.
+_CAUSES = (
+    _planner,
+    _always_truncated,
+    _offline,
+    _large_step,
+    _too_few_steps,
+    _partial_observation,
+    _other_aim,
+    _within_budget,
+    _collapsed_policy,
+    _stale_averages,
+    _noisy_values,
+    _too_little_exploring,
+)

@@ -1,0 +1,43 @@
+"""The latest step in words: what happened, the update, and the exact answer beside it."""
+
+from rltui.algorithms.parts.explain import compact
+from rltui.algorithms.parts.records import BY_HAND, EXPLORING, GREEDY, LOGGED, NO_ACTION, SAMPLED, Transition
+from rltui.evaluation.evaluator import Evaluator
+from rltui.formatting import number
+from rltui.run.engine import Engine
+from rltui.worlds.world import World
+
+_REASONS = {
+    GREEDY: "greedy",
+    EXPLORING: "exploring",
+    SAMPLED: "sampled",
+    BY_HAND: "by hand",
+    LOGGED: "from the file",
+}
+
+
+def narrate(engine: Engine, evaluator: Evaluator | None = None) -> list[str]:
+    """The lines for the latest step; none before the first. `evaluator` must have an exact answer."""
+    t = engine.last_step
+    if t is None:
+        return []
+    lines = _what_happened(t, engine.world) if t.action != NO_ACTION else []
+    lines += engine.method.explain(t, engine.observer.names(engine.world))
+    if t.truncated:
+        lines.append("time limit: the episode is cut short")
+    return lines + ([_exact(t, evaluator)] if evaluator else [])
+
+
+def _what_happened(t: Transition, world: World) -> list[str]:
+    actions = world.action_names(t.env_state)
+    choice = f"{world.state_name(t.env_state)} {actions[t.action]}, {_REASONS[t.reason]}"
+    made = world.slip_name(t.slip) if t.slip >= 0 else ""
+    slip = made and f", slipped {made.replace('stay', 'and stayed')}"
+    return [f"{choice}{slip} → {world.state_name(t.next_env_state)}, reward {compact(t.reward)}"]
+
+
+def _exact(t: Transition, evaluator: Evaluator) -> str:
+    if t.action == NO_ACTION or evaluator.policy:
+        return f"exact {'Vπ' if evaluator.policy else 'V*'} here is {number(evaluator.values[t.env_state])}"
+    symbol = "ε-greedy Q" if evaluator.epsilon else "Q*"
+    return f"exact {symbol} here is {number(evaluator.solution.q[t.env_state, t.action])}"

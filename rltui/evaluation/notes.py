@@ -1,0 +1,69 @@
+"""Plain sentences on a world whose best policy may not be the one that its maker meant."""
+
+import math
+
+import numpy as np
+
+from rltui.algorithms.parts.explain import compact
+from rltui.arrays import Floats, evenly
+from rltui.formatting import six_decimals
+from rltui.solvers.bellman import bellman_backup
+from rltui.solvers.chain import reachable
+from rltui.solvers.optimal import solve
+from rltui.solvers.policy_evaluation import ending_chance
+from rltui.solvers.solution import Solution
+from rltui.worlds.world import World
+
+_MOST_OUTCOMES = 300_000  # In a larger world, these checks would take longer than solving it.
+_MOST_WORK = 3 * 10**8  # Outcomes times steps, for the value within a time limit.
+
+
+def world_notes(world: World, step: int, solution: Solution) -> tuple[str, ...]:
+    """The notes of the optimal `solution`, and more that take the world's rules to give."""
+    return (*solution.notes, *_gives_up(world, step, solution), *time_limit_note(world, step, solution))
+
+
+def time_limit_note(
+    world: World, step: int, solution: Solution, policy: Floats | None = None
+) -> tuple[str, ...]:
+    """Where the time limit changes the start value of the best policy, or of the given one."""
+    mdp, limit, value = world.mdp(step), world.step_limit, solution.start_value
+    work = limit * max(len(mdp.successor), 150_000)
+    if world.gamma**limit < 1e-4 or work > _MOST_WORK or not math.isfinite(value):
+        return ()
+    if policy is None:
+        within_limit = solve(mdp, world.gamma, horizon=limit).start_value
+    else:
+        values = np.zeros(len(policy))
+        for _ in range(limit):
+            values = np.nansum(policy * bellman_backup(mdp, world.gamma, values).q, 1)
+        within_limit = mdp.mean_over_starts(values)
+    if math.isclose(within_limit, value, rel_tol=1e-4, abs_tol=1e-9):
+        return ()
+    return (
+        f"These values take no account of the time limit. Within its {limit:,} steps, "
+        f"the start is worth {six_decimals(within_limit)}.",
+    )
+
+
+def _gives_up(world: World, step: int, solution: Solution) -> tuple[str, ...]:
+    """Where the best policy ends the episode at a loss, to stop paying for its moves."""
+    mdp, cost = world.mdp(step), world.rules().get("step_reward", 0)
+    if cost >= 0 or len(mdp.successor) > _MOST_OUTCOMES:
+        return ()
+    goals = world.goals(step)
+    origin = np.repeat(np.arange(len(goals)), np.diff(mdp.first[:: mdp.width]))
+    pits = mdp.terminal[mdp.successor] & ~goals[mdp.successor] & ~goals[origin] & (mdp.reward <= 0)
+    if not pits.any() or not (reachable(mdp) & goals).any():
+        return ()
+    policy = evenly(solution.best)
+    if not ending_chance(mdp, policy, pits) > 0.5:
+        return ()
+    taken = np.repeat((solution.best & reachable(mdp, policy)[:, None]).ravel(), np.diff(mdp.first))
+    outcome = int(np.argmax(mdp.probability * (pits & taken)))
+    pit = mdp.successor[outcome] if world.coordinates(mdp.successor[outcome]) else origin[outcome]
+    return (
+        f"The best policy ends the episode at {world.state_name(pit)}, for {compact(mdp.reward[outcome])}, "
+        f"since that costs less than the way to the goal at {compact(cost)} a move. "
+        "Set step-reward to 0, or make that tile cost more.",
+    )

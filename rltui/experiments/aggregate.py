@@ -1,0 +1,92 @@
+"""Running totals over runs. They are added one by one, in order, so the grouping never shows in a sum."""
+
+import math
+
+import numpy as np
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.arrays import Floats, evenly
+from rltui.experiments.results import Band, VariantResult, margin_of
+from rltui.experiments.spec import Plan, Variant
+from rltui.experiments.trials import RunOutcome, Summary, check_marks, curve_marks
+
+_SUMMARY = np.dtype(list(Summary.__annotations__.items()))
+
+
+class Moments:
+    """Sums of differences from the first row, which keeps the variance's digits. NaN is left out."""
+
+    def __init__(self, first: Floats) -> None:
+        self._origin = np.nan_to_num(first)
+        self._sums = np.zeros((3, *first.shape))  # Of 1, the difference and its square.
+
+    def add(self, rows: list[Floats]) -> None:
+        differences = np.array(rows) - self._origin
+        known = ~np.isnan(differences)
+        differences[~known] = 0
+        for terms in np.stack((known, differences, differences**2), 1):
+            self._sums += terms
+
+    @property
+    def count(self) -> Floats:
+        return np.array(self._sums[0])
+
+    @property
+    def mean(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self._origin + self._sums[1] / self._sums[0])
+
+    @property
+    def variance(self) -> Floats:
+        count, total, squares = self._sums
+        with np.errstate(all="ignore"):
+            return np.asarray(np.maximum(squares - total**2 / count, 0) / (count - 1))
+
+
+class Aggregator:
+    def __init__(self, plan: Plan, variant: Variant) -> None:
+        self._plan, self._variant = plan, variant
+        self._runs, self._count = np.empty(plan.runs, _SUMMARY), 0
+        self._moments: dict[tuple[str, int], Moments] = {}
+        self._about: tuple[str, float, bool, tuple[str, ...]] = "", math.nan, True, ()
+        self._result: VariantResult | None = None
+
+    def add(self, outcomes: list[RunOutcome]) -> None:
+        rows: dict[tuple[str, int], list[Floats]] = {}
+        for outcome in outcomes:
+            self._runs[self._count] = tuple(outcome.summary)
+            self._count += 1
+            self._about = outcome.about or self._about
+            for name, row in outcome.arrays.items():
+                # Runs can end on either side of a change to the world, with other states that count.
+                rows.setdefault((name, len(row)), []).append(row)
+        for key, group in rows.items():
+            if key not in self._moments:
+                self._moments[key] = Moments(group[0])
+            self._moments[key].add(group)
+        self._result = None
+
+    def result(self) -> VariantResult:
+        if self._result is None:
+            self._result = self._summed_up()
+        return self._result
+
+    def _summed_up(self) -> VariantResult:
+        by_count = sorted(self._moments.items(), key=lambda item: item[1].count.max(initial=0))
+        found = {name: moments for (name, _), moments in by_count}
+        marks = dict.fromkeys(("return", "length", "reward"), curve_marks(self._plan))
+        curves = {
+            name: Band(x, found[name].mean, margin_of(found[name].variance, found[name].count))
+            for name, x in (marks | {"error": check_marks(self._plan)}).items()
+            if name in found
+        }
+        estimate, bias, variance = None, math.nan, math.nan
+        if found:
+            votes = found["policy"].mean
+            winners = (votes >= votes.max(1, keepdims=True) - 1e-9) & (votes > 0)
+            estimate = Estimate(found["values"].mean, evenly(winners))
+            if found["miss"].count.size:
+                bias, variance = float(found["miss"].mean.mean()), float(found["miss"].variance.mean())
+        return VariantResult(
+            self._variant, self._runs[: self._count], curves, estimate, bias, variance, *self._about
+        )

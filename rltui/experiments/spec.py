@@ -1,0 +1,258 @@
+"""What a comparison is to run: its variants, how many runs of each, and for how long."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, Literal
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.user.loading import open_algorithm
+from rltui.errors import RltuiError
+from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.stopping import step_budget
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.run.stop import FOREVER, StopCondition
+from rltui.settings.parse import (
+    KNOWN,
+    flags_for,
+    known_name,
+    parsed_settings,
+    read_settings,
+    spelled,
+    sweep_text,
+    sweep_values,
+)
+from rltui.settings.rules import RULES
+from rltui.settings.setting import Setting, Settings, by_name
+from rltui.worlds.world import World
+
+SIZES = by_name(
+    Setting("runs", 100, "Runs of each variant, each with the next seed.", 1, 1_000_000),
+    Setting("episodes", 500, "Episodes in each run.", 1, 1_000_000),
+    Setting("steps", 10_000, "Steps in each run, in place of episodes.", 1),
+    Setting("last", 1, "How many final episodes or steps the table averages; usually a tenth.", 1),
+    Setting("checks", 20, "How often a run is measured against the exact answer.", 1, 10_000),
+)
+MAX_VARIANTS = 1000
+MAX_NUMBERS = 50_000_000  # Kept for all variants together.
+
+# An algorithm, alone or with settings of its own: "sarsa:alpha=0.5,epsilon=0.2" or ("sarsa", {"alpha": 0.5}).
+Choice = str | AlgorithmSpec | tuple[str | AlgorithmSpec, Mapping[str, object]]
+Sweeps = Mapping[str, str | Sequence[object]]
+_LENGTHS = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
+_QUICK_WORLD = 500  # States.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Variant(RunSpec):
+    """The first run of one algorithm at one point of the sweeps, and its name among the others."""
+
+    choice: int  # Which of the chosen algorithms it comes from.
+    title: str  # The algorithm, with the settings that are its alone.
+    rules: Settings  # Where its world differs from the plan's.
+    swept: Settings
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} {spelled(self.swept)}".strip()
+
+    def seeded(self, run: int) -> RunSpec:
+        seed = {"seed": (self.settings["seed"] + run) % 2**32} if "seed" in self.settings else {}
+        return RunSpec(self.world, self.algorithm, {**self.settings, **seed}, self.transitions)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A comparison with every choice made: its variants, and the number and length of their runs."""
+
+    world: World
+    variants: tuple[Variant, ...]
+    runs: int
+    length: int
+    unit: Literal["episodes", "steps"]
+    last: int
+    checks: int
+    shared: Settings
+    sweeps: Mapping[str, tuple[Any, ...]]
+    flags: tuple[str, ...]  # Those of `rltui compare` that make this plan, given its world.
+
+    @property
+    def counting(self) -> str:
+        """What a reader should call the unit."""
+        planners = self.unit == "episodes" and all(variant.algorithm.plans for variant in self.variants)
+        return "sweeps" if planners else self.unit
+
+
+def make_plan(
+    world: World,
+    algos: Sequence[Choice],
+    settings: Mapping[str, object] | None = None,
+    sweeps: Sweeps | None = None,
+    *,
+    strict: bool = True,
+    **sizes: object,
+) -> Plan:
+    """A plan in which `settings` go to every algorithm that uses them. `sizes` are those of `SIZES`.
+
+    Unless `strict`, a setting that is swept or that nothing uses is dropped, not refused.
+    """
+    size = {name: SIZES[name].parse(value) for name, value in sizes.items() if value is not None}
+    if {"episodes", "steps"} <= size.keys():
+        raise RltuiError("give episodes or steps, not both")
+    shared = parsed_settings(settings or {})
+    swept = {
+        known_name(name): sweep_values(known_name(name), values) for name, values in (sweeps or {}).items()
+    }
+    shared = {name: value for name, value in shared.items() if strict or name not in swept}
+    chosen = [read_choice(algo) for algo in algos]
+    _check_sweeps(swept, shared, len(chosen))
+
+    found: dict[object, Variant] = {}
+    worlds, transitions, used = {"{}": world}, dict[str, Any](), set[str]()
+    for (index, (algorithm, own)), values in product(enumerate(chosen), product(*swept.values())):
+        point = dict(zip(swept, values, strict=True))
+        wanted = shared | point | own
+        rules = {name: wanted.pop(name) for name in RULES if name in wanted}
+        given = algorithm.usable(wanted) | {name: own[name] for name in own.keys() - rules.keys()}
+        applied = (given.keys() | rules.keys()) - own.keys()
+        used |= applied
+        if str(rules) not in worlds:
+            worlds[str(rules)] = world.with_rules(rules)
+        spec = RunSpec.create(worlds[str(rules)], algorithm, given)
+        # A file of transitions is read once, and travels with the plan.
+        file = f"{spec.settings.get('offline')} {rules.get('moves')}"
+        if file not in transitions:
+            transitions[file] = spec.with_transitions().transitions
+        variant = Variant(
+            **vars(spec) | {"transitions": transitions[file]},
+            choice=index,
+            title=f"{algorithm.title} {spelled(own)}".strip(),
+            rules=rules,
+            swept={name: value for name, value in point.items() if name in applied},
+        )
+        found.setdefault((algorithm.name, variant.label), variant)
+    variants = list(found.values())
+    shared = {name: value for name, value in shared.items() if strict or name in used}
+    for name in sorted((shared | swept).keys() - used):
+        when = KNOWN[name].when
+        cure = f"; it depends on {KNOWN[when[0]].label}" if when else ""
+        raise RltuiError(f"none of the chosen algorithms would use {KNOWN[name].label}{cure}")
+
+    if not size.keys() & {"episodes", "steps"}:
+        size |= _suitable_length(list({variant.choice: variant for variant in variants}.values()))
+    unit: Literal["episodes", "steps"] = "steps" if "steps" in size else "episodes"
+    usual_runs = 1 if all(algorithm.plans for algorithm, _ in chosen) else SIZES["runs"].default
+    size = {"runs": usual_runs} | size
+    length = size[unit]
+    env = world.env()
+    kept = len(env.n_actions) * env.max_actions() + 2 * size["runs"] + (length if unit == "episodes" else 0)
+    if len(variants) * kept > MAX_NUMBERS:
+        raise RltuiError("this comparison would not fit in memory; use fewer variants, runs or episodes")
+    flags = [word for algorithm, own in chosen for word in ("--algo", _choice_text(algorithm, own))]
+    flags += flags_for(shared) + [w for name in swept for w in ("--sweep", sweep_text(name, swept[name]))]
+    flags += [word for name, value in size.items() for word in (f"--{name}", str(value))]
+    last = min(size.get("last", -(-length // 10)), length)
+    # A check costs as much as a thousand steps or more, which counts with many runs or many states.
+    affordable = 2000 // size["runs"] // (1 + len(env.n_actions) // 1000)
+    checks = size.get("checks", min(max(affordable, 8), 50))
+    return Plan(world, tuple(variants), size["runs"], length, unit, last, checks, shared, swept, tuple(flags))
+
+
+def read_choice(algo: Choice) -> tuple[AlgorithmSpec, dict[str, Any]]:
+    name, own = algo if isinstance(algo, tuple) else (algo, {})
+    if isinstance(name, AlgorithmSpec):
+        return name, parsed_settings(own)
+    name, *text = re.split(r":(?=\s*[\w-]+\s*=)", str(name), maxsplit=1)
+    return open_algorithm(name), read_settings("".join(text)) | parsed_settings(own)
+
+
+def _choice_text(algorithm: AlgorithmSpec, own: Settings) -> str:
+    return f"{algorithm.name}:{spelled(own, ',', symbols=False)}" if own else algorithm.name
+
+
+def _check_sweeps(swept: Mapping[str, tuple[Any, ...]], shared: Settings, algorithms: int) -> None:
+    if len(swept) > 2:
+        raise RltuiError("sweep one or two settings, not more")
+    for name, values in swept.items():
+        if name in shared or name == "seed" or not values:
+            cause = (
+                "each run has its own" if name == "seed" else "it is also set" if values else "list values"
+            )
+            raise RltuiError(f"cannot sweep {KNOWN[name].label}: {cause}")
+    if not 0 < algorithms * math.prod(map(len, swept.values())) <= MAX_VARIANTS:
+        raise RltuiError(
+            f"a comparison has from 1 to {MAX_VARIANTS:,} variants; name algorithms or sweep less"
+        )
+
+
+def _suitable_length(variants: list[Variant]) -> dict[str, int]:
+    """The shortest of 500 episodes, 1,000, 2,000 and so on in which a trial run comes near the best policy.
+
+    It is in steps if episodes are too long for that, and never more than a tenth of the step budget.
+    """
+    if changes := variants[0].world.change_steps:
+        return {"steps": 2 * changes[-1]}
+    for unit in ("episodes", "steps"):
+        runs, length = [Run(variant, 2, rewindable=False) for variant in variants], 0
+        most = [FOREVER if run.engine.algorithm.plans else step_budget(run.engine) // 10 for run in runs]
+        for longer in (each for each in _LENGTHS if SIZES[unit].default <= each <= SIZES[unit].high):
+            stops = [
+                StopCondition(limit, longer) if unit == "episodes" else StopCondition(longer)
+                for limit in most
+            ]
+            if unit == "steps" and length and longer > min(most):
+                break
+            reasons = [run.finish(stop) for run, stop in zip(runs, stops, strict=True)]
+            if unit == "episodes" and "steps" in reasons:
+                break
+            length = longer
+            if "diverged" in reasons or not all(map(_falls_short, runs)):
+                break
+        if length:
+            break
+    return {unit: length}
+
+
+def _falls_short(run: Run) -> bool:
+    engine = run.engine
+    evaluator, estimate = Evaluator.of(engine), engine.estimate()
+    return evaluator.falls_short(engine, estimate, evaluator.greedy_value(engine, estimate).value)
+
+
+@dataclass(frozen=True)
+class ExperimentSpec:
+    """A comparison as a user builds it up in the app."""
+
+    algos: tuple[Choice, ...]
+    settings: Settings = field(default_factory=dict)
+    sweeps: dict[str, Any] = field(default_factory=dict)
+    sizes: dict[str, object] = field(default_factory=dict)
+    measure: str | None = None
+
+    def plan(self, world: World) -> Plan:
+        """Shared settings that nothing uses any more are left out."""
+        return make_plan(world, self.algos, self.settings, self.sweeps, strict=False, **self.sizes)
+
+
+def default_experiment(spec: RunSpec) -> ExperimentSpec:
+    """The algorithm as it is set, against its natural rival, in runs that take a few seconds in all."""
+    world, algorithm, shared = spec.world, spec.algorithm, spec.changed
+    other, difference = read_choice(algorithm.rival or ("td0" if algorithm.aim == "policy" else "q-learning"))
+    own = {key: shared.pop(key) for key in difference if key in shared}
+    rival = other, {} if own else difference
+    states, model = len(world.env().n_actions), world.model()
+    costly = algorithm.budget.most <= 1_000_000
+    slow = costly or states > _QUICK_WORLD
+    sizes: dict[str, object] = {"runs": 10 if slow else 100}
+    if algorithm.plans:
+        sizes = {"runs": 1, "episodes": 150}
+    elif world.change_steps:
+        sizes["steps"] = 2 * world.change_steps[-1]
+    elif slow or not (model and model.terminal[model.successor].any()):
+        sizes["steps"] = 1000 * states if states > _QUICK_WORLD and not costly else 10_000
+    else:
+        sizes["episodes"] = 100 if algorithm.aim == "policy" else 500
+    return ExperimentSpec(((algorithm, own), rival), shared, {}, sizes)

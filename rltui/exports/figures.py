@@ -1,0 +1,104 @@
+"""PNG and SVG figures for a report. Each function draws one and writes it, whole or not at all."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rltui.api.results import Result
+from rltui.api.training import Trained
+from rltui.errors import RltuiError
+from rltui.experiments.results import Comparison, Measure
+from rltui.exports import figure_charts, figure_values
+from rltui.files import expanded, replacing
+from rltui.outputs import FIGURE, FIGURE_MARK, check_outputs
+from rltui.render.lines import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SUFFIXES = (".png", ".svg")
+_STYLE = {
+    "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "legend.frameon": False,
+    "svg.hashsalt": "rltui",
+}
+_drawing = threading.Lock()  # matplotlib's style is global.
+
+
+def check_figure(path: Path) -> None:
+    """Refuse a name that no figure could have, before any long work."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise RltuiError(f"cannot write a figure to {path}: end its name in {' or '.join(SUFFIXES)}")
+
+
+def save_figure(result: Result | Comparison, path: str | Path, force: bool = False) -> None:
+    """The values and arrows as .png or .svg; for a comparison, its curves or its sweep."""
+    check_outputs((path, FIGURE), force=force)
+    if isinstance(result, Comparison):
+        return save_comparison(expanded(path), result)
+    if not isinstance(result, Result):
+        raise RltuiError(
+            f"a figure is of what solve, train, trace or compare returns, not of a {type(result).__name__}"
+        )
+    with _figure(expanded(path), _title(result)) as figure:
+        figure_values.draw_values(figure, [("", result.world, result.estimate)], result.step)
+
+
+def save_chart(result: Trained | Comparison, path: str | Path, force: bool = False) -> None:
+    """The learning curves, as .png or .svg."""
+    check_outputs((path, FIGURE), force=force)
+    if isinstance(result, Comparison):
+        return save_comparison(expanded(path), result, view="curves")
+    if not isinstance(result, Trained):
+        raise RltuiError(f"a chart is of what train or compare returns, not of a {type(result).__name__}")
+    if not len(result.curve.episodes):
+        raise RltuiError(f"cannot draw {path}: no episode has finished yet")
+    with _figure(expanded(path), _title(result)) as figure:
+        figure_charts.draw_run(figure, result.curve)
+
+
+def save_comparison(
+    path: Path, comparison: Comparison, measure: Measure | None = None, view: str = ""
+) -> None:
+    """`view` is "curves", "sweep" or "policies"; by default the sweep if there is one."""
+    plan, measure = comparison.plan, measure or comparison.measure()
+    with _figure(path, comparison.title) as figure:
+        if view == "policies":
+            shown = [
+                (r.variant.label, r.variant.world, r.estimate)
+                for r in comparison.leaders(measure)
+                if r.estimate
+            ]
+            figure_values.draw_values(figure, shown, comparison.final_step)
+        elif plan.sweeps and view != "curves":
+            figure_charts.draw_sweep(figure, comparison, measure)
+        else:
+            figure_charts.draw_curves(figure, comparison, measure)
+
+
+@contextmanager
+def _figure(path: Path, title: str) -> Iterator["Figure"]:
+    check_figure(path)
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    with _drawing, style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure((7, 4.2), layout="compressed")
+        yield figure
+        figure.suptitle(printable(title), fontsize=11)
+        kind = path.suffix.lower()[1:]
+        with replacing(path) as stream:
+            metadata = {"Date": None, "Creator": FIGURE_MARK} if kind == "svg" else {"Software": FIGURE_MARK}
+            figure.savefig(stream, format=kind, dpi=200, bbox_inches="tight", metadata=metadata)
+
+
+def _title(result: Result) -> str:
+    next_state = f" after {result.steps:,} steps" if isinstance(result, Trained) else ""
+    return f"{result.world.name}: {result.algo}{next_state or ' values'}"

@@ -1,0 +1,91 @@
+"""The table of exports: each kind of file that a run or a comparison can be written as."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rltui.api.training import Trained, write_curve
+from rltui.errors import RltuiError
+from rltui.experiments.results import Comparison, Measure
+from rltui.exports.comparison import as_csv, as_fields
+from rltui.exports.figures import SUFFIXES, save_chart, save_comparison, save_figure
+from rltui.files import json_text, write_text
+from rltui.outputs import COMPARISON, FIGURE, RESULT, OutputKind
+from rltui.run.policies import policy_text
+from rltui.run.run import Run
+from rltui.run.storage.writing import write_run
+from rltui.worlds.io.saving import export_world
+
+
+class Export(NamedTuple):
+    key: str  # In the app's menu.
+    what: str
+    ending: str  # Of the name that the app suggests.
+    # Takes the run, a function that scores it, and a path that has been checked. Returns any remarks.
+    write: Callable[[Run, Callable[[], Trained], Path], tuple[str, ...] | None]
+
+
+def _json(run: Run, score: Callable[[], Trained], path: Path) -> None:
+    result = score()
+    line, caveat = run.command(result.opened)
+    repeat = {"command": line, "caveat": caveat, "layout": result.world.to_toml()}
+    write_text(path, json_text(result.to_dict() | repeat) + "\n")
+
+
+def _policy(run: Run, score: object, path: Path) -> None:
+    write_text(path, policy_text(run.engine.world, run.engine.estimate().policy))
+
+
+RUN_EXPORTS = (
+    Export("r", "the run, to open and go on with later", ".run", lambda run, _, path: write_run(run, path)),
+    Export(
+        "v",
+        "a figure of the values and arrows (.png or .svg)",
+        "-values.png",
+        lambda _, score, path: save_figure(score(), path, force=True),
+    ),
+    Export(
+        "f",
+        "a figure of the learning curves (.png or .svg)",
+        "-curves.png",
+        lambda _, score, path: save_chart(score(), path, force=True),
+    ),
+    Export(
+        "c",
+        "the learning curves as CSV",
+        "-curves.csv",
+        lambda run, _, path: write_curve(run.engine.curve(), path),
+    ),
+    Export("j", "tables, settings and layout as JSON", ".json", _json),
+    Export("p", "the policy as arrows, for --policy", "-policy.txt", _policy),
+    Export(
+        "t",
+        "the world's transitions (.csv, or .npz for P and R)",
+        "-transitions.csv",
+        lambda run, _, path: export_world(run.engine.world, path),
+    ),
+)
+_COMPARISON_KINDS = {".csv": COMPARISON, ".json": RESULT} | dict.fromkeys(SUFFIXES, FIGURE)
+
+
+def comparison_kind(path: Path) -> OutputKind:
+    """What a comparison is written as under this name."""
+    if path.suffix.lower() not in _COMPARISON_KINDS:
+        raise RltuiError(f"cannot export to {path}: end its name in {', '.join(_COMPARISON_KINDS)}")
+    return _COMPARISON_KINDS[path.suffix.lower()]
+
+
+def export_comparison(
+    path: Path,
+    comparison: Comparison,
+    world_words: Sequence[str] = (),
+    measure: Measure | None = None,
+    view: str = "",
+) -> None:
+    kind = comparison_kind(path)
+    if kind is COMPARISON:
+        write_text(path, as_csv(comparison, world_words))
+    elif kind is RESULT:
+        write_text(path, json_text(as_fields(comparison, world_words, measure=measure)) + "\n")
+    else:
+        save_comparison(path, comparison, measure, view)

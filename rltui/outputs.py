@@ -1,0 +1,81 @@
+"""The one rule for what an output may replace: an earlier output of the same kind, or with `force` any file.
+
+An input of the same job is never replaced.
+"""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from rltui.errors import RltuiError
+from rltui.files import expanded
+
+FIGURE_MARK = "rltui figure"  # In a figure's metadata.
+_FLOAT = rb"-?\d+(?:\.\d+|[.\d]*e[-+]\d+)"
+
+
+class OutputKind(NamedTuple):
+    name: str
+    pattern: bytes | None  # How such a file begins. None if ours cannot be told from a user's own work.
+
+    def matches(self, path: Path) -> bool:
+        if self is ARRAYS:
+            return zipfile.is_zipfile(path) and {"R.npy", "available.npy"} <= set(
+                zipfile.ZipFile(path).namelist()
+            )
+        with path.open("rb") as stream:
+            return self.pattern is not None and re.match(self.pattern, stream.read(2**16)) is not None
+
+
+SAVED_RUN = OutputKind("saved run", rb"rltui saved run, format ")
+FIGURE = OutputKind("figure", rb"(?s).{0,2000}" + FIGURE_MARK.encode())
+CURVES = OutputKind("table of curves", rb"episode,return,length,td_error\n")
+STEPS = OutputKind("table of steps", rb"state,action,reward,next_state,terminated,truncated\n")
+COMPARISON = OutputKind("comparison", rb"variant,measure,(episodes|steps),value,low,high,")
+RESULT = OutputKind("JSON result", rb'\{"world": .*"versions": \{"rltui": ')
+# Ours give every number a decimal point, which people who type a table do not.
+MDP_TABLE = OutputKind(
+    "exported table", rb"state,action,next_state,probability,reward.*\n(.*(,%s){2}\n)+.*\Z" % _FLOAT
+)
+ARRAYS = OutputKind("archive of arrays", None)
+LAYOUT = OutputKind("layout", None)
+POLICY = OutputKind("policy", None)
+
+Output = tuple[str | Path | None, OutputKind]
+
+
+def check_outputs(*outputs: Output, inputs: Iterable[object] = (), force: bool = False) -> None:
+    """Refuse, before any work, a file that could not or must not be written. Of `inputs`, paths count."""
+    read = [_real(path) for path in inputs if isinstance(path, str | Path)]
+    taken = {_identity(path): "an input" for path in filter(os.path.isfile, read)}
+    for path, kind in outputs:
+        if not path:
+            continue
+        real = _real(path)
+        try:
+            if (identity := _identity(real)) in taken:
+                raise RltuiError(f"cannot write {path}: it is also {taken[identity]}; choose another name")
+            if not real.parent.is_dir():
+                raise RltuiError(f"cannot write {path}: there is no folder {real.parent}")
+            if not os.access(real.parent, os.W_OK | os.X_OK):
+                raise RltuiError(f"cannot write {path}: its folder is not writable")
+            if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
+                raise RltuiError(f"cannot write {path}: not a writable file")
+            if not force and real.exists() and real.stat().st_size and not kind.matches(real):
+                what = "already exists" if kind is LAYOUT else f"exists, and is no earlier {kind.name}"
+                raise RltuiError(f"{path} {what}; choose another name, or add --force to replace it")
+        except OSError as error:
+            raise RltuiError(f"cannot write {path}: {error.strerror}") from error
+        taken[identity] = "another output"
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(expanded(path)))
+
+
+def _identity(path: Path) -> object:
+    """Two names can be one file, as where letter case is ignored."""
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path

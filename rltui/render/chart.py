@@ -1,0 +1,140 @@
+"""Line charts in braille dots."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rich.segment import Segment
+from rich.style import Style
+
+from rltui.arrays import Bools, Floats
+from rltui.formatting import tick
+from rltui.render.lines import BARS, Line, Lines
+from rltui.render.palette import Palette
+
+_DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
+_MARGIN = 6
+
+
+@dataclass(frozen=True)
+class Series:
+    x: ArrayLike  # Increasing.
+    y: ArrayLike
+    style: Style
+    band: tuple[ArrayLike, ArrayLike] | None = None
+
+
+def chart(
+    series: Sequence[Series],
+    width: int,
+    height: int,
+    palette: Palette,
+    *,
+    x_label: str = "",
+    x_range: tuple[float, float] | None = None,
+    level: tuple[float, str] | None = None,
+    marks: Sequence[float] = (),
+    from_zero: bool = False,
+    ceiling: float = np.inf,
+) -> Lines:
+    """Later series lie on top. `level` is a labelled horizontal line, and `marks` are vertical ones."""
+    columns, rows = width - _MARGIN, height - 1
+    series = [one for one in series if np.isfinite(one.y).any()]
+    if not series or columns < 4 or rows < 1:
+        return []
+    left, right = x_range or (min(np.min(one.x) for one in series), max(np.max(one.x) for one in series))
+    edges = np.linspace(left, right if right > left else left + 1, 2 * columns)
+    curves = [_resampled(one.x, one.y, edges) for one in series]
+    also = [*([level[0]] if level else []), *([0.0] if from_zero else [])]
+    low, high = _extent([curve.clip(max=ceiling) for curve in curves], also)
+
+    def dot_rows(values: Floats) -> Floats:
+        # What is off the chart stays off it: drawn along the edge, it would pass for a plateau.
+        return np.clip(np.round((high - values) / (high - low) * (4 * rows - 1)), -1, 4 * rows)
+
+    glyphs, styles = np.full((rows, columns), " "), np.full((rows, columns), None)
+
+    def draw(dots: Bools, style: Style) -> None:
+        bits = np.einsum("rycx,yx->rc", dots.reshape(rows, 4, columns, 2), _DOT_BITS)
+        glyphs[bits > 0], styles[bits > 0] = (0x2800 + bits[bits > 0]).astype(np.uint32).view("U1"), style
+
+    for mark in marks:
+        column = min(int(np.searchsorted(edges, mark)) // 2, columns - 1)
+        glyphs[:, column], styles[:, column] = "┊", palette.styles["warning"]
+    if level:
+        level_row = int(dot_rows(np.array(level[0]))) // 4
+        glyphs[level_row], styles[level_row] = "┄", palette.styles["dim"]
+    heights = np.arange(4 * rows)[:, None]
+    for one in series:
+        if one.band:
+            bottom, top = (dot_rows(_resampled(one.x, side, edges)) for side in one.band)
+            sparse = (heights + np.arange(2 * columns)) % 2 == 0
+            draw((heights >= top) & (heights <= bottom) & sparse, one.style + Style(dim=True))
+    for one, curve in zip(series, curves, strict=True):
+        here = dot_rows(curve)
+        before = np.append(here[0], here[:-1])
+        draw(
+            (heights >= np.fmin(here, before + 1)) & (heights <= np.fmax(here, before - 1)) & ~np.isnan(here),
+            one.style,
+        )
+
+    if level and (free := "".join(glyphs[level_row]).find("┄" * len(level[1]))) >= 0:
+        glyphs[level_row, free : free + len(level[1])] = list(level[1])
+
+    labels = {rows // 2: high - (high - low) * (4 * (rows // 2) + 1.5) / (4 * rows - 1)} if rows > 6 else {}
+    labels |= {rows - 1: low, 0: high}
+    lines = []
+    for row in range(rows):
+        axis = f"{tick(labels[row]):>5}┤" if row in labels else "     │"
+        runs = groupby(zip(glyphs[row].tolist(), styles[row], strict=True), key=lambda cell: cell[1])
+        lines.append(
+            [
+                Segment(axis, palette.styles["dim"]),
+                *(Segment("".join(g for g, _ in run), s) for s, run in runs),
+            ]
+        )
+    first, last = tick(left), tick(right)
+    between = columns - len(first) - len(last)
+    middle = (x_label if len(x_label) + 2 <= between else "").center(between)
+    return [*lines, [Segment(" " * _MARGIN + first + middle + last, palette.styles["dim"])]]
+
+
+def sparkline(values: Floats, palette: Palette) -> Line:
+    """A bar for each value's size, coloured by its sign."""
+    sizes = np.abs(values)
+    bars = (sizes / (sizes.max(initial=0) or 1) * (len(BARS) - 1)).round().astype(int)
+    runs = groupby(zip(bars.tolist(), (values < 0).tolist(), strict=True), key=lambda bar: bar[1])
+    return [
+        Segment("".join(BARS[bar] for bar, _ in run), palette.styles["bad" if low else "accent"])
+        for low, run in runs
+    ]
+
+
+def _resampled(x: ArrayLike, y: ArrayLike, edges: Floats) -> Floats:
+    """The mean in each column of dots, joined by straight lines; NaN beyond the data."""
+    places, values = np.asarray(x, float), np.asarray(y, float)
+    finite = np.isfinite(values)
+    if not finite.any():
+        return np.full(len(edges), np.nan)
+    columns = np.interp(places[finite], edges, np.arange(len(edges))).round().astype(int)
+    counts = np.bincount(columns)
+    filled = np.flatnonzero(counts)
+    means = np.bincount(columns, values[finite])[filled] / counts[filled]
+    return np.interp(np.arange(len(edges)), filled, means, np.nan, np.nan)
+
+
+def _extent(curves: list[Floats], also: list[float]) -> tuple[float, float]:
+    """A few dreadful early episodes would flatten the rest, so they are left to run off the bottom."""
+    values = np.sort(np.concatenate(curves))
+    values = values[np.isfinite(values)]
+    low, usual, high = values[0], values[len(values) // 12], max([values[-1], *also])
+    if high > usual and high - low > 4 * (high - usual):
+        low = high - 2 * (high - usual)
+    low = min([low, *also])
+    return (
+        (low, high)
+        if high - low > 1e-12 * abs(high)
+        else (low - max(1, abs(low) / 10), high + max(1, abs(low) / 10))
+    )

@@ -1,0 +1,86 @@
+"""Styled lines of text, the currency of the views. Nothing here reads markup, so users' text stays text."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+
+from rltui.render.palette import Palette
+
+Line = list[Segment]
+Lines = list[Line]
+BARS = "▁▂▃▄▅▆▇█"
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+# Terminals disagree on the width of emoji that are joined or modified, but not on that of their parts.
+_JOINED_EMOJI = re.compile(r"[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d(?=[\u2190-\u2bff\U0001f000-\U0001faff])")
+_RESULT = re.compile(r"(?<== )[-+]?[\d.]+(?:e[-+]\d+)?$")
+_WORD_ROLES = {"greedy": "good", "exploring": "warning", "slipped": "bad", "by hand": "hidden"}
+_HIGHLIGHTS = re.compile(rf"({_RESULT.pattern}|(?<=, )(?:{'|'.join(_WORD_ROLES)})\b)")
+
+
+def printable(text: str) -> str:
+    return _JOINED_EMOJI.sub("", _CONTROL.sub("?", text))
+
+
+def fitted(text: str, width: int) -> str:
+    """Exactly `width` cells wide, ending in an ellipsis if it was longer."""
+    text = printable(text)
+    return (
+        set_cell_size(text, max(width, 0))
+        if cell_len(text) <= width or width < 1
+        else set_cell_size(text, width - 1) + "…"
+    )
+
+
+def wrapped(text: str, width: int, style: Style | None = None) -> Lines:
+    parts = (textwrap.wrap(printable(line), max(width, 1)) or [""] for line in text.split("\n"))
+    return [[Segment(part, style)] for lines in parts for part in lines]
+
+
+def indented(lines: Lines) -> Lines:
+    return [[Segment(" "), *line] for line in lines]
+
+
+def highlighted(text: str, palette: Palette) -> Line:
+    """A line of an explanation, with its result and the reason for the action picked out."""
+    if text.startswith("exact "):
+        return [Segment(printable(text), palette.styles["good"])]
+    parts = _HIGHLIGHTS.split(printable(text))
+    roles = (_WORD_ROLES.get(part, "accent") if index % 2 else "plain" for index, part in enumerate(parts))
+    return [Segment(part, palette.styles[role]) for part, role in zip(parts, roles, strict=True) if part]
+
+
+def key_hints(hints: Iterable[tuple[str, str]], palette: Palette) -> Line:
+    key_style = palette.styles["accent"] + palette.styles["bold"]
+    parts = ((Segment(key, key_style), Segment(printable(f" {does}")), Segment("  ")) for key, does in hints)
+    return [part for hint in parts for part in hint][:-1]
+
+
+def fitting_hints(hints: list[tuple[str, str]], width: int) -> list[tuple[str, str]]:
+    """The first that fit in a line, and always the last two."""
+    shown = list(hints)
+    while len(shown) > 2 and sum(len(key) + len(does) + 3 for key, does in shown) > width + 1:
+        del shown[-3]
+    return shown
+
+
+_SIGNS = "↑↓←→↖↗↙↘↕↔•·×−′…▾▴▸≈✗✓±≤≥∞αβγδεθκλπρστΣΔ∇√²█▓▒░▀▄▁▂▃▅▆▇─━┄│┃┊▏▕▊▎▌▐▔"
+_PLAIN = "^v<>\\//\\|-o.x-'~v^>~xv+<>8abgdetklprstSDVv2#%:.\",_..oO#---||:|||||| "
+_ASCII = dict(zip(_SIGNS, _PLAIN, strict=True)) | {"\u2800": " "}
+
+
+@cache
+def ascii_for(glyph: str) -> str:
+    if glyph in _ASCII:
+        return _ASCII[glyph]
+    if "\u2800" < glyph <= "\u28ff":
+        dots = ord(glyph) - 0x2800
+        return "'" if not dots & ~0b11011 else "." if not dots & 0b11011 else ":"
+    base = "+" if "\u2500" <= glyph <= "\u257f" else unicodedata.normalize("NFKD", glyph)[0]
+    return base if base.isascii() else "?"

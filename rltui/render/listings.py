@@ -1,0 +1,90 @@
+"""What `list` and `show` print, each from the fields of its JSON."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from rich.padding import Padding
+from rich.table import Table
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.render.reports import Parts, heading, notes, plain
+from rltui.render.sheet import Sheet
+from rltui.settings.algorithms import SETTINGS
+from rltui.worlds.grid.editing import tile_text
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.io.formats import Opened
+from rltui.worlds.world import World
+
+
+def world_fields(world: World, step: int = 0) -> dict[str, Any]:
+    grid = world if isinstance(world, GridWorld) else None
+    states = int((~world.mdp(step).terminal).sum())
+    return {"name": world.name, "about": world.about, "shape": grid and list(grid.shape), "states": states}
+
+
+def algorithm_fields(algorithm: AlgorithmSpec) -> dict[str, Any]:
+    names = ("name", "title", "family", "rule", "purpose", "source", "extra")
+    return {name: getattr(algorithm, name) for name in names} | {"settings": algorithm.configure()}
+
+
+def worlds_listing(worlds: Iterable[World]) -> Parts:
+    def size(fields: dict[str, Any]) -> str:
+        return "{}x{}".format(*fields["shape"]) if fields["shape"] else "table"
+
+    return _section("Worlds", [(world.name, size(world_fields(world)), world.about) for world in worlds])
+
+
+def algorithms_listing(algorithms: Iterable[AlgorithmSpec]) -> Parts:
+    def row(algorithm: AlgorithmSpec) -> tuple[str, str]:
+        needs = f" Needs rltui[{algorithm.extra}]." if algorithm.extra else ""
+        return algorithm.name.ljust(20), algorithm.purpose + needs
+
+    families = groupby(algorithms, key=lambda algorithm: algorithm.family)
+    return [part for family, members in families for part in _section(family, map(row, members))]
+
+
+def algorithm_listing(algorithm: AlgorithmSpec) -> Parts:
+    rows = []
+    for name, default in algorithm.configure().items():
+        setting = SETTINGS[name]
+        text = setting.help_with_choices
+        if setting.when and setting.when[0] in algorithm.settings:
+            needs = SETTINGS[setting.when[0]]
+            text += f" Only when {needs.label} is {' or '.join(map(needs.show, setting.when[1]))}."
+        rows.append((f"--{setting.label}", setting.show(default), text))
+    lines = [
+        (algorithm.title, "bold"),
+        (algorithm.purpose, ""),
+        (algorithm.rule, "cyan"),
+        (algorithm.source, "dim"),
+    ]
+    return [*(plain(text, style) for text, style in lines if text), "", *_section("Settings", rows)]
+
+
+def world_listing(opened: Opened, world: World, step: int) -> Parts:
+    parts = [
+        *heading(opened, world),
+        *[plain(world.about)] * bool(world.about),
+        "",
+        Sheet(world, None, step),
+        "",
+    ]
+    if isinstance(world, GridWorld):
+        rows = [(symbol, tile_text(tile) or "floor") for symbol, tile in world.board(step).tiles.items()]
+        rows += [("wind", " ".join(map(str, world.wind)))] * any(world.wind)
+        rows += [("change", f"a new map at step {change:,}") for change in world.change_steps]
+        parts.append(_columns(rows))
+    return [*parts, *notes(opened.notes)]
+
+
+def _section(title: str, rows: Iterable[tuple[str, ...]]) -> Parts:
+    return [plain(title, "bold"), Padding(_columns(rows), (0, 0, 0, 2), expand=False), ""]
+
+
+def _columns(rows: Iterable[tuple[str, ...]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="cyan", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table

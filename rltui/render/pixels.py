@@ -1,0 +1,83 @@
+"""A large map as half-block pixels, two to a character."""
+
+from functools import lru_cache
+from itertools import groupby
+
+import numpy as np
+from rich.segment import Segment
+from rich.style import Style
+
+from rltui.arrays import Bools, Floats, Ints
+from rltui.render.lines import Lines
+from rltui.render.palette import SHADES, Palette
+from rltui.render.scene import Scene
+
+# What a pixel can be besides a level of the scale. Without colour, the later of two is drawn.
+_KINDS = {
+    "outside": " ",
+    "floor": " ",
+    "wall": "█",
+    "door": "D",
+    "portal": "o",
+    "loss": "x",
+    "hidden": "+",
+    "gain": "G",
+    "agent": "@",
+    "accent": "?",
+}
+_CODES = {kind: -1 - index for index, kind in enumerate(_KINDS)}
+
+
+def draw_pixels(scene: Scene, stride: int, palette: Palette) -> Lines:
+    (rows, columns), floor = scene.area or map(range, scene.world.shape), scene.floor
+
+    def pooled(values: Floats | Bools) -> Floats:
+        by_rows = np.add.reduceat(values, range(0, len(rows), stride), dtype=float)
+        return np.add.reduceat(by_rows, range(0, len(columns), stride), axis=1)
+
+    open_cells = pooled(floor)
+    codes: Ints = np.full(open_cells.shape, _CODES["floor"])
+    if scene.heat is not None:
+        heat = pooled(np.where(floor, scene.shown(scene.heat[scene.layer]), 0.0))
+        codes = scene.levels(heat / np.maximum(open_cells, 1), len(palette.scale(scene.signed)))
+    cells, whole = scene.codes, pooled(np.ones_like(floor))
+    codes[open_cells < 0.3 * whole] = _CODES["wall"]
+    for symbol, role in scene.roles.items():
+        if role not in ("floor", "wall") and (found := cells == ord(symbol)).any():
+            codes[pooled(found) > (0 if role == "gain" else 0.5 * whole)] = _CODES[role]
+    if scene.wrong is not None and stride == 1:
+        codes[scene.shown(scene.wrong[scene.layer])] = _CODES["loss"]
+    marks = [(scene.cell_of(state), "hidden") for state, strength in scene.overlay.items() if strength > 0.05]
+    for cell, kind in (*marks, (scene.cell_of(scene.agent), "agent"), (scene.cursor, "accent")):
+        if cell and cell[0] in rows and cell[1] in columns:
+            codes[(cell[0] - rows.start) // stride, (cell[1] - columns.start) // stride] = _CODES[kind]
+
+    padded = np.pad(codes, ((0, len(codes) % 2), (0, 0)), constant_values=_CODES["outside"]).tolist()
+    lines = []
+    for top, bottom in zip(padded[::2], padded[1::2], strict=True):
+        runs = groupby(zip(top, bottom, strict=True))
+        looks = ((_look(*pair, scene.signed, palette), len(list(run))) for pair, run in runs)
+        lines.append([Segment(glyph * count, style) for (glyph, style), count in looks])
+    return lines
+
+
+@lru_cache(maxsize=4096)
+def _look(top: int, bottom: int, signed: bool, palette: Palette) -> tuple[str, Style | None]:
+    scale, kinds = palette.scale(signed), list(_KINDS)
+    if not palette.coloured:
+        low, high = sorted((top, bottom))
+        if low == _CODES["wall"] and high != low:
+            return "▀" if top == low else "▄", None
+        return (
+            _KINDS[kinds[-1 - low]]
+            if low < _CODES["floor"]
+            else SHADES[max(high, 0) * len(SHADES) // len(scale)]
+        ), None
+    styles = (
+        scale[code] if code >= 0 else (palette.tiles | palette.styles).get(kinds[-1 - code], Style())
+        for code in (top, bottom)
+    )
+    upper, lower = (None if style.dim else style.bgcolor or style.color for style in styles)
+    if upper is None or upper == lower:
+        return ("▄", Style(color=lower)) if upper is None and lower else (" ", Style(bgcolor=lower))
+    return "▀", Style(color=upper, bgcolor=lower)

@@ -1,0 +1,194 @@
+"""What `solve`, `train` and `trace` print."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.segment import Segment, SegmentLines
+from rich.table import Table
+from rich.text import Text
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.catalogue import CATALOGUE
+from rltui.api.results import Result
+from rltui.api.solving import EXACT, Solved
+from rltui.api.tracing import Step, Traced
+from rltui.api.training import Trained
+from rltui.formatting import duration, rounded_up, six_decimals
+from rltui.render.chart import Series, chart
+from rltui.render.lines import highlighted, printable
+from rltui.render.palette import Palette
+from rltui.render.sheet import Sheet
+from rltui.run.curves import Curve
+from rltui.settings.algorithms import SETTINGS
+from rltui.settings.rules import RULES
+from rltui.worlds.io.formats import Opened
+from rltui.worlds.world import World
+
+Parts = list[RenderableType]
+_UNREMARKABLE = {"slip": 0.0, "slip_to": "sides", "moves": "four", "gusts": False}
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def heading(
+    opened: Opened, world: World, subject: str = "", settings: Mapping[str, Any] | None = None
+) -> Parts:
+    """The world, how it was read, and the rules and settings in force."""
+    rules = world.rules()
+    usual = _UNREMARKABLE | {"bump_reward": rules.get("step_reward"), "max_steps": 10_000}
+    rules = {name: value for name, value in rules.items() if value != usual.get(name)}
+    title = Text.assemble(plain(world.name, "bold"), plain(f" · {subject}" if subject else "", "bold cyan"))
+    lines = [
+        opened.reading and f"read as {opened.reading}",
+        listed(rules | dict(settings or {})),
+    ]
+    return [title, *(plain(line, "dim") for line in lines if line)]
+
+
+def listed(values: Mapping[str, Any]) -> str:
+    def one(name: str, value: Any) -> str:
+        setting = RULES.get(name) or SETTINGS.get(name)
+        text = f"{value:.7g}" if isinstance(value, float) else setting.show(value) if setting else str(value)
+        return f"{name.replace('_', '-')} {text if len(text) < 30 and text.isprintable() else 'as given'}"
+
+    return " · ".join(one(name, value) for name, value in values.items())
+
+
+def facts(rows: Iterable[tuple[str, str, str]]) -> Table:
+    """Each a label, a figure and a few words on it."""
+    table = Table.grid(padding=(0, 2))
+    for style in ("", "bold", "dim"):
+        table.add_column(style=style, no_wrap=style != "dim")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table
+
+
+def notes(texts: Iterable[str]) -> Parts:
+    return [Text.assemble(("note: ", "yellow"), plain(text)) for text in texts]
+
+
+_STOPS = {
+    "plateau": "it stopped improving",
+    "budget": "its budget of steps is spent",
+    "until": "the condition was met",
+    "converged": "converged",
+    "stalled": "gave up, as some values never settle",
+    "diverged": "the values diverge",
+    "interrupted": "interrupted",
+}
+
+
+def solved_report(result: Solved, summary: bool) -> Parts:
+    best = "the policy's values" if "policy" in result.settings else "the best policy's values"
+    best = "the best ε-greedy policy's values" if result.settings.get("epsilon") else best
+    bound = result.error_bound
+    rows = [("start value", six_decimals(result.start_value), "")]
+    rows += [("error bound", "unknown" if bound is None else rounded_up(bound, 2), "")]
+    rows += [] if result.sweeps is None else [("sweeps", f"{result.sweeps:,}", "")]
+    rows += [("time", duration(result.seconds), "")]
+    exact = result.algo == EXACT
+    title = (
+        heading(result.opened, result.world, best, result.settings)
+        if exact
+        else _heading(result, CATALOGUE[result.algo])
+    )
+    return [*title, *_tables(result, summary), facts(rows), *notes(result.notes)]
+
+
+def trained_report(result: Trained, summary: bool, command: str | None) -> Parts:
+    algorithm, curve = result.run.engine.algorithm, result.curve
+    rows = [
+        ("sweeps" if algorithm.plans else "episodes", f"{result.episodes:,}", _STOPS.get(result.stopped, "")),
+        ("backups" if algorithm.plans else "steps", f"{result.steps:,}", f"in {duration(result.seconds)}"),
+    ]
+    if len(curve.episodes) and not algorithm.plans:
+        mean, count = _recent_return(curve)
+        rows.append(("recent return", f"{mean:,.4g}", f"undiscounted mean of the last {count:,}"))
+    how = "exact" if result.greedy_exact else "estimated by rollouts"
+    label, whose = ("policy value", "given") if algorithm.aim == "policy" else ("greedy value", "learned")
+    rows.append((label, six_decimals(result.greedy_value), f"of the {whose} policy from the start, {how}"))
+    rows.append(("optimal value", six_decimals(result.optimal_value), "of the best policy"))
+    if result.rms_error is not None:
+        rows.append(("RMS error", f"{result.rms_error:.4g}", f"against {result.scored_against}"))
+
+    parts = [*_heading(result, algorithm), *_tables(result, summary)]
+    if len(curve.episodes) > 1 and not (summary or algorithm.plans):
+        parts += [plain("return per episode, smoothed", "dim"), _Returns(curve), ""]
+    parts += [facts(rows), *notes(result.notes)]
+    parts += [Text.assemble(plain(d.problem, "yellow"), " ", plain(d.advice)) for d in result.diagnoses]
+    return parts + ([_Unwrapped(f"repeat with: {command}")] if command else [])
+
+
+def traced_report(result: Traced, summary: bool) -> Iterator[RenderableType]:
+    algorithm = result.run.engine.algorithm
+    yield from _heading(result, algorithm)
+    yield _Steps(result.trace, "sweep" if algorithm.plans else "episode")
+    yield from [] if summary else _tables(result, summary)[:-1]
+    yield from notes(result.notes)
+
+
+def _heading(result: Result, algorithm: AlgorithmSpec) -> Parts:
+    """With the settings that were changed, and the few that a reader always wants."""
+    usual, always = algorithm.configure(), {"alpha", "epsilon", "lambda", "n", "policy", "seed"}
+    if result.settings.get("schedule", "constant") != "constant":
+        always |= {"schedule", "decay_to", "decay_steps"}
+    shown = {name: value for name, value in result.settings.items() if value != usual[name] or name in always}
+    return heading(result.opened, result.world, algorithm.title, shown)
+
+
+def _tables(result: Result, summary: bool) -> Parts:
+    return [""] if summary else ["", Sheet(result.world, result.estimate, result.step), ""]
+
+
+def _recent_return(curve: Curve) -> tuple[float, int]:
+    """Over the last tenth of the run, and how many episodes that is."""
+    ends = [0, *curve.episodes.tolist()][-(len(curve.episodes) // 10 or 1) - 1 :]
+    sizes = [end - start for start, end in pairwise(ends)]
+    return float(curve.returns[-len(sizes) :] @ sizes) / sum(sizes), sum(sizes)
+
+
+@dataclass(frozen=True)
+class _Returns:
+    curve: Curve
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        palette = Palette.of(console)
+        span = len(self.curve.returns) // 20 + 1
+        means = np.convolve(self.curve.returns, np.full(span, 1 / span), "valid")
+        series = Series(self.curve.episodes[span - 1 :], means, palette.styles["accent"])
+        yield SegmentLines(chart([series], min(options.max_width, 72), 7, palette), new_lines=True)
+
+
+@dataclass(frozen=True)
+class _Steps:
+    steps: list[Step]
+    unit: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        palette = Palette.of(console)
+        for step in self.steps:
+            ending = f", the {self.unit} ends" if step.terminated else ""
+            place = Segment(f"  {self.unit} {step.episode:,}{ending}", palette.styles["dim"])
+            lines = [[], [Segment(f"step {step.step:,}", palette.styles["bold"]), place]]
+            lines += [[Segment("  "), *highlighted(line, palette)] for line in step.explanation]
+            yield SegmentLines(lines, new_lines=True)
+
+
+@dataclass(frozen=True)
+class _Unwrapped:
+    """The terminal wraps it, so that it can be copied as one line."""
+
+    text: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = [
+            [Segment(plain(line).plain, Palette.of(console).styles["dim"])] for line in self.text.split("\n")
+        ]
+        yield SegmentLines(lines, new_lines=True)

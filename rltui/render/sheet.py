@@ -1,0 +1,79 @@
+"""A whole world printed once, for the commands."""
+
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment, SegmentLines
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.render.grid import draw_grid, fitting_zoom, window_on
+from rltui.render.lines import Lines
+from rltui.render.palette import Palette
+from rltui.render.scene import ZOOMS, Scene, Zoom
+from rltui.render.states import action_table
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.world import World
+
+MOST_STATES = 200
+MOST_INVENTORIES = 8
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The map; with an estimate, its values and arrows. A world without a grid is a table."""
+
+    world: World
+    estimate: Estimate | None = None
+    step: int = 0
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        palette = Palette.of(console)
+        world, width = self.world, options.max_width
+        lines = (
+            self._grids(world, width, palette)
+            if isinstance(world, GridWorld)
+            else self._table(width, palette)
+        )
+        yield SegmentLines(lines, new_lines=True)
+
+    def _grids(self, world: GridWorld, width: int, palette: Palette) -> Lines:
+        heat, policy = (self.estimate.values, self.estimate.policy) if self.estimate else (None, None)
+        lines: Lines = []
+        for inventory in range(min(1 << len(world.items), MOST_INVENTORIES) if self.estimate else 1):
+            if world.items and self.estimate:
+                lines.append([Segment(f"carrying {', '.join(world.carried(inventory)) or 'nothing'}")])
+            scene = Scene(world, self.step, inventory, heat, policy=policy)
+            lines += whole_grid(scene, width, 2 * min(world.shape[0], 100) + 1, palette)
+        return lines
+
+    def _table(self, width: int, palette: Palette) -> Lines:
+        world, mdp = self.world, self.world.mdp(self.step)
+        states = range(min(len(mdp.n_actions), MOST_STATES))
+        name_width = min(max(cell_len(world.state_name(state)) for state in states), 24)
+        lines = action_table(world, mdp, states, self.estimate, None, width, palette, name_width=name_width)
+        lines[0] = [Segment(lines[0][0].text.replace("learned", "  value"), lines[0][0].style)]
+        rest = len(mdp.n_actions) - len(states)
+        return lines + ([[Segment(f" and {rest:,} more states")]] if rest else [])
+
+
+def whole_grid(scene: Scene, width: int, height: int, palette: Palette) -> Lines:
+    """All of a map in at most this much room, at the top left."""
+
+    def fits(zoom: Zoom) -> bool:
+        return all(
+            room >= size for room, size in zip(zoom.capacity(width, height), scene.world.shape, strict=True)
+        )
+
+    zoom = fitting_zoom(scene, width, height, square=scene.heat is None)
+    if zoom.stride:
+        zoom = next((pixels for pixels in ZOOMS if pixels.stride and fits(pixels)), ZOOMS[-1])
+    window = window_on(scene, zoom, width, height, (0, 0), None)
+    return draw_grid(scene, window.at_top_left(), palette)
+
+
+def outline(world: World, width: int, height: int, palette: Palette) -> Lines:
+    """The map or the transitions, in at most this much room."""
+    if isinstance(world, GridWorld):
+        return whole_grid(Scene(world), width, min(height, 2 * world.shape[0] + 1), palette)
+    return Sheet(world)._table(width, palette)[:height]

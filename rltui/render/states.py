@@ -1,0 +1,139 @@
+"""States as text: the Q-table, a world without a grid, and one state in detail."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from rich.cells import cell_len
+from rich.segment import Segment
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.parts.explain import compact
+from rltui.evaluation.evaluator import Evaluator
+from rltui.formatting import counted, short
+from rltui.render.lines import Line, Lines, fitted
+from rltui.render.palette import Palette
+from rltui.worlds.grid.dynamics import ARROWS, MOVE_SETS
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.mdp import Mdp
+from rltui.worlds.world import World
+
+
+def q_table(
+    world: GridWorld, estimate: Estimate, states: list[int], width: int, palette: Palette, marked: int = -1
+) -> Lines:
+    """A heading, then a row for each state, with its best actions picked out."""
+    names = [world.state_name(state) for state in states]
+    name_width = min(max([5, *map(cell_len, names)]), 20)
+    table = estimate.values[:, None] if estimate.q is None else estimate.q
+    room = min((width - name_width - 1) // table.shape[1], 12)
+    headings = [
+        f"{ARROWS[move]} {name}" if len(name) + 3 <= room else ARROWS[move]
+        for move, name in zip(MOVE_SETS[world.moves], world.action_names(), strict=True)
+    ]
+    heading = "".join(text.rjust(room) for text in (["value"] if estimate.q is None else headings))
+    lines = [[Segment(" " + "state".ljust(name_width) + heading, palette.styles["dim"])]]
+    for state, name in zip(states, names, strict=True):
+        best = (estimate.policy[state] > 0) if estimate.q is not None else np.zeros(1, bool)
+        roles = ("accent" if chosen and not best.all() else "plain" for chosen in best)
+        values = (short(value, room - 1, 3).rjust(room) for value in table[state].tolist())
+        numbers = (Segment(text, palette.styles[role]) for text, role in zip(values, roles, strict=True))
+        lines.append([_state_label(name, name_width, state == marked, palette), *numbers])
+    return lines
+
+
+def action_table(
+    world: World,
+    mdp: Mdp,
+    states: Iterable[int],
+    estimate: Estimate | None,
+    reference: Evaluator | None,
+    width: int,
+    palette: Palette,
+    *,
+    marked: int = -1,
+    name_width: int = 0,
+    visits: np.ndarray | None = None,
+) -> Lines:
+    """A heading, then a row for each action: its value, the exact one, and where it leads.
+
+    With `name_width`, each state has a row of its own above its actions.
+    """
+    states = list(states)
+    action_width = min(max([6, *(cell_len(name) for s in states for name in world.action_names(s))]), 14)
+    label_width = max(action_width + 2 * bool(name_width), name_width)
+    learned = "" if estimate is None else "learned".rjust(9)
+    exact = "" if reference is None else "exact".rjust(9)
+    heading = f" {'state' if name_width else 'action':<{label_width}}{learned}{exact}  leads to"
+    lines = [[Segment(heading, palette.styles["dim"])]]
+
+    def numbers(value: float | None, best: bool, role: str) -> Line:
+        return (
+            []
+            if value is None
+            else [Segment(short(value, 8, 3).rjust(9), palette.styles[role if best else "plain"])]
+        )
+
+    for state in states:
+        if name_width:
+            note = (
+                "terminal"
+                if mdp.terminal[state]
+                else ""
+                if visits is None
+                else counted(visits[state], "visit")
+            )
+            lines.append(
+                [
+                    _state_label(world.state_name(state), label_width, state == marked, palette, "bold"),
+                    *numbers(estimate.values[state] if estimate else None, True, "bold"),
+                    *numbers(reference.values[state] if reference else None, True, "bold"),
+                    Segment(f"  {note}", palette.styles["dim"]),
+                ]
+            )
+        for action, name in enumerate(() if mdp.terminal[state] else world.action_names(state)):
+            line = [Segment(" " + fitted("  " * bool(name_width) + name, label_width))]
+            if estimate is not None:
+                value = np.nan if estimate.q is None else estimate.q[state, action]
+                line += numbers(value, estimate.policy[state, action] > 0, "accent")
+            if reference is not None:
+                line += numbers(
+                    reference.solution.q[state, action], reference.solution.best[state, action], "good"
+                )
+            room = width - Segment.get_line_length(line) - 2
+            lines.append(
+                [
+                    *line,
+                    Segment(
+                        "  " + fitted(leads_to(world, mdp, state, action), room).rstrip(),
+                        palette.styles["dim"],
+                    ),
+                ]
+            )
+    return lines
+
+
+def leads_to(world: World, mdp: Mdp, state: int, action: int, most: int = 8) -> str:
+    """The likeliest outcomes, each with its chance unless certain. A reward common to all is given once."""
+    chances: dict[tuple[int, float], float] = {}
+    for outcome in mdp.outcomes(state, action):
+        key = int(mdp.successor[outcome]), float(mdp.reward[outcome])
+        chances[key] = chances.get(key, 0.0) + float(mdp.probability[outcome])
+    rewards = {reward for _, reward in chances}
+    parts = [
+        (
+            f"{100 * chance:.3g}% "
+            if len(chances) > 1 and (chance < 0.1 or chance > 0.99)
+            else f"{chance:.0%} " * (len(chances) > 1)
+        )
+        + world.state_name(next_state)
+        + (f" r={compact(reward)}" if len(rewards) > 1 else "")
+        for (next_state, reward), chance in sorted(chances.items(), key=lambda item: -item[1])[:most]
+    ]
+    common = f"  r={compact(min(rewards))}" if len(rewards) == 1 else ""
+    return ", ".join(parts) + (", …" if len(chances) > most else "") + common
+
+
+def _state_label(name: str, width: int, marked: bool, palette: Palette, role: str = "dim") -> Segment:
+    return Segment(
+        ("▸" if marked else " ") + fitted(name, width), palette.styles["chosen" if marked else role]
+    )

@@ -1,0 +1,1 @@
+"""One algorithm in one world: the loop, stopping, rewinding and saving."""

@@ -1,0 +1,184 @@
+"""An algorithm in a world, going forward only."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rltui.algorithms.base import Planner
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.parts.observations import make_observer
+from rltui.algorithms.parts.records import Clock, Transition
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.state import RunState, copied
+from rltui.arrays import Record
+from rltui.jit import specialise
+from rltui.run.curves import Bins, Curve
+from rltui.run.loop import REASONS, AgentState, Interaction, Source, loop, reset_episode
+from rltui.run.offline import Playback
+from rltui.run.policies import resolve_policy
+from rltui.run.spec import RunSpec
+from rltui.run.stop import FOREVER, NEVER, StopCondition
+from rltui.settings.setting import Settings
+from rltui.worlds.mdp import Mdp
+from rltui.worlds.world import World
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that decides what an engine does next."""
+
+    steps: int
+    episodes: int
+    world: World
+    settings: Settings
+    state: dict[str, Any]
+    rng: dict[str, Any]
+
+
+class Engine:
+    """Holds a run's state, builds the algorithm and the environment around it, and calls the loop."""
+
+    def __init__(self, spec: RunSpec, curve_bins: int = 1024) -> None:
+        self.world, self.algorithm, self.settings = spec.world, spec.algorithm, spec.settings
+        self.rng = np.random.default_rng(spec.settings.get("seed", 0))
+        self.state = RunState({"curves": np.zeros((curve_bins + curve_bins % 2, 3))})
+        self._loop: Callable[..., int] | None = None
+        self.seconds = 0.0  # Spent in the loop.
+        if (transitions := spec.with_transitions().transitions) is not None:
+            # Kept with the run, so that going back does not depend on the file staying as it was.
+            transitions.flags.writeable = False
+            self.state.items["transitions"] = transitions
+        self._build()
+        if isinstance(self.source, Interaction):
+            self.source.agent.best_reward = -math.inf
+            self.source.reset(self.rng)
+
+    @property
+    def spec(self) -> RunSpec:
+        """With the world and the settings that are now in force."""
+        return RunSpec(self.world, self.algorithm, self.settings)
+
+    @property
+    def steps(self) -> int:
+        return int(self.clock.steps)
+
+    @property
+    def episodes(self) -> int:
+        return int(self.clock.episodes)
+
+    @property
+    def mdp(self) -> Mdp:
+        return self.model or self.world.mdp(self.steps)
+
+    @property
+    def agent(self) -> AgentState | None:
+        """None for a planner, and for a learner that reads a file."""
+        return self.source.agent if isinstance(self.source, Interaction) else None
+
+    @property
+    def last_step(self) -> Record | None:
+        return self.recent.latest(1)[0] if self.steps else None
+
+    @property
+    def memoryless(self) -> bool:
+        """Whether the greedy policy is a function of the true state, so that its estimate is all of it."""
+        return self.observer.is_markov() and not self.method.has_memory()
+
+    def estimate(self) -> Estimate:
+        """What has been learned, by true state. Terminal states are worth 0, whatever the table holds."""
+        estimate = self.observer.over_true_states(self.method.estimate())
+        if self.model:
+            estimate.values[self.model.terminal] = 0.0
+        return estimate
+
+    def curve(self) -> Curve:
+        return self.bins.curve(self.episodes)
+
+    def compiler(self) -> Callable[[], Callable[..., int]]:
+        """A job for any thread, giving this algorithm's loop: in seconds the first time, then from disk."""
+        if self.algorithm.interpreted or not isinstance(self.env, tuple):
+            return lambda: loop
+        return partial(
+            specialise, loop, self.source, self.recent, self.clock, self.bins, self.rng, 0, NEVER.limits
+        )
+
+    def compile(self) -> Callable[..., int]:
+        if self._loop is None:
+            self._loop = self.compiler()()
+        return self._loop
+
+    def advance(self, count: int, stop: StopCondition = NEVER) -> str:
+        """One call of the loop: `count` steps, or fewer if the world changes or there is a reason to stop."""
+        change = self.world.next_change(self.steps) or FOREVER
+        count = int(min(count, change - self.steps))
+        if self.state.make_room(count):
+            self._build()
+        run = self.compile()
+        began = time.perf_counter()
+        reason = REASONS[run(self.source, self.recent, self.clock, self.bins, self.rng, count, stop.limits)]
+        self.seconds += time.perf_counter() - began
+        if self.steps == change:
+            self.configure(self.world, self.settings)
+        return "stalled" if reason == "converged" and self.method.stalled() else reason
+
+    def configure(self, world: World, settings: Settings) -> None:
+        """Go on with what was learned. A setting or world that is refused leaves things as they were."""
+        before, model = (self.world, self.settings), self.model
+        self.world, self.settings = world, settings
+        try:
+            self._build()
+        except Exception:
+            self.world, self.settings = before
+            self._build()
+            raise
+        if (
+            isinstance(source := self.source, Interaction)
+            and self.model is not model
+            and not source.env.can_be_in(source.agent.env_state, self.clock.episode_steps == 0)
+        ):
+            reset_episode(self.clock)
+            source.reset(self.rng)
+
+    def capture(self) -> Checkpoint:
+        state, rng = copied(self.state.items), dict(self.rng.bit_generator.state)
+        return Checkpoint(self.steps, self.episodes, self.world, self.settings, state, rng)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.world, self.settings = checkpoint.world, checkpoint.settings
+        self.state = RunState(copied(checkpoint.state))
+        self.rng.bit_generator.state = checkpoint.rng
+        self._build()
+
+    def _build(self) -> None:
+        world, settings, state = self.world, self.settings, self.state
+        if self.algorithm.check:
+            self.algorithm.check(settings)
+        self.clock: Clock = state.record("clock", Clock.DTYPE)
+        self.recent = state.ring("steps", Transition.DTYPE)
+        self.bins = Bins(sums=state.items["curves"], merges=state.array("curves.merges", 1, np.int64))
+        self.model = world.model(self.steps)
+        self.env = env = world.env(self.steps, self.algorithm.starts_anywhere)
+        self.visits = state.array("visits", len(env.n_actions), np.int64)
+        self.observer = make_observer(world, env, settings, state, self.steps)
+        self.policy = resolve_policy(settings["policy"], world, self.steps) if "policy" in settings else None
+        self.method = self.algorithm.build(
+            Setup(world, env, self.observer, settings, state, self.clock, self.policy)
+        )
+        self.source = self._source()
+        self._loop = None
+
+    def _source(self) -> Source:
+        if isinstance(self.method, Planner):
+            return self.method
+        shared: dict[str, Any] = {"learner": self.method, "clock": self.clock, "visits": self.visits}
+        if self.settings.get("offline"):
+            return Playback(transitions=self.state.items["transitions"], **shared)
+        agent = self.state.record("agent", AgentState.DTYPE)
+        return Interaction(
+            env=self.env, observer=self.observer, agent=agent, step_limit=self.world.step_limit, **shared
+        )

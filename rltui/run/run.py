@@ -1,0 +1,210 @@
+"""A run that can be stepped, changed, driven by hand and rewound."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+
+from rltui.algorithms.parts.records import NO_ACTION
+from rltui.algorithms.user.code import UserCodeError
+from rltui.errors import RltuiError
+from rltui.run.engine import Engine
+from rltui.run.loop import Interaction
+from rltui.run.spec import RunSpec
+from rltui.run.stop import FOREVER, NEVER, StopCondition
+from rltui.run.timeline import Change, Move, Timeline
+from rltui.settings.setting import Settings
+from rltui.worlds.io.formats import Opened
+from rltui.worlds.world import World
+
+SLICE_SECONDS = 0.01  # Nothing can interrupt the loop, so it runs this long at a time.
+CHECKPOINT_SECONDS = 0.025
+ERRORS_KEPT = 600
+Progress = Callable[[], bool | None]  # Called now and then during long work; True gives up on it.
+
+
+class Diverged(RltuiError):
+    """The next step would blow the values up. The run stands just before it."""
+
+
+class Run:
+    """An engine with its past. Unless `rewindable` it keeps none, which makes a short run cheaper."""
+
+    def __init__(self, spec: RunSpec, curve_bins: int = 1024, rewindable: bool = True) -> None:
+        self.engine = Engine(spec, curve_bins)
+        self.timeline = Timeline([(self.engine.capture(), 0)] if rewindable else [])
+        self.rms_errors: list[tuple[int, float]] = []  # Steps, and the error measured then.
+        self.slice_steps = 4
+        self._checkpoint_due = CHECKPOINT_SECONDS if rewindable else math.inf
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether it has ever taken a step, even if it now stands at the start."""
+        return bool(self.engine.steps or self.engine.seconds or self.timeline.events)
+
+    def advance(self, steps: int = FOREVER, stop: StopCondition = NEVER, seconds: float = math.inf) -> str:
+        """Take `steps` steps, or as many as fit in `seconds`.
+
+        Returns the reason if `stop` was met: steps, episodes, until, converged, stalled, or its test's.
+        """
+        engine = self.engine
+        end, deadline = min(engine.steps + steps, stop.steps), time.perf_counter() + seconds
+        reason = "episodes" if engine.episodes >= stop.episodes else ""
+        while not reason and (now := engine.steps) < end:
+            test_due = stop.test.next_step(now) if stop.test else FOREVER
+            reason = self._advance_slice(min(end, test_due) - now, stop)
+            if stop.test and engine.steps == test_due and reason in ("", "episodes"):
+                reason = stop.test.reason() or reason
+            if time.perf_counter() >= deadline:
+                break
+        return reason or ("steps" if engine.steps >= stop.steps else "")
+
+    def finish(self, stop: StopCondition, progress: Progress | None = None, every: int = FOREVER) -> str:
+        """Advance until `stop` is met, calling `progress` ten times a second and at least `every` steps.
+
+        Besides those of `advance`, the reason can be diverged or interrupted.
+        """
+        try:
+            while True:
+                reason = self.advance(every, stop, seconds=0.1)
+                if (progress and progress()) or reason:
+                    return reason or "interrupted"
+        except Diverged:
+            return "diverged"
+
+    def seek(self, step: int, progress: Progress | None = None) -> None:
+        """Go to exactly where the run was, or will be, after `step` steps."""
+        if not self.timeline.last_by(step)[0].steps <= self.engine.steps <= step:
+            self._restore(step)
+        self._replay(StopCondition(steps=step), progress)
+
+    def seek_episode(self, episodes: int, progress: Progress | None = None) -> None:
+        """Go to the moment when `episodes` episodes had finished."""
+        if episodes <= self.engine.episodes:
+            earlier = (kept.steps for kept, _ in self.timeline.checkpoints if kept.episodes < episodes)
+            self.seek(max(earlier, default=0))
+        self._replay(StopCondition(episodes=episodes), progress)
+
+    def note_rms_error(self, steps: int, error: float) -> None:
+        if not math.isnan(error) and (not self.rms_errors or self.rms_errors[-1][0] < steps):
+            self.rms_errors.append((steps, error))
+        if len(self.rms_errors) > ERRORS_KEPT:
+            # One sample for each stretch of steps, so that the early ones are thinned no more than the late.
+            stretch = self.rms_errors[-1][0] / (ERRORS_KEPT // 2)
+            self.rms_errors[1:] = {sample[0] // stretch: sample for sample in self.rms_errors[1:]}.values()
+
+    def change(self, world: World, settings: Settings) -> None:
+        """Apply an edit or new settings from the next step on."""
+        if fixed := self.engine.spec.restarted_by(world, settings):
+            raise RltuiError(
+                f"{' or '.join(fixed)} cannot change in a run under way; start from its world instead"
+            )
+        self.engine.configure(world, settings)
+        self._branch(Change(self.engine.steps, self.engine.episodes, world, settings))
+        self.timeline.played += 1
+
+    def drive(self, actions: Sequence[str], after_each: Callable[[], object] | None = None) -> None:
+        """Take the named actions in place of the learner's own. It learns from them as usual."""
+        engine = self.engine
+        for name, next_name in zip_longest(actions, actions[1:]):
+            if engine.agent is None:
+                raise RltuiError(f"{engine.algorithm.name} has no agent to drive here")
+            state = int(engine.agent.env_state)
+            offered = engine.world.action_names(state)
+            if name not in offered:
+                raise RltuiError(
+                    f"{engine.world.state_name(state)} offers {', '.join(offered)}, not {name!r}"
+                )
+            action = offered.index(name)
+            self._branch(Move(engine.steps, action, self._next_action(state, action, next_name)))
+            self.advance(1)
+            if after_each:
+                after_each()
+
+    def command(self, opened: Opened) -> tuple[str, str]:
+        """The command line that repeats this run, and why it will give other numbers, if it will."""
+        engine, caveat = self.engine, ""
+        if played := self.timeline.events[: self.timeline.played]:
+            what = "changed" if isinstance(played[0], Change) else "driven by hand"
+            caveat = f"This run was {what} at step {played[0].step:,}; only a saved run repeats that."
+        elif self.timeline.checkpoints[0][0].steps:
+            caveat = "This run began under other versions; only a saved run repeats it."
+        elif opened.world.rules_to_become(engine.world) is None:
+            caveat = f"The world is not as {opened.source} has it; write the layout first."
+        return engine.spec.command(opened.words, opened.world, "--steps", str(engine.steps)), caveat
+
+    def _next_action(self, state: int, action: int, name: str | None) -> int:
+        """The number of the action `name` in the state that this move leads to, which Sarsa needs early."""
+        engine = self.engine
+        if engine.model:
+            before = engine.rng.bit_generator.state
+            state, _, terminated, _ = engine.env.step(state, action, engine.rng)
+            engine.rng.bit_generator.state = before
+            name = None if terminated else name
+        offered = engine.world.action_names(state)
+        return offered.index(name) if name in offered else NO_ACTION
+
+    def _branch(self, event: Change | Move) -> None:
+        self.timeline.branch(event)
+        self.rms_errors = [sample for sample in self.rms_errors if sample[0] <= event.step]
+
+    def _restore(self, step: int) -> None:
+        checkpoint, self.timeline.played = self.timeline.last_by(step)
+        self.engine.restore(checkpoint)
+        self._apply_changes()
+
+    def _replay(self, stop: StopCondition, progress: Progress | None = None) -> None:
+        while not self.advance(stop=stop, seconds=0.1):
+            if progress and progress():
+                return
+
+    def _advance_slice(self, count: int, stop: StopCondition) -> str:
+        engine, timeline = self.engine, self.timeline
+        count, first, spent = min(count, self.slice_steps), engine.steps, engine.seconds
+        event = timeline.upcoming
+        if isinstance(event, Move) and event.step == first and isinstance(engine.source, Interaction):
+            engine.source.steer(event.action, event.next_action)
+            timeline.played += 1
+        if timeline.upcoming:
+            count = min(count, timeline.upcoming.step - first)
+        try:
+            reason = engine.advance(count, stop)
+        except UserCodeError:
+            self._go_back_to(engine.steps)  # The step is half taken.
+            raise
+        if reason == "diverged":
+            step = engine.steps
+            self._go_back_to(step - 1)
+            raise Diverged(f"the values diverge at step {step:,}. {divergence_advice(engine.settings)}")
+        self._apply_changes()
+        taken, spent = engine.steps - first, engine.seconds - spent
+        if taken == self.slice_steps or spent > SLICE_SECONDS:  # One cut short says little about the pace.
+            self.slice_steps = max(1, int(taken * min(16, SLICE_SECONDS / max(spent, 1e-7))))
+        if engine.seconds >= self._checkpoint_due:
+            began = time.perf_counter()
+            timeline.add(engine.capture())
+            self._checkpoint_due = engine.seconds + max(
+                CHECKPOINT_SECONDS, 20 * (time.perf_counter() - began)
+            )
+        return reason
+
+    def _go_back_to(self, step: int) -> None:
+        if self.timeline.checkpoints:
+            self._restore(step)
+            self._replay(StopCondition(steps=step))
+
+    def _apply_changes(self) -> None:
+        while isinstance(event := self.timeline.upcoming, Change) and event.step == self.engine.steps:
+            self.engine.configure(event.world, event.settings)
+            self.timeline.played += 1
+
+
+def divergence_advice(settings: Settings) -> str:
+    """What to change once the values have blown up."""
+    if settings.get("sampling") == "ordinary":
+        return "Set sampling to weighted."
+    if settings.get("traces") == "accumulating":
+        return "Set traces to replacing, or lower alpha or lambda."
+    if "target" in settings:
+        return "Lower the step size, and keep replay, the target network and clipping on."
+    return "Lower alpha or gamma." if "alpha" in settings else "Lower gamma, or use smaller rewards."

@@ -1,0 +1,83 @@
+"""What to run: a world, an algorithm and its settings."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.arrays import Records
+from rltui.errors import RltuiError
+from rltui.files import expanded
+from rltui.run.offline import read_transitions
+from rltui.settings.algorithms import SETTINGS
+from rltui.settings.parse import flags_for
+from rltui.settings.setting import Settings
+from rltui.worlds.world import World
+
+# Settings that another world may refuse.
+_BOUND_TO_A_WORLD = ("policy", "offline", "observe", "inputs")
+
+
+@dataclass(frozen=True, eq=False)
+class RunSpec:
+    """All that decides a run. It can be sent to another process."""
+
+    world: World
+    algorithm: AlgorithmSpec
+    settings: Settings  # Every one of the algorithm's.
+    transitions: Records | None = None  # Those of the `offline` file, if it has been read.
+
+    @staticmethod
+    def create(
+        world: World, algorithm: AlgorithmSpec, given: Mapping[str, object] | None = None
+    ) -> "RunSpec":
+        """`given` are values or typed text. The other settings take their defaults."""
+        return RunSpec(world, algorithm, algorithm.configure(given))
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """The fewest settings that `create` needs for this one."""
+        return self.algorithm.changed(self.settings)
+
+    def updated(self, given: Mapping[str, object]) -> Self:
+        """With some settings changed. Those that no longer apply keep their values, for later."""
+        algorithm = self.algorithm
+        merged = {name: SETTINGS[name].parse(given.get(name, old)) for name, old in self.settings.items()}
+        applying = algorithm.applying(algorithm.configure(algorithm.changed(merged) | dict(given)))
+        return replace(self, settings={**self.settings, **applying})
+
+    def carried_over(self, world: World, algorithm: AlgorithmSpec) -> list["RunSpec"]:
+        """Specs to try in turn for another world or algorithm, which keep ever fewer changed settings."""
+        specs, portable = [], {k: v for k, v in self.changed.items() if k not in _BOUND_TO_A_WORLD}
+        for wanted in (self.changed, portable, {}):
+            with suppress(RltuiError):
+                specs.append(RunSpec.create(world, algorithm, algorithm.usable(wanted)))
+        return specs
+
+    def restarted_by(self, world: World, settings: Settings) -> list[str]:
+        """What among these cannot change in a run under way."""
+        fixed = (setting for setting in self.algorithm.fields(settings) if setting.restarts)
+        labels = [setting.label for setting in fixed if settings[setting.name] != self.settings[setting.name]]
+        return labels if world.same_states(self.world) else ["moves", *labels]
+
+    def with_transitions(self) -> Self:
+        """With the `offline` file read, if there is one."""
+        if self.transitions is not None or not self.settings.get("offline"):
+            return self
+        if self.settings.get("observe", "state") != "state":
+            raise RltuiError("a file of transitions holds true states: with offline, observe must be state")
+        return replace(self, transitions=read_transitions(expanded(self.settings["offline"]), self.world))
+
+    def command(self, world_words: Sequence[str], base: World, *limits: str) -> str:
+        """The `rltui train` line, where `world_words` open the world `base`."""
+        given = self.changed
+        if "alpha" in given and "step_size" in self.settings:  # An alpha alone means a constant step size.
+            given["step_size"] = self.settings["step_size"]
+            if given["step_size"] == "constant":
+                del given["step_size"]
+        words = [*world_words, *flags_for(base.rules_to_become(self.world) or {})]
+        return shlex.join(
+            ["rltui", "train", *words, "--algo", self.algorithm.name, *flags_for(given), *limits]
+        )

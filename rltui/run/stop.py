@@ -1,0 +1,46 @@
+"""When a run stops."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+FOREVER = 2**62
+# Far above any true value, and far enough below overflow that the step before is still sound.
+DIVERGED = 1e30
+
+
+class PolicyTest(Protocol):
+    """A condition that is too slow to test after every step. Its steps must not depend on timing."""
+
+    def next_step(self, steps: int) -> int:
+        """When it is next tested, after `steps`."""
+
+    def reason(self) -> str:
+        """Why the run should stop where it stands, or "" to go on."""
+
+
+@dataclass(frozen=True)
+class StopCondition:
+    """Reasons to stop, of which any one is enough. Counts are from the beginning of the run.
+
+    `evaluation.stopping.stop_condition` makes one from what a user types.
+    """
+
+    steps: int = FOREVER
+    episodes: int = FOREVER
+    state: int = -1  # This state is entered.
+    reward: float = math.nan  # A reward of at least this is paid; if negative, of at most this.
+    td_error: float = DIVERGED  # The TD error is larger than this, either way.
+    converged: bool = False  # A planner has nothing left to do.
+    test: PolicyTest | None = None
+
+    @cached_property
+    def limits(self) -> tuple[int, int, float, float, float, bool]:
+        """What the compiled loop tests."""
+        floor, ceiling = (self.reward, math.nan) if self.reward < 0 else (math.nan, self.reward)
+        td_error = float(min(self.td_error, DIVERGED))
+        return int(self.episodes), int(self.state), float(floor), float(ceiling), td_error, self.converged
+
+
+NEVER = StopCondition()

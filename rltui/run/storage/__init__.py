@@ -1,0 +1,1 @@
+"""Saved runs. docs/saved-runs.md describes the format."""

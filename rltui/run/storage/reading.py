@@ -1,0 +1,180 @@
+"""Opening a saved run."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.catalogue import find_algorithm
+from rltui.algorithms.parts.records import NO_ACTION
+from rltui.algorithms.user.loading import code_of
+from rltui.errors import RltuiError
+from rltui.files import expanded
+from rltui.run.engine import Checkpoint
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.run.storage.container import Damaged, Unpacker
+from rltui.run.storage.items import unpack_items
+from rltui.run.storage.migration import (
+    replay_versions,
+    settings_from_format_1,
+    state_from_format_1,
+    versions_from_format_1,
+)
+from rltui.run.storage.schema import Schema, checked_transitions, restore_checked
+from rltui.run.storage.writing import left_out_remarks
+from rltui.run.timeline import Change, Move, Timeline
+from rltui.settings.algorithms import SETTINGS
+from rltui.settings.setting import Settings
+from rltui.worlds.checks import one_line
+from rltui.worlds.io.opening import parse_world
+from rltui.worlds.world import World
+
+
+def load_run(path: str | Path, algorithm: AlgorithmSpec | None = None) -> Run:
+    """Open a saved run. `algorithm` is needed for a run of a user's own, whose code is not in the file."""
+    return SavedRun(path).restore(algorithm)[0]
+
+
+class SavedRun:
+    """What a file says of its run, before any algorithm is built."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = expanded(path)
+        self._file = Unpacker(self.path)
+        self._header = header = self._file.header
+        self._worlds: dict[int, World] = {}
+        with self._file.checking():
+            self.algorithm_name = one_line(header["algorithm"])
+            self.yours = bool(header["yours"])  # `algorithm_name` is then the file that it came from.
+            self.steps, self.episodes = int(header["now"]["steps"]), int(header["now"]["episodes"])
+            self.notes: dict[str, Any] = dict(header["notes"])
+
+    @property
+    def world(self) -> World:
+        with self._file.checking():
+            return self._world(self._header["now"]["world"])
+
+    def restore(self, algorithm: AlgorithmSpec | None = None) -> tuple[Run, tuple[str, ...]]:
+        """The run, and remarks on whatever is not as it was saved."""
+        algorithm = self._algorithm(algorithm)
+        with self._file.checking():
+            then, left_out = self._header["versions"], self._header["left_out"]
+            if self._file.format == 1:
+                then = versions_from_format_1(then, algorithm)
+            changed = [name for name, now in replay_versions(algorithm).items() if then.get(name) != now]
+            run, lost = self._continued(algorithm) if changed or left_out else (self._resumed(algorithm), [])
+            run.rms_errors = [(int(step), float(distance)) for step, distance in self._header["distances"]]
+            remarks = [
+                *left_out_remarks(left_out),
+                *(f"{name} no longer fits, and starts afresh" for name in lost),
+            ]
+        if changed or left_out:
+            cause = f"saved under another version of {' and '.join(changed)}: " if changed else ""
+            remarks.append(f"{cause}the run goes on from step {self.steps:,}, but cannot go back before it")
+        return run, tuple(map(one_line, remarks))
+
+    def _algorithm(self, named: AlgorithmSpec | None) -> AlgorithmSpec:
+        name = self.algorithm_name
+        if self.yours:
+            if named is None or code_of(named) is None:
+                raise RltuiError(
+                    f"{self.path} is a run of {name}, which runs only if you name it: add --algo {name}"
+                )
+            return named
+        if named is not None and named.name != name:
+            cure = "leave out --algo to go on with it, or `rltui export` its world to start afresh"
+            raise RltuiError(f"{self.path} is a run of {name}, not {named.name}; {cure}")
+        try:
+            return find_algorithm(name)
+        except RltuiError:
+            raise RltuiError(
+                f"{self.path} is a run of {name}, which this rltui lacks; upgrade rltui"
+            ) from None
+
+    def _resumed(self, algorithm: AlgorithmSpec) -> Run:
+        """With its whole past."""
+        moments = [*self._header["checkpoints"], self._header["now"]]
+        checkpoints = [self._checkpoint(moment, algorithm) for moment in moments]
+        events = [self._event(event, algorithm, checkpoints[-1]) for event in self._header["events"]]
+        run, schema = self._fresh(checkpoints[0], algorithm)
+        engine, played = run.engine, [int(moment["played"]) for moment in moments]
+        for event in events:
+            if isinstance(event, Move):
+                sound = 0 <= event.action < engine.env.max_actions() > event.next_action >= NO_ACTION
+            elif (
+                sound := not engine.spec.restarted_by(event.world, event.settings)
+            ) and event.settings != engine.settings:
+                engine.configure(event.world, event.settings)
+                schema.learn(engine)
+            if not sound:
+                raise ValueError(f"the event at step {event.step} does not fit the run")
+        for order in (
+            [event.step for event in events],
+            [kept.steps for kept in checkpoints],
+            [0, *played, len(events)],
+        ):
+            if order != sorted(order):
+                raise ValueError("its past is out of order")
+        for index, checkpoint in enumerate(checkpoints):
+            if engine.spec.restarted_by(checkpoint.world, checkpoint.settings):
+                raise ValueError(f"the world at step {checkpoint.steps} does not fit the run")
+            items, mismatches = schema.validate(checkpoint.state, exactly=True)
+            if mismatches:
+                raise ValueError(f"{mismatches[0]} has the wrong shape or type")
+            checkpoints[index] = replace(checkpoint, state=items)
+            restore_checked(engine, checkpoints[index])
+        run.timeline = Timeline(list(zip(checkpoints[:-1], played, strict=False)), events, played[-1])
+        return run
+
+    def _continued(self, algorithm: AlgorithmSpec) -> tuple[Run, list[str]]:
+        """With what was learned but no past, which a replay might not repeat. Also what had to be dropped."""
+        now = self._checkpoint(self._header["now"], algorithm)
+        run, schema = self._fresh(now, algorithm)
+        items, mismatches = schema.validate(now.state, exactly=False)
+        restore_checked(run.engine, replace(now, state=run.engine.state.items | items))
+        run.timeline = Timeline([(run.engine.capture(), 0)])
+        return run, mismatches
+
+    def _fresh(self, checkpoint: Checkpoint, algorithm: AlgorithmSpec) -> tuple[Run, Schema]:
+        spec = RunSpec(checkpoint.world, algorithm, checkpoint.settings)
+        if spec.settings.get("offline"):  # Its transitions are in this file: the CSV may be gone.
+            spec = replace(spec, transitions=checked_transitions(spec.world, checkpoint.state["transitions"]))
+        run = Run(spec, max(2, len(checkpoint.state["curves"])))
+        return run, Schema(run.engine)
+
+    def _checkpoint(self, moment: dict[str, Any], algorithm: AlgorithmSpec) -> Checkpoint:
+        state = unpack_items(moment["memory"], self._file)
+        if self._file.format == 1:
+            state = state_from_format_1(state, algorithm)
+        world, settings = self._world(moment["world"]), self._settings(moment["settings"], algorithm, state)
+        return Checkpoint(
+            int(moment["steps"]), int(moment["episodes"]), world, settings, state, moment["rng"]
+        )
+
+    def _event(self, event: dict[str, Any], algorithm: AlgorithmSpec, now: Checkpoint) -> Change | Move:
+        if "action" in event:
+            return Move(int(event["step"]), int(event["action"]), int(event["next_action"]))
+        world, settings = self._world(event["world"]), self._settings(event["settings"], algorithm, now.state)
+        return Change(int(event["step"]), int(event["episode"]), world, settings)
+
+    def _settings(self, saved: dict[str, Any], algorithm: AlgorithmSpec, state: dict[str, Any]) -> Settings:
+        """A setting that has been added since takes its default, and one that is gone is passed over."""
+        settings = algorithm.configure()
+        if self._file.format == 1:
+            saved = settings_from_format_1(saved, state)
+        try:
+            settings |= {name: SETTINGS[name].parse(saved[name]) for name in settings if name in saved}
+            if algorithm.check:
+                algorithm.check(settings)
+        except RltuiError as error:
+            raise Damaged(self.path, error) from None
+        return settings
+
+    def _world(self, part: int) -> World:
+        if part not in self._worlds:
+            try:
+                self._worlds[part] = parse_world(self._file.text(part))
+            except RltuiError as error:
+                raise Damaged(self.path, error) from None
+        return self._worlds[part]

@@ -1,1 +1,0 @@
-"""One algorithm on one world: the loop, its timeline and its score."""

@@ -1,0 +1,274 @@
+"""The run that a user has open, and everything that they can ask of it."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.catalogue import find_algorithm
+from rltui.algorithms.parts.explain import compact
+from rltui.errors import RltuiError
+from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.stopping import stop_condition
+from rltui.run.engine import Engine
+from rltui.run.run import SLICE_SECONDS, Run
+from rltui.run.spec import RunSpec
+from rltui.run.stop import FOREVER, StopCondition
+from rltui.session.background import Background
+from rltui.settings.algorithms import SETTINGS
+from rltui.settings.terminal import SPEED
+from rltui.worlds.world import World
+
+SPEEDS = (1, 2, 5, 10, 20, 50, 100, 300, 1_000, 10_000, 100_000, 1_000_000, math.inf)  # Steps a second.
+RUNS_KEPT = 8
+STAGES = 60
+_STOPS = {
+    "converged": "Converged: another sweep would change nothing that matters.",
+    "stalled": "Stopped: these values do not converge.",
+    "plateau": "Stopped: the policy is no longer improving.",
+    "budget": "Stopped: the budget of steps is spent.",
+}
+
+
+class Session:
+    """The open run, the earlier ones, and how it is to advance. Only one thread at a time may use it.
+
+    `say` takes a message for the user. `busy` takes what is being waited for, and answers True to give up.
+    `document` is whatever the app keeps with a run, so that undoing brings both back.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        document: object,
+        background: Background,
+        say: Callable[[str], None],
+        busy: Callable[[str], bool],
+    ) -> None:
+        self.run, self.document, self.background, self.say, self.busy = run, document, background, say, busy
+        self.earlier: list[tuple[Run, object]] = []
+        self.later: list[tuple[Run, object]] = []  # Left by `undo`.
+        self.running = False
+        self.speed: float = SPEED.parse(SPEED.default)
+        self.against_optimal = False
+        self.selected: int | None = None
+        self.finished_at = -1  # The step at which a condition last stopped the run.
+        self._stop: StopCondition | None = None
+        self._prepare()
+
+    @property
+    def engine(self) -> Engine:
+        return self.run.engine
+
+    @property
+    def pace(self) -> float:
+        return math.inf if self._stop else self.speed
+
+    def evaluator(self) -> Evaluator | None:
+        """None while it is being solved."""
+        return self.background.solved(Evaluator.of(self.engine, self.against_optimal))
+
+    def set_running(self, running: bool) -> None:
+        self.running, self._stop = running, None
+
+    def toggle(self) -> None:
+        self.set_running(not self.running)
+
+    def set_speed(self, speed: float) -> None:
+        self.speed = speed
+
+    def shift_speed(self, notches: int) -> None:
+        faster, slower = [s for s in SPEEDS if s > self.speed], [s for s in SPEEDS if s < self.speed]
+        self.speed = min(faster, default=self.speed) if notches > 0 else max(slower, default=self.speed)
+
+    def select(self, state: int | None) -> None:
+        self.selected = state
+
+    def switch_reference(self) -> None:
+        if self.engine.algorithm.aim != "on-policy":
+            raise RltuiError(f"{self.engine.algorithm.title} has only one exact answer to be scored against")
+        self.against_optimal = not self.against_optimal
+        self.run.rms_errors.clear()
+
+    def work(self, steps: int = FOREVER) -> None:
+        """One slice of a run that is under way."""
+        stop = self._stop or StopCondition(converged=True)
+        if self._ready() and (reason := self.run.advance(steps, stop, SLICE_SECONDS)):
+            self.set_running(False)
+            self._report(reason, stop)
+
+    def step(self) -> None:
+        self.set_running(False)
+        if self._ready():
+            self.run.advance(1)
+
+    def finish_episode(self) -> None:
+        self.set_running(False)
+        stop = StopCondition(episodes=self.engine.episodes + 1)
+        if self._ready() and not self.run.advance(stop=stop, seconds=0.1):
+            self.running, self._stop = True, stop
+
+    def run_until(self, *conditions: str) -> None:
+        """At full speed, with conditions as for `train --until`. With none, until it stops improving."""
+        self.set_running(False)
+        while not self.evaluator():
+            if self.busy("solving exactly"):
+                return
+            time.sleep(0.02)
+        stop = stop_condition(self.engine, until=conditions)
+        # The user can pause, so a condition needs no limit on the steps.
+        self.running, self._stop = True, replace(stop, steps=FOREVER) if conditions else stop
+
+    def drive(self, action: str) -> None:
+        self.set_running(False)
+        if self._ready():
+            self.run.drive([action])
+
+    def back(self) -> None:
+        self.set_running(False)
+        target = self.engine.steps - 1
+        if target < self.run.timeline.checkpoints[0][0].steps:
+            self.say("This is the beginning of the run.")
+        elif self._ready():
+            self.run.seek(target, lambda: self.busy(f"rewinding: {self.engine.steps:,} of {target:,}"))
+            self._prepare()
+
+    def go_to_episode(self, episodes: int) -> None:
+        """Forward it goes in stages, so that the curve of the error is measured and not a straight line."""
+        self.set_running(False)
+        run, engine, first = self.run, self.engine, min(self.engine.episodes, episodes)
+        if not self._ready():
+            return
+        patient_until = time.monotonic() + 0.2
+
+        def given_up() -> bool:
+            return time.monotonic() > patient_until and self.busy(
+                f"replaying: {engine.episodes:,} of {episodes:,}"
+            )
+
+        for stage in sorted(
+            {first + math.ceil((episodes - first) * part / STAGES) for part in range(1, STAGES + 1)}
+        ):
+            run.seek_episode(stage, given_up)
+            if engine.episodes < stage or given_up():
+                break
+            if evaluator := self.evaluator():
+                run.note_rms_error(engine.steps, evaluator.rms_error(engine.estimate()))
+        self._prepare()
+
+    def restart(self) -> None:
+        self._start(Run(self.engine.spec), "Restarted")
+
+    def undo(self) -> None:
+        """Back to the run before this one."""
+        if not self.earlier:
+            raise RltuiError("there is no earlier run; b takes back a step")
+        self._swap(self.earlier, self.later)
+        self.say("Back in the earlier run; U returns.")
+
+    def redo(self) -> None:
+        if not self.later:
+            raise RltuiError("there is no later run")
+        self._swap(self.later, self.earlier)
+
+    def open(self, world: World, run: Run | None, document: object) -> None:
+        """Another world altogether: with a run on it, or under the same algorithm if that can take it."""
+        try:
+            run = run or self._fitting_run(world, self.engine.algorithm)
+        except RltuiError as error:
+            run = Run(RunSpec.create(world, find_algorithm("q-learning")))
+            self.say(f"Back to Q-learning: {error}")
+        self.adopt(run)
+        self.document = document
+
+    def adopt(self, run: Run) -> None:
+        kept = [*self.earlier, *self.later[::-1]]
+        # A run that has not begun is not worth the place of one that has.
+        if self.run.has_begun or not kept:
+            kept.append((self.run, self.document))
+        self.run, self.earlier, self.later = run, kept[-RUNS_KEPT:], []
+        self.set_running(False)
+        self._prepare()
+
+    def edit(self, world: World) -> None:
+        before = self.earlier[-1] if self.earlier and not world.same_states(self.engine.world) else None
+        if before and before[1] is self.document and before[0].engine.world == world:
+            self.undo()
+        else:
+            self._change(
+                replace(self.engine.spec, world=world), "The states are different now, so the run restarted"
+            )
+
+    def set_setting(self, name: str, text: object) -> None:
+        spec, setting = self.engine.spec, SETTINGS[name]
+        if name in spec.settings and setting.parse(text) != spec.settings[name]:
+            algorithm, value = spec.algorithm, setting.parse(text)
+            if name in algorithm.defaults_if:
+                spec = RunSpec.create(spec.world, algorithm, algorithm.usable(spec.changed | {name: value}))
+            spec = replace(spec, settings={**spec.settings, name: value}).updated({})
+            self._change(spec, f"A new {setting.label} restarts the run")
+
+    def set_algorithm(self, algorithm: AlgorithmSpec) -> None:
+        """The settings that the user has changed carry over where they can."""
+        begun = self.run.has_begun
+        self.adopt(self._fitting_run(self.engine.world, algorithm))
+        self.say(f"{algorithm.title} starts a new run; u goes back." if begun else algorithm.purpose)
+
+    def _fitting_run(self, world: World, algorithm: AlgorithmSpec) -> Run:
+        *hopeful, usual = self.engine.spec.carried_over(world, algorithm)
+        for spec in hopeful:
+            with suppress(RltuiError):
+                return Run(spec)
+        return Run(usual)
+
+    def _swap(self, source: list[tuple[Run, object]], target: list[tuple[Run, object]]) -> None:
+        target.append((self.run, self.document))
+        self.run, self.document = source.pop()
+        self.set_running(False)
+        self._prepare()
+
+    def _change(self, spec: RunSpec, why_restart: str) -> None:
+        if not spec.world.same_states(self.engine.world):  # A painted policy, for one, may not fit.
+            self._start(self._fitting_run(spec.world, spec.algorithm), why_restart)
+        elif self.engine.spec.restarted_by(spec.world, spec.settings):
+            self._start(Run(spec), why_restart)
+        elif self.engine.steps:
+            self.run.change(spec.world, spec.settings)
+        elif self.run.has_begun:  # It was rewound to its start.
+            self._start(Run(spec), "This is a new run")
+        else:  # The same run as if it had been launched so.
+            self.run = Run(spec)
+        self._prepare()
+
+    def _start(self, run: Run, why: str) -> None:
+        running = self.running and not self._stop
+        self.adopt(run)
+        self.running = running
+        self.say(f"{why}; u goes back.")
+
+    def _prepare(self) -> None:
+        self.background.compile(self.engine.compiler())
+
+    def _ready(self) -> bool:
+        """Wait for the loop to be compiled. False if the user gave up first."""
+        waited = 0
+        while not self.background.compiled.wait(0.05):
+            waited += 1
+            if self.busy(f"compiling, once only: {waited // 20} s" if waited >= 20 else ""):
+                return False
+        return True
+
+    def _report(self, reason: str, stop: StopCondition) -> None:
+        step = self.engine.recent.last()
+        if reason in _STOPS:
+            self.finished_at = self.engine.steps
+            self.say(_STOPS[reason])
+        elif reason == "until" and stop.test:
+            self.say("Stopped: the greedy policy is optimal.")
+        elif reason == "until":
+            entered = self.engine.world.state_name(step.next_env_state)
+            self.say(
+                f"Stopped on entering {entered}: reward {compact(step.reward)}, TD error {step.td_error:.3g}."
+            )

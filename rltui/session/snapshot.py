@@ -1,0 +1,167 @@
+"""A session at one moment, frozen for the screen."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.parts.estimate import Estimate, Overlay
+from rltui.arrays import Bools, Ints, Records
+from rltui.evaluation.diagnostics import Diagnosis, diagnose
+from rltui.evaluation.evaluator import SMALL_WORLD, Errors, Evaluator, GreedyValue
+from rltui.evaluation.narration import narrate
+from rltui.run.curves import Curve
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.run.timeline import Change
+from rltui.session.session import Session
+from rltui.settings.setting import Settings
+from rltui.worlds.mdp import Mdp
+from rltui.worlds.world import World
+
+RECENT_STEPS = 96
+_CONFIRMATIONS = 3  # Noise makes a sound policy dip now and then, so a running one gets several looks.
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that the screen shows of a session. Nothing in it changes."""
+
+    document: object
+    earlier_document: object
+    later_document: object
+    world: World
+    mdp: Mdp
+    algorithm: AlgorithmSpec
+    settings: Settings
+    steps: int
+    episodes: int
+    running: bool
+    speed: float
+    commands_done: int
+    estimate: Estimate
+    evaluator: Evaluator | None  # None while it is being solved.
+    score: Errors | None
+    greedy: GreedyValue | None  # This and the diagnoses are renewed only now and then, while running.
+    diagnoses: Sequence[Diagnosis]
+    visits: Ints
+    recent: Records  # The latest steps, oldest first.
+    agent_state: int | None  # Where the agent acts next; planners have no agent.
+    narration: list[str]
+    overlay: Overlay | None
+    inspection: list[str]  # Of the selected state.
+    sight: list[str]
+    alike: Bools | None
+    curve: Curve
+    earlier_curve: Curve | None
+    rms_errors: list[tuple[int, float]]
+    earlier_rms_errors: list[tuple[int, float]]
+    changes: list[tuple[int, int]]  # The step and episode of each edit.
+
+    @property
+    def spec(self) -> RunSpec:
+        return RunSpec(self.world, self.algorithm, self.settings)
+
+    @property
+    def reference(self) -> Evaluator | None:
+        """The evaluator, if it has an exact answer."""
+        return self.evaluator if self.evaluator and not self.evaluator.solve() else None
+
+
+class SnapshotBuilder:
+    """Takes a session's snapshots, and spaces out the scores that are too slow for every one."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._greedy: GreedyValue | None = None
+        self._diagnoses: list[Diagnosis] = []
+        self._scoring_due, self._times_diagnosed = 0.0, 0
+        self._scored: tuple[int, object] = 0, None
+        self._unscored: list[tuple[object, Run, int, Estimate]] = []
+
+    def take(self, commands_done: int) -> Snapshot:
+        session, run, engine = self._session, self._session.run, self._session.engine
+        estimate, evaluator, step, agent = (
+            engine.estimate(),
+            session.evaluator(),
+            engine.last_step,
+            engine.agent,
+        )
+        reference = evaluator if evaluator and not evaluator.solve() else None
+        score = reference.errors(estimate) if reference else None
+        self._note_errors(estimate, reference, score)
+        if evaluator is None:  # These need the solver's kernels, and must not wait for them to compile.
+            self._greedy, self._diagnoses, self._scoring_due = None, [], 0.0
+        elif not session.running or time.monotonic() >= self._scoring_due:
+            self._score(evaluator, estimate)
+        runs = (other for other, document in reversed(session.earlier) if document is session.document)
+        earlier = next((other for other in runs if other.engine.steps), None)
+        if earlier and earlier.engine.algorithm.plans != engine.algorithm.plans:
+            earlier = None
+        events = run.timeline.events[: run.timeline.played]
+        observer, overlay = engine.observer, None if step is None else engine.method.overlay(step)
+        confirmed = not session.running or self._times_diagnosed >= _CONFIRMATIONS
+        return Snapshot(
+            document=session.document,
+            earlier_document=session.earlier[-1][1] if session.earlier else None,
+            later_document=session.later[-1][1] if session.later else None,
+            world=engine.world,
+            mdp=engine.mdp,
+            algorithm=engine.algorithm,
+            settings=engine.settings,
+            steps=engine.steps,
+            episodes=engine.episodes,
+            running=session.running,
+            speed=session.pace if session.running else session.speed,
+            commands_done=commands_done,
+            estimate=estimate,
+            evaluator=evaluator,
+            score=score,
+            greedy=self._greedy,
+            diagnoses=self._diagnoses if confirmed else (),
+            visits=engine.visits.copy(),
+            recent=engine.recent.latest(RECENT_STEPS),
+            agent_state=None if agent is None else int(agent.env_state),
+            narration=narrate(engine, reference),
+            overlay=overlay and observer.overlay_on_true_states(overlay),
+            inspection=self._inspection(),
+            sight=[] if agent is None else observer.picture(agent.state),
+            alike=None if agent is None else observer.alike(agent.env_state),
+            curve=engine.curve(),
+            earlier_curve=earlier.engine.curve() if earlier else None,
+            rms_errors=[sample for sample in run.rms_errors if sample[0] <= engine.steps],
+            earlier_rms_errors=list(earlier.rms_errors) if earlier else [],
+            changes=[(event.step, event.episode) for event in events if isinstance(event, Change)],
+        )
+
+    def _note_errors(self, estimate: Estimate, reference: Evaluator | None, score: Errors | None) -> None:
+        """What is learned before the exact answer is known is scored once it is."""
+        run, engine = self._session.run, self._session.engine
+        if reference and score:
+            for model, owner, steps, earlier in self._unscored:
+                if model is engine.model and owner is run:
+                    run.note_rms_error(steps, reference.rms_error(earlier))
+            self._unscored.clear()
+            run.note_rms_error(engine.steps, score.rms_error)
+        elif (len(self._unscored) + 1) * len(engine.visits) < SMALL_WORLD:
+            self._unscored.append((engine.model, run, engine.steps, estimate))
+
+    def _inspection(self) -> list[str]:
+        engine, state = self._session.engine, self._session.selected
+        if state is None or state >= len(engine.visits) or not engine.env.can_be_in(state, False):
+            return []
+        return engine.method.inspect(
+            engine.observer.agent_states()[state], engine.observer.names(engine.world)
+        )
+
+    def _score(self, evaluator: Evaluator, estimate: Estimate) -> None:
+        engine, began = self._session.engine, time.monotonic()
+        # The method is rebuilt whenever anything but the steps changes.
+        if self._scoring_due and self._scored[0] == engine.steps and self._scored[1] is engine.method:
+            return
+        self._scored = engine.steps, engine.method
+        affordable = engine.algorithm.aim != "policy" and len(engine.visits) <= SMALL_WORLD
+        self._greedy = evaluator.greedy_value(engine, estimate) if affordable else None
+        self._diagnoses = diagnose(engine, estimate, self._greedy, self._session.finished_at == engine.steps)
+        self._times_diagnosed = self._times_diagnosed + 1 if self._diagnoses else 0
+        self._scoring_due = began + max(0.5, 30 * (time.monotonic() - began))

@@ -1,0 +1,244 @@
+"""The settings of the algorithms."""
+
+from rltui.settings.setting import Setting, by_name
+
+_DECAYS = ("linear", "exponential")
+
+_STEP_SIZES = by_name(
+    Setting(
+        "step_size",
+        "constant",
+        "How the step size changes: 1/t counts all steps, and 1/n each value's own updates.",
+        choices=("constant", "1/t", "1/n", *_DECAYS, "adagrad", "adam"),
+    ),
+    Setting(
+        "alpha",
+        0.1,
+        "Step size: how far a value moves toward its target.",
+        0,
+        1,
+        above_low=True,
+        symbol="α",
+        when=("step_size", ("constant", *_DECAYS, "adagrad", "adam")),
+    ),
+    Setting("alpha_to", 0.01, "The step size that the decay ends at.", 0, 1, when=("step_size", _DECAYS)),
+    Setting(
+        "alpha_steps", 10_000, "Steps that the step size takes to decay.", 1, when=("step_size", _DECAYS)
+    ),
+)
+
+_EXPLORATION = by_name(
+    Setting(
+        "explore",
+        "epsilon-greedy",
+        "How actions other than the best one get tried.",
+        choices=("epsilon-greedy", "boltzmann", "ucb", "thompson"),
+    ),
+    Setting(
+        "epsilon",
+        0.1,
+        "Probability of a random action instead of a greedy one.",
+        0,
+        1,
+        symbol="ε",
+        when=("explore", ("epsilon-greedy",)),
+    ),
+    Setting(
+        "temperature",
+        1.0,
+        "An action worth this much less is taken e times less often.",
+        0,
+        above_low=True,
+        symbol="τ",
+        when=("explore", ("boltzmann",)),
+    ),
+    Setting(
+        "uncertainty",
+        1.0,
+        "How wrong a value may be after one try: UCB's c, or the spread of Thompson's draws.",
+        0,
+        symbol="c",
+        when=("explore", ("ucb", "thompson")),
+    ),
+    Setting(
+        "schedule",
+        "constant",
+        "How epsilon or the temperature changes with the steps.",
+        choices=("constant", *_DECAYS),
+        when=("explore", ("epsilon-greedy", "boltzmann")),
+    ),
+    Setting(
+        "decay_to",
+        0.01,
+        "Where epsilon or the temperature ends. Epsilon never rises.",
+        0,
+        when=("schedule", _DECAYS),
+    ),
+    Setting("decay_steps", 10_000, "Steps that it takes to get there.", 1, when=("schedule", _DECAYS)),
+)
+
+_PLANNING = by_name(
+    Setting("two_array", False, "Back up from the last sweep's values instead of the newest ones."),
+    Setting(
+        "theta",
+        1e-6,
+        "Converged once the error bound is this small; at gamma 1, the largest change.",
+        0,
+        symbol="θ",
+    ),
+    Setting("eval_sweeps", 0, "Evaluation sweeps between improvements; 0 goes on until they converge.", 0),
+)
+
+_LEARNING = by_name(
+    Setting("visits", "first", "Which visits in an episode count.", choices=("first", "every")),
+    Setting(
+        "sampling",
+        "weighted",
+        "Importance sampling: ordinary divides by the number of returns, weighted by their ratios.",
+        choices=("weighted", "ordinary"),
+        restarts=True,
+    ),
+    Setting("n", 4, "How many rewards an update waits for.", 1, 1000),
+    Setting(
+        "lambda", 0.9, "How slowly traces fade: 0 is one-step TD, 1 is like Monte Carlo.", 0, 1, symbol="λ"
+    ),
+    Setting(
+        "traces",
+        "accumulating",
+        "Whether a visit adds 1 to its trace or sets it to 1.",
+        choices=("accumulating", "replacing"),
+    ),
+    Setting(
+        "show", "traces", "Draw the traces, or the weights of a λ-return.", choices=("traces", "weights")
+    ),
+    Setting("planning_steps", 10, "Updates from the model after each real step.", 0, 1000),
+    Setting("kappa", 0.001, "Planning adds κ√τ to an action not tried for τ steps.", 0, symbol="κ"),
+    Setting("min_priority", 1e-4, "An update is queued only if its error is larger than this.", 0),
+    Setting("critic_alpha", 0.1, "Step size of the state values.", 0, 1, above_low=True),
+    Setting("baseline", True, "Subtract the state's value from the return."),
+    Setting("discount_actor", True, "Weigh the policy's update at step t of an episode by γ^t."),
+)
+
+_GENERAL = by_name(
+    Setting("policy", "random", "The policy to follow: random, optimal, an action's name, or arrows."),
+    Setting(
+        "initial_value", 0.0, "What every value starts at. A high one drives exploration.", restarts=True
+    ),
+    Setting("offline", "", "A CSV file of transitions to learn from, in place of acting.", restarts=True),
+    Setting("seed", 0, "The same seed gives the same run.", 0, 2**32 - 1, restarts=True),
+)
+
+TABULAR = _STEP_SIZES | _EXPLORATION | _PLANNING | _LEARNING | _GENERAL
+
+
+_PARTIAL = ("observe", ("walls", "window"))
+_REPLAY = ("replay", (True,))
+_PRIORITIZED = ("prioritized", (True,))
+_CATEGORICAL = ("categorical", (True,))
+
+DEEP = by_name(
+    Setting(
+        "observe",
+        "state",
+        "What the agent sees: where it is, only the four walls around it, or a window of cells.",
+        choices=("state", "walls", "window"),
+        restarts=True,
+    ),
+    Setting("radius", 1, "How far the window reaches.", 1, 3, restarts=True, when=("observe", ("window",))),
+    Setting(
+        "noise", 0.0, "Probability of seeing a random view instead of the true one.", 0, 1, when=_PARTIAL
+    ),
+    Setting("stack", 1, "How many of the latest views make up a state.", 1, 8, restarts=True, when=_PARTIAL),
+    Setting(
+        "hidden", (64, 64), "Units in each hidden layer; none gives a linear model.", 1, 1024, restarts=True
+    ),
+    Setting(
+        "inputs",
+        "one-hot",
+        "How a state is shown to the network. All but one-hot let an update spread to similar cells.",
+        choices=("one-hot", "coordinates", "tiles", "view"),
+        restarts=True,
+        when=("observe", ("state",)),
+    ),
+    Setting(
+        "tile_size",
+        4,
+        "Cells along the side of a tile, and the number of shifted tilings.",
+        1,
+        32,
+        restarts=True,
+        when=("inputs", ("tiles",)),
+    ),
+    Setting("alpha_keep", 0.1, "The share of the step size that is left when its decay ends.", 0, 1),
+    Setting("optimizer", "adam", "How a gradient becomes a change of weights.", choices=("adam", "sgd")),
+    Setting(
+        "loss",
+        "squared",
+        "Squared learns the mean. Huber is linear in large errors, so it underrates rare rewards.",
+        choices=("squared", "huber"),
+        when=("categorical", (False,)),
+    ),
+    Setting(
+        "scale_rewards",
+        True,
+        "Learn in units of the world's usual reward, so that its size does not matter.",
+        restarts=True,
+    ),
+    Setting("clip", 10.0, "A longer gradient is shortened to this length; 0 never clips.", 0),
+    Setting("replay", True, "Learn from random past steps. Off: from each step once, in order."),
+    Setting("buffer", 100_000, "How many of the latest steps are kept for replay.", 1, 10**6, when=_REPLAY),
+    Setting("batch", 32, "Steps sampled for each update.", 1, 1024, when=_REPLAY),
+    Setting("train_every", 1, "Steps between updates.", 1, 10**6, when=_REPLAY),
+    Setting(
+        "target",
+        "hard",
+        "Targets come from a copy of the network, renewed at intervals (hard) or gradually (soft).",
+        choices=("hard", "soft", "off"),
+    ),
+    Setting("sync_every", 250, "Steps between copies to the target network.", 1, when=("target", ("hard",))),
+    Setting(
+        "tau",
+        0.005,
+        "How far the target network moves toward the learning one after each update.",
+        0,
+        1,
+        above_low=True,
+        when=("target", ("soft",)),
+    ),
+    Setting("double", False, "The learning network picks the next action and the target network values it."),
+    Setting("dueling", False, "Learn a state's value and each action's advantage apart.", restarts=True),
+    Setting("prioritized", False, "Replay steps with large errors more often.", when=_REPLAY),
+    Setting(
+        "priority_power", 0.5, "A priority is the error to this power; 0 is uniform.", 0, 1, when=_PRIORITIZED
+    ),
+    Setting(
+        "priority_beta",
+        1.0,
+        "How much of the sampling bias importance weights undo; 1 is all of it.",
+        0,
+        1,
+        when=_PRIORITIZED,
+    ),
+    Setting("noisy", False, "Explore through learned noise on the weights (NoisyNet).", restarts=True),
+    Setting("sigma", 0.5, "The noise's size at first.", 0, 10, restarts=True, when=("noisy", (True,))),
+    Setting(
+        "categorical", False, "Learn the distribution of returns, not just its mean (C51).", restarts=True
+    ),
+    Setting(
+        "atoms", 51, "How many returns the distribution is over.", 2, 256, restarts=True, when=_CATEGORICAL
+    ),
+    Setting(
+        "support",
+        "auto",
+        "The range of those returns: worked out from the world's rewards, or given.",
+        choices=("auto", "given"),
+        when=_CATEGORICAL,
+    ),
+    Setting("v_min", -10.0, "The lowest return.", when=("support", ("given",))),
+    Setting("v_max", 10.0, "The highest return.", when=("support", ("given",))),
+    Setting("history", 8, "How many of the latest steps the network reads.", 1, 64, restarts=True),
+    Setting("units", 32, "The size of the network's memory of each step.", 4, 256, restarts=True),
+)
+
+
+SETTINGS = TABULAR | DEEP

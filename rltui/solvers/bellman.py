@@ -1,0 +1,136 @@
+"""One step of looking ahead, from every state and action."""
+
+import inspect
+from typing import NamedTuple
+
+import numpy as np
+
+from rltui.arrays import Bools, Floats, Ints
+from rltui.jit import inline, kernel, replaced, specialise
+from rltui.worlds.mdp import Mdp
+
+ROUNDING = 2.0**-52
+
+
+class Backup(NamedTuple):
+    q: Floats  # NaN where an action is unavailable.
+    values: Floats  # Of choosing epsilon-greedily by `q`; 0 at terminal states.
+    action: Ints  # The first of the best.
+
+
+def bellman_backup(mdp: Mdp, gamma: float, values: Floats, epsilon: float = 0.0) -> Backup:
+    size = len(values)
+    backup = Backup(np.empty((size, mdp.width)), np.zeros(size), np.zeros(size, np.int32))
+    _bellman_backup(mdp, float(gamma), float(epsilon), values, *backup, np.inf, 0.0)
+    return backup
+
+
+def backup_again(mdp: Mdp, gamma: float, values: Floats, backup: Backup, rise: float, fall: float) -> None:
+    """Renew a greedy outlook whose action values have each changed by at most `rise` and at least `fall`.
+
+    An action that cannot have become the best is skipped, and its `q` is then only an upper bound.
+    """
+    _bellman_backup(mdp, gamma, 0.0, values, *backup, rise, fall)
+
+
+def best_within(mdp: Mdp, gamma: float, epsilon: float, steps: int) -> Ints:
+    """The best actions when only `steps` are left."""
+    values = np.zeros(len(mdp.terminal))
+    q, following, action = bellman_backup(mdp, gamma, values, epsilon)
+    # On a small world, checking the types for each call would cost more than the call.
+    examples = mdp, gamma, epsilon, values, q, following, action, np.inf, 0.0
+    back_up = specialise(inspect.unwrap(_bellman_backup), *examples)
+    for _ in range(steps - 1):
+        values, following = following, values
+        back_up(mdp, gamma, epsilon, values, q, following, action, np.inf, 0.0)
+    return action
+
+
+def expectation(mdp: Mdp, amounts: Floats | Bools) -> Floats:
+    """The mean, for each state and action, of something given for each outcome."""
+    return bellman_backup(replaced(mdp, reward=amounts.astype(np.float64)), 0, np.zeros(len(mdp.terminal))).q
+
+
+@kernel
+def _bellman_backup(
+    mdp: Mdp,
+    gamma: float,
+    epsilon: float,
+    values: Floats,
+    q: Floats,
+    backed_up: Floats,
+    greedy: Ints,
+    rise: float,
+    fall: float,
+) -> None:
+    for state in range(len(values)):
+        best, total, choice = -np.inf, 0.0, 0
+        for action in range(mdp.width):
+            if rise < np.inf and q[state, action] + rise < backed_up[state] + fall:
+                q[state, action] += rise
+                continue
+            row = np.uint64(state * mdp.width + action)
+            start, stop = mdp.first[row], mdp.first[row + np.uint64(1)]
+            value = 0.0
+            for outcome in range(start, stop):
+                ahead = gamma * values[mdp.successor[outcome]]
+                value += mdp.probability[outcome] * (mdp.reward[outcome] + ahead)
+            q[state, action] = value if start < stop else np.nan
+            if start < stop:
+                total += value
+                best, choice = (value, action) if value > best else (best, choice)
+        if not mdp.terminal[state]:
+            backed_up[state], greedy[state] = mix(best, total / mdp.n_actions[state], epsilon), choice
+
+
+@inline
+def mix(best: float, mean: float, epsilon: float) -> float:
+    return (1 - epsilon) * best + epsilon * mean if epsilon > 0 and best > mean else best
+
+
+def advantages(
+    mdp: Mdp, gamma: float, policy: Floats, values: Floats, remainder: Floats
+) -> tuple[Floats, Floats]:
+    """Q - V for the values `values + remainder` (0 where unavailable), and its mean under `policy`.
+
+    They are summed with about 32 digits: rounding here is multiplied by the length of an episode.
+    """
+    gains, means = np.empty((len(values), mdp.width)), np.empty(len(values))
+    _advantages(mdp, gamma, policy, values, remainder, gains, means)
+    return gains, means
+
+
+@kernel
+def _advantages(
+    mdp: Mdp, gamma: float, policy: Floats, values: Floats, remainder: Floats, gains: Floats, means: Floats
+) -> None:
+    for state in range(len(values)):
+        mean = mean_lost = 0.0
+        for action in range(mdp.width):
+            row = state * mdp.width + action
+            gain = lost = 0.0
+            for outcome in range(mdp.first[row], mdp.first[row + 1]):
+                successor = mdp.successor[outcome]
+                term, small = _add_product(
+                    -values[state], -remainder[state], gamma, values[successor], remainder[successor]
+                )
+                term, small = _add_product(term, small, 1.0, mdp.reward[outcome], 0.0)
+                gain, lost = _add_product(gain, lost, mdp.probability[outcome], term, small)
+            gains[state, action] = gain + lost
+            if policy[state, action] > 0:
+                mean, mean_lost = _add_product(mean, mean_lost, policy[state, action], gain, lost)
+        means[state] = mean + mean_lost
+
+
+@inline
+def _add_product(total: float, lost: float, a: float, b: float, b_lost: float) -> tuple[float, float]:
+    """`(total + lost) + a * (b + b_lost)`, as its rounded value and what rounding lost."""
+    # Dekker's product: halves of 26 bits multiply exactly.
+    a_scaled, b_scaled = a * 134217729.0, b * 134217729.0
+    a_high, b_high = a_scaled - (a_scaled - a), b_scaled - (b_scaled - b)
+    a_low, b_low, product = a - a_high, b - b_high, a * b
+    lost += ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low + a * b_lost
+    # Knuth's two-sum.
+    result = total + product
+    part = result - total
+    return result, lost + ((total - (result - part)) + (product - part))

@@ -1,0 +1,170 @@
+"""Policy iteration, which solves any world however slowly its values settle.
+
+At gamma 1 it starts from a policy that always ends, and may stop an episode wherever the agent can rest or
+is doomed. A strict improvement can then fail to end only by finding a loop that pays.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rltui.arrays import Bools, Floats, Ints
+from rltui.jit import kernel
+from rltui.solvers.bellman import ROUNDING, best_within, expectation, mix
+from rltui.solvers.chain import looping
+from rltui.solvers.policy_evaluation import PolicyValues, policy_values
+from rltui.solvers.problem import Problem
+from rltui.solvers.solution import TOLERANCE, Poll, Unbounded, check_cancelled
+from rltui.worlds.mdp import Mdp
+
+STOP = -1
+_MOST_ROUNDS = 1000
+_PATIENCE = 30_000  # Outcomes gone through before it is worth compiling `_propagate_queue`.
+_LONGEST = 1e12  # At gamma 1, the bound takes it that no best policy needs more steps than this.
+
+
+class Optimum(NamedTuple):
+    taken: Bools  # At most one action in each state.
+    policy_values: PolicyValues
+    gains: Floats  # The advantages; minus infinity for an action that is not usable.
+    noise: Floats  # How far each may be out.
+    scale: Floats  # The size of the rewards behind each.
+    bound: float
+
+
+@np.errstate(all="ignore")
+def policy_iteration(
+    problem: Problem, hint: Ints | None, name: Callable[[int], str], cancelled: Poll
+) -> Optimum:
+    """The best policy, starting from the actions in `hint`."""
+    mdp, gamma = problem.mdp, problem.gamma
+    size, columns = len(mdp.terminal), np.arange(mdp.width)
+    if gamma < 1:
+        usable, may_stop, longest = mdp.available, mdp.terminal, 1 / (1 - gamma)
+        if hint is None:  # A round costs as much as some fifty backups, and these save most rounds.
+            hint = best_within(mdp, gamma, problem.epsilon, min(size, 50))
+        action = np.where(may_stop, STOP, hint)
+    else:
+        resting, doomed, usable, _ = problem.terminations
+        may_stop, longest = mdp.terminal | resting.any(1) | doomed, _LONGEST
+        action = _ending_policy(problem, may_stop, hint)
+    previous, cancelling = action, np.zeros(size)
+    gain = np.zeros(size)
+    for rounds in range(1, _MOST_ROUNDS + 1):
+        check_cancelled(cancelled)
+        taken = action[:, None] == columns
+        policy = problem.policy(taken)
+        found = policy_values(mdp, gamma, policy, cancelled)
+        if gamma == 1 and np.isinf(found.steps).any():
+            loops = looping(mdp, policy, np.flatnonzero(np.isinf(found.steps)))
+            if len(paying := loops[found.values[loops] == np.inf]):
+                state = paying[problem.rewards[paying, action[paying]].argmax()]
+                raise Unbounded(
+                    f"At gamma 1 the values are unbounded: a loop through {name(int(state))} pays for ever. "
+                    "Use a gamma below 1."
+                )
+            if len(loops):
+                # The rewards cancel, as 0.1 + 0.2 - 0.3 does, so what looked like a gain was rounding.
+                cancelling[loops] = np.maximum(cancelling[loops], 2 * abs(gain[loops]))
+                action[loops] = previous[loops]
+                continue
+        if not abs(found.values).max() < 1e290:
+            raise Unbounded("The values are too large to hold. Use a lower gamma or smaller rewards.")
+        gains = np.where(usable, found.advantages, -np.inf)
+        uncertainty = np.minimum(found.error, 32 * ROUNDING * found.size)
+        noise = uncertainty[:, None] + expectation(mdp, uncertainty[mdp.successor])
+        scale = expectation(mdp, abs(mdp.reward) + gamma * found.size[mdp.successor])
+        lead = advantage_over_taken(problem, gains, taken)
+        sure = np.where(usable, lead - problem.explored(noise), -np.inf)
+        choice = sure.argmax(1)
+        gain, stopping = sure.max(1), np.where(may_stop, -found.values - uncertainty, -np.inf)
+        choice, gain = np.where(stopping > gain, STOP, choice), np.maximum(gain, stopping)
+        negligible = np.minimum(ROUNDING * found.size, 1e-3 * TOLERANCE / longest)
+        better = (gain > negligible + cancelling) & (choice != action)
+
+        left = np.where(lead > cancelling[:, None], lead, 0).max()
+        bound = float(found.bound + left * longest)
+        optimum = Optimum(taken, found, gains, noise, scale, bound)
+        if not better.any():
+            break
+        previous, action = action, np.where(better, choice, action)
+        if rounds * len(mdp.successor) > _PATIENCE and rounds < _MOST_ROUNDS / 2 and not cancelling.any():
+            _propagate(problem, usable, better, found, action, cancelled)
+    return optimum
+
+
+def advantage_over_taken(problem: Problem, gains: Floats, taken: Bools) -> Floats:
+    """What one step gains if each action is the greedy one, in place of the one taken or of stopping."""
+    over_taken = (1 - problem.epsilon) * (gains - np.where(taken, gains, 0).sum(1, keepdims=True))
+    return np.where(taken.any(1, keepdims=True), over_taken, problem.explored(gains))
+
+
+def _ending_policy(problem: Problem, may_stop: Bools, hint: Ints | None) -> Ints:
+    """Follow `hint` where it can end; elsewhere take the action most likely to get nearer to an end."""
+    mdp, usable, distance = problem.mdp, problem.terminations.usable, problem.terminations.near.distance
+    nearer = distance[mdp.successor] < np.repeat(distance, np.diff(mdp.first[:: mdp.width]))
+    action = np.where(usable, expectation(mdp, nearer), -1).argmax(1)
+    if hint is not None:
+        hinted = usable & (hint[:, None] == np.arange(mdp.width))
+        action = np.where(problem.graph.reach(may_stop, problem.as_graph_actions(hinted)).found, hint, action)
+    return np.where(may_stop, STOP, action)
+
+
+def _propagate(
+    problem: Problem, usable: Bools, changed: Bools, found: PolicyValues, action: Ints, cancelled: Poll
+) -> None:
+    """Pass gains on from state to state: policy iteration alone moves them one step in each round."""
+    size, graph = len(action), problem.graph
+    values, slack, waiting = found.values.copy(), 64 * ROUNDING * found.size, changed.copy()
+    queue, ends = np.argsort(~changed, kind="stable"), np.array([0, changed.sum()])
+    for _ in range(50):
+        check_cancelled(cancelled)
+        _propagate_queue(
+            problem.mdp, problem.gamma, problem.epsilon, usable, graph.width, graph.into, graph.rows,
+            values, slack, action, queue, waiting, ends, size,
+        )  # fmt: skip
+
+
+@kernel
+def _propagate_queue(
+    mdp: Mdp,
+    gamma: float,
+    epsilon: float,
+    usable: Bools,
+    width: int,
+    into: Ints,
+    rows: Ints,
+    values: Floats,
+    slack: Floats,
+    action: Ints,
+    queue: Ints,
+    waiting: Bools,
+    ends: Ints,
+    size: int,
+) -> None:
+    """`queue` is a ring from `ends[0]` to `ends[1]`. An action changes only when its state's value rises."""
+    for _ in range(size):
+        if ends[0] == ends[1]:
+            break
+        state = queue[ends[0] % size]
+        ends[0] += 1
+        waiting[state] = False
+        best, total, choice = -np.inf, 0.0, 0
+        for candidate in range(mdp.width):
+            if usable[state, candidate]:
+                row, value = state * mdp.width + candidate, 0.0
+                for outcome in range(mdp.first[row], mdp.first[row + 1]):
+                    ahead = gamma * values[mdp.successor[outcome]]
+                    value += mdp.probability[outcome] * (mdp.reward[outcome] + ahead)
+                total += value
+                if value > best:
+                    best, choice = value, candidate
+        best = mix(best, total / mdp.n_actions[state], epsilon)
+        if best - 64 * ROUNDING * abs(best) > values[state] + slack[state]:
+            values[state], action[state] = best, choice
+            for entry in range(into[state], into[state + 1]):
+                source = rows[entry] // width
+                if not waiting[source]:
+                    waiting[source], queue[ends[1] % size] = True, source
+                    ends[1] += 1

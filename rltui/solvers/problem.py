@@ -1,0 +1,130 @@
+"""An MDP to be solved, and what can be said of it before solving."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rltui.arrays import Bools, Floats
+from rltui.solvers.bellman import ROUNDING, Backup, bellman_backup, expectation
+from rltui.solvers.graph import Graph, Reach
+from rltui.solvers.solution import TOLERANCE
+from rltui.worlds.mdp import Mdp
+
+
+class Terminations(NamedTuple):
+    """Where values can be finite at gamma 1."""
+
+    resting: Bools  # The actions that pay nothing, after which nothing need ever be paid.
+    doomed: Bools  # The states from which no policy is sure to end or come to rest.
+    usable: Bools  # The actions that keep a state as it is, doomed or not.
+    near: Reach  # From the ends and the places of rest.
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    mdp: Mdp
+    gamma: float
+    epsilon: float = 0.0
+
+    def bellman_backup(self, values: Floats) -> Backup:
+        return bellman_backup(self.mdp, self.gamma, values, self.epsilon)
+
+    def policy(self, greedy: Bools) -> Floats:
+        """Epsilon-greedy, evenly among a state's `greedy` actions. Where there are none, it stops."""
+        count = greedy.sum(1, keepdims=True)
+        explore = self.mdp.available * (count > 0) / self.mdp.n_actions[:, None]
+        return np.asarray((1 - self.epsilon) * greedy / count.clip(1) + self.epsilon * explore)
+
+    def explored(self, amounts: Floats) -> Floats:
+        """For each action, the mean amount when it is the greedy one."""
+        if self.epsilon == 0:
+            return amounts
+        mean = np.where(self.mdp.available, amounts, 0).sum(1) / self.mdp.n_actions
+        return np.asarray((1 - self.epsilon) * amounts + self.epsilon * mean[:, None])
+
+    @cached_property
+    def graph(self) -> Graph:
+        """With exploration every action may lead wherever any does, so a state's actions count as one."""
+        mdp = self.mdp
+        if self.epsilon > 0:
+            return Graph(1, mdp.first[:: mdp.width], mdp.successor)
+        return Graph(mdp.width, mdp.first, mdp.successor)
+
+    def as_graph_actions(self, actions: Bools) -> Bools:
+        """`actions` as the graph counts them."""
+        return np.asarray(actions.any(1, keepdims=True)) if self.epsilon > 0 else actions
+
+    @cached_property
+    def rewards(self) -> Floats:
+        """The expected reward for each greedy action: exactly 0 if only rounding is left of it."""
+        mean, size = (self.explored(expectation(self.mdp, f(self.mdp.reward))) for f in (np.asarray, np.abs))
+        return np.where(abs(mean) <= 4 * ROUNDING * size, 0, mean)
+
+    @cached_property
+    def terminations(self) -> Terminations:
+        graph, terminal, available = self.graph, self.mdp.terminal, self.mdp.available
+        free = self.rewards == 0
+        resting = free & graph.reach(~free.any(1) & ~terminal, self.as_graph_actions(free), forced=True).safe
+        ends, sure = terminal | resting.any(1), self.as_graph_actions(available)
+        while True:
+            near = graph.reach(ends, sure)
+            safe = graph.reach(~near.found, sure, forced=True).safe
+            if (safe == sure).all():
+                break
+            sure = safe
+        doomed = ~near.found
+        if doomed.any():
+            sure = sure | graph.staying(self.as_graph_actions(available & doomed[:, None]))
+        return Terminations(resting, doomed, sure & available, near)
+
+    @cached_property
+    def baseline(self) -> float:
+        """The value of a state far from everything: that of being paid a low ordinary reward for ever."""
+        size = len(self.mdp.terminal)
+        best = self.bellman_backup(np.zeros(size)).values[~self.mdp.terminal]
+        sample = np.sort(best[:: len(best) // 1000 + 1])
+        return float(sample[len(sample) // 10]) / max(1 - self.gamma, 0.25 / size)
+
+    @cached_property
+    def lift(self) -> Floats:
+        """How much one step adds to the baseline. It is greatest beside a goal."""
+        level = np.where(self.mdp.terminal, 0, self.baseline)
+        return self.bellman_backup(level).values - level
+
+    @cached_property
+    def from_goals(self) -> Reach:
+        return self.graph.reach(self.lift > 0.1 * self.lift.max())
+
+    @cached_property
+    def _cost(self) -> tuple[float, float]:
+        """The least that a step costs if it does not end the episode, and the most that an end pays."""
+        ends, reward = self.mdp.terminal[self.mdp.successor], self.mdp.reward
+        return -reward.max(where=~ends, initial=-np.inf), reward.max(where=ends, initial=0)
+
+    def most_steps(self, value: float) -> float:
+        """A bound on the expected, discounted steps of any policy that is worth at least `value`."""
+        steps = 1 / (1 - self.gamma) if self.gamma < 1 else np.inf
+        if steps > 1e3:  # Otherwise a pass over the rewards costs more than it saves.
+            cost, prize = self._cost
+            if cost > 0:
+                return min(steps, max(prize - value, 0) / cost + 1)
+        return steps
+
+    def rounding(self, value: float) -> float:
+        """A bound on the rounding in one backup from values no larger than `value`."""
+        terms, reward = self._extremes
+        return (terms + 4) * ROUNDING * (value + reward)
+
+    @property
+    def tolerance(self) -> float:
+        """The error to aim for: less where all rewards are small."""
+        return TOLERANCE * min(self._extremes[1] or 1, 1)
+
+    @cached_property
+    def _extremes(self) -> tuple[int, float]:
+        """The most terms in a backup, and the size of the largest reward."""
+        mdp = self.mdp
+        terms = int(np.diff(mdp.first).max()) + mdp.width * (self.epsilon > 0)
+        return terms, float(max(mdp.reward.max(), -mdp.reward.min()))

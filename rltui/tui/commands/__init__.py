@@ -1,0 +1,16 @@
+"""What the user can do, a file for each group. Importing this package fills in `keymap.COMMANDS`."""
+
+from importlib import import_module
+
+for _group in (
+    "running",
+    "viewing",
+    "algorithms",
+    "editing",
+    "files",
+    "exporting",
+    "comparing",
+    "lessons",
+    "general",
+):
+    import_module(f"{__name__}.{_group}")

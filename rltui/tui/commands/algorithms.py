@@ -1,0 +1,97 @@
+"""Choosing an algorithm and its settings."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from rich.segment import Segment
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.catalogue import CATALOGUE
+from rltui.algorithms.user.loading import code_of, open_algorithm
+from rltui.api.sources import policy_setting
+from rltui.errors import RltuiError
+from rltui.render.lines import Lines, wrapped
+from rltui.render.palette import Palette
+from rltui.session.session import Session
+from rltui.settings.rules import RULES
+from rltui.settings.setting import Setting
+from rltui.tui.dialogs import Choice, Picker, files_matching, matching
+from rltui.tui.keymap import command
+from rltui.tui.state import AppState
+
+GROUP = "Algorithm"
+
+
+def algorithm_choices(current: AlgorithmSpec) -> list[Choice]:
+    listed = [*CATALOGUE.values(), *([] if current.name in CATALOGUE else [current])]
+    return [Choice(algorithm.name, algorithm.title, algorithm.family) for algorithm in listed]
+
+
+def use_algorithm(app_state: AppState, name: str) -> None:
+    if name != app_state.snapshot.algorithm.name:
+        app_state.mode = "watch" if app_state.mode == "drive" else app_state.mode
+        app_state.send(lambda session: session.set_algorithm(open_algorithm(name)))
+    app_state.focus("grid")
+
+
+@command("a", GROUP, hint="algorithm")
+def pick_algorithm(app_state: AppState) -> None:
+    """Choose an algorithm."""
+    app_state.app.push_screen(
+        algorithm_picker(app_state, "Algorithm", lambda name: use_algorithm(app_state, name))
+    )
+
+
+def algorithm_picker(app_state: AppState, title: str, pick: Callable[[str], object]) -> Picker:
+    current = app_state.snapshot.algorithm
+
+    def find(typed: str) -> list[Choice]:
+        files = files_matching(typed, (".py",), "Your files") if "." in typed or "/" in typed else []
+        return matching(algorithm_choices(current), typed) + files
+
+    def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
+        algorithm, styles = CATALOGUE.get(name, current if name == current.name else None), palette.styles
+        if algorithm is None:
+            return wrapped(
+                "A folder." if name.endswith("/") else "Your own algorithm. Choosing it runs the file.", width
+            )
+        parts = [(algorithm.purpose, "plain"), (algorithm.rule, "accent"), (algorithm.source, "dim")]
+        parts.append((f"--algo {algorithm.name}", "dim"))
+        if algorithm.extra and not all(map(find_spec, ("jax", "optax", "equinox"))):
+            parts.append(("It needs the extra rltui[jax]: pip install jax optax equinox", "warning"))
+        body = (line for text, role in parts for line in ([], *wrapped(text, width, styles[role])))
+        return [[Segment(algorithm.title, styles["bold"])], *body]
+
+    hint = "type to search, or the path of your own .py file"
+    return Picker(title, find, preview, pick, app_state.refuse, current.name, hint)
+
+
+@command("p", GROUP, hint="settings")
+def settings(app_state: AppState) -> None:
+    """Change settings and rules."""
+    app_state.mode, app_state.stage = "watch", None
+    if app_state.view == "q" and not app_state.pane("form").display:
+        app_state.view = "values"
+    app_state.pane("side").display = app_state.pane("form").display = True
+    app_state.focus("form")
+
+
+def change_setting(app_state: AppState, setting: Setting, value: object) -> None:
+    """Of the algorithm, or a rule of the world."""
+    world = app_state.document.world
+    if setting.name in RULES:
+        app_state.edit(world.with_rules({setting.name: value}))
+    elif setting.name == "policy":  # It may name a file.
+        app_state.send(Session.set_setting, "policy", policy_setting(str(value), world))
+    else:
+        app_state.send(Session.set_setting, setting.name, setting.parse(value))
+
+
+@command("A", GROUP)
+def reload(app_state: AppState) -> None:
+    """Reload your own algorithm."""
+    code = code_of(app_state.snapshot.algorithm)
+    if code is None:
+        raise RltuiError("there is no file to reload; press a and type the path of your own .py file")
+    app_state.send(lambda session: session.set_algorithm(open_algorithm(Path(code.path))))

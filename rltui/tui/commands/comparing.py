@@ -1,0 +1,261 @@
+"""The keys of the compare screen. Any change to the comparison runs it again at once."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from rltui.errors import RltuiError
+from rltui.experiments.spec import Choice as Algo
+from rltui.experiments.spec import ExperimentSpec, default_experiment, read_choice
+from rltui.run.spec import RunSpec
+from rltui.session.session import Session
+from rltui.settings.parse import KNOWN, read_settings, spelled
+from rltui.tui.commands.algorithms import algorithm_picker
+from rltui.tui.commands.comparison_pickers import (
+    adopt,
+    choose_run,
+    choose_sweep,
+    close_comparison,
+    world_words,
+)
+from rltui.tui.commands.exporting import check_export_path, show_command
+from rltui.tui.commands.files import file_stem
+from rltui.tui.commands.general import leave
+from rltui.tui.comparison import ComparisonState
+from rltui.tui.keymap import COMPARING, NOT_EDITING, command
+from rltui.tui.state import AppState, ComparisonOpened
+
+_EXAMPLE = "Written like alpha=0.5 epsilon=0.2; rules such as gamma too."
+
+
+@command("c", "Learn", NOT_EDITING, hint="compare")
+def compare(app_state: AppState) -> None:
+    """Compare over many seeds; sweep."""
+    spec = app_state.snapshot.spec
+    if not (hasattr(app_state, "comparison") and app_state.comparison.is_for(spec)):
+        return open_comparison(app_state, default_experiment(spec), spec)
+    state = app_state.comparison
+    if state.job.latest.done < state.job.latest.total:
+        state.start(state.experiment)
+    _show(app_state)
+
+
+def open_comparison(app_state: AppState, experiment: ExperimentSpec, shown: RunSpec) -> None:
+    if hasattr(app_state, "comparison"):
+        app_state.comparison.job.stop()
+    app_state.comparison = ComparisonState(app_state.app, app_state.changed, experiment, shown)
+    _show(app_state)
+
+
+def _show(app_state: AppState) -> None:
+    app_state.send(Session.set_running, False)
+    app_state.app.post_message(ComparisonOpened())
+
+
+def _turn_view(app_state: AppState, turn: int) -> None:
+    state = app_state.comparison
+    state.view = state.views[(state.views.index(state.view) + turn) % len(state.views)]
+
+
+@command("v tab right", "Compare", COMPARING, hint="view")
+def next_view(app_state: AppState) -> None:
+    """Next view: the sweep, curves, policies, every number."""
+    _turn_view(app_state, 1)
+
+
+@command("V shift+tab left", "Compare", COMPARING)
+def previous_view(app_state: AppState) -> None:
+    """Previous view."""
+    _turn_view(app_state, -1)
+
+
+@command("a", "Compare", COMPARING, hint="add")
+def add(app_state: AppState) -> None:
+    """Add an algorithm, or your own .py file."""
+
+    state = app_state.comparison
+
+    def pick(name: str) -> None:
+        chosen = read_choice(name)
+        if any(
+            (each.name, own) == (chosen[0].name, {}) for each, own in map(read_choice, state.experiment.algos)
+        ):
+            _ask_settings(app_state, chosen, len(state.experiment.algos))
+        else:
+            _put(app_state, len(state.experiment.algos), chosen)
+
+    app_state.app.push_screen(algorithm_picker(app_state, "Add an algorithm", pick))
+
+
+@command("p", "Compare", COMPARING, hint="settings")
+def own_settings(app_state: AppState) -> None:
+    """Give the selected variant settings of its own."""
+    state = app_state.comparison
+    index = state.result.variant.choice
+    _ask_settings(app_state, state.experiment.algos[index], index)
+
+
+def _ask_settings(app_state: AppState, algo: Algo, index: int) -> None:
+    state = app_state.comparison
+    algorithm, own = read_choice(algo)
+    usual = state.result.variant.settings if index < len(state.experiment.algos) else algorithm.configure()
+    now = spelled(algorithm.applying(usual), symbols=False)
+    app_state.ask(
+        f"Settings of {algorithm.title} alone",
+        f"{_EXAMPLE}\nNow: {now:.400}",
+        spelled(own, symbols=False),
+        lambda text: _put(app_state, index, (algorithm, read_settings(text))),
+    )
+
+
+def _put(app_state: AppState, index: int, *chosen: Algo) -> None:
+    state = app_state.comparison
+    algos = state.experiment.algos
+    state.start(replace(state.experiment, algos=(*algos[:index], *chosen, *algos[index + 1 :])))
+    state.selected = next((i for i, v in enumerate(state.job.plan.variants) if v.choice == index), 0)
+
+
+@command("s", "Compare", COMPARING, hint="sweep")
+def sweep(app_state: AppState) -> None:
+    """Try several values of a setting; of two, for a heat map."""
+    choose_sweep(app_state)
+
+
+@command("n", "Compare", COMPARING, hint="runs")
+def sizes(app_state: AppState) -> None:
+    """Set the number of runs, and their length."""
+
+    state = app_state.comparison
+
+    def submit(text: str) -> None:
+        found = re.fullmatch(r"(\S+)(?:\s*runs?)?(?:\s+(?:of\s+)?(\S+?)\s*(episode|step)?s?)?", text.lower())
+        if not found:
+            raise RltuiError("write it like 100 runs of 500 episodes")
+        runs, length = (
+            part.replace(",", "") for part in (found[1].removesuffix("runs"), found[2] or str(plan.length))
+        )
+        state.start(
+            replace(state.experiment, sizes={"runs": runs, f"{found[3]}s" if found[3] else plan.unit: length})
+        )
+
+    plan = state.job.plan
+    about = "Such as 100 runs of 500 episodes, or 20 runs of 10000 steps. One number is the runs."
+    app_state.ask("How many runs", about, f"{plan.runs} runs of {plan.length} {plan.unit}", submit)
+
+
+@command("enter", "Compare", COMPARING, hint="open run")
+def open_run(app_state: AppState) -> None:
+    """Open one of the selected variant's runs, to step through it."""
+    choose_run(app_state)
+
+
+@command("g", "Compare", COMPARING, hint="measure")
+def next_measure(app_state: AppState) -> None:
+    """Next measure to draw and to rank by."""
+    state = app_state.comparison
+    measures = [m for m in state.job.latest.measures if m.curve or state.view != "curves"]
+    at = measures.index(state.measure) if state.measure in measures else 0
+    state.experiment = replace(state.experiment, measure=measures[(at + 1) % len(measures)].name)
+
+
+@command("b", "Compare", COMPARING, hint="use top")
+def apply_best(app_state: AppState) -> None:
+    """Use the variant with the top score in the main screen."""
+    state = app_state.comparison
+    best = state.job.latest.leader(state.measure)
+    if best is None:
+        raise RltuiError("there is no best yet: no variant has only sound runs")
+    adopt(app_state, best.variant, 0, f"Now using {best.variant.label}. Space runs it; c goes back.")
+
+
+@command("d delete", "Compare", COMPARING, hint="drop")
+def drop(app_state: AppState) -> None:
+    """Drop the selected variant's algorithm."""
+    state = app_state.comparison
+    if len(state.experiment.algos) == 1:
+        raise RltuiError("this is the only algorithm; press a to add another first")
+    _put(app_state, state.result.variant.choice)
+
+
+@command("P", "Compare", COMPARING)
+def shared_settings(app_state: AppState) -> None:
+    """Change the settings that all variants share."""
+
+    state = app_state.comparison
+
+    def submit(text: str) -> None:
+        experiment = replace(state.experiment, settings=read_settings(text))
+        for name in experiment.settings.keys() - experiment.plan(state.world).shared.keys():
+            raise RltuiError(f"none of these variants would use {KNOWN[name].label}")
+        state.start(experiment)
+
+    app_state.ask(
+        "Settings of every variant", _EXAMPLE, spelled(state.job.plan.shared, symbols=False), submit
+    )
+
+
+@command("E", "Compare", COMPARING, hint="export")
+def export_view(app_state: AppState) -> None:
+    """Export this view as a figure, or the numbers."""
+    from rltui.exports.table import comparison_kind, export_comparison
+
+    state = app_state.comparison
+    view = state.view
+
+    def write(path: Path) -> None:
+        comparison_kind(path)
+        check_export_path(app_state, path)
+        arguments = state.job.latest, world_words(app_state), state.measure, view
+
+        def work() -> None:
+            try:
+                export_comparison(path, *arguments)
+                app_state.say(f"Wrote {path}.")
+            except RltuiError as error:
+                app_state.refuse(str(error))
+
+        app_state.say(f"Writing {path} ...")
+        app_state.app.run_worker(work, "export", thread=True)
+
+    if not state.job.latest.done:
+        raise RltuiError("there is nothing to export: no run has finished")
+    suffix = ".csv" if view == "table" else ".png"
+    about = "A .png or .svg file gets this view as a figure. A .csv or .json file gets every number."
+    app_state.ask_path("Export", about, f"{file_stem(app_state)}-{view}{suffix}", suffix, write)
+
+
+@command("y", "Compare", COMPARING, hint="command")
+def show_compare_command(app_state: AppState) -> None:
+    """Show the command line that repeats this comparison."""
+    from rltui.exports.comparison import compare_command
+
+    words = world_words(app_state)
+    caveat = "" if words else "First write this layout to a file, with w in the main screen."
+    show_command(app_state, compare_command(app_state.comparison.job.plan, words or ["LAYOUT.toml"]), caveat)
+
+
+@command("space r", "Compare", COMPARING)
+def stop_or_repeat(app_state: AppState) -> None:
+    """Stop, keeping the runs so far; or run it again."""
+    state = app_state.comparison
+    if state.job.running:
+        state.job.stop()
+    else:
+        state.start(state.experiment)
+
+
+@command("q escape c", "Compare", COMPARING, hint="back")
+def back(app_state: AppState) -> None:
+    """Back to the main screen."""
+    close_comparison(app_state)
+
+
+@command("ctrl+c ctrl+q", "Compare", COMPARING)
+def stop_or_quit(app_state: AppState) -> None:
+    """Stop; if it has stopped, quit."""
+    state = app_state.comparison
+    if state.job.running:
+        state.job.stop()
+    else:
+        close_comparison(app_state)
+        leave(app_state)

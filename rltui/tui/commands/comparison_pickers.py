@@ -1,0 +1,191 @@
+"""The compare screen's pickers: one of a variant's runs, and a setting to sweep."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from rich.segment import Segment
+
+from rltui.errors import RltuiError
+from rltui.experiments.spec import Variant
+from rltui.formatting import three_figures
+from rltui.render.lines import Lines, printable, wrapped
+from rltui.render.palette import Palette
+from rltui.run.run import Run
+from rltui.settings.parse import KNOWN, flags_for, sweep_text
+from rltui.tui.dialogs import Choice, Picker, matching
+from rltui.tui.state import AppState
+
+MOST_LISTED = 200
+_FIELDS = {
+    "online": "mean return while learning",
+    "last_return": "return near the end",
+    "last_length": "steps per episode near the end",
+    "greedy_value": "greedy policy's value",
+    "rms_error": "RMS error",
+    "steps_to_optimal": "steps to an optimal policy",
+}
+
+
+def choose_run(app_state: AppState) -> None:
+    from rltui.exports.comparison import train_command
+
+    state = app_state.comparison
+    result, plan, words = state.result, state.job.plan, world_words(app_state)
+    runs, variant, measure = result.runs, result.variant, state.measure
+    if not len(runs):
+        raise RltuiError("none of this variant's runs has finished yet")
+    order = np.argsort(runs[measure.field] * (-1 if measure.higher_is_better else 1), kind="stable")
+    sound = order[~runs["diverged"][order]]
+    notable = {
+        "typical": sound[len(sound) // 2 :],
+        "best": sound,
+        "worst": sound[::-1],
+        "loops": np.flatnonzero(runs["greedy_never_ends"] == 1),
+        "diverged": np.flatnonzero(runs["diverged"]),
+    }
+
+    def find(typed: str) -> list[Choice]:
+        word = typed.lower().replace("seed", "").strip()
+        named = [
+            (at[0], f"{name}: ", "Worth a look") for name, at in notable.items() if len(at) and word in name
+        ]
+        seeds = np.flatnonzero(np.char.startswith(runs["seed"].astype(str), word))[:MOST_LISTED]
+        entries = named + [(index, "", "Every run") for index in seeds]
+        return [
+            Choice(str(index), f"{name}seed {runs['seed'][index]}", group) for index, name, group in entries
+        ]
+
+    def preview(index: str, width: int, height: int, palette: Palette) -> Lines:
+        run = runs[int(index)]
+        lines = [*wrapped(f"{variant.label}, seed {run['seed']}", width, palette.styles["bold"]), []]
+        lines.append(
+            [Segment(f"{'diverged at step' if run['diverged'] else 'steps':<32}{run['steps']:>11,}")]
+        )
+        for field, name in _FIELDS.items():
+            shown = (
+                "not yet"
+                if run[field] == math.inf and field == "steps_to_optimal"
+                else three_figures(run[field])
+            )
+            lines += [[Segment(f"{name:<32}{shown:>11}")]] * bool(shown)
+        command = train_command(plan, variant, words, int(index)) if words else ""
+        return [*lines, [], *wrapped(command, width, palette.styles["dim"])]
+
+    def pick(index: str) -> None:
+        run = runs[int(index)]
+        ending = (
+            f"{plan.length:,} episodes (j jumps to one)"
+            if plan.unit == "episodes"
+            else f"{run['steps']:,} steps"
+        )
+        adopt(
+            app_state,
+            variant,
+            int(index),
+            f"Seed {run['seed']} from its start. It ran for {ending}; c goes back.",
+        )
+
+    title = printable(f"Open a run of {variant.label}")
+    app_state.app.push_screen(Picker(title, find, preview, pick, app_state.refuse, hint="type a seed"))
+
+
+def close_comparison(app_state: AppState) -> None:
+    if len(app_state.app.screen_stack) > 1:
+        app_state.comparison.job.stop()
+        app_state.app.pop_screen()
+
+
+def adopt(app_state: AppState, variant: Variant, run: int, message: str) -> None:
+    """Show one of a variant's runs in the main screen."""
+    spec = app_state.comparison.made_for = variant.seeded(run)
+    if spec.world != app_state.document.world:
+        app_state.document.edit(spec.world)
+    app_state.send(lambda session: session.adopt(Run(spec)))
+    app_state.mode, app_state.cursor, app_state.stage = "watch", None, None
+    app_state.select(None)
+    close_comparison(app_state)
+    app_state.say(message)
+
+
+def world_words(app_state: AppState) -> list[str]:
+    """What names the compared world on a command line; nothing if it has edits that are in no file."""
+    document = app_state.document
+    rules = document.opened.world.rules_to_become(app_state.comparison.world)
+    if rules is None or not document.has_source:
+        return []
+    return [*document.opened.words, *flags_for(rules)]
+
+
+_WORTH_TRYING = {
+    "alpha": (0.05, 0.1, 0.2, 0.4, 0.7, 1.0),
+    "epsilon": (0.01, 0.05, 0.1, 0.2, 0.4),
+    "lambda": (0.0, 0.4, 0.8, 0.9, 1.0),
+    "gamma": (0.5, 0.8, 0.9, 0.99),
+    "slip": (0.0, 0.1, 0.2, 0.4),
+    "initial_value": (-10.0, 0.0, 10.0),
+    "n": (1, 2, 4, 8, 16),
+    "planning_steps": (0, 5, 50),
+    "stack": (1, 2, 4),
+    "hidden": ((), (16,), (64, 64)),
+}
+
+
+def choose_sweep(app_state: AppState) -> None:
+    state = app_state.comparison
+    plan, variant = state.job.plan, state.result.variant
+    now = state.world.rules()
+    for each in (*plan.variants, variant):
+        now = now | each.algorithm.applying(each.settings)
+    groups = {
+        name: "Swept" if name in plan.sweeps else "Rules" if name in state.world.rules() else "Settings"
+        for name in now
+    }
+    names = sorted(
+        now.keys() - {"seed", "offline"},
+        key=lambda name: (
+            ["Swept", "Settings", "Rules"].index(groups[name]),
+            name not in _WORTH_TRYING,
+            list(now).index(name),
+        ),
+    )
+    choices = [Choice(name, KNOWN[name].label, groups[name]) for name in names]
+
+    def suggested(name: str) -> str:
+        return sweep_text(name, plan.sweeps.get(name) or _around(name, now[name])).partition("=")[2]
+
+    def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
+        lines = [
+            [Segment(KNOWN[name].label, palette.styles["bold"])],
+            [],
+            *wrapped(KNOWN[name].help, width),
+            [],
+        ]
+        return lines + wrapped(f"To try: {suggested(name)}", width, palette.styles["accent"])
+
+    def submit(name: str, text: str) -> None:
+        # A third sweep takes the place of the oldest.
+        others = [(key, values) for key, values in state.experiment.sweeps.items() if key != name]
+        sweeps = dict([*others, (name, text)][-2:] if text else others)
+        state.start(replace(state.experiment, sweeps=sweeps))
+
+    def ask(name: str) -> None:
+        about = f"The values to try: each is {KNOWN[name].allowed}. With none, it is not swept."
+        app_state.ask(f"Sweep {KNOWN[name].label}", about, suggested(name), lambda text: submit(name, text))
+
+    app_state.app.push_screen(
+        Picker("Sweep", lambda typed: matching(choices, typed), preview, ask, app_state.refuse)
+    )
+
+
+def _around(name: str, value: Any) -> tuple[Any, ...]:
+    setting = KNOWN[name]
+    if name in _WORTH_TRYING and not (name == "alpha" and value < 0.02):
+        return _WORTH_TRYING[name]
+    if setting.choices or isinstance(value, bool):
+        return setting.choices or (False, True)
+    if isinstance(value, str):
+        return (value,)
+    scaled = (type(value)(float(f"{value * factor:.3g}")) for factor in (0.25, 0.5, 1, 2, 4))
+    return tuple(dict.fromkeys(one for one in scaled if setting.low <= one <= setting.high))

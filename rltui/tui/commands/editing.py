@@ -1,0 +1,212 @@
+"""The editor."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rltui.errors import RltuiError
+from rltui.render.scene import Cell
+from rltui.run.policies import paint_policy
+from rltui.session.session import Session
+from rltui.tui.dialogs import Choice, MenuItem
+from rltui.tui.keymap import command
+from rltui.tui.state import AppState
+from rltui.worlds.grid import editing
+from rltui.worlds.grid.board import DEFAULT_TILES, ROLES, Tile
+from rltui.worlds.grid.world import GridWorld
+
+GROUP = "Edit"
+ARROW_BRUSHES = {"^": "up", "v": "down", "<": "left", ">": "right"}
+_TILE_KEYS = (
+    "Type a number to change only the reward, or any of: reward = 5, reward_sd = 1, terminal = true, "
+    'wall = true, start = true, jump = "start" or a symbol, on = "leave", item = "key", needs = "key".'
+)
+
+
+def brushes(app_state: AppState) -> dict[str, str]:
+    """What can be painted, each with a few words: the tiles, and arrows if a fixed policy is followed."""
+    world = app_state.document.world
+    if not isinstance(world, GridWorld):
+        return {}
+    tiles = {symbol: _describe(symbol, tile) for symbol, tile in world.tiles.items()}
+    arrows = {key: f"policy: {name}" for key, name in ARROW_BRUSHES.items() if name in world.action_names()}
+    return tiles | (arrows if "policy" in app_state.snapshot.settings else {}) | tiles
+
+
+def paint(app_state: AppState, cells: Sequence[Cell], brush: str, merge: bool = False) -> None:
+    if brush in app_state.grid.tiles or brush not in brushes(app_state):
+        app_state.edit(editing.paint(app_state.grid, cells, brush, app_state.map_step), merge)
+        return
+    world, action = app_state.grid, ARROW_BRUSHES[brush]
+    app_state.document.edit(world, app_state.snapshot.settings["policy"], merge)
+
+    def repaint(session: Session) -> None:
+        # The screen may be behind: the worker can have another algorithm or world by now.
+        if "policy" in (settings := session.engine.settings) and world.same_states(session.engine.world):
+            session.set_setting("policy", paint_policy(settings["policy"], world, cells, action))
+
+    app_state.send(repaint)
+
+
+def brush_choices(app_state: AppState) -> list[Choice]:
+    listed = enumerate(brushes(app_state).items(), 1)
+    return [
+        Choice(symbol, f"{number if number < 10 else ' '} {symbol} {about}")
+        for number, (symbol, about) in listed
+    ]
+
+
+def brush_for(app_state: AppState, typed: str | None) -> str | None:
+    """A tile's symbol, or its number in the list, paints it."""
+    listed = list(brushes(app_state))
+    return typed if typed in listed else dict(zip("123456789", listed, strict=False)).get(typed or "")
+
+
+@command("i", GROUP, hint="edit")
+def toggle_editor(app_state: AppState) -> None:
+    """Start or stop editing."""
+    world = app_state.grid
+    app_state.mode, app_state.stage = "watch" if app_state.mode == "edit" else "edit", None
+    app_state.focus("grid")
+    if app_state.mode == "edit":
+        place = world.locate(app_state.snapshot.agent_state or 0) or (0, 0)
+        app_state.point_at(app_state.cursor or (place[0], place[1]))
+    else:
+        app_state.cursor = None
+        app_state.select(None)
+
+
+@command("enter", GROUP, ("edit",))
+def paint_here(app_state: AppState) -> None:
+    """Paint the chosen tile."""
+    app_state.focus("grid")
+    paint(app_state, [app_state.cursor or (0, 0)], app_state.brush)
+
+
+def _step_history(app_state: AppState, back: bool) -> None:
+    draft = app_state.document.step_history(back, app_state.snapshot.settings.get("policy"))
+    if draft is None:
+        app_state.say(f"Nothing to {'undo' if back else 'redo'}.")
+        return
+    app_state.apply_document()
+    if draft.policy:
+        app_state.send(Session.set_setting, "policy", draft.policy)
+
+
+@command("u", GROUP, ("edit",), hint="undo")
+def undo(app_state: AppState) -> None:
+    """Undo an edit."""
+    _step_history(app_state, back=True)
+
+
+@command("U", GROUP, ("edit",), hint="redo")
+def redo(app_state: AppState) -> None:
+    """Redo an edit."""
+    _step_history(app_state, back=False)
+
+
+@command("t", GROUP, ("edit",), hint="tile")
+def change_tile(app_state: AppState) -> None:
+    """Change this tile's reward."""
+    row, column = (
+        min(at, size - 1) for at, size in zip(app_state.cursor or (0, 0), app_state.grid.shape, strict=True)
+    )
+    _define(app_state, str(app_state.grid.cells_at(app_state.map_step)[row, column]))
+
+
+@command("T", GROUP, ("edit",))
+def new_tile(app_state: AppState) -> None:
+    """New tile: jump, item, door."""
+
+    def named(symbol: str) -> None:
+        editing.set_tile(
+            app_state.grid, symbol, app_state.grid.tiles.get(symbol, Tile())
+        )  # Refuses a bad symbol.
+        _define(app_state, symbol)
+
+    app_state.ask("New tile", "One character to stand for it on the map, such as K.", "", named)
+
+
+def _define(app_state: AppState, symbol: str) -> None:
+    tile = app_state.grid.tiles.get(symbol, Tile())
+
+    def submit(text: str) -> None:
+        if re.fullmatch(r"[-+.\d][-+.\deE]*", text):
+            others = editing.tile_text(replace(tile, reward=None))
+            text = f'reward = "{text}", {others}'
+        app_state.edit(editing.set_tile(app_state.grid, symbol, text))
+        app_state.brush = symbol
+
+    app_state.ask(f"Every {symbol} tile", _TILE_KEYS, editing.tile_text(tile), submit)
+
+
+def read_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})\s*[xX×, ]\s*(\d{1,9})", text)
+    if match is None:
+        raise RltuiError("a size is ROWS x COLUMNS, such as 8x12")
+    return int(match[1]), int(match[2])
+
+
+@command("R", GROUP, ("edit",), hint="resize")
+def resize(app_state: AppState) -> None:
+    """Resize the map."""
+    about = "Rows x columns. The bottom and the right are cropped or extended, and the run restarts."
+    size = "{}x{}".format(*app_state.grid.shape)
+    app_state.ask(
+        "Resize", about, size, lambda text: app_state.edit(editing.resize(app_state.grid, *read_size(text)))
+    )
+
+
+@command("d", GROUP, ("edit",), hint="wind")
+def wind(app_state: AppState) -> None:
+    """Set the wind."""
+    about = "How many cells the wind pushes up, for each column from the left. Leave it empty for none."
+    app_state.ask(
+        "Wind",
+        about,
+        " ".join(map(str, app_state.grid.wind)),
+        lambda text: app_state.edit(editing.set_wind(app_state.grid, text)),
+    )
+
+
+@command("M", GROUP, ("edit",))
+def map_changes(app_state: AppState) -> None:
+    """Change the map at a step."""
+    world = app_state.grid
+    steps = (0, *world.change_steps)
+    shown = steps[world.stage(app_state.map_step)]
+
+    def add(text: str) -> None:
+        changed = editing.add_change(app_state.grid, text.replace(",", ""))
+        app_state.edit(changed)
+        show(*set(changed.change_steps) - set(steps))
+
+    def show(step: int) -> None:
+        app_state.stage = step
+        app_state.say(f"Editing the map that is in force from step {step:,}.")
+
+    def remove() -> None:
+        app_state.edit(editing.remove_change(app_state.grid, shown))
+        app_state.stage = None
+
+    options = [
+        MenuItem("a", "add a change", lambda: app_state.ask("Map change", "After how many steps?", "", add))
+    ]
+    if world.changes:
+        following = steps[(steps.index(shown) + 1) % len(steps)]
+        options.append(MenuItem("n", f"edit the map from step {following:,}", lambda: show(following)))
+    if shown:
+        options.append(MenuItem("d", f"delete the change at step {shown:,}", remove))
+    app_state.choose("Map changes", f"This is the map from step {shown:,}.", options)
+
+
+def _describe(symbol: str, tile: Tile) -> str:
+    role = next((role for role, usual in ROLES.items() if usual == symbol), "")
+    if (
+        tile.entries().keys() - {"reward"} != DEFAULT_TILES.get(symbol, Tile()).entries().keys() - {"reward"}
+        or not role
+    ):
+        kinds = (tile.wall and "wall", tile.start and "start", tile.terminal and "end", tile.item)
+        words = (*kinds, tile.needs and f"needs {tile.needs}", tile.jump and f"to {tile.jump}")
+        role = ", ".join(word for word in words if word) or "floor"
+    return role if tile.reward is None else f"{role} {tile.reward:+g}"

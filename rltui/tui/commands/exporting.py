@@ -1,0 +1,75 @@
+"""Taking results out of the app. The worker does the writing, as the run is its own."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rltui.outputs import LAYOUT, check_outputs
+from rltui.render.lines import Lines, wrapped
+from rltui.render.palette import Palette
+from rltui.session.session import Session
+from rltui.tui.commands.files import file_stem
+from rltui.tui.dialogs import MenuItem, TextDialog
+from rltui.tui.keymap import command
+from rltui.tui.state import AppState
+
+if TYPE_CHECKING:
+    from rltui.exports.table import Export
+
+
+@command("E", "File")
+def export(app_state: AppState) -> None:
+    """Save the run, or export."""
+    from rltui.api.training import score_run
+    from rltui.exports.table import RUN_EXPORTS
+
+    opened = replace(app_state.document.opened, source=app_state.document.source)
+
+    def write(entry: "Export", path: Path) -> None:
+        def job(session: Session) -> None:
+            session.busy(f"writing {path.name}")
+            remarks = entry.write(session.run, partial(score_run, session.run, opened), path) or ()
+            session.say("; ".join((f"Wrote {path}", *remarks)))
+
+        check_export_path(app_state, path)
+        app_state.send(job)
+
+    def ask(entry: "Export") -> None:
+        usual = file_stem(app_state) + entry.ending
+        app_state.ask_path("Export", f"Write {entry.what}.", usual, Path(usual).suffix, partial(write, entry))
+
+    app_state.choose(
+        "Export", "Write", [MenuItem(entry.key, entry.what, partial(ask, entry)) for entry in RUN_EXPORTS]
+    )
+
+
+def check_export_path(app_state: AppState, path: Path) -> None:
+    """The user has agreed to replace any file, but one that the run reads is still refused."""
+    snapshot = app_state.snapshot
+    inputs = app_state.document.opened.path, snapshot.algorithm.name, snapshot.settings.get("offline")
+    check_outputs((path, LAYOUT), inputs=inputs, force=True)
+
+
+@command("y", "File")
+def show_command_line(app_state: AppState) -> None:
+    """The command that repeats this."""
+    document = app_state.document
+
+    def job(session: Session) -> None:
+        session.set_running(False)
+        line, caveat = session.run.command(replace(document.opened, source=document.source))
+        if not document.has_source:
+            caveat = "No layout holds this world yet; write it first, with w."
+        app_state.app.call_later(show_command, app_state, line, caveat)
+
+    app_state.send(job)
+
+
+def show_command(app_state: AppState, line: str, caveat: str) -> None:
+    def content(width: int, palette: Palette) -> Lines:
+        note = caveat or "It is on the clipboard too, if your terminal allows that."
+        return [*wrapped(line, width, palette.styles["accent"]), [], *wrapped(note, width)]
+
+    app_state.app.copy_to_clipboard(line)
+    app_state.app.push_screen(TextDialog("Command line", content, width=78, height=8 + len(line) // 60))

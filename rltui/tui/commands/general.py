@@ -1,0 +1,132 @@
+"""Help, themes and leaving."""
+
+from functools import partial
+from itertools import zip_longest
+
+from rich.segment import Segment
+
+from rltui.render.lines import Lines, fitted, key_hints, wrapped
+from rltui.render.palette import Palette
+from rltui.settings.terminal import BANDWIDTH, budget_for
+from rltui.tui.commands.files import after_saving
+from rltui.tui.dialogs import Choice, Picker, TextDialog, matching
+from rltui.tui.keymap import ANY_MODE, COMMANDS, COMPARING, GROUPS, command
+from rltui.tui.preferences import remember
+from rltui.tui.state import AppState
+
+GROUP = "General"
+_SIGNS = [
+    ("@ ·", "The agent and its recent path"),
+    ("↓→", "Greedy actions, with all ties"),
+    ("┘ ┼", "Ties, in a small cell"),
+    ("[ ]", "The value just updated"),
+    ("( )", "The value it learned from"),
+    ("▂▅█", "Traces, returns or planning"),
+    ("✗", "An arrow that is wrong"),
+    ("≈", "Looks like the agent's cell"),
+    ("┊", "On a chart, an edit"),
+]
+
+
+def _mode(app_state: AppState) -> str:
+    return "compare" if len(app_state.app.screen_stack) > 1 else app_state.mode
+
+
+@command("? f1", GROUP, (*ANY_MODE, *COMPARING), hint="help")
+def show_help(app_state: AppState) -> None:
+    """Help."""
+    mode = _mode(app_state)
+    app_state.app.push_screen(
+        TextDialog("Help", partial(_help, mode), *((74, 34) if mode == "compare" else (152,)))
+    )
+
+
+@command("ctrl+p", GROUP, (*ANY_MODE, *COMPARING))
+def search_commands(app_state: AppState) -> None:
+    """Search every command."""
+    usable = [entry for entry in COMMANDS if entry.action and _mode(app_state) in entry.modes]
+    by_title = {entry.title: entry for entry in sorted(usable, key=lambda entry: GROUPS.index(entry.group))}
+    choices = [Choice(title, title, entry.group) for title, entry in by_title.items()]
+
+    def preview(title: str, width: int, height: int, palette: Palette) -> Lines:
+        keys = [(key, "is its key") for key in by_title[title].keys[:1]]
+        return [*wrapped(title, width, palette.styles["bold"]), [], key_hints(keys, palette)]
+
+    def pick(title: str) -> None:
+        if action := by_title[title].action:
+            app_state.perform(action)
+
+    app_state.app.push_screen(Picker("Commands", partial(matching, choices), preview, pick, app_state.refuse))
+
+
+@command("", GROUP)
+def choose_theme(app_state: AppState) -> None:
+    """Change the theme."""
+    app = app_state.app
+    names = sorted(app.available_themes, key=lambda name: (name not in ("dark", "light"), name))
+    choices = [Choice(name, name) for name in names]
+
+    def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
+        theme = app.available_themes[name]
+        return wrapped(
+            f"A {'dark' if theme.dark else 'light'} theme"
+            + " in the terminal's own colours" * theme.ansi
+            + ".",
+            width,
+        )
+
+    def pick(name: str) -> None:
+        app.theme = name
+        remember("theme", name)
+
+    app.push_screen(Picker("Theme", partial(matching, choices), preview, pick, app_state.refuse, app.theme))
+
+
+@command("", GROUP)
+def switch_ascii(app_state: AppState) -> None:
+    """Switch plain ASCII on or off."""
+    if driver := app_state.pacer.driver:
+        driver.switch_ascii()
+        app_state.app.screen.refresh()
+        remember("ascii", driver.ascii_only)
+
+
+@command("", GROUP)
+def limit_bandwidth(app_state: AppState) -> None:
+    """Limit the bandwidth."""
+
+    def submit(text: str) -> None:
+        if driver := app_state.pacer.driver:
+            driver.set_budget(budget_for(text))
+            remember("bandwidth", text)
+
+    app_state.ask("Bandwidth", f"{BANDWIDTH.help} It is remembered; leave it empty to forget it.", "", submit)
+
+
+@command("q ctrl+c ctrl+q", GROUP, hint="quit")
+def leave(app_state: AppState) -> None:
+    """Quit."""
+    after_saving(app_state, app_state.app.exit)
+
+
+def _help(mode: str, width: int, palette: Palette) -> Lines:
+    modes = COMPARING if mode == "compare" else ANY_MODE
+    listed = [entry for entry in COMMANDS if entry.keys and set(entry.modes) & set(modes)]
+    sections = {
+        group: [(entry.keys[0], entry.title) for entry in listed if entry.group == group]
+        for group in ({"edit": "Edit", "compare": "Compare"}.get(mode, "Run"), *GROUPS)
+    }
+    count = 1 if mode == "compare" else max(width // 36, 1) if width < 110 else 3
+    room = width // count
+    columns: list[Lines] = [[] for _ in range(count)]
+    for title, rows in (sections | {"On the grid": [] if mode == "compare" else _SIGNS}).items():
+        if rows:
+            hints = (
+                key_hints([(key.replace("escape", "esc").rjust(6), fitted(does, room - 8))], palette)
+                for key, does in rows
+            )
+            min(columns, key=len).extend([[Segment(title, palette.styles["bold"])], *hints, []])
+    return [
+        [part for line in row for part in Segment.adjust_line_length(line or [], room)]
+        for row in zip_longest(*columns)
+    ][:-1]

@@ -1,0 +1,97 @@
+"""Choosing what is shown."""
+
+from rltui.errors import RltuiError
+from rltui.render.lines import Lines
+from rltui.render.palette import Palette
+from rltui.session.session import Session
+from rltui.tui.dialogs import TextDialog
+from rltui.tui.keymap import command
+from rltui.tui.panes.inspector import state_lines, step_lines
+from rltui.tui.panes.scenes import view_titles
+from rltui.tui.state import AppState, ZoomRequested
+
+GROUP = "Look"
+
+
+def _turn_view(app_state: AppState, turn: int) -> None:
+    views = list(view_titles(app_state.snapshot))
+    if len(views) == 1:
+        app_state.say("A world without a grid has one view, with the exact values beside the learned ones.")
+    app_state.view = views[
+        ((views.index(app_state.view) if app_state.view in views else 0) + turn) % len(views)
+    ]
+
+
+@command("v", GROUP, hint="view")
+def next_view(app_state: AppState) -> None:
+    """Next view of the grid."""
+    _turn_view(app_state, 1)
+
+
+@command("V", GROUP)
+def previous_view(app_state: AppState) -> None:
+    """Previous view."""
+    _turn_view(app_state, -1)
+
+
+@command("g", GROUP)
+def next_chart(app_state: AppState) -> None:
+    """Next chart."""
+    app_state.first_chart += 1
+
+
+@command("*", GROUP)
+def switch_reference(app_state: AppState) -> None:
+    """Score against Q* or ε-greedy."""
+    app_state.send(Session.switch_reference)
+
+
+@command("x", GROUP)
+def expand(app_state: AppState) -> None:
+    """This step and cell in full."""
+
+    def content(width: int, palette: Palette) -> Lines:
+        cell = (
+            []
+            if app_state.selected is None
+            else state_lines(app_state, app_state.selected, width, palette)[1]
+        )
+        inspecting, app_state.inspecting = app_state.inspecting, False
+        step = step_lines(app_state, width, 10**6, palette)[1]
+        app_state.inspecting = inspecting
+        return cell + [[]] * bool(cell) + step if inspecting else [*step, [], *cell]
+
+    app_state.send(Session.set_running, False)
+    app_state.app.push_screen(TextDialog("In full", content, width=100))
+
+
+@command("z", GROUP)
+def zoom_in(app_state: AppState) -> None:
+    """Zoom in."""
+    app_state.pane("grid").post_message(ZoomRequested(inward=True))
+
+
+@command("Z", GROUP)
+def zoom_out(app_state: AppState) -> None:
+    """Zoom out."""
+    app_state.pane("grid").post_message(ZoomRequested(inward=False))
+
+
+@command("I", GROUP)
+def next_inventory(app_state: AppState) -> None:
+    """Values with other items."""
+    world = app_state.grid
+    if not world.items:
+        raise RltuiError("this world has no items")
+    app_state.inventory = (app_state.inventory_shown(world) + 1) % (1 << len(world.items))
+    if app_state.cursor:
+        app_state.point_at(app_state.cursor)
+    app_state.say("Esc goes back to what the agent carries.")
+
+
+@command("escape", GROUP)
+def deselect(app_state: AppState) -> None:
+    """Deselect; leave a mode."""
+    app_state.mode, app_state.cursor, app_state.inventory, app_state.stage = "watch", None, None, None
+    app_state.select(None)
+    app_state.focus("grid")

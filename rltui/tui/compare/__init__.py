@@ -1,1 +1,0 @@
-"""The screen that compares algorithms and settings over many seeds."""

@@ -1,0 +1,74 @@
+"""The table of key commands. Bindings, the footer, the help and the command palette all come from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from textual.binding import Binding, BindingType
+
+from rltui.tui.state import AppState
+
+Action = Callable[[AppState], None]
+ANY_MODE = ("watch", "edit", "drive")
+NOT_EDITING = ("watch", "drive")
+COMPARING = ("compare",)
+GROUPS = ("Run", "Look", "Algorithm", "Learn", "File", "Edit", "Compare", "General")
+
+
+@dataclass(frozen=True)
+class Command:
+    keys: tuple[str, ...]  # Characters, or Textual's names for keys without one.
+    group: str
+    title: str
+    action: Action | None  # None for keys that a pane or the app itself binds.
+    modes: tuple[str, ...]
+    hint: str = ""  # Its word in the footer.
+
+
+COMMANDS = [
+    Command(("←↑↓→",), "Look", "Select a cell, or click one", None, ("watch",)),
+    Command(("←↑↓→",), "Run", "When driving, move the agent", None, ("drive",), "move the agent"),
+    Command((".#SGHC",), "Edit", "Paint that tile; 1-9 too", None, ("edit",), "paint"),
+    Command(("←↑↓→",), "Edit", "Move; hjkl too", None, ("edit",), "move"),
+    Command(("↑↓",), "Compare", "Select a variant", None, COMPARING),
+    Command(("tab",), "General", "Next pane", None, ANY_MODE),
+    Command(("ctrl+l",), "General", "Repaint the screen", None, (*ANY_MODE, *COMPARING)),
+    Command(("ctrl+z",), "General", "Suspend", None, (*ANY_MODE, *COMPARING)),
+]
+# The keys of each mode's footer, in order. The last two always show.
+FOOTERS = {
+    "watch": "space s b e v i l a p o c m f + - r ? q",
+    "edit": "←↑↓→ .#SGHC u w t R n U d i ?",
+    "drive": "←↑↓→ s b v m ?",
+    "compare": "v a p s n enter g b d E y ? q",
+}
+
+
+def command(
+    keys: str, group: str, modes: tuple[str, ...] = ANY_MODE, hint: str = ""
+) -> Callable[[Action], Action]:
+    """Add a function to the table. Its docstring is what users read."""
+
+    def register(action: Action) -> Action:
+        COMMANDS.append(
+            Command(tuple(keys.split()), group, (action.__doc__ or "").rstrip("."), action, modes, hint)
+        )
+        return action
+
+    return register
+
+
+def command_for(key: str, mode: str) -> Command | None:
+    return next((entry for entry in COMMANDS if key in entry.keys and mode in entry.modes), None)
+
+
+def footer_hints(mode: str) -> list[tuple[str, str]]:
+    return [(key, entry.hint) for key in FOOTERS[mode].split() if (entry := command_for(key, mode))]
+
+
+def bindings(modes: tuple[str, ...]) -> list[BindingType]:
+    """For a screen with `action_command`, which takes a position in the table."""
+    return [
+        Binding(",".join(entry.keys), f"command({index})", entry.title, show=False)
+        for index, entry in enumerate(COMMANDS)
+        if entry.action and entry.keys and set(entry.modes) & set(modes)
+    ]

@@ -1,0 +1,81 @@
+"""The views of the grid: what each takes from a snapshot."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rltui.algorithms.parts.records import NO_ACTION
+from rltui.evaluation.evaluator import Errors
+from rltui.formatting import tick
+from rltui.render.scene import Scene
+from rltui.session.snapshot import Snapshot
+from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
+
+PATH_STEPS = 12
+
+
+def view_titles(snapshot: Snapshot) -> dict[str, str]:
+    """The views that this run has, in order."""
+    estimate, label = (
+        snapshot.estimate,
+        snapshot.reference.label if snapshot.reference else "the exact values",
+    )
+    if not isinstance(snapshot.world, GridWorld):
+        return {"values": "States and actions"}
+    by_action = "Action probabilities" if estimate.probabilities is not None else "All Q-values"
+    titles = {
+        "values": "Values and policy",
+        "q": by_action if estimate.q is not None or estimate.probabilities is not None else "",
+        "visits": "" if snapshot.algorithm.plans else "Visits",
+        "error": f"Error against {label}",
+        "exact": f"Exact solution: {label}",
+        "table": "Q-table" if estimate.q is not None else "Table of values",
+    }
+    return {view: title for view, title in titles.items() if title}
+
+
+def bias_text(score: Errors) -> str:
+    return f"{'over' if score.bias > 0 else 'under'}estimates by {tick(abs(score.bias))}"
+
+
+def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
+    snapshot, estimate, reference = (
+        app_state.snapshot,
+        app_state.snapshot.estimate,
+        app_state.snapshot.reference,
+    )
+    bare = Scene(world, app_state.map_step, app_state.inventory_shown(world), cursor=app_state.cursor)
+    if world.stage(app_state.map_step) != world.stage(snapshot.steps):
+        return bare
+    scene = replace(bare, agent=app_state.agent_position, alike=snapshot.alike)
+    if view == "exact":
+        solution = reference and reference.solution
+        return (
+            replace(scene, heat=reference.values, policy=solution.best, q=solution.q)
+            if reference and solution
+            else scene
+        )
+    if len(recent := snapshot.recent[-PATH_STEPS:]):
+        ends = np.flatnonzero(recent["terminated"][:-1] | recent["truncated"][:-1])
+        walked = recent[ends[-1] + 1 if len(ends) else 0 :]
+        acted = recent[-1]["action"] != NO_ACTION
+        scene = replace(
+            scene,
+            path=frozenset(walked["env_state"].tolist() if acted else ()),
+            updated=app_state.updated_state,
+            action=int(recent[-1]["action"]),
+            source=int(recent[-1]["next_env_state"]) if acted else -1,
+            overlay=snapshot.overlay.strengths if snapshot.overlay else {},
+        )
+    if view == "visits":
+        return replace(scene, heat=snapshot.visits.astype(float), counts=True)
+    if view == "error":
+        if reference is None or snapshot.score is None:
+            return scene
+        error = np.where(reference.counted, estimate.values - reference.values, np.nan)
+        return replace(scene, heat=error, signed=True, policy=estimate.policy, wrong=snapshot.score.wrong)
+    shares = estimate.probabilities is not None
+    q = estimate.probabilities if shares else estimate.q
+    scene = replace(scene, heat=estimate.values, exact=reference.values if reference else None)
+    return replace(scene, policy=estimate.policy, q=q, shares=shares, by_action=view == "q")

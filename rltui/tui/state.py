@@ -1,0 +1,247 @@
+"""The app's state: what the panes read and the commands change."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
+
+from textual.app import App
+from textual.message import Message
+from textual.widget import Widget
+
+from rltui.errors import RltuiError
+from rltui.files import expanded
+from rltui.render.scene import Cell
+from rltui.run.run import Run
+from rltui.session.session import Session
+from rltui.session.worker import Notice, SessionWorker
+from rltui.tui.dialogs import Ask, Choose, MenuItem
+from rltui.tui.document import Document
+from rltui.tui.recovery import Recovery
+from rltui.tui.terminal.pacing import Pacer
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.world import World
+
+if TYPE_CHECKING:
+    from rltui.lessons import Lesson
+    from rltui.tui.comparison import ComparisonState
+
+Mode = Literal["watch", "edit", "drive"]
+
+
+class SnapshotReady(Message):
+    """The session's worker has a snapshot or a notice to collect."""
+
+
+class StateChanged(Message):
+    """The screen should draw its panes again."""
+
+    bubble = False
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, StateChanged)
+
+
+class ComparisonOpened(Message):
+    """The compare screen should show."""
+
+
+@dataclass
+class ZoomRequested(Message):
+    inward: bool
+
+
+class LessonPlace(NamedTuple):
+    name: str
+    lesson: "Lesson"
+    page: int
+
+
+class AppState:
+    """The latest snapshot, the layout being edited, and what the user has chosen to look at."""
+
+    comparison: "ComparisonState"  # Set when the first one starts.
+
+    def __init__(self, app: App[Any], document: Document, run: Run, recovery: Recovery) -> None:
+        self.app, self.document, self.recovery = app, document, recovery
+        self.worker = SessionWorker(run, document, lambda: app.post_message(SnapshotReady()))
+        self.send = self.worker.send
+        self.snapshot = self.worker.snapshot
+        self.pacer = Pacer(self.worker, self.changed)
+        self.notice: Notice | None = None
+        self.mode: Mode = "watch"
+        self.view = "values"
+        self.first_chart = 0
+        self.cursor: Cell | None = None
+        self.selected: int | None = None  # The state under the cursor.
+        self.inspecting = False  # On a small screen, that state takes the place of the latest step.
+        self.has_tables = False  # Whether the screen has room for them.
+        self.inventory: int | None = None  # None: the agent's.
+        self.stage: int | None = None  # The step whose map the editor shows. None: the present one.
+        self.brush = "#"
+        self.lesson: LessonPlace | None = None
+        self._latest = document.world
+
+    @property
+    def grid(self) -> GridWorld:
+        if not isinstance(self.document.world, GridWorld):
+            raise RltuiError("this world is a table, not a grid; edit its file, or press n for a new grid")
+        return self.document.world
+
+    @property
+    def map_step(self) -> int:
+        return self.snapshot.steps if self.stage is None else self.stage
+
+    @property
+    def agent_position(self) -> int:
+        """The state in which the last step ended; by hand, that in which the next begins. -1 for none."""
+        snapshot = self.snapshot
+        if snapshot.agent_state is None:
+            return -1
+        if len(snapshot.recent) and (step := snapshot.recent[-1]).terminated and self.mode != "drive":
+            ends = (int(step.next_env_state), int(step.env_state))
+            return next(filter(snapshot.world.coordinates, ends), snapshot.agent_state)
+        return snapshot.agent_state
+
+    @property
+    def updated_state(self) -> int:
+        return int(self.snapshot.recent[-1].env_state) if len(self.snapshot.recent) else -1
+
+    def inventory_shown(self, world: GridWorld) -> int:
+        state = max(self.updated_state if self.snapshot.agent_state is None else self.agent_position, 0)
+        inventory = state // world.cells.size if self.inventory is None else self.inventory
+        return inventory % (1 << len(world.items))
+
+    def changed(self) -> None:
+        """From any thread."""
+        for screen in self.app.screen_stack:
+            screen.post_message(StateChanged())
+
+    def collect(self) -> None:
+        """Take the worker's latest snapshot."""
+        self.snapshot, notices = self.worker.collect()
+        self.notice = notices[-1] if notices else self.notice
+        if self.snapshot.commands_done == self.worker.commands_sent:
+            self._reconcile()
+        self.pacer.received(self.snapshot)
+        self.changed()
+
+    def perform(self, action: Callable[["AppState"], object]) -> None:
+        """Do a command. If it refuses, say why."""
+        try:
+            action(self)
+        except RltuiError as error:
+            self.notice = Notice(str(error), is_error=True)
+        self.changed()
+
+    def say(self, text: str) -> None:
+        self.notice = Notice(text) if text else None
+        self.changed()
+
+    def refuse(self, text: str) -> None:
+        self.notice = Notice(text, is_error=True)
+        self.changed()
+
+    def pane(self, id: str) -> Widget:
+        """Of the main screen."""
+        return self.app.screen_stack[0].query_one(f"#{id}")
+
+    def focus(self, id: str) -> None:
+        self.app.screen_stack[0].set_focus(self.pane(id))
+
+    def ask(self, title: str, about: str, text: str, submit: Callable[[str], object]) -> None:
+        self.app.push_screen(Ask(title, about, text, submit))
+
+    def ask_path(
+        self, title: str, about: str, usual: str, suffix: str, write: Callable[[Path], object]
+    ) -> None:
+        """A name without a suffix gets `suffix`."""
+
+        def submit(text: str) -> None:
+            path = expanded(text)
+            if path.name in ("", "..") or text.endswith("/"):
+                raise RltuiError("type the name of a file")
+            self.unless_taken(path if path.suffix else path.with_name(path.name + suffix), write)
+
+        self.ask(title, about, usual, submit)
+
+    def unless_taken(self, path: Path, write: Callable[[Path], object]) -> None:
+        """The app asks before it replaces any file, which stands for `--force`."""
+        if os.path.lexists(path):
+            self.choose(
+                "Replace it?", f"{path} already exists.", [MenuItem("r", "replace it", lambda: write(path))]
+            )
+        else:
+            write(path)
+
+    def choose(self, title: str, about: str, options: Sequence[MenuItem]) -> None:
+        self.app.push_screen(Choose(title, about, options, self.refuse))
+
+    def select(self, state: int | None) -> None:
+        self.inspecting = state is not None
+        if state != self.selected:
+            self.selected = state
+            self.send(Session.select, state)
+
+    def point_at(self, cell: Cell) -> None:
+        """Put the cursor on the nearest cell of the map."""
+        world = self.snapshot.world
+        if isinstance(world, GridWorld):
+            row, column = (max(0, min(at, size - 1)) for at, size in zip(cell, world.shape, strict=True))
+            self.cursor = row, column
+            self.select(world.state_at(row, column, self.inventory_shown(world)))
+
+    def edit(self, world: World, merge: bool = False) -> None:
+        if world != self.document.world:
+            self.document.edit(world, merge=merge)
+            self.apply_document()
+
+    def apply_document(self) -> None:
+        document, wanted = self.document, self.document.world
+        self._latest = wanted
+
+        def apply(session: Session) -> None:
+            # On a large world the worker falls behind a drag; only the last of the edits need be built.
+            if wanted is self._latest and document is self.document:
+                session.edit(wanted)
+
+        self.send(apply)
+
+    def _reconcile(self) -> None:
+        """Once the worker has done all it was sent, its world is the one on screen."""
+        if self.snapshot.document is not self.document:  # An earlier run has come back.
+            self._switch_to(cast(Document, self.snapshot.document))
+        world = self.snapshot.world
+        if world is not self.document.world and self.document.follow(world):
+            self.notice = self.notice or Notice(
+                "This is before your edit. Step forward, or press u, to have it back."
+            )
+        if self.cursor:  # The map may have another size now, or the agent other items.
+            inspecting = self.inspecting
+            self.point_at(self.cursor)
+            self.inspecting = inspecting
+        if self.mode == "drive" and self.snapshot.agent_state is None:
+            self.mode = "watch"
+
+    def show(self, document: Document, run: Run | None = None) -> None:
+        """Another layout, with a run on it if there is one already."""
+        begun = self.snapshot.steps > 0
+        self._switch_to(document)
+        self.send(Session.open, document.world, run, document)
+        self.announce_document()
+        if begun and not self.notice:
+            self.say("u goes back to the earlier run.")
+
+    def _switch_to(self, document: Document) -> None:
+        self.document = document
+        self.cursor = self.inventory = self.stage = None
+        self.select(None)
+        if self.mode == "drive" or not isinstance(document.world, GridWorld):
+            self.mode = "watch"
+
+    def announce_document(self) -> None:
+        """How the file was read, unless it is rltui's own kind."""
+        opened = self.document.opened
+        reading = "" if opened.is_toml or not opened.reading else f"Read as: {opened.reading}"
+        self.say("; ".join(filter(None, (reading, *opened.notes))))

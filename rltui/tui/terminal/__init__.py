@@ -1,0 +1,1 @@
+"""What is sent to the terminal, and how often."""

@@ -1,0 +1,79 @@
+"""When the screen asks for the next snapshot, and how fast or stuck the worker looks."""
+
+import asyncio
+import math
+import os
+import time
+from collections.abc import Callable
+
+from rltui.session.snapshot import Snapshot
+from rltui.session.worker import SessionWorker
+from rltui.tui.terminal.driver import TICK_SECONDS, DiffDriver
+
+FRAME_SECONDS = 1 / 24
+SHARED_CORE_SHARE = 0.1  # Of the only core, for drawing, while the run wants all of it.
+
+
+class Pacer:
+    """Asks the worker for snapshots no faster than the terminal takes them."""
+
+    def __init__(self, worker: SessionWorker, repaint: Callable[[], object]) -> None:
+        self.driver: DiffDriver | None = None
+        self.rate = 0.0  # Measured steps a second.
+        self._worker, self._repaint, self._snapshot = worker, repaint, worker.snapshot
+        self._frame_due = self._repaint_due = False
+        self._frame_began = self._frame_cpu = self._waiting_since = 0.0
+        self._measured = 0.0, 0  # When the speed was last measured, and the steps then.
+
+    def received(self, snapshot: Snapshot) -> None:
+        if self.driver and snapshot.running:
+            self.driver.steady()
+        elif self.driver and self._snapshot.running:
+            self.driver.hurry()
+        if snapshot is not self._snapshot:
+            self._snapshot, self._waiting_since = snapshot, 0.0
+            self._measure_speed()
+        if not self._frame_due:
+            self._frame_due = True
+            _after(max(self._frame_began + self._interval() - time.monotonic(), 0.005), self._ask_for_frame)
+
+    def seconds_unanswered(self) -> int:
+        """Some work, such as building a network, cannot say how far it is. It still must not look dead."""
+        if self._snapshot.commands_done == self._worker.commands_sent:
+            return 0
+        self._waiting_since = self._waiting_since or time.monotonic()
+        if not self._repaint_due:
+            self._repaint_due = True
+            _after(1, self._count_on)
+        return int(time.monotonic() - self._waiting_since)
+
+    def _count_on(self) -> None:
+        self._repaint_due = False
+        self._repaint()
+
+    def _interval(self) -> float:
+        interval = TICK_SECONDS if self.driver and self.driver.budget < math.inf else FRAME_SECONDS
+        cpu, self._frame_cpu = time.thread_time() - self._frame_cpu, time.thread_time()
+        one_core = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
+        crowded = one_core and self._snapshot.speed == math.inf
+        return max(interval, min(cpu / SHARED_CORE_SHARE, 0.25)) if crowded else interval
+
+    def _ask_for_frame(self) -> None:
+        """Not before the last has been sent, or the panes would show different steps."""
+        if self.driver and self.driver.behind:
+            _after(0.02, self._ask_for_frame)
+        else:
+            self._frame_due, self._frame_began = False, time.monotonic()
+            self._worker.want_frame()
+
+    def _measure_speed(self) -> None:
+        snapshot, now = self._snapshot, time.monotonic()
+        then, steps = self._measured
+        if not snapshot.running or snapshot.steps < steps or not then:
+            self.rate, self._measured = 0.0, (now * snapshot.running, snapshot.steps)
+        elif now - then >= 1:
+            self.rate, self._measured = (snapshot.steps - steps) / (now - then), (now, snapshot.steps)
+
+
+def _after(seconds: float, then: Callable[[], None]) -> None:
+    asyncio.get_running_loop().call_later(seconds, then)

@@ -1,0 +1,52 @@
+"""The environment: what an agent acts in."""
+
+from rltui.arrays import Ints, Rng
+from rltui.jit import compiled
+from rltui.worlds.mdp import Mdp
+
+
+class Env:
+    """An environment whose states are integers. It runs interpreted unless it is `compiled`.
+
+    Whatever it changes must live in the run's state, and all its randomness must come from `rng`.
+    """
+
+    n_actions: Ints  # int32: state `s` offers actions `0 .. n_actions[s] - 1`.
+
+    def max_actions(self) -> int:
+        return int(self.n_actions.max())
+
+    def reset(self, rng: Rng) -> int:
+        """The first state of an episode."""
+        raise NotImplementedError
+
+    def step(self, state: int, action: int, rng: Rng) -> tuple[int, float, bool, int]:
+        """The next state, the reward, whether it is terminal, and the move slipped to or else -1."""
+        raise NotImplementedError
+
+    def can_be_in(self, state: int, at_start: bool) -> bool:
+        """Whether an episode can go on from `state`, after an edit or when a run is loaded."""
+        return 0 <= state < len(self.n_actions)
+
+
+@compiled
+class MdpEnv(Env):
+    """The environment that samples a finite MDP."""
+
+    n_actions: Ints
+    mdp: Mdp
+
+    def max_actions(self) -> int:
+        return self.mdp.width
+
+    def reset(self, rng: Rng) -> int:
+        return self.mdp.draw_start(rng)
+
+    def step(self, state: int, action: int, rng: Rng) -> tuple[int, float, bool, int]:
+        mdp = self.mdp
+        outcome = mdp.draw_outcome(state, action, rng)
+        next_state = mdp.successor[outcome]
+        return next_state, mdp.draw_reward(outcome, rng), mdp.terminal[next_state], mdp.slip[outcome]
+
+    def can_be_in(self, state: int, at_start: bool) -> bool:
+        return state in self.mdp.starts if at_start else not self.mdp.terminal[state]

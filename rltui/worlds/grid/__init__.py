@@ -1,0 +1,1 @@
+"""Worlds drawn as a map of tiles."""

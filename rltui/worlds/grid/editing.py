@@ -1,0 +1,106 @@
+"""Edits to a grid. Each returns a new world, or raises `RltuiError` if that would be unusable."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rltui.errors import RltuiError
+from rltui.worlds.checks import check_states
+from rltui.worlds.grid.board import Cells, Tile, is_symbol, read_tile
+from rltui.worlds.grid.world import AT_STEP, Change, GridWorld
+from rltui.worlds.toml_text import load_toml, toml_entries
+
+
+def floor(rows: int, columns: int) -> Cells:
+    if min(rows, columns) < 1:
+        raise RltuiError(f"a map needs at least 1 row and 1 column, not {rows}x{columns}")
+    check_states(rows * columns)
+    return np.full((rows, columns), ".")
+
+
+def blank(rows: int, columns: int) -> GridWorld:
+    """Open floor, from a start at the top left to a goal at the bottom right."""
+    cells = floor(rows, columns)
+    cells[-1, -1], cells[0, 0] = "G", "S"
+    return GridWorld(cells=cells)
+
+
+def paint(world: GridWorld, cells: Iterable[tuple[int, int]], symbol: str, step: int = 0) -> GridWorld:
+    """Paint on the map that is in force after `step` steps."""
+    if symbol not in world.tiles:
+        raise RltuiError(f"{symbol!r:.20} is not a tile of this world; define it first")
+    maps = world.maps
+    painted = maps[world.stage(step)] = world.cells_at(step).copy()
+    painted.flat[[world.state_at(row, column) for row, column in cells]] = symbol
+    return world if np.array_equal(painted, world.cells_at(step)) else _with_maps(world, maps)
+
+
+def place(world: GridWorld, cell: tuple[int, int], symbol: str) -> GridWorld:
+    """Make `cell` the only one with `symbol`, on every map."""
+    world.state_at(*cell)
+    if world.tiles[world.cells[cell]].wall:
+        raise RltuiError(f"({cell[0]},{cell[1]}) is a wall; choose an open cell, as ROW,COLUMN from 0")
+    maps = [np.where(cells == symbol, ".", cells) for cells in world.maps]
+    for cells in maps:
+        cells[cell] = symbol
+    return _with_maps(world, maps)
+
+
+def set_tile(world: GridWorld, symbol: str, tile: Tile | str) -> GridWorld:
+    """Define or redefine a symbol. A new symbol that it jumps to becomes plain floor."""
+    tile = parse_tile(tile) if isinstance(tile, str) else tile
+    landing = {tile.jump: Tile()} if tile.jump and is_symbol(tile.jump) else {}
+    return replace(world, tiles={**landing, **world.tiles, symbol: tile})
+
+
+def parse_tile(text: str) -> Tile:
+    """From typed text such as `reward = 5, terminal = true`."""
+    body = text.strip().removeprefix("{").removesuffix("}").strip(" ,")
+    try:
+        entries = load_toml(f"tile = {{ {body} }}")["tile"]
+    except RltuiError:
+        example = 'reward = 5, terminal = true, or jump = "start"'
+        raise RltuiError(f"a tile is written like {example}; not {text!r:.60}") from None
+    return read_tile(entries)
+
+
+def tile_text(tile: Tile) -> str:
+    """Text that `parse_tile` reads back as `tile`."""
+    return ", ".join(toml_entries(tile.entries()))
+
+
+def resize(world: GridWorld, rows: int, columns: int) -> GridWorld:
+    """Crop, or add floor, at the bottom and on the right."""
+    kept = np.s_[: min(rows, world.shape[0]), : min(columns, world.shape[1])]
+    maps = [floor(rows, columns) for _ in world.maps]
+    for new, old in zip(maps, world.maps, strict=True):
+        new[kept] = old[kept]
+    return _with_maps(world, maps, wind=(world.wind + (0,) * columns)[:columns])
+
+
+def set_wind(world: GridWorld, wind: Sequence[int] | str) -> GridWorld:
+    """One strength for each column, as numbers or typed; none at all for no wind."""
+    if isinstance(wind, str):
+        try:
+            wind = [int(part) for part in wind.strip("[] ").replace(",", " ").split()]
+        except ValueError:
+            raise RltuiError(f"wind is a whole number for each column, not {wind!r:.60}") from None
+    return replace(world, wind=tuple(map(int, wind)))
+
+
+def add_change(world: GridWorld, at_step: int | str) -> GridWorld:
+    """The new map begins as a copy of the one in force at that step."""
+    step = AT_STEP.parse(at_step)
+    return replace(world, changes=(*world.changes, Change(step, world.cells_at(step))))
+
+
+def remove_change(world: GridWorld, at_step: int) -> GridWorld:
+    if at_step not in world.change_steps:
+        raise RltuiError(f"the map does not change at step {at_step}")
+    return replace(world, changes=tuple(change for change in world.changes if change.at_step != at_step))
+
+
+def _with_maps(world: GridWorld, maps: list[Cells], wind: tuple[int, ...] = ()) -> GridWorld:
+    changes = tuple(map(Change, world.change_steps, maps[1:]))
+    return replace(world, cells=maps[0], changes=changes, wind=wind or world.wind)

@@ -1,0 +1,209 @@
+"""A world drawn as a map of tiles."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rltui.arrays import Bools
+from rltui.errors import RltuiError
+from rltui.settings.rules import RULES
+from rltui.settings.setting import Setting
+from rltui.worlds.checks import LayoutError, check_states, under
+from rltui.worlds.grid.board import DEFAULT_TILES, Board, Cells, Tile, is_symbol, rows_text
+from rltui.worlds.grid.dynamics import MOVE_SETS, Dynamics
+from rltui.worlds.mdp import Mdp
+from rltui.worlds.toml_text import toml_entries
+from rltui.worlds.world import MOVE_NAMES, RuledWorld, World
+
+AT_STEP = Setting("at_step", 1, "", low=1)
+
+
+class Change(NamedTuple):
+    at_step: int
+    cells: Cells
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class GridWorld(RuledWorld):
+    """A grid. A state is `(inventory * rows + row) * columns + column`; the last one is "ended"."""
+
+    rule_names = tuple(RULES)
+
+    cells: Cells
+    tiles: Mapping[str, Tile] = field(default_factory=dict)  # The default tiles are added.
+    wind: tuple[int, ...] = ()  # Filled with zeros if empty.
+    changes: tuple[Change, ...] = ()
+    step_reward: float = -1.0
+    bump_reward: float | None = None  # None: the same as `step_reward`.
+    slip: float = 0.0
+    slip_to: str = "sides"
+    moves: str = "four"
+    gusts: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("tiles", DEFAULT_TILES | dict(self.tiles))
+        self._set("wind", tuple(self.wind) or (0,) * self.shape[1])
+        check_states(self.size)
+        self._check_tiles()
+        if len(self.wind) != self.shape[1] or any(type(w) is not int or abs(w) > 10**6 for w in self.wind):
+            raise LayoutError(f"wind needs a whole number for each of {self.shape[1]} columns", key=("wind",))
+        self._check_map(self.cells)
+        steps = Counter(change.at_step for change in self.changes)
+        for index, change in enumerate(self.changes):
+            with under("change", index):
+                if steps[change.at_step] > 1:
+                    raise LayoutError(f"two changes are at step {change.at_step}; keep one")
+                self._check_map(change.cells)
+        self._set("changes", tuple(sorted(self.changes, key=lambda change: change.at_step)))
+
+    def _check_tiles(self) -> None:
+        for symbol, tile in self.tiles.items():
+            with under("tiles", symbol):
+                if not is_symbol(symbol):
+                    raise LayoutError(f"{symbol!r:.20} cannot be a symbol; use one letter, digit or sign")
+                if tile.needs and tile.needs not in self.items:
+                    raise LayoutError(f"{symbol!r} needs {tile.needs!r}, but no tile has that as its item")
+                if tile.jump in (None, "start"):
+                    continue
+                if tile.jump not in self.tiles:
+                    raise LayoutError(f'{symbol!r} jumps to {tile.jump!r}; use "start" or a defined symbol')
+                if not self.tiles[tile.jump].holds_agent:
+                    raise LayoutError(f"{symbol!r} jumps to {tile.jump!r}, where the agent cannot stand")
+
+    def _check_map(self, cells: Cells) -> None:
+        if cells.shape != self.shape:
+            size, wanted = ("{}x{}".format(*shape) for shape in (cells.shape, self.shape))
+            raise LayoutError(f"the new map is {size}; it must be {wanted}, like the first", key=("map",))
+        cells.flags.writeable = False
+        Dynamics(self, Board(cells, self.tiles, self.items)).check_size()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.cells.shape[0], self.cells.shape[1]
+
+    @cached_property
+    def items(self) -> tuple[str, ...]:
+        """Item `i` is bit `i` of an inventory."""
+        return tuple(sorted({tile.item for tile in self.tiles.values() if tile.item}))
+
+    @property
+    def size(self) -> int:
+        """Without "ended", whose number this is."""
+        return self.cells.size << len(self.items)
+
+    @cached_property
+    def change_steps(self) -> tuple[int, ...]:
+        return tuple(change.at_step for change in self.changes)
+
+    def stage(self, step: int) -> int:
+        """How many changes have happened once `step` steps are taken."""
+        return bisect_right(self.change_steps, step)
+
+    @property
+    def maps(self) -> list[Cells]:
+        """The first map, then that of each change."""
+        return [self.cells, *(change.cells for change in self.changes)]
+
+    def cells_at(self, step: int = 0) -> Cells:
+        stage = self.stage(step)
+        return self.changes[stage - 1].cells if stage else self.cells
+
+    def board(self, step: int = 0) -> Board:
+        return Board(self.cells_at(step), self.tiles, self.items)
+
+    def model(self, step: int = 0) -> Mdp:
+        return self._built.get(self.stage(step), lambda: Dynamics(self, self.board(step)).mdp())
+
+    def goals(self, step: int = 0) -> Bools:
+        """The exits that pay best."""
+        board = self.board(step)
+        exits = [tile for tile in board.tiles.values() if tile.terminal]
+        pay = {tile: self.step_reward if tile.reward is None else tile.reward for tile in exits}
+        cells = board.where(lambda tile: tile in pay and pay[tile] == max(pay.values()))
+        return np.append(np.tile(cells.ravel(), 1 << len(self.items)), False)
+
+    def fixed_at(self, step: int) -> World:
+        return replace(self, cells=self.cells_at(step), changes=()) if self.changes else self
+
+    def coordinates(self, state: int) -> tuple[int, int] | None:
+        place = self.locate(state)
+        return place[:2] if place else None
+
+    def valued(self, step: int = 0, inventory: int = 0) -> Bools:
+        """False at walls, shut doors and tiles that jump on entering."""
+        carried = (None, *self.carried(inventory))
+        return self.board(step).where(
+            lambda tile: not (tile.wall or tile.needs not in carried or (tile.jump and tile.on == "enter"))
+        )
+
+    def carried(self, inventory: int) -> tuple[str, ...]:
+        return tuple(item for bit, item in enumerate(self.items) if inventory >> bit & 1)
+
+    def state_at(self, row: int, column: int, inventory: int = 0) -> int:
+        rows, columns = self.shape
+        if not (0 <= row < rows and 0 <= column < columns):
+            raise RltuiError(f"({row},{column}) is off the map, which ends at ({rows - 1},{columns - 1})")
+        return (inventory * rows + row) * columns + column
+
+    def locate(self, state: int) -> tuple[int, int, int] | None:
+        """Row, column and inventory; None for "ended"."""
+        inventory, cell = divmod(int(state), self.cells.size)
+        return (*divmod(cell, self.shape[1]), inventory) if state < self.size else None
+
+    def state_name(self, state: int) -> str:
+        place = self.locate(state)
+        return "+".join((f"({place[0]},{place[1]})", *self.carried(place[2]))) if place else "ended"
+
+    def find_state(self, name: str) -> int:
+        if name.strip() == "ended":
+            return self.size
+        cell, *carried = (part.strip() for part in name.split("+"))
+        for item in set(carried) - set(self.items):
+            raise RltuiError(f"{self.name} has no item {item!r:.40}")
+        return self.state_at(*read_cell(cell), sum(1 << self.items.index(item) for item in set(carried)))
+
+    def action_names(self, state: int = 0) -> tuple[str, ...]:
+        return tuple(MOVE_NAMES[move] for move in MOVE_SETS[self.moves])
+
+    def same_states(self, other: World) -> bool:
+        return isinstance(other, GridWorld) and (
+            (self.shape, self.items, self.moves) == (other.shape, other.items, other.moves)
+        )
+
+    def rules(self) -> dict[str, Any]:
+        return super().rules() | ({"bump_reward": self.step_reward} if self.bump_reward is None else {})
+
+    def _content(self) -> object:
+        return self.shape, self.tiles, self.wind, self.change_steps, [cells.tobytes() for cells in self.maps]
+
+    def entries(self) -> dict[str, Any]:
+        """The layout as TOML data."""
+        tiles = {s: tile.entries() for s, tile in self.tiles.items() if tile != DEFAULT_TILES.get(s)}
+        changes = [{"at_step": change.at_step, "map": rows_text(change.cells)} for change in self.changes]
+        wind = list(self.wind) if any(self.wind) else []
+        rest = {"wind": wind, "map": rows_text(self.cells), "tiles": tiles, "change": changes}
+        return self.heading() | {key: value for key, value in rest.items() if value}
+
+    def to_toml(self) -> str:
+        entries = self.entries()
+        tables = [("[tiles]", entries.pop("tiles"))] if "tiles" in entries else []
+        tables += [("[[change]]", change) for change in entries.pop("change", [])]
+        lines = toml_entries(entries)
+        for header, table in tables:
+            lines += ["", header, *toml_entries(table)]
+        return "\n".join(lines) + "\n"
+
+
+def read_cell(given: str | Sequence[int]) -> tuple[int, int]:
+    text = given if isinstance(given, str) else ",".join(map(str, given))
+    match = re.fullmatch(r"(-?\d{1,9})\s*[, ]\s*(-?\d{1,9})", text.strip("()[] "))
+    if match is None:
+        raise RltuiError(f"a cell is written ROW,COLUMN, such as 2,4, not {given!r:.40}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,1 @@
+"""Reading and writing worlds, in rltui's formats and other people's."""

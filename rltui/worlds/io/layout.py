@@ -1,0 +1,105 @@
+"""Reading a TOML layout."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from rltui.settings.setting import Setting
+from rltui.worlds.checks import LayoutError, as_name, check_keys, under
+from rltui.worlds.grid.board import read_tile
+from rltui.worlds.grid.world import AT_STEP, Change, GridWorld
+from rltui.worlds.io.csv_table import read_transition
+from rltui.worlds.io.maps import USUAL, Drawn, MapReader
+from rltui.worlds.table import TableWorld, table_world
+from rltui.worlds.toml_text import find_entry, line_at, load_toml
+
+_WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
+_GRID_KEYS = ("name", "about", *GridWorld.rule_names, "wind", "map", "tiles", "change")
+_TABLE_KEYS = ("name", "about", *TableWorld.rule_names, "start", "transitions")
+
+
+def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[GridWorld | TableWorld, str]:
+    """The world, and what was read."""
+    entries = {"name": name} | load_toml(text)
+    try:
+        for label in ("name", "about"):
+            _expect(entries, label, str, "text in quotes")
+        if "transitions" in entries and "map" not in entries:
+            return _table(entries), "transition table"
+        return _grid(entries, text, roles)
+    except LayoutError as error:
+        if not error.line and (offset := find_entry(text, error.key)):
+            error.line = line_at(text, offset)
+        raise
+
+
+def _expect(entries: Mapping[str, Any], key: str, kind: type, wanted: str) -> Any:
+    value = entries.get(key, kind())
+    if not isinstance(value, kind):
+        raise LayoutError(f"{key} must be {wanted}, not {value!r:.40}", key=(key,))
+    return value
+
+
+def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple[GridWorld, str]:
+    check_keys(entries, _GRID_KEYS, "key")
+    declared = {}
+    for symbol, definition in _expect(entries, "tiles", dict, "a table, under [tiles]").items():
+        with under("tiles", symbol):
+            if symbol in _GRID_KEYS:
+                raise LayoutError(f"{symbol} is under [tiles]; move it above that line")
+            declared[symbol] = read_tile(definition)
+    reader = MapReader(USUAL, declared, roles)
+
+    def draw(table: Mapping[str, Any], *key: str | int) -> Drawn:
+        if "map" not in table:
+            raise LayoutError("there is no map; add map = '''...''' with its rows, or transitions")
+        rows = _expect(table, "map", str, "rows of cells between ''' and '''")
+        try:
+            return reader.read(rows)
+        except LayoutError as error:
+            offset = find_entry(text, (*key, "map"))
+            # TOML drops a line break that follows the opening quotes.
+            dropped = re.compile(r"""[ \t]*('''|\"\"\")\n""").match(text, offset) is not None
+            error.line = line_at(text, offset) + (error.line and error.line - 1 + dropped)
+            raise
+
+    drawn, changes = draw(entries), []
+    for index, change in enumerate(_expect(entries, "change", list, "written [[change]]")):
+        with under("change", index):
+            if not isinstance(change, dict) or "at_step" not in change:
+                raise LayoutError("a [[change]] needs at_step and map")
+            check_keys(change, ("at_step", "map"), "key of a change")
+            changes.append(Change(AT_STEP.parse(change["at_step"]), draw(change, "change", index).cells))
+    reader.check_roles_used()
+    world = GridWorld(
+        cells=drawn.cells,
+        tiles={**reader.form.tiles, **reader.tiles},
+        wind=tuple(_expect(entries, "wind", list, "a list with a whole number for each column")),
+        changes=tuple(changes),
+        **{**reader.form.rules, **{key: entries[key] for key in _GRID_KEYS[:-4] if key in entries}},
+    )
+    return world, drawn.reading
+
+
+def _table(entries: dict[str, Any]) -> TableWorld:
+    check_keys(entries, _TABLE_KEYS, "key of a transition table")
+    transitions = []
+    for index, row in enumerate(_expect(entries, "transitions", list, "a list of rows")):
+        try:
+            if not isinstance(row, list) or len(row) not in (5, 6):
+                raise LayoutError(
+                    f"a row is [state, action, next_state, probability, reward], not {row!r:.60}"
+                )
+            transitions.append(read_transition(*row))
+        except LayoutError as error:
+            error.key = ("transitions", index)
+            raise
+    with under("start"):
+        start = entries.get("start", [])
+        if not isinstance(start, dict):
+            names = start if isinstance(start, list) else [start]
+            start = {as_name(name, "the start"): 1 for name in names}
+        weights = {as_name(name, "the start"): _WEIGHT.parse(weight) for name, weight in start.items()}
+    return table_world(
+        transitions, start=weights, **{key: entries[key] for key in _TABLE_KEYS[:-2] if key in entries}
+    )

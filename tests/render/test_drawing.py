@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.segment import Segment
+from rich.style import Style
+
+from rltui.formatting import short
+from rltui.render.cell import arrows
+from rltui.render.chart import Series, chart
+from rltui.render.grid import draw_grid, fitting_zoom, window_on
+from rltui.render.palette import Palette
+from rltui.render.scene import ZOOMS, Scene
+from rltui.worlds.generating import generate
+
+SUFFIXES = {"k": 1e3, "M": 1e6, "G": 1e9}
+
+
+def text(lines):
+    return ["".join(part.text for part in line) for line in lines]
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.floats(-1e12, 1e12), st.integers(4, 9))
+def test_a_shortened_number_fits_and_is_the_number_rounded(value, width):
+    shown = short(value, width)
+    assert len(shown) <= width
+    if shown != "…":
+        read = float(shown.rstrip("kMG")) * SUFFIXES.get(shown[-1], 1)
+        assert abs(read - value) <= max(0.5, 0.5 * abs(value))
+        assert read * value >= 0
+
+
+def test_all_ties_are_drawn_in_whatever_room_there_is():
+    assert [arrows((0, 1, 2, 3), 4), arrows((1, 3), 1), arrows((2, 3), 1), arrows((0,), 1)] == [
+        "←↑↓→",
+        "┌",
+        "↔",
+        "↑",
+    ]
+
+
+@settings(derandomize=True, max_examples=120, deadline=None)
+@given(
+    st.integers(1, 40),
+    st.integers(2, 70),
+    st.integers(30, 150),
+    st.integers(6, 40),
+    st.sampled_from([None, *ZOOMS[:7]]),
+    st.booleans(),
+    st.sampled_from(["four", "king+stay", "left-right"]),
+    st.sampled_from(["truecolor", "256", "standard", None]),
+)
+def test_a_grid_stays_in_its_window_and_a_click_finds_the_agent(
+    rows, columns, width, height, zoom, by_action, moves, system
+):
+    world = generate("scatter", rows, columns).with_rules({"moves": moves})
+    q = np.random.default_rng(0).normal(0, 50, (world.size + 1, world.mdp().width))
+    last = rows - 1, columns - 1
+    scene = Scene(
+        world,
+        heat=q.max(1),
+        policy=q == q.max(1)[:, None],
+        q=q,
+        by_action=by_action,
+        agent=world.state_at(*last),
+    )
+    zoom = zoom if zoom and not by_action else fitting_zoom(scene, width, height)
+    window = window_on(scene, zoom, width, height, (0, 0), last)
+    lines = draw_grid(scene, window, Palette(system=system))
+    assert len(lines) <= height and max(map(Segment.get_line_length, lines)) <= width
+    if not zoom.stride:
+        ((x, y),) = [(row.index("@"), y) for y, row in enumerate(text(lines)) if "@" in row]
+        assert window.cell_at(x, y) == last
+
+
+def test_a_chart_runs_from_its_lowest_to_its_highest_point():
+    palette = Palette()
+    top, *_, bottom, axis = text(chart([Series([0, 100], [-8, 4], palette.series[0])], 26, 5, palette))
+    assert top.startswith("    4┤ ") and top[-1] != " "
+    assert bottom.startswith("   -8┤") and bottom[6] != " " and bottom[-1] == " "
+    assert axis.split() == ["0", "100"]
+
+
+@pytest.mark.parametrize("dark", [True, False])
+def test_the_scale_grows_lighter_so_that_it_reads_without_telling_colours_apart(dark):
+    colours = (style.bgcolor.get_truecolor() for style in Palette(dark).scale())
+    lightness = [0.2126 * red + 0.7152 * green + 0.0722 * blue for red, green, blue in colours]
+    assert lightness == sorted(lightness)
+
+
+@pytest.mark.parametrize(("best", "top"), [(10, 4), (2, 2), (-3, 0)])
+def test_the_scale_leaves_room_for_the_exact_values(best, top):
+    world = generate("scatter", 4, 4)
+    heat = np.zeros(world.size + 1)
+    heat[world.mdp().starts] = -1
+    assert Scene(world, heat=heat, exact=np.full_like(heat, best)).extent == (-1, top)
+
+
+def test_returns_below_the_chart_are_not_drawn_along_its_floor():
+    returns = np.append(np.full(6, -1000.0), np.linspace(0, 1, 94))
+    *rows, _ = text(chart([Series(np.arange(100), returns, Style())], 56, 9, Palette()))
+    assert float(rows[-1][:5]) > -2
+    assert {row[6:9] for row in rows} == {"   "}
+
+
+def test_lengths_above_the_ceiling_are_not_drawn_along_it():
+    lengths = np.append(np.full(20, 900.0), np.linspace(30, 14, 80))
+    *rows, _ = text(chart([Series(np.arange(100), lengths, Style())], 56, 9, Palette(), ceiling=40))
+    assert float(rows[0][:5]) == 40
+    assert {row[6:15] for row in rows} == {" " * 9}
