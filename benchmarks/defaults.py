@@ -1,9 +1,10 @@
-"""Every control method with its defaults: how often it falls short, whether it says so, and if the advice helps.
+"""Every control method with its defaults: how often it falls short, whether it says so, and if advice helps.
 
 python benchmarks/defaults.py [--seeds N] [--world-seed N] [--verbose] [NAME ...]
 
-The generated worlds are new on each run unless --world-seed is given. The exit status is 1 if a run misses the
-best value by more than a tenth without a diagnosis, or if Q-learning misses on a bundled grid that does not change.
+The generated worlds are new on each run unless --world-seed is given. The exit status is 1 if a run misses
+the best value by more than a tenth without a diagnosis, or if Q-learning misses on a bundled grid that does
+not change.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from collections import Counter
 import rltui
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.worlds.grid.world import GridWorld
-from rltui.worlds.io.opening import bundled_names
+from rltui.worlds.opening import bundled_names
 
 
 def misses(result):

@@ -17,7 +17,7 @@ from rltui.algorithms.catalogue import CATALOGUE
 from rltui.evaluation.evaluator import Evaluator
 from rltui.run.run import Run
 from rltui.worlds.generating import generate
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 
 # The peers' problem: 64-64, batch 32, Huber loss, Adam, one update a step.
 PEERS = {"alpha": 0.001, "alpha_keep": 1, "epsilon": 0.1, "decay_to": 0.1, "buffer": 10_000, "train_every": 1}

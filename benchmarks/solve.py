@@ -14,11 +14,11 @@ import numpy as np
 from scipy.ndimage import label
 from scipy.sparse import csr_matrix
 
+from rltui.exact.evaluation import always_ends, evaluate, start_value
+from rltui.exact.optimal import solve
 from rltui.solvers.bellman import expectation
-from rltui.solvers.optimal import solve
-from rltui.solvers.policy_evaluation import always_ends, evaluate, start_value
-from rltui.worlds.io.opening import parse_world
 from rltui.worlds.mdp import Mdp
+from rltui.worlds.opening import parse_world
 
 GAMMA = 0.99
 MAZE = "slip = 0.2\n", "G = { reward = -1, terminal = true }"

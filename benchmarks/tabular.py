@@ -18,7 +18,7 @@ from rltui.algorithms.catalogue import CATALOGUE, find_algorithm
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.worlds.generating import generate
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 from rltui.worlds.world import World
 
 SECONDS, REPEATS = 0.2, 5

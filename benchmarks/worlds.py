@@ -11,8 +11,8 @@ from pathlib import Path
 from rltui.worlds.generating import generate
 from rltui.worlds.grid.board import rows_text
 from rltui.worlds.grid.editing import paint
-from rltui.worlds.io.opening import open_world
-from rltui.worlds.io.saving import export_world, save
+from rltui.worlds.opening import open_world
+from rltui.worlds.saving import export_world, save
 
 
 def milliseconds(work, prepare=tuple, repeats=3):

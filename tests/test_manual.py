@@ -3,12 +3,15 @@
 import re
 import shlex
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from rltui.algorithms.catalogue import CATALOGUE
 from rltui.cli.main import main
+from rltui.exact.optimal import solve
 from rltui.tui.keymap import COMMANDS
 
 ROOT = Path(__file__).parents[1]
@@ -20,7 +23,8 @@ EXAMPLES = {
     path.name: blocks
     for path, text in PAGES.items()
     # The textbook's experiments are run, and their figures checked, by tests/experiments.
-    if (
+    if path.name != "architecture.md"
+    and (
         blocks := [
             block for block in BLOCK.findall(text.partition("## The textbook's")[0]) if "rltui" in block[1]
         ]
@@ -57,3 +61,12 @@ def test_every_key_of_the_app_is_in_the_manual():
 def test_ci_runs_the_readmes_test_command():
     (line,) = re.findall(r"(?m)^python3 .*pytest.*", PAGES[ROOT / "README.md"])
     assert line in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_example_algorithm_learns_the_values_of_the_policy_that_it_describes(tmp_path, monkeypatch):
+    monkeypatch.setattr("rltui.algorithms.catalogue.CATALOGUE", dict(CATALOGUE))
+    (tmp_path / "cautious.py").write_text(BLOCK.search(PAGES[ROOT / "docs" / "architecture.md"])[2], "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    result = import_module("cautious").result
+    best = solve(result.world.mdp(), result.world.gamma, epsilon=0.5)
+    assert result.estimate.q[36] == pytest.approx(best.q[36], rel=0.01)

@@ -10,9 +10,9 @@ from rltui.algorithms.parts.records import GREEDY, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Record, Rng, within
+from rltui.exact.optimal import solution_of
 from rltui.formatting import number
 from rltui.jit import compiled
-from rltui.solvers.optimal import solution_of
 from rltui.worlds.mdp import Mdp
 
 # For the likeliest state after the latest step: posterior = prior × likelihood / evidence.

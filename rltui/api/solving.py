@@ -19,13 +19,13 @@ from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
 from rltui.evaluation.notes import time_limit_note, world_notes
 from rltui.evaluation.stopping import stop_condition
+from rltui.exact.evaluation import evaluate
+from rltui.exact.optimal import solve as solve_mdp
 from rltui.run.policies import resolve_policy
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import whole_number
-from rltui.solvers.optimal import solve as solve_mdp
-from rltui.solvers.policy_evaluation import evaluate
 from rltui.solvers.solution import TOLERANCE, Solution, Unbounded
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.world import World

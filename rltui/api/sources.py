@@ -19,8 +19,8 @@ from rltui.run.storage.reading import SavedRun
 from rltui.settings.rules import RULES
 from rltui.settings.setting import whole_number
 from rltui.worlds.io.formats import Opened
-from rltui.worlds.io.opening import bundled_names, open_world
-from rltui.worlds.io.saving import export_world, writer_for
+from rltui.worlds.opening import bundled_names, open_world
+from rltui.worlds.saving import export_world, writer_for
 from rltui.worlds.world import World
 
 READING = ("format", "tiles", "start", "goal")

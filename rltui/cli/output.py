@@ -60,7 +60,7 @@ def print_json(fields: Mapping[str, object]) -> None:
 def write_world(opened: "Opened", world: "World", file: str | None, as_json: bool, began: float) -> None:
     """To `file`, or as TOML to stdout. How it was read goes to stderr, so that stdout is only the layout."""
     from rltui.api.results import source_fields
-    from rltui.worlds.io.saving import export_world
+    from rltui.worlds.saving import export_world
 
     notes = opened.notes
     if file:

@@ -13,13 +13,13 @@ from rltui.algorithms.parts.models import LastOutcomeModel
 from rltui.arrays import Bools, evenly
 from rltui.evaluation.evaluator import TOLERATED, Evaluator, GreedyValue
 from rltui.evaluation.stopping import action_count, step_budget
+from rltui.exact.evaluation import start_value
+from rltui.exact.reach import loop_state, reachable
 from rltui.formatting import counted
 from rltui.run.engine import Engine
 from rltui.run.run import divergence_advice
 from rltui.settings.algorithms import SETTINGS
-from rltui.solvers.chain import loop_state, reachable
 from rltui.solvers.graph import Graph
-from rltui.solvers.policy_evaluation import start_value
 from rltui.worlds.world import gamma_for
 
 FAIR_TRIES = 300  # Steps for each state and action before it is fair to expect results.

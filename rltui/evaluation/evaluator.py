@@ -14,12 +14,13 @@ from rltui.arrays import Bools, Floats, Ints, evenly
 from rltui.errors import RltuiError
 from rltui.evaluation.notes import world_notes
 from rltui.evaluation.rollouts import greedy_steps, mean_return
+from rltui.exact.evaluation import always_ends, ending_chance, evaluate, start_value
+from rltui.exact.optimal import solution_of
+from rltui.exact.reach import reachable
 from rltui.jit import specialise
 from rltui.run.engine import Engine
 from rltui.run.policies import resolve_policy
-from rltui.solvers.chain import reachable, takes_only
-from rltui.solvers.optimal import solution_of
-from rltui.solvers.policy_evaluation import always_ends, ending_chance, evaluate, start_value
+from rltui.solvers.chain import takes_only
 from rltui.solvers.solution import Poll, Solution
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World

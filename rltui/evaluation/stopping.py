@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
+from rltui.exact.reach import reachable
 from rltui.run.engine import Engine
 from rltui.run.stop import FOREVER, StopCondition
 from rltui.settings.setting import Setting, whole_number
-from rltui.solvers.chain import reachable
 from rltui.worlds.world import World
 
 UNTIL_STEPS = 10_000_000  # The limit when only a condition is given, which may never be met.

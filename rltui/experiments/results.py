@@ -170,17 +170,17 @@ class Comparison:
         order = np.argsort(-scores if measure.higher_is_better else scores, kind="stable")
         return [self.results[index] for index in sorted(order[:MOST_DRAWN])]
 
-    def leader(self, measure: Measure | None = None) -> VariantResult | None:
+    def best(self, measure: Measure | None = None) -> VariantResult | None:
         """The variant with the top score, even by chance. One with a run that diverged never leads."""
         measure = measure or self.measure()
         ranked = self._ranked(measure)
         return ranked[0] if ranked else None
 
-    def best(self, measure: Measure | None = None) -> VariantResult | None:
-        """The leader, if the runs show that it is better than each of the others."""
-        return None if self.why_no_best(measure) else self.leader(measure)
+    def winner(self, measure: Measure | None = None) -> VariantResult | None:
+        """The best, if the runs show that it is better than each of the others."""
+        return None if self.why_no_winner(measure) else self.best(measure)
 
-    def why_no_best(self, measure: Measure | None = None) -> str:
+    def why_no_winner(self, measure: Measure | None = None) -> str:
         """A sentence on why no variant is named the best, or "" if one is."""
         measure = measure or self.measure()
         ranked, last_change = self._ranked(measure), self.plan.world.last_change

@@ -10,11 +10,11 @@ import numpy as np
 
 from rltui.arrays import Floats, Ints
 from rltui.evaluation.evaluator import Evaluator
+from rltui.exact.evaluation import always_ends
 from rltui.experiments.spec import Plan
 from rltui.run.engine import Engine
 from rltui.run.run import Run
 from rltui.run.stop import StopCondition
-from rltui.solvers.policy_evaluation import always_ends
 from rltui.solvers.solution import Poll, check_cancelled
 
 STEP_POINTS = 100  # The length of a curve by steps.

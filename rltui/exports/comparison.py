@@ -35,7 +35,7 @@ def as_fields(
     measure: Measure | None = None,
 ) -> dict[str, Any]:
     """With `summary`, the world's layout and each run's numbers are left out."""
-    plan, best = comparison.plan, comparison.best(measure)
+    plan, best = comparison.plan, comparison.winner(measure)
     fields = {
         "world": plan.world.name,
         "command": compare_command(plan, world_words) if world_words else None,
@@ -49,7 +49,7 @@ def as_fields(
         "seconds": comparison.seconds,
         "best_by": (measure or comparison.measure()).name,
         "best": comparison.results.index(best) if best else None,
-        "why_no_best": comparison.why_no_best(measure) or None,
+        "why_no_winner": comparison.why_no_winner(measure) or None,
         "results": [_result_fields(plan, result, world_words, summary) for result in comparison.results],
     }
     return fields if summary else fields | {"layout": plan.world.to_toml()}

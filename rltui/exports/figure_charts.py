@@ -54,7 +54,7 @@ def draw_curves(figure: "Figure", comparison: Comparison, measure: Measure) -> N
 
 
 def draw_sweep(figure: "Figure", comparison: Comparison, measure: Measure) -> None:
-    surfaces, best = surfaces_of(comparison, measure), comparison.best(measure)
+    surfaces, best = surfaces_of(comparison, measure), comparison.winner(measure)
     across, *down = axes_of(comparison)
     places, ticks = range(len(across.labels)), list(map(printable, across.labels))
     if not down:

@@ -14,7 +14,7 @@ from rltui.outputs import COMPARISON, FIGURE, RESULT, OutputKind
 from rltui.run.policies import policy_text
 from rltui.run.run import Run
 from rltui.run.storage.writing import write_run
-from rltui.worlds.io.saving import export_world
+from rltui.worlds.saving import export_world
 
 
 class Export(NamedTuple):

@@ -130,7 +130,7 @@ def _heat_map(
     selected: VariantResult | None,
 ) -> Lines:
     across, down = axes_of(comparison)
-    best, scale, dim = comparison.best(measure), palette.scale(), palette.styles["dim"]
+    best, scale, dim = comparison.winner(measure), palette.scale(), palette.styles["dim"]
     # Coloured by rank: one dreadful corner would leave the rest alike.
     ranked = np.unique([score for one in surfaces for score in one.scores.ravel() if not math.isnan(score)])
     gutter = max(map(len, (down.name, *down.labels))) + 1

@@ -67,7 +67,7 @@ def comparison_table(
             blocks.append([])
         blocks[-1] += group
 
-    best = comparison.best(measure) if len(labels) > 1 else None
+    best = comparison.winner(measure) if len(labels) > 1 else None
     styles = dict(zip(comparison.leaders(measure), palette.series * keyed, strict=False))
     lines: Lines = []
     for block in blocks:
@@ -179,9 +179,8 @@ def table_notes(comparison: Comparison, measure: Measure) -> list[str]:
     results = comparison.results
     notes = ["± is a 95% interval of the mean."]
     if len(results) > 1:
-        notes.append(
-            comparison.why_no_best(measure) or f"★ is best by {measure.score[0].lower()}{measure.score[1:]}."
-        )
+        score = measure.score[0].lower() + measure.score[1:]
+        notes.append(comparison.why_no_winner(measure) or f"★ is best by {score}.")
     best = {three_figures(result.optimal_value) for result in results} - {""}
     if best:
         possible = f"; the best possible is {best.pop()}" if len(best) == 1 else ""

@@ -11,8 +11,8 @@ import numpy as np
 
 from rltui.arrays import Bools, Floats, evenly
 from rltui.errors import RltuiError
+from rltui.exact.optimal import solution_of
 from rltui.files import read_text
-from rltui.solvers.optimal import solution_of
 from rltui.worlds.grid.dynamics import ARROWS
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.rows import split_fields

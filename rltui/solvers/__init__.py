@@ -1,1 +1,1 @@
-"""The true values of a world."""
+"""The numerical methods behind `rltui.exact`."""

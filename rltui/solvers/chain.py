@@ -80,21 +80,6 @@ def _induced_chain(mdp: Mdp, gamma: float, policy: Floats, count: int, node: Int
     return count
 
 
-def reachable(mdp: Mdp, policy: Floats | None = None) -> Bools:
-    """The states, terminal ones too, that can be met from the starts under `policy`, or under any."""
-    taken = mdp.available if policy is None else policy > 0
-    met = np.zeros(len(mdp.terminal), np.bool_)
-    met[induced_chain(mdp, 1.0, taken.astype(np.float64), mdp.starts).states] = True
-    met[mdp.successor[np.repeat((taken & met[:, None]).ravel(), np.diff(mdp.first))]] = True
-    return met
-
-
-def loop_state(mdp: Mdp, policy: Floats) -> int | None:
-    """A state on a loop that `policy` can enter from the starts and never leaves, if there is one."""
-    states = looping(mdp, policy, mdp.starts)
-    return int(states[0]) if len(states) else None
-
-
 def looping(mdp: Mdp, policy: Floats, seeds: Ints) -> Ints:
     """The states on the loops that `policy` can enter from `seeds` and never leaves, nearest first."""
     chain = induced_chain(mdp, 1.0, policy, seeds)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from rltui.settings.parse import flags_for
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.formats import Opened
-from rltui.worlds.io.opening import bundled_names
-from rltui.worlds.io.saving import save
+from rltui.worlds.opening import bundled_names
+from rltui.worlds.saving import save
 from rltui.worlds.world import World
 
 HISTORY_CELLS = 50_000_000

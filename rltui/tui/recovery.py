@@ -14,7 +14,7 @@ from rltui.errors import RltuiError
 from rltui.run.run import Run
 from rltui.tui.document import Document
 from rltui.worlds.io.formats import Opened
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 
 if TYPE_CHECKING:
     from rltui.run.storage.reading import SavedRun

@@ -8,7 +8,7 @@ from rltui.algorithms.catalogue import CATALOGUE
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.run.stop import StopCondition
-from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.opening import open_world, parse_world
 
 TABULAR = [name for name, entry in CATALOGUE.items() if entry.family not in ("Deep", "Belief")]
 LEARNERS = [name for name in TABULAR if not CATALOGUE[name].plans]

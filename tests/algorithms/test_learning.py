@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rltui.algorithms.catalogue import CATALOGUE
+from rltui.exact.evaluation import start_value
 from rltui.run.stop import StopCondition
-from rltui.solvers.policy_evaluation import start_value
 from tests.algorithms.running import LEARNERS, make_run
 
 CONTROL = [name for name in LEARNERS if CATALOGUE[name].aim != "policy"]

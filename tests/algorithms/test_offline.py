@@ -8,7 +8,7 @@ from rltui.algorithms.catalogue import CATALOGUE
 from rltui.errors import RltuiError
 from rltui.run.offline import read_transitions
 from rltui.run.stop import StopCondition
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 from tests.algorithms import contract
 from tests.algorithms.running import CORRIDOR, RAGGED, TABULAR, make_run
 

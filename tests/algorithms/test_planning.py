@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from rltui.exact.evaluation import start_value
 from rltui.run.stop import StopCondition
-from rltui.solvers.policy_evaluation import start_value
 from rltui.worlds.grid.editing import paint
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 from tests.algorithms.running import RAGGED, SLIPPERY, change, explanation, grid, make_run, overlay, settled
 from tests.worlds.dense import dense, optimal_values
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rltui.errors import RltuiError
 from rltui.run.policies import paint_policy, policy_text, read_policy, resolve_policy
 from rltui.worlds.grid.editing import paint
-from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.opening import open_world, parse_world
 from tests.algorithms.running import RAGGED, grid, make_run, take
 
 WORLD = grid("S..\n.#G")

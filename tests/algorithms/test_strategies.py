@@ -7,7 +7,7 @@ import pytest
 
 from rltui.algorithms.parts.exploration import final_epsilon
 from rltui.algorithms.parts.records import EXPLORING
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 from tests.algorithms import contract
 from tests.algorithms.running import RAGGED, driven, grid, make_run, take
 

@@ -148,7 +148,7 @@ def test_policy_gradients(world, name, flag):
         textbook.reinforce(trial.q, values, trial.steps, world.gamma, flag)
     else:
         textbook.actor_critic(trial.q, values, trial.steps, world.gamma, world.gamma if flag else 1)
-    trial.check()
+    trial.check(table=trial.run.engine.method.actor.preferences.table)
     estimate, weights = trial.run.engine.estimate(), np.exp(trial.q[0])
     assert estimate.values == pytest.approx(values)
     assert estimate.probabilities[0] == pytest.approx(weights / weights.sum())

@@ -6,7 +6,7 @@ from pytest import approx
 import rltui
 from rltui.api.sources import open_run
 from rltui.worlds.grid.editing import paint
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 
 
 def test_every_public_name_loads():

@@ -4,7 +4,7 @@ import numpy as np
 from pytest import approx
 
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.worlds.io.opening import bundled_names
+from rltui.worlds.opening import bundled_names
 
 
 def test_list(shell):

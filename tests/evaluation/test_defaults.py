@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import rltui
-from rltui.worlds.io.opening import bundled_names
+from rltui.worlds.opening import bundled_names
 from tests.algorithms.running import grid
 from tests.evaluation.test_diagnostics import INPUTS, near_best
 
@@ -74,16 +74,18 @@ def test_planners_converge_at_any_scale_of_reward(algo):
 
 def test_prioritized_sweeping_beats_dyna_q_as_in_the_book():
     found = rltui.compare("dyna-maze", ["dyna-q", "prioritized-sweeping"], runs=300, episodes=50, jobs=1)
-    assert found.best(found.measure("length")).variant.algorithm.name == "prioritized-sweeping"
+    assert found.winner(found.measure("length")).variant.algorithm.name == "prioritized-sweeping"
 
 
 def test_no_winner_is_named_on_noise_or_across_maps():
     assert (
         "chance"
-        in rltui.compare("cliff", ["sarsa", "sarsa:seed=50"], runs=20, episodes=20, jobs=1).why_no_best()
+        in rltui.compare(
+            "cliff", ["sarsa", "sarsa:alpha=0.1001"], runs=20, episodes=20, jobs=1
+        ).why_no_winner()
     )
     found = rltui.compare("shortcut-maze", ["dyna-q", "q-learning"], runs=20, episodes=40, jobs=1)
-    assert found.best() is None and "different maps" in found.why_no_best()
+    assert found.winner() is None and "different maps" in found.why_no_winner()
 
 
 def test_a_comparisons_length_suits_the_world():

@@ -2,7 +2,7 @@ import pytest
 
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.experiments.check import check
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 from tests.experiments.agents import EXAMPLES, SARSA, TAKES_NEXT, agent
 
 GRIDWORLD = open_world("gridworld").world

@@ -40,8 +40,11 @@ def test_a_run_can_be_repeated_alone():
     [
         ("--at 1,20", ["Return per episode", "at episode", "Final policies", "final greedy policy"]),
         ("--sweep alpha=0.1,0.5 --measure error", ["Final RMS error", "across: alpha", "Sarsa α=0.5"]),
-        ("--sweep alpha=0.1,0.5 --sweep epsilon=0,0.2 --measure greedy", ["alpha →", "★"]),
-        ("--algo value-iteration --algo td0 --runs 1", ["1 run of 20 episodes", "Value iteration"]),
+        (
+            "--sweep alpha=0.1,0.5 --sweep epsilon=0,0.2 --measure greedy",
+            ["alpha →", "No variant"],
+        ),
+        ("--algo value-iteration --algo td0", ["4 runs of 20 episodes", "Value iteration"]),
     ],
 )
 def test_what_is_printed_and_drawn(tmp_path, more, shown):

@@ -16,7 +16,7 @@ def one_core(monkeypatch, tmp_path):
 
 
 async def finished(user):
-    screen = CompareScreen.of(user.app_state)
+    screen = user.app_state.comparison
     await user.until(lambda: not screen.job.running)
     await user.sees("done")
     return screen.job.latest
@@ -33,7 +33,7 @@ async def test_one_key_compares_with_a_rival_under_the_same_settings(size):
     async with using("cliff", "sarsa", size, alpha=0.5) as user:
         await user.press("c")
         found = await finished(user)
-        assert [(r.variant.algo, r.variant.settings["alpha"]) for r in found.results] == [
+        assert [(r.variant.algorithm.name, r.variant.settings["alpha"]) for r in found.results] == [
             ("sarsa", 0.5),
             ("q-learning", 0.5),
         ]
@@ -106,7 +106,7 @@ async def test_stopping_keeps_the_runs_and_a_users_error_leaves_the_app_running(
     async with using() as user:
         await user.press("c", "n")
         await user.type("1000000")
-        await user.until(lambda: CompareScreen.of(user.app_state).job.latest.done)
+        await user.until(lambda: user.app_state.comparison.job.latest.done)
         await user.press("space")
         await user.sees("stopped at")
         assert "±" in user.text

@@ -15,6 +15,7 @@ from rltui.algorithms.catalogue import find_algorithm
 from rltui.api.comparing import compare, prepare_plan
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
+from rltui.exact.evaluation import start_value
 from rltui.experiments import pool as lanes
 from rltui.experiments.aggregate import Moments
 from rltui.experiments.runner import Interrupted, run_plan
@@ -23,8 +24,7 @@ from rltui.files import json_text
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.run.stop import StopCondition
-from rltui.solvers.policy_evaluation import start_value
-from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.opening import open_world, parse_world
 from tests.experiments.agents import TARGET, written
 
 GRIDWORLD = open_world("gridworld").world
@@ -181,7 +181,7 @@ def test_diverged_runs_are_counted_and_never_win(tmp_path):
     assert 0 < fragile.diverged < 10
     assert len(fragile.numbers("online")) == 10 - fragile.diverged
     assert fragile.mean("online") > random.mean("online")
-    assert found.best() is random
+    assert found.winner() is random
 
 
 def test_an_error_in_a_users_file_names_its_line(tmp_path):
@@ -195,8 +195,8 @@ def test_sweeping_a_rule_measures_each_variant_against_its_own_truth():
     )
     assert [result.optimal_value for result in found.results] == [4.75, 4.75, 10, 10]
     assert [result.mean("rms_error")[0] == 0 for result in found.results] == [False, True, False, True]
-    assert found.leader(found.measure("error")).variant.swept["alpha"] == 1
-    assert found.best() is None and "different discounts" in found.why_no_best()
+    assert found.best(found.measure("error")).variant.swept["alpha"] == 1
+    assert found.winner() is None and "different discounts" in found.why_no_winner()
 
 
 def test_settings_go_only_to_those_that_use_them():

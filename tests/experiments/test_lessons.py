@@ -20,14 +20,14 @@ UP, DOWN, LEFT, RIGHT = range(4)
 
 
 def played(name, page, steps=10**6, episodes=10**6):
-    run = LESSONS[name].setup_of(page - 1).job().run()
+    run = LESSONS[name].setup_of(page - 1).open_run()[0]
     run.advance(steps, StopCondition(episodes=episodes, converged=True))
     return run.engine
 
 
 def compared(name, runs=None):
     page = LESSONS[name].pages[-1]
-    plan = page.experiment().plan(page.job().world)
+    plan = page.experiment().plan(page.open_run()[0].engine.spec.world)
     return run_plan(replace(plan, runs=runs or plan.runs), jobs=1).results
 
 
@@ -43,7 +43,7 @@ def means(results, field):
 def test_every_page_fits_three_lines_and_names_real_keys(name):
     for number, page in enumerate(LESSONS[name].pages):
         assert len(page_lines(page.text, 78, Palette())) <= 3
-        assert LESSONS[name].setup_of(number).job().run().engine.steps == 0
+        assert LESSONS[name].setup_of(number).open_run()[0].engine.steps == 0
         for key in re.findall("`(.*?)`", page.text):
             assert key in ("enter", "esc") or command_for(key, "watch")
 
@@ -58,7 +58,7 @@ def test_discount():
     short, long = played("discount", 1), played("discount", 2)
     assert (arrows(short, 1, 3), short.episodes, arrows(long, 1, 3), long.episodes) == ([UP], 9, [LEFT], 37)
     assert long.estimate().values[1] == pytest.approx(24.4, abs=0.05)
-    run = LESSONS["discount"].pages[2].job().run()
+    run = LESSONS["discount"].pages[2].open_run()[0]
     run.advance(stop=StopCondition(converged=True))
     assert arrows(run.engine, 2, 2) == [LEFT]
     run.change(run.engine.world.with_rules({"gamma": 0.9}), run.engine.settings)
@@ -140,7 +140,7 @@ def test_memory():
 
 
 async def test_a_lesson_from_the_first_screen_to_its_comparison_and_back(monkeypatch):
-    monkeypatch.setattr("rltui.experiments.running.usable_cores", lambda: 1)
+    monkeypatch.setattr("rltui.experiments.runner.usable_cores", lambda: 1)
     async with using(size=(80, 23)) as user:
         await user.press("l")
         await user.type("cliff")

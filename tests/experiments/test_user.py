@@ -7,7 +7,7 @@ from rltui.evaluation.narration import narrate
 from rltui.run.run import Diverged, Run
 from rltui.run.spec import RunSpec
 from rltui.run.stop import StopCondition
-from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.opening import open_world, parse_world
 from tests.experiments.agents import EXAMPLES, SARSA, TARGET, agent, written
 
 CORRIDOR = parse_world("step_reward = 0\nmap = 'S.G'\n[tiles]\nG = { reward = 1, terminal = true }")

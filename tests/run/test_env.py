@@ -22,7 +22,7 @@ class Ladder(Env):
 
     def step(self, state, action, rng):
         rung = (state + 1) * action
-        return rung, float(rung == 3), rung == 3, -1
+        return rung, 1.0 if rung == 3 else 0.0, rung == 3, -1
 
 
 class LadderWorld(World):

@@ -1,6 +1,6 @@
 from rltui.api.sources import open_run
 from rltui.evaluation.narration import narrate
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 
 
 def test_a_slip_shows_both_moves_and_the_chosen_one_is_updated():

@@ -10,7 +10,7 @@ from rltui.run import run as running
 from rltui.run.stop import StopCondition
 from rltui.run.timeline import MAX_CHECKPOINTS
 from rltui.worlds.grid.editing import paint
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 
 MOVES = st.sampled_from(["up", "down", "left", "right"])
 DEEDS = st.one_of(

@@ -46,7 +46,7 @@ def test_any_index_is_refused_or_safe_to_follow(name, given, tmp_path, monkeypat
     run = open_run("t-maze" if "observe" in given else fork, name, **given)[0]
     run.advance(12)
     rng, opened, refused = np.random.default_rng(0), 0, 0
-    for column in whole_numbers(run.engine.state.items):
+    for column in filter(np.size, whole_numbers(run.engine.state.items)):
         for value in (-99, 0, 2, 10**4):
             before = column.copy()
             column.flat[rng.integers(min(column.size, 12), size=3)] = np.array(value).astype(column.dtype)

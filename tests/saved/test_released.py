@@ -32,7 +32,8 @@ EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 def test_format_1_of_every_algorithm(name):
     run, remarks = SavedRun(FOLDER / f"{name}.run").restore()
     engine, expected = run.engine, EXPECTED[name]
-    tolerance = 1e-3 if engine.algorithm.family == "Deep" else 1e-9
+    # A planner's record ends where it converged, within theta.
+    tolerance = 1e-3 if engine.algorithm.family == "Deep" else 1e-6 if engine.algorithm.plans else 1e-9
     settings = json.loads(json.dumps(engine.settings))
     assert {key: settings[key] for key in expected["settings"]} == expected["settings"] | (
         {"support": "given"} if name == "rainbow" else {}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rltui.worlds.io.opening import parse_world
 from rltui.worlds.mdp import Mdp
+from rltui.worlds.opening import parse_world
 
 
 def table(rows, starts=(0,), size=None):

@@ -10,11 +10,11 @@ import pytest
 from pytest import approx
 
 from rltui.errors import RltuiError
-from rltui.solvers.chain import loop_state, reachable
-from rltui.solvers.optimal import solve
-from rltui.solvers.policy_evaluation import always_ends, evaluate, start_value
+from rltui.exact.evaluation import always_ends, evaluate, start_value
+from rltui.exact.optimal import solve
+from rltui.exact.reach import loop_state, reachable
 from rltui.solvers.solution import Cancelled, Unbounded
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 from tests.solvers.building import evenly, grid, table
 
 KNOWN = json.loads((Path(__file__).parents[1] / "worlds" / "known_values.json").read_text())
@@ -190,6 +190,6 @@ def test_cancelling(length):
 
 
 def test_importing_is_light():
-    code = "import sys, rltui.solvers.optimal, rltui.solvers.policy_evaluation;"
+    code = "import sys, rltui.exact.optimal, rltui.solvers.policy_evaluation;"
     code += "print(*{'numba', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -6,8 +6,8 @@ from pytest import approx
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import spsolve
 
-from rltui.solvers.optimal import solve
-from rltui.solvers.policy_evaluation import evaluate, start_value
+from rltui.exact.evaluation import evaluate, start_value
+from rltui.exact.optimal import solve
 from rltui.solvers.solution import Unbounded
 from tests.solvers.building import evenly, grid, table
 

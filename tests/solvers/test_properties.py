@@ -7,11 +7,11 @@ from math import isfinite
 import numpy as np
 import pytest
 
+from rltui.exact.evaluation import always_ends, evaluate, start_value
+from rltui.exact.optimal import solve
 from rltui.solvers import approximate as estimate
 from rltui.solvers import policy_evaluation as evaluation
 from rltui.solvers import policy_iteration as improvement
-from rltui.solvers.optimal import solve
-from rltui.solvers.policy_evaluation import always_ends, evaluate, start_value
 from rltui.solvers.solution import Unbounded
 from tests.solvers.building import evenly, table
 from tests.solvers.oracle import best_values, policy_values

@@ -12,7 +12,7 @@ from textual import events
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.tui.dialogs import Dialog
 from rltui.tui.keymap import COMMANDS
-from rltui.worlds.io.opening import bundled_names
+from rltui.worlds.opening import bundled_names
 from tests.tui.driving import using
 
 MOVING = ["up", "down", "left", "right", "enter", "tab", "escape"]

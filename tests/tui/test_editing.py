@@ -6,7 +6,7 @@ from textual import events
 
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.worlds.grid.board import rows_text
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 from tests.tui.driving import using
 
 LAYOUT = "# My world\ngamma = 0.8  # patient\nmap = '''\nS...\n....\n...G\n'''\n"

@@ -13,7 +13,8 @@ RESTORED = (b"\x1b[?1049l", b"\x1b[?25h", b"\x1b[?1000l")  # The usual screen, t
 
 
 def kept_runs(home):
-    return list((home / "state" / "rltui" / "recovery").glob("*.run"))
+    """Those that are offered back at the next launch, which the last one quit is not."""
+    return [path for path in (home / "state/rltui/recovery").glob("*.run") if path.stem != "last-quit"]
 
 
 def test_a_session_from_launch_to_quit(own_home):

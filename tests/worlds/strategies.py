@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, assume, settings
 from hypothesis import strategies as st
 
 from rltui.errors import RltuiError
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 
 TILES = {
     "m": {"reward": -3, "reward_sd": 2},

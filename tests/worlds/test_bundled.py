@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rltui.worlds.io.opening import bundled_names, open_world, parse_world
+from rltui.worlds.opening import bundled_names, open_world, parse_world
 from tests.worlds.dense import optimal_values, policy_values, shortest_path
 
 KNOWN = json.loads(Path(__file__).with_name("known_values.json").read_text())
@@ -55,7 +55,7 @@ def test_is_described_and_survives_writing_and_pickling(name):
 
 def test_opening_imports_nothing_heavy():
     code = (
-        "import sys; from rltui.worlds.io.opening import open_world; open_world('cliff').world.mdp();"
+        "import sys; from rltui.worlds.opening import open_world; open_world('cliff').world.mdp();"
         "print(*{'numba', 'scipy', 'tomlkit', 'gymnasium'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

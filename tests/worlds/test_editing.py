@@ -4,7 +4,7 @@ from rltui.errors import RltuiError
 from rltui.worlds.generating import KINDS, generate
 from rltui.worlds.grid import editing
 from rltui.worlds.grid.board import DEFAULT_TILES, Tile, read_tile, rows_text
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 from tests.worlds.dense import shortest_path
 from tests.worlds.strategies import TILES
 

@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import check_env
 
 from rltui.errors import RltuiError
 from rltui.worlds.grid.world import GridWorld
-from rltui.worlds.io.opening import bundled_names, open_world, parse_world
+from rltui.worlds.opening import bundled_names, open_world, parse_world
 from rltui.worlds.table import TableWorld
 from tests.worlds.dense import dense, optimal_values
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from rltui.errors import RltuiError
 from rltui.worlds.grid.board import rows_text
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 from tests.worlds.strategies import examples, layouts, tables, world_of
 
 MAP = "map = '''\nS.\n.G\n'''\n"

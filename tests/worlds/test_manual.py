@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 
 PAGE = Path(__file__).parents[2] / "docs" / "worlds.md"
 BLOCKS = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", PAGE.read_text(encoding="utf-8"))

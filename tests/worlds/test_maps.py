@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from rltui.errors import RltuiError
 from rltui.worlds.checks import UnknownSymbol
 from rltui.worlds.grid.board import rows_text
-from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.opening import open_world, parse_world
 from tests.worlds.dense import optimal_values, shortest_path
 from tests.worlds.strategies import examples
 

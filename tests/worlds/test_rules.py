@@ -10,7 +10,7 @@ from hypothesis import given
 from rltui.errors import RltuiError
 from rltui.worlds.generating import generate
 from rltui.worlds.grid.editing import blank, paint
-from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.opening import open_world, parse_world
 from tests.worlds.dense import optimal_values
 from tests.worlds.strategies import examples, layouts, world_of
 

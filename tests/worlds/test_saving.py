@@ -10,8 +10,8 @@ from rltui.errors import RltuiError
 from rltui.worlds.generating import generate
 from rltui.worlds.grid import editing
 from rltui.worlds.io.formats import Opened
-from rltui.worlds.io.opening import open_world, parse_world
-from rltui.worlds.io.saving import NeedsToml, default_path, export_world, save
+from rltui.worlds.opening import open_world, parse_world
+from rltui.worlds.saving import NeedsToml, default_path, export_world, save
 from tests.worlds.dense import dense, optimal_values
 from tests.worlds.strategies import examples, layouts, tables, world_of
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from rltui.errors import RltuiError
-from rltui.worlds.io.opening import open_world, parse_world
+from rltui.worlds.opening import open_world, parse_world
 from rltui.worlds.table import TableRow
 from tests.worlds.dense import dense
 from tests.worlds.strategies import examples, tables, world_of

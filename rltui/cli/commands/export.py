@@ -27,7 +27,7 @@ def export(
     arrays P and R. Without FILE the layout is printed.
     """
     from rltui.api.sources import open_source
-    from rltui.worlds.io.saving import writer_for
+    from rltui.worlds.saving import writer_for
 
     if file and output:
         raise RltuiError("name one file to write, as FILE or with --output")

@@ -29,7 +29,7 @@ def generate(
     """Make a random world whose goal can be reached."""
     from rltui.api.sources import open_source
     from rltui.worlds.generating import generate
-    from rltui.worlds.io.saving import writer_for
+    from rltui.worlds.saving import writer_for
 
     sides = re.fullmatch(r"(\d{1,9})(?:\s*[x×,]\s*(\d{1,9}))?", size.strip().lower())
     if sides is None:

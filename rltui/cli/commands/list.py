@@ -18,7 +18,7 @@ def list_(topic: str | None, as_json: bool) -> None:
     from rltui.api.sources import choose_algorithm, load
     from rltui.render import listings
     from rltui.render.reports import Parts
-    from rltui.worlds.io.opening import bundled_names
+    from rltui.worlds.opening import bundled_names
 
     fields: dict[str, Any] = {}
     parts: Parts = []

@@ -27,7 +27,7 @@ from rltui.run.timeline import Change, Move, Timeline
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import Settings
 from rltui.worlds.checks import one_line
-from rltui.worlds.io.opening import parse_world
+from rltui.worlds.opening import parse_world
 from rltui.worlds.world import World
 
 

@@ -162,7 +162,7 @@ def next_measure(app_state: AppState) -> None:
 def apply_best(app_state: AppState) -> None:
     """Use the variant with the top score in the main screen."""
     state = app_state.comparison
-    best = state.job.latest.leader(state.measure)
+    best = state.job.latest.best(state.measure)
     if best is None:
         raise RltuiError("there is no best yet: no variant has only sound runs")
     adopt(app_state, best.variant, 0, f"Now using {best.variant.label}. Space runs it; c goes back.")

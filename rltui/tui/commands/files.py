@@ -26,8 +26,8 @@ from rltui.worlds.generating import KINDS, generate
 from rltui.worlds.grid.board import ROLES
 from rltui.worlds.grid.editing import blank
 from rltui.worlds.io.formats import Opened
-from rltui.worlds.io.opening import bundled_names
-from rltui.worlds.io.saving import NeedsToml, default_path
+from rltui.worlds.opening import bundled_names
+from rltui.worlds.saving import NeedsToml, default_path
 from rltui.worlds.world import World
 
 GROUP = "File"

@@ -89,7 +89,7 @@ class ComparisonChart(AppPane):
             footer = [Segment(f"{some}means, with 95% bands", dim)]
         else:
             title, footer = "Final policies", [Segment(_SIGNS, dim)]
-            pair = dict.fromkeys((state.result, comparison.leader(measure) or state.result))
+            pair = dict.fromkeys((state.result, comparison.best(measure) or state.result))
             only = list(pair) if state.view == "sweep" or len(comparison.results) > MOST_DRAWN else []
             title += ": the selected one and the leader" * (len(only) == 2)
             lines = indented(charts.policies(comparison, measure, width - 1, height, palette, only))
@@ -160,8 +160,8 @@ def _best(state: ComparisonState, palette: Palette) -> Line:
     comparison, score, styles = state.job.latest, state.measure.score, palette.styles
     if len(comparison.results) == 1 or not comparison.done:
         return []
-    if (best := comparison.best(state.measure)) is None:
-        return [Segment(printable(comparison.why_no_best(state.measure)), styles["dim"])]
+    if (best := comparison.winner(state.measure)) is None:
+        return [Segment(printable(comparison.why_no_winner(state.measure)), styles["dim"])]
     by = f" is best by {score[0].lower()}{score[1:]}"
     return [
         Segment("★ ", styles["warning"]),

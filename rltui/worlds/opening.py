@@ -15,7 +15,7 @@ from rltui.worlds.io.formats import FORMATS, Opened
 from rltui.worlds.table import TableWorld, listing
 from rltui.worlds.world import World
 
-_PACKAGE = Path(__file__).parents[2]
+_PACKAGE = Path(__file__).parents[1]
 # Inside the package in a wheel, beside it in a checkout.
 FOLDER = _PACKAGE / "layouts" if (_PACKAGE / "layouts").is_dir() else _PACKAGE.parent / "layouts"
 

@@ -13,8 +13,8 @@ from rltui.worlds.grid.board import rows_text
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.io.maps import MAP_FORMATS
-from rltui.worlds.io.opening import notes_on, parse_world
 from rltui.worlds.io.writers import write_arrays, write_csv
+from rltui.worlds.opening import notes_on, parse_world
 from rltui.worlds.table import TableWorld
 from rltui.worlds.world import World
 

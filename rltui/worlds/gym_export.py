@@ -10,7 +10,7 @@ import numpy as np
 from rltui.arrays import Floats, Ints
 from rltui.worlds.grid.board import Cells, rows_text
 from rltui.worlds.grid.world import GridWorld
-from rltui.worlds.io.opening import open_world
+from rltui.worlds.opening import open_world
 from rltui.worlds.world import World
 
 Info = dict[str, Any]
