@@ -7,10 +7,10 @@ from math import isfinite
 import numpy as np
 import pytest
 
+from rltui.exact import evaluation
 from rltui.exact.evaluation import always_ends, evaluate, start_value
 from rltui.exact.optimal import solve
 from rltui.solvers import approximate as estimate
-from rltui.solvers import policy_evaluation as evaluation
 from rltui.solvers import policy_iteration as improvement
 from rltui.solvers.solution import Unbounded
 from tests.solvers.building import evenly, table
