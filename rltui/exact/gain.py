@@ -76,8 +76,11 @@ def _evaluate(mdp: Mdp, policy: Floats, cancelled: Poll) -> tuple[Floats, Floats
         totals[chain.states] = substitute(factors, np.where(anchor, 0.0, amounts)[chain.states])
         return totals
 
+    def mean_outcome(amounts: Floats) -> Floats:
+        return np.asarray((policy * expectation(mdp, amounts)).sum(1, where=policy > 0))
+
     def after_a_step(amounts: Floats) -> Floats:
-        return np.asarray((policy * expectation(mdp, amounts[mdp.successor])).sum(1))
+        return mean_outcome(amounts[mdp.successor])
 
     cycle_steps = 1 + after_a_step(until_anchor(np.ones(len(policy))))
 
@@ -85,7 +88,7 @@ def _evaluate(mdp: Mdp, policy: Floats, cancelled: Poll) -> tuple[Floats, Floats
         at_anchors = anchor * (amounts + after_a_step(until_anchor(amounts))) / cycle_steps
         return np.asarray(at_anchors + until_anchor(after_a_step(at_anchors)))
 
-    rewards = (policy * expectation(mdp, mdp.reward)).sum(1)
+    rewards = mean_outcome(mdp.reward)
     gains = long_run_mean(rewards)
     anchored = until_anchor(rewards - gains)
     return gains, anchored - long_run_mean(anchored), anchored
