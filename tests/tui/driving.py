@@ -75,7 +75,7 @@ class User:
 
     def spot(self, row, column):
         """The middle of a cell, within the grid's pane."""
-        window = self.app.main.grid._window
+        window = self.app.main.grid.picture._window
         zoom = window.zoom
         return 1 + window.x + column * zoom.width + zoom.width // 2, 1 + window.y + row * zoom.height
 

@@ -7,16 +7,16 @@ from rltui.session.session import Session
 from rltui.tui.dialogs import TextDialog
 from rltui.tui.keymap import command
 from rltui.tui.panes.inspector import state_lines, step_lines
-from rltui.tui.panes.scenes import view_titles
+from rltui.tui.pictures.catalogue import views_of
 from rltui.tui.state import AppState, ZoomRequested
 
 GROUP = "Look"
 
 
 def _turn_view(app_state: AppState, turn: int) -> None:
-    views = list(view_titles(app_state.snapshot))
+    views = list(views_of(app_state.snapshot))
     if len(views) == 1:
-        app_state.say("A world without a grid has one view, with the exact values beside the learned ones.")
+        app_state.say("This world has only one view.")
     app_state.view = views[
         ((views.index(app_state.view) if app_state.view in views else 0) + turn) % len(views)
     ]
@@ -24,7 +24,7 @@ def _turn_view(app_state: AppState, turn: int) -> None:
 
 @command("v", GROUP, hint="view")
 def next_view(app_state: AppState) -> None:
-    """Next view of the grid."""
+    """Next view."""
     _turn_view(app_state, 1)
 
 

@@ -21,8 +21,6 @@ def view_titles(snapshot: Snapshot) -> dict[str, str]:
         snapshot.estimate,
         snapshot.reference.label if snapshot.reference else "the exact values",
     )
-    if not isinstance(snapshot.world, GridWorld):
-        return {"values": "States and actions"}
     by_action = "Action probabilities" if estimate.probabilities is not None else "All Q-values"
     titles = {
         "values": "Values and policy",
@@ -30,7 +28,6 @@ def view_titles(snapshot: Snapshot) -> dict[str, str]:
         "visits": "" if snapshot.algorithm.plans else "Visits",
         "error": f"Error against {label}",
         "exact": f"Exact solution: {label}",
-        "table": "Q-table" if estimate.q is not None else "Table of values",
     }
     return {view: title for view, title in titles.items() if title}
 

@@ -17,11 +17,12 @@ from rltui.tui.pane import Drawing, DrawnPane
 from rltui.tui.panes.base import StateSelected
 from rltui.tui.panes.charts import ChartPane
 from rltui.tui.panes.form import Form
-from rltui.tui.panes.grid import GridPane
 from rltui.tui.panes.inspector import CellPane, StepPane
 from rltui.tui.panes.side import AlgorithmPane, TileKeys
 from rltui.tui.panes.status import KeyLine, LessonStrip, NoticeLine, StatusLine
 from rltui.tui.panes.tables import TablePane
+from rltui.tui.panes.world import WorldPane
+from rltui.tui.pictures.grid import CellPointed
 from rltui.tui.screens.base import CommandScreen
 from rltui.tui.screens.layout import SMALLEST, Layout, layout_for
 from rltui.tui.state import AppState
@@ -37,7 +38,7 @@ class MainScreen(CommandScreen):
 
     def __init__(self, app_state: AppState) -> None:
         super().__init__(app_state)
-        self.grid, self.form, self.step = GridPane(app_state), Form(app_state), StepPane(app_state, "step")
+        self.grid, self.form, self.step = WorldPane(app_state), Form(app_state), StepPane(app_state, "step")
         self.algorithm, self.algorithms = AlgorithmPane(app_state, "algorithm"), ChoiceList("algorithms")
         self.tiles, self.tile_keys = ChoiceList("tiles"), TileKeys(app_state, "tile-keys")
         self.algorithms.border_title, self.tiles.border_title = "Algorithm", "Tiles"
@@ -88,17 +89,17 @@ class MainScreen(CommandScreen):
         self.app_state.cursor = self.app_state.snapshot.world.coordinates(message.state)
         self.app_state.perform(lambda app_state: app_state.select(message.state))
 
-    def on_grid_pane_pointed(self, message: GridPane.Pointed) -> None:
+    def on_cell_pointed(self, message: CellPointed) -> None:
         self.app_state.perform(lambda app_state: app_state.point_at(message.cell))
 
-    def on_grid_pane_dragged(self, message: GridPane.Dragged) -> None:
+    def on_world_pane_dragged(self, message: WorldPane.Dragged) -> None:
         app_state, before = self.app_state, self.app_state.document.world
         merge, brush = self._stroke_made and not message.first, "." if message.erases else app_state.brush
         if self.mode == "edit":
             app_state.perform(lambda _: editing.paint(app_state, message.cells, brush, merge))
         self._stroke_made = merge or app_state.document.world is not before
 
-    def on_grid_pane_driven(self, message: GridPane.Driven) -> None:
+    def on_world_pane_driven(self, message: WorldPane.Driven) -> None:
         self.app_state.inspecting = False
         self.app_state.send(Session.drive, message.action)
 

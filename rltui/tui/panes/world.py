@@ -1,0 +1,128 @@
+"""The main pane: a picture of the world, and the keys that drive the agent."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from rich.segment import Segment
+from textual.binding import Binding, BindingType
+from textual.events import MouseDown, MouseEvent, MouseMove, MouseUp
+from textual.message import Message
+
+from rltui.formatting import number
+from rltui.render.lines import Line
+from rltui.render.scene import Cell
+from rltui.tui.pane import Drawing
+from rltui.tui.panes.base import AppPane
+from rltui.tui.pictures.base import Picture
+from rltui.tui.pictures.catalogue import PICTURES, views_of
+from rltui.tui.pictures.grid import STEPS, CellPointed, GridPicture
+from rltui.tui.state import AppState, ZoomRequested
+
+_VI_KEYS = {"k": "up", "j": "down", "h": "left", "l": "right"}
+_DIAGONALS = {"home": "up-left", "pageup": "up-right", "end": "down-left", "pagedown": "down-right"}
+
+
+class WorldPane(AppPane):
+    """The world. Its keys move the cursor, or the agent when the user drives."""
+
+    can_focus = True
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key, f"press('{key}')", show=False) for key in (*STEPS, *_DIAGONALS, *_VI_KEYS, *"123456789")
+    ]
+
+    @dataclass
+    class Dragged(Message):
+        cells: list[Cell]
+        first: bool  # The button has just gone down.
+        erases: bool
+
+    @dataclass
+    class Driven(Message):
+        action: str
+
+    def __init__(self, app_state: AppState) -> None:
+        super().__init__(app_state, "grid")
+        self._pictures = {picture: picture(app_state) for picture in PICTURES}
+        self.picture: Picture = self._pictures[GridPicture]
+        self._dragged_from: Cell | None = None
+
+    def draw(self, width: int, height: int) -> Drawing:
+        app_state, views = self.app_state, views_of(self.app_state.snapshot)
+        if not views:
+            return Drawing([], app_state.snapshot.world.name, footer=self._verdict())
+        view = app_state.view
+        if view not in views or (app_state.mode == "edit" and views[view][0] is not GridPicture):
+            view = next(iter(views))
+        kind, title = views[view]
+        self.picture = self._pictures[kind]
+        drawing = self.picture.draw(view, width, height, self.palette)
+        drawing.title = {"edit": "Editing", "drive": "Driving"}.get(app_state.mode, drawing.title or title)
+        drawing.footer = drawing.footer or self._verdict()
+        return drawing
+
+    def on_zoom_requested(self, message: ZoomRequested) -> None:
+        if isinstance(self.picture, GridPicture):
+            self.picture.turn_zoom(message.inward)
+            self.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Letters move only in the editor, and digits only drive."""
+        key, mode = str(parameters[0]) if parameters else "", self.app_state.mode
+        return mode == "edit" if key in _VI_KEYS else mode == "drive" or not key.isdigit()
+
+    def action_press(self, key: str) -> None:
+        key, snapshot = _VI_KEYS.get(key, key), self.app_state.snapshot
+        if self.app_state.mode == "drive":
+            offered = snapshot.world.action_names(snapshot.agent_state or 0)
+            named = (
+                {name: name for name in STEPS} | _DIAGONALS | dict(zip("123456789", offered, strict=False))
+            )
+            if key in named:
+                self.post_message(self.Driven(named[key]))
+        elif message := self.picture.press(key):
+            self.post_message(message)
+
+    def move(self, rows: int) -> None:
+        self.picture.scroll(rows)
+
+    def on_mouse_down(self, event: MouseDown) -> None:
+        self._dragged_from = None
+        self._touch(event)
+
+    def on_mouse_move(self, event: MouseMove) -> None:
+        if event.button and self._dragged_from:
+            self._touch(event)
+
+    def on_mouse_up(self, event: MouseUp) -> None:
+        self._dragged_from = None
+
+    def _touch(self, event: MouseEvent) -> None:
+        message = self.picture.click(event.x - 1, event.y - 1)
+        if message:
+            self.post_message(message)
+        if not isinstance(message, CellPointed) or message.cell == self._dragged_from:
+            return
+        start, cell = self._dragged_from or message.cell, message.cell
+        # A quick drag skips cells, so the line between its reports is filled in.
+        count = max(abs(cell[0] - start[0]), abs(cell[1] - start[1])) + 1
+        cells = [
+            (row, column) for row, column in np.linspace(start, cell, count).round().astype(int).tolist()
+        ]
+        self.post_message(self.Dragged(cells, self._dragged_from is None, event.button == 3))
+        self._dragged_from = cell
+
+    def _verdict(self) -> Line:
+        snapshot, styles = self.app_state.snapshot, self.palette.styles
+        score, reference, greedy = snapshot.score, snapshot.reference, snapshot.greedy
+        if score is None or reference is None:
+            return [Segment("no exact answer" if snapshot.evaluator else "solving exactly…", styles["dim"])]
+        if snapshot.algorithm.aim == "policy":
+            return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
+        best = "optimal" if reference.label == "Q*" else reference.label
+        text = f"{score.right_count:,} of {score.counted:,} {'arrows ' * (best == 'optimal')}{best}"
+        if greedy and not greedy.exact:  # The arrows are then only a sample of the policy.
+            text = f"greedy value {number(greedy.value)} by rollouts"
+        elif greedy and self.outer_size.width > 74:
+            text += f"  greedy value {number(greedy.value)}"
+        return [Segment(text, styles["good" if score.right_count == score.counted else "dim"])]

@@ -1,0 +1,1 @@
+"""The ways of drawing a world in the main pane. `catalogue.py` lists them."""

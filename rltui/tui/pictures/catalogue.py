@@ -1,0 +1,20 @@
+"""The pictures, in the order in which `v` goes through their views. The first that applies is the default."""
+
+from rltui.session.snapshot import Snapshot
+from rltui.tui.pictures.base import Picture
+from rltui.tui.pictures.grid import GridPicture
+from rltui.tui.pictures.states import StatesPicture
+
+PICTURES: tuple[type[Picture], ...] = (
+    GridPicture,
+    StatesPicture,
+)
+
+
+def views_of(snapshot: Snapshot) -> dict[str, tuple[type[Picture], str]]:
+    """Each view's picture and title. Where two pictures use one name, the earlier has it."""
+    views: dict[str, tuple[type[Picture], str]] = {}
+    for picture in PICTURES:
+        for name, title in picture.views(snapshot).items():
+            views.setdefault(name, (picture, title))
+    return views

@@ -1,0 +1,139 @@
+"""A grid world: its map, to watch, select from and paint on."""
+
+import math
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from textual.message import Message
+
+from rltui.formatting import number
+from rltui.render.grid import Window, draw_grid, fitting_zoom, legend, window_on
+from rltui.render.lines import Line, key_hints
+from rltui.render.palette import Palette
+from rltui.render.scene import ZOOMS, Cell, Scene, Zoom
+from rltui.session.snapshot import Snapshot
+from rltui.tui.pane import Drawing
+from rltui.tui.panes.scenes import bias_text, scene_for, view_titles
+from rltui.tui.pictures.base import Picture
+from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
+
+FOLLOWED_SPEED = 100
+STEPS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
+
+
+@dataclass
+class CellPointed(Message):
+    cell: Cell
+
+
+class GridPicture(Picture):
+    def __init__(self, app_state: AppState) -> None:
+        super().__init__(app_state)
+        self.zoom: Zoom | None = None  # None: as large as fits.
+        self._zoomed: object = None  # The document that `zoom` is for.
+        self._window: Window | None = None
+        self._corner: Cell = (0, 0)
+        self._kept: Cell | None = None
+        self._fitting = ZOOMS[0]
+
+    @staticmethod
+    def views(snapshot: Snapshot) -> dict[str, str]:
+        return view_titles(snapshot) if isinstance(snapshot.world, GridWorld) else {}
+
+    def draw(self, view: str, width: int, height: int, palette: Palette) -> Drawing:
+        app_state, world = self.app_state, self.app_state.snapshot.world
+        assert isinstance(world, GridWorld)
+        if self._zoomed is not app_state.document:
+            self.zoom, self._zoomed = None, app_state.document
+        scene = scene_for(app_state, world, view)
+        self._fitting = fitting_zoom(scene, width, height)
+        zoom = self.zoom or self._fitting
+        if scene.by_action and zoom.area < self._fitting.area:
+            zoom = self._fitting
+        watched = not app_state.snapshot.running or app_state.snapshot.speed <= FOLLOWED_SPEED
+        subject = scene.cell_of(scene.agent if scene.agent >= 0 else scene.updated) if watched else None
+        keep = app_state.cursor if app_state.inspecting or app_state.mode == "edit" else subject
+        # Only a move brings it back into sight, so that the wheel can scroll away from it.
+        self._window = window = window_on(
+            scene, zoom, width, height, self._corner, keep if keep != self._kept else None
+        )
+        self._corner, self._kept = (window.rows.start, window.columns.start), keep
+        scene = window.frame(scene)
+        key = legend(scene, palette)
+        footer = key + [Segment("  ")] * bool(key) + self._caption(view, palette)
+        return Drawing(
+            draw_grid(scene, window, palette),
+            "",
+            self._switch(view, palette) or self._whereabouts(scene, window, palette),
+            footer,
+        )
+
+    def turn_zoom(self, inward: bool) -> None:
+        if self._window is None:
+            return
+        window, ladder = self._window, sorted({*ZOOMS, self._fitting}, key=lambda zoom: zoom.area)
+        whole = (len(window.rows), len(window.columns)) == self.app_state.grid.shape
+        larger = [zoom for zoom in ladder if zoom.area > window.zoom.area]
+        smaller = [
+            zoom for zoom in ladder if zoom.area < window.zoom.area and not (whole and window.zoom.stride)
+        ]
+        zoom = (larger[:1] if inward else smaller[-1:]) or [window.zoom]
+        self.zoom, self._kept = None if zoom[0] == self._fitting else zoom[0], None
+
+    def press(self, key: str) -> Message | None:
+        window, cursor = self._window, self.app_state.cursor
+        if window is None:
+            return None
+        height, width = len(window.rows), len(window.columns)
+        pages = {"pageup": (-height, 0), "pagedown": (height, 0), "home": (0, -width), "end": (0, width)}
+        down, right = pages.get(key) or (step * (window.zoom.stride or 1) for step in STEPS[key])
+        return CellPointed((cursor[0] + down, cursor[1] + right) if cursor else self._kept or self._corner)
+
+    def click(self, x: int, y: int) -> Message | None:
+        cell = self._window and self._window.cell_at(x, y)
+        return CellPointed(cell) if cell else None
+
+    def scroll(self, rows: int) -> None:
+        if self._window:
+            self._corner = (self._corner[0] + rows * math.ceil(len(self._window.rows) / 12), self._corner[1])
+
+    def _switch(self, view: str, palette: Palette) -> Line:
+        snapshot = self.app_state.snapshot
+        if (
+            view not in ("error", "exact")
+            or snapshot.algorithm.aim != "on-policy"
+            or snapshot.reference is None
+        ):
+            return []
+        return key_hints([("*", "ε-greedy" if snapshot.reference.label == "Q*" else "Q*")], palette)
+
+    def _whereabouts(self, scene: Scene, window: Window, palette: Palette) -> Line:
+        world, parts = scene.world, []
+        if world.items:
+            parts.append(f"carrying {', '.join(world.carried(scene.inventory)) or 'nothing'}")
+        if world.changes:
+            parts.append(f"map {world.stage(scene.step) + 1} of {len(world.changes) + 1}")
+        for name, span, size in zip(
+            ("rows", "columns"), (window.rows, window.columns), world.shape, strict=True
+        ):
+            parts += [f"{name[:3]} {span.start}-{span[-1]}"] if len(span) < size else []
+        if window.zoom.stride > 1:
+            parts.append(f"1:{window.zoom.stride}")
+        overlay = self.app_state.snapshot.overlay
+        hidden = (
+            [Segment(f"▆ {overlay.label}", palette.styles["hidden"])] if overlay and scene.overlay else []
+        )
+        return (
+            [Segment("  ".join(parts) + "  " * bool(hidden), palette.styles["dim"]), *hidden]
+            if parts
+            else hidden
+        )
+
+    def _caption(self, view: str, palette: Palette) -> Line:
+        snapshot, dim = self.app_state.snapshot, palette.styles["dim"]
+        if snapshot.reference and view == "exact":
+            return [Segment(f"the start is worth {number(snapshot.reference.solution.start_value)}", dim)]
+        if snapshot.score and view == "error":
+            return [Segment(bias_text(snapshot.score), dim), Segment("  ✗ is a wrong arrow", dim)]
+        return []
