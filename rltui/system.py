@@ -1,0 +1,33 @@
+"""All that differs between POSIX and Windows, apart from which of Textual's drivers the app uses."""
+
+import locale
+import os
+import signal
+import sys
+from typing import IO
+
+STOP_SIGNALS = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+HANGUP: int = getattr(signal, "SIGHUP", signal.SIGTERM)  # What a closed terminal counts as.
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def lock(stream: IO[bytes]) -> None:
+        msvcrt.locking(stream.fileno(), msvcrt.LK_NBLCK, 1)
+
+else:
+    import fcntl
+
+    def lock(stream: IO[bytes]) -> None:
+        """Lock a file until it is closed or the process ends. Raises `OSError` if another holds it."""
+        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def speaks_utf8() -> bool:
+    """Whether the terminal does. Python takes LANG=C for UTF-8, and any Windows console takes Unicode."""
+    plain = sys.flags.utf8_mode and os.environ.get("LANG") in ("C", "POSIX")
+    return os.name == "nt" or (locale.getencoding().replace("-", "").lower() == "utf8" and not plain)
