@@ -12,13 +12,13 @@ HANGUP: int = getattr(signal, "SIGHUP", signal.SIGTERM)  # What a closed termina
 if sys.platform == "win32":
     import msvcrt
 
-    def lock(stream: IO[bytes]) -> None:
+    def lock_file(stream: IO[bytes]) -> None:
         msvcrt.locking(stream.fileno(), msvcrt.LK_NBLCK, 1)
 
 else:
     import fcntl
 
-    def lock(stream: IO[bytes]) -> None:
+    def lock_file(stream: IO[bytes]) -> None:
         """Lock a file until it is closed or the process ends. Raises `OSError` if another holds it."""
         fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rltui.errors import STOP_SIGNALS
 from rltui.files import json_text
+from rltui.system import STOP_SIGNALS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

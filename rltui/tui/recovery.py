@@ -1,6 +1,5 @@
 """Work kept on disk in case the connection drops or the process is killed."""
 
-import fcntl
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from platformdirs import user_state_path
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.errors import RltuiError
 from rltui.run.run import Run
+from rltui.system import lock_file
 from rltui.tui.document import Document
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.opening import parse_world
@@ -76,8 +76,7 @@ class Recovery:
 
     def discard(self) -> None:
         if self._lock:
-            _remove(self._path)
-            self._lock.close()
+            _remove(self._path, self._lock)
             self._lock = None
 
     def orphans(self) -> list[Path]:
@@ -111,8 +110,8 @@ class Recovery:
 
     def drop(self, orphans: list[Path]) -> None:
         for path in orphans:
-            with suppress(OSError), _locked(path):
-                _remove(path)
+            with suppress(OSError):
+                _remove(path, _locked(path))
 
 
 def _document(saved: "SavedRun") -> Document:
@@ -128,14 +127,15 @@ def _locked(path: Path) -> IO[bytes]:
     """The system frees the lock when the process ends, however it ends."""
     stream = path.with_suffix(".lock").open("ab")
     try:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        lock_file(stream)
     except OSError:
         stream.close()
         raise
     return stream
 
 
-def _remove(path: Path) -> None:
-    for file in (path, path.with_suffix(".lock")):
-        with suppress(OSError):
-            file.unlink()
+def _remove(path: Path, lock: IO[bytes]) -> None:
+    with lock, suppress(OSError):
+        path.unlink()
+    with suppress(OSError):  # Only now, as Windows cannot delete a file that is open.
+        path.with_suffix(".lock").unlink()

@@ -3,25 +3,28 @@
 import asyncio
 import codecs
 import math
+import sys
 import time
 from functools import partial
 
-from textual.drivers import linux_driver
-from textual.drivers.linux_driver import LinuxDriver
-
 from rltui.tui.terminal.frame_diff import FRAME_START, FrameDiff
+
+if sys.platform == "win32":
+    from textual.drivers.windows_driver import WindowsDriver as TerminalDriver
+else:
+    from textual.drivers import linux_driver
+    from textual.drivers.linux_driver import LinuxDriver as TerminalDriver
+
+    # Its strict decoder crashes on a byte that is not UTF-8, such as a Latin-1 key or an X10 mouse report.
+    vars(linux_driver)["getincrementaldecoder"] = lambda encoding: partial(
+        codecs.getincrementaldecoder(encoding), "replace"
+    )
 
 TICK_SECONDS = 1 / 8
 PAYLOAD_SHARE = 0.8  # The rest of the budget is for the framing of SSH, and for what tmux adds.
 
 
-# Textual's strict decoder crashes on a byte that is not UTF-8, such as a Latin-1 key or an X10 mouse report.
-vars(linux_driver)["getincrementaldecoder"] = lambda encoding: partial(
-    codecs.getincrementaldecoder(encoding), "replace"
-)
-
-
-class DiffDriver(LinuxDriver):
+class DiffDriver(TerminalDriver):
     """Textual's driver, sending only the cells that changed."""
 
     budget = math.inf
