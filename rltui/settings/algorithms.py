@@ -236,6 +236,17 @@ DEEP = by_name(
     ),
     Setting("v_min", -10.0, "The lowest return.", when=("support", ("given",))),
     Setting("v_max", 10.0, "The highest return.", when=("support", ("given",))),
+    Setting("rollout", 512, "Steps taken between updates of the policy.", 1, 100_000),
+    Setting("epochs", 4, "Passes over a rollout in each update.", 1, 100),
+    Setting(
+        "clip_ratio",
+        0.2,
+        "A sample stops pulling once its action's probability has changed by this share.",
+        0,
+        100,
+        above_low=True,
+    ),
+    Setting("entropy", 0.01, "Weight of the bonus for a policy that stays random.", 0, 10),
     Setting("history", 8, "How many of the latest steps the network reads.", 1, 64, restarts=True),
     Setting("units", 32, "The size of the network's memory of each step.", 4, 256, restarts=True),
 )
