@@ -1,7 +1,7 @@
 """What an algorithm is: the methods that the loop and the screen call, and its entry in the catalogue."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
@@ -16,6 +16,7 @@ from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import Setting, Settings
+from rltui.worlds.world import World
 
 CONTROL_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value", "seed")
 PREDICTION_SETTINGS = ("policy", *STEP_SIZE_SETTINGS, "initial_value", "seed")
@@ -133,6 +134,9 @@ class AlgorithmSpec:
     build: Callable[[Setup], Learner | Planner]
     defaults: Settings = field(default_factory=dict)  # Where they differ from the settings' own.
     defaults_if: Mapping[str, Settings] = field(default_factory=dict)  # Others, while that switch is on.
+    continuous_defaults: Settings = field(default_factory=dict)  # Others, on a continuous world.
+    continuous: bool = False  # Those are in force: see `on`.
+    choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Where it takes only some.
     # The exact values it should reach: Q*, the best ε-greedy ones, or those of the `policy` setting.
     aim: Literal["optimal", "on-policy", "policy"] = "optimal"
     budget: Budget = TABULAR_BUDGET
@@ -146,6 +150,15 @@ class AlgorithmSpec:
     extra: str = ""  # The optional install that it needs.
     revision: int = 1  # Raise it when a seed gives other numbers: older saved runs then cannot be replayed.
 
+    def on(self, world: World) -> "AlgorithmSpec":
+        """This entry with the defaults that suit `world`."""
+        continuous = bool(self.continuous_defaults) and getattr(world, "continuous", False)
+        return self if continuous == self.continuous else replace(self, continuous=continuous)
+
+    def setting(self, name: str) -> Setting:
+        """A setting, with the choices that this algorithm takes."""
+        return replace(SETTINGS[name], choices=self.choices[name]) if name in self.choices else SETTINGS[name]
+
     def configure(self, given: Mapping[str, object] | None = None) -> dict[str, Any]:
         """Every setting's value: those given, checked, and defaults for the rest."""
         given = given or {}
@@ -153,9 +166,9 @@ class AlgorithmSpec:
             if name not in self.settings:
                 raise RltuiError(f"{self.name} has no setting {name.replace('_', '-')!r}")
         settings = self._with_defaults(given)
-        used = self.fields(settings)
+        used = self.applying(settings)
         for setting in (SETTINGS[name] for name in given):
-            if setting not in used and setting.when:
+            if setting.name not in used and setting.when:
                 needs, values = SETTINGS[setting.when[0]], setting.when[1]
                 condition = f"{needs.label} is {' or '.join(map(needs.show, values))}"
                 raise RltuiError(f"{setting.label} is used only when {condition}")
@@ -170,8 +183,9 @@ class AlgorithmSpec:
         return {name: value for name, value in known.items() if name in used}
 
     def _with_defaults(self, given: Mapping[str, object]) -> dict[str, Any]:
-        settings = {name: self.defaults.get(name, SETTINGS[name].default) for name in self.settings}
-        parsed = {name: SETTINGS[name].parse(value) for name, value in given.items()}
+        own = {**self.defaults, **(self.continuous_defaults if self.continuous else {})}
+        settings = {name: own.get(name, SETTINGS[name].default) for name in self.settings}
+        parsed = {name: self.setting(name).parse(value) for name, value in given.items()}
         for switch, defaults in self.defaults_if.items():
             settings |= defaults if parsed.get(switch, settings[switch]) else {}
         if "alpha" in given and "step_size" in settings:
@@ -187,7 +201,7 @@ class AlgorithmSpec:
             name, values = setting.when
             return settings[name] in values and applies(SETTINGS[name])
 
-        return [SETTINGS[name] for name in self.settings if applies(SETTINGS[name])]
+        return [self.setting(name) for name in self.settings if applies(SETTINGS[name])]
 
     def applying(self, settings: Settings) -> dict[str, Any]:
         """The values of `fields`."""

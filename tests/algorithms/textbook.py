@@ -116,7 +116,7 @@ def dyna(q, steps, gamma, planned, kappa=None):
                 one_step(q, [model[s, a]], gamma, best)
                 continue
             assert any(state == s for state, _ in model)
-            step = model.get((s, a), t._replace(state=s, action=a, after=s, reward=0, terminated=False))
+            step = model.get((s, a), t._replace(state=s, action=a, next_state=s, reward=0, terminated=False))
             one_step(
                 q, [step._replace(reward=step.reward + kappa * math.sqrt(now - tried[s, a]))], gamma, best
             )
