@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 
-from rltui.errors import STOP_SIGNALS, RltuiError
+from rltui.errors import RltuiError
 from rltui.experiments.aggregate import Aggregator
 from rltui.experiments.cluster import Cluster
-from rltui.experiments.pool import LocalPool, usable_cores
+from rltui.experiments.pool import LocalPool
 from rltui.experiments.results import Comparison
 from rltui.experiments.spec import Plan
 from rltui.experiments.trials import RunOutcome, Trials
 from rltui.settings.setting import Setting
 from rltui.solvers.solution import Poll
+from rltui.system import STOP_SIGNALS, usable_cores
 
 JOBS = Setting("jobs", 1, "Cores to use; usually all of them.", 1, 1024)
 BATCH_SECONDS = 0.05
