@@ -1,7 +1,6 @@
 """Starting the app in a terminal, keeping its work if that goes away, and ending it."""
 
 import gc
-import locale
 import os
 import signal
 import sys
@@ -16,6 +15,7 @@ from rltui.errors import RltuiError
 from rltui.run.run import Run
 from rltui.session.session import Session
 from rltui.settings.terminal import budget_for
+from rltui.system import HANGUP, STOP_SIGNALS, speaks_utf8
 from rltui.tui.app import RltuiApp
 from rltui.tui.commands.files import OFFER
 from rltui.tui.document import Document
@@ -39,7 +39,7 @@ class Autosave:
         self._outcome: str | None = None
 
     def start(self) -> None:
-        for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+        for number in STOP_SIGNALS:
             signal.signal(number, self._note_signal)
         threading.Thread(target=self._watch, name="rltui-autosave", daemon=True).start()
 
@@ -77,7 +77,7 @@ class Autosave:
             if time.monotonic() >= due and state != self._saved:
                 self._saved, due = state, time.monotonic() + AUTOSAVE_SECONDS
                 self._worker.send_aside(self._autosave)
-        self.signalled = self.signalled or signal.SIGHUP
+        self.signalled = self.signalled or HANGUP
         self.finish(keep=True)
         with suppress(RuntimeError):  # The app has already stopped.
             self._app.call_later(self._app.exit)
@@ -115,7 +115,7 @@ def launch(
         with suppress(RltuiError):
             budget = budget_for(preferences.get("bandwidth"))
     if ascii_only is None:
-        ascii_only = preferences.get("ascii") is True or not _speaks_utf8()
+        ascii_only = preferences.get("ascii") is True or not speaks_utf8()
     recovery = Recovery()
     orphans = recovery.orphans()
     if resume and not orphans:
@@ -167,9 +167,3 @@ def _start_collecting() -> None:
     gc.freeze()
     gc.set_threshold(5000)
     gc.enable()
-
-
-def _speaks_utf8() -> bool:
-    """Python takes LANG=C for UTF-8, but the terminal may not."""
-    plain = sys.flags.utf8_mode and os.environ.get("LANG") in ("C", "POSIX")
-    return locale.getencoding().replace("-", "").lower() == "utf8" and not plain
