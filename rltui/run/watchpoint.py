@@ -1,0 +1,54 @@
+"""A watchpoint: the loop's test for a change in one state's values."""
+
+import numpy as np
+
+from rltui.algorithms.parts.state import Ring
+from rltui.arrays import Floats, Struct
+from rltui.jit import compiled
+
+
+class Hit(Struct):
+    """A step changed one watched value."""
+
+    step: int
+    column: int
+    old: float
+    new: float
+    flipped: bool  # The step also changed which of the values are the largest.
+
+
+def hit_log(length: int = 1) -> Ring:
+    """Room for the latest hits. `length` is a power of two."""
+    return Ring(np.zeros(length, Hit.DTYPE), np.zeros(1, np.int64))
+
+
+@compiled
+class Watchpoint:
+    """Compares a row of a table after each step with what it was before."""
+
+    row: Floats  # A view of the table itself.
+    seen: Floats
+    log: Ring
+    flips_only: bool
+    stops: bool
+
+    def check(self, step: int) -> bool:
+        """Log what `step` has changed. Returns whether to stop."""
+        row, seen, changed = self.row, self.seen, False
+        for column in range(len(row)):
+            changed |= row[column] != seen[column]
+        if not changed:
+            return False
+        best, best_before, flipped = row[0], seen[0], False
+        for column in range(1, len(row)):
+            best, best_before = max(best, row[column]), max(best_before, seen[column])
+        for column in range(len(row)):
+            flipped |= (row[column] == best) != (seen[column] == best_before)
+        counts = flipped or not self.flips_only
+        for column in range(len(row)):
+            if counts and row[column] != seen[column]:
+                hit = self.log.add()
+                hit.step, hit.column, hit.flipped = step, column, flipped
+                hit.old, hit.new = seen[column], row[column]
+            seen[column] = row[column]
+        return counts and self.stops
