@@ -2,12 +2,12 @@
 
 import asyncio
 import math
-import os
 import time
 from collections.abc import Callable
 
 from rltui.session.snapshot import Snapshot
 from rltui.session.worker import SessionWorker
+from rltui.system import usable_cores
 from rltui.tui.terminal.driver import TICK_SECONDS, DiffDriver
 
 FRAME_SECONDS = 1 / 24
@@ -54,8 +54,7 @@ class Pacer:
     def _interval(self) -> float:
         interval = TICK_SECONDS if self.driver and self.driver.budget < math.inf else FRAME_SECONDS
         cpu, self._frame_cpu = time.thread_time() - self._frame_cpu, time.thread_time()
-        one_core = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
-        crowded = one_core and self._snapshot.speed == math.inf
+        crowded = usable_cores() == 1 and self._snapshot.speed == math.inf
         return max(interval, min(cpu / SHARED_CORE_SHARE, 0.25)) if crowded else interval
 
     def _ask_for_frame(self) -> None:
