@@ -3,9 +3,16 @@
 import math
 import re
 
+NEGLIGIBLE = 1e-9  # A computed value below this is rounding error, or has decayed to nothing.
+
+
+def _denoised(value: float) -> float:
+    return 0.0 if abs(value) < NEGLIGIBLE else value
+
 
 def number(value: float, sign: str = "") -> str:
     """A computed value: three decimals, or three figures where those would hide it."""
+    value = _denoised(value)
     plain = value == 0 or 0.1 <= abs(value) < 1e6
     return f"{value + 0.0:{sign}{'.3f' if plain else '#.3g'}}"
 
@@ -34,6 +41,7 @@ def short(value: float, width: int, decimals: int = 2) -> str:
 
 def tick(value: float) -> str:
     """A number for an axis or a legend: three figures, in five characters."""
+    value = _denoised(value)
     if 0 < abs(value) < 0.002:
         return f"{value:.0e}".replace("e-0", "e-")
     text = short(
@@ -44,7 +52,7 @@ def tick(value: float) -> str:
 
 def three_figures(value: float) -> str:
     """About three significant figures."""
-    size = abs(value)
+    size = abs(_denoised(value))
     if 0 < size < 1e-4:
         return f"{value:.0e}".replace("e-0", "e-")
     return short(
@@ -60,6 +68,7 @@ def six_decimals(value: float | None) -> str:
         return "undefined"
     if math.isinf(value):
         return "infinity" if value > 0 else "minus infinity"
+    value = _denoised(value)
     return (
         f"{value + 0.0:,.6f}".rstrip("0").rstrip(".") if value == 0 or abs(value) >= 1e-4 else f"{value:.3g}"
     )

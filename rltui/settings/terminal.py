@@ -5,10 +5,8 @@ import os
 
 from rltui.settings.setting import Setting
 
-SPEED = Setting("speed", 50.0, "Steps a second, or max. Usually 50.", low=1)
-BANDWIDTH = Setting(
-    "bandwidth", 16.0, "Most kB a second to send to the terminal, or max. 16 over SSH.", low=1
-)
+SPEED = Setting("speed", 50.0, "Steps per second, or max. Default: 50.", low=1)
+BANDWIDTH = Setting("bandwidth", 16.0, "Output limit in kB/s, or max. Default: 16 over SSH.", low=1)
 
 
 def budget_for(given: object) -> float:
