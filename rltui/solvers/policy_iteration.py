@@ -20,7 +20,7 @@ from rltui.worlds.mdp import Mdp
 
 STOP = -1
 _MOST_ROUNDS = 1000
-_PATIENCE = 30_000  # Outcomes gone through before it is worth compiling `_propagate_queue`.
+_PATIENCE = 30_000  # Outcomes gone through before it is worth compiling `_propagate_once`.
 _LONGEST = 1e12  # At gamma 1, the bound takes it that no best policy needs more steps than this.
 
 
@@ -115,19 +115,18 @@ def _propagate(
     problem: Problem, usable: Bools, changed: Bools, found: PolicyValues, action: Ints, cancelled: Poll
 ) -> None:
     """Pass gains on from state to state: policy iteration alone moves them one step in each round."""
-    size, graph = len(action), problem.graph
-    values, slack, waiting = found.values.copy(), 64 * ROUNDING * found.size, changed.copy()
-    queue, ends = np.argsort(~changed, kind="stable"), np.array([0, changed.sum()])
-    for _ in range(50):
+    graph, slack = problem.graph, 64 * ROUNDING * found.size
+    values, waiting = found.values.copy(), changed.copy()
+    for sweep in range(50):
         check_cancelled(cancelled)
-        _propagate_queue(
+        _propagate_once(
             problem.mdp, problem.gamma, problem.epsilon, usable, graph.width, graph.into, graph.rows,
-            values, slack, action, queue, waiting, ends, size,
+            values, slack, action, waiting, sweep % 2 == 1,
         )  # fmt: skip
 
 
 @kernel
-def _propagate_queue(
+def _propagate_once(
     mdp: Mdp,
     gamma: float,
     epsilon: float,
@@ -138,33 +137,29 @@ def _propagate_queue(
     values: Floats,
     slack: Floats,
     action: Ints,
-    queue: Ints,
     waiting: Bools,
-    ends: Ints,
-    size: int,
+    backwards: bool,
 ) -> None:
-    """`queue` is a ring from `ends[0]` to `ends[1]`. An action changes only when its state's value rises."""
-    for _ in range(size):
-        if ends[0] == ends[1]:
-            break
-        state = queue[ends[0] % size]
-        ends[0] += 1
+    """One sweep of the `waiting` states. An action changes only when its state's value rises.
+
+    They go in the order of memory, which is four times as fast as a queue.
+    """
+    for index in range(len(values)):
+        state = np.uint32(len(values) - 1 - index if backwards else index)
+        if not waiting[state]:
+            continue
         waiting[state] = False
         best, total, choice = -np.inf, 0.0, 0
-        for candidate in range(mdp.width):
+        for candidate in range(np.uint64(mdp.width)):
             if usable[state, candidate]:
-                row, value = state * mdp.width + candidate, 0.0
-                for outcome in range(mdp.first[row], mdp.first[row + 1]):
+                row, value = state * np.uint64(mdp.width) + candidate, 0.0
+                for outcome in range(mdp.first[row], mdp.first[row + np.uint64(1)]):
                     ahead = gamma * values[mdp.successor[outcome]]
                     value += mdp.probability[outcome] * (mdp.reward[outcome] + ahead)
                 total += value
-                if value > best:
-                    best, choice = value, candidate
+                best, choice = (value, np.int64(candidate)) if value > best else (best, choice)
         best = mix(best, total / mdp.n_actions[state], epsilon)
         if best - 64 * ROUNDING * abs(best) > values[state] + slack[state]:
             values[state], action[state] = best, choice
-            for entry in range(into[state], into[state + 1]):
-                source = rows[entry] // width
-                if not waiting[source]:
-                    waiting[source], queue[ends[1] % size] = True, source
-                    ends[1] += 1
+            for entry in range(into[state], into[state + np.uint64(1)]):
+                waiting[np.uint32(rows[entry] // np.uint32(width))] = True
