@@ -20,12 +20,24 @@ _PACKAGE = Path(__file__).parents[1]
 FOLDER = _PACKAGE / "layouts" if (_PACKAGE / "layouts").is_dir() else _PACKAGE.parent / "layouts"
 
 
+def _bundled() -> dict[str, Path]:
+    return {path.stem: path for path in FOLDER.iterdir() if path.suffix in (".toml", ".py")}
+
+
 def bundled_names() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.toml"))
+    return sorted(_bundled())
 
 
 def bundled_path(name: str) -> Path:
-    return FOLDER / f"{name}.toml"
+    return _bundled()[name]
+
+
+def runs_code(source: str | Path, format: str | None = None) -> bool:
+    """Whether opening it would run Python that is not rltui's or Gymnasium's own."""
+    if isinstance(source, str) and source.startswith("gym:"):
+        return source.count(":") > 1  # Gymnasium imports the module in gym:MODULE:ID.
+    suffix = Path(source).suffix.lower()
+    return source not in _bundled() and (format == "python" or suffix in FORMATS["python"].suffixes)
 
 
 Place = str | Sequence[int] | None
@@ -38,8 +50,16 @@ def open_world(
     tiles: Mapping[str, str] | None = None,
     start: Place = None,
     goal: Place = None,
+    run_code: bool = True,
 ) -> Opened:
-    """`tiles` gives symbols a role, such as `{"*": "hole"}`; `start` and `goal` are cells."""
+    """`tiles` gives symbols a role, such as `{"*": "hole"}`; `start` and `goal` are cells.
+
+    `run_code` is False where the name comes from a file, and not from the user.
+    """
+    if not run_code and runs_code(source, format):
+        raise RltuiError(
+            one_line(f"{source} is code, which runs only when you name it; `rltui export` it as .toml")
+        )
     roles = {symbol: role.strip().lower() for symbol, role in (tiles or {}).items()}
     for role in set(roles.values()) - ROLES.keys():
         raise RltuiError(f"a tile cannot be {role!r:.40}; use {', '.join(ROLES)}")
@@ -59,7 +79,8 @@ def open_world(
         reading += f", {world.size:,} states, starting in {listing(tuple(world.start), most=3)}"
     given = {"format": format, "tiles": tiles, "start": start, "goal": goal}
     options = {name: value for name, value in given.items() if value is not None}
-    notes = opened.notes + notes_on(world)
+    # A Python world says outright which states are terminal.
+    notes = opened.notes + (() if opened.reading == "Python world" else notes_on(world))
     return replace(opened, world=world, reading=reading, notes=notes, source=str(source), options=options)
 
 
@@ -111,11 +132,10 @@ def _placed(world: World, start: Place, goal: Place) -> World:
     if isinstance(world, TableWorld):
         if goal is not None:
             raise RltuiError("a transition table takes no --goal: a state that has no rows is terminal")
-        return (
-            world
-            if start is None
-            else replace(world, start={world.states[world.find_state(str(start))]: 1.0})
-        )
+        if start is None:
+            return world
+        state = world.find_state(str(tuple(start)) if isinstance(start, list) else str(start))
+        return replace(world, start={world.states[state]: 1.0})
     assert isinstance(world, GridWorld)
     cells = {symbol: read_cell(given) for symbol, given in (("S", start), ("G", goal)) if given is not None}
     if len(set(cells.values())) < len(cells):

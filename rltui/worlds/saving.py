@@ -18,7 +18,7 @@ from rltui.worlds.opening import notes_on, parse_world
 from rltui.worlds.table import TableWorld
 from rltui.worlds.world import World
 
-_NOT_LAYOUTS = {".csv", ".tsv", ".npz", *(form.suffix for form in MAP_FORMATS.values() if form.suffix)}
+_NOT_LAYOUTS = {".csv", ".tsv", ".npz", ".py", *(form.suffix for form in MAP_FORMATS.values() if form.suffix)}
 
 
 class NeedsToml(RltuiError):

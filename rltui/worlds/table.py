@@ -1,29 +1,40 @@
 """A world given as a table of transitions."""
 
+import copy
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rltui.arrays import Records
+from rltui.arrays import Floats, Records
 from rltui.errors import RltuiError
-from rltui.worlds.checks import LayoutError, check_outcomes, check_states
+from rltui.jit import replaced
+from rltui.settings.setting import Setting, by_name
+from rltui.worlds.checks import LayoutError, check_outcomes, check_states, under
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.toml_text import toml_entries, toml_value
 from rltui.worlds.world import RuledWorld, World
 
-_NUMBERED = np.dtype(
-    [(name, np.int64) for name in ("state", "action", "next")]
-    + [(name, np.float64) for name in ("probability", "reward", "noise")]
+NUMBERED = np.dtype(
+    [(name, "<i4") for name in ("state", "action", "next")]
+    + [(name, "<f8") for name in ("probability", "reward", "noise")]
+)
+COLUMNS = by_name(
+    Setting("probability", 1.0, "", 0, 1 + 1e-9),
+    Setting("reward", 0.0, ""),
+    Setting("reward_sd", 0.0, "", low=0),
 )
 _SUM_TOLERANCE = 0.002
 _ROUNDING = 1e-12
 # Every state gets as many table entries as the widest has actions. Both limits must be passed to refuse.
 _MAX_ENTRIES, _MAX_PADDING = 2_000_000, 16
+_NUMBER = r"-?\d{1,15}(\.\d+)?(e[-+]?\d\d?)?"
+_NUMBERS = re.compile(rf"[(\[]? ?({_NUMBER}(, ?{_NUMBER})*),? ?[)\]]?")
 
-
+Policy = Mapping[str, Mapping[str, float]]  # For each state, the probabilities of its actions.
 RowTuple = tuple[str, str, str, float, float, float]  # A `TableRow`, or the same as a plain tuple.
 
 
@@ -44,6 +55,11 @@ class TableWorld(RuledWorld):
     actions: tuple[tuple[str, ...], ...]  # Of each state that has rows.
     rows: Records  # Sorted by state and action.
     start: Mapping[str, float] = field(default_factory=dict)  # Weights. If empty, the first state.
+    state_parts: tuple[str, ...] = ()  # What each number in a state's name is.
+    feature_rows: Floats | None = None  # A row for each state that has rows.
+    policies: Mapping[str, Policy] = field(default_factory=dict)  # Those that `--policy` can name.
+    reward_spread: float = 0.0  # Each run moves each action's mean reward by a normal draw of this deviation.
+    seed: int = 0  # Of those draws.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,6 +68,41 @@ class TableWorld(RuledWorld):
             if self._numbers.get(name, self.size) >= len(self.actions):
                 message = f"cannot start in {name!r:.40}: it has no rows; name a state that has"
                 raise LayoutError(message, key=("start",))
+        if self.state_parts and (self.points is None or len(self.state_parts) != self.points.shape[1]):
+            message = "state_parts needs a name for each part of a state, and states that are numbers"
+            raise LayoutError(message, key=("state_parts",))
+        for name in self.policies:
+            with under("policies", name):
+                self.policy(name)
+
+    def policy(self, name: str) -> Floats:
+        """The probability of each action in each state, under one of `policies`."""
+        chances = np.zeros((self.size, max(map(len, self.actions))))
+        chances[len(self.actions) :, 0] = 1
+        for row, state, offered in zip(chances, self.states, self.actions, strict=False):
+            given = self.policies[name].get(state, {})
+            row[: len(offered)] = [given.get(action, 0) for action in offered]
+            if abs(row.sum() - 1) > _SUM_TOLERANCE:
+                raise LayoutError(
+                    f"in state {state!r:.40}, the policy {name!r:.40} needs one of the actions "
+                    f"{listing(offered)}, or probabilities for them that sum to 1"
+                )
+            row /= row.sum()
+        return chances
+
+    @cached_property
+    def points(self) -> Floats | None:
+        """The numbers in each state's name, if names are like `7` or `(3,4)`. NaN for one like `end`."""
+        points = None
+        for state, name in enumerate(self.states):
+            numbers = numbers_in(name)
+            if numbers and points is None:
+                points = np.full((self.size, len(numbers)), np.nan)
+            if points is not None and len(numbers) == points.shape[1]:
+                points[state] = numbers
+            elif state < len(self.actions):
+                return None
+        return points
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -66,10 +117,31 @@ class TableWorld(RuledWorld):
         return self.states[len(self.actions) :]
 
     def model(self, step: int = 0) -> Mdp:
-        return self._built.get(0, self._build)
+        return self._drawn if self.reward_spread else self._built.get(0, self._build)
+
+    @cached_property
+    def _drawn(self) -> Mdp:
+        mdp = self._built.get(0, self._build)
+        # The 1 keeps these draws apart from the run's own, which have the same seed.
+        shifts = np.random.default_rng([self.seed, 1]).normal(0, self.reward_spread, len(mdp.first) - 1)
+        return replaced(mdp, reward=mdp.reward + shifts.repeat(mdp.first[1:] - mdp.first[:-1]))
+
+    def for_seed(self, seed: int) -> Self:
+        if not self.reward_spread or seed == self.seed:
+            return self
+        world = copy.copy(self)
+        world._set("seed", seed)
+        return world
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_drawn"}
+
+    def rules_to_become(self, other: World) -> dict[str, Any] | None:
+        return super().rules_to_become(other.for_seed(self.seed) if isinstance(other, TableWorld) else other)
 
     def _build(self) -> Mdp:
-        rows = self.rows[self.rows["probability"] > 0]
+        possible = self.rows["probability"] > 0
+        rows = self.rows if possible.all() else self.rows[possible]
         n_actions = np.array([*map(len, self.actions), *(1 for _ in self.terminals)], np.int32)
         width = int(n_actions.max())
         counts = np.bincount(rows["state"] * width + rows["action"] + 1, minlength=self.size * width + 1)
@@ -95,6 +167,11 @@ class TableWorld(RuledWorld):
         for spelling in (name.strip(), plain_name(name.strip())):
             if spelling in self._numbers:
                 return self._numbers[spelling]
+        numbers = numbers_in(name.strip())
+        if self.points is not None and len(numbers) == self.points.shape[1]:
+            found = np.flatnonzero((self.points == numbers).all(axis=1))
+            if len(found) == 1:
+                return int(found[0])
         raise RltuiError(f"{self.name} has no state {name!r:.40}; its states are {listing(self.states)}")
 
     def action_names(self, state: int) -> tuple[str, ...]:
@@ -104,7 +181,26 @@ class TableWorld(RuledWorld):
         return isinstance(other, TableWorld) and (self.states, self.actions) == (other.states, other.actions)
 
     def _content(self) -> object:
-        return self.states, self.actions, self.rows.tobytes(), list(self.start.items())
+        return self.states, self.actions, list(self.start.items()), self.extras()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, TableWorld) or not super().__eq__(other):
+            return False
+        return self.rows is other.rows or np.array_equal(self.rows.view("u4"), other.rows.view("u4"))
+
+    __hash__ = RuledWorld.__hash__
+
+    def extras(self) -> dict[str, Any]:
+        """The keys of the layout that most tables do without, as TOML data."""
+        features = [] if self.feature_rows is None else self.feature_rows.tolist()
+        extras = {
+            "state_parts": list(self.state_parts),
+            "policies": self.policies,
+            "reward_spread": self.reward_spread,
+            "seed": self.seed,
+            "features": dict(zip(self.states, features, strict=False)),
+        }
+        return {key: value for key, value in extras.items() if value}
 
     def transitions(self) -> Iterator[TableRow]:
         for state, action, successor, *numbers in self.rows.tolist():
@@ -116,16 +212,22 @@ class TableWorld(RuledWorld):
         even = set(self.start.values()) == {1.0}
         start = self.start if not even else names if len(names) > 1 else names[0]
         rows = [list(row if row.reward_sd else row[:-1]) for row in self.transitions()]
-        return self.heading() | {"start": start, "transitions": rows}
+        unreached = np.setdiff1d(np.arange(len(self.actions), self.size), self.rows["next"])
+        terminal = {"terminal": [self.states[state] for state in unreached]} if len(unreached) else {}
+        return self.heading() | {"start": start} | terminal | self.extras() | {"transitions": rows}
 
     def to_toml(self) -> str:
         entries = self.entries()
         rows = [f"    {toml_value(row)}," for row in entries.pop("transitions")]
-        return "\n".join([*toml_entries(entries), "transitions = [", *rows, "]\n"])
+        features = ["", "[features]", *toml_entries(entries.pop("features"))] if "features" in entries else []
+        return "\n".join([*toml_entries(entries), "transitions = [", *rows, "]", *features, ""])
 
 
-def table_world(transitions: Iterable[RowTuple], **rest: Any) -> TableWorld:
-    """An error about one row has the key `("transitions", its position)`."""
+def table_world(transitions: Iterable[RowTuple], terminal: Iterable[str] = (), **rest: Any) -> TableWorld:
+    """A table from rows of names. `terminal` names states that no row need mention.
+
+    An error about one row has the key `("transitions", its position)`.
+    """
     numbers: dict[str, int] = {}
     actions: dict[str, dict[str, int]] = {}
 
@@ -136,41 +238,106 @@ def table_world(transitions: Iterable[RowTuple], **rest: Any) -> TableWorld:
             target = numbers.setdefault(successor, len(numbers))
             yield source, slots.setdefault(action, len(slots)), target, probability, reward, noise
 
-    rows = np.fromiter(numbered(), _NUMBERED)
+    rows = np.fromiter(numbered(), NUMBERED)
+    for name in terminal:
+        if name in actions:
+            raise LayoutError(f"{name!r:.40} is listed as terminal, but has rows", key=("terminal",))
+        numbers.setdefault(name, len(numbers))
+    return numbered_world(list(numbers), actions, rows, **rest)
+
+
+def numbered_world(
+    names: Sequence[str],
+    actions: Mapping[str, Iterable[str]],
+    rows: Records,
+    features: Mapping[str, Any] | None = None,
+    **rest: Any,
+) -> TableWorld:
+    """A table from `NUMBERED` rows, which it takes over. Their states are positions in `names`.
+
+    `actions` lists the states that have rows, in the order that they are to have.
+    """
     if not len(rows):
         raise LayoutError("the table has no transitions; add a row", key=("transitions",))
     for column in ("probability", "reward", "noise"):
         rows[column] += 0.0  # Turns -0.0 into 0.0, so that equal tables have equal bytes.
-    states = (*actions, *sorted(numbers.keys() - actions.keys()))
-    width = max(map(len, actions.values()))
+    states = (*actions, *sorted(set(names) - actions.keys()))
+    offered = tuple(map(tuple, actions.values()))
+    width = max(map(len, offered))
     check_states(len(states))
     check_outcomes(len(states) * width)
-    _check_padding(actions, len(states) * width)
-    renumbered = np.argsort([numbers[name] for name in states])
-    rows["state"], rows["next"] = renumbered[rows["state"]], renumbered[rows["next"]]
+    _check_padding(states, offered)
+    if states != tuple(names):
+        positions = {name: position for position, name in enumerate(states)}
+        renumbered = np.array([positions[name] for name in names], np.int32)
+        rows["state"], rows["next"] = renumbered[rows["state"]], renumbered[rows["next"]]
 
-    pair = rows["state"] * width + rows["action"]
-    sums = np.bincount(pair, rows["probability"])[pair]
-    for position in np.flatnonzero(abs(sums - 1) > _SUM_TOLERANCE + _ROUNDING)[:1].tolist():
-        state = states[rows["state"][position]]
-        action = list(actions[state])[rows["action"][position]]
+    _check_numbers(rows, states, offered)
+    pair = rows["state"] * np.int64(width) + rows["action"]
+    sums = np.bincount(pair, rows["probability"], len(states) * width)
+    wrong = ~(abs(sums - 1) <= _SUM_TOLERANCE + _ROUNDING)
+    wrong &= (
+        np.arange(width) < np.pad([*map(len, offered)], (0, len(states) - len(offered)))[:, None]
+    ).ravel()
+    if wrong.any():
+        at_fault = np.flatnonzero(wrong[pair])[:1].tolist()
+        first = int(pair[at_fault[0]] if at_fault else wrong.argmax())
+        state, action = divmod(first, width)
         raise LayoutError(
-            f"the probabilities of state {state!r}, action {action!r} sum to {sums[position]:g}; make it 1",
-            key=("transitions", position),
+            f"the probabilities of state {states[state]!r}, action {offered[state][action]!r} "
+            f"sum to {sums[first]:g}; make it 1",
+            key=("transitions", *at_fault),
         )
-    rows["probability"] /= np.where(abs(sums - 1) > _ROUNDING, sums, 1)
-    rows = rows[np.argsort(pair, kind="stable")]
-    return TableWorld(states=states, actions=tuple(map(tuple, actions.values())), rows=rows, **rest)
+    if (inexact := (abs(sums - 1) > _ROUNDING) & (sums > 0)).any():
+        rows["probability"] /= np.where(inexact, sums, 1)[pair]
+    if (pair[1:] < pair[:-1]).any():
+        rows = rows[np.argsort(pair, kind="stable")]
+    feature_rows = _feature_rows(features, actions) if features else None
+    return TableWorld(states=states, actions=offered, rows=rows, feature_rows=feature_rows, **rest)
 
 
-def _check_padding(actions: Mapping[str, Mapping[str, int]], entries: int) -> None:
-    if entries > max(_MAX_ENTRIES, _MAX_PADDING * sum(map(len, actions.values()))):
-        widest = max(actions, key=lambda state: len(actions[state]))
+def _check_numbers(rows: Records, states: Sequence[str], actions: Sequence[Sequence[str]]) -> None:
+    for column, setting in zip(("probability", "reward", "noise"), COLUMNS.values(), strict=True):
+        values = rows[column]
+        if not setting.low <= values.min() <= values.max() <= setting.high:
+            position = int(np.argmin((values >= setting.low) & (values <= setting.high)))
+            state, action = rows[position][["state", "action"]].item()
+            raise LayoutError(
+                f"in state {states[state]!r}, action {actions[state][action]!r}, "
+                f"{setting.name} must be {setting.allowed}, not {values[position]:g}",
+                key=("transitions", position),
+            )
+
+
+def _feature_rows(features: Mapping[str, Any], states: Iterable[str]) -> Floats:
+    rows: list[Floats] = []
+    for state in states:
+        try:
+            rows.append(np.array(features[state], float, ndmin=1))
+            sound = rows[-1].shape == (len(rows[0]) or 1,) and np.isfinite(rows[-1]).all()
+        except (KeyError, TypeError, ValueError, OverflowError):
+            sound = False
+        if not sound:
+            message = f"the features of state {state!r:.40} must be a list of numbers, as long as every other"
+            raise LayoutError(message, key=("features",))
+    return np.array(rows)
+
+
+def _check_padding(states: Sequence[str], actions: Sequence[Sequence[str]]) -> None:
+    counts = list(map(len, actions))
+    entries = len(states) * max(counts)
+    if entries > max(_MAX_ENTRIES, _MAX_PADDING * sum(counts)):
         raise LayoutError(
-            f"state {widest!r:.40} has {len(actions[widest]):,} actions and most states have far fewer, "
-            f"so a Q-table would have {entries:,} entries; split its choice into two steps",
+            f"state {states[counts.index(max(counts))]!r:.40} has {max(counts):,} actions and most states "
+            f"have far fewer, so a Q-table would have {entries:,} entries; split its choice into two steps",
             key=("transitions",),
         )
+
+
+def numbers_in(name: str) -> list[float]:
+    """The numbers of a name such as `7` or `(3, 4)`; none if it is any other name."""
+    match = _NUMBERS.fullmatch(name)
+    return [float(part) for part in match[1].split(",")] if match else []
 
 
 def with_endings(rows: Sequence[RowTuple], ends: Iterable[bool]) -> list[RowTuple]:

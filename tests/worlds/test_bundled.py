@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rltui.worlds.opening import bundled_names, open_world, parse_world
+from rltui.worlds.opening import bundled_names, open_world
+from rltui.worlds.packing import pack_world, unpack_world
 from tests.worlds.dense import optimal_values, policy_values, shortest_path
 
 KNOWN = json.loads(Path(__file__).with_name("known_values.json").read_text())
@@ -49,7 +50,7 @@ def test_is_described_and_survives_writing_and_pickling(name):
     opened = open_world(name)
     world = opened.world
     assert world.about and opened.path is None
-    assert parse_world(world.to_toml()) == world == pickle.loads(pickle.dumps(world))
+    assert unpack_world(pack_world(world)) == world == pickle.loads(pickle.dumps(world))
     assert world.mdp() is world.mdp()
 
 

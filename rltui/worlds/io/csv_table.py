@@ -10,10 +10,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from rltui.errors import RltuiError
-from rltui.settings.setting import Setting, by_name
 from rltui.worlds.checks import LayoutError, as_name, one_line
 from rltui.worlds.io.rows import GROUPED, number_in
-from rltui.worlds.table import RowTuple, TableRow, TableWorld, plain_name, table_world, with_endings
+from rltui.worlds.table import COLUMNS, RowTuple, TableRow, TableWorld, plain_name, table_world, with_endings
 
 DELIMITERS = ",;\t|"
 _SPELLINGS = {
@@ -27,7 +26,7 @@ _SPELLINGS = {
     "truncated": "truncated",
     "done": "done",
 }
-_COLUMNS = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_NAMES = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _NOISE = re.compile(r"[\s_-]|\([^(]*\)\s*$")  # Textbooks write P(s'|s,a).
 _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True)
 _FLAGS |= dict.fromkeys(("0", "0.0", "false", "no", ""), False)
@@ -43,7 +42,7 @@ class Header(NamedTuple):
     def columns(self) -> list[str | None]:
         """What each cell names, if anything."""
         spellings = (_NOISE.sub("", re.sub("[’′]", "'", cell.lower())) for cell in self.cells)
-        return list(map(_COLUMNS.get, spellings))
+        return list(map(_NAMES.get, spellings))
 
 
 def find_header(text: str) -> Header | None:
@@ -120,21 +119,14 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:2] in _FORMULA_SIGNS else cell
 
 
-_NUMBERS = by_name(
-    Setting("probability", 1.0, "", 0, 1 + 1e-9),
-    Setting("reward", 0.0, ""),
-    Setting("reward_sd", 0.0, "", low=0),
-)
-
-
 def read_transition(*row: object) -> TableRow:
     names = map(as_name, row[:3], TableRow._fields)
-    return TableRow(*names, *map(_number, _NUMBERS, row[3:]))  # type: ignore[arg-type]
+    return TableRow(*names, *map(_number, COLUMNS, row[3:]))  # type: ignore[arg-type]
 
 
 def _number(column: str, given: object) -> float:
     try:
-        number: float = _NUMBERS[column].parse(given)
+        number: float = COLUMNS[column].parse(given)
     except RltuiError as error:
         raise LayoutError(str(error)) from None
     return number
@@ -209,7 +201,7 @@ def _transitions(body: Body, columns: dict[str, int]) -> Iterator[RowTuple]:
 
 
 def _cell(body: Body, column: str, cell: str) -> Any:
-    if column not in _NUMBERS:
+    if column not in COLUMNS:
         return plain_name(as_name(from_text(cell), column))
     if column == "probability":
         return _number(column, cell.replace(",", ".").replace("%", "/100"))

@@ -12,6 +12,7 @@ from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.csv_table import find_header, read_csv
 from rltui.worlds.io.layout import read_layout
 from rltui.worlds.io.maps import MAP_FORMATS, USUAL, MapFormat, MapReader
+from rltui.worlds.io.python_file import read_python
 from rltui.worlds.table import TableRow, listing
 from rltui.worlds.world import World
 
@@ -61,6 +62,10 @@ def _read_toml(text: str, name: str, roles: Roles) -> Opened:
     return Opened(world, reading=f"TOML layout, {reading}", is_toml=True)
 
 
+def _read_python(text: str, name: str, roles: Roles) -> Opened:
+    return Opened(read_python(text, name), reading="Python world", foreign=True)
+
+
 def _looks_like_toml(text: str, suffix: str) -> object:
     return re.search(r"""(?m)^[ \t]*(map *= *['"]|transitions *= *\[)""", text[:10_000])
 
@@ -99,6 +104,7 @@ def _looks_like_movingai(text: str, suffix: str) -> bool:
 FORMATS = {
     form.name: form
     for form in (
+        FileFormat("python", _read_python, (".py",)),
         FileFormat("toml", _read_toml, (".toml",), _looks_like_toml),
         FileFormat("pacman", partial(_read_map, MAP_FORMATS["pacman"]), (".lay",)),
         FileFormat("movingai", partial(_read_map, MAP_FORMATS["movingai"]), (), _looks_like_movingai),

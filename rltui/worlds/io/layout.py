@@ -10,20 +10,30 @@ from rltui.worlds.grid.board import read_tile
 from rltui.worlds.grid.world import AT_STEP, Change, GridWorld
 from rltui.worlds.io.csv_table import read_transition
 from rltui.worlds.io.maps import USUAL, Drawn, MapReader
-from rltui.worlds.table import TableWorld, table_world
+from rltui.worlds.table import COLUMNS, Policy, TableWorld, table_world
 from rltui.worlds.toml_text import find_entry, line_at, load_toml
 
 _WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
 _GRID_KEYS = ("name", "about", *GridWorld.rule_names, "wind", "map", "tiles", "change")
-_TABLE_KEYS = ("name", "about", *TableWorld.rule_names, "start", "transitions")
+_SPREAD, _SEED = Setting("reward_spread", 0.0, "", low=0), Setting("seed", 0, "", 0, 2**64)
+_HEADING = ("name", "about", *TableWorld.rule_names)
+_TABLE_KEYS = (
+    *_HEADING,
+    "start",
+    "state_parts",
+    "reward_spread",
+    "seed",
+    "features",
+    "policies",
+    "terminal",
+    "transitions",
+)
 
 
 def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[GridWorld | TableWorld, str]:
     """The world, and what was read."""
     entries = {"name": name} | load_toml(text)
     try:
-        for label in ("name", "about"):
-            _expect(entries, label, str, "text in quotes")
         if "transitions" in entries and "map" not in entries:
             return _table(entries), "transition table"
         return _grid(entries, text, roles)
@@ -40,7 +50,13 @@ def _expect(entries: Mapping[str, Any], key: str, kind: type, wanted: str) -> An
     return value
 
 
+def _check_labels(entries: Mapping[str, Any]) -> None:
+    for label in ("name", "about"):
+        _expect(entries, label, str, "text in quotes")
+
+
 def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple[GridWorld, str]:
+    _check_labels(entries)
     check_keys(entries, _GRID_KEYS, "key")
     declared = {}
     for symbol, definition in _expect(entries, "tiles", dict, "a table, under [tiles]").items():
@@ -94,12 +110,45 @@ def _table(entries: dict[str, Any]) -> TableWorld:
         except LayoutError as error:
             error.key = ("transitions", index)
             raise
+    with under("terminal"):
+        terminal = [
+            as_name(name, "a state") for name in _expect(entries, "terminal", list, "a list of states")
+        ]
+    return table_world(transitions, terminal, **table_options(entries))
+
+
+def table_options(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a table, other than its rows, that a layout's entries give."""
+    _check_labels(entries)
+    options = {key: entries[key] for key in _HEADING if key in entries}
     with under("start"):
         start = entries.get("start", [])
         if not isinstance(start, dict):
             names = start if isinstance(start, list) else [start]
             start = {as_name(name, "the start"): 1 for name in names}
-        weights = {as_name(name, "the start"): _WEIGHT.parse(weight) for name, weight in start.items()}
-    return table_world(
-        transitions, start=weights, **{key: entries[key] for key in _TABLE_KEYS[:-2] if key in entries}
+        options["start"] = {
+            as_name(name, "the start"): _WEIGHT.parse(weight) for name, weight in start.items()
+        }
+    parts = _expect(entries, "state_parts", list, "a list of names")
+    with under("state_parts"):
+        options["state_parts"] = tuple(as_name(part, "a part of a state") for part in parts)
+    for setting in (_SPREAD, _SEED):
+        with under(setting.name):
+            options[setting.name] = setting.parse(entries.get(setting.name, 0))
+    policies = _expect(entries, "policies", dict, "a table of policies by name")
+    with under("policies"):
+        options["policies"] = {as_name(name, "a policy"): _policy(policies, name) for name in policies}
+    return options | {"features": _expect(entries, "features", dict, "a table, under [features]")}
+
+
+def _policy(policies: Mapping[str, Any], name: str) -> Policy:
+    choices = _expect(
+        policies, name, dict, "a table with an action, or probabilities of actions, for each state"
     )
+    return {
+        state: {
+            str(action): COLUMNS["probability"].parse(chance)
+            for action, chance in (choice.items() if isinstance(choice, dict) else [(choice, 1)])
+        }
+        for state, choice in choices.items()
+    }

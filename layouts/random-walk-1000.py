@@ -1,0 +1,18 @@
+"""A random walk in jumps of up to 100 over 1,000 states: a first use for function approximation."""
+
+# After Sutton & Barto, Example 9.1.
+import numpy as np
+
+STATES, JUMP = 1000, 100
+
+gamma = 1
+starts = [500]
+actions = ["step"]
+
+
+def outcomes(state, action):
+    chance = 1 / (2 * JUMP)
+    inside = [*range(max(state - JUMP, 1), state), *range(state + 1, min(state + JUMP, STATES) + 1)]
+    yield np.full(len(inside), chance), inside, 0
+    yield chance * max(JUMP - state + 1, 0), None, -1
+    yield chance * max(state + JUMP - STATES, 0), None, 1

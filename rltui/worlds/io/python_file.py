@@ -1,0 +1,217 @@
+"""Reading a world written in Python: its starts, its actions and each action's outcomes.
+
+The file runs once, and only its table is kept.
+"""
+
+import ast
+import sys
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import redirect_stdout
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from rltui.arrays import Ints, Records
+from rltui.worlds.checks import LayoutError, as_name
+from rltui.worlds.io.layout import table_options
+from rltui.worlds.table import NUMBERED, TableWorld, numbered_world, numbers_in
+
+# Lower than a table's limits, so that a world whose states never end is refused in seconds.
+MAX_STATES, MAX_OUTCOMES = 250_000, 10_000_000
+_FILE = "<world>"
+_COPIED = ("name", "gamma", "max_steps", "reward_spread")
+_Block = tuple[Any, ...]  # A state, an action, and the four columns of some of its outcomes.
+
+
+def read_python(text: str, name: str) -> TableWorld:
+    try:
+        lines = _definitions(ast.parse(text))
+        code = compile(text, _FILE, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        message = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
+        raise LayoutError(message, line=getattr(error, "lineno", 0) or 0) from None
+    if "outcomes" not in lines:
+        raise LayoutError(
+            "this is a Python script, not a world, so it was not run: a world defines starts, actions and "
+            "outcomes(state, action). For a training script use `rltui watch`, and for an algorithm --algo"
+        )
+    module = sys.modules["rltui_user_world"] = ModuleType("rltui_user_world")  # Dataclasses look it up.
+    try:
+        with redirect_stdout(sys.stderr):  # Standard output is kept for results.
+            exec(code, vars(module))
+            return _world(vars(module), name)
+    except LayoutError as error:
+        key = str(error.key[0]) if error.key else "outcomes"
+        error.line = lines.get({"transitions": "outcomes", "start": "starts"}.get(key, key), 0)
+        raise
+    except (Exception, SystemExit) as error:  # The file is other people's code, and can fail in any way.
+        frames = traceback.walk_tb(error.__traceback__)
+        inside = [line for frame, line in frames if frame.f_code.co_filename == _FILE]
+        message = f"{type(error).__name__}: {error!s:.300}".removesuffix(": ")
+        raise LayoutError(message, line=inside[-1] if inside else lines["outcomes"]) from None
+
+
+def _definitions(tree: ast.Module) -> dict[str, int]:
+    """The line on which each name at the top of the file is defined."""
+    lines = {}
+    for statement in tree.body:
+        if isinstance(statement, ast.FunctionDef):
+            lines[statement.name] = statement.lineno
+        elif isinstance(statement, ast.Assign | ast.AnnAssign):
+            names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+            lines |= {name.id: name.lineno for name in names if isinstance(name.ctx, ast.Store)}
+    return lines
+
+
+def name_of(value: object) -> str:
+    """The name of a state or an action, such as `7` or `(3,4)`. None is the end of the episode."""
+    if isinstance(value, tuple):
+        return f"({','.join(map(name_of, value))})"
+    if isinstance(value, bool | int | float | np.number | np.bool_):
+        return str(int(value) if float(value).is_integer() else float(value))
+    return "end" if value is None else as_name(str(value), "a state or an action")
+
+
+class _Numbers(dict[Any, int]):
+    """Numbers states as they are first met."""
+
+    def __init__(self) -> None:
+        self.states: list[Any] = []
+        self._latest: tuple[list[Any], Ints] = [], np.empty(0, int)
+
+    def __missing__(self, state: object) -> int:
+        if len(self) >= MAX_STATES:
+            raise LayoutError(
+                f"past the limit of {MAX_STATES:,} states, it still reaches new ones, such as {state!r:.40}"
+            )
+        self.states.append(state)
+        return self.setdefault(state, len(self))
+
+    def of(self, states: Iterable[Any]) -> Ints:
+        # Often every action has the same successors, and comparing them is quicker than looking them up.
+        if (listed := list(states)) != self._latest[0]:
+            self._latest = listed, np.array([self[state] for state in listed], int)
+        return self._latest[1]
+
+
+def _world(defined: Mapping[str, Any], name: str) -> TableWorld:
+    for required in ("starts", "actions"):
+        if required not in defined:
+            raise LayoutError(f"a world defines starts, actions and outcomes; {required} is missing")
+    starts = defined["starts"]
+    if not isinstance(starts, Iterable) or isinstance(starts, str | tuple):
+        message = f"starts is a list of states, or a dict of their weights; write [{starts!r:.40}] for one"
+        raise LayoutError(message, key=("starts",))
+    weights = starts if isinstance(starts, Mapping) else Counter(starts)
+    weights = {state: weight for state, weight in weights.items() if weight != 0}
+    if not weights:
+        raise LayoutError("starts is empty; list a state", key=("starts",))
+    numbers = _Numbers()
+    numbers.of([*weights, *defined.get("states", ())])
+    actions, blocks = _explore(numbers, defined["actions"], defined["outcomes"])
+
+    names = list(map(name_of, numbers.states))
+    _check_distinct(names, "states", "outcomes")
+    live = _in_order(actions)
+    entries = {"name": name, "about": (defined["__doc__"] or "").strip().split("\n\n")[0]}
+    entries |= {key: defined[key] for key in _COPIED if key in defined}
+    entries["start"] = {name_of(state): weight for state, weight in weights.items()}
+    parts = defined.get("state_parts", [])
+    entries["state_parts"] = list(parts) if isinstance(parts, tuple) else parts
+    if callable(features := defined.get("features")):
+        entries["features"] = {name_of(state): features(state) for state in live}
+    entries["policies"] = {
+        label: {name_of(state): _choice(policy(state)) for state in live}
+        for label, policy in defined.get("policies", {}).items()
+    }
+    offered = {name_of(state): actions[state] for state in live}
+    rows = _rows([block for state in live for block in blocks[state]])
+    return numbered_world(names, offered, rows, **table_options(entries))
+
+
+def _choice(given: object) -> object:
+    """A policy's action, or its probabilities of actions, by name."""
+    return {name_of(key): given[key] for key in given} if isinstance(given, Mapping) else name_of(given)
+
+
+def _explore(
+    numbers: _Numbers, actions: Any, outcomes: Callable[[Any, Any], Any]
+) -> tuple[dict[Any, list[str]], dict[Any, list[_Block]]]:
+    """The names of the actions, and their outcomes, in each state that can be reached and has any."""
+    names: dict[Any, list[str]] = {}
+    blocks: dict[Any, list[_Block]] = {}
+    count = 0
+    for number, state in enumerate(numbers.states):  # The list grows as successors are met.
+        given = () if state is None else actions(state) if callable(actions) else actions
+        if not isinstance(given, Iterable) or isinstance(given, str):
+            message = f"actions are a list, which is empty in a terminal state; not {given!r:.40}"
+            raise LayoutError(message, key=("actions",))
+        if not (offered := list(given)):
+            continue
+        names[state], blocks[state] = list(map(name_of, offered)), []
+        _check_distinct(names[state], "actions", "actions")
+        for slot, action in enumerate(offered):
+            for columns in _columns(outcomes(state, action), numbers, (state, action)):
+                blocks[state].append((number, slot, *columns))
+                count += len(columns[0])
+        if count > MAX_OUTCOMES:
+            raise LayoutError(f"the world has more than the limit of {MAX_OUTCOMES:,} outcomes; merge some")
+    return names, blocks
+
+
+def _columns(outcomes: Any, numbers: _Numbers, call: tuple[Any, Any]) -> list[Any]:
+    """Groups of outcomes, each as four columns: probabilities, successors, rewards and their deviations."""
+
+    def refuse(given: object) -> LayoutError:
+        wanted = "yield (probability, next_state, reward), where a state is a number, text or a tuple"
+        return LayoutError(f"outcomes{call!r:.60} gave {given!r:.60}; {wanted}")
+
+    if not isinstance(outcomes, Iterable):
+        raise refuse(outcomes)
+    groups, single = [], []
+    for outcome in outcomes:
+        try:
+            chance, successor, reward, noise = outcome if len(outcome) == 4 else (*outcome, 0.0)
+            if isinstance(chance, np.ndarray) and chance.ndim:
+                columns = (
+                    chance.flatten(),
+                    numbers.of(successor),
+                    np.ravel(reward) + 0.0,
+                    np.ravel(noise) + 0.0,
+                )
+                if len(columns[1]) != chance.size or {len(columns[2]), len(columns[3])} - {1, chance.size}:
+                    raise refuse("arrays of different lengths")
+                groups.append(columns)
+            elif chance != 0:
+                single.append((float(chance), numbers[successor], float(reward), float(noise)))
+        except (TypeError, ValueError):
+            raise refuse(outcome) from None
+        if len(single) > MAX_OUTCOMES:
+            break
+    return [*groups, tuple(zip(*single, strict=True))] if single else groups
+
+
+def _rows(blocks: list[_Block]) -> Records:
+    rows = np.empty(sum(len(block[2]) for block in blocks), NUMBERED)
+    columns = [rows[name] for name in ("state", "action", "probability", "next", "reward", "noise")]
+    end = 0
+    for block in blocks:
+        part = slice(end, end := end + len(block[2]))
+        for column, values in zip(columns, block, strict=True):
+            column[part] = values
+    return rows
+
+
+def _check_distinct(names: list[str], kind: str, key: str) -> None:
+    if len(set(names)) < len(names):
+        name = Counter(names).most_common(1)[0][0]
+        raise LayoutError(f"two different {kind} would both be named {name!r:.40}; rename one", key=(key,))
+
+
+def _in_order(states: Iterable[Any]) -> list[Any]:
+    """Sorted if they are numbers or tuples of them, and otherwise as they were met."""
+    points = {state: numbers_in(name_of(state)) for state in states}
+    return sorted(points, key=points.__getitem__) if all(points.values()) else list(points)
