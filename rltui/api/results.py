@@ -23,7 +23,7 @@ Table = Iterator[list[Any]] | dict[str, Any] | None
 
 def table(name: str, world: World, step: int, estimate: Estimate, inventory: int = 0) -> Table:
     """A grid's rows are made one at a time, so that a large one need never be whole in memory."""
-    if name == "q" and estimate.q is None:
+    if world.continuous or (name == "q" and estimate.q is None):
         return None
     model = world.model(step)
     terminal = model.terminal if model else np.zeros(len(estimate.values), bool)

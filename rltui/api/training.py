@@ -8,12 +8,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.api.results import RunResult
 from rltui.api.sources import Source, open_run
 from rltui.errors import RltuiError
 from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.rollouts import mean_return
 from rltui.evaluation.stopping import stop_condition
 from rltui.files import attempt_all, expanded, write_text
 from rltui.outputs import CURVES, SAVED_RUN, STEPS, Output, check_outputs
@@ -40,6 +43,7 @@ class Trained(RunResult):
     stopped: str  # A reason of `Run.finish`.
     greedy_value: float
     greedy_exact: bool  # Otherwise `greedy_value` is a mean over rollouts.
+    greedy_return: float | None  # The mean undiscounted return of rollouts, where there is no exact value.
     optimal_value: float | None  # None if there is none.
     optimal: bool | None  # Whether the greedy policy is. None if that cannot be told.
     rms_error: float | None
@@ -47,12 +51,18 @@ class Trained(RunResult):
     curve: Curve
     diagnoses: tuple[Diagnosis, ...]
 
+    def act(self, observation: Any) -> Any:
+        """The greedy action, as the environment takes it, for an observation as it gives it."""
+        return int(self.run.engine.estimate_at(np.array([observation], float)).policy[0].argmax())
+
     def fields(self, summary: bool) -> dict[str, Any]:
         return super().fields(summary) | ({} if summary else {"curve": _columns(self.curve)})
 
     def _figures(self) -> dict[str, Any]:
         names = ("steps", "episodes", "stopped", "greedy_value", "greedy_exact", "optimal_value", "rms_error")
-        figures = {name: getattr(self, name) for name in (*names, "optimal", "scored_against")}
+        figures = {
+            name: getattr(self, name) for name in (*names, "greedy_return", "optimal", "scored_against")
+        }
         return figures | {"diagnoses": list(map(asdict, self.diagnoses))}
 
 
@@ -121,6 +131,7 @@ def score_run(run: Run, opened: Opened, stopped: str = "steps", seconds: float =
         stopped=stopped,
         greedy_value=greedy.value,
         greedy_exact=greedy.exact,
+        greedy_return=None if greedy.exact else mean_return(engine, 1.0),
         optimal_value=evaluator.optimal_value,
         optimal=None if evaluator.why_no_verdict else evaluator.is_optimal(engine, estimate),
         rms_error=None if math.isnan(rms_error) else rms_error,

@@ -9,13 +9,14 @@ import numpy as np
 from rltui.algorithms.base import Learner
 from rltui.algorithms.parts.records import GREEDY, Transition
 from rltui.algorithms.parts.values import Row
-from rltui.arrays import Floats, Records, Rng
+from rltui.arrays import Floats, Ints, Records, Rng
 from rltui.jit import compiled, replaced
 from rltui.run.engine import Engine
 from rltui.run.loop import Interaction, reset_episode
 from rltui.run.stop import StopCondition
 
 EPISODES = 1000
+CONTINUOUS_EPISODES = 100
 # No new episode starts after this many steps in all, so that long episodes stay affordable.
 STEPS = 50_000
 INTERPRETED_STEPS = 2000
@@ -47,12 +48,28 @@ def greedy_steps(engine: Engine) -> Iterator[Records]:
         yield twin.recent.latest(twin.steps - first)
 
 
-def mean_return(engine: Engine) -> float:
-    """The mean discounted return of the greedy policy's episodes."""
+def continuous_rewards(engine: Engine, episodes: int = CONTINUOUS_EPISODES, seed: int = 0) -> Floats:
+    """The rewards of the greedy policy in a continuous world, by episode and step."""
+    rng = np.random.default_rng(seed)
+
+    def choose(observations: Floats) -> Ints:
+        cumulative = engine.estimate_at(observations).policy.cumsum(1)
+        actions: Ints = (cumulative > rng.random((len(cumulative), 1)) * cumulative[:, -1:]).argmax(1)
+        return actions
+
+    return engine.world.play(choose, episodes, seed)
+
+
+def mean_return(engine: Engine, gamma: float | None = None) -> float:
+    """The mean return of the greedy policy's episodes, under the world's discount or else `gamma`."""
+    gamma = engine.world.gamma if gamma is None else gamma
+    if engine.world.continuous:
+        rewards = continuous_rewards(engine)
+        return float((rewards @ gamma ** np.arange(rewards.shape[1])).mean())
     steps = np.concatenate(list(greedy_steps(engine)))
     lengths = np.diff(np.flatnonzero(steps["terminated"] | steps["truncated"]), prepend=-1)
     times = np.arange(len(steps)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    return float(steps["reward"] @ engine.world.gamma**times) / len(lengths)
+    return float(steps["reward"] @ gamma**times) / len(lengths)
 
 
 def _greedy_twin(engine: Engine, most_steps: int) -> Engine:

@@ -114,6 +114,8 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
     how = "exact" if result.greedy_exact else "estimated by rollouts"
     label, whose = ("policy value", "given") if algorithm.aim == "policy" else ("greedy value", "learned")
     rows.append((label, six_decimals(result.greedy_value), f"of the {whose} policy from the start, {how}"))
+    if result.greedy_return is not None:
+        rows.append(("greedy return", f"{result.greedy_return:,.4g}", "undiscounted mean of those rollouts"))
     rows.append(("optimal value", six_decimals(result.optimal_value), "of the best policy"))
     if result.rms_error is not None:
         rows.append(("RMS error", f"{result.rms_error:.4g}", f"against {result.scored_against}"))
@@ -144,7 +146,11 @@ def _heading(result: Result, algorithm: AlgorithmSpec) -> Parts:
 
 
 def _tables(result: Result, summary: bool) -> Parts:
-    return [""] if summary else ["", Sheet(result.world, result.estimate, result.step), ""]
+    return (
+        [""]
+        if summary or result.world.continuous
+        else ["", Sheet(result.world, result.estimate, result.step), ""]
+    )
 
 
 def _recent_return(curve: Curve) -> tuple[float, int]:

@@ -15,7 +15,8 @@ from rltui.algorithms.parts.observations import make_observer
 from rltui.algorithms.parts.records import Clock, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.state import RunState, copied
-from rltui.arrays import Record
+from rltui.arrays import Floats, Record
+from rltui.errors import RltuiError
 from rltui.jit import specialise
 from rltui.run.curves import Bins, Curve
 from rltui.run.loop import REASONS, AgentState, Interaction, Source, loop, reset_episode
@@ -24,6 +25,7 @@ from rltui.run.policies import resolve_policy
 from rltui.run.spec import RunSpec
 from rltui.run.stop import FOREVER, NEVER, StopCondition
 from rltui.settings.setting import Settings
+from rltui.worlds.continuous import SPARE_ROWS, RingEnv
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
@@ -96,6 +98,22 @@ class Engine:
             estimate.values[self.model.terminal] = 0.0
         return estimate
 
+    def estimate_at(self, observations: Floats) -> Estimate:
+        """What has been learned of a continuous world, with a row for each of these observations."""
+        assert isinstance(self.env, RingEnv)
+        rows, parts = self.env.observations, []
+        for first in range(0, len(observations), SPARE_ROWS):
+            chunk = observations[first : first + SPARE_ROWS]
+            states = np.arange(len(chunk)) + len(rows) - SPARE_ROWS
+            rows[states] = chunk
+            parts.append(self.method.estimate_at(states))
+            rows[states] = 0.0
+        columns = zip(
+            *((part.values, part.policy, part.q, part.probabilities) for part in parts), strict=True
+        )
+        joined: list[Any] = [None if column[0] is None else np.concatenate(column) for column in columns]
+        return Estimate(*joined)
+
     def curve(self) -> Curve:
         return self.bins.curve(self.episodes)
 
@@ -129,7 +147,7 @@ class Engine:
     def configure(self, world: World, settings: Settings) -> None:
         """Go on with what was learned. A setting or world that is refused leaves things as they were."""
         before, model = (self.world, self.settings), self.model
-        self.world, self.settings = world, settings
+        self.world, self.settings = world.for_seed(settings.get("seed", 0)), settings
         try:
             self._build()
         except Exception:
@@ -158,16 +176,24 @@ class Engine:
         world, settings, state = self.world, self.settings, self.state
         if self.algorithm.check:
             self.algorithm.check(settings)
+        if world.continuous and "inputs" not in self.algorithm.settings:
+            raise RltuiError(
+                f"{self.algorithm.name} needs a table of states, and {world.name} is continuous; "
+                "try sarsa-lambda, dqn or ppo"
+            )
         self.clock: Clock = state.record("clock", Clock.DTYPE)
         self.recent = state.ring("steps", Transition.DTYPE)
         self.bins = Bins(sums=state.items["curves"], merges=state.array("curves.merges", 1, np.int64))
         self.model = world.model(self.steps)
-        self.env = env = world.env(self.steps, self.algorithm.starts_anywhere)
+        self.env = env = world.env(self.steps, self.algorithm.starts_anywhere).kept_in(state.keep)
         self.visits = state.array("visits", len(env.n_actions), np.int64)
         self.observer = make_observer(world, env, settings, state, self.steps)
-        self.policy = resolve_policy(settings["policy"], world, self.steps) if "policy" in settings else None
+        self.policy, behaviour = (
+            resolve_policy(settings[name], world, self.steps) if name in settings else None
+            for name in ("policy", "behaviour")
+        )
         self.method = self.algorithm.build(
-            Setup(world, env, self.observer, settings, state, self.clock, self.policy)
+            Setup(world, env, self.observer, settings, state, self.clock, self.policy, behaviour)
         )
         self.source = self._source()
         self._loop = None

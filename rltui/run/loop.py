@@ -92,7 +92,7 @@ class Interaction:
 
         next_env_state, reward, terminated, slip = self.env.step(env_state, action, rng)
         next_state = self.observer.observe(next_env_state, state, rng)
-        truncated = elapsed + 1 >= self.step_limit and not terminated
+        truncated = (elapsed + 1 >= self.step_limit or self.env.truncated()) and not terminated
         next_action = NO_ACTION
         if learner.needs_next_action() and not terminated:
             next_action = agent.next_action

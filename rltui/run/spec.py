@@ -17,7 +17,7 @@ from rltui.settings.setting import Settings
 from rltui.worlds.world import World
 
 # Settings that another world may refuse.
-_BOUND_TO_A_WORLD = ("policy", "offline", "observe", "inputs")
+_BOUND_TO_A_WORLD = ("policy", "behaviour", "offline", "observe", "inputs", "initial_weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +29,16 @@ class RunSpec:
     settings: Settings  # Every one of the algorithm's.
     transitions: Records | None = None  # Those of the `offline` file, if it has been read.
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "world", self.world.for_seed(self.settings.get("seed", 0)))
+        object.__setattr__(self, "algorithm", self.algorithm.on(self.world))
+
     @staticmethod
     def create(
         world: World, algorithm: AlgorithmSpec, given: Mapping[str, object] | None = None
     ) -> "RunSpec":
         """`given` are values or typed text. The other settings take their defaults."""
-        return RunSpec(world, algorithm, algorithm.configure(given))
+        return RunSpec(world, algorithm, algorithm.on(world).configure(given))
 
     @property
     def changed(self) -> dict[str, Any]:
@@ -53,7 +57,7 @@ class RunSpec:
         specs, portable = [], {k: v for k, v in self.changed.items() if k not in _BOUND_TO_A_WORLD}
         for wanted in (self.changed, portable, {}):
             with suppress(RltuiError):
-                specs.append(RunSpec.create(world, algorithm, algorithm.usable(wanted)))
+                specs.append(RunSpec.create(world, algorithm, algorithm.on(world).usable(wanted)))
         return specs
 
     def restarted_by(self, world: World, settings: Settings) -> list[str]:

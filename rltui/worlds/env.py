@@ -1,8 +1,21 @@
 """The environment: what an agent acts in."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
 from rltui.arrays import Ints, Rng
 from rltui.jit import compiled
 from rltui.worlds.mdp import Mdp
+
+Keep = Callable[[str, Callable[[], Any]], Any]  # Finds a named item of a run's state, or makes it.
+
+
+class Space(NamedTuple):
+    """The dimensions of an observation. The bounds are finite, and an observation may fall outside them."""
+
+    names: tuple[str, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
 
 
 class Env:
@@ -16,6 +29,10 @@ class Env:
     def max_actions(self) -> int:
         return int(self.n_actions.max())
 
+    def kept_in(self, keep: Keep) -> Self:
+        """This environment with whatever it changes placed in a run's state."""
+        return self
+
     def reset(self, rng: Rng) -> int:
         """The first state of an episode."""
         raise NotImplementedError
@@ -23,6 +40,13 @@ class Env:
     def step(self, state: int, action: int, rng: Rng) -> tuple[int, float, bool, int]:
         """The next state, the reward, whether it is terminal, and the move slipped to or else -1."""
         raise NotImplementedError
+
+    def truncated(self) -> bool:
+        """Whether the environment itself cut the episode short at its last step."""
+        return False
+
+    def check(self) -> None:
+        """Raise any error that a step met. Compiled code cannot."""
 
     def can_be_in(self, state: int, at_start: bool) -> bool:
         """Whether an episode can go on from `state`, after an edit or when a run is loaded."""

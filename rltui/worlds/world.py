@@ -11,12 +11,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rltui.arrays import Bools
+from rltui.arrays import Bools, Floats, Ints
 from rltui.errors import RltuiError
 from rltui.jit import replaced
 from rltui.settings.rules import RULES
 from rltui.worlds.checks import LayoutError, one_line, under
-from rltui.worlds.env import Env, MdpEnv
+from rltui.worlds.env import Env, MdpEnv, Space
 from rltui.worlds.mdp import Mdp
 
 MOVE_NAMES = ("up", "down", "left", "right", "up-left", "up-right", "down-left", "down-right", "stay")
@@ -68,6 +68,28 @@ class World(ABC):
             mdp = replaced(mdp, starts=starts, start_cumulative=np.arange(1, len(starts) + 1) / len(starts))
         return MdpEnv(n_actions=mdp.n_actions, mdp=mdp)
 
+    @property
+    def continuous(self) -> bool:
+        """Whether its states are too many to list. A state is then a row of a ring, which is later reused."""
+        return False
+
+    @property
+    def space(self) -> Space | None:
+        """The dimensions of its observations, if they are numbers."""
+        return None
+
+    def observations(self) -> Floats | None:
+        """A row of numbers for each state, if a finite world has a `space`."""
+        return None
+
+    def features(self) -> Floats | None:
+        """The world's own features for linear methods: by state and feature, or state, action and feature."""
+        return None
+
+    def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
+        """For a continuous world: the rewards, by episode and step, of acting on rows of observations."""
+        raise NotImplementedError
+
     def value_ceiling(self, step: int = 0) -> float:
         """A size that no value comes near, unless learning has diverged."""
         if (mdp := self.model(step)) is None:
@@ -82,6 +104,10 @@ class World(ABC):
 
     def fixed_at(self, step: int) -> "World":
         """The world as it is after `step` steps, for ever."""
+        return self
+
+    def for_seed(self, seed: int) -> Self:
+        """The world that a run with this seed meets."""
         return self
 
     def coordinates(self, state: int) -> tuple[int, int] | None:

@@ -9,10 +9,11 @@ import numpy as np
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explain import Names
 from rltui.algorithms.parts.state import RunState
-from rltui.arrays import Bools, Ints, Rng, within
+from rltui.arrays import Bools, Floats, Ints, Rng, within
 from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.setting import Settings
+from rltui.worlds.continuous import RingEnv, observation_name
 from rltui.worlds.env import Env
 from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.world import GridWorld
@@ -38,7 +39,8 @@ def window(radius: int) -> Offsets:
 
 def as_grid(world: World, setting: str, cure: str) -> GridWorld:
     if not isinstance(world, GridWorld):
-        raise RltuiError(f"{setting} needs a grid, and {world.name} is a table; use {cure}")
+        kind = "continuous" if world.continuous else "a table"
+        raise RltuiError(f"{setting} needs a grid, and {world.name} is {kind}; use {cure}")
     return world
 
 
@@ -128,6 +130,30 @@ class Observer:
 
     def names(self, world: World) -> Names:
         return world
+
+
+@compiled
+class RingObserver(Observer):
+    """Full observation of a continuous world, whose states are rows of `observations`."""
+
+    observations: Floats
+
+    def names(self, world: World) -> Names:
+        return ObservationNames(self.observations.copy(), world.action_names(0))
+
+
+@dataclass(frozen=True)
+class ObservationNames:
+    """A continuous state is named by its numbers."""
+
+    observations: Floats
+    actions: tuple[str, ...]
+
+    def state_name(self, state: int) -> str:
+        return observation_name(self.observations[state])
+
+    def action_names(self, state: int) -> tuple[str, ...]:
+        return self.actions
 
 
 @compiled
@@ -235,7 +261,11 @@ def _drawn(looks: Ints) -> list[str]:
 def make_observer(world: World, env: Env, settings: Settings, run_state: RunState, step: int) -> Observer:
     observe = settings.get("observe", "state")
     if observe == "state":
-        return Observer(env.n_actions)
+        return (
+            RingObserver(env.n_actions, env.observations)
+            if isinstance(env, RingEnv)
+            else Observer(env.n_actions)
+        )
     grid = as_grid(world, f"observe {observe}", "observe state")
     offsets = SIDES if observe == "walls" else window(settings["radius"])
     stack, found = settings.get("stack", 1), views_at(grid, step, offsets)

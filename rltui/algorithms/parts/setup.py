@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rltui.algorithms.parts.observations import Observer
+from rltui.algorithms.parts.observations import Observer, RingObserver
 from rltui.algorithms.parts.records import Clock
 from rltui.algorithms.parts.state import RunState
 from rltui.arrays import Floats
@@ -23,11 +23,21 @@ class Setup:
     state: RunState
     clock: Clock
     policy: Floats | None  # Action probabilities, for an algorithm that has the `policy` setting.
+    behaviour: Floats | None = None  # Likewise for the `behaviour` setting.
 
     @property
     def mdp(self) -> Mdp:
         """The model, for an algorithm that is given it. A world without one is refused."""
         return self.world.mdp(int(self.clock.steps))
+
+    @property
+    def observations(self) -> Floats | None:
+        """A row for each state, with the columns of `world.space`. If `world.continuous`, rows are reused."""
+        return (
+            self.observer.observations
+            if isinstance(self.observer, RingObserver)
+            else self.world.observations()
+        )
 
     @property
     def table_shape(self) -> tuple[int, int]:
