@@ -24,6 +24,7 @@ from rltui.run.offline import Playback
 from rltui.run.policies import resolve_policy
 from rltui.run.spec import RunSpec
 from rltui.run.stop import FOREVER, NEVER, StopCondition
+from rltui.run.watchpoint import Watchpoint
 from rltui.settings.setting import Settings
 from rltui.worlds.continuous import SPARE_ROWS, RingEnv
 from rltui.worlds.mdp import Mdp
@@ -117,28 +118,28 @@ class Engine:
     def curve(self) -> Curve:
         return self.bins.curve(self.episodes)
 
-    def compiler(self) -> Callable[[], Callable[..., int]]:
+    def compiler(self, watchpoint: Watchpoint | None = None) -> Callable[[], Callable[..., int]]:
         """A job for any thread, giving this algorithm's loop: in seconds the first time, then from disk."""
         if self.algorithm.interpreted or not isinstance(self.env, tuple):
             return lambda: loop
-        return partial(
-            specialise, loop, self.source, self.recent, self.clock, self.bins, self.rng, 0, NEVER.limits
-        )
+        parts = self.source, self.recent, self.clock, self.bins, self.rng
+        return partial(specialise, loop, *parts, 0, NEVER.limits, watchpoint)
 
     def compile(self) -> Callable[..., int]:
         if self._loop is None:
             self._loop = self.compiler()()
         return self._loop
 
-    def advance(self, count: int, stop: StopCondition = NEVER) -> str:
+    def advance(self, count: int, stop: StopCondition = NEVER, watchpoint: Watchpoint | None = None) -> str:
         """One call of the loop: `count` steps, or fewer if the world changes or there is a reason to stop."""
         change = self.world.next_change(self.steps) or FOREVER
         count = int(min(count, change - self.steps))
         if self.state.make_room(count):
             self._build()
-        run = self.compile()
+        run = self.compiler(watchpoint)() if watchpoint else self.compile()
         began = time.perf_counter()
-        reason = REASONS[run(self.source, self.recent, self.clock, self.bins, self.rng, count, stop.limits)]
+        parts = self.source, self.recent, self.clock, self.bins, self.rng
+        reason = REASONS[run(*parts, count, stop.limits, watchpoint)]
         self.seconds += time.perf_counter() - began
         if self.steps == change:
             self.configure(self.world, self.settings)

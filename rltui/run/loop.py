@@ -10,6 +10,7 @@ from rltui.arrays import Byte, Index, Int32, Ints, Rng, Struct
 from rltui.jit import compiled, inline
 from rltui.run.curves import Bins
 from rltui.run.stop import DIVERGED
+from rltui.run.watchpoint import Watchpoint
 from rltui.worlds.env import Env
 
 # What `loop` returns: why it stopped before its count.
@@ -30,6 +31,7 @@ def loop(
     rng: Rng,
     count: int,
     limits: tuple[int, int, float, float, float, bool],
+    watchpoint: Watchpoint | None,
 ) -> int:
     """Take `count` steps, or fewer if one of a `StopCondition`'s limits is met. Returns one of `REASONS`."""
     episodes, state, floor, ceiling, td_error, converged = limits
@@ -43,6 +45,8 @@ def loop(
         clock.episode_steps += 1
         clock.episode_return += reward
         clock.episode_error += error
+        if watchpoint is not None:  # Decided when compiling, so that it costs other runs nothing.
+            met |= watchpoint.check(clock.steps)
         if t.terminated | t.truncated:
             bins.add_episode(clock)
             clock.episodes += 1
