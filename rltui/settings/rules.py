@@ -3,12 +3,31 @@
 from rltui.settings.setting import Setting, by_name
 
 RULES = by_name(
-    Setting("gamma", 0.9, "Discount: what a reward one step later is worth now.", 0, 1, symbol="γ"),
+    Setting(
+        "gamma",
+        0.9,
+        "Discount: what a reward one step later is worth now.",
+        0,
+        1,
+        symbol="γ",
+        title="discount",
+    ),
     Setting("step_reward", -1.0, "Paid for a move, unless a tile pays instead."),
     Setting("bump_reward", -1.0, "Paid when a wall or an edge keeps the agent where it was."),
-    Setting("slip", 0.0, "Probability that the chosen move is replaced.", 0, 1),
-    Setting("slip_to", "sides", "What replaces a move that slips.", choices=("sides", "stay", "any")),
+    Setting("slip", 0.0, "Probability that the chosen move is replaced.", 0, 1, title="slip chance"),
+    Setting(
+        "slip_to",
+        "sides",
+        "What replaces a move that slips.",
+        choices=("sides", "stay", "any"),
+        title="slips to",
+    ),
     Setting("moves", "four", "The moves on offer.", choices=("four", "king", "king+stay", "left-right")),
-    Setting("gusts", False, "Wind is one weaker, as given or one stronger, a third of the time each."),
-    Setting("max_steps", 10_000, "Episodes are cut short after this many steps.", 1),
+    Setting(
+        "gusts",
+        False,
+        "Wind is one weaker, as given or one stronger, a third of the time each.",
+        title="wind gusts",
+    ),
+    Setting("max_steps", 10_000, "Episodes are cut short after this many steps.", 1, title="time limit"),
 )
