@@ -6,12 +6,14 @@ from typing import Any
 
 from rltui.settings.setting import Setting
 from rltui.worlds.checks import LayoutError, as_name, check_keys, under
+from rltui.worlds.control import ControlWorld
 from rltui.worlds.grid.board import read_tile
 from rltui.worlds.grid.world import AT_STEP, Change, GridWorld
 from rltui.worlds.io.csv_table import read_transition
 from rltui.worlds.io.maps import USUAL, Drawn, MapReader
 from rltui.worlds.table import COLUMNS, Policy, TableWorld, table_world
 from rltui.worlds.toml_text import find_entry, line_at, load_toml
+from rltui.worlds.world import World
 
 _WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
 _GRID_KEYS = ("name", "about", *GridWorld.rule_names, "wind", "map", "tiles", "change")
@@ -30,7 +32,7 @@ _TABLE_KEYS = (
 )
 
 
-def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[GridWorld | TableWorld, str]:
+def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, str]:
     """The world, and what was read."""
     entries = {"name": name} | load_toml(text)
     try:
