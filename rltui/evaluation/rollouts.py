@@ -44,7 +44,8 @@ def greedy_steps(engine: Engine) -> Iterator[Records]:
     while twin.episodes < last_episode and (twin.steps < end or twin.clock.episode_steps):
         # The loop is called directly, as the world must not change during a rollout.
         first, stop = twin.steps, StopCondition(episodes=last_episode if twin.steps < end else 0)
-        run(twin.source, twin.recent, twin.clock, twin.bins, twin.rng, min(most // 10, 1024), stop.limits)
+        parts = twin.source, twin.recent, twin.clock, twin.bins, twin.rng
+        run(*parts, min(most // 10, 1024), stop.limits, None)
         yield twin.recent.latest(twin.steps - first)
 
 
