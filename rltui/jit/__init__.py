@@ -112,9 +112,11 @@ def _classes(value: object) -> set[type]:
 def _declare() -> None:
     from numba.extending import register_jitable
 
+    from rltui.jit.linking import LinkOnlyCompiler
+
     with _declaring:
         while _extensions:
             _extensions.pop()()
         while _undeclared:
             function, options = _undeclared.pop()
-            register_jitable(**_OPTIONS | options)(function)
+            register_jitable(pipeline_class=LinkOnlyCompiler, **_OPTIONS | options)(function)

@@ -18,6 +18,8 @@ from numba import config, njit
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
+from rltui.jit.linking import set_environments
+
 UNUSED_SECONDS = 30 * 86_400  # An entry that has not been loaded for this long is deleted.
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"(?m)^ *from (rltui[\w.]*) import (\w*)")
@@ -53,6 +55,7 @@ def load_or_compile(
         except Exception:  # The disk is full, or a damaged entry cannot be deleted: do without the cache.
             if signature not in dispatcher.overloads:
                 _loaded.append(dispatcher := njit(signature, nogil=True, **options)(copy))
+        set_environments(dispatcher.overloads[signature])
     return dispatcher.overloads[signature].entry_point  # type: ignore[no-any-return]
 
 
