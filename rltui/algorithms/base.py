@@ -11,15 +11,15 @@ from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS
 from rltui.algorithms.parts.values import ActionValues, make_values
-from rltui.arrays import Rng
+from rltui.arrays import Floats, Rng
 from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import Setting, Settings
 from rltui.worlds.world import World
 
-CONTROL_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value", "seed")
-PREDICTION_SETTINGS = ("policy", *STEP_SIZE_SETTINGS, "initial_value", "seed")
+CONTROL_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value", "initial_table", "seed")
+PREDICTION_SETTINGS = ("policy", *STEP_SIZE_SETTINGS, "initial_value", "initial_table", "seed")
 OBSERVATION_SETTINGS = ("observe", "radius", "noise", "stack")
 
 
@@ -39,6 +39,20 @@ class Algorithm:
     def inspect(self, state: int, names: Names) -> list[str]:
         """Anything more that is known about a state that the user has selected."""
         return []
+
+    def value_table(self) -> Floats | None:
+        """The live table that the estimate copies its Q from, or else its V in one column, if it has one."""
+        return None
+
+    def policy_table(self) -> Floats | None:
+        """The live table in whose rows the greedy actions have the largest entries, if it has one."""
+        return None
+
+    def start_from(self, values: Floats) -> None:
+        """Take these values, which are shaped like `value_table`, before the first step."""
+        table = self.value_table()
+        assert table is not None
+        table[:] = values
 
     def has_memory(self) -> bool:
         """Whether its actions depend on the episode so far, and not only on its state."""
@@ -104,6 +118,12 @@ class ValueLearner(Learner):
 
     def estimate(self) -> Estimate:
         return self.q.estimate()
+
+    def value_table(self) -> Floats | None:
+        return self.q.table
+
+    def policy_table(self) -> Floats | None:
+        return self.value_table()
 
     def inspect(self, state: int, names: Names) -> list[str]:
         return self.policy.describe(self.q.row(state), state, names)

@@ -30,7 +30,7 @@ _BEST = "max Σ p·(r + γ·V(s′))"
 _MEAN = "Σ π·Σ p·(r + γ·V(s′))"
 
 
-_SETTINGS = ("two_array", "theta", "initial_value")
+_SETTINGS = ("two_array", "theta", "initial_value", "initial_table")
 
 
 @compiled
@@ -147,6 +147,9 @@ class PolicyIteration(Sweeper):
 
     def estimate(self) -> Estimate:
         return Estimate(self.values.copy(), self.policy.copy(), self._action_values())
+
+    def policy_table(self) -> Floats | None:
+        return self.policy
 
     def end_sweep(self) -> int:
         progress = self.progress

@@ -13,7 +13,7 @@ from rltui.algorithms.parts.records import SAMPLED, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, Schedule, ScheduledStepSize
 from rltui.algorithms.parts.values import StateValues, make_state_values
-from rltui.arrays import Rng
+from rltui.arrays import Floats, Rng
 from rltui.jit import compiled
 
 _SETTINGS = (
@@ -21,6 +21,7 @@ _SETTINGS = (
     "critic_alpha",
     "discount_actor",
     "initial_value",
+    "initial_table",
     "seed",
     *OBSERVATION_SETTINGS,
 )
@@ -46,6 +47,12 @@ class PolicyLearner(Learner):
 
     def estimate(self) -> Estimate:
         return self.actor.estimate(self.v.table[:, 0].copy())
+
+    def value_table(self) -> Floats | None:
+        return self.v.table
+
+    def policy_table(self) -> Floats | None:
+        return self.actor.preferences.table
 
     def inspect(self, state: int, names: Names) -> list[str]:
         return self.actor.describe(state, names)
@@ -148,7 +155,7 @@ ACTOR_CRITIC = AlgorithmSpec(
     rule="h ← h + α·γ^t·δ·∇ln π(a|s)",
     purpose="Makes an action more likely whenever it turns out better than the critic expected.",
     source="Sutton & Barto, section 13.5",
-    settings=_SETTINGS,
+    settings=(*_SETTINGS, "offline"),
     build=ActorCritic.build,
     budget=_BUDGET,
     rival="reinforce",

@@ -151,6 +151,9 @@ class Sweeper(Planner):
         read = mdp.successor[mdp.first[state * mdp.width] : mdp.first[(state + 1) * mdp.width]]
         return Overlay("values read by this backup", dict.fromkeys(read.tolist(), 1.0))
 
+    def value_table(self) -> Floats | None:
+        return self.values[:, None]
+
     def error_bound(self) -> float | None:
         """How far any value can be from the truth, from the Bellman residual. None at gamma 1."""
         if self.gamma == 1:

@@ -16,7 +16,7 @@ from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import Schedule, ScheduledStepSize
 from rltui.algorithms.parts.values import ActionValues, make_action_values, make_values
-from rltui.arrays import Ints, Rng
+from rltui.arrays import Floats, Ints, Rng
 from rltui.formatting import number
 from rltui.jit import compiled
 
@@ -48,7 +48,7 @@ TD0 = AlgorithmSpec(
     rule="V(s) ← V(s) + α[r + γ·V(s′) - V(s)]",
     purpose="Learns a policy's values at every step, each guess from the next.",
     source="Sutton & Barto, section 6.1",
-    settings=PREDICTION_SETTINGS,
+    settings=(*PREDICTION_SETTINGS, "offline"),
     build=Sarsa.build,
     aim="policy",
     rival="mc-prediction",
@@ -61,7 +61,7 @@ SARSA = AlgorithmSpec(
     rule="Q(s,a) ← Q(s,a) + α[r + γ·Q(s′,a′) - Q(s,a)]",
     purpose="Learns the value of what it really does, exploring included, so it plays safe.",
     source="Sutton & Barto, section 6.4",
-    settings=(*CONTROL_SETTINGS, *OBSERVATION_SETTINGS),
+    settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=Sarsa.build,
     aim="on-policy",
     updates="each step",
@@ -158,6 +158,9 @@ class DoubleQ(ValueLearner):
             *change_lines(update, f"Q{this}"),
             f"Q      = mean of Q1 and Q2 = {number(self.q.value(t.state, t.action))}",
         ]
+
+    def start_from(self, values: Floats) -> None:
+        self.q.table[:], self.pair.table[:] = values, values.repeat(2, axis=0)
 
     def inspect(self, state: int, names: Names) -> list[str]:
         rows = enumerate(self.pair.table[2 * state : 2 * state + 2], 1)

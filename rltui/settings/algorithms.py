@@ -124,6 +124,7 @@ _GENERAL = by_name(
     Setting(
         "initial_value", 0.0, "What every value starts at. A high one drives exploration.", restarts=True
     ),
+    Setting("initial_table", "", "A CSV or .npy file of values to start from.", restarts=True),
     Setting("offline", "", "A CSV file of transitions to learn from, in place of acting.", restarts=True),
     Setting("seed", 0, "The same seed gives the same run.", 0, 2**32 - 1, restarts=True),
 )
