@@ -1,8 +1,9 @@
 """A world given as a table of transitions."""
 
 import copy
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,7 @@ from rltui.errors import RltuiError
 from rltui.jit import replaced
 from rltui.settings.setting import Setting, by_name
 from rltui.worlds.checks import LayoutError, check_outcomes, check_states, under
+from rltui.worlds.env import Space
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.toml_text import toml_entries, toml_value
 from rltui.worlds.world import RuledWorld, World
@@ -56,7 +58,7 @@ class TableWorld(RuledWorld):
     rows: Records  # Sorted by state and action.
     start: Mapping[str, float] = field(default_factory=dict)  # Weights. If empty, the first state.
     state_parts: tuple[str, ...] = ()  # What each number in a state's name is.
-    feature_rows: Floats | None = None  # A row for each state that has rows.
+    feature_rows: Floats | None = None  # By state and feature, or by state, action and feature.
     policies: Mapping[str, Policy] = field(default_factory=dict)  # Those that `--policy` can name.
     reward_spread: float = 0.0  # Each run moves each action's mean reward by a normal draw of this deviation.
     seed: int = 0  # Of those draws.
@@ -105,6 +107,26 @@ class TableWorld(RuledWorld):
         return points
 
     @cached_property
+    def space(self) -> Space | None:
+        if self.points is None:
+            return None
+        live = self.points[: len(self.actions)]
+        parts = (
+            [f"part {number}" for number in range(1, live.shape[1] + 1)] if live.shape[1] > 1 else ["state"]
+        )
+        return Space(
+            self.state_parts or tuple(parts), tuple(live.min(0).tolist()), tuple(live.max(0).tolist())
+        )
+
+    def observations(self) -> Floats | None:
+        if self.points is None:
+            return None
+        return np.where(np.isnan(self.points), self.points[0], self.points)
+
+    def features(self) -> Floats | None:
+        return self.feature_rows
+
+    @cached_property
     def _numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.states)}
 
@@ -137,7 +159,7 @@ class TableWorld(RuledWorld):
         return {name: value for name, value in vars(self).items() if name != "_drawn"}
 
     def rules_to_become(self, other: World) -> dict[str, Any] | None:
-        return super().rules_to_become(other.for_seed(self.seed) if isinstance(other, TableWorld) else other)
+        return super().rules_to_become(other.for_seed(self.seed))
 
     def _build(self) -> Mdp:
         possible = self.rows["probability"] > 0
@@ -192,7 +214,9 @@ class TableWorld(RuledWorld):
 
     def extras(self) -> dict[str, Any]:
         """The keys of the layout that most tables do without, as TOML data."""
-        features = [] if self.feature_rows is None else self.feature_rows.tolist()
+        features = [] if self.feature_rows is None else self.feature_rows[: len(self.actions)].tolist()
+        if self.feature_rows is not None and self.feature_rows.ndim == 3:
+            features = [rows[: len(offered)] for rows, offered in zip(features, self.actions, strict=True)]
         extras = {
             "state_parts": list(self.state_parts),
             "policies": self.policies,
@@ -292,7 +316,7 @@ def numbered_world(
         rows["probability"] /= np.where(inexact, sums, 1)[pair]
     if (pair[1:] < pair[:-1]).any():
         rows = rows[np.argsort(pair, kind="stable")]
-    feature_rows = _feature_rows(features, actions) if features else None
+    feature_rows = _feature_rows(features, states, offered) if features else None
     return TableWorld(states=states, actions=offered, rows=rows, feature_rows=feature_rows, **rest)
 
 
@@ -309,18 +333,24 @@ def _check_numbers(rows: Records, states: Sequence[str], actions: Sequence[Seque
             )
 
 
-def _feature_rows(features: Mapping[str, Any], states: Iterable[str]) -> Floats:
-    rows: list[Floats] = []
-    for state in states:
+def _feature_rows(features: Mapping[str, Any], states: Sequence[str], actions: Sequence[Sized]) -> Floats:
+    """Zeros stand for terminal states, and for actions that a state lacks."""
+    table = np.empty(0)
+    for number, (state, offered) in enumerate(zip(states, actions, strict=False)):
         try:
-            rows.append(np.array(features[state], float, ndmin=1))
-            sound = rows[-1].shape == (len(rows[0]) or 1,) and np.isfinite(rows[-1]).all()
+            given = np.array(features[state], float, ndmin=1)
         except (KeyError, TypeError, ValueError, OverflowError):
-            sound = False
-        if not sound:
+            given = np.empty(0)
+        if not number:
+            shape = (len(states), *([max(map(len, actions))] if given.ndim > 1 else []), given.shape[-1])
+            check_outcomes(math.prod(shape))
+            table = np.zeros(shape)
+        place = table[number, : len(offered)] if table.ndim == 3 else table[number]
+        if given.shape != place.shape or not given.size or not np.isfinite(given).all():
             message = f"the features of state {state!r:.40} must be a list of numbers, as long as every other"
             raise LayoutError(message, key=("features",))
-    return np.array(rows)
+        place[:] = given
+    return table
 
 
 def _check_padding(states: Sequence[str], actions: Sequence[Sequence[str]]) -> None:

@@ -77,12 +77,12 @@ def test_short_corridor(right):
     world = bundled("short-corridor")
     value = values_of(world, np.tile([1 - right, right], (4, 1)))[0]
     assert value == approx(2 * (right - 2) / (right * (1 - right)))  # At best -11.657.
-    assert np.ptp(world.feature_rows) == 0
+    assert np.ptp(world.features()[:3]) == 0
 
 
 def test_baird():
     world = bundled("baird")
-    assert world.feature_rows @ [1, 1, 1, 1, 1, 1, 10, 1] == approx([3] * 6 + [12])
+    assert world.features() @ [1, 1, 1, 1, 1, 1, 10, 1] == approx([3] * 6 + [12])
     assert np.einsum("sa,sat->st", world.policy("behaviour"), arrays(world)[0]) == approx(1 / 7)
 
 

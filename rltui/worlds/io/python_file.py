@@ -4,6 +4,7 @@ The file runs once, and only its table is kept.
 """
 
 import ast
+import inspect
 import sys
 import traceback
 from collections import Counter
@@ -122,12 +123,18 @@ def _world(defined: Mapping[str, Any], name: str) -> TableWorld:
     parts = defined.get("state_parts", [])
     entries["state_parts"] = list(parts) if isinstance(parts, tuple) else parts
     if callable(features := defined.get("features")):
-        entries["features"] = {name_of(state): features(state) for state in live}
+        by_action = len(inspect.signature(features).parameters) == 2
+        entries["features"] = {
+            name_of(state): [features(state, action) for action in actions[state]]
+            if by_action
+            else features(state)
+            for state in live
+        }
     entries["policies"] = {
         label: {name_of(state): _choice(policy(state)) for state in live}
         for label, policy in defined.get("policies", {}).items()
     }
-    offered = {name_of(state): actions[state] for state in live}
+    offered = {name_of(state): list(map(name_of, actions[state])) for state in live}
     rows = _rows([block for state in live for block in blocks[state]])
     return numbered_world(names, offered, rows, **table_options(entries))
 
@@ -139,9 +146,9 @@ def _choice(given: object) -> object:
 
 def _explore(
     numbers: _Numbers, actions: Any, outcomes: Callable[[Any, Any], Any]
-) -> tuple[dict[Any, list[str]], dict[Any, list[_Block]]]:
-    """The names of the actions, and their outcomes, in each state that can be reached and has any."""
-    names: dict[Any, list[str]] = {}
+) -> tuple[dict[Any, list[Any]], dict[Any, list[_Block]]]:
+    """The actions, and their outcomes, in each state that can be reached and has any."""
+    offers: dict[Any, list[Any]] = {}
     blocks: dict[Any, list[_Block]] = {}
     count = 0
     for number, state in enumerate(numbers.states):  # The list grows as successors are met.
@@ -151,15 +158,15 @@ def _explore(
             raise LayoutError(message, key=("actions",))
         if not (offered := list(given)):
             continue
-        names[state], blocks[state] = list(map(name_of, offered)), []
-        _check_distinct(names[state], "actions", "actions")
+        offers[state], blocks[state] = offered, []
+        _check_distinct(list(map(name_of, offered)), "actions", "actions")
         for slot, action in enumerate(offered):
             for columns in _columns(outcomes(state, action), numbers, (state, action)):
                 blocks[state].append((number, slot, *columns))
                 count += len(columns[0])
         if count > MAX_OUTCOMES:
             raise LayoutError(f"the world has more than the limit of {MAX_OUTCOMES:,} outcomes; merge some")
-    return names, blocks
+    return offers, blocks
 
 
 def _columns(outcomes: Any, numbers: _Numbers, call: tuple[Any, Any]) -> list[Any]:

@@ -1,0 +1,92 @@
+"""States that are numbers, arranged along axes so that they can be plotted."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from rltui.arrays import Floats, Ints
+from rltui.worlds.table import TableWorld, numbers_in
+from rltui.worlds.world import World
+
+_MOST_PLACES_A_STATE = 50  # Past this, states are too scattered to fill a picture.
+
+
+@dataclass(frozen=True, eq=False)
+class StateAxes:
+    """A single part runs along the columns. Of more, the first is the rows and the second the columns."""
+
+    names: tuple[str, ...]
+    ticks: tuple[Floats, ...]  # The values that each part takes, in increasing order.
+    states: Ints  # By slice, row and column; -1 where there is none. A slice fixes the further parts.
+
+    def slice_title(self, index: int) -> str:
+        further = self.ticks[2:]
+        positions = np.unravel_index(index, [len(ticks) for ticks in further]) if further else ()
+        parts = zip(self.names[2:], further, positions, strict=True)
+        return ", ".join(f"{name} {ticks[position]:g}" for name, ticks, position in parts)
+
+    def locate(self, state: int) -> tuple[int, int, int] | None:
+        """The slice, row and column."""
+        found = np.argwhere(self.states == state).tolist() if state >= 0 else []
+        return tuple(found[0]) if found else None
+
+    def arranged(self, values: Floats) -> Floats:
+        """A number for each state, by slice, row and column; NaN where there is no state."""
+        return np.where(self.states < 0, np.nan, values[self.states])
+
+
+@lru_cache(4)
+def state_axes(world: World) -> StateAxes | None:
+    """None unless the world is a table whose states are numbers, or tuples of them."""
+    if not isinstance(world, TableWorld) or world.points is None or world.space is None:
+        return None
+    # A terminal state's 0 would only bend the end of a line, but on a map it marks a place.
+    points = world.points[: len(world.actions)] if len(world.space.names) == 1 else world.points
+    states = np.flatnonzero(~np.isnan(points[:, 0]))
+    ticks, places = zip(*(np.unique(part, return_inverse=True) for part in points[states].T), strict=True)
+    shape = [len(values) for values in ticks]
+    if math.prod(shape) > _MOST_PLACES_A_STATE * len(states) or len(shape) > 30:
+        return None
+    lattice = np.full(shape, -1)
+    lattice[places] = states
+    if (lattice >= 0).sum() < len(states):  # Two names, such as 1 and 01, are one number.
+        return None
+    rows, columns = (1, *shape) if len(shape) == 1 else shape[:2]
+    return StateAxes(world.space.names, ticks, lattice.reshape(rows, columns, -1).transpose(2, 0, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """A policy as one number for each state, for plotting."""
+
+    names: tuple[str, ...]  # Of all the actions. In order of size, if they are numbers.
+    numbers: Floats  # For each name, the number that it is, or else its position.
+    numeric: bool
+    states: Ints  # With `actions`: every pair that the policy takes, ties included.
+    actions: Ints  # Positions in `names`.
+    first: Ints  # For each state, the first action that it takes; -1 if it is terminal.
+    tied: Ints  # For each state, how many it takes.
+
+
+def choices(world: TableWorld, policy: Floats) -> Choices:
+    names, numbers, numeric, positions = _action_scale(world)
+    taken = (policy[: len(positions)] > 0) & (positions >= 0)
+    states, slots = np.nonzero(taken)
+    first, tied = np.full(world.size, -1), np.bincount(states, minlength=world.size)
+    first[: len(positions)] = np.where(taken, positions, len(names)).min(axis=1)
+    return Choices(names, numbers, numeric, states, positions[states, slots], np.where(tied, first, -1), tied)
+
+
+@lru_cache(4)
+def _action_scale(world: TableWorld) -> tuple[tuple[str, ...], Floats, bool, Ints]:
+    names = list(dict.fromkeys(name for offered in world.actions for name in offered))
+    if numeric := all(len(numbers_in(name)) == 1 for name in names):
+        names.sort(key=numbers_in)
+    numbers = np.array([numbers_in(name)[0] for name in names] if numeric else range(len(names)), float)
+    position = {name: index for index, name in enumerate(names)}
+    positions = np.full((len(world.actions), max(map(len, world.actions))), -1)
+    for row, offered in zip(positions, world.actions, strict=True):
+        row[: len(offered)] = [position[name] for name in offered]
+    return tuple(names), numbers, numeric, positions
