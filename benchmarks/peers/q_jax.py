@@ -1,0 +1,30 @@
+"""Q-learning as one compiled scan, random numbers drawn in blocks. Prints steps/s."""
+
+import jax
+import jax.numpy as jnp
+from problems import ALPHA, EPSILON, GAMMA, lake, median_seconds
+
+STEPS, BLOCK = 5_000_000, 500
+successor, reward, ends = map(jnp.asarray, lake())
+
+
+def step(carry, u):
+    q, s = carry
+    ties = jnp.cumsum(q[s] == q[s].max())
+    a = jnp.where(u[0] < EPSILON, (u[1] * 4).astype(int), jnp.argmax(ties > u[1] * ties[-1]))
+    after = successor[s, a, (u[2] * 3).astype(int)]
+    q = q.at[s, a].add(ALPHA * (reward[after] + GAMMA * q[after].max() - q[s, a]))
+    return (q, jnp.where(ends[after], 0, after)), None
+
+
+@jax.jit
+def train(key):
+    def block(carry, key):
+        return jax.lax.scan(step, carry, jax.random.uniform(key, (BLOCK, 3)))
+
+    return jax.lax.scan(block, (jnp.zeros((64, 4)), jnp.int32(0)), jax.random.split(key, STEPS // BLOCK))[0][
+        0
+    ]
+
+
+print(STEPS / median_seconds(lambda: train(jax.random.key(0)).block_until_ready()))
