@@ -17,6 +17,7 @@ from rltui.worlds.grid.dynamics import ARROWS
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.rows import split_fields
 from rltui.worlds.mdp import Mdp
+from rltui.worlds.table import TableWorld
 from rltui.worlds.world import MOVE_NAMES, World
 
 _ANY = "?"
@@ -172,6 +173,8 @@ def paint_policy(
 
 @lru_cache(2)
 def _resolve(text: str, world: World, step: int) -> Floats:
+    if isinstance(world, TableWorld) and text in world.policies:
+        return world.policy(text)
     env = world.env(step)
     offered = np.arange(env.max_actions()) < env.n_actions[:, None]
     taken = offered if text.lower() == "random" else _actions(text, world, step)
