@@ -11,6 +11,7 @@ from rltui.errors import RltuiError
 from rltui.experiments.trials import RunOutcome, Trials
 
 CONNECT_SECONDS = 10
+_PACKAGE = Path(__file__).parents[1]
 
 
 class Cluster:
@@ -66,7 +67,7 @@ class Cluster:
 
 def _fingerprint() -> str:
     """A digest of the source: the version number does not move with every change."""
-    paths = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
+    paths = sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix)
     return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()
 
 
