@@ -14,6 +14,7 @@ RULES = by_name(
     ),
     Setting("step_reward", -1.0, "Paid for a move, unless a tile pays instead."),
     Setting("bump_reward", -1.0, "Paid when a wall or an edge keeps the agent where it was."),
+    Setting("goal_reward", 10.0, "Paid for reaching the goal, G."),
     Setting("slip", 0.0, "Probability that the chosen move is replaced.", 0, 1, title="slip chance"),
     Setting(
         "slip_to",
@@ -22,7 +23,14 @@ RULES = by_name(
         choices=("sides", "stay", "any"),
         title="slips to",
     ),
-    Setting("moves", "four", "The moves on offer.", choices=("four", "king", "king+stay", "left-right")),
+    Setting(
+        "moves",
+        "four",
+        "The moves on offer. With accelerate they change a velocity, as on a racetrack.",
+        choices=("four", "king", "king+stay", "left-right", "accelerate"),
+    ),
+    Setting("max_speed", 4, "With accelerate: the most cells in a step, along either axis.", 1, 12),
+    Setting("one_way", False, "With accelerate: the car goes only up and right, and never stops."),
     Setting(
         "gusts",
         False,

@@ -105,6 +105,18 @@ def redo(app_state: AppState) -> None:
     _step_history(app_state, back=False)
 
 
+@command("_", GROUP, ("edit",))
+def wall_below(app_state: AppState) -> None:
+    """Thin wall below, on or off."""
+    app_state.edit(editing.toggle_thin_wall(app_state.grid, app_state.cursor or (0, 0), (1, 0)))
+
+
+@command("|", GROUP, ("edit",))
+def wall_to_the_right(app_state: AppState) -> None:
+    """Thin wall on the right."""
+    app_state.edit(editing.toggle_thin_wall(app_state.grid, app_state.cursor or (0, 0), (0, 1)))
+
+
 @command("t", GROUP, ("edit",), hint="tile")
 def change_tile(app_state: AppState) -> None:
     """Change this tile's reward."""

@@ -11,13 +11,20 @@ import numpy as np
 from rltui.arrays import Bools, Floats, Ints
 from rltui.worlds.checks import MAX_OUTCOMES, check_outcomes
 from rltui.worlds.grid.board import Board, Tile
+from rltui.worlds.grid.thin_walls import BELOW, RIGHT
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import MOVE_NAMES
 
 STEPS = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1), (0, 0))
 ARROWS = "↑↓←→↖↗↙↘•"
 STAY = MOVE_NAMES.index("stay")
-MOVE_SETS = {"four": range(4), "king": range(8), "king+stay": range(9), "left-right": range(2, 4)}
+MOVE_SETS = {
+    "four": range(4),
+    "king": range(8),
+    "king+stay": range(9),
+    "left-right": range(2, 4),
+    "accelerate": range(9),
+}
 
 
 def moves_made(chosen: int, moves: str, slip: float, slip_to: str) -> dict[int, float]:
@@ -56,6 +63,9 @@ class GridRules(Protocol):
 
     @property
     def wind(self) -> tuple[int, ...]: ...
+
+    @property
+    def edges(self) -> Bools | None: ...
 
     def rules(self) -> dict[str, Any]: ...
 
@@ -161,6 +171,10 @@ class Dynamics:
         row = np.arange(rows, dtype=np.int32)[:, None]
         top = np.maximum.accumulate(np.where(wall, row + 1, 0), axis=1)
         bottom = np.minimum.accumulate(np.where(wall, row - 1, rows - 1)[:, ::-1], axis=1)[:, ::-1]
+        if (edges := self.world.edges) is not None:
+            below = edges[..., BELOW]
+            top = np.maximum(top, np.maximum.accumulate(np.where(np.roll(below, 1, axis=0), row, 0)))
+            bottom = np.minimum(bottom, np.minimum.accumulate(np.where(below, row, rows - 1)[::-1])[::-1])
         return top.ravel(), bottom.ravel()
 
     def _blocks(self) -> Iterator[Block]:
@@ -180,7 +194,10 @@ class Dynamics:
         # One row for each push, one column for each state.
         down = self.down[:, None] - wind - self.push_gust[:, None]
         beside = states - column + np.clip(column + self.right[:, None], 0, columns - 1)
-        beside = np.where(self._tile[beside] == _WALL, states, beside)
+        blocked = self._tile[beside] == _WALL
+        if world.edges is not None:
+            blocked |= world.edges[..., RIGHT].ravel()[np.minimum(states, beside) % area]
+        beside = np.where(blocked, states, beside)
         next_state = beside + (np.clip(row + down, top[beside], bottom[beside]) - row) * columns
 
         here, there = self._tile[states], self._tile[next_state].astype(np.intp)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rltui.errors import RltuiError
 from rltui.worlds.checks import check_states
 from rltui.worlds.grid.board import Cells, Tile, is_symbol, read_tile
+from rltui.worlds.grid.thin_walls import BELOW, RIGHT
 from rltui.worlds.grid.world import AT_STEP, Change, GridWorld
 from rltui.worlds.toml_text import load_toml, toml_entries
 
@@ -76,7 +78,22 @@ def resize(world: GridWorld, rows: int, columns: int) -> GridWorld:
     maps = [floor(rows, columns) for _ in world.maps]
     for new, old in zip(maps, world.maps, strict=True):
         new[kept] = old[kept]
-    return _with_maps(world, maps, wind=(world.wind + (0,) * columns)[:columns])
+    edges = None
+    if world.edges is not None:
+        edges = np.zeros((rows, columns, 2), bool)
+        edges[kept] = world.edges[kept]
+    return _with_maps(world, maps, wind=(world.wind + (0,) * columns)[:columns], edges=edges)
+
+
+def toggle_thin_wall(world: GridWorld, cell: tuple[int, int], step: tuple[int, int]) -> GridWorld:
+    """Add or remove the wall between `cell` and its neighbour one `step` away. It is on every map."""
+    row, column = cell[0] + step[0], cell[1] + step[1]
+    world.state_at(*cell)
+    if not (0 <= row < world.shape[0] and 0 <= column < world.shape[1]):
+        raise RltuiError("the edge of the map is a wall already")
+    edges = np.zeros((*world.shape, 2), bool) if world.edges is None else world.edges.copy()
+    edges[min(row, cell[0]), min(column, cell[1]), BELOW if step[0] else RIGHT] ^= True
+    return replace(world, edges=edges)
 
 
 def set_wind(world: GridWorld, wind: Sequence[int] | str) -> GridWorld:
@@ -101,6 +118,6 @@ def remove_change(world: GridWorld, at_step: int) -> GridWorld:
     return replace(world, changes=tuple(change for change in world.changes if change.at_step != at_step))
 
 
-def _with_maps(world: GridWorld, maps: list[Cells], wind: tuple[int, ...] = ()) -> GridWorld:
+def _with_maps(world: GridWorld, maps: list[Cells], **rest: Any) -> GridWorld:
     changes = tuple(map(Change, world.change_steps, maps[1:]))
-    return replace(world, cells=maps[0], changes=changes, wind=wind or world.wind)
+    return replace(world, cells=maps[0], changes=changes, **rest)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,11 +17,14 @@ from rltui.settings.setting import Setting
 from rltui.worlds.checks import LayoutError, check_states, under
 from rltui.worlds.grid.board import DEFAULT_TILES, Board, Cells, Tile, is_symbol, rows_text
 from rltui.worlds.grid.dynamics import MOVE_SETS, Dynamics
+from rltui.worlds.grid.racetrack import Racetrack, velocities
+from rltui.worlds.grid.thin_walls import BELOW, RIGHT, drawing
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.toml_text import toml_entries
 from rltui.worlds.world import MOVE_NAMES, RuledWorld, World
 
 AT_STEP = Setting("at_step", 1, "", low=1)
+_RACING_RULES = ("max_speed", "one_way")
 
 
 class Change(NamedTuple):
@@ -31,19 +34,25 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GridWorld(RuledWorld):
-    """A grid. A state is `(inventory * rows + row) * columns + column`; the last one is "ended"."""
+    """A grid. A state is `(inventory * rows + row) * columns + column`; the last one is "ended".
 
-    rule_names = tuple(RULES)
+    Where moves accelerate, the number of a velocity takes the place of the inventory.
+    """
+
+    rule_names = tuple(name for name in RULES if name != "goal_reward")  # That one is kept in its tile.
 
     cells: Cells
     tiles: Mapping[str, Tile] = field(default_factory=dict)  # The default tiles are added.
     wind: tuple[int, ...] = ()  # Filled with zeros if empty.
+    edges: Bools | None = None  # Thin walls: by row, column, and then `BELOW` or `RIGHT` of that cell.
     changes: tuple[Change, ...] = ()
     step_reward: float = -1.0
     bump_reward: float | None = None  # None: the same as `step_reward`.
     slip: float = 0.0
-    slip_to: str = "sides"
+    slip_to: str | None = None  # None: "stay" where moves accelerate, and otherwise "sides".
     moves: str = "four"
+    max_speed: int = 4
+    one_way: bool = False
     gusts: bool = False
 
     def __post_init__(self) -> None:
@@ -54,6 +63,14 @@ class GridWorld(RuledWorld):
         self._check_tiles()
         if len(self.wind) != self.shape[1] or any(type(w) is not int or abs(w) > 10**6 for w in self.wind):
             raise LayoutError(f"wind needs a whole number for each of {self.shape[1]} columns", key=("wind",))
+        if self.edges is not None:
+            inner = self.edges.copy()
+            inner[-1, :, BELOW] = inner[:, -1, RIGHT] = False
+            self._set("edges", inner if inner.any() else None)
+        if self.velocities and (self.items or any(self.wind) or self.edges is not None):
+            raise LayoutError(
+                "moves that accelerate cannot go with items, wind or thin walls", key=("moves",)
+            )
         self._check_map(self.cells)
         steps = Counter(change.at_step for change in self.changes)
         for index, change in enumerate(self.changes):
@@ -82,7 +99,10 @@ class GridWorld(RuledWorld):
             size, wanted = ("{}x{}".format(*shape) for shape in (cells.shape, self.shape))
             raise LayoutError(f"the new map is {size}; it must be {wanted}, like the first", key=("map",))
         cells.flags.writeable = False
-        Dynamics(self, Board(cells, self.tiles, self.items)).check_size()
+        self._dynamics(Board(cells, self.tiles, self.items)).check_size()
+
+    def _dynamics(self, board: Board) -> Dynamics | Racetrack:
+        return Racetrack(self.rules(), board) if self.velocities else Dynamics(self, board)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -94,9 +114,28 @@ class GridWorld(RuledWorld):
         return tuple(sorted({tile.item for tile in self.tiles.values() if tile.item}))
 
     @property
+    def velocities(self) -> tuple[tuple[int, int], ...]:
+        """Each in rows down and columns right; none unless moves accelerate."""
+        return velocities(self.max_speed, self.one_way) if self.moves == "accelerate" else ()
+
+    @property
+    def layers(self) -> int:
+        """How many states a cell has: one for each inventory, or for each velocity."""
+        return len(self.velocities) or 1 << len(self.items)
+
+    def layer_name(self, inventory: int) -> str:
+        """What the states of one layer have in common; nothing if there is only one."""
+        if not self.velocities:
+            return f"carrying {', '.join(self.carried(inventory)) or 'nothing'}" if self.items else ""
+        down, right = self.velocities[inventory]
+        parts = [f"{abs(down)} {'down' if down > 0 else 'up'}"] if down else []
+        parts += [f"{abs(right)} {'right' if right > 0 else 'left'}"] if right else []
+        return f"moving {', '.join(parts)}" if parts else "at rest"
+
+    @property
     def size(self) -> int:
         """Without "ended", whose number this is."""
-        return self.cells.size << len(self.items)
+        return self.cells.size * self.layers
 
     @cached_property
     def change_steps(self) -> tuple[int, ...]:
@@ -119,7 +158,7 @@ class GridWorld(RuledWorld):
         return Board(self.cells_at(step), self.tiles, self.items)
 
     def model(self, step: int = 0) -> Mdp:
-        return self._built.get(self.stage(step), lambda: Dynamics(self, self.board(step)).mdp())
+        return self._built.get(self.stage(step), lambda: self._dynamics(self.board(step)).mdp())
 
     def goals(self, step: int = 0) -> Bools:
         """The exits that pay best."""
@@ -127,7 +166,7 @@ class GridWorld(RuledWorld):
         exits = [tile for tile in board.tiles.values() if tile.terminal]
         pay = {tile: self.step_reward if tile.reward is None else tile.reward for tile in exits}
         cells = board.where(lambda tile: tile in pay and pay[tile] == max(pay.values()))
-        return np.append(np.tile(cells.ravel(), 1 << len(self.items)), False)
+        return np.append(np.tile(cells.ravel(), self.layers), False)
 
     def fixed_at(self, step: int) -> World:
         return replace(self, cells=self.cells_at(step), changes=()) if self.changes else self
@@ -159,12 +198,23 @@ class GridWorld(RuledWorld):
 
     def state_name(self, state: int) -> str:
         place = self.locate(state)
-        return "+".join((f"({place[0]},{place[1]})", *self.carried(place[2]))) if place else "ended"
+        if place is None:
+            return "ended"
+        row, column, layer = place
+        if self.velocities and layer:
+            return "({},{})+v({},{})".format(row, column, *self.velocities[layer])
+        return "+".join((f"({row},{column})", *self.carried(layer)))
 
     def find_state(self, name: str) -> int:
         if name.strip() == "ended":
             return self.size
         cell, *carried = (part.strip() for part in name.split("+"))
+        if self.velocities and len(carried) == 1 and carried[0].startswith("v"):
+            if (velocity := read_cell(carried[0][1:])) not in self.velocities:
+                raise RltuiError(
+                    f"{self.name} has no velocity {velocity}; it is rows down, then columns right"
+                )
+            return self.state_at(*read_cell(cell), self.velocities.index(velocity))
         for item in set(carried) - set(self.items):
             raise RltuiError(f"{self.name} has no item {item!r:.40}")
         return self.state_at(*read_cell(cell), sum(1 << self.items.index(item) for item in set(carried)))
@@ -174,21 +224,49 @@ class GridWorld(RuledWorld):
 
     def same_states(self, other: World) -> bool:
         return isinstance(other, GridWorld) and (
-            (self.shape, self.items, self.moves) == (other.shape, other.items, other.moves)
+            (self.shape, self.items, self.moves, self.velocities)
+            == (other.shape, other.items, other.moves, other.velocities)
         )
 
     def rules(self) -> dict[str, Any]:
-        return super().rules() | ({"bump_reward": self.step_reward} if self.bump_reward is None else {})
+        goal = self.tiles["G"].reward
+        rules = super().rules() | {
+            "bump_reward": self.step_reward if self.bump_reward is None else self.bump_reward,
+            "goal_reward": self.step_reward if goal is None else goal,
+            "slip_to": self.slip_to or ("stay" if self.velocities else "sides"),
+        }
+        idle = (*(() if self.velocities else _RACING_RULES), *(() if self._has_goal else ("goal_reward",)))
+        return {name: rules[name] for name in RULES if name not in idle}
+
+    @cached_property
+    def _has_goal(self) -> bool:
+        return not self.tiles["G"].wall and any((cells == "G").any() for cells in self.maps)
+
+    def with_rules(self, rules: Mapping[str, object]) -> Self:
+        given = {name.replace("-", "_"): value for name, value in rules.items()}
+        world = self
+        if "goal_reward" in given:
+            with under("goal_reward"):
+                if not self._has_goal:
+                    raise LayoutError(f"{self.name} has no G, so goal-reward would change nothing")
+                goal = replace(self.tiles["G"], reward=RULES["goal_reward"].parse(given.pop("goal_reward")))
+            world = self if goal == self.tiles["G"] else replace(self, tiles={**self.tiles, "G": goal})
+        world = super(GridWorld, world).with_rules(given)
+        if not world.velocities and (idle := [name for name in _RACING_RULES if name in given]):
+            raise LayoutError(f"{RULES[idle[0]].label} is only for moves that accelerate")
+        return world
 
     def _content(self) -> object:
-        return self.shape, self.tiles, self.wind, self.change_steps, [cells.tobytes() for cells in self.maps]
+        arrays = [array.tobytes() for array in (*self.maps, self.edges) if array is not None]
+        return self.shape, self.tiles, self.wind, self.change_steps, arrays
 
     def entries(self) -> dict[str, Any]:
         """The layout as TOML data."""
         tiles = {s: tile.entries() for s, tile in self.tiles.items() if tile != DEFAULT_TILES.get(s)}
         changes = [{"at_step": change.at_step, "map": rows_text(change.cells)} for change in self.changes]
         wind = list(self.wind) if any(self.wind) else []
-        rest = {"wind": wind, "map": rows_text(self.cells), "tiles": tiles, "change": changes}
+        first = rows_text(self.cells) if self.edges is None else drawing(self.cells, self.edges)
+        rest = {"wind": wind, "map": first, "tiles": tiles, "change": changes}
         return self.heading() | {key: value for key, value in rest.items() if value}
 
     def to_toml(self) -> str:

@@ -90,7 +90,7 @@ def _read_map(dialect: MapFormat, text: str, name: str, roles: Roles) -> Opened:
         raise
     reader.check_roles_used()
     tiles = {**reader.form.tiles, **reader.tiles}
-    world = GridWorld(name=name, cells=drawn.cells, tiles=tiles, **reader.form.rules)
+    world = GridWorld(name=name, cells=drawn.cells, edges=drawn.edges, tiles=tiles, **reader.form.rules)
     return Opened(world, reading=drawn.reading, notes=reader.form.notes, foreign=not drawn.native)
 
 

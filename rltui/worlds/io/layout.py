@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from rltui.settings.setting import Setting
 from rltui.worlds.checks import LayoutError, as_name, check_keys, under
 from rltui.worlds.control import ControlWorld
@@ -16,7 +18,7 @@ from rltui.worlds.toml_text import find_entry, line_at, load_toml
 from rltui.worlds.world import World
 
 _WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
-_GRID_KEYS = ("name", "about", *GridWorld.rule_names, "wind", "map", "tiles", "change")
+_GRID_KEYS = ("name", "about", *GridWorld.rule_names, "goal_reward", "wind", "map", "tiles", "change")
 _SPREAD, _SEED = Setting("reward_spread", 0.0, "", low=0), Setting("seed", 0, "", 0, 2**64)
 _HEADING = ("name", "about", *TableWorld.rule_names)
 _TABLE_KEYS = (
@@ -87,15 +89,21 @@ def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple
             if not isinstance(change, dict) or "at_step" not in change:
                 raise LayoutError("a [[change]] needs at_step and map")
             check_keys(change, ("at_step", "map"), "key of a change")
-            changes.append(Change(AT_STEP.parse(change["at_step"]), draw(change, "change", index).cells))
+            later = draw(change, "change", index)
+            if later.edges is not None and not np.array_equal(later.edges, drawn.edges):  # type: ignore[arg-type]
+                raise LayoutError("thin walls cannot change; draw them as on the first map", key=("map",))
+            changes.append(Change(AT_STEP.parse(change["at_step"]), later.cells))
     reader.check_roles_used()
     world = GridWorld(
         cells=drawn.cells,
+        edges=drawn.edges,
         tiles={**reader.form.tiles, **reader.tiles},
         wind=tuple(_expect(entries, "wind", list, "a list with a whole number for each column")),
         changes=tuple(changes),
-        **{**reader.form.rules, **{key: entries[key] for key in _GRID_KEYS[:-4] if key in entries}},
+        **{**reader.form.rules, **{key: entries[key] for key in _GRID_KEYS[:-5] if key in entries}},
     )
+    if "goal_reward" in entries:
+        world = world.with_rules({"goal_reward": entries["goal_reward"]})
     return world, drawn.reading
 
 

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
+from rltui.arrays import Bools
 from rltui.worlds.checks import LayoutError, UnknownSymbol, check_states, one_line
 from rltui.worlds.grid.board import ROLES, Cells, Tile, cells_of, is_symbol
-from rltui.worlds.io.rows import SEPARATORS, Lines, Rows, number_in, split_rows, trimmed
+from rltui.worlds.grid.thin_walls import is_drawn, read_drawing
+from rltui.worlds.io.rows import SEPARATORS, Lines, Rows, number_in, single_spaced, split_rows, trimmed
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ MAP_FORMATS = {
     "map": MapFormat("map", _COMMON, separated=False, numbers=True),
     "separated": MapFormat("map", _COMMON, separated=True, numbers=True),
     "frozen-lake": FROZEN_LAKE,
+    "racetrack": MapFormat(
+        "racetrack (F is the finish, and moves accelerate)",
+        _COMMON | {"G": "GF"},
+        separated=False,
+        rules={"moves": "accelerate"},
+    ),
     "pacman": MapFormat(
         "Pacman maze (food is a goal, a ghost is a hole)",
         {".": " O", "#": "%", "S": "P", "G": ".", "H": "G1234"},
@@ -57,6 +65,7 @@ MAP_FORMATS = {
         header=r"type\s+\w+|(height|width)\s+(\d{1,9})|map",
     ),
 }
+SIZE_LINE = re.compile(r"\s*(?:dim:)?\s*(\d{1,9})\s*[,;x\s]\s*(\d{1,9})[,;\s]*$")
 _SPARE_LETTERS = "BDEIJKMNOPQRTUVYZbdeijkmnopqrtuvyz"
 
 
@@ -65,6 +74,7 @@ class Drawn:
     cells: Cells
     reading: str
     native: bool  # Whether writing the cells out again would give the same rows.
+    edges: Bools | None = None
 
 
 class MapReader:
@@ -96,7 +106,7 @@ class MapReader:
         check_states(max(*map(text.count, "\n\t,;"), text.count(" ") // 4, len(text) // 30))
         lines = trimmed([(number, row.rstrip()) for number, row in enumerate(text.split("\n"), 1)])
         lines, stated = self._without_header(lines)
-        rows, title = self._without_title(lines)
+        rows, title, edges = self._rows(lines)
         rows.check_width()
         size = {"height": len(rows.cells), "width": len(rows.cells[0])}
         check_states(size["height"] * size["width"])
@@ -118,7 +128,9 @@ class MapReader:
         parts = [f"{size['height']}x{size['width']} {self.form.title}"]
         if title:
             parts.append(f"titled {one_line(title)!r:.60}")
-        if rows.separator:
+        if edges is not None:
+            parts.append("with walls between cells")
+        elif rows.separator:
             parts.append(f"cells separated by {SEPARATORS[rows.separator]}")
         if self.form.numbers:
             exits = set(self._exits.values())
@@ -126,7 +138,25 @@ class MapReader:
                 f"{symbol!r} as {'exit ' * (meant in exits)}{roles.get(meant, meant)}"
                 for symbol, meant in renamed[:8]
             ]
-        return Drawn(cells, ", ".join(parts), not (title or rows.separator or renamed or self.form.suffix))
+        native = not (title or rows.separator or renamed or self.form.suffix or rows.lines[0] != lines[0])
+        return Drawn(cells, ", ".join(parts), native, edges)
+
+    def _rows(self, lines: Lines) -> tuple[Rows, str, Bools | None]:
+        """With the title, if there is one, and any thin walls."""
+        for title, rest in (("", lines), (lines[0][1].strip(), lines[1:])):
+            if is_drawn([text for _, text in rest[:12] if text]):
+                rest = single_spaced(trimmed(rest))
+                cells, edges = read_drawing(rest)
+                return Rows(rest[1::2], list(cells), "|"), title, edges
+        if len(lines) > 1 and (size := SIZE_LINE.match(lines[0][1])):
+            rows = split_rows(trimmed(lines[1:]), self.form.separated, self._is_floor, self._given)
+            stated, found = sorted(map(int, size.groups())), sorted((len(rows.cells), len(rows.cells[0])))
+            if stated == found and (len(rows.cells[0]) != 2 or not rows.separator):
+                return rows, "", None
+            if not rows.separator:
+                message = f"this says {size[1]} by {size[2]}, but the map is {len(rows.cells)} by {len(rows.cells[0])}"
+                raise LayoutError(message, line=lines[0][0])
+        return *self._without_title(lines), None
 
     def check_roles_used(self) -> None:
         """Once every map is read, refuse a role for a symbol that none of them has."""

@@ -28,11 +28,11 @@ class Rows:
         if not self.separator:
             offset = len(text) - len(self.cells[row])
         for symbol in self.cells[row]:
-            offset = text.find(symbol, offset)
+            found = text.find(symbol, offset)  # Floor that was left blank is not found.
             if symbol in symbols:
-                break
-            offset += len(symbol)
-        return symbol, line, offset + 1
+                return symbol, line, found + 1
+            offset = offset if found < 0 else found + len(symbol)
+        raise AssertionError(symbols)
 
     def check_width(self) -> None:
         widths = Counter(map(len, self.cells))
