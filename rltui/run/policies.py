@@ -63,7 +63,7 @@ def write_actions(world: World, taken: Bools) -> str:
 
 
 def _read_arrows(lines: list[tuple[int, str]], world: GridWorld, mdp: Mdp, complete: bool) -> Bools:
-    (rows, columns), names, inventories = world.shape, world.action_names(), 1 << len(world.items)
+    (rows, columns), names, inventories = world.shape, world.action_names(), world.layers
     if len(lines) == 1:
         lines = [(lines[0][0], row.strip()) for row in lines[0][1].split("/")]
     if len(lines) not in (rows, rows * inventories):
@@ -165,7 +165,7 @@ def paint_policy(
     if action not in (*names, "random"):
         raise RltuiError(f"this world's actions are {', '.join(names)}, not {action!r:.40}")
     taken = resolve_policy(text, world) > 0
-    inventories = range(1 << len(world.items)) if inventory is None else [inventory]
+    inventories = range(world.layers) if inventory is None else [inventory]
     states = [world.state_at(row, column, carried) for row, column in cells for carried in inventories]
     taken[states] = [action in (name, "random") for name in names]
     return write_actions(world, taken)
