@@ -7,11 +7,12 @@ from typing import Any, Literal, NamedTuple, Self
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explain import Names
 from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, Policy, make_policy
+from rltui.algorithms.parts.linear import make_value_function
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS
-from rltui.algorithms.parts.values import ActionValues, make_values
-from rltui.arrays import Floats, Rng
+from rltui.algorithms.parts.values import ActionValues
+from rltui.arrays import Floats, Ints, Rng
 from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.algorithms import SETTINGS
@@ -21,6 +22,8 @@ from rltui.worlds.world import World
 CONTROL_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value", "initial_table", "seed")
 PREDICTION_SETTINGS = ("policy", *STEP_SIZE_SETTINGS, "initial_value", "initial_table", "seed")
 OBSERVATION_SETTINGS = ("observe", "radius", "noise", "stack")
+FEATURE_SETTINGS = ("inputs", "bins", "tilings", "order", "scale_alpha", "initial_weights")
+LINEAR_INPUTS = ("one-hot", "tiles", "bins", "fourier", "polynomial", "features")
 
 
 class Algorithm:
@@ -28,6 +31,12 @@ class Algorithm:
 
     def estimate(self) -> Estimate:
         raise NotImplementedError
+
+    def estimate_at(self, states: Ints) -> Estimate:
+        """These rows of `estimate`, from their observations as they are now. Override it to be quick."""
+        whole = self.estimate()
+        q, sampled = (None if table is None else table[states] for table in (whole.q, whole.probabilities))
+        return Estimate(whole.values[states], whole.policy[states], q, sampled)
 
     def explain(self, t: Transition, names: Names) -> list[str]:
         """The latest step's update, written out with its numbers."""
@@ -109,7 +118,7 @@ class ValueLearner(Learner):
     @classmethod
     def build(cls, setup: Setup, **fields: Any) -> Self:
         """`fields` are those of a subclass, and any of these three that are not the usual ones."""
-        q = fields.pop("q", None) or make_values(setup)
+        q = fields.pop("q", None) or make_value_function(setup)
         policy = fields.pop("policy", None) or make_policy(setup)
         return cls(q=q, policy=policy, gamma=setup.world.gamma, **fields)
 
@@ -119,14 +128,21 @@ class ValueLearner(Learner):
     def estimate(self) -> Estimate:
         return self.q.estimate()
 
+    def estimate_at(self, states: Ints) -> Estimate:
+        return self.q.estimate(states)
+
+    def overlay(self, t: Transition) -> Overlay | None:
+        return self.q.spread(t.state)
+
     def value_table(self) -> Floats | None:
-        return self.q.table
+        return self.q.live_table()
 
     def policy_table(self) -> Floats | None:
         return self.value_table()
 
     def inspect(self, state: int, names: Names) -> list[str]:
-        return self.policy.describe(self.q.row(state), state, names)
+        row = self.q.row(state)
+        return self.policy.describe(row, state, names) + self.q.weight_lines(state, row.argmax(0.0))
 
 
 class Budget(NamedTuple):
@@ -163,16 +179,24 @@ class AlgorithmSpec:
     rival: str = ""  # What it is first compared with, as for `compare --algo`.
     # When its table follows from the experience alone, so that a user's can be checked against it.
     updates: Literal["each step", "each episode"] | None = None
+    linear: bool = False  # Its values may be linear in features, so it also takes `FEATURE_SETTINGS`.
     plans: bool = False
     starts_anywhere: bool = False
+    continuing: bool = False  # It needs a world that never ends, and learns its average reward.
     interpreted: bool = False
     check: Callable[[Settings], None] | None = None  # Refuses settings that do not go together.
     extra: str = ""  # The optional install that it needs.
     revision: int = 1  # Raise it when a seed gives other numbers: older saved runs then cannot be replayed.
 
+    def __post_init__(self) -> None:
+        if self.linear and "inputs" not in self.settings:
+            object.__setattr__(self, "settings", (*self.settings, *FEATURE_SETTINGS))
+            object.__setattr__(self, "choices", {"inputs": LINEAR_INPUTS, **self.choices})
+            object.__setattr__(self, "continuous_defaults", {"inputs": "tiles", **self.continuous_defaults})
+
     def on(self, world: World) -> "AlgorithmSpec":
         """This entry with the defaults that suit `world`."""
-        continuous = bool(self.continuous_defaults) and getattr(world, "continuous", False)
+        continuous = bool(self.continuous_defaults) and world.continuous
         return self if continuous == self.continuous else replace(self, continuous=continuous)
 
     def setting(self, name: str) -> Setting:

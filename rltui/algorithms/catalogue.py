@@ -3,11 +3,15 @@
 from difflib import get_close_matches
 
 from rltui.algorithms import (
+    average_reward,
+    batch,
     dp,
     dqn,
     dyna,
+    lambda_return,
     monte_carlo,
     n_step,
+    off_policy,
     policy_gradient,
     qmdp,
     sequence_dqn,
@@ -22,11 +26,14 @@ CATALOGUE = {
     for algorithm in (
         *(dp.POLICY_EVALUATION, dp.POLICY_ITERATION, dp.VALUE_ITERATION),
         *(monte_carlo.MC_PREDICTION, td.TD0, n_step.N_STEP_TD, traces.TD_LAMBDA),
+        *(batch.BATCH_TD, lambda_return.LAMBDA_RETURN, lambda_return.TRUE_ONLINE_TD),
+        *(off_policy.IMPORTANCE_SAMPLING, off_policy.OFF_POLICY_TD, off_policy.TDC),
         *(monte_carlo.MC_CONTROL, monte_carlo.MC_EXPLORING_STARTS, monte_carlo.MC_OFF_POLICY),
         *(td.SARSA, td.EXPECTED_SARSA, td.Q_LEARNING, td.DOUBLE_Q),
         *(n_step.N_STEP_SARSA, traces.SARSA_LAMBDA, traces.Q_LAMBDA),
+        *(lambda_return.TRUE_ONLINE_SARSA, average_reward.DIFFERENTIAL_SARSA),
         *(dyna.DYNA_Q, dyna.DYNA_Q_PLUS, dyna.PRIORITIZED_SWEEPING, dyna.MODEL_BASED),
-        *(policy_gradient.REINFORCE, policy_gradient.ACTOR_CRITIC),
+        *(policy_gradient.REINFORCE, policy_gradient.ACTOR_CRITIC, policy_gradient.GRADIENT_BANDIT),
         *(dqn.DQN, dqn.RAINBOW, sequence_dqn.RECURRENT_DQN, sequence_dqn.TRANSFORMER_DQN),
         qmdp.QMDP,
     )

@@ -21,7 +21,7 @@ from rltui.algorithms.parts.models import (
 from rltui.algorithms.parts.queue import PriorityQueue, make_queue
 from rltui.algorithms.parts.records import Transition, Update
 from rltui.algorithms.parts.setup import Setup
-from rltui.algorithms.parts.step_size import Schedule, ScheduledStepSize
+from rltui.algorithms.parts.step_size import constant_step_size
 from rltui.algorithms.parts.values import make_values, set_target
 from rltui.arrays import Floats, Ints, Rng
 from rltui.errors import RltuiError
@@ -259,8 +259,8 @@ class CertaintyEquivalence(PlanningLearner):
 
 
 def _model_based(setup: Setup) -> Learner:
-    q = make_values(setup, ScheduledStepSize(Schedule(1.0)))
-    return CertaintyEquivalence.build(setup, q=q, model=make_count_model(setup))
+    q = make_values(setup, constant_step_size(1.0))
+    return CertaintyEquivalence.build(setup, q=q, model=make_count_model(setup, q.shape()))
 
 
 MODEL_BASED = AlgorithmSpec(

@@ -15,14 +15,14 @@ from rltui.algorithms.base import (
     Learner,
     ValueLearner,
 )
-from rltui.algorithms.parts.episode import Episode, make_episode, return_line
+from rltui.algorithms.parts.episode import Episode, EpisodeStep, make_episode, return_line
 from rltui.algorithms.parts.estimate import Overlay
-from rltui.algorithms.parts.explain import MOST_LINES, Names, change_lines
+from rltui.algorithms.parts.explain import MOST_LINES, Names
 from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, EpsilonGreedy, make_policy_among
+from rltui.algorithms.parts.linear import make_value_function
 from rltui.algorithms.parts.records import BY_HAND, EXPLORING, Clock, Transition, Update
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, Schedule
-from rltui.algorithms.parts.values import make_values
 from rltui.arrays import Floats, Rng
 from rltui.formatting import number
 from rltui.jit import compiled
@@ -37,8 +37,8 @@ class EpisodeLearner(ValueLearner):
 
     @classmethod
     def build(cls, setup: Setup, **fields: Any) -> Self:
-        q, every_visit = make_values(setup), setup.settings["visits"] == "every"
-        episode = make_episode(setup, q.table.shape)
+        q, every_visit = make_value_function(setup), setup.settings.get("visits") == "every"
+        episode = make_episode(setup, q.shape())
         return super().build(setup, q=q, episode=episode, every_visit=every_visit, **fields)
 
     def start_episode(self) -> None:
@@ -53,11 +53,11 @@ class EpisodeLearner(ValueLearner):
             return episode.waiting_lines()
         updates = self.q.updates.latest(min(episode.status.updates, MOST_LINES + 1))[::-1]
         if not len(updates):
-            return [episode.ending_line(), "no first visit is in the part that was greedy"]
+            return [episode.ending_line(), "no visit that counts has a weight W above 0"]
         return [
             episode.ending_line(),
             *self._target_lines(updates[0], self.q.entry_label(names, updates[0].state, updates[0].action)),
-            *change_lines(updates[0], self.q.symbol),
+            *self.q.change_lines(updates[0]),
             *episode.tail_lines(t),
             *self.q.brief_lines(updates[1:], names),
         ]
@@ -66,7 +66,7 @@ class EpisodeLearner(ValueLearner):
         return [f"back at {label}, G = r + γ·(the next G)", return_line(update)]
 
     def overlay(self, t: Transition) -> Overlay | None:
-        return self.episode.overlay()
+        return self.q.spread(t.state) or self.episode.overlay()
 
 
 @compiled
@@ -106,6 +106,7 @@ MC_PREDICTION = AlgorithmSpec(
     source="Sutton & Barto, section 5.1",
     settings=("visits", *PREDICTION_SETTINGS),
     build=MonteCarlo.build,
+    linear=True,
     defaults={"step_size": "1/n"},
     aim="policy",
     updates="each episode",
@@ -119,6 +120,7 @@ MC_CONTROL = AlgorithmSpec(
     source="Sutton & Barto, section 5.4",
     settings=("visits", *CONTROL_SETTINGS, *OBSERVATION_SETTINGS),
     build=MonteCarlo.build,
+    linear=True,
     defaults={"step_size": "1/n"},
     aim="on-policy",
     updates="each episode",
@@ -158,14 +160,38 @@ MC_EXPLORING_STARTS = AlgorithmSpec(
 
 
 @compiled
-class OffPolicyMonteCarlo(EpisodeLearner):
+class ImportanceSampling(EpisodeLearner):
+    """A learner that weights each return by W, the product of the ratios π/b of the actions behind it."""
+
+    weighted: bool
+    shown: Floats  # W and G of the latest update.
+
+    @classmethod
+    def build(cls, setup: Setup, **fields: Any) -> Self:
+        weighted = setup.settings["sampling"] == "weighted"
+        return super().build(setup, weighted=weighted, shown=setup.state.array("shown", 2), **fields)
+
+    def update(self, step: EpisodeStep, W: float) -> float:
+        """Weighted: the target is G, and α = W / ΣW. Ordinary: it is W·G, and α = 1 / n."""
+        error = self.q.td_error(step.state, step.action, 0.0, 1.0 if self.weighted else W, step.G)
+        self.q.update(step.state, step.action, error, W if self.weighted else 1.0)
+        self.shown[0], self.shown[1] = W, step.G
+        return error
+
+    def _target_lines(self, update: Update, label: str) -> list[str]:
+        W, G = map(number, self.shown)
+        heading = f"back at {label}, W = Π π/b = {W}"
+        if self.weighted:
+            return [heading, f"target = G = {G}, and α = W / ΣW"]
+        return [heading, f"target = W·G = {W} × {G} = {number(update.target)}"]
+
+
+@compiled
+class OffPolicyMonteCarlo(ImportanceSampling):
     """Off-policy Monte Carlo control, by importance sampling. Sutton & Barto, section 5.7.
 
     The target policy π is greedy, with ties split evenly. The behaviour policy b explores.
     """
-
-    weighted: bool
-    shown: Floats  # W and G of the latest update.
 
     def learn(self, t: Transition, rng: Rng) -> float:
         episode, largest, W = self.episode, 0.0, 1.0
@@ -177,11 +203,7 @@ class OffPolicyMonteCarlo(EpisodeLearner):
         for time in range(episode.length() - 1, -1, -1):
             step = episode.at(time)
             if step.first_visit or self.every_visit:
-                # Weighted: the target is G, and α = W / ΣW. Ordinary: it is W·G, and α = 1 / n.
-                error = self.q.td_error(step.state, step.action, 0.0, 1.0 if self.weighted else W, step.G)
-                self.q.update(step.state, step.action, error, W if self.weighted else 1.0)
-                largest = episode.count_update(largest, error)
-                self.shown[0], self.shown[1] = W, step.G
+                largest = episode.count_update(largest, self.update(step, W))
             row = self.q.row(step.state)
             best = row.max()
             W = W / row.count_equal(best) / step.prob if row.at(step.action) == best else 0.0
@@ -189,21 +211,10 @@ class OffPolicyMonteCarlo(EpisodeLearner):
                 break
         return largest
 
-    def _target_lines(self, update: Update, label: str) -> list[str]:
-        W, G = map(number, self.shown)
-        heading = f"back at {label}, W = Π π/b = {W}"
-        if self.weighted:
-            return [heading, f"target = G = {G}, and α = W / ΣW"]
-        return [heading, f"target = W·G = {W} × {G} = {number(update.target)}"]
-
 
 def _off_policy(setup: Setup) -> Learner:
-    return OffPolicyMonteCarlo.build(
-        setup,
-        policy=make_policy_among(setup, ("epsilon-greedy", "boltzmann"), "a known chance of every action"),
-        weighted=setup.settings["sampling"] == "weighted",
-        shown=setup.state.array("shown", 2),
-    )
+    policy = make_policy_among(setup, ("epsilon-greedy", "boltzmann"), "a known chance of every action")
+    return OffPolicyMonteCarlo.build(setup, policy=policy)
 
 
 MC_OFF_POLICY = AlgorithmSpec(

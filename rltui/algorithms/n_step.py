@@ -9,7 +9,7 @@ from rltui.algorithms.base import (
     ValueLearner,
 )
 from rltui.algorithms.parts.estimate import Overlay
-from rltui.algorithms.parts.explain import MOST_LINES, Names, change_lines, compact, some
+from rltui.algorithms.parts.explain import MOST_LINES, Names, compact, some
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.window import StepWindow, make_window
@@ -62,7 +62,7 @@ class NStepSarsa(ValueLearner):
             ]
         label = self.q.entry_label(names, update.state, update.action)
         lines = [f"update {label} from {counted(len(steps), 'reward')}", *target]
-        lines += change_lines(update, self.q.symbol)
+        lines += self.q.change_lines(update)
         if updated > 1:
             lines += [f"and {updated - 1} more that had waited"]
         return [*lines, *self.q.brief_lines(updates[1:][-MOST_LINES:], names), rewards]
@@ -70,7 +70,8 @@ class NStepSarsa(ValueLearner):
     def overlay(self, t: Transition) -> Overlay | None:
         states = self.window.latest()["state"].tolist()
         updated = states[: self.window.counts.updated]
-        return Overlay("the n-step window", dict.fromkeys(states, 0.5) | dict.fromkeys(updated, 1.0))
+        strengths = dict.fromkeys(states, 0.5) | dict.fromkeys(updated, 1.0)
+        return self.q.spread(states[0]) or Overlay("the n-step window", strengths)
 
 
 def _build(setup: Setup) -> Learner:
@@ -86,6 +87,7 @@ N_STEP_TD = AlgorithmSpec(
     source="Sutton & Barto, section 7.1",
     settings=("n", *PREDICTION_SETTINGS),
     build=_build,
+    linear=True,
     aim="policy",
     updates="each step",
 )
@@ -98,6 +100,7 @@ N_STEP_SARSA = AlgorithmSpec(
     source="Sutton & Barto, section 7.2",
     settings=("n", *CONTROL_SETTINGS, *OBSERVATION_SETTINGS),
     build=_build,
+    linear=True,
     aim="on-policy",
     rival="sarsa",
     updates="each step",

@@ -1,4 +1,4 @@
-"""Policy gradient methods: REINFORCE and actor-critic."""
+"""Policy gradient methods: REINFORCE, actor-critic and the gradient bandit."""
 
 from typing import Any, Self
 
@@ -8,12 +8,15 @@ from rltui.algorithms.base import OBSERVATION_SETTINGS, AlgorithmSpec, Budget, L
 from rltui.algorithms.parts.actor import SoftmaxActor, make_actor
 from rltui.algorithms.parts.episode import Episode, make_episode, return_line
 from rltui.algorithms.parts.estimate import Estimate, Overlay
-from rltui.algorithms.parts.explain import Names, change_lines, entry_name
+from rltui.algorithms.parts.explain import Names, change_lines, entry_name, minus, target_lines
+from rltui.algorithms.parts.features import uses_features
+from rltui.algorithms.parts.linear import make_linear
 from rltui.algorithms.parts.records import SAMPLED, Transition
 from rltui.algorithms.parts.setup import Setup
-from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, Schedule, ScheduledStepSize
-from rltui.algorithms.parts.values import StateValues, make_state_values
-from rltui.arrays import Floats, Rng
+from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, SampleAverage, StepSize, constant_step_size
+from rltui.algorithms.parts.values import ALL, ActionValues, make_state_values
+from rltui.arrays import Floats, Ints, Rng
+from rltui.formatting import number
 from rltui.jit import compiled
 
 _SETTINGS = (
@@ -28,31 +31,46 @@ _SETTINGS = (
 _BUDGET = Budget(10_000, 2_000_000, 50_000_000)
 
 
+def _critic(setup: Setup, step_size: StepSize) -> ActionValues:
+    no_policy = np.zeros((len(setup.observer.n_actions), 0))
+    if uses_features(setup):
+        return make_linear(setup, "v", no_policy, step_size, starts_from=("initial_value",))
+    return make_state_values(setup, no_policy, step_size)
+
+
 @compiled
 class PolicyLearner(Learner):
     """A learner with an actor, which chooses the actions, and state values."""
 
     actor: SoftmaxActor
-    v: StateValues
+    v: ActionValues
     gamma: float
 
     @classmethod
     def build(cls, setup: Setup, **fields: Any) -> Self:
-        step_size = ScheduledStepSize(Schedule(setup.settings["critic_alpha"]))
-        v = make_state_values(setup, np.zeros((len(setup.observer.n_actions), 0)), step_size)
+        v = fields.pop("v", None) or _critic(setup, constant_step_size(setup.settings["critic_alpha"]))
         return cls(actor=make_actor(setup), v=v, gamma=setup.world.gamma, **fields)
+
+    def start_episode(self) -> None:
+        self.actor.start_episode()
 
     def act(self, state: int, rng: Rng) -> tuple[int, int]:
         return self.actor.probs(state).sample(rng.random()), SAMPLED
 
     def estimate(self) -> Estimate:
-        return self.actor.estimate(self.v.table[:, 0].copy())
+        return self.estimate_at(ALL)
+
+    def estimate_at(self, states: Ints | slice) -> Estimate:
+        return self.actor.estimate(self.v.rows(states)[:, 0].copy(), states)
+
+    def overlay(self, t: Transition) -> Overlay | None:
+        return self.v.spread(t.state)
 
     def value_table(self) -> Floats | None:
-        return self.v.table
+        return self.v.live_table()
 
     def policy_table(self) -> Floats | None:
-        return self.actor.preferences.table
+        return self.actor.preferences.live_table()
 
     def inspect(self, state: int, names: Names) -> list[str]:
         return self.actor.describe(state, names)
@@ -105,11 +123,12 @@ class Reinforce(PolicyLearner):
             *([error, preference, gradient] if baseline else [preference, gradient, error]),
             *value,
             prob,
+            *self.actor.weight_lines(update.state, update.action),
             *self.episode.tail_lines(t),
         ]
 
     def overlay(self, t: Transition) -> Overlay | None:
-        return self.episode.overlay()
+        return self.v.spread(t.state) or self.episode.overlay()
 
 
 def _reinforce(setup: Setup) -> Learner:
@@ -125,6 +144,7 @@ REINFORCE = AlgorithmSpec(
     source="Sutton & Barto, section 13.4",
     settings=("baseline", *_SETTINGS),
     build=_reinforce,
+    linear=True,
     budget=_BUDGET,
     rival="actor-critic",
 )
@@ -134,9 +154,6 @@ REINFORCE = AlgorithmSpec(
 class ActorCritic(PolicyLearner):
     """One-step actor-critic. Sutton & Barto, section 13.5."""
 
-    def start_episode(self) -> None:
-        self.actor.start_episode()
-
     def learn(self, t: Transition, rng: Rng) -> float:
         next_value = 0.0 if t.terminated else self.v.value(t.next_state, 0)
         delta = self.v.td_update(t.state, t.action, t.reward, self.gamma, next_value)
@@ -145,7 +162,9 @@ class ActorCritic(PolicyLearner):
 
     def explain(self, t: Transition, names: Names) -> list[str]:
         gradient, preference, prob = self.actor.lines(t.state, t.action, "δ")
-        return [*self.v.td_lines(t, "V(s′)"), preference, gradient, prob]
+        update = self.v.updates.last()
+        critic = [*target_lines(update, "V(s′)", t), *change_lines(update, "V")]
+        return [*critic, preference, gradient, prob, *self.actor.weight_lines(t.state, t.action)]
 
 
 ACTOR_CRITIC = AlgorithmSpec(
@@ -157,6 +176,55 @@ ACTOR_CRITIC = AlgorithmSpec(
     source="Sutton & Barto, section 13.5",
     settings=(*_SETTINGS, "offline"),
     build=ActorCritic.build,
+    linear=True,
     budget=_BUDGET,
     rival="reinforce",
+)
+
+
+@compiled
+class GradientBandit(PolicyLearner):
+    """The gradient bandit, for each state apart. Sutton & Barto, section 2.8.
+
+    V is the mean reward, this one included. What follows the reward plays no part.
+    """
+
+    baseline: bool
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        delta = self.v.td_update(t.state, t.action, t.reward, 0.0, 0.0)
+        mean = self.v.value(t.state, 0) if self.baseline else 0.0
+        self.actor.update(t.state, t.action, t.reward - mean)
+        self.actor.latest.baseline = self.baseline
+        return delta
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        update, latest = self.v.updates.last(), self.actor.latest
+        gradient, preference, prob = self.actor.lines(t.state, t.action, "A", weighted=False)
+        advantage = f"r - mean r = {minus(t.reward, update.new)}" if latest.baseline else "r"
+        return [
+            change_lines(update, "mean r")[1],
+            f"A      = {advantage} = {number(latest.signal, '+')}",
+            gradient,
+            preference,
+            prob,
+        ]
+
+
+def _gradient_bandit(setup: Setup) -> Learner:
+    counts = setup.state.array("v.counts", (len(setup.observer.n_actions), 1))
+    return GradientBandit.build(
+        setup, v=_critic(setup, SampleAverage(counts)), baseline=setup.settings["baseline"]
+    )
+
+
+GRADIENT_BANDIT = AlgorithmSpec(
+    name="gradient-bandit",
+    title="Gradient bandit",
+    family="Policy gradient",
+    rule="h ← h + α·[r - mean r]·∇ln π(a)",
+    purpose="For bandits: prefers an action more when it pays above the mean. It ignores later rewards.",
+    source="Sutton & Barto, section 2.8",
+    settings=("baseline", *STEP_SIZE_SETTINGS, "seed"),
+    build=_gradient_bandit,
 )

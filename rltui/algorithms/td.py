@@ -14,7 +14,7 @@ from rltui.algorithms.parts.explain import Names, by_action_line, change_lines, 
 from rltui.algorithms.parts.exploration import make_policy_among
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
-from rltui.algorithms.parts.step_size import Schedule, ScheduledStepSize
+from rltui.algorithms.parts.step_size import constant_step_size
 from rltui.algorithms.parts.values import ActionValues, make_action_values, make_values
 from rltui.arrays import Floats, Ints, Rng
 from rltui.formatting import number
@@ -50,6 +50,7 @@ TD0 = AlgorithmSpec(
     source="Sutton & Barto, section 6.1",
     settings=(*PREDICTION_SETTINGS, "offline"),
     build=Sarsa.build,
+    linear=True,
     aim="policy",
     rival="mc-prediction",
     updates="each step",
@@ -63,6 +64,7 @@ SARSA = AlgorithmSpec(
     source="Sutton & Barto, section 6.4",
     settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=Sarsa.build,
+    linear=True,
     aim="on-policy",
     updates="each step",
 )
@@ -91,6 +93,7 @@ Q_LEARNING = AlgorithmSpec(
     source="Sutton & Barto, section 6.5",
     settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=QLearning.build,
+    linear=True,
     rival="sarsa",
     updates="each step",
 )
@@ -126,6 +129,7 @@ EXPECTED_SARSA = AlgorithmSpec(
     source="Sutton & Barto, section 6.6",
     settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=_expected_sarsa,
+    linear=True,
     aim="on-policy",
     rival="sarsa",
     updates="each step",
@@ -172,7 +176,7 @@ def _double_q(setup: Setup) -> Learner:
     n_actions, initial = setup.observer.n_actions.repeat(2), setup.settings["initial_value"]
     return DoubleQ.build(
         setup,
-        q=make_values(setup, ScheduledStepSize(Schedule(0.0))),
+        q=make_values(setup, constant_step_size(0.0)),
         pair=make_action_values(setup, "q pair", n_actions, initial),
         choice=setup.state.array("double q choice", 2, np.int64),
     )

@@ -14,16 +14,16 @@ from rltui.algorithms.base import (
     ValueLearner,
 )
 from rltui.algorithms.parts.estimate import Overlay, max_overlay
-from rltui.algorithms.parts.explain import MOST_LINES, Names
+from rltui.algorithms.parts.explain import MOST_LINES, Names, target_lines
+from rltui.algorithms.parts.linear import make_traces_for, make_value_function
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
-from rltui.algorithms.parts.traces import Traces, make_traces
-from rltui.algorithms.parts.values import make_values
+from rltui.algorithms.parts.traces import Traces
 from rltui.arrays import Bools, Rng
 from rltui.formatting import counted, number
 from rltui.jit import compiled
 
-_BUDGET = Budget(5000, 1_000_000, 30_000_000)
+TRACE_BUDGET = Budget(5000, 1_000_000, 30_000_000)
 
 
 @compiled
@@ -36,8 +36,8 @@ class TraceLearner(ValueLearner):
 
     @classmethod
     def build(cls, setup: Setup, **fields: Any) -> Self:
-        q, settings = make_values(setup), setup.settings
-        traces, shows_weights = make_traces(setup, q.table.shape), settings["show"] == "weights"
+        q, settings = fields.pop("q", None) or make_value_function(setup), setup.settings
+        traces, shows_weights = make_traces_for(setup, q), settings.get("show") == "weights"
         return super().build(
             setup, q=q, lambda_=settings["lambda"], traces=traces, shows_weights=shows_weights, **fields
         )
@@ -52,14 +52,22 @@ class TraceLearner(ValueLearner):
         return self.traces.is_valid()
 
     def _lines(self, t: Transition, next_symbol: str, names: Names) -> list[str]:
+        update = self.q.updates.last()
+        change = self.q.change_lines(update, self.traces.visited_trace(), "e")
+        return [*target_lines(update, next_symbol, t), *change, *self._trace_lines(t, names)]
+
+    def _trace_lines(self, t: Transition, names: Names) -> list[str]:
         traces = self.traces.active.filled()
-        lines = self.q.td_lines(t, next_symbol, traces["trace"][-1])
         if self.traces.status.cut:
-            return [*lines, "traces cut: this action was not greedy"]
-        if len(traces) == 1:
-            return [*lines, "no other value has a trace"]
-        lines.append(f"δ also moves {counted(len(traces) - 1, 'other')}, each by its trace e")
-        for state, column, trace in traces[np.argsort(-traces["trace"][:-1])[:MOST_LINES]].tolist():
+            return ["traces cut: this action was not greedy"]
+        if self.q.generalises():
+            return [f"δ moves {counted(np.count_nonzero(traces['trace']), 'weight')}, each by its trace e"]
+        visited = (traces["state"] == t.state) & (traces["column"] == self.q.column(t.action))
+        others = traces[~visited & (traces["trace"] != 0)]
+        if not len(others):
+            return ["no other value has a trace"]
+        lines = [f"δ also moves {counted(len(others), 'other')}, each by its trace e"]
+        for state, column, trace, *_ in others[np.argsort(-others["trace"])[:MOST_LINES]].tolist():
             label = self.q.entry_label(names, state, column)
             lines.append(f"{label}: e {number(trace)}, now {number(self.q.value(state, column))}")
         path, weights = self.traces.return_weights()
@@ -67,19 +75,23 @@ class TraceLearner(ValueLearner):
         return [*lines, f"λ-return of {names.state_name(path['state'][0])}, weights so far: {shares}"]
 
     def overlay(self, t: Transition) -> Overlay | None:
+        if self.q.generalises() and not self.shows_weights:
+            return self.q.spread(t.state, self.traces)
         if not self.shows_weights:
             traces = self.traces.active.filled()
-            return max_overlay("eligibility traces", traces["state"], traces["trace"].clip(max=1))
+            return max_overlay("eligibility traces", traces["state"], abs(traces["trace"]).clip(max=1))
         path, weights = self.traces.return_weights()
         label = f"weights in the λ-return of {counted(len(path), 'step')} ago"
         states, which = np.unique(path["next_state"], return_inverse=True)
         return max_overlay(label, states, np.bincount(which, weights).clip(max=1))
 
     def inspect(self, state: int, names: Names) -> list[str]:
+        if self.q.generalises():
+            return ValueLearner.inspect(self, state, names)
         traces = self.traces.active.filled()
         own = [
             f"trace of {self.q.entry_label(names, state, column)}: {number(trace)}"
-            for _, column, trace in traces[traces["state"] == state].tolist()
+            for _, column, trace, *_rest in traces[traces["state"] == state].tolist()
         ]
         return own + ValueLearner.inspect(self, state, names)
 
@@ -112,8 +124,9 @@ TD_LAMBDA = AlgorithmSpec(
     source="Sutton & Barto, section 12.2",
     settings=("lambda", "traces", *PREDICTION_SETTINGS, "show"),
     build=SarsaLambda.build,
+    linear=True,
     aim="policy",
-    budget=_BUDGET,
+    budget=TRACE_BUDGET,
     updates="each step",
 )
 SARSA_LAMBDA = AlgorithmSpec(
@@ -125,8 +138,9 @@ SARSA_LAMBDA = AlgorithmSpec(
     source="Sutton & Barto, section 12.7",
     settings=("lambda", "traces", *CONTROL_SETTINGS, "show", *OBSERVATION_SETTINGS),
     build=SarsaLambda.build,
+    linear=True,
     aim="on-policy",
-    budget=_BUDGET,
+    budget=TRACE_BUDGET,
     rival="sarsa",
     updates="each step",
 )
@@ -168,6 +182,7 @@ Q_LAMBDA = AlgorithmSpec(
     source="Sutton & Barto, section 12.10",
     settings=("lambda", "traces", *CONTROL_SETTINGS, "show", *OBSERVATION_SETTINGS),
     build=_q_lambda,
-    budget=_BUDGET,
+    linear=True,
+    budget=TRACE_BUDGET,
     updates="each step",
 )

@@ -10,6 +10,7 @@ _STEP_SIZES = by_name(
         "constant",
         "How the step size changes: 1/t counts all steps, and 1/n each value's own updates.",
         choices=("constant", "1/t", "1/n", *_DECAYS, "adagrad", "adam"),
+        title="α schedule",
     ),
     Setting(
         "alpha",
@@ -20,10 +21,24 @@ _STEP_SIZES = by_name(
         above_low=True,
         symbol="α",
         when=("step_size", ("constant", *_DECAYS, "adagrad", "adam")),
+        title="step size",
     ),
-    Setting("alpha_to", 0.01, "The step size that the decay ends at.", 0, 1, when=("step_size", _DECAYS)),
     Setting(
-        "alpha_steps", 10_000, "Steps that the step size takes to decay.", 1, when=("step_size", _DECAYS)
+        "alpha_to",
+        0.01,
+        "The step size that the decay ends at.",
+        0,
+        1,
+        when=("step_size", _DECAYS),
+        title="final α",
+    ),
+    Setting(
+        "alpha_steps",
+        10_000,
+        "Steps that the step size takes to decay.",
+        1,
+        when=("step_size", _DECAYS),
+        title="α decay steps",
     ),
 )
 
@@ -33,6 +48,7 @@ _EXPLORATION = by_name(
         "epsilon-greedy",
         "How actions other than the best one get tried.",
         choices=("epsilon-greedy", "boltzmann", "ucb", "thompson"),
+        title="exploration",
     ),
     Setting(
         "epsilon",
@@ -42,6 +58,7 @@ _EXPLORATION = by_name(
         1,
         symbol="ε",
         when=("explore", ("epsilon-greedy",)),
+        title="exploration rate",
     ),
     Setting(
         "temperature",
@@ -73,20 +90,33 @@ _EXPLORATION = by_name(
         "Where epsilon or the temperature ends. Epsilon never rises.",
         0,
         when=("schedule", _DECAYS),
+        title="final value",
     ),
     Setting("decay_steps", 10_000, "Steps that it takes to get there.", 1, when=("schedule", _DECAYS)),
 )
 
 _PLANNING = by_name(
-    Setting("two_array", False, "Back up from the last sweep's values instead of the newest ones."),
+    Setting(
+        "two_array",
+        False,
+        "Back up from the last sweep's values instead of the newest ones.",
+        title="two arrays",
+    ),
     Setting(
         "theta",
         1e-6,
         "Converged once the error bound is this small; at gamma 1, the largest change.",
         0,
         symbol="θ",
+        title="tolerance",
     ),
-    Setting("eval_sweeps", 0, "Evaluation sweeps between improvements; 0 goes on until they converge.", 0),
+    Setting(
+        "eval_sweeps",
+        0,
+        "Evaluation sweeps between improvements; 0 goes on until they converge.",
+        0,
+        title="eval. sweeps",
+    ),
 )
 
 _LEARNING = by_name(
@@ -98,34 +128,74 @@ _LEARNING = by_name(
         choices=("weighted", "ordinary"),
         restarts=True,
     ),
-    Setting("n", 4, "How many rewards an update waits for.", 1, 1000),
+    Setting("n", 4, "How many rewards an update waits for.", 1, 1000, title="n steps"),
     Setting(
-        "lambda", 0.9, "How slowly traces fade: 0 is one-step TD, 1 is like Monte Carlo.", 0, 1, symbol="λ"
+        "lambda",
+        0.9,
+        "How slowly traces fade: 0 is one-step TD, 1 is like Monte Carlo.",
+        0,
+        1,
+        symbol="λ",
+        title="trace decay",
     ),
     Setting(
         "traces",
         "accumulating",
-        "Whether a visit adds 1 to its trace or sets it to 1.",
-        choices=("accumulating", "replacing"),
+        "A visit adds 1 to its trace, sets it to 1, or also clears those of the state's other actions.",
+        choices=("accumulating", "replacing", "clearing"),
     ),
     Setting(
         "show", "traces", "Draw the traces, or the weights of a λ-return.", choices=("traces", "weights")
     ),
     Setting("planning_steps", 10, "Updates from the model after each real step.", 0, 1000),
-    Setting("kappa", 0.001, "Planning adds κ√τ to an action not tried for τ steps.", 0, symbol="κ"),
+    Setting(
+        "kappa",
+        0.001,
+        "Planning adds κ√τ to an action not tried for τ steps.",
+        0,
+        symbol="κ",
+        title="bonus weight",
+    ),
     Setting("min_priority", 1e-4, "An update is queued only if its error is larger than this.", 0),
-    Setting("critic_alpha", 0.1, "Step size of the state values.", 0, 1, above_low=True),
-    Setting("baseline", True, "Subtract the state's value from the return."),
+    Setting(
+        "critic_alpha", 0.1, "Step size of the state values.", 0, 1, above_low=True, title="critic step size"
+    ),
+    Setting(
+        "beta",
+        0.01,
+        "The second step size: of the average reward, or of TDC's mean δ.",
+        0,
+        1,
+        above_low=True,
+        symbol="β",
+        title="second step size",
+    ),
+    Setting("baseline", True, "Subtract the state's value from the return, or a bandit's mean reward."),
     Setting("discount_actor", True, "Weigh the policy's update at step t of an episode by γ^t."),
 )
 
 _GENERAL = by_name(
     Setting("policy", "random", "The policy to follow: random, optimal, an action's name, or arrows."),
     Setting(
+        "behaviour", "random", "The policy that acts, written like policy. Epsilon adds random actions to it."
+    ),
+    Setting(
         "initial_value", 0.0, "What every value starts at. A high one drives exploration.", restarts=True
     ),
-    Setting("initial_table", "", "A CSV or .npy file of values to start from.", restarts=True),
-    Setting("offline", "", "A CSV file of transitions to learn from, in place of acting.", restarts=True),
+    Setting(
+        "initial_table",
+        "",
+        "A CSV or .npy file of values to start from.",
+        restarts=True,
+        when=("inputs", ("one-hot",)),
+    ),
+    Setting(
+        "offline",
+        "",
+        "A CSV file of transitions to learn from, in place of acting.",
+        restarts=True,
+        title="offline data",
+    ),
     Setting("seed", 0, "The same seed gives the same run.", 0, 2**32 - 1, restarts=True),
 )
 
@@ -133,6 +203,7 @@ TABULAR = _STEP_SIZES | _EXPLORATION | _PLANNING | _LEARNING | _GENERAL
 
 
 _PARTIAL = ("observe", ("walls", "window"))
+_LINEAR = ("inputs", ("tiles", "bins", "fourier", "polynomial", "features"))
 _REPLAY = ("replay", (True,))
 _PRIORITIZED = ("prioritized", (True,))
 _CATEGORICAL = ("categorical", (True,))
@@ -144,6 +215,7 @@ DEEP = by_name(
         "What the agent sees: where it is, only the four walls around it, or a window of cells.",
         choices=("state", "walls", "window"),
         restarts=True,
+        title="agent sees",
     ),
     Setting("radius", 1, "How far the window reaches.", 1, 3, restarts=True, when=("observe", ("window",))),
     Setting(
@@ -156,10 +228,51 @@ DEEP = by_name(
     Setting(
         "inputs",
         "one-hot",
-        "How a state is shown to the network. All but one-hot let an update spread to similar cells.",
-        choices=("one-hot", "coordinates", "tiles", "view"),
+        "The features of a state. One-hot is a table, and the others let an update spread to similar states.",
+        choices=("one-hot", "tiles", "bins", "fourier", "polynomial", "features", "coordinates", "view"),
         restarts=True,
         when=("observe", ("state",)),
+    ),
+    Setting(
+        "bins",
+        8,
+        "Bins, or tiles, across each dimension.",
+        1,
+        1000,
+        restarts=True,
+        when=("inputs", ("tiles", "bins")),
+    ),
+    Setting(
+        "tilings",
+        8,
+        "Grids of tiles, each shifted from the last.",
+        1,
+        64,
+        restarts=True,
+        when=("inputs", ("tiles",)),
+    ),
+    Setting(
+        "order",
+        3,
+        "The highest frequency or power in each dimension.",
+        0,
+        100,
+        restarts=True,
+        when=("inputs", ("fourier", "polynomial")),
+    ),
+    Setting(
+        "scale_alpha",
+        True,
+        "Divide step sizes by the largest x·x, which for tiles is the number of tilings.",
+        when=_LINEAR,
+        title="α over x·x",
+    ),
+    Setting(
+        "initial_weights",
+        "",
+        "The first weights, feature by feature, and within each by action.",
+        restarts=True,
+        when=_LINEAR,
     ),
     Setting(
         "tile_size",

@@ -10,7 +10,11 @@ from rltui.run.spec import RunSpec
 from rltui.run.stop import StopCondition
 from rltui.worlds.opening import open_world, parse_world
 
-TABULAR = [name for name, entry in CATALOGUE.items() if entry.family not in ("Deep", "Belief")]
+TABULAR = [
+    name
+    for name, entry in CATALOGUE.items()
+    if entry.family not in ("Deep", "Belief") and not entry.continuing
+]
 LEARNERS = [name for name in TABULAR if not CATALOGUE[name].plans]
 
 
@@ -39,9 +43,7 @@ def make_run(world, name, interpreted=False, **settings):
     """Interpreted runs take no compiling, which suits short ones with unusual settings."""
     algorithm = replace(CATALOGUE[name], interpreted=True) if interpreted else CATALOGUE[name]
     world = open_world(world).world if isinstance(world, str) else world
-    return Run(
-        RunSpec(world, algorithm, algorithm.configure({key.rstrip("_"): v for key, v in settings.items()}))
-    )
+    return Run(RunSpec.create(world, algorithm, {key.rstrip("_"): v for key, v in settings.items()}))
 
 
 def change(run, world=None, **settings):

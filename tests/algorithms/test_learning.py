@@ -8,7 +8,8 @@ from rltui.exact.evaluation import start_value
 from rltui.run.stop import StopCondition
 from tests.algorithms.running import LEARNERS, make_run
 
-CONTROL = [name for name in LEARNERS if CATALOGUE[name].aim != "policy"]
+PREDICTION = [name for name in LEARNERS if CATALOGUE[name].aim == "policy"]
+CONTROL = [name for name in LEARNERS if name not in (*PREDICTION, "gradient-bandit")]
 
 
 @pytest.mark.parametrize("name", CONTROL)
@@ -20,7 +21,7 @@ def test_control_finds_a_shortest_path(name):
         assert start_value(run.engine.mdp, 0.9, run.engine.estimate().policy) == pytest.approx(best)
 
 
-@pytest.mark.parametrize("name", [name for name in LEARNERS if name not in CONTROL])
+@pytest.mark.parametrize("name", PREDICTION)
 def test_prediction_centres_on_the_random_walks_values(name):
     run, samples = make_run("random-walk", name), []
     for _ in range(300):

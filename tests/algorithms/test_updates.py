@@ -42,7 +42,9 @@ def test_q_learning_update_and_its_explanation():
 
 
 @pytest.mark.parametrize(("rows", "limit", "target"), [("S.G", 1, 3.5), ("SG", 9, -1), ("SG", 1, -1)])
-@pytest.mark.parametrize("name", [name for name in LEARNERS if name != "mc-exploring-starts"])
+@pytest.mark.parametrize(
+    "name", [name for name in LEARNERS if name not in ("mc-exploring-starts", "batch-td", "gradient-bandit")]
+)
 def test_a_time_limit_is_not_the_end(name, rows, limit, target):
     run = driven(grid(rows, goal=-1, max_steps=limit), name, "right", initial_value=5)
     assert run.engine.last_step["td_error"] == pytest.approx(target - 5)

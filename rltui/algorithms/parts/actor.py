@@ -1,4 +1,4 @@
-"""A parameterised policy: a softmax over a table of action preferences h."""
+"""A parameterised policy: a softmax over action preferences h, in a table or linear in features."""
 
 from functools import reduce
 
@@ -7,10 +7,12 @@ import numpy as np
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.explain import Names, by_action_line
 from rltui.algorithms.parts.exploration import Boltzmann
+from rltui.algorithms.parts.features import uses_features
+from rltui.algorithms.parts.linear import make_linear
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import Schedule
 from rltui.algorithms.parts.values import ActionValues, Row, make_action_values
-from rltui.arrays import Floats, Struct
+from rltui.arrays import Floats, Ints, Struct
 from rltui.formatting import number
 from rltui.jit import compiled
 
@@ -57,32 +59,46 @@ class SoftmaxActor:
         # Numbers near underflow are very slow to compute with.
         latest.next_weight = weight * self.discount if weight > 1e-30 else 0.0
 
-    def estimate(self, values: Floats) -> Estimate:
-        preferred = self.preferences.estimate()
+    def estimate(self, values: Floats, states: Ints | slice) -> Estimate:
+        preferred = self.preferences.estimate(states)
         assert preferred.q is not None
         weights = np.nan_to_num(np.exp(preferred.q - preferred.values[:, None]))
-        return Estimate(values, preferred.policy, None, weights / reduce(np.add, weights.T)[:, None])
+        probabilities = weights / reduce(np.add, weights.T)[:, None]
+        return Estimate(values, preferred.policy, None, probabilities, weights=preferred.weights)
 
-    def lines(self, state: int, action: int, signal: str) -> tuple[str, str, str]:
+    def lines(self, state: int, action: int, signal: str, weighted: bool = True) -> tuple[str, str, str]:
         """The latest update written out: the gradient, the preference and the probability."""
         latest, prob = self.latest, self.probs(state).at(action)
-        factors = f"{number(latest.weight)} × {number(latest.signal)} × {number(1 - latest.prob)}"
+        symbols, factors = f"{signal}·(1-π)", f"{number(latest.signal)} × {number(1 - latest.prob)}"
+        if weighted:
+            symbols, factors = f"I·{symbols}", f"{number(latest.weight)} × {factors}"
         move = f"{number(latest.old)} + {latest.alpha:.4g} × {number(latest.gradient + latest.momentum)}"
         return (
-            f"g      = I·{signal}·(1-π) = {factors} = {number(latest.gradient)}",
+            f"g      = {symbols} = {factors} = {number(latest.gradient)}",
             f"h(s,a) ← {move} = {number(latest.new)}",
             f"π(a|s): {number(latest.prob)} → {number(prob)}; the other actions move the other way",
         )
 
+    def weight_lines(self, state: int, action: int) -> list[str]:
+        lines = self.preferences.weight_lines(state, action)
+        return ["h = Σ w·x, with this action's weights:", *lines] if lines else []
+
     def describe(self, state: int, names: Names) -> list[str]:
-        own = by_action_line("preference h", names, state, map(number, self.preferences.table[state]))
+        own = by_action_line(
+            "preference h", names, state, map(number, self.preferences.rows(slice(state, state + 1))[0])
+        )
         return [*self.softmax.describe(self.preferences.row(state), state, names), own]
 
 
 def make_actor(setup: Setup) -> SoftmaxActor:
+    preferences = (
+        make_linear(setup, "preferences", None, starts_from=("initial_weights",))
+        if uses_features(setup)
+        else make_action_values(setup, "preferences", setup.observer.n_actions, 0.0)
+    )
     return SoftmaxActor(
-        preferences=make_action_values(setup, "preferences", setup.observer.n_actions, 0.0),
+        preferences=preferences,
         softmax=Boltzmann(temperature=Schedule(1.0), scratch=np.zeros((1, setup.env.max_actions()))),
-        discount=setup.world.gamma if setup.settings["discount_actor"] else 1.0,
+        discount=setup.world.gamma if setup.settings.get("discount_actor") else 1.0,
         latest=setup.state.record("actor update", _ActorUpdate.DTYPE),
     )

@@ -1,6 +1,6 @@
 """What an algorithm shows of itself: its values and policy, and marks on the grid."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -18,6 +18,8 @@ class Estimate:
     q: Floats | None = None  # NaN where a state does not offer the action.
     probabilities: Floats | None = None  # What a policy-gradient method really samples from.
     true_states: bool = False  # The rows are the world's states, whatever the learner sees.
+    weights: Floats | None = None  # Of linear values: feature by feature, and within each by action.
+    gain: float | None = None  # The estimate of the average reward, if the method keeps one.
 
     def with_infinities(self, values: Floats, q: Floats | None) -> "Estimate":
         """Where these exact values are not finite, they replace numbers that were running off for ever."""
@@ -33,15 +35,18 @@ class Overlay:
     label: str
     strengths: Mapping[int, float]
     true_states: bool = False  # The states are the world's, whatever the learner sees.
+    at: Callable[[Floats], Floats] | None = None  # In a continuous world: strengths for rows of observations.
 
 
-def greedy_estimate(q: Floats, n_actions: Ints, true_states: bool = False, tie: float = 0.0) -> Estimate:
+def greedy_estimate(
+    q: Floats, n_actions: Ints, true_states: bool = False, tie: float = 0.0, weights: Floats | None = None
+) -> Estimate:
     q = q.astype(float)
     if n_actions.min() < q.shape[1]:
         q[np.arange(q.shape[1]) >= n_actions[:, None]] = np.nan
     # Column by column, because numpy is slow to reduce short rows.
     values = reduce(np.fmax, q.T)
-    return Estimate(values, evenly(q >= (values - tie)[:, None]), q, true_states=true_states)
+    return Estimate(values, evenly(q >= (values - tie)[:, None]), q, true_states=true_states, weights=weights)
 
 
 def max_overlay(label: str, states: Ints, strengths: Floats) -> Overlay:

@@ -163,10 +163,11 @@ class CountModel:
     cursor: Ints  # One number.
 
     def update(self, t: Transition) -> None:
-        totals = self.totals[t.state, t.action]
+        action = min(t.action, self.totals.shape[1] - 1)
+        totals = self.totals[t.state, action]
         if totals.tries == 0:
             pair = self.tried.add()
-            pair.state, pair.action = t.state, t.action
+            pair.state, pair.action = t.state, action
         totals.tries += 1
         totals.rewards += t.reward
         link = totals.link
@@ -245,8 +246,9 @@ def make_predecessor_model(setup: Setup) -> PredecessorModel:
     return PredecessorModel(outcomes=outcomes, clock=setup.clock, links=links)
 
 
-def make_count_model(setup: Setup) -> CountModel:
-    totals = setup.state.array("totals", setup.table_shape, _Totals.DTYPE)
+def make_count_model(setup: Setup, shape: tuple[int, int]) -> CountModel:
+    """With one column, every action counts as the first."""
+    totals = setup.state.array("totals", shape, _Totals.DTYPE)
     return CountModel(
         totals=totals,
         successors=setup.state.stack("successors", _Successor.DTYPE, 2 * totals.size * len(totals)),

@@ -40,7 +40,7 @@ class Ring:
 
 @compiled
 class Stack:
-    """Records that grow by at most one a step. The run makes room between calls of the loop."""
+    """Records that grow by a bounded number a step. The run makes room between calls of the loop."""
 
     records: Records
     size: Ints  # One number.
@@ -58,7 +58,7 @@ class RunState:
 
     def __init__(self, items: dict[str, Any] | None = None) -> None:
         self.items = items or {}
-        self._stack_limits: dict[str, int] = {}
+        self._stack_limits: dict[str, tuple[int, int]] = {}
 
     def keep(self, name: str, make: Callable[[], T]) -> T:
         if name not in self.items:
@@ -76,17 +76,17 @@ class RunState:
     def ring(self, name: str, dtype: DTypeLike, length: int = 1024) -> Ring:
         return Ring(self.array(name, length, dtype), self.array(f"{name}.written", 1, np.int64))
 
-    def stack(self, name: str, dtype: DTypeLike, limit: int) -> Stack:
-        """A stack that grows by at most `limit` records, however many steps are taken."""
-        self._stack_limits[name] = limit
+    def stack(self, name: str, dtype: DTypeLike, limit: int, per_step: int = 1) -> Stack:
+        """A stack that grows by at most `per_step` records a step, and `limit` however many are taken."""
+        self._stack_limits[name] = limit, per_step
         return Stack(self.array(name, 1, dtype), self.array(f"{name}.size", 1, np.int64))
 
     def make_room(self, steps: int) -> bool:
         """Let every stack take `steps` more steps. True if one moved, so that its owner must be rebuilt."""
         moved = False
-        for name, limit in self._stack_limits.items():
+        for name, (limit, per_step) in self._stack_limits.items():
             records, size = self.items[name], int(self.items[f"{name}.size"][0])
-            needed = size + max(1, min(steps, limit))
+            needed = size + max(1, min(steps * per_step, limit))
             if needed > len(records):
                 self.items[name] = np.zeros(2 * needed, records.dtype)
                 self.items[name][:size] = records[:size]

@@ -126,6 +126,10 @@ class Adam(StepSize):
         return total / weight
 
 
+def constant_step_size(alpha: float) -> StepSize:
+    return ScheduledStepSize(Schedule(alpha))
+
+
 def make_step_size(setup: Setup, name: str, shape: tuple[int, ...]) -> StepSize:
     """For the table `name`. An algorithm without the `step_size` setting averages."""
     settings, run_state = setup.settings, setup.state

@@ -1,9 +1,11 @@
 """Eligibility traces, kept sparse: a step takes time only for the values visited lately."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from rltui.algorithms.parts.features import Features
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.state import Ring, Stack
@@ -38,6 +40,7 @@ class Traces:
     active: Stack  # Of `Trace`. The latest visit is the last.
     slots: Ints  # Where each entry is in `active`. Never cleared: a slot counts only if it points back.
     accumulating: bool
+    clearing: bool  # A visit sets the traces of the state's other actions to 0.
     factor: Floats  # One number: the decay that `add_along` applies as it goes, which saves a pass.
     path: Ring
     status: _Status
@@ -70,6 +73,8 @@ class Traces:
     def visit(self, t: Transition) -> None:
         """e(s, a) ← e(s, a) + 1 if the traces accumulate, and otherwise 1."""
         state, column = t.state, min(t.action, self.slots.shape[1] - 1)
+        if self.clearing:
+            self._clear_others(state, column)
         slot, last, trace = self.slots[state, column], self.active.size[0] - 1, 0.0
         found = self.active.records[min(slot, max(last, 0))]
         if slot <= last and found.state == state and found.column == column:
@@ -79,9 +84,30 @@ class Traces:
             self.active.size[0] = last + 2
             last += 1
         self._put(last, state, column, 1.0 + self.accumulating * self.factor[0] * trace)
+        self._note(t)
+
+    def visited_trace(self) -> float:
+        """The trace of the latest visit."""
+        return float(self.active.filled()["trace"][-1])
+
+    def _note(self, t: Transition) -> None:
         move = self.path.add()
-        move.state, move.next_state = state, t.next_state
+        move.state, move.next_state = t.state, t.next_state
         self.status.unbroken += 1
+
+    def _find(self, state: int, column: int) -> int:
+        """An entry's slot, or -1 if it has no trace."""
+        slot: int = self.slots[state, column]
+        if slot >= self.active.size[0]:
+            return -1
+        entry = self.active.records[slot]
+        return slot if entry.state == state and entry.column == column else -1
+
+    def _clear_others(self, state: int, column: int) -> None:
+        for other in range(self.slots.shape[1]):
+            slot = self._find(state, other)
+            if other != column and slot >= 0:
+                self.active.records[slot].trace = 0.0
 
     def _get(self, slot: int) -> tuple[int, int, float]:
         entry = self.active.records[unsigned(slot)]
@@ -105,13 +131,80 @@ class Traces:
         return path, [decay**n * (1 - decay if n + 1 < len(path) else 1) for n in range(len(path))]
 
 
-def make_traces(setup: Setup, shape: tuple[int, ...]) -> Traces:
-    """For a table of this shape."""
-    return Traces(
-        active=setup.state.stack("traces", Trace.DTYPE, math.prod(shape)),
-        slots=setup.state.array("traces.slots", shape, np.int32),
-        accumulating=setup.settings["traces"] == "accumulating",
-        factor=np.zeros(1),
-        path=setup.state.ring("path", _Move.DTYPE, _LOOK_BACK),
-        status=setup.state.record("traces.status", _Status.DTYPE),
-    )
+class FeatureTrace(Struct):
+    state: Index  # The feature: its row of the weights.
+    column: Index
+    trace: float
+    x: float  # The feature's value at the latest step.
+
+
+@compiled
+class FeatureTraces(Traces):
+    """A trace e for each weight of a linear value function. `active` holds `FeatureTrace`, in any order."""
+
+    features: Features
+    overlap: Floats  # One number: e·x / x·x at the latest step, which for a table is the visited trace.
+
+    def decay(self, gamma: float, lambda_: float) -> None:
+        self.status.lambda_, factor, kept = lambda_, gamma * lambda_, 0
+        for slot in range(self.active.size[0]):
+            entry = self.active.records[unsigned(slot)]
+            entry.trace, entry.x = entry.trace * factor, 0.0
+        if factor < 0.5 or self.status.unbroken % 16 == 15:
+            for slot in range(self.active.size[0]):
+                feature, column, trace = self._get(slot)
+                self._put(kept, feature, column, trace)
+                kept += abs(trace) >= FADED
+            self.active.size[0] = kept
+
+    def visit(self, t: Transition) -> None:
+        """e ← e + x if the traces accumulate, and otherwise x wherever that is not 0."""
+        self.add(t, 1.0)
+
+    def add(self, t: Transition, amount: float) -> None:
+        """A visit, with x multiplied by `amount`."""
+        features, column = self.features, min(t.action, self.slots.shape[1] - 1)
+        row = features.find(t.state)
+        for k in range(features.width()):
+            feature, x = features.active[row, k], features.x[row, k]
+            if x == 0:
+                continue
+            if self.clearing:
+                self._clear_others(feature, column)
+            slot = self._find(feature, column)
+            if slot < 0:
+                slot = self.active.size[0]
+                self.active.size[0] += 1
+                self._put(slot, feature, column, 0.0)
+            entry = self.active.records[slot]
+            entry.trace, entry.x = self.accumulating * entry.trace + amount * x, x
+        self._note(t)
+
+    def dot(self, t: Transition) -> float:
+        """e·x, for the step's state and action."""
+        features, column, total = self.features, min(t.action, self.slots.shape[1] - 1), 0.0
+        row = features.find(t.state)
+        for k in range(features.width()):
+            slot = self._find(features.active[row, k], column)
+            total += self.active.records[slot].trace * features.x[row, k] if slot >= 0 else 0.0
+        return total
+
+    def visited_trace(self) -> float:
+        return float(self.overlap[0])
+
+
+def make_traces(setup: Setup, shape: tuple[int, ...], features: Features | None = None) -> Traces:
+    """For a table of this shape, which holds weights if there are `features`."""
+    state, kind = setup.state, setup.settings.get("traces", "accumulating")
+    fields: dict[str, Any] = {
+        "slots": state.array("traces.slots", shape, np.int32),
+        "accumulating": kind == "accumulating",
+        "clearing": kind == "clearing",
+        "factor": np.zeros(1),
+        "path": state.ring("path", _Move.DTYPE, _LOOK_BACK),
+        "status": state.record("traces.status", _Status.DTYPE),
+    }
+    if features is None:
+        return Traces(active=state.stack("traces", Trace.DTYPE, math.prod(shape)), **fields)
+    active = state.stack("traces", FeatureTrace.DTYPE, math.prod(shape), features.width())
+    return FeatureTraces(active=active, features=features, overlap=state.array("traces.overlap", 1), **fields)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rltui.algorithms.parts.estimate import Estimate, greedy_estimate
+from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.parts.explain import Names, change_lines, entry_name, target_lines
 from rltui.algorithms.parts.records import Transition, Update
 from rltui.algorithms.parts.setup import Setup
@@ -12,6 +12,8 @@ from rltui.algorithms.parts.traces import Traces
 from rltui.arrays import Floats, Ints, Records, unsigned, within
 from rltui.formatting import number
 from rltui.jit import compiled, inline
+
+ALL = slice(None)  # Every state.
 
 
 @compiled
@@ -71,7 +73,7 @@ class Row:
 
 @compiled
 class ActionValues:
-    """Q(s, a)."""
+    """Q(s, a), as a table."""
 
     table: Floats
     n_actions: Ints
@@ -130,12 +132,35 @@ class ActionValues:
         visited = traces.active.records[last]
         self.update(visited.state, visited.column, visited.trace * delta)
 
-    def estimate(self) -> Estimate:
-        return greedy_estimate(self.table, self.n_actions)
+    def rows(self, states: Ints | slice) -> Floats:
+        """The values of these states, with a column for each action."""
+        return self.table[states]
+
+    def weights(self) -> Floats | None:
+        return None
+
+    def estimate(self, states: Ints | slice = ALL) -> Estimate:
+        return greedy_estimate(self.rows(states), self.n_actions[states], weights=self.weights())
+
+    def generalises(self) -> bool:
+        """Whether an update of one state changes the values of others."""
+        return False
+
+    def live_table(self) -> Floats | None:
+        """The array that holds each state's values, if there is one."""
+        return None if self.generalises() else self.table
+
+    def shape(self) -> tuple[int, int]:
+        """The numbers of states, and of values for each."""
+        return len(self.n_actions), self.table.shape[1]
+
+    def spread(self, state: int, traces: Traces | None = None) -> Overlay | None:
+        """How much an update of this state, or along these traces, moves each state, if it `generalises`."""
+        return None
 
     def has_entries(self, records: Records) -> bool:
         columns = records["action"] * self.by_action()
-        return within(records["state"], len(self.table)) and within(columns, self.table.shape[1])
+        return within(records["state"], len(self.n_actions)) and within(columns, self.table.shape[1])
 
     def entry_label(self, names: Names, state: int, action: int) -> str:
         return entry_name(names, state, action) if self.by_action() else names.state_name(state)
@@ -146,10 +171,18 @@ class ActionValues:
             return "V(s′)"
         return "" if t.terminated else f"Q(s′,{names.action_names(t.next_state)[t.next_action]})"
 
-    def td_lines(self, t: Transition, next_symbol: str, trace: float = 1.0, ago: int = 0) -> list[str]:
+    def td_lines(self, t: Transition, next_symbol: str, ago: int = 0) -> list[str]:
         """The latest update, or the one `ago` before it, written out."""
         update = self.updates.latest(ago + 1)[0]
-        return target_lines(update, next_symbol, t) + change_lines(update, self.symbol, trace)
+        return target_lines(update, next_symbol, t) + self.change_lines(update)
+
+    def change_lines(self, update: Update, trace: float = 1.0, along: str = "x") -> list[str]:
+        """δ, the new value, and any weights behind it. `along` is the direction in which those moved."""
+        return change_lines(update, self.symbol, trace)
+
+    def weight_lines(self, state: int, action: int) -> list[str]:
+        """A value's active features and their weights, if it `generalises`."""
+        return []
 
     def brief_lines(self, updates: Records, names: Names) -> list[str]:
         return [
@@ -170,8 +203,8 @@ class StateValues(ActionValues):
     def by_action(self) -> bool:
         return False
 
-    def estimate(self) -> Estimate:
-        return Estimate(self.table[:, 0].copy(), self.policy.copy())
+    def estimate(self, states: Ints | slice = ALL) -> Estimate:
+        return Estimate(self.rows(states)[:, 0].copy(), self.policy[states].copy(), weights=self.weights())
 
 
 @inline
@@ -206,7 +239,7 @@ def make_action_values(
 
 
 def make_state_values(setup: Setup, policy: Floats, step_size: StepSize | None) -> StateValues:
-    table = setup.state.array("v", (len(policy), 1), fill=setup.settings["initial_value"])
+    table = setup.state.array("v", (len(policy), 1), fill=setup.settings.get("initial_value", 0.0))
     return StateValues(
         table=table,
         n_actions=np.ones(len(table), np.int32),

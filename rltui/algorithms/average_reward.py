@@ -1,0 +1,89 @@
+"""Control in a world that never ends, by the average reward of a step."""
+
+from dataclasses import replace
+
+from rltui.algorithms.base import (
+    CONTROL_SETTINGS,
+    AlgorithmSpec,
+    Learner,
+    ValueLearner,
+)
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.parts.explain import Names, compact
+from rltui.algorithms.parts.records import Transition
+from rltui.algorithms.parts.setup import Setup
+from rltui.arrays import Rng, Struct
+from rltui.errors import RltuiError
+from rltui.formatting import number
+from rltui.jit import compiled
+
+
+class _Gain(Struct):
+    """The estimate of the average reward, and its latest update."""
+
+    old: float
+    beta: float
+    new: float
+
+
+@compiled
+class DifferentialSarsa(ValueLearner):
+    """Differential semi-gradient Sarsa. Sutton & Barto, section 10.3."""
+
+    beta: float
+    gain: _Gain
+
+    def needs_next_action(self) -> bool:
+        return True
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        gain = self.gain
+        next_value = self.q.value(t.next_state, t.next_action)
+        delta = self.q.td_update(t.state, t.action, t.reward - gain.new, 1.0, next_value)
+        gain.old, gain.beta, gain.new = gain.new, self.beta, gain.new + self.beta * delta
+        return delta
+
+    def estimate(self) -> Estimate:
+        return replace(self.q.estimate(), gain=float(self.gain.new))
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        update, gain = self.q.updates.last(), self.gain
+        terms = f"{compact(t.reward)} - ({number(gain.old)}) + {number(update.bootstrap)}"
+        error, change, *weights = self.q.change_lines(update)
+        move = f"{number(gain.old)} + {compact(gain.beta)} × {number(update.target - update.old)}"
+        return [
+            f"target = r - gain + {self.q.next_symbol(t, names)}",
+            f"       = {terms} = {number(update.target)}",
+            error,
+            change,
+            f"gain   ← {move} = {number(gain.new)}",
+            *weights,
+        ]
+
+
+def _differential_sarsa(setup: Setup) -> Learner:
+    world = setup.world
+    if (mdp := world.model()) is None or mdp.terminal[mdp.successor].any():
+        raise RltuiError(
+            f"differential-sarsa needs a finite world that never ends, such as queue, not {world.name}"
+        )
+    if world.gamma < 1:
+        raise RltuiError(f"differential-sarsa does not discount, so gamma must be 1, not {world.gamma:g}")
+    gain = setup.state.record("gain", _Gain.DTYPE)
+    return DifferentialSarsa.build(setup, beta=setup.settings["beta"], gain=gain)
+
+
+DIFFERENTIAL_SARSA = AlgorithmSpec(
+    name="differential-sarsa",
+    title="Differential Sarsa",
+    family="TD control",
+    rule="δ = r - gain + Q(s′,a′) - Q(s,a); Q ← Q + α·δ; gain ← gain + β·δ",
+    purpose="For a world that never ends: seeks the highest average reward, with no discount.",
+    source="Sutton & Barto, section 10.3",
+    settings=("beta", *CONTROL_SETTINGS),
+    build=_differential_sarsa,
+    linear=True,
+    defaults={"alpha": 0.01},
+    aim="on-policy",
+    continuing=True,
+)

@@ -1,0 +1,95 @@
+"""Batch updating: after each episode, learning from all the steps so far until nothing changes."""
+
+from rltui.algorithms.base import AlgorithmSpec, Budget, Learner, ValueLearner
+from rltui.algorithms.parts.explain import Names, target_sum
+from rltui.algorithms.parts.models import CountModel, make_count_model
+from rltui.algorithms.parts.records import Transition
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.step_size import constant_step_size
+from rltui.algorithms.parts.values import make_values
+from rltui.arrays import Rng, Struct
+from rltui.formatting import counted, number
+from rltui.jit import compiled
+
+MOST_PASSES = 1000  # After one episode. The next goes on from there.
+_SETTLED = 1e-8  # The largest change in a pass, as a share of the largest value.
+
+
+class _Passes(Struct):
+    count: int
+    old: float  # The value of the latest step's state, before them.
+    settled: bool
+
+
+@compiled
+class BatchTd(ValueLearner):
+    """TD(0) with batch updating. Sutton & Barto, section 6.3.
+
+    It settles where each state's TD errors sum to 0, whatever the step size. So a pass sets each value
+    to the mean of its targets, and the steps are kept as counts.
+    """
+
+    model: CountModel
+    passes: _Passes
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        q, passes = self.q, self.passes
+        self.model.update(t)
+        if not (t.terminated or t.truncated):
+            return 0.0
+        passes.count, passes.old, passes.settled = 0, q.value(t.state, 0), False
+        while passes.count < MOST_PASSES and not passes.settled:
+            change, size = 0.0, 0.0
+            for _ in range(self.model.tried.size[0]):
+                state, _action = self.model.next_pair()
+                change = max(change, abs(self._mean_update(state)))
+                size = max(size, abs(q.value(state, 0)))
+            passes.count, passes.settled = passes.count + 1, change <= _SETTLED * size
+        self._mean_update(t.state)  # Last, so that it is the one that is explained.
+        return q.value(t.state, 0) - passes.old
+
+    def _mean_update(self, state: int) -> float:
+        next_value = self.model.expected_max(self.q, state, 0)
+        return self.q.td_update(state, 0, self.model.mean_reward(state, 0), self.gamma, next_value)
+
+    def is_valid(self) -> bool:
+        return self.model.is_valid()
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        kept = f"from here: {self.model.frequencies(t.state, 0, names)}"
+        if not (t.terminated or t.truncated):
+            return ["no update until the episode ends", kept]
+        update, passes = self.q.updates.last(), self.passes
+        ending = "until no value changed" if passes.settled else "and the values still change"
+        return [
+            f"{passes.count:,} × all {counted(self.model.totals['tries'].sum(), 'step')}, {ending}",
+            kept,
+            "V      ← mean r + γ·mean V(s′)",
+            f"       = {target_sum(update)} = {number(update.new)}",
+            f"it was {number(passes.old)} before this episode",
+        ]
+
+    def inspect(self, state: int, names: Names) -> list[str]:
+        tried = self.model.totals[state, 0].tries
+        return [f"steps from here: {self.model.frequencies(state, 0, names)}"] if tried else []
+
+
+def _batch_td(setup: Setup) -> Learner:
+    q = make_values(setup, constant_step_size(1.0))
+    passes = setup.state.record("passes", _Passes.DTYPE)
+    return BatchTd.build(setup, q=q, model=make_count_model(setup, q.shape()), passes=passes)
+
+
+BATCH_TD = AlgorithmSpec(
+    name="batch-td",
+    title="Batch TD(0)",
+    family="Prediction",
+    rule="after each episode, TD(0) on all the steps so far, until no value changes",
+    purpose="Finds the values that are right for the steps seen, taken as a model of the world.",
+    source="Sutton & Barto, section 6.3",
+    settings=("policy", "initial_value", "initial_table", "seed"),
+    build=_batch_td,
+    aim="policy",
+    budget=Budget(1000, 100_000, 1_000_000),
+    rival="mc-prediction:visits=every",
+)
