@@ -10,12 +10,14 @@ from rich.style import Style
 
 from rltui.formatting import short
 from rltui.render.lines import BARS, Lines
-from rltui.render.palette import Palette
+from rltui.render.palette import Palette, shaded
 from rltui.worlds.grid.dynamics import ARROWS, STEPS
 
-# Tied moves in one character, by the bits of up, down, left and right.
-_TIES = " ↑↓↕←┘┐┤→└┌├↔┴┬┼"
+TAKEN = "▲▼◄►↖↗↙↘•"  # The action just taken, by move.
+TIE = "+"  # Tied actions that there is no room to draw.
+VALUE_WIDTHS = 7, 5  # The narrowest cells that show a value: of one line, and of more.
 _BOLD, _DIM, _REVERSE = Style(bold=True), Style(dim=True), Style(reverse=True)
+_UNDERLINED = Style(underline=True, dim=False)
 
 
 class Entry(NamedTuple):
@@ -31,8 +33,9 @@ class Face(NamedTuple):
     symbol: str = ""
     value: float | None = None
     decimals: int = 2
-    note: str = ""  # Written where there is no value.
+    note: str = ""  # Written where there is no value, if all of it fits.
     moves: tuple[int, ...] = ()
+    all_tied: bool = False
     entries: tuple[Entry, ...] = ()
     corner: str = ""  # A mark at the top right: on the path, wrong, or a look-alike.
     strength: float = 0.0
@@ -41,6 +44,8 @@ class Face(NamedTuple):
     agent: bool = False
     selected: bool = False
     wall: bool = False
+    edges: tuple[bool, ...] | None = None  # A thin wall below, and on the right; None if the map has none.
+    odd: bool = False  # A dark square of the chequered pattern.
 
 
 class _Canvas:
@@ -63,10 +68,16 @@ class _Canvas:
 
 @lru_cache(maxsize=4096)
 def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
-    # Gaps between cells, where there is room for them.
-    side_gap, foot_gap = height >= 4 or width >= 13, height >= 4
-    canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", face.ground)
-    if face.entries and face.entries[0].ground is not None:
+    """Large cells have gaps between them. Small ones have no room for that, and are chequered."""
+    foot_gap = height >= 4
+    side_gap = foot_gap or width >= 13 or (palette.coloured and not palette.fine and width > 3)
+    side_gap |= face.edges is not None
+    by_action = bool(face.entries) and face.entries[0].ground is not None
+    ground = shaded(face.ground) if face.odd and palette.fine and not foot_gap else face.ground
+    if face.agent and not by_action:
+        ground = palette.tiles["agent"]
+    canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", ground)
+    if by_action:
         _draw_actions(canvas, face, palette)
     elif len(canvas.rows) > 1:
         _draw_tall(canvas, face, palette)
@@ -74,18 +85,30 @@ def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
         _draw_flat(canvas, face, palette)
     if face.selected:
         _draw_cursor(canvas, face, palette)
+    below, right = face.edges or (False, False)
+    if below and not foot_gap:
+        canvas.rows[-1] = [(glyph, style + _UNDERLINED) for glyph, style in canvas.rows[-1]]
     lines = canvas.lines()
     if foot_gap:
-        edge = face.ground if face.wall and not face.selected else Style(color=canvas.rows[-1][0][1].bgcolor)
-        lines.append([Segment(("▀" if edge.color or face.wall else " ") * canvas.width, edge)])
-    return [[*line, Segment(" ")] for line in lines] if side_gap else lines
+        edge = ground if face.wall and not face.selected else Style(color=canvas.rows[-1][0][1].bgcolor)
+        foot = Segment(("▀" if edge.color or face.wall else " ") * canvas.width, edge)
+        lines.append([Segment("━" * canvas.width) if below else foot])
+    if not side_gap:
+        return lines
+    if foot_gap or face.edges is None:
+        return [[*line, Segment("┃" if right else " ")] for line in lines]
+    gaps = [ground] * (height - 1) + [ground + Style(underline=below)]
+    return [[*line, Segment("▐" if right else " ", gap)] for line, gap in zip(lines, gaps, strict=True)]
 
 
 def arrows(moves: tuple[int, ...], room: int) -> str:
-    """All of the tied moves."""
-    if len(moves) <= room:
-        return "".join(ARROWS[move] for move in sorted(moves, key=lambda move: STEPS[move][::-1]))
-    return _TIES[sum(1 << move for move in moves)] if max(moves) < 4 else "*"
+    """All of the tied moves. Opposite ones share a double arrow if they must."""
+    text = "".join(ARROWS[move] for move in sorted(moves, key=lambda move: STEPS[move][::-1]))
+    if len(text) > room and "←" in text and "→" in text:
+        text = "↔" + text.replace("←", "").replace("→", "")
+    if len(text) > room:
+        text = text.replace("↑↓", "↕")
+    return text if len(text) <= room else TIE
 
 
 def _draw_tall(canvas: _Canvas, face: Face, palette: Palette) -> None:
@@ -95,16 +118,21 @@ def _draw_tall(canvas: _Canvas, face: Face, palette: Palette) -> None:
         _draw_compass(canvas, face, palette)
         return
     named = face.symbol and not face.moves and face.value is None
-    canvas.centre(middle, _narrow(face.symbol) if named else arrows(face.moves, max(width - 4, 1)), _BOLD)
-    canvas.centre(middle + 1, _number(face, width))
+    room = width - 1 if middle else max(width - 4, min(width - 2, 2), 1)
+    canvas.centre(middle, _narrow(face.symbol) if named else arrows(face.moves, room), _weight(face))
+    if width >= VALUE_WIDTHS[1]:
+        canvas.centre(middle + 1, _number(face, width))
     if face.symbol and not named:
         canvas.put(0, 0, _narrow(face.symbol), _BOLD)
-    _draw_corner(canvas, face, palette, width - 1 - (width > 7))
+    _draw_corner(canvas, face, palette, width - 1)
     if face.agent:
-        beside = bool(face.symbol) and not named and width > 6
-        canvas.put(
-            0, int(beside or width > 7), " @ " if width > 10 or height > 2 else "@", palette.tiles["agent"]
-        )
+        canvas.put(0, int(width > 8), "@", _BOLD)
+    if face.updated_move is not None:
+        _draw_taken(canvas, face.updated_move, palette, width - 1 - (width > 8), padded=width > 8)
+
+
+def _draw_taken(canvas: _Canvas, move: int, palette: Palette, column: int, padded: bool = False) -> None:
+    canvas.put(0, column - padded, TAKEN[move].center(1 + 2 * padded), palette.tiles["agent"])
 
 
 def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
@@ -112,8 +140,8 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
     height, width = len(canvas.rows), canvas.width
     middle, centre, margin = (height - 1) // 2, width // 2, int(width > 16)
     room = min((width - 3) // 2, 6)
-    if face.brackets:  # Named as in the explanation, as there is no one number to enclose.
-        canvas.put(height - 1, width - 2, "s" if face.brackets == "[]" else "s′", _BOLD)
+    if face.brackets:  # There is no one number to enclose.
+        canvas.put(height - 1, width - 2, face.brackets, _BOLD)
     for move, value, ground in face.entries:
         down, right = STEPS[move]
         text = short(value, room, face.decimals)
@@ -127,6 +155,8 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
     if height < 5:
         canvas.centre(middle, arrows(face.moves, 2), _BOLD)
     _draw_corner(canvas, face, palette, width - 1)
+    if face.updated_move is not None:
+        _draw_taken(canvas, face.updated_move, palette, width - 2, padded=True)
     if face.agent:
         canvas.put(0, 0, " @ ", palette.tiles["agent"])
     if face.symbol:
@@ -134,23 +164,37 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
 
 
 def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
-    width = canvas.width
-    if width >= (6 if face.value is not None else 8) and (face.value is not None or face.note):
-        ties = 4 if width >= 10 else 1
-        canvas.put(0, 1, arrows(face.moves, ties).center(ties), _BOLD)
-        room = min(width - 1 - ties - (6 < width < 10), 6)
-        text = face.note[:room] if face.value is None else short(face.value, room, face.decimals)
-        canvas.put(0, 1 + ties, text.rjust(room), Style(underline=True) if face.brackets == "[]" else None)
-    elif face.moves:
-        canvas.centre(0, arrows(face.moves, max(width - 2, 1)), _BOLD)
-    _draw_corner(canvas, face, palette, column=0)
-    if face.agent or (face.symbol and face.corner != "✗"):
+    """A mark, the arrows and, if there is room, the value. The mark's column keeps numbers apart."""
+    width, value = canvas.width, face.value
+    room = width - 1  # For the arrows.
+    if not room and face.moves:
+        canvas.put(0, 0, arrows(face.moves, 1), _weight(face))
+    if value is not None and width >= (4 if not face.moves else VALUE_WIDTHS[0]):
+        room = 0 if not face.moves else 4 if width >= 11 else 2
+        digits = min(width - 1 - room - (width > 8), 6)
+        text = short(value, digits, face.decimals)
         canvas.put(
-            0,
-            (width - 1) // 2 if face.value is None and width < 8 else 0,
-            "@" if face.agent else _narrow(face.symbol),
-            palette.tiles["agent"] if face.agent else _BOLD,
+            0, 1 + room + digits - len(text), text, Style(underline=face.brackets == "[]" and not face.edges)
         )
+    stayed = face.agent and face.updated_move is not None  # Both marks are in this cell.
+    if face.moves and room > stayed:
+        canvas.put(0, 1 + stayed, arrows(face.moves, room - stayed).center(room - stayed), _weight(face))
+    noted = value is None and 0 < len(face.note) <= width - 3
+    if noted:
+        canvas.put(0, 2, face.note)
+    alone = not (noted or face.moves) and value is None
+    _draw_corner(canvas, face, palette, column=0)
+    if face.symbol and face.corner != "✗":
+        canvas.put(0, (width - 1) // 2 * alone, _narrow(face.symbol), _BOLD)
+    if face.agent:
+        canvas.put(0, 0, "@", _BOLD)
+    if face.updated_move is not None and (room or not stayed):
+        _draw_taken(canvas, face.updated_move, palette, int(stayed))
+
+
+def _weight(face: Face) -> Style:
+    """Arrows that say nothing yet are faint, so that those that do stand out."""
+    return _DIM if face.all_tied and face.moves and not face.agent else _BOLD
 
 
 def _draw_actions(canvas: _Canvas, face: Face, palette: Palette) -> None:
@@ -197,9 +241,9 @@ def _draw_cursor(canvas: _Canvas, face: Face, palette: Palette) -> None:
 
 def _number(face: Face, width: int) -> str:
     if face.value is None:
-        return face.note[:width]
+        return face.note if len(face.note) < width else ""
     text = short(face.value, min(width - 1, 7), face.decimals)
-    return face.brackets[0] + text + face.brackets[1] if face.brackets and len(text) + 2 <= width else text
+    return face.brackets[0] + text + face.brackets[1] if face.brackets and len(text) + 2 < width else text
 
 
 def _narrow(symbol: str) -> str:

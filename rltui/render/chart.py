@@ -10,7 +10,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from rltui.arrays import Bools, Floats
-from rltui.formatting import tick
+from rltui.formatting import NEGLIGIBLE, tick
 from rltui.render.lines import BARS, Line, Lines
 from rltui.render.palette import Palette
 
@@ -38,6 +38,7 @@ def chart(
     marks: Sequence[float] = (),
     from_zero: bool = False,
     ceiling: float = np.inf,
+    log_x: bool = False,
 ) -> Lines:
     """Later series lie on top. `level` is a labelled horizontal line, and `marks` are vertical ones."""
     columns, rows = width - _MARGIN, height - 1
@@ -45,7 +46,8 @@ def chart(
     if not series or columns < 4 or rows < 1:
         return []
     left, right = x_range or (min(np.min(one.x) for one in series), max(np.max(one.x) for one in series))
-    edges = np.linspace(left, right if right > left else left + 1, 2 * columns)
+    left = max(left, 1) if log_x else left
+    edges = (np.geomspace if log_x else np.linspace)(left, right if right > left else left + 1, 2 * columns)
     curves = [_resampled(one.x, one.y, edges) for one in series]
     also = [*([level[0]] if level else []), *([0.0] if from_zero else [])]
     low, high = _extent([curve.clip(max=ceiling) for curve in curves], also)
@@ -66,12 +68,12 @@ def chart(
     if level:
         level_row = int(dot_rows(np.array(level[0]))) // 4
         glyphs[level_row], styles[level_row] = "┄", palette.styles["dim"]
-    heights = np.arange(4 * rows)[:, None]
+    heights, banded = np.arange(4 * rows)[:, None], np.zeros((rows, columns), bool)
     for one in series:
         if one.band:
             bottom, top = (dot_rows(_resampled(one.x, side, edges)) for side in one.band)
-            sparse = (heights + np.arange(2 * columns)) % 2 == 0
-            draw((heights >= top) & (heights <= bottom) & sparse, one.style + Style(dim=True))
+            inside = ((heights >= top) & (heights <= bottom)).reshape(rows, 4, columns, 2)
+            banded |= inside.sum((1, 3)) >= 4
     for one, curve in zip(series, curves, strict=True):
         here = dot_rows(curve)
         before = np.append(here[0], here[:-1])
@@ -82,6 +84,13 @@ def chart(
 
     if level and (free := "".join(glyphs[level_row]).find("┄" * len(level[1]))) >= 0:
         glyphs[level_row, free : free + len(level[1])] = list(level[1])
+
+    if palette.fine:
+        shade = Style(bgcolor=palette.styles["band"].color)
+        styles[banded] = [shade + style for style in styles[banded]]
+    else:  # Shading, where the means have left room.
+        banded &= glyphs == " "
+        glyphs[banded], styles[banded] = "░", Style(dim=True)
 
     labels = {rows // 2: high - (high - low) * (4 * (rows // 2) + 1.5) / (4 * rows - 1)} if rows > 6 else {}
     labels |= {rows - 1: low, 0: high}
@@ -97,6 +106,7 @@ def chart(
         )
     first, last = tick(left), tick(right)
     between = columns - len(first) - len(last)
+    x_label += ", log" * log_x
     middle = (x_label if len(x_label) + 2 <= between else "").center(between)
     return [*lines, [Segment(" " * _MARGIN + first + middle + last, palette.styles["dim"])]]
 
@@ -135,6 +145,6 @@ def _extent(curves: list[Floats], also: list[float]) -> tuple[float, float]:
     low = min([low, *also])
     return (
         (low, high)
-        if high - low > 1e-12 * abs(high)
+        if high - low > max(1e-12 * abs(high), NEGLIGIBLE)
         else (low - max(1, abs(low) / 10), high + max(1, abs(low) / 10))
     )

@@ -1,5 +1,6 @@
 """A scene laid out in a window: which cells show, how large, with their axes and legend."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -13,6 +14,7 @@ from rltui.render.lines import Line, Lines
 from rltui.render.palette import Palette
 from rltui.render.pixels import draw_pixels
 from rltui.render.scene import Cell, Scene, Zoom
+from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.dynamics import MOVE_SETS
 
 
@@ -25,48 +27,60 @@ class Window:
     columns: range
     x: int
     y: int
+    stretch: float = 1.0  # How much pixels are enlarged, to fill the room that there is.
 
     def frame(self, scene: Scene) -> Scene:
         area = self.rows, self.columns
         return scene if scene.area == area else replace(scene, area=area)
 
     def at_top_left(self) -> "Window":
-        axes = not self.zoom.stride
-        return replace(self, x=_gutter(self.rows.stop) * axes, y=min(self.y, axes))
+        return replace(self, x=_gutter(self.rows.stop), y=min(self.y, 1), stretch=1.0)
+
+    def offset_at(self, x: int, y: int) -> tuple[int, int]:
+        """How many rows and columns of cells lie before a character of the map."""
+        zoom = self.zoom
+        if zoom.stride:
+            return int(2 * y // self.stretch) * zoom.stride, int(x // self.stretch) * zoom.stride
+        return y // zoom.height, x // zoom.width
 
     def cell_at(self, x: int, y: int) -> Cell | None:
-        x, y, zoom = x - self.x, y - self.y, self.zoom
-        down, across = (
-            (2 * y * zoom.stride, x * zoom.stride) if zoom.stride else (y // zoom.height, x // zoom.width)
-        )
+        down, across = self.offset_at(x - self.x, y - self.y)
         inside = 0 <= down < len(self.rows) and 0 <= across < len(self.columns)
         return (self.rows[down], self.columns[across]) if inside else None
+
+
+def cell_size(shape: tuple[int, int], width: int, height: int, square: bool = False) -> Zoom:
+    """The largest cells with which a whole map shows, with its row and column numbers; or else pixels."""
+    rows, columns = shape
+    across, down = (width - _gutter(rows)) // columns, min((height - 1) // rows, 6)
+    down = min(down, across // 2)
+    down -= down in (3, 5)  # With a gap below it, such a cell would have no middle row.
+    if across < 2 or down < 1:
+        return Zoom(1, 1, 1)
+    widest = 2 * down + 2 if square else {1: 11 if across >= 11 else 9, 2: 10, 4: 16, 6: 18}[down]
+    return Zoom(min(across, widest), down)
 
 
 def fitting_zoom(scene: Scene, width: int, height: int, square: bool = False) -> Zoom:
     """The largest cells with which the whole map shows; failing that, the smallest that serve the view."""
     rows, columns = scene.world.shape
-    across, down = (width - _gutter(rows)) // columns, min((height - 1) // rows, 6)
-    down -= down == 5  # With a gap below it, such a cell would have no middle row.
     if scene.by_action:
+        across, down = (width - _gutter(rows)) // columns, min((height - 1) // rows, 6)
+        down -= down == 5
         many = len(MOVE_SETS[scene.world.moves]) > 4
         narrowest = 16 if many else 12 if down >= 3 else 13
         return Zoom(min(max(across, narrowest), 19), max(down, 3 if many else 2))
-    # The column numbers give way if that makes room for the map, or for a second line in each cell.
-    down = min(max(down, min(height // rows, 2)), across // 2)
-    if across < 2 or down < 1:
-        return Zoom(1, 1, 1)
-    widest = 2 * down + 2 if square else (10 if across >= 10 else 8, 10, 12, 16, 16, 18)[down - 1]
-    return Zoom(min(across, widest), down)
+    # The column numbers give way only if the map would otherwise be pixels.
+    return cell_size(scene.world.shape, width, height + (height == rows), square)
 
 
 def window_on(scene: Scene, zoom: Zoom, width: int, height: int, corner: Cell, keep: Cell | None) -> Window:
     """Scrolled as near to `corner` as keeps the cell `keep` in sight; centred where the map is smaller."""
     shape = scene.world.shape
-    gutter = 0 if zoom.stride else _gutter(shape[0])
-    header = int(not zoom.stride and height != shape[0] * zoom.height)
+    gutter, header = _gutter(shape[0]), int(bool(zoom.stride) or height != shape[0] * zoom.height)
+    width, height = width - gutter, height - header
     spans = []
-    for axis, room in enumerate(zoom.capacity(width - gutter, height - header)):
+    for axis, room in enumerate(zoom.capacity(width, height)):
         first = corner[axis]
         if keep and not first <= keep[axis] < first + room:
             beside = first - 1 <= keep[axis] <= first + room
@@ -74,52 +88,76 @@ def window_on(scene: Scene, zoom: Zoom, width: int, height: int, corner: Cell, k
         first = max(0, min(first, shape[axis] - room))
         spans.append(range(first, min(first + room, shape[axis])))
     rows, columns = spans
-    used_width = -(-len(columns) // zoom.stride) if zoom.stride else len(columns) * zoom.width
-    used_height = -(-len(rows) // (2 * zoom.stride)) if zoom.stride else len(rows) * zoom.height
-    x, y = max(width - gutter - used_width, 0) // 2, max(height - header - used_height, 0) // 2
-    return Window(zoom, rows, columns, x + gutter, y + header)
+    stretch, used_width, used_height = 1.0, len(columns) * zoom.width, len(rows) * zoom.height
+    if zoom.stride:
+        down, across = (math.ceil(len(span) / zoom.stride) for span in spans)
+        stretch = max(min(width / across, 2 * height / down), 1.0)
+        used_width, used_height = int(across * stretch), math.ceil(int(down * stretch) / 2)
+    x, y = max(width - used_width, 0) // 2, max(height - used_height, 0) // 2
+    return Window(zoom, rows, columns, x + gutter, y + header, stretch)
+
+
+def shows_all(shape: tuple[int, int], zoom: Zoom, width: int, height: int) -> bool:
+    """Whether a whole map fits at this zoom, with its row and column numbers."""
+    rows, columns = zoom.capacity(width - _gutter(shape[0]), height - 1)
+    return rows >= shape[0] and columns >= shape[1]
 
 
 def draw_grid(scene: Scene, window: Window, palette: Palette) -> Lines:
-    scene = window.frame(scene)
-    zoom, dim = window.zoom, palette.styles["dim"]
-    indent = Segment(" " * window.x)
+    scene, zoom = window.frame(scene), window.zoom
     if zoom.stride:
-        pixels = draw_pixels(scene, zoom.stride, palette)
-        return [[] for _ in range(window.y)] + [[indent, *line] for line in pixels]
-    lines: Lines = [[] for _ in range(window.y)]
-    if lines:
-        lines[-1] = [indent, *_header(scene, window, palette)]
-    for row, faces in zip(window.rows, _faces(scene, window, palette), strict=True):
-        cells = [draw_cell(face, zoom.width, zoom.height, palette) for face in faces]
-        for line in range(zoom.height):
-            label = (
-                Segment(f"{row} ".rjust(window.x), dim)
-                if line == (zoom.height - 1 - (zoom.height > 3)) // 2
-                else indent
-            )
-            lines.append([label, *(part for cell in cells for part in cell[line])])
-    return lines
+        body = draw_pixels(scene, zoom.stride, window.stretch, palette)
+        labels = {y: window.rows[window.offset_at(0, y)[0]] for y in range(0, len(body), 3)}
+        header = _pixel_header(window, Segment.get_line_length(body[0]), palette)
+    else:
+        body = []
+        for faces in _faces(scene, window, palette):
+            cells = [draw_cell(face, zoom.width, zoom.height, palette) for face in faces]
+            body += [[part for cell in cells for part in cell[line]] for line in range(zoom.height)]
+        middle = (zoom.height - 1 - (zoom.height > 3)) // 2
+        labels = {index * zoom.height + middle: row for index, row in enumerate(window.rows)}
+        header = _header(scene, window, palette)
+    indent, dim = Segment(" " * window.x), palette.styles["dim"]
+    above: Lines = [[] for _ in range(window.y - 1)] + [[indent, *header]] * bool(window.y)
+    return above + [
+        [Segment(f"{labels[y]} ".rjust(window.x), dim) if y in labels else indent, *line]
+        for y, line in enumerate(body)
+    ]
 
 
 def legend(scene: Scene, palette: Palette) -> Line:
+    """The colour scale, with what it measures."""
     low, high = scene.extent
     scale = palette.scale(scene.signed)
-    if high <= low:
+    if scene.heat is None:
         return []
-    picks = np.linspace(0, len(scale) - 1, 7).round().astype(int)
+    label = Segment(f"{scene.quantity} ", palette.styles["dim"])
+    if tick(high) == tick(low):
+        level = int(scene.levels(low, len(scale)))
+        return [label, Segment("  " * palette.coloured, scale[level]), Segment(f" {tick(low)}")]
+    picks = np.linspace(0, len(scale) - 1, 5).round().astype(int)
     swatches = [Segment(" ", scale[pick]) for pick in picks] if palette.coloured else [Segment("to")]
-    return [Segment(f"{tick(low)} "), *swatches, Segment(f" {tick(high)}")]
+    return [label, Segment(f"{tick(low)} "), *swatches, Segment(f" {tick(high)}")]
+
+
+def reward_note(tile: Tile) -> str:
+    """With `r=`, so that it does not read as the cell's value."""
+    return "" if tile.reward is None else f"r={'+' * (tile.reward > 0)}{tick(tile.reward)}"
 
 
 def _gutter(rows: int) -> int:
     return len(str(rows - 1)) + 1
 
 
+def _pixel_header(window: Window, width: int, palette: Palette) -> Line:
+    labels = (str(window.columns[window.offset_at(x, 0)[1]]) for x in range(0, width - 4, 10))
+    return [Segment("".join(label.ljust(10) for label in labels).rstrip(), palette.styles["dim"])]
+
+
 def _header(scene: Scene, window: Window, palette: Palette) -> Line:
     """Column numbers, as many as fit; a wind takes the place of one if need be."""
     width = window.zoom.width
-    every = 1 if len(str(window.columns[-1])) < width else 5
+    every = 1 if len(str(window.columns[-1])) < width else 2 if window.columns[-1] < 100 else 5
     line = []
     for _, group in groupby(window.columns, key=lambda column: column // every):
         first, *others = group
@@ -152,13 +190,18 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
         cell = divmod(state - scene.layer.start, world.shape[1])
         brackets = "[]" if state == scene.updated else "()" if state == scene.source else ""
         common = Face(
-            palette.styles["wall"], agent=cell == agent, selected=cell == cursor, wall=role == "wall"
+            palette.styles["wall"],
+            agent=cell == agent,
+            selected=cell == cursor,
+            wall=role == "wall",
+            edges=None if world.edges is None else tuple(world.edges[cell].tolist()),
         )
         if role == "wall":
             return common
         taken = tile.item in world.carried(scene.inventory) if tile.item else False
-        note = "" if tile.reward is None else ("+" if tile.reward > 0 else "") + tick(tile.reward)
-        common = common._replace(symbol="" if symbol == "." or taken else symbol, note=tile.needs or note)
+        common = common._replace(
+            symbol="" if symbol == "." or taken else symbol, note=tile.needs or reward_note(tile)
+        )
         if role != "floor":
             return common._replace(ground=palette.tiles[role])
         level, chosen = levels[index], policy[index]
@@ -171,6 +214,8 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
         value = heat[index]
         return common._replace(
             ground=ground,
+            odd=sum(cell) % 2 == 1,
+            all_tied=all(chosen or ()),
             symbol=common.symbol or ("·" if level is None and chosen is None else ""),
             value=None if value is None else round(value, decimals),
             decimals=decimals,

@@ -70,8 +70,8 @@ def fitting_hints(hints: list[tuple[str, str]], width: int) -> list[tuple[str, s
     return shown
 
 
-_SIGNS = "↑↓←→↖↗↙↘↕↔•·×−′…▾▴▸≈✗✓±≤≥∞αβγδεθκλπρστΣΔ∇√²█▓▒░▀▄▁▂▃▅▆▇─━┄│┃┊▏▕▊▎▌▐▔"
-_PLAIN = "^v<>\\//\\|-o.x-'~v^>~xv+<>8abgdetklprstSDVv2#%:.\",_..oO#---||:|||||| "
+_SIGNS = "↑↓←→↖↗↙↘↕↔▲▼◄►•·×−′…▾▴▸≈✗✓±≤≥∞αβγδεθκλπρστΣΔ∇√²█▓▒░▀▄▁▂▃▅▆▇─━┄│┃┊▏▕▊▎▌▐▔"
+_PLAIN = "^v<>\\//\\|-^v<>o.x-'~v^>~xv+<>8abgdetklprstSDVv2#%:.\",_..oO#---||:|||||| "
 _ASCII = dict(zip(_SIGNS, _PLAIN, strict=True)) | {"\u2800": " "}
 
 

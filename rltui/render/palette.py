@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from rich.color import Color
+from rich.color import Color, ColorSystem
 from rich.console import Console
 from rich.style import Style
 
@@ -15,9 +15,10 @@ _HEAT = ((38, 36, 84), (44, 78, 128), (34, 124, 140), (62, 166, 126), (160, 204,
 _SIGNED = ((36, 100, 190), (146, 184, 226), (232, 232, 228), (246, 184, 116), (214, 104, 16))
 _SIGNED_DARK = ((104, 176, 255), (44, 96, 160), (32, 34, 42), (156, 96, 36), (255, 170, 72))
 # Rounding the scales above to fewer colours would turn their dark ends grey.
-_HEAT_256 = (17, 18, 24, 25, 30, 31, 36, 72, 78, 113, 149, 185, 221)
+_HEAT_256 = (17, 19, 24, 30, 36, 72, 78, 113, 149, 185, 221)
 _SIGNED_256 = (75, 32, 25, 24, 235, 94, 130, 172, 215)
 _HEAT_16, _SIGNED_16 = (4, 6, 2, 3), (4, 6, 7, 3, 1)
+_CUBE_LEVELS = {0, 95, 135, 175, 215, 255}
 _INKS = {  # On dark, on light, and among 16.
     "dim": ("#8a8a8a", "#6c6c6c", "default"),
     "faint": ("#585858", "#b2b2b2", "default"),
@@ -26,10 +27,11 @@ _INKS = {  # On dark, on light, and among 16.
     "warning": ("#ffd75f", "#875f00", "yellow"),
     "bad": ("#ff875f", "#d70000", "red"),
     "hidden": ("#ff87ff", "#af00af", "magenta"),
-    "wall": ("#444444", "#8a8a8a", "default"),
+    "wall": ("#626262", "#8a8a8a", "default"),
+    "band": ("#3a3a3a", "#dadada", "default"),
 }
 _TILES = {  # Background, and among 16.
-    "floor": ("#303030", "default"),
+    "floor": ("#262626", "default"),
     "gain": ("#ffffd7", "white"),
     "loss": ("#870000", "red"),
     "portal": ("#5f00af", "magenta"),
@@ -108,6 +110,22 @@ class Palette:
         return Style(
             bgcolor=colour, color="#121212" if 0.3 * red + 0.59 * green + 0.11 * blue > 122 else "#ffffff"
         )
+
+
+@cache
+def shaded(ground: Style) -> Style:
+    """A background just unlike this one, for every other square of a chequered grid."""
+    colour = ground.bgcolor
+    if colour is None:
+        return ground
+    red, green, blue = colour.get_truecolor()
+    if colour.number is None and not {red, green, blue} <= _CUBE_LEVELS and not red == green == blue:
+        shift = 13 if red + green + blue < 450 else -13
+        other = Color.from_rgb(*(max(part + shift, 0) for part in (red, green, blue)))
+    else:  # Among 256 colours the next one differs only in its blue, which changes the lightness least.
+        number = colour.downgrade(ColorSystem.EIGHT_BIT).number or 0
+        other = Color.from_ansi(number + (1 if blue < 215 else -1))
+    return ground + Style(bgcolor=other)
 
 
 def _blend(stops: tuple[Rgb, ...], count: int = 25) -> list[Color]:

@@ -28,7 +28,7 @@ _KINDS = {
 _CODES = {kind: -1 - index for index, kind in enumerate(_KINDS)}
 
 
-def draw_pixels(scene: Scene, stride: int, palette: Palette) -> Lines:
+def draw_pixels(scene: Scene, stride: int, stretch: float, palette: Palette) -> Lines:
     (rows, columns), floor = scene.area or map(range, scene.world.shape), scene.floor
 
     def pooled(values: Floats | Bools) -> Floats:
@@ -52,6 +52,8 @@ def draw_pixels(scene: Scene, stride: int, palette: Palette) -> Lines:
         if cell and cell[0] in rows and cell[1] in columns:
             codes[(cell[0] - rows.start) // stride, (cell[1] - columns.start) // stride] = _CODES[kind]
 
+    down, across = ((np.arange(int(size * stretch)) // stretch).astype(int) for size in codes.shape)
+    codes = codes[np.ix_(down, across)]
     padded = np.pad(codes, ((0, len(codes) % 2), (0, 0)), constant_values=_CODES["outside"]).tolist()
     lines = []
     for top, bottom in zip(padded[::2], padded[1::2], strict=True):

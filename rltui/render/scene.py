@@ -23,7 +23,8 @@ class Scene:
     world: GridWorld
     step: int = 0
     inventory: int = 0
-    heat: Floats | None = None
+    heat: Floats | Ints | None = None
+    quantity: str = "value"  # What the colours measure.
     exact: Floats | None = None  # What `heat` should reach. The scale leaves room for it.
     signed: bool = False  # Zero is the middle of the scale.
     counts: bool = False  # Whole numbers, on a logarithmic scale.
@@ -85,7 +86,7 @@ class Scene:
             high = max(high, min(self._range_of(self.exact)[1], low + _HEADROOM * (high - low)))
         return (-max(-low, high), max(-low, high)) if self.signed else (0.0 if self.counts else low, high)
 
-    def _range_of(self, values: Floats | None) -> tuple[float, float]:
+    def _range_of(self, values: Floats | Ints | None) -> tuple[float, float]:
         shown = np.zeros(0) if values is None else self.shown(values[self.layer])[self.floor]
         shown = shown[np.isfinite(shown)]
         return (float(shown.min()), float(shown.max())) if shown.size else (0.0, 0.0)
@@ -138,4 +139,11 @@ class Zoom(NamedTuple):
         return self.width * self.height if not self.stride else 0.5 / self.stride**2
 
 
-ZOOMS = (Zoom(16, 4), Zoom(8, 2), Zoom(6, 1), Zoom(2, 1), *(Zoom(1, 1, 2**power) for power in range(12)))
+ZOOMS = (
+    Zoom(16, 4),
+    Zoom(8, 2),
+    Zoom(8, 1),
+    Zoom(3, 1),
+    Zoom(2, 1),
+    *(Zoom(1, 1, 2**power) for power in range(12)),
+)

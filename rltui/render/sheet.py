@@ -7,10 +7,10 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment, SegmentLines
 
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.render.grid import draw_grid, fitting_zoom, window_on
-from rltui.render.lines import Lines
+from rltui.render.grid import draw_grid, fitting_zoom, shows_all, window_on
+from rltui.render.lines import Lines, printable
 from rltui.render.palette import Palette
-from rltui.render.scene import ZOOMS, Scene, Zoom
+from rltui.render.scene import ZOOMS, Scene
 from rltui.render.states import action_table
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
@@ -40,9 +40,10 @@ class Sheet:
     def _grids(self, world: GridWorld, width: int, palette: Palette) -> Lines:
         heat, policy = (self.estimate.values, self.estimate.policy) if self.estimate else (None, None)
         lines: Lines = []
-        for inventory in range(min(1 << len(world.items), MOST_INVENTORIES) if self.estimate else 1):
-            if world.items and self.estimate:
-                lines.append([Segment(f"carrying {', '.join(world.carried(inventory)) or 'nothing'}")])
+        layers = min(1 << len(world.items), MOST_INVENTORIES)  # Of the velocities, only that at rest.
+        for inventory in range(layers if self.estimate else 1):
+            if world.layers > 1 and self.estimate:
+                lines.append([Segment(printable(world.layer_name(inventory)))])
             scene = Scene(world, self.step, inventory, heat, policy=policy)
             lines += whole_grid(scene, width, 2 * min(world.shape[0], 100) + 1, palette)
         return lines
@@ -59,15 +60,12 @@ class Sheet:
 
 def whole_grid(scene: Scene, width: int, height: int, palette: Palette) -> Lines:
     """All of a map in at most this much room, at the top left."""
-
-    def fits(zoom: Zoom) -> bool:
-        return all(
-            room >= size for room, size in zip(zoom.capacity(width, height), scene.world.shape, strict=True)
-        )
-
     zoom = fitting_zoom(scene, width, height, square=scene.heat is None)
     if zoom.stride:
-        zoom = next((pixels for pixels in ZOOMS if pixels.stride and fits(pixels)), ZOOMS[-1])
+        zoom = next(
+            (size for size in ZOOMS if size.stride and shows_all(scene.world.shape, size, width, height)),
+            ZOOMS[-1],
+        )
     window = window_on(scene, zoom, width, height, (0, 0), None)
     return draw_grid(scene, window.at_top_left(), palette)
 

@@ -36,8 +36,8 @@ COMMANDS = [
 ]
 # The keys of each mode's footer, in order. The last two always show.
 FOOTERS = {
-    "watch": "space s b e v i l a p o c m f + - r ? q",
-    "edit": "←↑↓→ .#SGHC u w t R n U d i ?",
+    "watch": "space s b e v i l a p o c m f X + - r ? q",
+    "edit": "←↑↓→ .#SGHC u w p t R n U d i ?",
     "drive": "←↑↓→ s b v m ?",
     "compare": "v a p s n enter g b d E y ? q",
 }

@@ -34,6 +34,7 @@ class Drawing:
     title: str = ""
     aside: Line = field(default_factory=list)  # At the right of the top edge.
     footer: Line = field(default_factory=list)  # At the left of the bottom edge.
+    marks: Lines = field(default_factory=list)  # What its signs mean, each a short line.
 
 
 class Pane(Widget):

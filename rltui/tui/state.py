@@ -77,6 +77,8 @@ class AppState:
         self.selected: int | None = None  # The state under the cursor.
         self.inspecting = False  # On a small screen, that state takes the place of the latest step.
         self.has_tables = False  # Whether the screen has room for them.
+        self.maximised = False  # The focused pane has the whole screen.
+        self.dismissed = ""  # The warning that the user has put away.
         self.inventory: int | None = None  # None: the agent's.
         self.stage: int | None = None  # The step whose map the editor shows. None: the present one.
         self.brush = "#"
@@ -111,7 +113,7 @@ class AppState:
     def inventory_shown(self, world: GridWorld) -> int:
         state = max(self.updated_state if self.snapshot.agent_state is None else self.agent_position, 0)
         inventory = state // world.cells.size if self.inventory is None else self.inventory
-        return inventory % (1 << len(world.items))
+        return inventory % world.layers
 
     def changed(self) -> None:
         """From any thread."""
@@ -148,6 +150,8 @@ class AppState:
         return self.app.screen_stack[0].query_one(f"#{id}")
 
     def focus(self, id: str) -> None:
+        """A hidden pane is shown, and the screen then makes room for it."""
+        self.pane(id).display = True
         self.app.screen_stack[0].set_focus(self.pane(id))
 
     def ask(self, title: str, about: str, text: str, submit: Callable[[str], object]) -> None:
@@ -215,7 +219,7 @@ class AppState:
         world = self.snapshot.world
         if world is not self.document.world and self.document.follow(world):
             self.notice = self.notice or Notice(
-                "This is before your edit. Step forward, or press u, to have it back."
+                "This step is before your edit. Step forward, or press u, to restore it."
             )
         if self.cursor:  # The map may have another size now, or the agent other items.
             inspecting = self.inspecting

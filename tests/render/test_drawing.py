@@ -34,7 +34,7 @@ def test_a_shortened_number_fits_and_is_the_number_rounded(value, width):
 def test_all_ties_are_drawn_in_whatever_room_there_is():
     assert [arrows((0, 1, 2, 3), 4), arrows((1, 3), 1), arrows((2, 3), 1), arrows((0,), 1)] == [
         "←↑↓→",
-        "┌",
+        "+",
         "↔",
         "↑",
     ]

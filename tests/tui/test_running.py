@@ -26,7 +26,7 @@ async def test_the_first_screen_is_complete_and_says_what_to_press(size):
             "paused",
             "step 0",
             "Q-learning",
-            "alpha",
+            "step size",
             "watch it learn",
             "Return",
             "+10",
@@ -142,7 +142,7 @@ async def test_the_picker_shows_the_rule_and_the_form_only_what_applies():
         await user.press("a", *"value it")
         assert "max" in user.text and "--algo value-iteration" in user.text
         await user.press("enter")
-        assert "two-array" in user.text and "epsilon" not in user.text
+        assert "two array" in user.text and "exploration" not in user.text
         await user.press("F")
         await user.sees("Converged")
         await user.sees("21 of 21 arrows optimal")
@@ -159,7 +159,7 @@ async def test_run_until_a_cell_a_reward_and_an_optimal_policy():
         await user.type("10")
         await user.sees("Stopped on entering (4,4): reward 10")
         await user.press("f", "o")
-        await user.sees("takes the greedy policy is optimal")
+        await user.sees("Stopped: the greedy policy is optimal")
         assert user.snapshot.greedy.value == pytest.approx(10 * 0.9**7 - (1 - 0.9**7) / 0.1)
 
 

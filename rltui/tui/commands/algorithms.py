@@ -70,10 +70,7 @@ def algorithm_picker(app_state: AppState, title: str, pick: Callable[[str], obje
 @command("p", GROUP, hint="settings")
 def settings(app_state: AppState) -> None:
     """Change settings and rules."""
-    app_state.mode, app_state.stage = "watch", None
-    if app_state.view == "q" and not app_state.pane("form").display:
-        app_state.view = "values"
-    app_state.pane("side").display = app_state.pane("form").display = True
+    app_state.mode = "watch" if app_state.mode == "drive" else app_state.mode
     app_state.focus("form")
 
 

@@ -1,12 +1,13 @@
 """Choosing what is shown."""
 
 from rltui.errors import RltuiError
-from rltui.render.lines import Lines
+from rltui.render.lines import Lines, wrapped
 from rltui.render.palette import Palette
 from rltui.session.session import Session
 from rltui.tui.dialogs import TextDialog
 from rltui.tui.keymap import command
 from rltui.tui.panes.inspector import state_lines, step_lines
+from rltui.tui.panes.status import warnings
 from rltui.tui.pictures.catalogue import views_of
 from rltui.tui.state import AppState, ZoomRequested
 
@@ -48,7 +49,7 @@ def switch_reference(app_state: AppState) -> None:
 
 @command("x", GROUP)
 def expand(app_state: AppState) -> None:
-    """This step and cell in full."""
+    """Show the update in full."""
 
     def content(width: int, palette: Palette) -> Lines:
         cell = (
@@ -59,10 +60,19 @@ def expand(app_state: AppState) -> None:
         inspecting, app_state.inspecting = app_state.inspecting, False
         step = step_lines(app_state, width, 10**6, palette)[1]
         app_state.inspecting = inspecting
-        return cell + [[]] * bool(cell) + step if inspecting else [*step, [], *cell]
+        notes = [wrapped(text, width, palette.styles["warning"]) for text in warnings(app_state.snapshot)]
+        parts = [*notes, *((cell, step) if inspecting else (step, cell))]
+        return [line for part in parts if part for line in (*part, [])]
 
     app_state.send(Session.set_running, False)
     app_state.app.push_screen(TextDialog("In full", content, width=100))
+
+
+@command("X", GROUP, hint="full screen")
+def maximise(app_state: AppState) -> None:
+    """Full screen for this pane."""
+    app_state.maximised = not app_state.maximised
+    app_state.say("Tab shows the next pane. X or Esc shows them all again." * app_state.maximised)
 
 
 @command("z", GROUP)
@@ -79,19 +89,22 @@ def zoom_out(app_state: AppState) -> None:
 
 @command("I", GROUP)
 def next_inventory(app_state: AppState) -> None:
-    """Values with other items."""
+    """Other items or velocities."""
     world = app_state.grid
-    if not world.items:
-        raise RltuiError("this world has no items")
-    app_state.inventory = (app_state.inventory_shown(world) + 1) % (1 << len(world.items))
+    if world.layers == 1:
+        raise RltuiError("this world has no items and no velocities")
+    app_state.inventory = (app_state.inventory_shown(world) + 1) % world.layers
     if app_state.cursor:
         app_state.point_at(app_state.cursor)
-    app_state.say("Esc goes back to what the agent carries.")
+    app_state.say(
+        f"{world.layer_name(app_state.inventory).capitalize()}. Esc goes back to the agent's own values."
+    )
 
 
 @command("escape", GROUP)
 def deselect(app_state: AppState) -> None:
     """Deselect; leave a mode."""
     app_state.mode, app_state.cursor, app_state.inventory, app_state.stage = "watch", None, None, None
+    app_state.maximised, app_state.dismissed = False, "".join(warnings(app_state.snapshot)[:1])
     app_state.select(None)
     app_state.focus("grid")

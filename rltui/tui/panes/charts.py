@@ -12,6 +12,8 @@ from rltui.tui.panes.base import AppPane, CommandClicked
 from rltui.tui.panes.scenes import bias_text
 from rltui.tui.state import AppState
 
+LONG_RUN = 2000  # Episodes. After that many the axis is logarithmic, so that the early learning still shows.
+
 
 def chart_names(snapshot: Snapshot) -> list[str]:
     if snapshot.algorithm.plans:
@@ -27,6 +29,8 @@ def chart_names(snapshot: Snapshot) -> list[str]:
 
 
 class ChartPane(AppPane):
+    can_focus = True
+
     def __init__(self, app_state: AppState, position: int) -> None:
         super().__init__(app_state, f"chart{position}")
         self.position = position
@@ -57,7 +61,7 @@ class ChartPane(AppPane):
             self.app_state.snapshot.algorithm.plans,
         )
         title = {
-            "returns": "Return",
+            "returns": "Return per episode" if width > 27 else "Return",
             "td_errors": "Change" if plans else "TD error",
             "lengths": "Episode length",
         }[name]
@@ -69,7 +73,7 @@ class ChartPane(AppPane):
         ]
         best = snapshot.reference.best_return if snapshot.reference and name == "returns" else None
         # Beside the other charts, only this one has the latest errors; alone on screen, each does.
-        spark = name == "td_errors" or (name in ("returns", "lengths") and not self.app_state.has_tables)
+        spark = name == "td_errors" or (height > 8 and not self.app_state.has_tables)
         lines = chart(
             series,
             width - 1,
@@ -79,8 +83,9 @@ class ChartPane(AppPane):
             level=None if best is None else (best, "exact" if snapshot.algorithm.aim == "policy" else "best"),
             marks=[episode for _, episode in snapshot.changes],
             from_zero=name != "returns",
+            log_x=snapshot.episodes > LONG_RUN,
         ) or self._waiting(
-            f"A point for each {'sweep' if plans else 'episode'}, once one ends.", width, height - spark
+            f"The curve starts when the first {'sweep' if plans else 'episode'} ends.", width, height - spark
         )
         if spark and snapshot.steps:
             errors = snapshot.recent["td_error"][-max(width - 7, 1) :]
@@ -94,8 +99,10 @@ class ChartPane(AppPane):
         series = [
             Series([x for x, _ in some], [y for _, y in some], palette.styles[role]) for some, role in samples
         ]
-        marks = [step for step, _ in snapshot.changes]
-        lines = chart(series, width - 1, height, palette, x_label="step", marks=marks, from_zero=True)
+        marks, long = [step for step, _ in snapshot.changes], snapshot.episodes > LONG_RUN
+        lines = chart(
+            series, width - 1, height, palette, x_label="step", marks=marks, from_zero=True, log_x=long
+        )
         aside = [Segment(number(snapshot.score.rms_error), palette.styles["good"])] if snapshot.score else []
         begun = snapshot.steps or snapshot.earlier_rms_errors
         lines = (

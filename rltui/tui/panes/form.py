@@ -1,4 +1,4 @@
-"""The settings that apply, and the world's rules."""
+"""The algorithm's settings, and the world's rules."""
 
 import math
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from rich.segment import Segment
 from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.events import Click, Key, Paste
+from textual.events import Key, MouseDown, Paste
 from textual.message import Message
 
 from rltui.errors import RltuiError
-from rltui.render.lines import Line, fitted, printable
+from rltui.render.lines import Line, fitted, key_hints, printable
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
 from rltui.tui.dialogs import LineInput
@@ -21,6 +21,7 @@ from rltui.tui.panes.base import AppPane
 from rltui.tui.state import AppState
 
 _FRACTIONS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1)
+_OFTEN_CHANGED = ("step_reward", "goal_reward", "slip", "explore", "n", "planning_steps", "policy", "inputs")
 _ROUND = [digit * 10.0**power for power in range(-5, 10) for digit in (1, 2, 5)]
 
 
@@ -37,6 +38,13 @@ class FormRow(NamedTuple):
     @property
     def options(self) -> tuple[object, ...]:
         return (False, True) if isinstance(self.value, bool) else self.setting.choices
+
+
+def _rank(row: FormRow) -> int:
+    """What is changed most comes first, so that it shows on a small screen."""
+    if row.value == "":
+        return 3
+    return 0 if row.setting.symbol else 1 if row.setting.name in _OFTEN_CHANGED else 2
 
 
 class Form(AppPane):
@@ -69,20 +77,29 @@ class Form(AppPane):
         self._chosen = ""
         self._input = LineInput(select=False)
         self._scroll = Scroll()
+        self._shown: list[FormRow | None] = []
 
     def compose(self) -> ComposeResult:
         yield self._input
 
     @property
-    def rows(self) -> list[FormRow]:
-        """The numbers that are changed most come first, so that they show on a small screen."""
+    def sections(self) -> tuple[list[FormRow], list[FormRow]]:
+        """The algorithm's settings, which the editor leaves out, and the world's rules."""
         snapshot, rules = self.app_state.snapshot, self.app_state.document.world.rules()
-        settings = [
-            FormRow(setting, snapshot.settings[setting.name])
-            for setting in snapshot.algorithm.fields(snapshot.settings)
-        ]
-        rows = settings + [FormRow(RULES[name], value) for name, value in rules.items()]
-        return sorted(rows, key=lambda row: not row.setting.symbol if row.value != "" else 2)
+        fields = [] if self.app_state.mode == "edit" else snapshot.algorithm.fields(snapshot.settings)
+        settings = [FormRow(setting, snapshot.settings[setting.name]) for setting in fields]
+        ruled = [FormRow(RULES[name], value) for name, value in rules.items()]
+        return sorted(settings, key=_rank), sorted(ruled, key=_rank)
+
+    @property
+    def rows(self) -> list[FormRow]:
+        return [row for section in self.sections for row in section]
+
+    @property
+    def lines(self) -> list[FormRow | None]:
+        """The rows, with None for the heading between the sections."""
+        settings, rules = self.sections
+        return [*settings, *[None] * bool(settings and rules), *rules]
 
     @property
     def current(self) -> FormRow:
@@ -90,13 +107,22 @@ class Form(AppPane):
         return next((row for row in rows if row.setting.name == self._chosen), rows[0])
 
     def draw(self, width: int, height: int) -> Drawing:
-        rows, current = self.rows, self.current
-        shown = self._scroll.window(len(rows), height, rows.index(current))
-        lines = [self._line(rows[index], rows[index] == current and self.active, width) for index in shown]
-        aside = (
-            [] if self.active else [Segment("p", self.palette.styles["accent"] + self.palette.styles["bold"])]
-        )
-        return Drawing(lines, "Settings", aside, self._scroll.hint(len(rows), height, self.palette))
+        (settings, rules), lines, current = self.sections, self.lines, self.current
+        styles, more = self.palette.styles, key_hints([("p", "shows all")], self.palette)
+        if self.active or len(lines) <= height or None not in lines:
+            self._shown = [
+                lines[row] for row in self._scroll.window(len(lines), height, lines.index(current))
+            ]
+            more = self._scroll.hint(len(lines), height, self.palette)
+        else:  # The first few of each section.
+            count = min(len(settings), max(height // 2, height - 1 - len(rules)))
+            self._shown = [*settings[:count], None, *rules][:height]
+        heading = [Segment(" World rules ", styles["bold"]), Segment("─" * (width - 14), styles["faint"])]
+        drawn = [
+            self._line(row, row == current and self.active, width) if row else heading for row in self._shown
+        ]
+        aside = [] if self.active else [Segment("p", styles["accent"] + styles["bold"])]
+        return Drawing(drawn, "Algorithm settings" if settings else "World rules", aside, more)
 
     def on_key(self, event: Key) -> None:
         if self.has_focus and event.is_printable and event.character and event.key != "space":
@@ -109,12 +135,16 @@ class Form(AppPane):
         if self.has_focus:
             self._edit(event.text.strip().replace("\n", " "))
 
-    def on_click(self, event: Click) -> None:
-        rows, index = self.rows, self._scroll.top + event.screen_y - self.region.y - 1
-        if event.widget is self and 0 <= index < len(rows):
-            if rows[index] == self.current and self.current.options:
+    def on_mouse_down(self, event: MouseDown) -> None:
+        index = event.screen_y - self.region.y - 1
+        if (
+            event.widget is self
+            and 0 <= index < len(self._shown)
+            and (row := self._shown[index]) in self.rows
+        ):
+            if row == self.current and row.options:
                 self.action_adjust(1)
-            self.action_move(index - rows.index(self.current))
+            self.action_move(self.rows.index(row) - self.rows.index(self.current))
 
     def on_focus(self) -> None:
         self.post_message(self.Highlighted(self.current.setting))
@@ -151,7 +181,7 @@ class Form(AppPane):
                 self.post_message(self.Highlighted(self.current.setting))
 
     def _edit(self, text: str) -> None:
-        row, left = self.rows.index(self.current) - self._scroll.top + 1, len(self.current.setting.label) + 5
+        row, left = self.lines.index(self.current) - self._scroll.top + 1, len(self.current.setting.words) + 5
         self._input.styles.offset, self._input.styles.width = (left, row), max(self.size.width - left - 1, 2)
         self._input.value, self._input.display = printable(text), True
         self._input.action_end()
@@ -174,13 +204,12 @@ class Form(AppPane):
 
     def _line(self, row: FormRow, chosen: bool, width: int) -> Line:
         styles, setting = self.palette.styles, row.setting
-        text = f"{row.text} ▾" if setting.choices else row.text or "none"
-        room = max(width - 4 - len(setting.label), 1)
+        text = f"{row.value:.4g}" if isinstance(row.value, float) and len(row.text) > 7 else row.text
+        text = f"{text} ▾" if setting.choices else text or "none"
+        room = max(width - 4 - len(setting.words), 1)
         label = [
             Segment(f" {setting.symbol or ' '} ", styles["accent"]),
-            Segment(
-                setting.label, styles["chosen" if chosen else "dim" if setting.name in RULES else "plain"]
-            ),
+            Segment(setting.words, styles["chosen" if chosen else "plain"]),
         ]
         text = text if len(text) < room else text.replace("epsilon", "ε")
         text = text if len(text) < room else text.removesuffix(" ▾")

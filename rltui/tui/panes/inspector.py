@@ -1,11 +1,11 @@
 """The panes of words and numbers: the latest update, and the selected state."""
 
-from itertools import zip_longest
+import re
 
 from rich.segment import Segment
 
 from rltui.formatting import counted, number
-from rltui.render.lines import Line, Lines, fitted, highlighted, indented, key_hints, printable, wrapped
+from rltui.render.lines import Line, Lines, highlighted, indented, key_hints, printable, wrapped
 from rltui.render.palette import Palette
 from rltui.render.states import action_table
 from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
@@ -35,8 +35,10 @@ class StepPane(_Scrolling):
     def draw(self, width: int, height: int) -> Drawing:
         title, lines = step_lines(self.app_state, width, height, self.palette)
         # Where the lines overflow, the exact answer stays in sight on the frame.
-        exact = len(lines) > height and "".join(part.text for part in lines[-1]).startswith(" exact ")
-        return self.page(title, lines[: len(lines) - exact], height, lines[-1][1:] if exact else [])
+        texts = ("".join(part.text for part in line) for line in lines * (len(lines) > height))
+        at = next((row for row, text in enumerate(texts) if re.match(r" (value \S+, )?exact ", text)), None)
+        footer = [] if at is None else [part._replace(text=part.text.strip()) for part in lines.pop(at)]
+        return self.page(title, lines, height, footer)
 
 
 class CellPane(_Scrolling):
@@ -60,7 +62,10 @@ def step_lines(app_state: AppState, width: int, height: int, palette: Palette) -
         return state_lines(app_state, app_state.selected, width, palette)
     if not snapshot.narration:
         return "Start here", indented(_welcome(app_state, width - 2, height, palette))
-    texts = [part for text in snapshot.narration for part in _folded(text, width - 1)]
+    texts = snapshot.narration
+    if max(map(len, texts)) >= width:  # Lining up the equals signs takes room.
+        texts = [re.sub(r"(?<=\S) {2,}(?=[=←])|(?<=^  ) +", " ", text) for text in texts]
+    texts = [part for text in texts for part in _folded(text, width - 1)]
     return "This step", indented([highlighted(text, palette) for text in texts])
 
 
@@ -84,7 +89,7 @@ def _why_no_actions(app_state: AppState, state: int) -> str:
     place = world.locate(state) if isinstance(world, GridWorld) else None
     if isinstance(world, GridWorld) and place:
         tile = world.tiles[world.cells_at(app_state.snapshot.steps)[place[:2]]]
-        paid = "" if tile.reward is None else f" pays {tile.reward:g} and"
+        paid = "" if tile.reward is None else f" gives reward {tile.reward:g} and"
         if tile.wall:
             return "A wall."
         if tile.jump:
@@ -94,7 +99,7 @@ def _why_no_actions(app_state: AppState, state: int) -> str:
         return (
             f"A door that needs {tile.needs}." if tile.needs else "The agent is never here with these items."
         )
-    return "The episode ends here, so its value is 0."
+    return "A terminal state, so its value is 0."
 
 
 def _folded(text: str, width: int) -> list[str]:
@@ -106,12 +111,20 @@ def _folded(text: str, width: int) -> list[str]:
 
 
 def _welcome(app_state: AppState, width: int, height: int, palette: Palette) -> Lines:
-    left = [("space", "watch it learn"), ("s    ", "one step, explained"), ("l    ", "take a lesson")]
-    right = [("i", "draw a world"), ("o", "open another"), ("a", "algorithm")]
-    keys = [
-        key_hints([(key, fitted(does, 20)), other], palette)
-        for (key, does), other in zip_longest(left, right)
+    world = app_state.snapshot.world
+    reward = world.rules().get("step_reward")
+    facts = wrapped(f"Each move gives reward {reward:g}." if reward is not None else "", width)
+    hints = [
+        ("space", "watch it learn"),
+        ("l", "take a lesson"),
+        ("s", "one step, explained"),
+        ("o", "open a world"),
+        ("a", "choose an algorithm"),
+        ("i", "edit the map") if isinstance(world, GridWorld) else ("?", "all keys"),
     ]
-    about = wrapped(app_state.snapshot.world.about or app_state.snapshot.algorithm.purpose, width)
-    about = about[: max(height - len(keys), 0)]
-    return about + [[]] * (len(about) + len(keys) < height) + keys
+    padded = [(key.ljust(5), does.ljust(20)) for key, does in hints]
+    rows = zip(padded[::2], hints[1::2], strict=True) if width >= 44 else zip(padded)
+    keys = [key_hints(row, palette) for row in rows]
+    about = wrapped(world.about or app_state.snapshot.algorithm.purpose, width)
+    about = about[: max(height - 2 - (reward is not None), 0)] + facts * (reward is not None)
+    return (about + [[]] * (len(about) + len(keys) < height) + keys)[:height]

@@ -66,13 +66,15 @@ def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
             overlay=snapshot.overlay.strengths if snapshot.overlay else {},
         )
     if view == "visits":
-        return replace(scene, heat=snapshot.visits.astype(float), counts=True)
+        return replace(scene, heat=snapshot.visits, counts=True, quantity="visits")
     if view == "error":
         if reference is None or snapshot.score is None:
             return scene
         error = np.where(reference.counted, estimate.values - reference.values, np.nan)
-        return replace(scene, heat=error, signed=True, policy=estimate.policy, wrong=snapshot.score.wrong)
+        scene = replace(scene, heat=error, signed=True, quantity="error")
+        return replace(scene, policy=estimate.policy, wrong=snapshot.score.wrong)
     shares = estimate.probabilities is not None
     q = estimate.probabilities if shares else estimate.q
     scene = replace(scene, heat=estimate.values, exact=reference.values if reference else None)
+    scene = replace(scene, quantity="probability" if shares and view == "q" else "value")
     return replace(scene, policy=estimate.policy, q=q, shares=shares, by_action=view == "q")

@@ -2,6 +2,8 @@
 
 import math
 import re
+import textwrap
+from collections.abc import Callable
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -9,7 +11,7 @@ from textual.events import Click
 
 from rltui.algorithms.user.loading import code_of
 from rltui.formatting import short
-from rltui.render.lines import Lines, fitted, fitting_hints, indented, key_hints, wrapped
+from rltui.render.lines import Line, Lines, fitted, fitting_hints, indented, key_hints, wrapped
 from rltui.render.palette import Palette
 from rltui.session.snapshot import Snapshot
 from rltui.tui.keymap import footer_hints
@@ -53,42 +55,45 @@ class StatusLine(AppPane):
 
 
 class NoticeLine(AppPane):
-    """The latest message, or a diagnosis. It is as tall as what it has to say."""
+    """The latest message or a diagnosis; with neither, what the marks in the picture mean."""
 
     framed = False
 
-    def message(self, width: int) -> Lines:
-        app_state, styles = self.app_state, self.palette.styles
-        worries = _worries(app_state.snapshot)
-        if app_state.worker.busy:
-            text, role = f"{app_state.worker.busy}; space gives up", "warning"
-        elif waited := app_state.pacer.seconds_unanswered():
-            way_out = "; space stops your code" if code_of(app_state.snapshot.algorithm) else ""
-            text, role = f"working: {waited} s{way_out}", "warning"
-        elif app_state.notice and app_state.notice.text:
-            text, role = app_state.notice.text, "bad" if app_state.notice.is_error else "accent"
-        elif worries and app_state.mode != "edit":
-            text, role = worries[0], "warning"
-        else:
-            return []
-        return indented(
-            wrapped(text[0].upper() + text[1:] if role == "warning" else text, width - 2, styles[role])[:4]
-        )
-
-    def redraw(self) -> None:
-        # A tall screen keeps a row for it, so that the panes do not jump.
-        width, height = self.screen.size
-        self.styles.height = max(len(self.message(width)), int(height >= 30))
-        super().redraw()
+    def __init__(self, app_state: AppState, id: str, marks: Callable[[], Lines] = list) -> None:
+        super().__init__(app_state, id)
+        self._marks = marks
 
     def draw(self, width: int, height: int) -> Drawing:
-        return Drawing(self.message(width))
+        line: Line = []
+        for mark in self._marks():
+            if Segment.get_line_length(line + mark) < width:
+                line += [*mark, Segment("  ")]
+        return Drawing(message_lines(self.app_state, width, self.palette) or indented([line]))
 
 
-def _worries(snapshot: Snapshot) -> list[str]:
+def message_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
+    styles, warning = palette.styles, "".join(warnings(app_state.snapshot)[:1])
+    if app_state.worker.busy:
+        text, role = f"{app_state.worker.busy}; space cancels", "warning"
+    elif waited := app_state.pacer.seconds_unanswered():
+        way_out = "; space stops your code" if code_of(app_state.snapshot.algorithm) else ""
+        text, role = f"working: {waited} s{way_out}", "warning"
+    elif app_state.notice and app_state.notice.text:
+        text, role = app_state.notice.text, "bad" if app_state.notice.is_error else "accent"
+    elif warning not in ("", app_state.dismissed) and app_state.mode != "edit":
+        # It stays, so it may not cover the panes.
+        parts = textwrap.wrap(warning, width - 2, max_lines=2, placeholder=" … (x shows all)")
+        text, role = "\n".join(parts), "warning"
+    else:
+        return []
+    text = text[0].upper() + text[1:] if role == "warning" else text
+    return indented(wrapped(text, width - 2, styles[role])[:4])
+
+
+def warnings(snapshot: Snapshot) -> list[str]:
     """Why the run is stuck, and then anything odd about the exact answer."""
-    worries = [f"{diagnosis.problem} {diagnosis.advice}" for diagnosis in snapshot.diagnoses]
-    return [*worries, *(snapshot.evaluator.notes if snapshot.evaluator else ())]
+    problems = [f"{diagnosis.problem} {diagnosis.advice}" for diagnosis in snapshot.diagnoses]
+    return [*problems, *(snapshot.evaluator.notes if snapshot.evaluator else ())]
 
 
 class KeyLine(AppPane):
@@ -110,6 +115,7 @@ class KeyLine(AppPane):
             return fitting_hints(_FORM_HINTS, width)
         words = {"run": "pause"} if snapshot.running else {}
         words |= {"episode": "sweep"} if snapshot.algorithm.plans else {}
+        words |= {"settings": "rules"} if mode == "edit" else {}
         words |= {mode: "done"} | ({"step": "let it choose"} if mode == "drive" else {})
         hints = [(key, words.get(word, word)) for key, word in footer_hints(mode)]
         if mode == "compare" and self.app_state.comparison.job.plan.sweeps:
@@ -133,7 +139,8 @@ class LessonStrip(AppPane):
     framed = False
 
     def redraw(self) -> None:
-        self.styles.height = len(self.draw(self.app.size.width, 0).lines)
+        if self.styles.position != "absolute":  # Otherwise its screen has made the room.
+            self.styles.height = len(self.draw(self.app.size.width, 0).lines)
         super().redraw()
 
     def draw(self, width: int, height: int) -> Drawing:

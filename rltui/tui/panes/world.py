@@ -1,5 +1,7 @@
 """The main pane: a picture of the world, and the keys that drive the agent."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,9 +11,11 @@ from textual.binding import Binding, BindingType
 from textual.events import MouseDown, MouseEvent, MouseMove, MouseUp
 from textual.message import Message
 
-from rltui.formatting import number
-from rltui.render.lines import Line
+from rltui.formatting import number, three_figures, tick
+from rltui.render.lines import Line, Lines
+from rltui.render.palette import Palette
 from rltui.render.scene import Cell
+from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
 from rltui.tui.pictures.base import Picture
@@ -45,12 +49,15 @@ class WorldPane(AppPane):
         super().__init__(app_state, "grid")
         self._pictures = {picture: picture(app_state) for picture in PICTURES}
         self.picture: Picture = self._pictures[GridPicture]
+        self.marks: Lines = []
         self._dragged_from: Cell | None = None
 
     def draw(self, width: int, height: int) -> Drawing:
         app_state, views = self.app_state, views_of(self.app_state.snapshot)
         if not views:
-            return Drawing([], app_state.snapshot.world.name, footer=self._verdict())
+            return Drawing(
+                [], app_state.snapshot.world.name, footer=verdict(app_state.snapshot, width, self.palette)
+            )
         view = app_state.view
         if view not in views or (app_state.mode == "edit" and views[view][0] is not GridPicture):
             view = next(iter(views))
@@ -58,8 +65,12 @@ class WorldPane(AppPane):
         self.picture = self._pictures[kind]
         drawing = self.picture.draw(view, width, height, self.palette)
         drawing.title = {"edit": "Editing", "drive": "Driving"}.get(app_state.mode, drawing.title or title)
-        drawing.footer = drawing.footer or self._verdict()
+        drawing.footer = drawing.footer or verdict(app_state.snapshot, width, self.palette)
+        self.marks = drawing.marks
         return drawing
+
+    def on_resize(self) -> None:
+        self.app_state.changed()  # The marks depend on the size of the cells.
 
     def on_zoom_requested(self, message: ZoomRequested) -> None:
         if isinstance(self.picture, GridPicture):
@@ -112,17 +123,34 @@ class WorldPane(AppPane):
         self.post_message(self.Dragged(cells, self._dragged_from is None, event.button == 3))
         self._dragged_from = cell
 
-    def _verdict(self) -> Line:
-        snapshot, styles = self.app_state.snapshot, self.palette.styles
-        score, reference, greedy = snapshot.score, snapshot.reference, snapshot.greedy
-        if score is None or reference is None:
-            return [Segment("no exact answer" if snapshot.evaluator else "solving exactly…", styles["dim"])]
-        if snapshot.algorithm.aim == "policy":
-            return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
-        best = "optimal" if reference.label == "Q*" else reference.label
-        text = f"{score.right_count:,} of {score.counted:,} {'arrows ' * (best == 'optimal')}{best}"
-        if greedy and not greedy.exact:  # The arrows are then only a sample of the policy.
-            text = f"greedy value {number(greedy.value)} by rollouts"
-        elif greedy and self.outer_size.width > 74:
-            text += f"  greedy value {number(greedy.value)}"
-        return [Segment(text, styles["good" if score.right_count == score.counted else "dim"])]
+
+def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
+    """The greedy policy's value beside the best, and how many arrows are right, in the words that fit."""
+    score, reference, greedy, styles = snapshot.score, snapshot.reference, snapshot.greedy, palette.styles
+    if score is None or reference is None:
+        return [Segment("no exact solution" if snapshot.evaluator else "solving exactly…", styles["dim"])]
+    if snapshot.algorithm.aim == "policy":
+        return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
+    best, sampled = reference.optimal_value, greedy is not None and not greedy.exact
+    reached = greedy and best is not None and math.isclose(greedy.value, best, rel_tol=1e-6, abs_tol=1e-9)
+
+    def worded(name: str, figure: Callable[[float], str], arrows: str) -> Line:
+        values = [f"{name} {figure(greedy.value)}"] if greedy else []
+        values += [] if best is None else [f"best {figure(best)}"]
+        return [  # With rollouts, the arrows are only a sample of the policy.
+            Segment(", ".join(values), styles["good" if reached else "plain"]),
+            Segment(
+                f"  {'by rollouts' if sampled else arrows}", styles["dim" if wrong or sampled else "good"]
+            ),
+        ]
+
+    right, wrong = score.right_count, score.counted - score.right_count
+    arrows = (
+        f"{right:,} of {score.counted:,} {'arrows optimal' if reference.label == 'Q*' else reference.label}"
+    )
+    lines = [
+        worded("greedy value", three_figures, arrows),
+        worded("greedy", tick, arrows),
+        worded("greedy", three_figures, f"{wrong:,} wrong"),
+    ]
+    return next((line for line in lines if Segment.get_line_length(line) <= width - 2), lines[-1])

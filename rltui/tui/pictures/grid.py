@@ -7,8 +7,9 @@ from rich.segment import Segment
 from textual.message import Message
 
 from rltui.formatting import number
-from rltui.render.grid import Window, draw_grid, fitting_zoom, legend, window_on
-from rltui.render.lines import Line, key_hints
+from rltui.render.grid import Window, cell_size, draw_grid, fitting_zoom, legend, window_on
+from rltui.render.lines import Line, Lines, key_hints, printable
+from rltui.render.marks import grid_marks, mark
 from rltui.render.palette import Palette
 from rltui.render.scene import ZOOMS, Cell, Scene, Zoom
 from rltui.session.snapshot import Snapshot
@@ -35,7 +36,7 @@ class GridPicture(Picture):
         self._window: Window | None = None
         self._corner: Cell = (0, 0)
         self._kept: Cell | None = None
-        self._fitting = ZOOMS[0]
+        self._fitting, self._size = ZOOMS[0], (0, 0)
 
     @staticmethod
     def views(snapshot: Snapshot) -> dict[str, str]:
@@ -47,7 +48,11 @@ class GridPicture(Picture):
         if self._zoomed is not app_state.document:
             self.zoom, self._zoomed = None, app_state.document
         scene = scene_for(app_state, world, view)
+        if (width, height) != self._size:
+            self._size, self._kept = (width, height), None
         self._fitting = fitting_zoom(scene, width, height)
+        if self._fitting.stride and not (cell := cell_size(world.shape, width, 2 * height)).stride:
+            self._fitting = Zoom(cell.width, 1)  # Scrolling a little is better than losing the arrows.
         zoom = self.zoom or self._fitting
         if scene.by_action and zoom.area < self._fitting.area:
             zoom = self._fitting
@@ -60,14 +65,14 @@ class GridPicture(Picture):
         )
         self._corner, self._kept = (window.rows.start, window.columns.start), keep
         scene = window.frame(scene)
-        key = legend(scene, palette)
-        footer = key + [Segment("  ")] * bool(key) + self._caption(view, palette)
-        return Drawing(
-            draw_grid(scene, window, palette),
-            "",
-            self._switch(view, palette) or self._whereabouts(scene, window, palette),
-            footer,
-        )
+        scale, marks = legend(scene, palette), grid_marks(scene, zoom, palette)
+        title = self.views(app_state.snapshot)[view]
+        on_frame = len(title) + Segment.get_line_length(scale) + 4 <= width
+        if view == "error" and app_state.snapshot.score:
+            marks.insert(1, [Segment(bias_text(app_state.snapshot.score))])
+        marks = [*[scale] * (not on_frame), *self._context(scene, window, view, palette), *marks]
+        lines = draw_grid(scene, window, palette)
+        return Drawing(lines, "", scale * on_frame, self._caption(view, palette), list(filter(None, marks)))
 
     def turn_zoom(self, inward: bool) -> None:
         if self._window is None:
@@ -98,42 +103,29 @@ class GridPicture(Picture):
         if self._window:
             self._corner = (self._corner[0] + rows * math.ceil(len(self._window.rows) / 12), self._corner[1])
 
-    def _switch(self, view: str, palette: Palette) -> Line:
-        snapshot = self.app_state.snapshot
-        if (
-            view not in ("error", "exact")
-            or snapshot.algorithm.aim != "on-policy"
-            or snapshot.reference is None
-        ):
-            return []
-        return key_hints([("*", "ε-greedy" if snapshot.reference.label == "Q*" else "Q*")], palette)
-
-    def _whereabouts(self, scene: Scene, window: Window, palette: Palette) -> Line:
-        world, parts = scene.world, []
-        if world.items:
-            parts.append(f"carrying {', '.join(world.carried(scene.inventory)) or 'nothing'}")
+    def _context(self, scene: Scene, window: Window, view: str, palette: Palette) -> Lines:
+        """Which values are on show, and which part of the map."""
+        snapshot, world, texts = self.app_state.snapshot, scene.world, []
+        if world.layers > 1:
+            texts.append(world.layer_name(scene.inventory))
         if world.changes:
-            parts.append(f"map {world.stage(scene.step) + 1} of {len(world.changes) + 1}")
-        for name, span, size in zip(
-            ("rows", "columns"), (window.rows, window.columns), world.shape, strict=True
-        ):
-            parts += [f"{name[:3]} {span.start}-{span[-1]}"] if len(span) < size else []
+            texts.append(f"map {world.stage(scene.step) + 1} of {len(world.changes) + 1}")
+        if (len(window.rows), len(window.columns)) != world.shape:
+            texts.append("part of {}x{}".format(*world.shape))
         if window.zoom.stride > 1:
-            parts.append(f"1:{window.zoom.stride}")
-        overlay = self.app_state.snapshot.overlay
-        hidden = (
-            [Segment(f"▆ {overlay.label}", palette.styles["hidden"])] if overlay and scene.overlay else []
-        )
-        return (
-            [Segment("  ".join(parts) + "  " * bool(hidden), palette.styles["dim"]), *hidden]
-            if parts
-            else hidden
-        )
+            texts.append(f"1:{window.zoom.stride}")
+        marks = [[Segment(printable(text))] for text in texts]
+        if snapshot.overlay and scene.overlay:
+            marks.append(mark(Segment("▆", palette.styles["hidden"]), snapshot.overlay.label, palette))
+        if any(world.wind):
+            marks.append(mark(Segment("↑1", palette.styles["accent"]), "wind", palette))
+        if view in ("error", "exact") and snapshot.algorithm.aim == "on-policy" and snapshot.reference:
+            other = "ε-greedy" if snapshot.reference.label == "Q*" else "Q*"
+            marks.append(key_hints([("*", f"switch to {other}")], palette))
+        return marks
 
     def _caption(self, view: str, palette: Palette) -> Line:
         snapshot, dim = self.app_state.snapshot, palette.styles["dim"]
-        if snapshot.reference and view == "exact":
-            return [Segment(f"the start is worth {number(snapshot.reference.solution.start_value)}", dim)]
-        if snapshot.score and view == "error":
-            return [Segment(bias_text(snapshot.score), dim), Segment("  ✗ is a wrong arrow", dim)]
+        if snapshot.reference and view == "exact" and snapshot.algorithm.aim == "policy":
+            return [Segment(f"value of the start {number(snapshot.reference.solution.start_value)}", dim)]
         return []

@@ -1,54 +1,138 @@
-"""Which panes there is room for, and how large they are."""
+"""Where each pane of the main screen goes. The world's shape decides, and a message never does."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
-from rltui.tui.pane import palette_of
-from rltui.tui.panes.charts import chart_names
-from rltui.tui.panes.status import lesson_lines
-from rltui.tui.state import AppState
-from rltui.worlds.grid.world import GridWorld
+from textual.geometry import Region
+
+from rltui.render.cell import VALUE_WIDTHS
+from rltui.render.grid import cell_size, shows_all
+from rltui.render.scene import Zoom
+
+Layout = dict[str, Region]  # By the pane's id, in the order of the Tab key. Panes not in it are hidden.
 
 SMALLEST = 56, 18
 _TABLES_WIDTH, _TABLES_HEIGHT = 48, 10
-_Q_CELL_WIDTH = 13
+_NARROWEST_STEP, _NARROWEST_WORLD = 35, 44
+_Q_CELL = Zoom(13, 2)
 
 
-class Layout(NamedTuple):
-    too_small: bool
-    editing: bool
-    tables: Literal["", "beside", "below"]
-    side: int  # Widths, with 0 for a pane that is hidden.
-    step: int
+class Needs(NamedTuple):
+    shape: tuple[int, int] | None  # Of the map, if the world has one.
     charts: int
-    algorithms: int  # Heights; 0 for one line in place of the list.
-    bottom: int
+    form_rows: int
+    tiles: int = 0  # How many the editor lists; 0 when not editing.
+    in_form: bool = False
+    by_action: bool = False  # Each cell shows a number for each action.
 
 
-def layout_for(app_state: AppState, width: int, height: int, form_rows: int) -> Layout:
-    world, editing = app_state.snapshot.world, app_state.mode == "edit"
-    side, bottom = 28 if width >= 100 else 26, 8 if height < 28 else 10 if height < 42 else 12
-    top = (
-        height - bottom - 2 - (height >= 30) - len(lesson_lines(app_state, width, palette_of(app_state.app)))
-    )
-    tables: Literal["", "beside", "below"] = ""
-    if isinstance(world, GridWorld):
-        rows, columns = world.shape
-        if width >= 140 and height >= 34:
-            narrow = (width - side - _TABLES_WIDTH - 4) // columns < 11
-            tables = "below" if narrow and 2 * rows + 3 <= top - _TABLES_HEIGHT else "beside"
-        beside = _TABLES_WIDTH * (tables == "beside")
-        # Four numbers to a cell need all the width there is.
-        if app_state.view == "q" and not editing and columns * _Q_CELL_WIDTH > width - side - beside - 4:
-            tables = "" if beside else tables
-            side *= columns * _Q_CELL_WIDTH <= width - side - 4
-    spare = top - min(form_rows + 2, 18)
-    return Layout(
-        too_small=width < SMALLEST[0] or height < SMALLEST[1],
-        editing=editing,
-        tables=tables,
-        side=side,
-        step=56 if width >= 120 else 50,
-        charts=min(max((width - 52) // 34, int(width >= 76)), 3, len(chart_names(app_state.snapshot))),
-        algorithms=spare if spare >= 10 else 0,
-        bottom=bottom,
-    )
+@lru_cache(maxsize=8)
+def arrange(body: Region, needs: Needs) -> Layout:
+    """Of the arrangements that show the most in each cell, the one with the most panes."""
+    layout = _best(body, needs, with_side=True)
+    cramped = "form" not in layout or layout["form"].height < needs.form_rows + 2
+    if needs.tiles or (needs.in_form and cramped):
+        rest, side = body.split_vertical(-_side_width(body))
+        return _best(rest, needs, with_side=False) | _side(side, needs)
+    return layout
+
+
+def _best(body: Region, needs: Needs, with_side: bool) -> Layout:
+    roomy = body.width + _side_width(body) * (not with_side) >= 140 and body.height >= 28
+    enough = 2 if roomy and not needs.by_action else 4
+    options = list(_options(body, needs, with_side, roomy))
+    return max(options, key=lambda layout: min(_detail(layout["grid"], needs), enough))
+
+
+def _options(body: Region, needs: Needs, with_side: bool, roomy: bool) -> Iterator[Layout]:
+    least = 7 if body.height < 24 else 10 if body.height < 38 else 12
+    top, bottom = body.split_horizontal(-least)
+    world, side = top.split_vertical(-_side_width(body)) if with_side else (top, None)
+    others = (_side(side, needs) if side else {}) | _bottom(bottom, needs)
+    if roomy and needs.shape:
+        yield _with_tables(world, needs.shape) | others
+    yield {"grid": world} | others if with_side else _across(body, needs, least)
+    if needs.shape:
+        yield _across(body, needs, least)
+        if body.width >= 2 * _NARROWEST_STEP:
+            yield _upright(body, needs, needs.shape)
+        if needs.tiles:
+            yield {"grid": body}
+
+
+def _detail(pane: Region, needs: Needs) -> int:
+    """From 0 to 4: part of the map, all of it in pixels, arrows, values too, values below the arrows."""
+    width, height = pane.width - 2, pane.height - 2
+    if needs.shape is None or (needs.by_action and shows_all(needs.shape, _Q_CELL, width, height)):
+        return 4
+    if needs.by_action:
+        return int(shows_all((1, needs.shape[1]), _Q_CELL, width, height))
+    cell = cell_size(needs.shape, width, height)
+    if cell.stride:
+        return int(shows_all(needs.shape, cell, width, height))
+    tall = cell.height > 1
+    return 3 + tall if cell.width >= VALUE_WIDTHS[tall] else 2
+
+
+def _with_tables(area: Region, shape: tuple[int, int]) -> Layout:
+    rows, columns = shape
+    if (area.width - _TABLES_WIDTH - 4) // columns < 11 and 2 * rows + 3 <= area.height - _TABLES_HEIGHT:
+        world, tables = area.split_horizontal(-_TABLES_HEIGHT)
+        table, state = tables.split_vertical(tables.width // 2)
+    else:
+        world, tables = area.split_vertical(-_TABLES_WIDTH)
+        table, state = tables.split_horizontal(-min(12, tables.height // 2))
+    return {"grid": world, "table": table, "state": state}
+
+
+def _across(body: Region, needs: Needs, least: int) -> Layout:
+    """The world has the whole width. The rows that it cannot use go to the panes below."""
+
+    def cell(bottom: int) -> Zoom | None:
+        return needs.shape and cell_size(needs.shape, body.width - 2, body.height - bottom - 2)
+
+    spare = (rows for rows in (2, 1) if not needs.by_action and cell(least + rows) == cell(least))
+    pixels = (size := cell(least)) is None or size.stride
+    top, bottom = body.split_horizontal(-least - (0 if pixels else next(spare, 0)))
+    return {"grid": top} | _bottom(bottom, needs)
+
+
+def _upright(body: Region, needs: Needs, shape: tuple[int, int]) -> Layout:
+    """The world has the whole height, with the update and the charts in a column beside it."""
+    widest = body.width - _NARROWEST_STEP
+    cell = cell_size(shape, widest - 2, body.height - 2)
+    wanted = widest if cell.stride or needs.by_action else shape[1] * cell.width + 5
+    world, column = body.split_vertical(min(max(wanted, _NARROWEST_WORLD, body.width // 2), widest))
+    if column.height < 17 or not needs.charts:
+        return {"grid": world, "step": column}
+    step, rest = column.split_horizontal(min(column.height - 7, 12))
+    count = max(min(rest.height // 10, needs.charts, 3), 1)
+    edges = [rest.y + rest.height * index // count for index in range(count + 1)]
+    charts = (Region(rest.x, edges[at], rest.width, edges[at + 1] - edges[at]) for at in range(count))
+    return {"grid": world, "step": step} | {f"chart{at}": chart for at, chart in enumerate(charts)}
+
+
+def _bottom(area: Region, needs: Needs) -> Layout:
+    count = min(max((area.width - 52) // 34, int(area.width >= 76)), 3, needs.charts)
+    if not count:
+        return {"step": area}
+    step, rest = area.split_vertical(56 if area.width >= 120 else 50)
+    layout = {"step": step}
+    for index in range(count):
+        layout[f"chart{index}"], rest = rest.split_vertical(rest.width // (count - index))
+    return layout
+
+
+def _side_width(body: Region) -> int:
+    return 30 if body.width >= 100 else 26
+
+
+def _side(area: Region, needs: Needs) -> Layout:
+    if needs.tiles:
+        tiles, rest = area.split_horizontal(min(needs.tiles + 2, area.height * 2 // 5))
+        keys, form = rest.split_horizontal(4 if rest.height > 10 else 0)
+        return {"tiles": tiles, "form": form} | ({"tile-keys": keys} if keys.height else {})
+    spare = area.height - needs.form_rows - 2
+    first, form = area.split_horizontal(spare if spare >= 10 else 3)
+    return {"algorithms" if spare >= 10 else "algorithm": first, "form": form}

@@ -4,8 +4,9 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
 from textual.events import Key
+from textual.geometry import Region
+from textual.widget import Widget
 from textual.widgets import OptionList
 
 from rltui.render.lines import wrapped
@@ -13,53 +14,61 @@ from rltui.session.session import Session
 from rltui.tui.commands import algorithms, editing
 from rltui.tui.dialogs import ChoiceList
 from rltui.tui.keymap import ANY_MODE, bindings, command_for
-from rltui.tui.pane import Drawing, DrawnPane
+from rltui.tui.pane import Drawing, DrawnPane, palette_of
 from rltui.tui.panes.base import StateSelected
-from rltui.tui.panes.charts import ChartPane
+from rltui.tui.panes.charts import ChartPane, chart_names
 from rltui.tui.panes.form import Form
 from rltui.tui.panes.inspector import CellPane, StepPane
 from rltui.tui.panes.side import AlgorithmPane, TileKeys
-from rltui.tui.panes.status import KeyLine, LessonStrip, NoticeLine, StatusLine
+from rltui.tui.panes.status import KeyLine, LessonStrip, NoticeLine, StatusLine, lesson_lines, message_lines
 from rltui.tui.panes.tables import TablePane
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.pictures.grid import CellPointed
 from rltui.tui.screens.base import CommandScreen
-from rltui.tui.screens.layout import SMALLEST, Layout, layout_for
+from rltui.tui.screens.layout import SMALLEST, Layout, Needs, arrange
 from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
 
 
 class MainScreen(CommandScreen):
     AUTO_FOCUS = "#grid"
     BINDINGS: ClassVar[list[BindingType]] = [
         *bindings(ANY_MODE),
-        Binding("tab", "app.focus_next", show=False),
-        Binding("shift+tab", "app.focus_previous", show=False),
+        Binding("tab", "next_pane(1)", show=False),
+        Binding("shift+tab", "next_pane(-1)", show=False),
     ]
 
     def __init__(self, app_state: AppState) -> None:
         super().__init__(app_state)
         self.grid, self.form, self.step = WorldPane(app_state), Form(app_state), StepPane(app_state, "step")
-        self.algorithm, self.algorithms = AlgorithmPane(app_state, "algorithm"), ChoiceList("algorithms")
-        self.tiles, self.tile_keys = ChoiceList("tiles"), TileKeys(app_state, "tile-keys")
+        self.algorithms, self.tiles = ChoiceList("algorithms"), ChoiceList("tiles")
         self.algorithms.border_title, self.tiles.border_title = "Algorithm", "Tiles"
-        self.charts = [ChartPane(app_state, position) for position in range(3)]
-        self.key_line = KeyLine(app_state, "keys")
         self.too_small = DrawnPane(self._too_small, "too-small", framed=False)
-        self._tables = Vertical(TablePane(app_state), CellPane(app_state, "state"), id="tables")
-        self._work = Horizontal(self.grid, self._tables, id="work")
-        self._side = Vertical(
-            self.algorithm, self.algorithms, self.form, self.tiles, self.tile_keys, id="side"
+        panes = (
+            StatusLine(app_state, "status"),
+            LessonStrip(app_state, "lesson"),
+            self.grid,
+            TablePane(app_state),
+            CellPane(app_state, "state"),
+            AlgorithmPane(app_state, "algorithm"),
+            self.algorithms,
+            self.tiles,
+            TileKeys(app_state, "tile-keys"),
+            self.form,
+            self.step,
+            *(ChartPane(app_state, position) for position in range(3)),
+            NoticeLine(app_state, "notice", lambda: self.grid.marks if self.grid.display else []),
+            KeyLine(app_state, "keys"),
+            self.too_small,
         )
-        self._bottom = Horizontal(self.step, *self.charts, id="bottom")
-        self._fitted: Layout | None = None
+        self._panes: dict[str, Widget] = {str(pane.id): pane for pane in panes}
+        self._arranged: Layout = {}  # As it is when no pane has the whole screen.
+        self.placed: Layout = {}
         self._stroke_made = False  # The drag under way has made an edit, which the rest of it joins.
 
     def compose(self) -> ComposeResult:
         self._lay_out()
-        yield StatusLine(self.app_state, "status")
-        yield LessonStrip(self.app_state, "lesson")
-        yield Horizontal(self._work, self._side, id="top")
-        yield from (self._bottom, NoticeLine(self.app_state, "notice"), self.key_line, self.too_small)
+        yield from self._panes.values()
 
     def fit_panes(self) -> None:
         self._lay_out()
@@ -70,7 +79,12 @@ class MainScreen(CommandScreen):
             self.tiles.show(editing.brush_choices(self.app_state), self.app_state.brush)
 
     def on_descendant_focus(self) -> None:
-        self.key_line.redraw()
+        self.app_state.changed()
+
+    def action_next_pane(self, turn: int) -> None:
+        order = [name for name in self._arranged if self._panes[name].can_focus]
+        at = order.index(name) if (name := self._focused_pane()) in order else 0
+        self.app_state.focus(order[(at + turn) % len(order)])
 
     def on_key(self, event: Key) -> None:
         """In the editor a tile's symbol comes before a command's key, unless it could not do without that."""
@@ -110,7 +124,7 @@ class MainScreen(CommandScreen):
 
     def on_form_highlighted(self, message: Form.Highlighted) -> None:
         if not self.app_state.notice:
-            self.app_state.say(message.setting.help_with_choices)
+            self.app_state.say(f"{message.setting.label}: {message.setting.help_with_choices}")
 
     def on_form_left(self) -> None:
         self.set_focus(self.grid)
@@ -124,25 +138,50 @@ class MainScreen(CommandScreen):
             self.app_state.perform(lambda app_state: algorithms.use_algorithm(app_state, choice.value))
         self.set_focus(self.grid)
 
+    def _focused_pane(self) -> str:
+        within = self.focused.ancestors_with_self if self.focused else []
+        return next((str(node.id) for node in within if node.id in self._panes), "grid")
+
+    def _needs(self) -> Needs:
+        app_state, world = self.app_state, self.app_state.snapshot.world
+        is_editing = app_state.mode == "edit"
+        return Needs(
+            shape=world.shape if isinstance(world, GridWorld) else None,
+            charts=len(chart_names(app_state.snapshot)),
+            form_rows=len(self.form.lines),
+            tiles=len(editing.brushes(app_state)) if is_editing else 0,
+            in_form=self._focused_pane() == "form",
+            by_action=app_state.view == "q" and not is_editing,
+        )
+
     def _lay_out(self) -> None:
-        plan = layout_for(self.app_state, self.app.size.width, self.app.size.height, len(self.form.rows))
-        if plan == self._fitted:
-            return
-        self._fitted, self.app_state.has_tables = plan, bool(plan.tables)
-        self.too_small.display = plan.too_small
-        self._work.set_class(plan.tables == "below", "stacked")
-        self._tables.display = bool(plan.tables)
-        self._side.display, self._side.styles.width = bool(plan.side), plan.side
-        self.form.display = bool(plan.side) and not plan.editing
-        self.algorithm.display = self.form.display and not plan.algorithms
-        self.algorithms.display = self.form.display and bool(plan.algorithms)
-        self.algorithms.styles.height = plan.algorithms
-        self.tiles.display = self.tile_keys.display = plan.editing
-        self._bottom.styles.height = plan.bottom
-        self.step.styles.width = plan.step if plan.charts else "1fr"
-        for chart in self.charts:
-            chart.display = chart.position < plan.charts
-        if self.focused and not all(node.display for node in self.focused.ancestors_with_self):
+        app_state, (width, height) = self.app_state, self.app.size
+        too_small = width < SMALLEST[0] or height < SMALLEST[1]
+        width, height = max(width, SMALLEST[0]), max(height, SMALLEST[1])
+        lesson = min(len(lesson_lines(app_state, width, palette_of(self.app))), height - 14)
+        timeline = int(height - lesson >= 24)
+        body = Region(0, 1 + lesson, width, height - lesson - timeline - 3)
+        self._arranged = arrange(body, self._needs())
+        app_state.has_tables = "state" in self._arranged and not app_state.maximised
+        focused = self._focused_pane()
+        focused = focused if focused in self._arranged else "grid"
+        # A long message covers the timeline, and then the foot of the panes.
+        message = max(len(message_lines(app_state, width, palette_of(self.app))), 1)
+        layout = ({focused: body} if app_state.maximised else self._arranged) | {
+            "status": Region(0, 0, width, 1),
+            "lesson": Region(0, 1, width, lesson),
+            "notice": Region(0, min(body.bottom, height - 1 - message), width, message),
+            "keys": Region(0, height - 1, width, 1),
+            "too-small": Region(0, 0, *self.app.size) if too_small else Region(),
+        }
+        if layout != self.placed:
+            self.placed = layout
+            for name, pane in self._panes.items():
+                region = layout.get(name, Region())
+                pane.display = bool(region.area)
+                if region.area:
+                    pane.styles.offset, (pane.styles.width, pane.styles.height) = region.offset, region.size
+        if focused != self._focused_pane():
             self.set_focus(self.grid)
 
     def _too_small(self, width: int, height: int) -> Drawing:

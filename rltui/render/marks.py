@@ -1,0 +1,59 @@
+"""What the signs on a grid mean, for the line below it."""
+
+from rich.segment import Segment
+
+from rltui.render.cell import TAKEN, VALUE_WIDTHS, arrows
+from rltui.render.grid import reward_note
+from rltui.render.lines import Line, Lines, printable
+from rltui.render.palette import Palette
+from rltui.render.scene import Scene, Zoom
+from rltui.worlds.grid.board import ROLES, Tile
+from rltui.worlds.grid.dynamics import MOVE_SETS
+
+
+def mark(sign: Segment, meaning: str, palette: Palette) -> Line:
+    return [sign, Segment(printable(f" {meaning}"), palette.styles["dim"])]
+
+
+def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
+    """The least obvious first. The list does not change from step to step, so that it can be read."""
+    styles, tiles, cells = palette.styles, palette.tiles, not zoom.stride
+    bold, acted = styles["bold"], cells and scene.action >= 0
+    bracketed = cells and scene.updated >= 0 and zoom.height > 1 and zoom.width > VALUE_WIDTHS[0]
+    ties = arrows(tuple(MOVE_SETS[scene.world.moves]), _tie_room(zoom))
+    signs = [
+        (scene.wrong is not None, Segment("✗" if cells else " ", tiles["loss"]), "not a best action"),
+        (scene.alike is not None and cells, Segment("≈", bold), "looks the same"),
+        (scene.agent >= 0, Segment("@" if cells or not palette.coloured else " ", tiles["agent"]), "agent"),
+        (acted, Segment(TAKEN[3], tiles["agent"]), "last action"),
+        (bracketed, Segment("[]", bold), "updated"),
+        (bracketed and acted, Segment("()", bold), "next state"),
+        (cells and scene.policy is not None, Segment(ties, bold), "tied actions"),
+    ]
+    marks = [mark(sign, meaning, palette) for shown, sign, meaning in signs if shown]
+    present = set(map(chr, set(scene.codes.ravel().tolist())))
+    for symbol, tile in sorted(scene.world.tiles.items(), key=lambda item: item[1].reward is None):
+        role = scene.roles[symbol]
+        if symbol in present and (meaning := _meaning(symbol, tile)) and (cells or role != "floor"):
+            sign = Segment("█", styles["wall"]) if tile.wall else Segment(symbol, tiles[role] + bold)
+            marks.append(mark(sign, meaning, palette))
+    return marks + [mark(Segment("·", bold), "recent path", palette)] * acted
+
+
+def _tie_room(zoom: Zoom) -> int:
+    """About how many arrows a cell has room for."""
+    return 1 if zoom.width < 3 else 4 if zoom.width >= (8 if zoom.height > 1 else 11) else 2
+
+
+def _meaning(symbol: str, tile: Tile) -> str:
+    role = next((role for role in ("goal", "hole", "cliff") if ROLES[role] == symbol), "")
+    usual = role if (tile.jump if role == "cliff" else tile.terminal) else ""
+    kinds = (
+        tile.wall and "wall",
+        tile.start and "start",
+        usual or (tile.terminal and "terminal") or (tile.jump and f"jumps to {tile.jump}"),
+        tile.item,
+        tile.needs and f"needs {tile.needs}",
+        reward_note(tile),
+    )
+    return " ".join(kind for kind in kinds if kind)
