@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.api.results import RunResult
@@ -12,8 +14,12 @@ from rltui.api.sources import Source, open_run
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
 from rltui.evaluation.narration import narrate
+from rltui.evaluation.stopping import acting_state, file_length
 from rltui.run.engine import Engine
+from rltui.run.logged_world import LoggedWorld
 from rltui.run.run import Diverged
+from rltui.run.stop import FOREVER, StopCondition, Watch
+from rltui.run.watching import watched_row
 from rltui.settings.setting import whole_number
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
@@ -48,42 +54,70 @@ class Traced(RunResult):
 
 
 def trace(
-    world: Source,
+    world: Source | None = None,
     algo: str | Path | AlgorithmSpec | None = None,
     *,
     steps: int | None = None,
     actions: str | Sequence[str] | None = None,
     skip: int = 0,
+    state: str | Sequence[int] | None = None,
     **options: Any,
 ) -> Traced:
-    """Write out each step. `actions` replace the learner's own; `skip` steps come first, unwritten."""
+    """Write out each step, or with `state` only those that change that state's values.
+
+    `actions` replace the learner's own; `skip` steps come first, unwritten.
+    """
     if steps is not None and actions is not None:
         raise RltuiError("give either steps or actions: each action is one step")
-    count = whole_number("steps", USUAL_STEPS if steps is None else steps, 0, MOST_STEPS)
+    most = MOST_STEPS if state is None else 10**15
+    count = whole_number("steps", USUAL_STEPS if steps is None else steps, 0, most)
     skip, (run, opened) = whole_number("skip", skip), open_run(world, algo, **options)
-    engine, notes, written, spent = run.engine, opened.notes, [], run.engine.seconds
-
-    def reference() -> Evaluator | None:
-        evaluator = Evaluator.of(engine)
-        return evaluator if len(engine.visits) <= SMALL_WORLD and not evaluator.solve() else None
+    engine, notes, written, spent = run.engine, opened.notes, list[Step](), run.engine.seconds
+    if steps is None and isinstance(engine.world, LoggedWorld):
+        count = min(file_length(engine), MOST_STEPS)
+    watch = None if state is None else Watch(find_state(engine, state))
+    seen = np.zeros(0)
 
     def write_down() -> None:
-        written.append(_latest(engine, reference()))
+        nonlocal seen
+        if watch:
+            before, seen = seen, watched_row(engine, watch)
+            if np.array_equal(before, seen):
+                return
+        if len(written) == MOST_STEPS:
+            raise RltuiError(f"over {MOST_STEPS:,} of these steps change that state; trace fewer")
+        written.append(latest_step(engine, reference_for(engine)))
 
     try:
         run.advance(skip)
+        seen = watched_row(engine, watch) if watch else seen
         if actions is not None:
             run.drive(_action_names(actions, engine.world), write_down)
-        for _ in range(count if actions is None else 0):
-            run.advance(1)
-            write_down()
+        stop = StopCondition(steps=engine.steps + (count if actions is None else 0), watch=watch)
+        while engine.steps < stop.steps:
+            if run.advance(FOREVER if watch else 1, stop) == "until" or not watch:
+                write_down()
     except Diverged as error:
         notes += (f"Stopped early, as {error}",)
-    if evaluator := reference():
+    if watch and not written:
+        notes += (f"None of these steps changed a value of {engine.world.state_name(watch.state)}.",)
+    if evaluator := reference_for(engine):
         notes += evaluator.notes
     return Traced.of(
         opened, run, engine.estimate(), seconds=engine.seconds - spent, notes=notes, trace=written
     )
+
+
+def reference_for(engine: Engine, any_size: bool = False) -> Evaluator | None:
+    """The evaluator if it has an exact answer. A large world is not solved just for a trace."""
+    evaluator = Evaluator.of(engine)
+    return evaluator if (any_size or len(engine.visits) <= SMALL_WORLD) and not evaluator.solve() else None
+
+
+def find_state(engine: Engine, state: str | int | Sequence[int]) -> int:
+    """From its name, or its row and column. It must have values to learn."""
+    name = state if isinstance(state, str) else ",".join(map(str, np.ravel(state)))
+    return acting_state(name, engine.world, engine.steps)
 
 
 def _action_names(actions: str | Sequence[str], world: World) -> list[str]:
@@ -100,17 +134,17 @@ def _action_names(actions: str | Sequence[str], world: World) -> list[str]:
     return names
 
 
-def _latest(engine: Engine, evaluator: Evaluator | None) -> Step:
+def latest_step(engine: Engine, evaluator: Evaluator | None) -> Step:
     step, world = engine.recent.latest(1)[0], engine.world
     terminated, truncated = bool(step.terminated), bool(step.truncated)
     return Step(
         engine.steps,
         engine.episodes + (not (terminated or truncated)),
-        _state(world, int(step.env_state)),
+        state_of(world, int(step.env_state)),
         None if step.action == NO_ACTION else world.action_names(step.env_state)[step.action],
         None if step.slip < 0 else world.slip_name(step.slip),
         float(step.reward),
-        _state(world, int(step.next_env_state)),
+        state_of(world, int(step.next_env_state)),
         terminated,
         truncated,
         float(step.td_error),
@@ -118,5 +152,5 @@ def _latest(engine: Engine, evaluator: Evaluator | None) -> Step:
     )
 
 
-def _state(world: World, state: int) -> State:
+def state_of(world: World, state: int) -> State:
     return list(world.coordinates(state) or ()) or world.state_name(state)

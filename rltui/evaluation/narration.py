@@ -5,6 +5,7 @@ from rltui.algorithms.parts.records import BY_HAND, EXPLORING, GREEDY, LOGGED, N
 from rltui.evaluation.evaluator import Evaluator
 from rltui.formatting import number
 from rltui.run.engine import Engine
+from rltui.run.offline import Playback
 from rltui.worlds.world import World
 
 _REASONS = {
@@ -22,8 +23,10 @@ def narrate(engine: Engine, evaluator: Evaluator | None = None) -> list[str]:
     if t is None:
         return []
     lines = _what_happened(t, engine.world) if t.action != NO_ACTION else []
+    if isinstance(engine.source, Playback) and not engine.source.can_learn(t):
+        return [*lines, "no update: the file does not give the next action"]
     lines += engine.method.explain(t, engine.observer.names(engine.world))
-    if t.truncated:
+    if t.truncated and t.reason != LOGGED:
         lines.append("time limit: the episode is cut short")
     return lines + ([_exact(t, evaluator)] if evaluator else [])
 

@@ -8,14 +8,15 @@ from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
 from rltui.exact.reach import reachable
 from rltui.run.engine import Engine
-from rltui.run.stop import FOREVER, StopCondition
+from rltui.run.logged_world import LoggedWorld
+from rltui.run.stop import FOREVER, StopCondition, Watch
 from rltui.settings.setting import Setting, whole_number
 from rltui.worlds.world import World
 
 UNTIL_STEPS = 10_000_000  # The limit when only a condition is given, which may never be met.
 HOPELESS_STEPS = 10**11  # An hour's work for the fastest algorithm.
 _NUMBERS = {"reward": Setting("reward", 0.0, ""), "td-error": Setting("td_error", 0.0, "", low=0)}
-_FORMS = "optimal, cell=ROW,COLUMN, state=NAME, reward=X or td-error=X"
+_FORMS = "optimal, cell=ROW,COLUMN, state=NAME, flip=STATE, reward=X or td-error=X"
 
 
 def stop_condition(
@@ -24,6 +25,8 @@ def stop_condition(
     """Counts are from where the run stands. With nothing given, it goes on until it stops improving."""
     conditions = (until,) if isinstance(until, str) else tuple(until)
     stop, optimal = parse_conditions(conditions, engine.world, engine.steps)
+    if stop.watch:
+        check_flips(engine)
     if optimal:
         stop = replace(stop, test=OptimalTest(engine))
     if episodes is not None:
@@ -32,6 +35,8 @@ def stop_condition(
         return replace(stop, steps=engine.steps + whole_number("steps", steps))
     if engine.algorithm.plans:
         return stop
+    if isinstance(engine.world, LoggedWorld) and episodes is None and not conditions:
+        return replace(stop, steps=engine.steps + file_length(engine))
     if episodes is not None:
         _refuse_the_endless(stop.episodes - engine.episodes, engine)
         return stop
@@ -39,6 +44,11 @@ def stop_condition(
         return replace(stop, steps=engine.steps + UNTIL_STEPS)
     plateau = Plateau(engine)
     return replace(stop, steps=plateau.last, test=plateau)
+
+
+def file_length(engine: Engine) -> int:
+    """How many transitions an offline run has in its file."""
+    return len(engine.state.items["transitions"])
 
 
 def action_count(engine: Engine) -> int:
@@ -131,11 +141,31 @@ def parse_conditions(conditions: Sequence[str], world: World, step: int) -> tupl
         seen.add(kind)
         if kind == "state" and value:
             stop = replace(stop, state=_enterable(value, world, step))
+        elif kind == "flip" and value:
+            stop = replace(stop, watch=Watch(acting_state(value, world, step), flips=True))
         elif kind in _NUMBERS:
             stop = replace(stop, **{_NUMBERS[kind].name: _NUMBERS[kind].parse(value)})
         elif kind != "optimal" or value:
             raise RltuiError(f"until takes {_FORMS}, not {condition!r:.40}")
     return stop, "optimal" in seen
+
+
+def acting_state(state: str | int, world: World, step: int) -> int:
+    """The state with this name or number, if the agent can act in it now or after one of the world's changes."""
+    if world.continuous:
+        raise RltuiError(f"{world.name} is continuous, so no state comes twice and none has a history")
+    number = world.find_state(state) if isinstance(state, str) else state
+    models = (world.model(stage) for stage in (step, *world.change_steps) if stage >= step)
+    if all(model and model.terminal[number] for model in models) or not world.action_names(number):
+        raise RltuiError(
+            f"no action is ever taken in {world.state_name(number)}, so it has no values to learn"
+        )
+    return number
+
+
+def check_flips(engine: Engine) -> None:
+    if engine.algorithm.aim == "policy":
+        raise RltuiError(f"{engine.algorithm.title} evaluates a fixed policy, so no greedy action ever flips")
 
 
 def _enterable(name: str, world: World, step: int) -> int:

@@ -14,16 +14,24 @@ from rltui.algorithms.base import Learner
 from rltui.algorithms.parts.records import LOGGED, NO_ACTION, Clock, Transition
 from rltui.arrays import Ints, Records, Rng
 from rltui.errors import RltuiError
-from rltui.files import read_text, replacing
+from rltui.files import expanded, read_text, replacing
 from rltui.jit import compiled
+from rltui.run.initial_table import find_action, read_initial_table
+from rltui.run.logged_world import END, LoggedWorld
 from rltui.settings.setting import Setting
-from rltui.worlds.io.csv_table import Body, Header, as_text, find_header, from_text, read_flag
+from rltui.worlds.checks import check_outcomes, check_states, one_line
+from rltui.worlds.io.csv_table import DELIMITERS, Body, Header, as_text, find_header, from_text, read_flag
 from rltui.worlds.io.rows import GROUPED
+from rltui.worlds.table import plain_name
 from rltui.worlds.world import World
 
 COLUMNS = ("state", "action", "reward", "next_state", "terminated", "truncated")
-TRANSITION = np.dtype(list(zip(COLUMNS, ("u4", "i4", "f8", "u4", "?", "?"), strict=True)), align=True)
+_FIELDS = (*COLUMNS, "next_action")
+TRANSITION = np.dtype(list(zip(_FIELDS, ("u4", "i4", "f8", "u4", "?", "?", "i4"), strict=True)), align=True)
+_NEEDED = ("state", "reward", "next_state")
 _REWARD = Setting("reward", 0.0, "")
+_ONLY_ACTION = "go"  # For a file with no actions, as in prediction.
+_Row = tuple[int, int, float, int, bool, bool, int]
 
 
 @compiled
@@ -42,67 +50,150 @@ class Playback:
         t.state = t.env_state = logged["state"]
         t.next_state = t.next_env_state = logged["next_state"]
         t.action, t.next_action, t.reason = logged["action"], NO_ACTION, LOGGED
-        t.reward, t.slip = logged["reward"], -1
+        t.reward, t.slip, t.td_error = logged["reward"], -1, 0.0
         t.terminated, t.truncated = logged["terminated"], logged["truncated"]
-        t.td_error = self.learner.learn(t, rng)
+        if self.learner.needs_next_action() and not t.terminated:
+            t.next_action = logged["next_action"]
+        if self.can_learn(t):
+            t.td_error = self.learner.learn(t, rng)
         self.visits[t.state] += 1
+
+    def can_learn(self, t: Transition) -> bool:
+        """Not where the file breaks off before the next action that Sarsa needs."""
+        return t.terminated or t.next_action != NO_ACTION or not self.learner.needs_next_action()
+
+    def check_next_actions(self, path: str) -> None:
+        """In the middle of an episode a missing next action is a mistake in the file."""
+        rows = self.transitions
+        missing = (rows["next_action"] == NO_ACTION) & ~rows["terminated"] & ~rows["truncated"]
+        if self.learner.needs_next_action() and missing.any():
+            raise RltuiError(
+                f"{path}: this algorithm needs the action after transition {missing.argmax() + 1:,}, "
+                "and the next one starts elsewhere; add a next_action column"
+            )
 
 
 def read_transitions(path: Path, world: World) -> Records:
-    text = read_text(path)
-    header = find_header(text)
-    if header is None:
-        raise RltuiError(f"{path}: no row names the columns; begin with {','.join(COLUMNS)}")
-    body = Body(text, header)
-    try:
+    with _body_of(path) as (body, header):
         transitions = np.fromiter(_transitions(body, header, world), TRANSITION)
-    except (RltuiError, csv.Error) as error:
-        raise RltuiError(f"{path}, line {body.line}: {error}") from None
     if not len(transitions):
         raise RltuiError(f"{path}: there are no transitions below the header; add some")
     transitions["truncated"][-1] = True
     transitions["truncated"] &= ~transitions["terminated"]
+    # Within an episode, the next action is that of the next row.
+    now, then = transitions[:-1], transitions[1:]
+    follows = (now["next_state"] == then["state"]) & ~now["terminated"] & ~now["truncated"]
+    follows &= now["next_action"] == NO_ACTION
+    now["next_action"][follows] = then["action"][follows]
     return transitions
 
 
-def _transitions(
-    body: Body, header: Header, world: World
-) -> Iterator[tuple[int, int, float, int, bool, bool]]:
-    named = header.columns
-    for column in COLUMNS:
-        if named.count(column) > 1 or (column not in named and column in COLUMNS[:4]):
-            raise RltuiError(f"exactly one column must be named {column}; use {','.join(COLUMNS)}")
-    terminal = world.mdp().terminal
-    pick = itemgetter(*(named.index(column) if column in named else -1 for column in (*COLUMNS, "done")))
-
-    @lru_cache(2**16)
-    def read(cells: tuple[str, ...]) -> tuple[int, int, float, int, bool, bool]:
-        origin, action, reward, next_name, *flags = map(from_text, cells)
-        state, next_state = world.find_state(origin), world.find_state(next_name)
-        offered = () if terminal[state] and not world.change_steps else world.action_names(state)
-        if action not in offered and (action := action.lower()) not in offered:
-            raise RltuiError(f"{origin} offers {', '.join(offered) or 'no action'}, not {action!r:.40}")
-        terminated, truncated, done = map(read_flag, flags)
-        # "done" does not tell the end from a time limit, but the world does.
-        terminated = terminated if "terminated" in named else bool(terminal[next_state])
-        paid = _REWARD.parse(body.amount("reward", reward))
-        return state, offered.index(action), paid, next_state, terminated, truncated or done
-
-    return map(read, map(pick, body))
+def logged_world(offline: str | Path | None, initial_table: str | Path | None) -> LoggedWorld:
+    """The states and actions that a file of transitions names, after those of the starting values."""
+    if not offline:
+        raise RltuiError(
+            "name a WORLD, or a file of transitions with --offline; `rltui list` shows the worlds"
+        )
+    path, initial = expanded(offline), read_initial_table(expanded(initial_table)) if initial_table else None
+    states = dict.fromkeys(plain_name(entry.state) for entry in initial.entries) if initial else {}
+    actions = dict.fromkeys(plain_name(e.action) for e in initial.entries if e.action) if initial else {}
+    if initial and initial.array is not None:
+        states = dict.fromkeys(map(str, range(len(initial.array))))
+        actions = dict.fromkeys(map(str, range(initial.array[0].size if initial.array[0].size > 1 else 0)))
+    valued, left, ended = set(states), set[str](), set[str]()
+    with _body_of(path) as (body, header):
+        says_ends = bool({"terminated", "done"} & set(header.columns))
+        ending = "terminated" if "terminated" in header.columns else "done"
+        for cells in _distinct(
+            map(_picker(header, "state", "action", "next_state", "next_action", ending), body)
+        ):
+            state, action, next_state, next_action, flag = (plain_name(from_text(cell)) for cell in cells)
+            states |= dict.fromkeys((one_line(state), one_line(next_state) or END))
+            actions |= dict.fromkeys(filter(None, map(one_line, (action, next_action))))
+            left |= {state, next_state} if next_action and not says_ends else {state}
+            # Where the file does not say, a state that is never left and has no given value is an end.
+            if read_flag(flag) or not next_state or not (says_ends or next_state in valued):
+                ended.add(next_state or END)
+    if initial and initial.array is not None and states.keys() != valued:
+        raise RltuiError(
+            f"{initial.path} numbers its states from 0 to {len(valued) - 1:,}, but {path} has "
+            f"{min(states.keys() - valued)!r:.40}; use a CSV of state,action,value"
+        )
+    check_states(len(states))
+    check_outcomes(len(states) * len(actions))
+    names, ends = tuple(actions) or (_ONLY_ACTION,), frozenset(ended - left)
+    return LoggedWorld(name=path.stem, states=tuple(states) or (END,), actions=names, ends=ends)
 
 
 @contextmanager
-def transition_writer(path: Path, world: World) -> Iterator[Callable[[Records], None]]:
+def _body_of(path: Path) -> Iterator[tuple[Body, Header]]:
+    """Errors in the block get the file's name and line."""
+    text = read_text(path)
+    first, _, _ = text.partition("\n")
+    without_actions = (Header(1, sign, first[:10_000].split(sign)) for sign in DELIMITERS)
+    header = find_header(text) or next((h for h in without_actions if "next_state" in h.columns), None)
+    if header is None:
+        raise RltuiError(f"{path}: no row names the columns; begin with {','.join(COLUMNS)}")
+    body = Body(text, header)
+    try:
+        for column in _FIELDS:
+            if header.columns.count(column) > 1 or (column not in header.columns and column in _NEEDED):
+                raise RltuiError(f"exactly one column must be named {column}; use {','.join(COLUMNS)}")
+        yield body, header
+    except (RltuiError, csv.Error) as error:
+        raise RltuiError(f"{path}, line {body.line}: {error}") from None
+
+
+def _distinct(rows: Iterator[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+    seen = set()
+    for row in rows:
+        if row not in seen:
+            seen.add(row)
+            yield row
+
+
+def _picker(header: Header, *columns: str) -> Callable[[list[str]], tuple[str, ...]]:
+    """A column that the file lacks reads as empty."""
+    named = header.columns
+    return itemgetter(*(named.index(column) if column in named else -1 for column in columns))
+
+
+def _transitions(body: Body, header: Header, world: World) -> Iterator[_Row]:
+    named, logged = header.columns, isinstance(world, LoggedWorld)
+    terminal = world.terminal if isinstance(world, LoggedWorld) else world.mdp().terminal
+
+    def action_in(state: int, name: str) -> int:
+        offered = () if terminal[state] and not world.change_steps else world.action_names(state)
+        return find_action(name or (_ONLY_ACTION if logged else ""), offered, world.state_name(state))
+
+    @lru_cache(2**16)
+    def read(cells: tuple[str, ...]) -> _Row:
+        origin, action, reward, next_name, *flags, next_action = map(from_text, cells)
+        state, next_state = world.find_state(origin), world.find_state(next_name)
+        terminated, truncated, done = map(read_flag, flags)
+        # "done" does not tell the end from a time limit, but a world does.
+        terminated = terminated if "terminated" in named else bool(terminal[next_state] or (logged and done))
+        then = action_in(next_state, next_action) if next_action and not terminated else NO_ACTION
+        paid = _REWARD.parse(body.amount("reward", reward))
+        return state, action_in(state, action), paid, next_state, terminated, truncated or done, then
+
+    return map(read, map(_picker(header, *COLUMNS, "done", "next_action"), body))
+
+
+@contextmanager
+def transition_writer(
+    path: Path, world: World, next_actions: bool = False
+) -> Iterator[Callable[[Records], None]]:
     """A function that adds steps to the file, which is in place once the block ends."""
     with replacing(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        writer, rows = csv.writer(text, lineterminator="\n"), _rows_for(world)
-        writer.writerow(COLUMNS)
+        writer, rows = csv.writer(text, lineterminator="\n"), _rows_for(world, next_actions)
+        writer.writerow(_FIELDS if next_actions else COLUMNS)
         yield lambda steps: writer.writerows(rows(steps))
         text.detach()
 
 
-def _rows_for(world: World) -> Callable[[Records], list[tuple[object, ...]]]:
+def _rows_for(world: World, next_actions: bool) -> Callable[[Records], list[tuple[object, ...]]]:
     place = lru_cache(2**16)(lambda state: as_text(world.state_name(state)))
     move = lru_cache(2**16)(lambda state, action: as_text(world.action_names(state)[action]))
     # A fourth decimal keeps 1.234 from being taken for thousands.
@@ -110,11 +201,12 @@ def _rows_for(world: World) -> Callable[[Records], list[tuple[object, ...]]]:
 
     def rows(steps: Records) -> list[tuple[object, ...]]:
         fields = steps[
-            ["env_state", "action", "reward", "next_env_state", "terminated", "truncated"]
+            ["env_state", "action", "reward", "next_env_state", "terminated", "truncated", "next_action"]
         ].tolist()
         return [
             (place(state), move(state, action), paid(reward), place(next_state), int(ended), int(cut))
-            for state, action, reward, next_state, ended, cut in fields
+            + (("" if then == NO_ACTION else move(next_state, then),) if next_actions else ())
+            for state, action, reward, next_state, ended, cut, then in fields
         ]
 
     return rows

@@ -3,16 +3,22 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from copy import copy, deepcopy
 from itertools import zip_longest
 
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.algorithms.user.code import UserCodeError
 from rltui.errors import RltuiError
+from rltui.files import expanded
 from rltui.run.engine import Engine
+from rltui.run.initial_table import read_initial_table
+from rltui.run.logged_world import LoggedWorld
 from rltui.run.loop import Interaction
+from rltui.run.offline import Playback
 from rltui.run.spec import RunSpec
 from rltui.run.stop import FOREVER, NEVER, StopCondition
 from rltui.run.timeline import Change, Move, Timeline
+from rltui.run.watching import advance_watching
 from rltui.settings.setting import Settings
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.world import World
@@ -30,17 +36,29 @@ class Diverged(RltuiError):
 class Run:
     """An engine with its past. Unless `rewindable` it keeps none, which makes a short run cheaper."""
 
-    def __init__(self, spec: RunSpec, curve_bins: int = 1024, rewindable: bool = True) -> None:
+    def __init__(
+        self, spec: RunSpec, curve_bins: int = 1024, rewindable: bool = True, saved: bool = False
+    ) -> None:
+        """A `saved` run is about to be given its state, so the files that it began from are not needed."""
         self.engine = Engine(spec, curve_bins)
+        if not saved:
+            _start(self.engine)
         self.timeline = Timeline([(self.engine.capture(), 0)] if rewindable else [])
         self.rms_errors: list[tuple[int, float]] = []  # Steps, and the error measured then.
         self.slice_steps = 4
+        self._furthest = 0
         self._checkpoint_due = CHECKPOINT_SECONDS if rewindable else math.inf
 
     @property
     def has_begun(self) -> bool:
         """Whether it has ever taken a step, even if it now stands at the start."""
         return bool(self.engine.steps or self.engine.seconds or self.timeline.events)
+
+    @property
+    def furthest(self) -> int:
+        """The last step that it has reached, which is ahead of it once it has gone back."""
+        events = self.timeline.events
+        return max(self._furthest, self.engine.steps, events[-1].step if events else 0)
 
     def advance(self, steps: int = FOREVER, stop: StopCondition = NEVER, seconds: float = math.inf) -> str:
         """Take `steps` steps, or as many as fit in `seconds`.
@@ -74,9 +92,19 @@ class Run:
 
     def seek(self, step: int, progress: Progress | None = None) -> None:
         """Go to exactly where the run was, or will be, after `step` steps."""
+        self._furthest = self.furthest
         if not self.timeline.last_by(step)[0].steps <= self.engine.steps <= step:
             self._restore(step)
         self._replay(StopCondition(steps=step), progress)
+
+    def fork(self, step: int, progress: Progress | None = None) -> "Run":
+        """Another run with the same past, standing at `step`. It takes no checkpoints of its own."""
+        run = copy(self)
+        run.engine, run.timeline, run.rms_errors = copy(self.engine), self.timeline.copy(), []
+        run.engine.rng, run._checkpoint_due = deepcopy(self.engine.rng), math.inf
+        run._restore(step)
+        run._replay(StopCondition(steps=step), progress)
+        return run
 
     def seek_episode(self, episodes: int, progress: Progress | None = None) -> None:
         """Go to the moment when `episodes` episodes had finished."""
@@ -127,11 +155,13 @@ class Run:
         if played := self.timeline.events[: self.timeline.played]:
             what = "changed" if isinstance(played[0], Change) else "driven by hand"
             caveat = f"This run was {what} at step {played[0].step:,}; only a saved run repeats that."
-        elif self.timeline.checkpoints[0][0].steps:
+        elif self.timeline.beginning:
             caveat = "This run began under other versions; only a saved run repeats it."
         elif opened.world.rules_to_become(engine.world) is None:
             caveat = f"The world is not as {opened.source} has it; write the layout first."
-        return engine.spec.command(opened.words, opened.world, "--steps", str(engine.steps)), caveat
+        return engine.spec.command(
+            opened.words if opened.source else (), opened.world, "--steps", str(engine.steps)
+        ), caveat
 
     def _next_action(self, state: int, action: int, name: str | None) -> int:
         """The number of the action `name` in the state that this move leads to, which Sarsa needs early."""
@@ -146,6 +176,7 @@ class Run:
 
     def _branch(self, event: Change | Move) -> None:
         self.timeline.branch(event)
+        self._furthest = 0
         self.rms_errors = [sample for sample in self.rms_errors if sample[0] <= event.step]
 
     def _restore(self, step: int) -> None:
@@ -168,7 +199,8 @@ class Run:
         if timeline.upcoming:
             count = min(count, timeline.upcoming.step - first)
         try:
-            reason = engine.advance(count, stop)
+            watch = stop.watch
+            reason = advance_watching(engine, count, stop, watch) if watch else engine.advance(count, stop)
         except UserCodeError:
             self._go_back_to(engine.steps)  # The step is half taken.
             raise
@@ -197,6 +229,21 @@ class Run:
         while isinstance(event := self.timeline.upcoming, Change) and event.step == self.engine.steps:
             self.engine.configure(event.world, event.settings)
             self.timeline.played += 1
+
+
+def _start(engine: Engine) -> None:
+    """Apply what the settings' files say of the beginning of a run."""
+    world, table = engine.world, engine.method.value_table()
+    if isinstance(engine.source, Playback):
+        engine.source.check_next_actions(engine.settings["offline"])
+    if path := engine.settings.get("initial_table"):
+        if table is None or engine.settings.get("observe", "state") != "state":
+            raise RltuiError(
+                "initial-table needs a table of the true states, so leave out inputs and observe"
+            )
+        engine.method.start_from(read_initial_table(expanded(path)).over(table, world))
+    if isinstance(world, LoggedWorld) and table is not None:
+        table[world.terminal] = 0.0
 
 
 def divergence_advice(settings: Settings) -> str:

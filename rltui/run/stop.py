@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+from rltui.algorithms.parts.state import Ring
 
 FOREVER = 2**62
 # Far above any true value, and far enough below overflow that the step before is still sound.
@@ -20,6 +22,19 @@ class PolicyTest(Protocol):
         """Why the run should stop where it stands, or "" to go on."""
 
 
+class Watch(NamedTuple):
+    """A change in one state's values, or with `flips` in its set of greedy actions."""
+
+    state: int
+    flips: bool = False
+    column: int | None = None  # Only this action's value counts.
+    log: Ring | None = None  # If given, the changes go here and the run does not stop for them.
+
+    @property
+    def columns(self) -> slice:
+        return slice(None) if self.column is None else slice(self.column, self.column + 1)
+
+
 @dataclass(frozen=True)
 class StopCondition:
     """Reasons to stop, of which any one is enough. Counts are from the beginning of the run.
@@ -34,6 +49,7 @@ class StopCondition:
     td_error: float = DIVERGED  # The TD error is larger than this, either way.
     converged: bool = False  # A planner has nothing left to do.
     test: PolicyTest | None = None
+    watch: Watch | None = None
 
     @cached_property
     def limits(self) -> tuple[int, int, float, float, float, bool]:

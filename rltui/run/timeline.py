@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from operator import is_
 
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.run.engine import Checkpoint
@@ -31,6 +32,11 @@ class Move:
     next_action: int = NO_ACTION
 
 
+def size_of(checkpoint: Checkpoint) -> int:
+    """In bytes."""
+    return sum(getattr(item, "nbytes", 0) for item in checkpoint.state.values())
+
+
 @dataclass
 class Timeline:
     # Each checkpoint with the number of events that it includes, in order. The first is the beginning.
@@ -41,6 +47,18 @@ class Timeline:
     @property
     def upcoming(self) -> Change | Move | None:
         return self.events[self.played] if self.played < len(self.events) else None
+
+    @property
+    def beginning(self) -> int:
+        """The earliest step that can be gone back to."""
+        return self.checkpoints[0][0].steps
+
+    def has_events(self, events: list[Change | Move]) -> bool:
+        """Whether these are its very events, so that what was found in a replay of them still holds."""
+        return len(events) == len(self.events) and all(map(is_, events, self.events))
+
+    def copy(self) -> "Timeline":
+        return Timeline(list(self.checkpoints), list(self.events), self.played)
 
     def branch(self, event: Change | Move) -> None:
         """Make `event` the next one, in place of whatever future there was."""
@@ -54,7 +72,7 @@ class Timeline:
         if self.last_by(checkpoint.steps)[0].steps == checkpoint.steps:
             return
         self.checkpoints.insert(self._count_by(checkpoint.steps), (checkpoint, self.played))
-        size = sum(getattr(item, "nbytes", 0) for item in checkpoint.state.values())
+        size = size_of(checkpoint)
         while len(self.checkpoints) > max(4, min(MAX_CHECKPOINTS, MAX_CHECKPOINT_BYTES // size)):
             # Gaps may grow with distance from now: a step back is quick, and a long way back is rare.
             steps = [kept.steps for kept, _ in self.checkpoints]

@@ -18,18 +18,25 @@ from rltui.cli.output import print_json, progress_bar, show
 
 
 @command
-@click.argument("world")
+@click.argument("world", required=False)
 @algo_option
-@click.option("--steps", metavar="N", help="How many steps to write out. Usually 10.")
+@click.option(
+    "--steps",
+    metavar="N",
+    help="How many steps to write out. Default: 10, or with no WORLD the whole --offline file.",
+)
 @click.option(
     "--actions", metavar="A,B,...", help="Take these actions, such as right,right, and learn from them."
 )
 @click.option("--skip", metavar="N", default="0", help="First take this many steps without writing them out.")
+@click.option(
+    "--state", metavar="STATE", help="Of those steps, only the ones that change this state's values."
+)
 @json_option
 @summary_option
 @world_options
 @setting_options()
-def trace(world: str, as_json: bool, summary: bool, **options: Any) -> None:
+def trace(world: str | None, as_json: bool, summary: bool, **options: Any) -> None:
     """Write out each update with its numbers."""
     from rltui.api.tracing import trace
 

@@ -1,0 +1,38 @@
+"""`rltui why`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import click
+
+from rltui.cli.options import algo_option, command, json_option, setting_options, world_options
+from rltui.cli.output import print_json, progress_bar, show
+
+
+@command
+@click.argument("world", required=False)
+@algo_option
+@click.option(
+    "--state", metavar="STATE", help="Such as 2,3. Default: the state where the policy first goes wrong."
+)
+@click.option("--episodes", metavar="N", help="First train for this many episodes.")
+@click.option("--steps", metavar="N", help="First train for this many steps.")
+@click.option("--until", metavar="CONDITION", multiple=True, help="First train until this, as for train.")
+@json_option
+@world_options
+@setting_options()
+def why(world: str | None, as_json: bool, **options: Any) -> None:
+    """Show where a policy goes wrong, and a state's history."""
+    from rltui.api.explaining import why
+
+    with progress_bar("Replaying") as report, redirect_stdout(sys.stderr):
+        result = why(
+            world, progress=lambda run, share: report(share, f"{run.engine.steps:,} steps"), **options
+        )
+    if as_json:
+        print_json(result.fields(summary=False))
+    else:
+        from rltui.render.why_report import explained_report
+
+        show(*explained_report(result))

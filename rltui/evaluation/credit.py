@@ -1,0 +1,179 @@
+"""Credit assignment: the update that changed a state, and the earlier one whose result it bootstrapped from."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rltui.algorithms.parts.explain import change_lines, compact, entry_name, target_sum
+from rltui.algorithms.parts.records import Update
+from rltui.arrays import Floats, Record
+from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.narration import narrate
+from rltui.formatting import number
+from rltui.run.history import History, Searching
+from rltui.run.run import Run
+from rltui.run.stop import Watch
+from rltui.run.watching import watched_row
+
+
+class Link(NamedTuple):
+    """The last update of a state in one step."""
+
+    step: int
+    state: int
+    column: int | None = None  # Only updates of this action count.
+    before: int | None = None  # Only so many of the step's updates count.
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """The estimate that went into a target. With no `state` there was none, and `text` says why."""
+
+    text: str
+    state: int | None = None
+    column: int | None = None  # None for V, and for a mean over the actions.
+
+
+class ReplayedStep:
+    """One step taken again in a fork of the run, with the values before it and the updates that it made."""
+
+    def __init__(self, run: Run, step: int) -> None:
+        self.run, self.step = run, step
+        self.previous, replay = run.fork(step - 1).engine, run.fork(step - 1)
+        self.engine = engine = replay.engine
+        ring = engine.state.ring("updates", Update.DTYPE)
+        written = int(ring.written[0])
+        replay.advance(1)
+        self.updates, self.t = ring.since(written), engine.recent.latest(1)[0]
+        self.names = engine.observer.names(engine.world)
+        # Double Q-learning keeps Q1(s) and Q2(s) in rows 2s and 2s + 1.
+        self.tables = 2 if hasattr(engine.method, "pair") else 1
+        self.rows = self.updates["state"] // self.tables
+
+    def index_of(self, link: Link) -> int | None:
+        """Which of `updates` it is; None if the state changed in another way, as by a trace."""
+        updates = self.updates
+        own = (self.rows == self.engine.observer.agent_states()[link.state]) & (
+            updates["new"] != updates["old"]
+        )
+        if link.column is not None:
+            own &= updates["action"] == link.column
+        found = np.flatnonzero(own[: link.before])
+        return int(found[-1]) if len(found) else None
+
+    def lines(self, link: Link, evaluator: Evaluator | None = None) -> list[str]:
+        """The update written out, even if it is one of many in its step."""
+        index = self.index_of(link)
+        if index is None or len(self.updates) == 1:
+            return narrate(self.engine, evaluator)
+        update = self.updates[index]
+        return [
+            f"{self.entry(update)}: update {index + 1:,} of {len(self.updates):,} in this step",
+            f"target = {target_sum(update)} = {number(update.target)}",
+            *change_lines(update, self.symbol),
+        ]
+
+    @property
+    def symbol(self) -> str:
+        table = self.engine.method.value_table()
+        return "V" if table is not None and table.shape[1] == 1 else "Q"
+
+    def entry(self, update: Record) -> str:
+        row = int(update.state) // self.tables
+        return (
+            self.names.state_name(row) if self.symbol == "V" else entry_name(self.names, row, update.action)
+        )
+
+    def values_before(self, state: int, index: int) -> Floats:
+        """The state's values as the step's update number `index` found them."""
+        row = watched_row(self.previous, Watch(state))
+        for update in self.updates[:index][self.rows[:index] == self.engine.observer.agent_states()[state]]:
+            row[update.action if len(row) > 1 else 0] = update.new
+        return row
+
+    def bootstrap(self, link: Link) -> Bootstrap:
+        engine, method = self.engine, self.engine.method
+        if engine.algorithm.plans:
+            return self._largest_term(link.state)
+        if not len(self.updates) or method.value_table() is None or not engine.observer.is_markov():
+            return Bootstrap(f"{engine.algorithm.title} here has no single earlier update to go back to.")
+        if hasattr(method, "episode"):
+            return Bootstrap("Its target is the return that followed in this episode.")
+        index = self.index_of(link)
+        return self.bootstrap_of(len(self.updates) - 1 if index is None else index)
+
+    def bootstrap_of(self, index: int) -> Bootstrap:
+        update, t, method = self.updates[index], self.t, self.engine.method
+        state, ended = int(t.next_env_state), bool(t.terminated)
+        if (model := getattr(method, "model", None)) is not None:
+            if not hasattr(model, "predict"):
+                return self._largest_term(int(update.state), index)
+            outcome = model.predict(update.state, update.action)
+            state, ended = int(outcome.next_state), bool(outcome.terminated)
+        if ended:
+            return Bootstrap(f"s′ is terminal, so its target is the reward alone: {compact(update.reward)}.")
+        row = self.values_before(state, index)
+        equal = np.flatnonzero(row == update.bootstrap).tolist()
+        column = int(t.next_action) if t.next_action in equal else next(iter(equal), None)
+        column = int(method.choice[1]) if hasattr(method, "choice") else column
+        if len(row) == 1:
+            column, what = None, f"V of {self.engine.world.state_name(state)}"
+        elif column is None:
+            what = f"the mean Q of {self.engine.world.state_name(state)}"
+        else:
+            what = f"Q of {entry_name(self.engine.world, state, column)}"
+        return Bootstrap(f"It used {what}, {number(update.bootstrap)}.", state, column)
+
+    def _largest_term(self, state: int, index: int | None = None) -> Bootstrap:
+        """For an expected update: the next state whose value counts for the most in the sum."""
+        engine, world, mdp = self.engine, self.engine.world, self.previous.model
+        if mdp is None:
+            return Bootstrap("Its target is a mean over the next states in its model.")
+        values = self.previous.estimate().values
+        if engine.settings.get("two_array"):
+            values = self.run.fork(self._last_read()).engine.estimate().values
+        if index is not None:
+            weights = {int(self.updates[index].action): 1.0}
+        elif engine.algorithm.aim == "policy" or engine.method.policy_table() is not None:
+            weights = dict(enumerate(engine.estimate().policy[state, : mdp.n_actions[state]].tolist()))
+        else:
+            weights = {int(engine.method.q_row[0, : mdp.n_actions[state]].argmax()): 1.0}  # type: ignore[attr-defined]
+        shares: dict[int, float] = {}
+        for action, weight in weights.items():
+            for outcome in mdp.outcomes(state, action):
+                next_state = int(mdp.successor[outcome])
+                if index is not None and not mdp.terminal[next_state]:
+                    values[next_state] = self.values_before(next_state, index).max()
+                share = weight * mdp.probability[outcome] * abs(values[next_state])
+                shares[next_state] = shares.get(next_state, 0.0) + share
+        largest = max(shares, key=shares.__getitem__)
+        if not shares[largest]:
+            return Bootstrap("Every next value in its sum was 0, so it comes from rewards alone.")
+        return Bootstrap(
+            f"It used most of all V of {world.state_name(largest)}, {number(values[largest])}.", largest
+        )
+
+    def _last_read(self) -> int:
+        """The last step whose result this one can have read. With two arrays that is in the sweep before."""
+        behind = int(self.previous.clock.episode_steps) if self.engine.settings.get("two_array") else 0
+        return max(self.step - 1 - behind, self.run.timeline.beginning)
+
+    def source(self, link: Link, progress: Searching | None = None) -> Link | str:
+        """The update that produced the value that this one used, or else why there is none."""
+        used, index = self.bootstrap(link), self.index_of(link)
+        if used.state is None:
+            return used.text
+        earlier = Link(self.step, used.state, used.column, index or 0)
+        if self.index_of(earlier) is not None:
+            return earlier
+        history, step = History(self.run, Watch(used.state, column=used.column)), self._last_read()
+        while len(hits := history.latest(step, 1, progress)):
+            step = int(hits[0]["step"])
+            if self.tables == 1 or self._in_other_table(ReplayedStep(self.run, step)):
+                return Link(step, used.state, used.column)
+            step -= 1
+        return f"{used.text} No update had changed that since the run began."
+
+    def _in_other_table(self, other: "ReplayedStep") -> bool:
+        return bool(other.updates[0].state % 2 != self.updates[0].state % 2)

@@ -1,0 +1,92 @@
+"""The moments that a timeline marks: the first reward, edits, changed settings and the first optimal policy."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from rltui.errors import RltuiError
+from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.stopping import OptimalTest
+from rltui.run.run import Run
+from rltui.run.stop import StopCondition
+from rltui.run.timeline import Change
+from rltui.settings.parse import spelled
+
+
+class Mark(NamedTuple):
+    step: int
+    kind: Literal["reward", "optimal", "edit", "setting"]
+    text: str
+
+
+def change_marks(run: Run) -> list[Mark]:
+    """What the user changed, and the changes that the world has made by itself so far."""
+    first = run.timeline.checkpoints[0][0]
+    world, settings = first.world, first.settings
+    marks = [Mark(step, "edit", "the world changes") for step in world.change_steps if step <= run.furthest]
+    for event in run.timeline.events:
+        if isinstance(event, Change):
+            rules = world.rules()
+            changed = {name: value for name, value in event.settings.items() if value != settings.get(name)}
+            changed |= {
+                name: value for name, value in event.world.rules().items() if value != rules.get(name)
+            }
+            if changed:
+                marks.append(Mark(event.step, "setting", spelled(changed, symbols=False).partition("\n")[0]))
+            elif event.world is not world:
+                marks.append(Mark(event.step, "edit", "the world is edited"))
+            world, settings = event.world, event.settings
+    return marks
+
+
+class Milestones:
+    """Finds the first reward and the first optimal policy in a replay, a slice at a time.
+
+    Where no reward is above 0, the first end of an episode stands for the first reward.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.marks, self.seconds = run, list[Mark](), 0.0
+        self._events = list(run.timeline.events)
+        self._replay = run.fork(run.timeline.beginning)
+        engine = self._replay.engine
+        self._pays = engine.model is None or bool(engine.model.reward.max() > 0)
+        # Of a run that was saved without its past, nothing is known to be the first.
+        self._reward_wanted = not (engine.algorithm.plans or engine.steps)
+        self._test: OptimalTest | None = None
+        with suppress(RltuiError):
+            self._test = OptimalTest(engine) if engine.model and not engine.steps else None
+
+    @property
+    def outdated(self) -> bool:
+        return not self.run.timeline.has_events(self._events)
+
+    @property
+    def finished(self) -> bool:
+        """For as far as the run has been."""
+        return self._replay.engine.steps >= self.run.furthest or not (self._reward_wanted or self._test)
+
+    @property
+    def share(self) -> float:
+        return self._replay.engine.steps / max(self.run.furthest, 1)
+
+    def search(self, seconds: float) -> None:
+        engine, stop = self._replay.engine, StopCondition(steps=self.run.furthest, test=self._test)
+        if self._reward_wanted:
+            stop = (
+                replace(stop, reward=math.ulp(0))
+                if self._pays
+                else replace(stop, episodes=engine.episodes + 1)
+            )
+        reason = self._replay.advance(stop=stop, seconds=seconds)
+        self.seconds += seconds
+        if self._reward_wanted and (t := engine.last_step) is not None:
+            if t.reward > 0 if self._pays else t.terminated:
+                self._reward_wanted = False
+                self.marks.append(
+                    Mark(engine.steps, "reward", "first reward" if self._pays else "first goal")
+                )
+        if self._test and reason == "until" and Evaluator.of(engine).is_optimal(engine, engine.estimate()):
+            self._test = None
+            self.marks.append(Mark(engine.steps, "optimal", "first optimal policy"))

@@ -1,0 +1,150 @@
+"""A state's history and a run's timeline, as styled lines."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rich.cells import cell_len
+from rich.segment import Segment
+
+from rltui.arrays import Floats
+from rltui.evaluation.milestones import Mark
+from rltui.evaluation.state_report import StateReport
+from rltui.formatting import number, short
+from rltui.render.chart import Series, chart
+from rltui.render.lines import Line, Lines, fitted
+from rltui.render.palette import Palette
+
+LINEAR_STEPS = 5000
+_LOG_UNIT = 100  # Steps. The logarithmic scale is nearly linear below this.
+# The glyph and the colour of each kind of mark.
+MARKS = {
+    "edit": ("E", "warning"),
+    "setting": ("S", "hidden"),
+    "reward": ("R", "warning"),
+    "optimal": ("*", "good"),
+}
+
+
+class StepAxis(NamedTuple):
+    """Steps along a line. It is logarithmic for a long run, most of whose learning is near its start."""
+
+    first: int
+    last: int
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.last - self.first > LINEAR_STEPS
+
+    def share(self, steps: ArrayLike) -> Floats:
+        """From 0 at the first step to 1 at the last."""
+        taken, span = np.asarray(steps, float) - self.first, max(self.last - self.first, 1)
+        return (
+            np.log1p(taken / _LOG_UNIT) / math.log1p(span / _LOG_UNIT) if self.logarithmic else taken / span
+        )
+
+    def step_at(self, share: float) -> int:
+        share, span = min(max(share, 0.0), 1.0), self.last - self.first
+        taken = (
+            _LOG_UNIT * math.expm1(share * math.log1p(span / _LOG_UNIT)) if self.logarithmic else share * span
+        )
+        return self.first + round(taken)
+
+    def labels(self, width: int) -> str:
+        """The two ends, and between them the powers of ten that fit, or else what is counted."""
+        left, right = f"{self.first:,}", f"step {self.last:,}"
+        text = left.ljust(width - len(right)) + right
+        for power in range(2, 16 * self.logarithmic):
+            label = short(10**power, 4 if power < 3 else power % 3 + 2, 0)
+            at = round(float(self.share(max(10**power, self.first))) * (width - 1)) - len(label) // 2
+            if at > 0 and text[at - 1 : at + len(label) + 1] == " " * (len(label) + 2):
+                text = text[:at] + label + text[at + len(label) :]
+        return text
+
+
+def history_chart(report: StateReport, width: int, height: int, palette: Palette) -> Lines:
+    """A line for each of the state's values, which ends in a dashed one at its exact value."""
+    axis = StepAxis(int(report.steps[0]), report.step)
+    shares, rows = axis.share(report.steps) * 0.88, report.values
+    # A value holds until its next update, so the lines are steps and not slopes.
+    x = np.linspace(0, 0.88, 4 * width)
+    rows = rows[np.searchsorted(shares, x + 1e-12, "right") - 1]
+    series = []
+    for column in _columns_shown(report, len(palette.series))[::-1]:
+        style = palette.series[_columns_shown(report, len(palette.series)).index(column)]
+        if report.exact is not None:
+            series.append(Series([0.92, 1.0], [report.exact[column]] * 2, style))
+        series.append(Series(x, rows[:, column], style))
+    lines = chart(series, width, height, palette, x_range=(0, 1))
+    if not lines:
+        return []
+    labels = " " * 6 + axis.labels(round(0.88 * (width - 6)))
+    ending = "exact" if report.exact is not None else ""
+    return [*lines[:-1], [Segment(labels + ending.rjust(width - len(labels)), palette.styles["dim"])]]
+
+
+def _columns_shown(report: StateReport, most: int) -> list[int]:
+    """Of too many actions, those that are now valued highest."""
+    return sorted(np.argsort(-report.values[-1], kind="stable")[:most].tolist())
+
+
+def value_lines(report: StateReport, palette: Palette) -> Lines:
+    """The values now beside the exact ones, in the colours of the chart."""
+    columns, dim = _columns_shown(report, len(palette.series)), palette.styles["dim"]
+    width, now, exact = _label_width(report), report.values[-1], report.exact
+
+    def cell(values: Floats, column: int) -> Segment:
+        best = len(values) > 1 and values[column] >= values.max() - 1e-9 * abs(values.max())
+        return Segment(
+            f"{number(values[column]):>9}{'*' if best else ' '}", palette.styles["bold" if best else "plain"]
+        )
+
+    lines = [[Segment(f"{'':{width}}{'learned':>9} {'' if exact is None else 'exact':>9} ", dim)]]
+    for style, column in zip(palette.series, columns, strict=False):
+        line = [Segment(fitted(report.labels[column], width), style), cell(now, column)]
+        lines.append(line if exact is None else [*line, cell(exact, column)])
+    return lines
+
+
+def change_lines(report: StateReport, count: int, palette: Palette) -> Lines:
+    """The latest changes, newest first."""
+    changes, styles = report.changes[::-1][:count].tolist(), palette.styles
+    if not changes:
+        return [[Segment("No update has changed it yet.", styles["dim"])]]
+    digits, width = len(f"{changes[0][0]:,}"), _label_width(report)
+    colours = dict(zip(_columns_shown(report, len(palette.series)), palette.series, strict=False))
+    return [
+        [
+            Segment(f"{step:>{digits},} ", styles["bold" if step == changes[0][0] else "dim"]),
+            Segment(fitted(report.labels[column], width), colours.get(column)),
+            Segment(f" {number(old):>7} → {number(new):>7}"),
+            Segment(" flip" if flipped else "", styles["warning"]),
+        ]
+        for step, column, old, new, flipped in changes
+    ]
+
+
+def _label_width(report: StateReport) -> int:
+    return min(max(map(cell_len, report.labels)), 12)
+
+
+def timeline_bar(axis: StepAxis, step: int, marks: Sequence[Mark], width: int, palette: Palette) -> Line:
+    """Exactly `width` cells: the part that is past is bright, and marks that meet move apart."""
+    styles = palette.styles
+
+    def place(at: int) -> int:
+        return round(float(axis.share(min(max(at, axis.first), axis.last))) * (width - 1))
+
+    now = place(step)
+    cells = [("━", styles["accent"])] * now + [("•", styles["accent"] + styles["bold"])]
+    cells += [("─", styles["faint"])] * (width - now - 1)
+    taken: set[int] = set()
+    for mark in sorted(marks):
+        at = place(mark.step)
+        at = next((free for free in (at, at + 1, at - 1) if 0 <= free < width and free not in taken), at)
+        glyph, role = MARKS[mark.kind]
+        cells[at] = glyph, styles[role] + styles["bold"] + (styles["chosen"] if at == now else None)
+        taken.add(at)
+    return list(Segment.simplify(Segment(glyph, style) for glyph, style in cells))

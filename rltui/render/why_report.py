@@ -1,0 +1,67 @@
+"""What `why` prints."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.segment import SegmentLines
+
+from rltui.api.explaining import Explained
+from rltui.render.history import change_lines, history_chart, value_lines
+from rltui.render.lines import Lines, highlighted, indented
+from rltui.render.palette import Palette
+from rltui.render.reports import facts, heading, notes, plain
+from rltui.worlds.world import World
+
+_CHANGES, _STATES = 8, 24
+
+
+def explained_report(result: Explained) -> Iterator[RenderableType]:
+    world, history, paths, algorithm = result.world, result.history, result.paths, result.run.engine.algorithm
+    yield from heading(result.opened, world, f"{algorithm.title}, after step {result.steps:,}")
+    yield from ("", plain(paths.sentence, "yellow" if paths.parting is not None else ""))
+    for label, path in (("greedy", paths.greedy), ("best", paths.best if paths.parting is not None else ())):
+        if path:
+            yield plain(f"{label} path: {_route(world, list(path))}", "dim")
+    if result.marks:
+        yield from ("", facts((mark.text, f"step {mark.step:,}", "") for mark in result.marks))
+
+    yield from ("", plain(f"History of {world.state_name(history.state)}", "bold"))
+    yield _Drawn(lambda width, palette: history_chart(history, min(width, 72), 9, palette))
+    yield _Drawn(lambda _, palette: indented(value_lines(history, palette)))
+    yield from ("", plain("Its latest changes, by step", "bold"))
+    yield _Drawn(lambda _, palette: indented(change_lines(history, _CHANGES, palette)))
+    if flip := result.last_flip:
+        yield from ("", plain(f"Its greedy action last flipped at step {flip.step:,}", "bold"))
+        yield _explanation(flip.explanation)
+    elif algorithm.aim != "policy":
+        yield from ("", plain("Its greedy action has never flipped.", "bold"))
+    if result.chain:
+        yield from ("", plain(f"Its latest update, at step {result.chain[0].step:,}", "bold"))
+        yield _explanation(result.chain[0].explanation)
+        yield from ("", plain("Where that value came from", "bold"))
+        yield facts((f" step {cause.step:,}", _name(cause.state), cause.used) for cause in result.chain)
+    yield from notes(result.notes)
+
+
+def _name(state: list[int] | str) -> str:
+    return state if isinstance(state, str) else "({},{})".format(*state)
+
+
+def _route(world: World, path: list[int]) -> str:
+    ending = " …" if len(path) > _STATES else ", and round again" if path[-1] in path[:-1] else ""
+    return " ".join(map(world.state_name, path[:_STATES])) + ending
+
+
+def _explanation(lines: list[str]) -> "_Drawn":
+    return _Drawn(lambda _, palette: indented([highlighted(line, palette) for line in lines]))
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """Lines that depend on the console's width and colours."""
+
+    draw: Callable[[int, Palette], Lines]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield SegmentLines(self.draw(options.max_width, Palette.of(console)), new_lines=True)

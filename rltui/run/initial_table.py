@@ -1,0 +1,179 @@
+"""Starting values in a file: rows of `state,action,value`, a row a state and a column an action, or `.npy`."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rltui.arrays import Floats
+from rltui.errors import RltuiError
+from rltui.files import read_text
+from rltui.settings.setting import Setting
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.io.csv_table import Body, Header, from_text
+from rltui.worlds.io.rows import number_in, split_fields
+from rltui.worlds.table import plain_name
+from rltui.worlds.world import World
+
+_VALUE = Setting("value", 0.0, "")
+_TITLE_LINES = 50
+
+
+class Entry(NamedTuple):
+    line: int
+    state: str
+    action: str | None  # None for a state's value.
+    value: float
+
+
+@dataclass(frozen=True)
+class InitialTable:
+    """A file's values: by name in `entries`, or by position in `array`."""
+
+    path: Path
+    entries: Sequence[Entry] = ()
+    array: Floats | None = None
+
+    def over(self, table: Floats, world: World) -> Floats:
+        """A copy of `table` with the file's values in it. A table of one column is V."""
+        table = table.copy()
+        if self.array is not None:
+            self._place_array(self.array, table, world)
+        given: dict[tuple[int, int], float] = {}
+        for entry in self.entries:
+            try:
+                state = world.find_state(entry.state)
+                if not world.action_names(state) or (world.model() and world.mdp().terminal[state]):
+                    continue
+                at = state, _column(entry, table, world.action_names(state))
+                if given.setdefault(at, entry.value) != entry.value:
+                    raise RltuiError(f"this value was already given as {given[at]:g}; keep one")
+            except RltuiError as error:
+                raise RltuiError(f"{self.path}, line {entry.line}: {error}") from None
+            table[at] = entry.value
+        return table
+
+    def _place_array(self, array: Floats, table: Floats, world: World) -> None:
+        count, width = table.shape
+        states, actions = list(range(count)), list(range(width))
+        if isinstance(world, GridWorld):
+            if array.shape in (world.shape, (*world.shape, width)) and array.size == world.size * width:
+                array = array.reshape(-1, width)
+            states = states[:-1] if len(array) == world.size else states  # The last is "ended".
+        else:
+            states = _by_number([world.state_name(state) for state in states])
+            offered = {world.action_names(state) for state in states}
+            actions = _by_number(names) if len(names := max(offered, key=len)) == width else actions
+        if array.shape not in ((len(states), width), (len(states),) * (width == 1)):
+            columns = "a column for each action" if width > 1 else "one column, as this algorithm learns V"
+            raise RltuiError(
+                f"{self.path}: a table of {'x'.join(map(str, array.shape))} does not fit {world.name}; "
+                f"it needs {count - isinstance(world, GridWorld):,} rows, one for each state, and {columns}"
+            )
+        table[np.ix_(states, actions)] = array.reshape(len(states), width)
+
+
+def _by_number(names: Sequence[str]) -> list[int]:
+    """The positions of the names 0, 1, 2 and so on, as Gymnasium has them. Other names keep their order."""
+    numbered = {int(name): position for position, name in enumerate(names) if name.isdecimal()}
+    if len(numbered) >= max(len(names) - 1, 1) and sorted(numbered) == list(range(len(numbered))):
+        return [numbered[number] for number in range(len(numbered))]
+    return list(range(len(names)))
+
+
+def _column(entry: Entry, table: Floats, offered: tuple[str, ...]) -> int:
+    if entry.action is None:
+        if table.shape[1] > 1:
+            raise RltuiError("this algorithm learns Q, so each value needs an action; use state,action,value")
+        return 0
+    if table.shape[1] < len(offered):
+        raise RltuiError("this algorithm learns V, which has no actions; use the columns state,value")
+    return find_action(entry.action, offered, entry.state)
+
+
+def find_action(name: str, offered: Sequence[str], state: str) -> int:
+    for spelling in (name, name.lower(), plain_name(name)):
+        if spelling in offered:
+            return offered.index(spelling)
+    raise RltuiError(f"{state} offers {', '.join(offered) or 'no action'}, not {name!r:.40}")
+
+
+def read_initial_table(path: Path) -> InitialTable:
+    if path.suffix.lower() == ".npy":
+        return InitialTable(path, array=_read_npy(path))
+    text = read_text(path)
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"')]
+    if not lines:
+        raise RltuiError(f"{path}: there are no values; begin with state,action,value")
+    body = None
+    try:
+        header, names_states = _find_header(lines[:_TITLE_LINES])
+        body = Body(text, header)
+        if not header.line and not names_states:
+            rows = [[_value(body, cell) for cell in row[:-1]] for row in body]
+            return InitialTable(path, array=np.array(rows))
+        entries = list(_entries(body, header))
+    except (RltuiError, csv.Error) as error:
+        raise RltuiError(f"{path}{f', line {body.line}' if body else ''}: {error}") from None
+    if not entries:
+        raise RltuiError(f"{path}: there are no values below the header; add some")
+    return InitialTable(path, entries)
+
+
+def _read_npy(path: Path) -> Floats:
+    try:
+        mapped = np.lib.format.open_memmap(path, mode="r")  # It checks the size first, and never unpickles.
+    except OSError as error:
+        raise RltuiError(f"{path}: {error.strerror}") from None
+    except (ValueError, EOFError):
+        raise RltuiError(f"{path}: not an array of numbers as numpy.save writes it") from None
+    if mapped.dtype.kind not in "iuf" or not mapped.ndim or not (abs(mapped) <= _VALUE.high).all():
+        raise RltuiError(f"{path}: every entry must be {_VALUE.allowed}")
+    return np.array(mapped, float)
+
+
+def _find_header(lines: list[tuple[int, str]]) -> tuple[Header, bool]:
+    """The header, whose line is 0 if there is none, and whether a column names the states."""
+    for number, line in lines:
+        for delimiter in "\t;|,":
+            header = Header(number, delimiter, split_fields(line, delimiter, number))
+            if "state" in header.columns and len(header.cells) > 1:
+                return header, True
+    delimiter = next((sign for sign in "\t;|, " if sign in lines[-1][1].strip()), ",")
+    width = len(split_fields(lines[-1][1], delimiter, lines[-1][0]))
+    rows = ((number, split_fields(line, delimiter, number)) for number, line in lines)
+    number, cells = next((number, cells) for number, cells in rows if len(cells) == width)
+    numbers = [number_in(cell) is not None for cell in cells]
+    if all(numbers):
+        return Header(0, delimiter, [""] * width), False
+    if numbers[-1] and cells[0] and not any(numbers[1:-1]) and width in (2, 3):
+        return Header(0, delimiter, ["state", "action", "value"] if width == 3 else ["state", "value"]), True
+    if cells[0]:
+        raise RltuiError(
+            "no column is named state; begin with state,action,value, or with state and the actions"
+        )
+    return Header(number, delimiter, ["state", *cells[1:]]), True  # As pandas writes a table.
+
+
+def _entries(body: Body, header: Header) -> Iterator[Entry]:
+    named = header.columns
+    state = named.index("state")
+    if "action" in named and "value" not in named and "action" in map(str.lower, header.cells):
+        raise RltuiError("no column is named value; use state,action,value")
+    for row in body:
+        name = from_text(row[state])
+        if "value" in named and ("action" in named or sum(map(bool, header.cells[state:])) == 2):
+            action = from_text(row[named.index("action")]) if "action" in named else None
+            yield Entry(body.line, name, action, _value(body, row[named.index("value")]))
+            continue
+        for action, cell in zip(header.cells[state + 1 :], row[state + 1 :], strict=False):
+            if cell.strip():
+                yield Entry(body.line, name, from_text(action), _value(body, cell))
+
+
+def _value(body: Body, cell: str) -> float:
+    value: float = _VALUE.parse(body.amount("value", cell))
+    return value
