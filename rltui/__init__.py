@@ -7,6 +7,7 @@ from rltui.errors import RltuiError
 
 if TYPE_CHECKING:
     from rltui.api.comparing import compare
+    from rltui.api.explaining import why
     from rltui.api.solving import solve
     from rltui.api.sources import export, load
     from rltui.api.tracing import trace
@@ -21,6 +22,7 @@ _HOMES = {
     "solve": "api.solving",
     "train": "api.training",
     "trace": "api.tracing",
+    "why": "api.explaining",
     "compare": "api.comparing",
     "load_run": "run.storage.reading",
     "save_run": "api.training",
@@ -43,6 +45,7 @@ __all__ = [
     "solve",
     "trace",
     "train",
+    "why",
 ]
 
 
