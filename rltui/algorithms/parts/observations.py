@@ -52,7 +52,7 @@ def views_at(world: GridWorld, step: int, offsets: Offsets) -> Views:
 @lru_cache(maxsize=2)  # A run is rebuilt on every step back.
 def _views(world: GridWorld, step: int, offsets: Offsets) -> Views:
     board, margin = world.board(step), int(np.max(offsets))
-    inventories = map(world.carried, range(1 << len(world.items)))
+    inventories = map(world.carried, range(world.layers))
     by_tile = [
         [LOOKS.index(_look(tile, carried)) for tile in board.tiles.values()] for carried in inventories
     ]
