@@ -29,7 +29,7 @@ from rltui.worlds.io.formats import Opened
 from rltui.worlds.world import World
 
 Parts = list[RenderableType]
-_UNREMARKABLE = {"slip": 0.0, "slip_to": "sides", "moves": "four", "gusts": False}
+_UNREMARKABLE = {"slip": 0.0, "slip_to": "sides", "moves": "four", "gusts": False, "goal_reward": 10.0}
 
 
 def plain(text: str, style: str = "") -> Text:
