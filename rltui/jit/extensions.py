@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import typeof
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
@@ -25,12 +26,22 @@ def _model(manager: Any, kind: BorrowedRng) -> Any:
 
 
 def _unbox(kind: BorrowedRng, generator: Any, c: Any) -> Any:
+    """Reads numpy's C struct `bitgen_t`. numba goes through ctypes, which costs more than a hundred steps."""
     bits = c.pyapi.object_getattr_string(generator, "bit_generator")
-    unboxed = c.unbox(_BITS, bits)
+    capsule = c.pyapi.object_getattr_string(bits, "capsule")
+    word = c.context.get_value_type(types.uintp)
+    signature = ir.FunctionType(word.as_pointer(), [c.pyapi.pyobj, c.pyapi.cstring])
+    get_pointer = cgutils.get_or_insert_function(c.builder.module, signature, "PyCapsule_GetPointer")
+    name = c.context.insert_const_string(c.builder.module, "BitGenerator")
+    words = c.builder.call(get_pointer, [capsule, name])
+    unboxed = cgutils.create_struct_proxy(_BITS)(c.context, c.builder)
+    for place, field in enumerate(("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")):
+        setattr(unboxed, field, c.builder.load(c.builder.gep(words, [word(place)])))
+    c.pyapi.decref(capsule)
     c.pyapi.decref(bits)
     native = cgutils.create_struct_proxy(kind)(c.context, c.builder)
-    native.bit_generator = unboxed.value
-    return NativeValue(native._getvalue(), is_error=unboxed.is_error)
+    native.bit_generator = unboxed._getvalue()
+    return NativeValue(native._getvalue())
 
 
 register_model(BorrowedRng)(_model)
