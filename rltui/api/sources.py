@@ -4,13 +4,15 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.user.loading import open_algorithm
 from rltui.errors import RltuiError
 from rltui.files import expanded
 from rltui.outputs import check_outputs
+from rltui.run.logged_world import LoggedWorld
+from rltui.run.offline import logged_world
 from rltui.run.policies import policy_text, read_policy
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
@@ -48,11 +50,18 @@ def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, Wor
 
 
 def open_run(
-    source: Source, algo: str | Path | AlgorithmSpec | None = None, curve_bins: int = 1024, **options: Any
+    source: Source | None,
+    algo: str | Path | AlgorithmSpec | None = None,
+    curve_bins: int = 1024,
+    **options: Any,
 ) -> tuple[Run, Opened]:
     """`options` are ways of reading, rules and settings, as values or as typed text. None is not given."""
-    saved = _saved_run(source)
+    saved, alone = _saved_run(source), source is None
+    if source is None:
+        source = logged_world(options.get("offline"), options.get("initial_table"))
     opened, world, given = _open(saved or source, options)
+    if alone:
+        opened = replace(opened, source="", reading=cast(LoggedWorld, source).reading)
     if "policy" in given:
         given["policy"] = policy_setting(given["policy"], world)
     named = choose_algorithm(algo) if algo else None

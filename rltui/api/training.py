@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.base import AlgorithmSpec, Learner
 from rltui.api.results import RunResult
 from rltui.api.sources import Source, open_run
 from rltui.errors import RltuiError
@@ -67,7 +67,7 @@ class Trained(RunResult):
 
 
 def train(
-    world: Source,
+    world: Source | None = None,
     algo: str | Path | AlgorithmSpec | None = None,
     *,
     episodes: int | None = None,
@@ -158,7 +158,8 @@ def finish_run(
         return run.finish(stop, report)
     if engine.algorithm.plans:
         raise RltuiError(f"{engine.algorithm.name} takes no actions, so it has no transitions to write")
-    with transition_writer(expanded(transitions), engine.world) as write:
+    next_actions = isinstance(engine.method, Learner) and engine.method.needs_next_action()
+    with transition_writer(expanded(transitions), engine.world, next_actions) as write:
         written = first_step
 
         def record() -> None:
@@ -186,7 +187,7 @@ def curve_bins(episodes: object, steps: object) -> int:
 
 
 def check_run_outputs(
-    world: Source,
+    world: Source | None,
     algo: object,
     options: Mapping[str, Any],
     save: str | Path | None,
@@ -194,7 +195,9 @@ def check_run_outputs(
     force: bool,
 ) -> None:
     """A saved run may replace the one that is being resumed."""
-    inputs = [algo, options.get("policy"), options.get("offline")]
+    inputs = [algo, options.get("policy"), options.get("offline"), options.get("initial_table")]
+    if save and world is None:
+        raise RltuiError("a saved run holds its world, so --save needs a WORLD")
     resumed = isinstance(world, str | Path) and is_saved_run(world)
     check_outputs(*others, *([] if resumed else [(save, SAVED_RUN)]), inputs=[world], force=True)
     check_outputs((save, SAVED_RUN), *others, inputs=inputs, force=force)

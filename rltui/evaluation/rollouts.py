@@ -12,6 +12,7 @@ from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Records, Rng
 from rltui.jit import compiled, replaced
 from rltui.run.engine import Engine
+from rltui.run.logged_world import LoggedWorld
 from rltui.run.loop import Interaction, reset_episode
 from rltui.run.stop import StopCondition
 
@@ -64,6 +65,8 @@ def continuous_rewards(engine: Engine, episodes: int = CONTINUOUS_EPISODES, seed
 def mean_return(engine: Engine, gamma: float | None = None) -> float:
     """The mean return of the greedy policy's episodes, under the world's discount or else `gamma`."""
     gamma = engine.world.gamma if gamma is None else gamma
+    if isinstance(engine.world, LoggedWorld):  # There is nothing to act in.
+        return math.nan
     if engine.world.continuous:
         rewards = continuous_rewards(engine)
         return float((rewards @ gamma ** np.arange(rewards.shape[1])).mean())

@@ -20,9 +20,11 @@ from rltui.api.training import Trained
 from rltui.formatting import duration, rounded_up, six_decimals
 from rltui.render.chart import Series, chart
 from rltui.render.lines import highlighted, printable
+from rltui.render.logged_table import logged_table
 from rltui.render.palette import Palette
 from rltui.render.sheet import Sheet
 from rltui.run.curves import Curve
+from rltui.run.logged_world import LoggedWorld
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.rules import RULES
 from rltui.worlds.io.formats import Opened
@@ -120,6 +122,9 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
     if result.rms_error is not None:
         rows.append(("RMS error", f"{result.rms_error:.4g}", f"against {result.scored_against}"))
 
+    if isinstance(result.world, LoggedWorld):  # Without a world there is no policy to score.
+        rows = rows[:2]
+
     parts = [*_heading(result, algorithm), *_tables(result, summary)]
     if len(curve.episodes) > 1 and not (summary or algorithm.plans):
         parts += [plain("return per episode, smoothed", "dim"), _Returns(curve), ""]
@@ -146,6 +151,8 @@ def _heading(result: Result, algorithm: AlgorithmSpec) -> Parts:
 
 
 def _tables(result: Result, summary: bool) -> Parts:
+    if isinstance(result.world, LoggedWorld) and not summary:
+        return ["", logged_table(result.world, result.estimate), ""]
     return (
         [""]
         if summary or result.world.continuous

@@ -17,7 +17,15 @@ from rltui.settings.setting import Settings
 from rltui.worlds.world import World
 
 # Settings that another world may refuse.
-_BOUND_TO_A_WORLD = ("policy", "behaviour", "offline", "observe", "inputs", "initial_weights")
+_BOUND_TO_A_WORLD = (
+    "policy",
+    "behaviour",
+    "offline",
+    "initial_table",
+    "observe",
+    "inputs",
+    "initial_weights",
+)
 
 
 @dataclass(frozen=True, eq=False)

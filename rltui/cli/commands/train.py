@@ -25,7 +25,7 @@ DIVERGED = 1
 
 
 @command
-@click.argument("world")
+@click.argument("world", required=False)
 @algo_option
 @click.option(
     "--episodes",
@@ -37,7 +37,7 @@ DIVERGED = 1
     "--until",
     metavar="CONDITION",
     multiple=True,
-    help="Stop sooner, at optimal, cell=ROW,COLUMN, state=NAME, reward=X or td-error=X.",
+    help="Stop sooner, at optimal, cell=ROW,COLUMN, state=NAME, flip=STATE, reward=X or td-error=X.",
 )
 @click.option("--save", metavar="FILE", help="Write the run; give that file as WORLD to go on with it.")
 @click.option(
@@ -52,7 +52,7 @@ DIVERGED = 1
 @summary_option
 @world_options
 @setting_options()
-def train(world: str, figure: Path | None, as_json: bool, summary: bool, **options: Any) -> None:
+def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, **options: Any) -> None:
     """Run one algorithm, and score it against the exact values."""
     from rltui.api.training import check_run_outputs, train
     from rltui.cli.progress import TrainingMonitor

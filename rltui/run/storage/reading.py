@@ -140,7 +140,7 @@ class SavedRun:
         spec = RunSpec(checkpoint.world, algorithm, checkpoint.settings)
         if spec.settings.get("offline"):  # Its transitions are in this file: the CSV may be gone.
             spec = replace(spec, transitions=checked_transitions(spec.world, checkpoint.state["transitions"]))
-        run = Run(spec, max(2, len(checkpoint.state["curves"])))
+        run = Run(spec, max(2, len(checkpoint.state["curves"])), saved=True)
         return run, Schema(run.engine)
 
     def _checkpoint(self, moment: dict[str, Any], algorithm: AlgorithmSpec) -> Checkpoint:
@@ -148,6 +148,8 @@ class SavedRun:
         if self._file.format == 1:
             state = state_from_format_1(state, algorithm)
         world, settings = self._world(moment["world"]), self._settings(moment["settings"], algorithm, state)
+        if "transitions" in state:  # Older files have no next actions.
+            state["transitions"] = checked_transitions(world, state["transitions"])
         return Checkpoint(
             int(moment["steps"]), int(moment["episodes"]), world, settings, state, moment["rng"]
         )

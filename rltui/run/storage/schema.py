@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rltui.algorithms.parts.records import NO_ACTION
+from rltui.arrays import within
 from rltui.run.engine import Checkpoint, Engine
 from rltui.run.offline import TRANSITION
 from rltui.run.stop import FOREVER
@@ -63,6 +64,8 @@ def checked_transitions(world: World, saved: Any) -> Any:
         logged.ndim == 1 and ((action >= 0) & (action < choices[logged["state"]])).all()
     ):
         raise ValueError("a transition is out of range")
+    if not within(logged["next_action"] + 1, choices[logged["next_state"]] + 1):
+        raise ValueError("a next action is out of range")
     return logged
 
 
