@@ -173,11 +173,11 @@ async def test_a_large_maze_scrolls_and_zooms():
     async with using() as user:
         await user.press("n", "s")
         await user.type("200x300 seed 1")
-        assert "▀" in user.text and "row 0-" in user.rows[1]
+        assert "▀" in user.text and "part of 200x300" in user.text
         await user.press("down", "pagedown", "pagedown")
-        assert "row 0-" not in user.rows[1]
+        assert user.app.main.grid.picture._window.rows.start > 0
         await user.press(*"Z" * 8)
-        assert "row" not in user.rows[1] and "1:16" in user.rows[1]
+        assert "part of" not in user.text and "1:16" in user.text
         await user.press(*"z" * 8)
         assert "0.00" in user.rows[5] + user.rows[6]
 
