@@ -25,6 +25,8 @@ _SPELLINGS = {
     "terminated": "terminated terminal",
     "truncated": "truncated",
     "done": "done",
+    "next_action": "nextaction a' aprime anext nexta action'",
+    "value": "value q v qvalue",
 }
 _NAMES = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _NOISE = re.compile(r"[\s_-]|\([^(]*\)\s*$")  # Textbooks write P(s'|s,a).
