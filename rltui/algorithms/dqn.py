@@ -8,12 +8,27 @@ import numpy as np
 from rltui.algorithms.base import OBSERVATION_SETTINGS, AlgorithmSpec, Budget, Learner
 from rltui.algorithms.nn.explain import STATS, batch_overlay, distribution_lines, update_lines
 from rltui.algorithms.nn.heads import make_head, stride_for
-from rltui.algorithms.nn.inputs import check_size, make_inputs
+from rltui.algorithms.nn.inputs import INPUT_CHOICES, make_inputs
 from rltui.algorithms.nn.loss import Loss, assign_rows, td_loss
-from rltui.algorithms.nn.mlp import make_layers, plan_layers
-from rltui.algorithms.nn.network import Network, backward, forward, make_network, probe, values_of
+from rltui.algorithms.nn.mlp import make_layers
+from rltui.algorithms.nn.network import (
+    TIE,
+    Network,
+    backward,
+    forward,
+    make_network,
+    plan_network,
+    probe,
+    values_of,
+)
 from rltui.algorithms.nn.optim import Optimizer, make_optimizer
-from rltui.algorithms.nn.schedule import UpdateSchedule, highest_return, make_update_schedule, value_support
+from rltui.algorithms.nn.schedule import (
+    STEP_SETTINGS,
+    UpdateSchedule,
+    highest_return,
+    make_update_schedule,
+    value_support,
+)
 from rltui.algorithms.nn.simd import aligned
 from rltui.algorithms.nn.weights import Weights, add_sigma_gradient, make_weights, sample_noise, update_target
 from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
@@ -29,7 +44,7 @@ from rltui.algorithms.parts.replay import (
     sample_batch,
 )
 from rltui.algorithms.parts.setup import Setup
-from rltui.arrays import Record, Records, Rng
+from rltui.arrays import Ints, Record, Records, Rng
 from rltui.errors import RltuiError
 from rltui.jit import compiled, replaced
 from rltui.settings.setting import Settings
@@ -70,7 +85,8 @@ class Dqn(Learner):
         if not self.learning:
             return 0.0
         error = 0.0
-        self.replay.add(t)
+        slot = self.replay.add(t)
+        self.online.inputs.keep(self.replay.stored[slot], slot)
         if self.schedule.update_due(self.replay.fill["held"]):
             self._sample_batch(rng)
             if t.reason >= BY_HAND:  # Otherwise `act` has drawn this step's noise.
@@ -114,23 +130,26 @@ class Dqn(Learner):
             self.target.free_rows()
 
     def is_valid(self) -> bool:
-        return self.optimizer.adam_steps[0] >= 0 and self.replay.is_valid(self.observer.n_actions)
+        return self.optimizer.adam_steps[0] >= 0 and self.replay.is_valid(self.online.inputs.n_actions)
 
     def frozen(self) -> Learner:
         return replaced(self, learning=False)
 
     def estimate(self) -> Estimate:
-        states = self.observer.agent_states()
+        return self.estimate_at(self.observer.agent_states())
+
+    def estimate_at(self, states: Ints) -> Estimate:
         q = values_of(self.online, self.weights.params, states)
         return greedy_estimate(
             q, self.observer.n_actions[states], true_states=True, tie=TIE * self.schedule.scale
         )
 
     def explain(self, t: Transition, names: Names) -> list[str]:
-        return update_lines(self.stats, self.batch, self.schedule, self.replay, "s′", names)
+        kept_names = self.online.inputs.names(names)
+        return update_lines(self.stats, self.batch, self.schedule, self.replay, "s′", kept_names)
 
     def overlay(self, t: Transition) -> Overlay | None:
-        return batch_overlay(self.stats, self.batch, self.schedule)
+        return None if self.online.inputs.copies() else batch_overlay(self.stats, self.batch, self.schedule)
 
     def inspect(self, state: int, names: Names) -> list[str]:
         head, actions = self.online.head, names.action_names(state)
@@ -141,40 +160,34 @@ class Dqn(Learner):
         return distribution_lines(probs.astype(float), head.returns[: head.atoms].astype(float), actions)
 
 
-TIE = 1e-6  # Values this close, in units of the reward scale, differ only by float32 rounding.
 CACHED_NUMBERS = 2**20  # Room for the target network's values between syncs.
 
 
 def build_dqn(setup: Setup) -> Dqn:
     """Sizes are checked before anything is allocated or changed."""
-    settings, run_state, n_actions, actions = (
-        setup.settings,
-        setup.state,
-        setup.observer.n_actions,
-        setup.env.max_actions(),
-    )
-    inputs, policy = make_inputs(setup), make_policy(setup)
+    settings, run_state, actions = setup.settings, setup.state, setup.env.max_actions()
+    inputs, policy = make_inputs(setup, settings["buffer"]), make_policy(setup)
     dueling, atoms = settings["dueling"], settings["atoms"] if settings["categorical"] else 0
-    active_inputs = inputs.stack * inputs.active.shape[1]
-    units = (*settings["hidden"], (actions + dueling) * stride_for(atoms))
-    plan, span, size = plan_layers(inputs.stack * inputs.size, active_inputs, units)
-    check_size(size, "weights", "use smaller hidden layers, or inputs tiles or coordinates")
-    check_size(2 * settings["batch"] * span, "numbers for a batch", "use a smaller batch or network", 2**25)
+    plan, span, size = plan_network(settings, inputs, (actions + dueling) * stride_for(atoms))
     schedule = make_update_schedule(setup)
     support = value_support(setup) if atoms else (0.0, 1.0)
+    replay = make_replay(run_state, settings["buffer"], settings["replay"] and settings["prioritized"])
+    inputs = inputs.keeping(run_state, replay.stored)
 
     def network(rows: int) -> Network:
         head = make_head(dueling, atoms, support, schedule.scale, actions, rows)
-        return make_network(inputs, make_layers(plan, span, rows), head, n_actions)
+        return make_network(inputs, make_layers(plan, span, rows), head)
 
-    weights = make_weights(setup, plan, size, active_inputs)
+    weights = make_weights(setup, plan, size, inputs.n_active)
     rows = np.zeros((schedule.size, 3), np.int64)
+    # A copy's number passes to another observation, so its values cannot be kept.
+    cached_rows = 0 if inputs.copies() else min(len(inputs.n_actions), CACHED_NUMBERS // span)
     return Dqn(
         online=network(2 * schedule.size),
-        target=network(schedule.size + min(len(n_actions), CACHED_NUMBERS // span)),
+        target=network(schedule.size + cached_rows),
         weights=weights,
-        optimizer=make_optimizer(setup, weights, schedule.size * active_inputs),
-        replay=make_replay(run_state, settings["buffer"], settings["replay"] and settings["prioritized"]),
+        optimizer=make_optimizer(setup, "adam", len(weights.params), inputs, dense=weights.noisy_from == 0),
+        replay=replay,
         loss=Loss(
             huber=settings["loss"] == "huber",
             double=settings["double"],
@@ -191,15 +204,10 @@ def build_dqn(setup: Setup) -> Dqn:
     )
 
 
-MAX_HIDDEN_LAYERS = 8
-
-
 def check_settings(settings: Settings) -> None:
     batch, buffer = settings["batch"], settings["buffer"]
     if settings.get("replay", True) and batch > buffer:
         raise RltuiError(f"batch must be from 1 to the buffer's {buffer:,}, not {batch:,}")
-    if len(settings.get("hidden", ())) > MAX_HIDDEN_LAYERS:
-        raise RltuiError(f"hidden takes up to {MAX_HIDDEN_LAYERS} layers, not {len(settings['hidden'])}")
     if settings.get("support") == "given" and settings["v_min"] >= settings["v_max"]:
         raise RltuiError(
             f"v-min must be below v-max, which is {settings['v_max']:g}, not {settings['v_min']:g}"
@@ -207,7 +215,6 @@ def check_settings(settings: Settings) -> None:
 
 
 # The settings of every learner that fits a network to replayed steps, in the order of the form.
-STEP_SETTINGS = ("alpha", "alpha_keep", "alpha_steps")
 REPLAY_SETTINGS = ("buffer", "batch", "train_every", "target", "sync_every", "tau")
 _EXTENSIONS = (
     *("double", "dueling", "prioritized", "priority_power", "priority_beta", "n", "noisy", "sigma"),
@@ -236,6 +243,8 @@ DQN = AlgorithmSpec(
         "n": 1,
     },
     defaults_if={"noisy": {"epsilon": 0.0, "schedule": "constant"}},  # The noise does the exploring.
+    continuous_defaults={"inputs": "coordinates"},
+    choices=INPUT_CHOICES,
     budget=Budget(400, 200_000, 1_000_000),
     rival="dqn:double=on",
     check=check_settings,

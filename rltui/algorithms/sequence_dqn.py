@@ -9,11 +9,11 @@ from importlib.util import find_spec
 import numpy as np
 
 from rltui.algorithms.base import AlgorithmSpec, Budget, Learner
-from rltui.algorithms.dqn import DQN, REPLAY_SETTINGS, STEP_SETTINGS, check_settings
+from rltui.algorithms.dqn import DQN, REPLAY_SETTINGS, check_settings
 from rltui.algorithms.nn.explain import STATS, batch_overlay, update_lines
 from rltui.algorithms.nn.histories import MOVED, STARTED, Shape, extended, stored_histories
 from rltui.algorithms.nn.inputs import check_size
-from rltui.algorithms.nn.schedule import make_update_schedule
+from rltui.algorithms.nn.schedule import STEP_SETTINGS, make_update_schedule
 from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.parts.explain import Names
 from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, make_policy

@@ -1,6 +1,7 @@
 """A network's latest update, in words."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from rltui.algorithms.nn.schedule import UpdateSchedule
 from rltui.algorithms.parts.estimate import Overlay
 from rltui.algorithms.parts.explain import Names, compact, entry_name, minus
 from rltui.algorithms.parts.replay import Replay
-from rltui.arrays import Floats, Record, Records
+from rltui.arrays import Floats, Ints, Record, Records
 from rltui.formatting import number
 
 STATS = np.dtype(
@@ -68,23 +69,34 @@ def update_lines(
 
 
 def _table(batch: Records, names: Names) -> list[str]:
-    weighted = (batch["weight"] != 1).any()
-    rows = [("sample", "target", "Q", "δ", "weight")]
+    columns, rows = 5 if (batch["weight"] != 1).any() else 4, []
     for sample in batch[:MAX_LISTED]:
         target, old = sample["target"], sample["old"]
         name = entry_name(names, sample["state"], sample["action"])
         rows.append((name, number(target), number(old), number(target - old, "+"), f"{sample['weight']:.2f}"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][: 5 if weighted else 4]
-    lines = [" ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-    return lines + ([f"and {len(batch) - MAX_LISTED:,} more"] if len(batch) > MAX_LISTED else [])
+    return table_lines(("sample", "target", "Q", "δ", "weight")[:columns], rows, len(batch))
+
+
+def table_lines(header: tuple[str, ...], rows: Sequence[tuple[str, ...]], total: int) -> list[str]:
+    """The first `rows` of `total`, under as many columns as the header has."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=False)]
+    lines = [
+        " ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in (header, *rows)
+    ]
+    return lines + ([f"and {total - len(rows):,} more"] if total > len(rows) else [])
 
 
 def batch_overlay(stats: Record, batch: Records, schedule: UpdateSchedule) -> Overlay | None:
     if not schedule.just_updated(stats):
         return None
-    counts = Counter(batch["state"][: stats["size"]].tolist())
-    most = max(counts.values())
-    return Overlay("sampled batch", {state: count / most for state, count in counts.items()})
+    return count_overlay("sampled batch", batch["state"][: stats["size"]])
+
+
+def count_overlay(label: str, states: Ints) -> Overlay:
+    """A state is marked more strongly the more often it appears."""
+    counts = Counter(states.tolist())
+    most = max(counts.values(), default=1)
+    return Overlay(label, {state: count / most for state, count in counts.items()})
 
 
 def distribution_lines(

@@ -1,13 +1,20 @@
-"""How a state is shown to a network: as a few non-zero inputs."""
+"""How a state is shown to a network: as a few non-zero inputs, or as the numbers of its observation."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from rltui.algorithms.nn.mlp import Layers
 from rltui.algorithms.nn.simd import Floats32
+from rltui.algorithms.parts.explain import Names
 from rltui.algorithms.parts.observations import LOOKS, PartialObserver, as_grid, views_at, window
 from rltui.algorithms.parts.setup import Setup
-from rltui.arrays import Ints
+from rltui.algorithms.parts.state import RunState
+from rltui.arrays import Floats, Ints, Record, Records, unsigned
 from rltui.errors import RltuiError
-from rltui.jit import compiled
+from rltui.jit import compiled, replaced
+from rltui.worlds.continuous import observation_name
 from rltui.worlds.grid.world import GridWorld
 
 # Every weight has four more numbers beside it, and the timeline keeps several copies of them all.
@@ -20,33 +27,146 @@ def check_size(count: int, what: str, cure: str, limit: int = MAX_NUMBERS) -> No
 
 
 VIEW = window(2)
+INPUT_CHOICES = {"inputs": ("one-hot", "coordinates", "tiles", "view")}
+
+
+class Inputs:
+    """What a network reads for each state."""
+
+    n_actions: Ints  # By state.
+    size: int  # The number of inputs.
+    n_active: int  # How many of them a state can switch on.
+
+    def write(self, state: int, layers: Layers, entry: int) -> None:
+        """Put a state's `n_active` inputs in `layers`, from `entry` on."""
+        raise NotImplementedError
+
+    def keep(self, step: Record, slot: int) -> None:
+        """Make the two states of a stored step last until the step in `slot` is replaced."""
+
+    def keeping(self, run_state: RunState, steps: Records) -> "Inputs":
+        """These inputs, with room to `keep` each of `steps`."""
+        return self
+
+    def names(self, names: Names) -> Names:
+        """Names for the states that are kept."""
+        return names
+
+    def copies(self) -> bool:
+        """Whether kept states are copies, which have no place in the world's picture."""
+        return False
 
 
 @compiled
-class Inputs:
-    """A state has `stack` digits. Each picks a row of these tables, for its own `size` inputs."""
+class SparseInputs(Inputs):
+    """A state has `stack` digits. Each picks a row of these tables, for its own share of the inputs."""
 
     active: Ints
     activations: Floats32
-    size: int
     stack: int
 
+    def write(self, state: int, layers: Layers, entry: int) -> None:
+        (base, count), first = self.active.shape, 0
+        for _ in range(self.stack):
+            state, digit = divmod(state, base) if state >= base else (0, state)
+            for column in range(count):
+                layers.indexes[entry] = first + self.active[digit, column]
+                layers.activations[entry] = self.activations[digit, column]
+                entry += 1
+            first += self.size // self.stack if self.stack > 1 else 0
 
-def make_inputs(setup: Setup) -> Inputs:
+
+@compiled
+class RealInputs(Inputs):
+    """A continuous world's observation, scaled, and a constant.
+
+    The world reuses its rows, so stored steps have copies. Those are states too, numbered after the world's.
+    """
+
+    observations: Floats
+    kept: Floats32  # Two rows for each stored step.
+    centre: Floats
+    gain: Floats
+
+    def write(self, state: int, layers: Layers, entry: int) -> None:
+        for column in range(self.size):
+            layers.indexes[unsigned(entry + column)] = column
+        for column in range(len(self.centre)):
+            scaled = (self._number(state, column) - self.centre[column]) * self.gain[column]
+            layers.activations[unsigned(entry + column)] = scaled
+        layers.activations[entry + len(self.centre)] = 1.0
+
+    def keep(self, step: Record, slot: int) -> None:
+        for column in range(len(self.centre)):
+            self.kept[2 * slot, column] = self._number(step["state"], column)
+            self.kept[2 * slot + 1, column] = self._number(step["next_state"], column)
+        step["state"] = len(self.observations) + 2 * slot
+        step["next_state"] = step["state"] + 1
+
+    def _number(self, state: int, column: int) -> float:
+        copy = state - len(self.observations)
+        number: float = self.observations[state, column] if copy < 0 else self.kept[copy, column]
+        return number
+
+    def keeping(self, run_state: RunState, steps: Records) -> Inputs:
+        first, count = len(self.observations), 2 * len(steps)
+        kept = run_state.array("kept observations", (count, len(self.centre)), np.float32)
+        if len(kept) != count:  # The steps have moved to a buffer of another size.
+            rows = np.column_stack([steps["state"], steps["next_state"]]).ravel().astype(int) - first
+            kept = run_state.items["kept observations"] = kept[rows.clip(0)]
+            steps["state"], steps["next_state"] = first + np.arange(count).reshape(-1, 2).T
+        return replaced(self, kept=kept, n_actions=np.full(first + count, self.n_actions[0]))
+
+    def names(self, names: Names) -> Names:
+        return _KeptNames(self, names.action_names(0))
+
+    def copies(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class _KeptNames:
+    inputs: RealInputs
+    actions: tuple[str, ...]
+
+    def state_name(self, state: int) -> str:
+        return observation_name(self.inputs.kept[int(state) - len(self.inputs.observations)])
+
+    def action_names(self, state: int) -> tuple[str, ...]:
+        return self.actions
+
+
+def make_inputs(setup: Setup, stored_steps: int) -> Inputs:
+    """`stored_steps` is how many steps the learner will keep."""
     observer, kind = setup.observer, setup.settings["inputs"]
+    n_actions, observations = observer.n_actions, setup.observations
     if isinstance(observer, PartialObserver):
         active, size = _looks(observer.views)
-        return _tables(active, np.arange(len(active))[:, None] > 0, size, observer.stack)
-    states = np.arange(len(observer.n_actions))
+        return _tables(n_actions, active, np.arange(len(active))[:, None] > 0, size, observer.stack)
+    if kind == "coordinates" and observations is not None and (space := setup.world.space):
+        low, high, size = np.array(space.low), np.array(space.high), len(space.names) + 1
+        # A number spread evenly between its bounds gets a variance of 1.
+        centre, gain = (low + high) / 2, math.sqrt(12) / np.where(high > low, high - low, 1)
+        if setup.world.continuous:
+            check_size(2 * stored_steps * len(low), "stored numbers", "keep fewer steps", 2**25)
+            kept = np.zeros((0, 0), np.float32)
+            return RealInputs(n_actions, size, size, observations, kept, centre, gain)
+        activations = np.column_stack([(observations - centre) * gain, np.ones(len(observations))])
+        return _tables(n_actions, np.broadcast_to(np.arange(size), activations.shape), activations, size)
+    if setup.world.continuous:
+        raise RltuiError(
+            f"{setup.world.name} is continuous, so a network needs inputs coordinates, not {kind}"
+        )
+    states = np.arange(len(n_actions))
     if kind == "one-hot":
-        return _tables(states[:, None], 1, len(states))
+        return _tables(n_actions, states[:, None], 1, len(states))
     grid = as_grid(setup.world, f"inputs {kind}", "inputs one-hot")
     count = {"coordinates": 3, "tiles": setup.settings["tile_size"], "view": len(VIEW)}[kind]
     check_size(len(states) * count, "inputs over all the states", "use inputs coordinates", 2**25)
-    inventory, row, column = np.unravel_index(states % grid.size, (1 << len(grid.items), *grid.shape))
+    layer, row, column = np.unravel_index(states % grid.size, (grid.layers, *grid.shape))
     if kind == "tiles":
-        active, size = _tiles(grid, inventory, row, column, count)
-        return _tables(active, 1, size)
+        active, size = _tiles(grid, layer, row, column, count)
+        return _tables(n_actions, active, 1, size)
     if kind == "view":
         views = views_at(grid, int(setup.clock.steps), VIEW)
         active, size = _looks(views.distinct)
@@ -55,15 +175,20 @@ def make_inputs(setup: Setup) -> Inputs:
         scaled = ((2 * place + 1) / side - 1 for place, side in zip((row, column), grid.shape, strict=True))
         activations = np.column_stack([*scaled, np.ones(len(states))])
         active, size = np.broadcast_to(np.arange(count), activations.shape), count
-    items = np.arange(len(grid.items))
-    carried = inventory[:, None] >> items & 1
-    active = np.hstack([active, np.broadcast_to(size + items, carried.shape)])
-    return _tables(active, np.hstack([activations, carried]), size + len(items))
+    if grid.velocities:
+        extras = np.array(grid.velocities)[layer] / grid.max_speed
+    else:
+        extras = layer[:, None] >> np.arange(len(grid.items)) & 1  # The items carried.
+    active = np.hstack([active, np.broadcast_to(size + np.arange(extras.shape[1]), extras.shape)])
+    return _tables(n_actions, active, np.hstack([activations, extras]), size + extras.shape[1])
 
 
-def _tables(active: Ints, activations: np.typing.ArrayLike, size: int, stack: int = 1) -> Inputs:
+def _tables(
+    n_actions: Ints, active: Ints, activations: np.typing.ArrayLike, size: int, stack: int = 1
+) -> Inputs:
     full = np.array(np.broadcast_to(activations, active.shape), np.float32, order="C")
-    return Inputs(np.array(active, np.uint32, order="C"), full, size, stack)
+    indexes = np.array(active, np.uint32, order="C")
+    return SparseInputs(n_actions, stack * size, stack * active.shape[1], indexes, full, stack)
 
 
 def _looks(views: Ints) -> tuple[Ints, int]:
@@ -72,9 +197,9 @@ def _looks(views: Ints) -> tuple[Ints, int]:
     return views + np.arange(cells, dtype=np.uint32) * len(LOOKS), cells * len(LOOKS)
 
 
-def _tiles(grid: GridWorld, inventory: Ints, row: Ints, column: Ints, side: int) -> tuple[Ints, int]:
+def _tiles(grid: GridWorld, layer: Ints, row: Ints, column: Ints, side: int) -> tuple[Ints, int]:
     """`side` tilings, shifted diagonally a cell at a time, so that no two cells share all their tiles."""
     shift = np.arange(side)
-    shape = (1 << len(grid.items), side, *((length + side - 2) // side + 1 for length in grid.shape))
-    place = (inventory[:, None], shift, (row[:, None] + shift) // side, (column[:, None] + shift) // side)
+    shape = (grid.layers, side, *((length + side - 2) // side + 1 for length in grid.shape))
+    place = (layer[:, None], shift, (row[:, None] + shift) // side, (column[:, None] + shift) // side)
     return np.asarray(np.ravel_multi_index(place, shape)), int(np.prod(shape))

@@ -24,15 +24,13 @@ def td_loss(loss: Loss, batch: Records, online: Network, target: Head, states: i
     """Fill in the samples' numbers and the gradients of the first `states` rows. Returns the mean loss."""
     head, layers, total = online.head, online.layers, 0.0
     grads = layers.grads
-    for row in range(states):
-        for offset in range(layers.output_offset(row), (row + 1) * layers.span, LANES):
-            store(grads, offset, broadcast(0.0))
+    online.clear_grads(states)
     for index in range(len(batch)):
         sample, row, target_row = batch[index], loss.rows[index, STATE_ROW], loss.rows[index, TARGET_ROW]
         action, best, bootstrap = sample["action"], 0, 0.0
         if not sample["terminated"]:
             q, chosen = (head.q, loss.rows[index, ONLINE_ROW]) if loss.double else (target.q, target_row)
-            for candidate in range(1, online.n_actions[sample["next_state"]]):
+            for candidate in range(1, online.inputs.n_actions[sample["next_state"]]):
                 best = candidate if q[chosen, candidate] > q[chosen, best] else best
             bootstrap = min(target.q[target_row, best], loss.most)
         sample["next_action"], sample["bootstrap"], sample["old"] = best, bootstrap, head.q[row, action]

@@ -4,13 +4,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rltui.algorithms.nn.heads import Head, head_backward, head_forward
-from rltui.algorithms.nn.inputs import Inputs
-from rltui.algorithms.nn.mlp import Layers, backward_layer, forward_layer
-from rltui.algorithms.nn.simd import Floats32
+from rltui.algorithms.nn.inputs import Inputs, check_size
+from rltui.algorithms.nn.mlp import Layers, backward_layer, forward_layer, plan_layers
+from rltui.algorithms.nn.simd import LANES, Floats32, broadcast, store
 from rltui.algorithms.parts.values import Row
-from rltui.arrays import Floats, Ints, Record, unsigned
+from rltui.arrays import Floats, Ints, Record, Records, unsigned
+from rltui.errors import RltuiError
 from rltui.jit import compiled, inline, kernel, subroutine
+from rltui.settings.setting import Settings
 
+TIE = 1e-6  # Outputs this close differ only by float32 rounding.
 ROWS = np.dtype([("taken", "i8"), ("done", "i8")])
 
 
@@ -19,13 +22,19 @@ class Network:
     inputs: Inputs
     layers: Layers
     head: Head
-    n_actions: Ints
     states: Ints  # By row.
     hints: Ints  # By a state's last bits, the row that it may have.
     rows: Record
 
     def free_rows(self) -> None:
         self.rows["taken"], self.rows["done"] = 0, 0
+
+    def clear_grads(self, rows: int) -> None:
+        """Zero the loss's gradients at the outputs of the first `rows` rows."""
+        layers = self.layers
+        for row in range(rows):
+            for offset in range(layers.output_offset(row), (row + 1) * layers.span, LANES):
+                store(layers.grads, offset, broadcast(0.0))
 
     def row_for(self, state: int) -> int:
         hint = unsigned(state & (len(self.hints) - 1))
@@ -38,14 +47,30 @@ class Network:
         return row
 
     def values_in(self, row: int) -> Row:
-        return Row(self.head.q, row, self.n_actions[self.states[row]])
+        return Row(self.head.q, row, self.actions_in(row))
+
+    def actions_in(self, row: int) -> int:
+        """A critic has one output, however many actions there are."""
+        count: int = min(self.inputs.n_actions[self.states[row]], self.head.q.shape[1])
+        return count
 
 
-def make_network(inputs: Inputs, layers: Layers, head: Head, n_actions: Ints) -> Network:
-    hints = np.zeros(min(2**14, 1 << len(n_actions).bit_length()), np.int64)
-    return Network(
-        inputs, layers, head, n_actions, np.zeros(len(head.q), np.int64), hints, np.zeros(1, ROWS)[0]
-    )
+def make_network(inputs: Inputs, layers: Layers, head: Head) -> Network:
+    hints = np.zeros(min(2**14, 1 << len(inputs.n_actions).bit_length()), np.int64)
+    return Network(inputs, layers, head, np.zeros(len(head.q), np.int64), hints, np.zeros(1, ROWS)[0])
+
+
+MAX_HIDDEN_LAYERS = 8
+
+
+def plan_network(settings: Settings, inputs: Inputs, outputs: int) -> tuple[Records, int, int]:
+    """As `plan_layers`, for the settings' hidden layers. A network that is too large is refused."""
+    if (depth := len(settings["hidden"])) > MAX_HIDDEN_LAYERS:
+        raise RltuiError(f"hidden takes up to {MAX_HIDDEN_LAYERS} layers, not {depth}")
+    plan, span, size = plan_layers(inputs.size, inputs.n_active, (*settings["hidden"], outputs))
+    check_size(size, "weights", "use smaller hidden layers, or inputs tiles or coordinates")
+    check_size(2 * settings["batch"] * span, "numbers for a batch", "use a smaller batch or network", 2**25)
+    return plan, span, size
 
 
 @subroutine()
@@ -54,22 +79,13 @@ def forward(network: Network, first_weights: Floats32, later_weights: Floats32) 
     inputs, layers = network.inputs, network.layers
     begin, end = network.rows["done"], network.rows["taken"]
     network.rows["done"] = end
-    base, count = inputs.active.shape
     for row in range(begin, end):
-        state, entry = network.states[row], row * layers.span
-        for age in range(inputs.stack):
-            state, digit = divmod(state, base) if state >= base else (0, state)
-            for column in range(count):
-                layers.indexes[entry] = age * inputs.size + inputs.active[digit, column]
-                layers.activations[entry] = inputs.activations[digit, column]
-                entry += 1
-        layers.n_active[row, 0] = inputs.stack * count
+        inputs.write(network.states[row], layers, row * layers.span)
+        layers.n_active[row, 0] = inputs.n_active
     for depth in range(len(layers.plan)):
         forward_layer(layers, depth, later_weights if depth else first_weights, begin, end)
     for row in range(begin, end):
-        head_forward(
-            network.head, layers.sums, layers.output_offset(row), row, network.n_actions[network.states[row]]
-        )
+        head_forward(network.head, layers.sums, layers.output_offset(row), row, network.actions_in(row))
 
 
 @subroutine()
@@ -77,16 +93,14 @@ def backward(network: Network, weights: Floats32, gradient: Floats32, rows: int)
     """Backpropagate the gradients at the outputs of the first `rows` rows."""
     layers = network.layers
     for row in range(rows):
-        head_backward(
-            network.head, layers.grads, layers.output_offset(row), network.n_actions[network.states[row]]
-        )
+        head_backward(network.head, layers.grads, layers.output_offset(row), network.actions_in(row))
     for depth in range(len(layers.plan) - 1, -1, -1):
         backward_layer(layers, depth, weights, gradient, rows)
 
 
 def values_of(network: Network, weights: Floats32, states: ArrayLike) -> Floats:
     states = np.array(states, np.int64)
-    if states.max() >= len(network.n_actions):
+    if states.max() >= len(network.inputs.n_actions):
         raise IndexError(f"{states.max()} is not one of the learner's states")
     q = np.empty((len(states), network.head.q.shape[1]))
     _tabulate(network, weights, states, q)

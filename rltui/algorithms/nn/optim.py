@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from rltui.algorithms.nn.inputs import Inputs
 from rltui.algorithms.nn.mlp import Layers
 from rltui.algorithms.nn.simd import LANES, Floats32, aligned, broadcast, load, reduce_sum, sqrt, store
-from rltui.algorithms.nn.weights import Weights, aligned_state
+from rltui.algorithms.nn.weights import aligned_state
 from rltui.algorithms.parts.setup import Setup
 from rltui.arrays import Bools, Ints
 from rltui.jit import compiled, subroutine
@@ -34,18 +35,18 @@ class Optimizer:
         return _descend(self, params, _list_ranges(self, layers, rows), alpha)
 
 
-def make_optimizer(setup: Setup, weights: Weights, most_inputs: int) -> Optimizer:
-    run_state, size, inputs = setup.state, len(weights.params), weights.plan[0]["inputs"]
-    lazy = inputs > DENSE_INPUTS and weights.noisy_from > 0
+def make_optimizer(setup: Setup, name: str, size: int, inputs: Inputs, dense: bool = False) -> Optimizer:
+    """For `size` weights. Unless `dense`, a gradient is zero at the weights of inputs that are off."""
+    run_state, lazy = setup.state, inputs.size > DENSE_INPUTS and not dense
     return Optimizer(
         adam=setup.settings["optimizer"] == "adam",
         clip=setup.settings["clip"] or math.inf,
         gradient=aligned(size),
-        means=aligned_state(run_state, "adam.means", size),
-        squares=aligned_state(run_state, "adam.squares", size),
-        adam_steps=run_state.array("adam.steps", 1, np.int64),
-        ranges=np.zeros((most_inputs + 1, 2), np.int64),
-        listed=np.zeros(inputs if lazy else 0, bool),
+        means=aligned_state(run_state, f"{name}.means", size),
+        squares=aligned_state(run_state, f"{name}.squares", size),
+        adam_steps=run_state.array(f"{name}.steps", 1, np.int64),
+        ranges=np.zeros((setup.settings["batch"] * inputs.n_active + 1 if lazy else 1, 2), np.int64),
+        listed=np.zeros(inputs.size if lazy else 0, bool),
     )
 
 

@@ -10,13 +10,15 @@ from rltui.algorithms.parts.step_size import Schedule, make_schedule
 from rltui.arrays import Floats, Record
 from rltui.jit import compiled
 
+STEP_SETTINGS = ("alpha", "alpha_keep", "alpha_steps")
+
 
 def reward_scale(setup: Setup) -> float:
     """The unit in which a network learns values: the mean size of the rewards that are not 0.
 
-    It is fixed when a run begins, since the weights mean nothing without it.
+    It is fixed when a run begins, since the weights mean nothing without it. With no model it is 1.
     """
-    if not setup.settings["scale_rewards"]:
+    if not setup.settings["scale_rewards"] or not setup.world.model(int(setup.clock.steps)):
         return 1.0
 
     def measure() -> Floats:
@@ -40,7 +42,10 @@ def value_support(setup: Setup) -> tuple[float, float]:
     """A range for C51's atoms. Edits widen it and never narrow it."""
     if setup.settings["support"] == "given":
         return setup.settings["v_min"], setup.settings["v_max"]
-    mdp, gamma = setup.mdp, setup.world.gamma
+    mdp, gamma = setup.world.model(int(setup.clock.steps)), setup.world.gamma
+    if not mdp:  # Its rewards are not known: allow for 1 a step, either way.
+        most = min(1 / (1 - gamma) if gamma < 1 else math.inf, setup.world.step_limit)
+        return -most, most
     ends = mdp.terminal[mdp.successor]
     final, repeating = mdp.reward[ends], mdp.reward[~ends]
     horizon = min(1 / (1 - gamma) if gamma < 1 else math.inf, max(100, len(mdp.n_actions)))
@@ -54,11 +59,16 @@ def value_support(setup: Setup) -> tuple[float, float]:
     return (float(kept[0]), float(kept[1])) if kept[0] < kept[1] else (-1.0, 1.0)
 
 
-def _value_ceiling(setup: Setup) -> float:
+def value_ceiling(setup: Setup) -> float:
     """The highest of the run's worlds, so that an edit does not make sound values look diverged."""
     kept = setup.state.array("ceiling", 1)
     kept[0] = max(kept[0], setup.world.value_ceiling(int(setup.clock.steps)))
     return float(kept[0])
+
+
+def alpha_schedule(setup: Setup) -> Schedule:
+    alpha, keep, steps = (setup.settings[name] for name in STEP_SETTINGS)
+    return make_schedule("linear", alpha, alpha * keep, steps, setup.clock)
 
 
 @compiled
@@ -109,13 +119,7 @@ def make_update_schedule(setup: Setup) -> UpdateSchedule:
     replays = settings.get("replay", True)
     return UpdateSchedule(
         clock=setup.clock,
-        alpha=make_schedule(
-            "linear",
-            settings["alpha"],
-            settings["alpha"] * settings["alpha_keep"],
-            settings["alpha_steps"],
-            setup.clock,
-        ),
+        alpha=alpha_schedule(setup),
         gamma=float(setup.world.gamma),
         n=settings.get("n", 1),
         replays=replays,
@@ -128,5 +132,5 @@ def make_update_schedule(setup: Setup) -> UpdateSchedule:
         priority_power=settings.get("priority_power", 0.0),
         priority_beta=settings.get("priority_beta", 0.0),
         scale=reward_scale(setup),
-        ceiling=_value_ceiling(setup),
+        ceiling=value_ceiling(setup),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from rltui.algorithms.nn.simd import LANES, Floats32, aligned, broadcast, load, store
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.state import RunState
-from rltui.arrays import Records, Rng
+from rltui.arrays import Record, Records, Rng
 from rltui.jit import compiled, subroutine
 
 
@@ -31,6 +31,22 @@ def aligned_state(run_state: RunState, name: str, size: int) -> Floats32:
     return run_state.keep(name, lambda: array)
 
 
+def initialise(params: Floats32, plan: Records, active_inputs: int, rng: Rng) -> None:
+    """Uniform weights, within 1/√(the layer's inputs). A linear model starts from zero, like a table."""
+    for depth, layer in enumerate(plan if len(plan) > 1 else ()):
+        spread, matrix = _spread(plan, depth, active_inputs), _matrix(params, layer)
+        matrix[:] = rng.uniform(-spread, spread, matrix.shape)
+
+
+def _spread(plan: Records, depth: int, active_inputs: int) -> float:
+    return 1 / math.sqrt(plan[depth]["inputs"] - 1 if depth else active_inputs)
+
+
+def _matrix(params: Floats32, layer: Record) -> Floats32:
+    start, inputs, units, width, _ = layer.tolist()
+    return params[start : start + inputs * width].reshape(inputs, width)[:, :units]
+
+
 def make_weights(setup: Setup, plan: Records, size: int, active_inputs: int) -> Weights:
     noisy, run_state = setup.settings["noisy"], setup.state
     # As in Rainbow, the layer that reads the inputs has no noise, unless it is the only one.
@@ -42,15 +58,10 @@ def make_weights(setup: Setup, plan: Records, size: int, active_inputs: int) -> 
         aligned_state(run_state, "weights.target", size),
     )
     if fresh:
-        rng = np.random.default_rng([setup.settings["seed"], 1])
-        for depth, (start, inputs, units, width, _) in enumerate(plan.tolist()):
-            scale = 1 / math.sqrt(inputs - 1 if depth else active_inputs)
-            if len(plan) > 1:  # A linear model starts from zero, like a table.
-                lines = params[start : start + inputs * width].reshape(inputs, width)
-                lines[:, :units] = rng.uniform(-scale, scale, (inputs, units))
-            if depth >= noisy_from:
-                lines = params[start + sigmas : start + sigmas + inputs * width].reshape(inputs, width)
-                lines[:, :units] = setup.settings["sigma"] * scale
+        initialise(params, plan, active_inputs, np.random.default_rng([setup.settings["seed"], 1]))
+        for depth in range(noisy_from, len(plan)):
+            sigma = setup.settings["sigma"] * _spread(plan, depth, active_inputs)
+            _matrix(params[sigmas:], plan[depth])[:] = sigma
         target[:] = params[:size]
     later = aligned(size) if noisy else params
     noise = aligned(int((plan["width"] + plan["inputs"])[noisy_from:].sum()))

@@ -40,15 +40,17 @@ class Replay:
     fill: Record
     tree: Floats  # Node i is the sum of nodes 2i and 2i + 1; the second half are priorities. Empty if unused.
 
-    def add(self, t: Transition) -> None:
+    def add(self, t: Transition) -> int:
+        """Store a step. Returns its slot."""
         fill = self.fill
-        slot = fill["newest"] + 1 if fill["held"] > 0 and fill["newest"] + 1 < len(self.stored) else 0
+        slot: int = fill["newest"] + 1 if fill["held"] > 0 and fill["newest"] + 1 < len(self.stored) else 0
         fill["newest"], fill["held"] = slot, min(fill["held"] + 1, len(self.stored))
         stored = self.stored[slot]
         stored["state"], stored["action"], stored["next_state"] = t.state, t.action, t.next_state
         stored["reward"], stored["terminated"] = t.reward, t.terminated
         stored["last"] = t.terminated or t.truncated
         self.set_priority(slot, fill["top_priority"])
+        return slot
 
     def update_priorities(self, batch: Records, scale: float, power: float) -> float:
         """From the batch's TD errors, in units of `scale`. Returns their mean size."""

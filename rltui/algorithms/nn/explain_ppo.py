@@ -1,0 +1,82 @@
+"""PPO's latest step and latest update, in words."""
+
+from rltui.algorithms.nn.explain import MAX_LISTED, table_lines
+from rltui.algorithms.parts.explain import Names, compact, entry_name, minus
+from rltui.algorithms.parts.records import Transition
+from rltui.algorithms.parts.rollout import Rollout, Sample
+from rltui.arrays import Struct
+from rltui.formatting import counted, number
+
+
+class PpoStats(Struct):
+    """The latest update. The three losses are means over its last epoch."""
+
+    step: int  # That made it, counting from 1.
+    samples: int
+    epochs: int
+    clipped: int
+    clip_ratio: float
+    objective: float
+    entropy: float
+    value_loss: float
+
+
+def step_lines(rollout: Rollout, t: Transition, gamma: float) -> list[str]:
+    count, sample = rollout.status.count, rollout.newest()
+    if not count:
+        return ["a new rollout begins with the next step"]
+    if t.terminated:
+        rule, target = "r - V(s), as s′ is terminal", compact(sample.reward)
+    else:
+        rule = "r + γ·V(s′) - V(s)"
+        target = f"{compact(sample.reward)} + {compact(gamma)} × {number(sample.next_value)}"
+    value = number(sample.value) if sample.value >= 0 else f"({number(sample.value)})"
+    return [
+        f"step {count:,} of {rollout.length():,} in the rollout, π(a|s) {number(sample.old_prob)}",
+        f"δ = {rule}",
+        f"  = {target} - {value} = {number(sample.delta, '+')}",
+    ]
+
+
+def update_lines(stats: PpoStats, rollout: Rollout, names: Names) -> list[str]:
+    """The sample whose probability moved most, the losses, and all samples while they are still there."""
+    if not stats.step:
+        return []
+    sample, status, fresh = rollout.samples[-1], rollout.status, rollout.is_full()
+    when = "update" if fresh else f"update at step {stats.step:,}"
+    centred = f"({minus(sample.gae, status.mean)}) / {number(status.deviation or 1.0)}"
+    return [
+        f"{when}: {stats.clipped:,} of {stats.samples:,} clipped",
+        f"moved most: {entry_name(names, sample.state, sample.action)}",
+        f"advantage = {centred} = {number(sample.advantage, '+')}",
+        f"ratio = π/π_old = {number(sample.prob)} / {number(sample.old_prob)} = {number(_ratio(sample))}",
+        _verdict(sample, stats.clip_ratio),
+        "an advantage is (GAE - its mean) / its deviation",
+        f"in the last of {counted(stats.epochs, 'epoch')}: objective {number(stats.objective)}",
+        f"entropy {number(stats.entropy)}, value loss {number(stats.value_loss)}",
+        *(_table(rollout, names) if fresh else []),
+    ]
+
+
+def _ratio(sample: Sample) -> float:
+    return sample.prob / sample.old_prob
+
+
+def _verdict(sample: Sample, clip_ratio: float) -> str:
+    ratio, low, high = _ratio(sample), compact(1 - clip_ratio), compact(1 + clip_ratio)
+    if sample.clipped:
+        return f"clipped at {high if ratio > 1 else low}: it pulls no further"
+    if abs(ratio - 1) <= clip_ratio:
+        return f"not clipped: it is within {low} to {high}"
+    return "not clipped: it moved against its advantage"
+
+
+def _table(rollout: Rollout, names: Names) -> list[str]:
+    rows = [
+        (
+            entry_name(names, sample.state, sample.action),
+            *(number(sample.advantage, "+"), number(_ratio(sample)), "yes" if sample.clipped else "no"),
+        )
+        for sample in rollout.samples[:-1][:MAX_LISTED]
+    ]
+    return table_lines(("sample", "advantage", "ratio", "clipped"), rows, rollout.length())

@@ -1,0 +1,70 @@
+"""A plain network with its weights and its optimizer."""
+
+import numpy as np
+
+from rltui.algorithms.nn.heads import make_head
+from rltui.algorithms.nn.inputs import Inputs
+from rltui.algorithms.nn.mlp import make_layers
+from rltui.algorithms.nn.network import Network, backward, forward, make_network, plan_network, values_of
+from rltui.algorithms.nn.optim import Optimizer, make_optimizer
+from rltui.algorithms.nn.simd import Floats32
+from rltui.algorithms.nn.weights import aligned_state, initialise
+from rltui.algorithms.parts.setup import Setup
+from rltui.algorithms.parts.values import Row
+from rltui.arrays import Floats, Ints
+from rltui.jit import compiled
+
+
+@compiled
+class Trainable:
+    """To learn from a batch: `forward`, then `add_grad` for each sample, then `descend`."""
+
+    network: Network
+    params: Floats32
+    optimizer: Optimizer
+    rows: Ints  # The network's row for each sample of the batch.
+
+    def outputs_for(self, state: int) -> Row:
+        """Good until the network is next used."""
+        self.network.free_rows()
+        row = self.network.row_for(state)
+        forward(self.network, self.params, self.params)
+        return self.network.values_in(row)
+
+    def forward(self, states: Ints, count: int) -> None:
+        network = self.network
+        network.free_rows()
+        for sample in range(count):
+            self.rows[sample] = network.row_for(states[sample])
+        forward(network, self.params, self.params)
+        network.clear_grads(network.rows["taken"])
+
+    def outputs(self, sample: int) -> Row:
+        return self.network.values_in(self.rows[sample])
+
+    def add_grad(self, sample: int, output: int, grad: float) -> None:
+        """Add to the loss's derivative by one of a sample's outputs, before the head scales that."""
+        layers = self.network.layers
+        layers.grads[layers.output_offset(self.rows[sample]) + output] += grad
+
+    def descend(self, alpha: float) -> float:
+        """One gradient step. Returns the gradient's length before clipping."""
+        network, rows = self.network, self.network.rows["taken"]
+        backward(network, self.params, self.optimizer.gradient, rows)
+        return self.optimizer.step(self.params, network.layers, rows, alpha)
+
+    def table(self, states: Ints) -> Floats:
+        """The outputs for any number of states, in Python."""
+        return values_of(self.network, self.params, states)
+
+
+def make_trainable(setup: Setup, name: str, inputs: Inputs, outputs: int, scale: float = 1.0) -> Trainable:
+    """An output of 1 stands for `scale`. The `name` also picks the first weights."""
+    settings, fresh = setup.settings, name not in setup.state.items
+    (plan, span, size), rows = plan_network(settings, inputs, outputs), settings["batch"]
+    params = aligned_state(setup.state, name, size)
+    if fresh:
+        initialise(params, plan, inputs.n_active, np.random.default_rng([settings["seed"], *name.encode()]))
+    head = make_head(False, 0, (0.0, 1.0), scale, outputs, rows)
+    network = make_network(inputs, make_layers(plan, span, rows), head)
+    return Trainable(network, params, make_optimizer(setup, name, size, inputs), np.zeros(rows, np.int64))
