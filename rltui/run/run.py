@@ -117,9 +117,12 @@ class Run:
         if not math.isnan(error) and (not self.rms_errors or self.rms_errors[-1][0] < steps):
             self.rms_errors.append((steps, error))
         if len(self.rms_errors) > ERRORS_KEPT:
-            # One sample for each stretch of steps, so that the early ones are thinned no more than the late.
+            # One for each stretch of steps and each sixth of a doubling: for a linear axis and a logarithmic.
             stretch = self.rms_errors[-1][0] / (ERRORS_KEPT // 2)
-            self.rms_errors[1:] = {sample[0] // stretch: sample for sample in self.rms_errors[1:]}.values()
+            self.rms_errors[1:] = {
+                (sample[0] // stretch, int(6 * math.log2(sample[0]))): sample
+                for sample in self.rms_errors[1:]
+            }.values()
 
     def change(self, world: World, settings: Settings) -> None:
         """Apply an edit or new settings from the next step on."""

@@ -15,6 +15,7 @@ from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.run.timeline import Change
 from rltui.session.session import Session
+from rltui.session.visible import VisibleEstimates
 from rltui.settings.setting import Settings
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
@@ -73,6 +74,7 @@ class SnapshotBuilder:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self.visible = VisibleEstimates()
         self._greedy: GreedyValue | None = None
         self._diagnoses: list[Diagnosis] = []
         self._scoring_due, self._times_diagnosed = 0.0, 0
@@ -81,18 +83,14 @@ class SnapshotBuilder:
 
     def take(self, commands_done: int) -> Snapshot:
         session, run, engine = self._session, self._session.run, self._session.engine
-        estimate, evaluator, step, agent = (
-            engine.estimate(),
-            session.evaluator(),
-            engine.last_step,
-            engine.agent,
-        )
+        evaluator, step, agent = session.evaluator(), engine.last_step, engine.agent
         reference = evaluator if evaluator and not evaluator.solve() else None
-        score = reference.errors(estimate) if reference else None
-        self._note_errors(estimate, reference, score)
+        estimate, score, whole = self.visible.take(engine, reference, session.running)
+        if whole:
+            self._note_errors(estimate, reference, score)
         if evaluator is None:  # These need the solver's kernels, and must not wait for them to compile.
             self._greedy, self._diagnoses, self._scoring_due = None, [], 0.0
-        elif not session.running or time.monotonic() >= self._scoring_due:
+        elif not session.running or (whole and time.monotonic() >= self._scoring_due):
             self._score(evaluator, estimate)
         runs = (other for other, document in reversed(session.earlier) if document is session.document)
         earlier = next((other for other in runs if other.engine.steps), None)
@@ -133,6 +131,17 @@ class SnapshotBuilder:
             earlier_rms_errors=list(earlier.rms_errors) if earlier else [],
             changes=[(event.step, event.episode) for event in events if isinstance(event, Change)],
         )
+
+    def sample_error(self) -> None:
+        """Between snapshots: at full speed the early learning would be over before the first."""
+        run, engine = self._session.run, self._session.engine
+        sampled = max(
+            [0, *(steps for steps, _ in run.rms_errors[-1:]), *(one[2] for one in self._unscored[-1:])]
+        )
+        if engine.model and len(engine.visits) <= SMALL_WORLD and engine.steps >= 1.2 * sampled:
+            evaluator, estimate = self._session.evaluator(), engine.estimate()
+            reference = evaluator if evaluator and not evaluator.solve() else None
+            self._note_errors(estimate, reference, reference.errors(estimate) if reference else None)
 
     def _note_errors(self, estimate: Estimate, reference: Evaluator | None, score: Errors | None) -> None:
         """What is learned before the exact answer is known is scored once it is."""

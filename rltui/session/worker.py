@@ -11,7 +11,6 @@ from typing import Concatenate, NamedTuple, ParamSpec
 from rltui.algorithms.user.code import stop_stuck_calls
 from rltui.errors import RltuiError
 from rltui.run.run import SLICE_SECONDS, Run
-from rltui.run.stop import FOREVER
 from rltui.session.background import Background
 from rltui.session.session import Session
 from rltui.session.snapshot import Snapshot, SnapshotBuilder
@@ -44,7 +43,7 @@ class SessionWorker:
         )  # Any command brings a new snapshot.
         self.session = Session(run, document, self._background, self._say, self._wait_on)
         self._snapshots = SnapshotBuilder(self.session)
-        self.snapshot = self._snapshots.take(0)
+        self.snapshot, self.visible = self._snapshots.take(0), self._snapshots.visible
         self._announced = self._stale = self._closed = self._interrupted = False
         self._frame_wanted = True
         self._frame_due = self._step_due = 0.0
@@ -104,6 +103,7 @@ class SessionWorker:
             urgent = self._commands.empty() or time.monotonic() >= self._frame_due + 0.05
         elif session.running and not self._closed and (steps := self._steps_due()):
             self._attempt(lambda: session.work(steps))
+            self._attempt(self._snapshots.sample_error)
             urgent = not session.running or session.pace <= WATCHABLE_SPEED
         due = self._frame_wanted and time.monotonic() >= self._frame_due
         if (
@@ -123,7 +123,7 @@ class SessionWorker:
     def _steps_due(self) -> int:
         pace, now = self.session.pace, time.monotonic()
         if pace == math.inf:
-            return FOREVER
+            return self.session.engine.steps // 4 + 16  # Short slices at first, for the curve of the error.
         if now - self._step_due > 0.25 or self._step_due - now > 1 / pace:  # A fresh start, or a new speed.
             self._step_due = now
         steps = math.floor((now - self._step_due) * pace) + 1
