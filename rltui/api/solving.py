@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
 from rltui.evaluation.notes import time_limit_note, world_notes
 from rltui.evaluation.stopping import stop_condition
 from rltui.exact.evaluation import evaluate
+from rltui.exact.gain import evaluate_gain, solve_gain
 from rltui.exact.optimal import solve as solve_mdp
+from rltui.formatting import NEGLIGIBLE
 from rltui.run.policies import resolve_policy
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
@@ -28,11 +31,17 @@ from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import whole_number
 from rltui.solvers.solution import TOLERANCE, Solution, Unbounded
 from rltui.worlds.io.formats import Opened
+from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
 EXACT = "exact"
 # At gamma 1 a small change proves nothing, so a planner goes on until hardly any is left.
 _THETA_AT_GAMMA_1 = 1e-12
+_DIFFERENTIAL = (
+    "This world never ends, so at gamma 1 the values are differential: each is the total by which the "
+    "rewards from that state exceed the gain."
+)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -42,9 +51,11 @@ class Solved(Result):
     start_value: float
     error_bound: float | None  # On every finite value.
     sweeps: int | None = None  # Of a planner.
+    gain: float | None = None  # The mean reward of a step, in a world that never ends, at gamma 1.
 
     def _figures(self) -> dict[str, Any]:
-        return {"start_value": self.start_value, "error_bound": self.error_bound, "sweeps": self.sweeps}
+        names = ("start_value", "error_bound", "sweeps", "gain")
+        return {name: getattr(self, name) for name in names}
 
 
 def solve(
@@ -81,19 +92,21 @@ def _exactly(
         settings["epsilon"] = SETTINGS["epsilon"].parse(epsilon)
     if horizon is not None:
         settings["horizon"] = whole_number("horizon", horizon, 1)
+    endless = world.gamma == 1 and not settings and not world.goals(step).any()
     if policy is None:
         chances = None
-        solution, seconds = _timed(partial(solve_mdp, mdp, world.gamma, name=world.state_name, **settings))
+        work = partial(solve_mdp, mdp, world.gamma, name=world.state_name, **settings)
     elif settings:
         raise RltuiError("epsilon and horizon are for the best policy, not for a given one")
     else:
         chances, settings = resolve_policy(policy, world, step), {"policy": policy}
-        solution, seconds = _timed(partial(evaluate, mdp, world.gamma, chances, name=world.state_name))
+        work = partial(evaluate, mdp, world.gamma, chances, name=world.state_name)
+    (solution, gain), seconds = _timed(lambda: _with_gain(mdp, chances, work) if endless else (work(), None))
 
     notes = solution.notes
-    if chances is not None:
+    if chances is not None and not endless:
         notes += time_limit_note(world, step, solution, chances)
-    elif not settings:
+    elif not settings and not endless:
         notes = world_notes(world, step, solution)
 
     def estimate() -> Estimate:
@@ -110,10 +123,22 @@ def _exactly(
         find_estimate=estimate,
         start_value=solution.start_value,
         error_bound=solution.error_bound,
+        gain=gain,
     )
 
 
-def _timed(work: Callable[[], Solution]) -> tuple[Solution, float]:
+def _with_gain(mdp: Mdp, policy: Floats | None, totals: Callable[[], Solution]) -> tuple[Solution, float]:
+    """For a world that never ends: its total rewards if they are finite, or else its differential values."""
+    found = solve_gain(mdp) if policy is None else evaluate_gain(mdp, policy)
+    if abs(found.gains).max() <= NEGLIGIBLE * abs(mdp.reward).max():
+        with suppress(Unbounded):
+            if np.isfinite((solution := totals()).values).all():
+                return solution, 0.0
+    start, notes = mdp.mean_over_starts(found.values), (_DIFFERENTIAL,)
+    return Solution(found.values, start, None, notes, lambda: found.q, lambda: found.best), found.gain
+
+
+def _timed(work: Callable[[], T]) -> tuple[T, float]:
     """Less the time that numba spends compiling, or loading what it compiled before."""
     from numba.core.event import install_timer
 
@@ -149,6 +174,12 @@ def _by_sweeps(
         try:
             policy = settings["policy"] if algorithm.aim == "policy" else None
             reference = _exactly(opened, world, step, policy, None, None)
+            if _DIFFERENTIAL in reference.notes:
+                reference = None
+                raise Unbounded(
+                    "This world never ends, so at gamma 1 a planner's values are unbounded. "
+                    "Leave out --algo for its gain, or use a gamma below 1."
+                )
         except Unbounded:
             if sweeps is None:
                 raise

@@ -1,9 +1,13 @@
 """Opening a world by its name, its path or its Gymnasium id."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from rltui.errors import RltuiError, suggest
 from rltui.files import expanded, read_text
@@ -11,7 +15,16 @@ from rltui.worlds.checks import LayoutError, one_line
 from rltui.worlds.grid.board import ROLES
 from rltui.worlds.grid.editing import place
 from rltui.worlds.grid.world import GridWorld, read_cell
-from rltui.worlds.io.formats import FORMATS, Opened
+from rltui.worlds.io.formats import (
+    FORMATS,
+    Opened,
+    format_of,
+    from_arrays,
+    from_dict,
+    from_rows,
+    terminal_note,
+)
+from rltui.worlds.io.others import KINDS
 from rltui.worlds.table import TableWorld, listing
 from rltui.worlds.world import World
 
@@ -40,11 +53,14 @@ def runs_code(source: str | Path, format: str | None = None) -> bool:
     return source not in _bundled() and (format == "python" or suffix in FORMATS["python"].suffixes)
 
 
+UNTITLED = "untitled"
+# A name, a path or gym:ID; a map as text or as rows; the arrays (P, R); or Gymnasium's table P.
+Given = str | Path | list[Any] | tuple[Any, ...] | NDArray[Any] | Mapping[Any, Any]
 Place = str | Sequence[int] | None
 
 
 def open_world(
-    source: str | Path,
+    source: Given,
     *,
     format: str | None = None,
     tiles: Mapping[str, str] | None = None,
@@ -56,7 +72,7 @@ def open_world(
 
     `run_code` is False where the name comes from a file, and not from the user.
     """
-    if not run_code and runs_code(source, format):
+    if not run_code and isinstance(source, str | Path) and runs_code(source, format):
         raise RltuiError(
             one_line(f"{source} is code, which runs only when you name it; `rltui export` it as .toml")
         )
@@ -65,66 +81,101 @@ def open_world(
         raise RltuiError(f"a tile cannot be {role!r:.40}; use {', '.join(ROLES)}")
     if format is not None and format not in FORMATS:
         raise RltuiError(f"unknown format {format!r:.40}; use {', '.join(FORMATS)}")
+    label = str(source) if isinstance(source, str | Path) and not _is_text(source) else ""
     try:
         opened = _open(source, format, roles)
         world = _placed(opened.world, start, goal)
     except LayoutError as error:
-        raise _located(error, str(source)) from None
+        raise _located(error, label) from None
     except RltuiError as error:
         raise RltuiError(one_line(str(error))) from None
     reading = opened.reading
+    if roles and not isinstance(world, GridWorld):
+        kind = "a transition table" if isinstance(world, TableWorld) else world.name
+        raise RltuiError(f"{kind} has no symbols, so it takes no --tile")
     if isinstance(world, TableWorld):
-        if roles:
-            raise RltuiError("a transition table has no symbols, so it takes no --tile")
         reading += f", {world.size:,} states, starting in {listing(tuple(world.start), most=3)}"
     given = {"format": format, "tiles": tiles, "start": start, "goal": goal}
     options = {name: value for name, value in given.items() if value is not None}
-    # A Python world says outright which states are terminal.
-    notes = opened.notes + (() if opened.reading == "Python world" else notes_on(world))
-    return replace(opened, world=world, reading=reading, notes=notes, source=str(source), options=options)
+    notes = opened.notes + notes_on(world)
+    return replace(
+        opened, world=world, reading=reading, notes=notes, source=label or UNTITLED, options=options
+    )
 
 
 def parse_world(text: str, suffix: str = ".toml") -> World:
     try:
         text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        return _read(text, suffix, "untitled", None, {}).world
+        return _read(text, suffix, UNTITLED, None, {}).world
     except LayoutError as error:
         raise _located(error) from None
 
 
 def notes_on(world: World) -> tuple[str, ...]:
-    """What a user should know of a world, in case it is a mistake."""
-    if isinstance(world, TableWorld) and world.terminals:
-        return (f"taken as terminal, having no rows: {listing(world.terminals)}",)
-    if isinstance(world, GridWorld):
-        tiles = world.board().tiles.items()
-        has_goal = any((tile.terminal and symbol != "H") or (tile.reward or 0) > 0 for symbol, tile in tiles)
-        return () if has_goal else ("the map has no goal; place one with --goal ROW,COLUMN or in the editor",)
-    return ()
+    """What a user should know of a map, in case it is a mistake."""
+    if not isinstance(world, GridWorld):
+        return ()
+    tiles = world.board().tiles.items()
+    has_goal = any((tile.terminal and symbol != "H") or (tile.reward or 0) > 0 for symbol, tile in tiles)
+    return () if has_goal else ("the map has no goal; place one with --goal ROW,COLUMN or in the editor",)
 
 
-def _open(source: str | Path, format: str | None, roles: Mapping[str, str]) -> Opened:
+def _is_text(source: object) -> bool:
+    """Whether a string is itself a map, or a file's text, and not a name."""
+    if not isinstance(source, str):
+        return False
+    return "\n" in source or bool(
+        re.fullmatch(r"(?=.*S)(?=.*G)[.#SGHCF]+", source) and not os.path.lexists(source)
+    )
+
+
+def _open(source: Given, format: str | None, roles: Mapping[str, str]) -> Opened:
+    if not isinstance(source, str | Path):
+        if format:
+            raise RltuiError(f"a {type(source).__name__} is not a file, so it takes no format")
+        return _from_object(source, roles)
+    if _is_text(source):
+        return _read(str(source), "", UNTITLED, format, roles)
     if isinstance(source, str) and source.startswith("gym:"):
         from rltui.worlds.io.gym_import import read_gym
 
         if format or roles:
             raise RltuiError(f"{source} is not a file, so it takes no --format or --tile; export it first")
         world, reading, notes = read_gym(source.removeprefix("gym:"))
-        return Opened(world, None, reading, notes)
+        return Opened(world, None, reading, notes + terminal_note(world))
     names = bundled_names()
     bundled = isinstance(source, str) and source in names
     path = bundled_path(str(source)) if bundled else expanded(source)
     if path.stem == str(source) and not os.path.lexists(path):
         raise RltuiError(f"no file or bundled world is named {path.stem!r:.60}; {suggest(path.stem, names)}")
+    if not format and path.suffix.lower() in KINDS and os.path.lexists(path):
+        raise LayoutError(KINDS[path.suffix.lower()])
+    if (form := FORMATS[format] if format else format_of("", path.suffix)).binary:
+        return replace(form.read(path, path.stem, roles), path=path)
     text = read_text(path)
     opened = _read(text, path.suffix, path.stem, format, roles)
     return replace(opened, path=None if bundled else path, text=text)
 
 
+def _from_object(given: Any, roles: Mapping[str, str]) -> Opened:
+    if isinstance(given, Mapping):
+        return from_dict(given, UNTITLED, roles)
+    first = given[0] if isinstance(given, list | tuple) and given else None
+    if isinstance(first, Mapping):
+        return from_dict(given, UNTITLED, roles)
+    if _axes(first) > 1 and len(given) == 2:  # A map's row has one axis at most.
+        return from_arrays({"P": given[0], "R": given[1]}, UNTITLED, roles)
+    return from_rows(given, UNTITLED, roles)
+
+
+def _axes(given: object) -> int:
+    return 1 + _axes(given[0]) if isinstance(given, list | tuple) and given else getattr(given, "ndim", 0)
+
+
 def _read(text: str, suffix: str, name: str, format: str | None, roles: Mapping[str, str]) -> Opened:
-    form = (
-        FORMATS[format] if format else next(f for f in FORMATS.values() if f.recognise(text, suffix.lower()))
-    )
+    form = FORMATS[format] if format else format_of(text, suffix)
+    if form.binary:
+        raise RltuiError(f"the format {form.name} is for files, not for text")
     return form.read(text, name, roles)
 
 
@@ -136,7 +187,10 @@ def _placed(world: World, start: Place, goal: Place) -> World:
             return world
         state = world.find_state(str(tuple(start)) if isinstance(start, list) else str(start))
         return replace(world, start={world.states[state]: 1.0})
-    assert isinstance(world, GridWorld)
+    if not isinstance(world, GridWorld):
+        if start is not None or goal is not None:
+            raise RltuiError(f"{world.name} has no map, so it takes no --start or --goal")
+        return world
     cells = {symbol: read_cell(given) for symbol, given in (("S", start), ("G", goal)) if given is not None}
     if len(set(cells.values())) < len(cells):
         raise RltuiError("the start and the goal are the same cell; choose two")

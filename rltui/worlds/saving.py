@@ -11,14 +11,21 @@ from rltui.files import expanded, read_text, write_text
 from rltui.outputs import ARRAYS, LAYOUT, MDP_TABLE, OutputKind
 from rltui.worlds.grid.board import rows_text
 from rltui.worlds.grid.world import GridWorld
-from rltui.worlds.io.formats import Opened
+from rltui.worlds.io.formats import Opened, terminal_note
 from rltui.worlds.io.maps import MAP_FORMATS
 from rltui.worlds.io.writers import write_arrays, write_csv
 from rltui.worlds.opening import notes_on, parse_world
 from rltui.worlds.table import TableWorld
 from rltui.worlds.world import World
 
-_NOT_LAYOUTS = {".csv", ".tsv", ".npz", ".py", *(form.suffix for form in MAP_FORMATS.values() if form.suffix)}
+_NOT_LAYOUTS = {
+    ".csv",
+    ".tsv",
+    ".npz",
+    ".npy",
+    ".py",
+    *(form.suffix for form in MAP_FORMATS.values() if form.suffix),
+}
 
 
 class NeedsToml(RltuiError):
@@ -62,7 +69,16 @@ def save(world: World, path: str | Path, origin: Opened | None = None) -> Opened
     write_text(path, text.replace("\n", "\r\n") if crlf else text)
     reading = "TOML layout" if as_toml else "bare map"
     as_frozen_lake = not as_toml and "F" in text
-    return Opened(world, path, reading, notes_on(world), as_frozen_lake, text, as_toml, source=str(path))
+    return Opened(
+        world,
+        path,
+        reading,
+        notes_on(world) + terminal_note(world),
+        as_frozen_lake,
+        text,
+        as_toml,
+        source=str(path),
+    )
 
 
 def _layouts(world: GridWorld | TableWorld, origin: Opened) -> Iterable[str]:

@@ -14,7 +14,7 @@ from rltui.arrays import Floats, Records
 from rltui.errors import RltuiError
 from rltui.jit import replaced
 from rltui.settings.setting import Setting, by_name
-from rltui.worlds.checks import LayoutError, check_outcomes, check_states, under
+from rltui.worlds.checks import LayoutError, as_name, check_outcomes, check_states, under
 from rltui.worlds.env import Space
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.toml_text import toml_entries, toml_value
@@ -289,8 +289,8 @@ def numbered_world(
     offered = tuple(map(tuple, actions.values()))
     width = max(map(len, offered))
     check_states(len(states))
-    check_outcomes(len(states) * width)
     _check_padding(states, offered)
+    check_outcomes(len(states) * width)
     if states != tuple(names):
         positions = {name: position for position, name in enumerate(states)}
         renumbered = np.array([positions[name] for name in names], np.int32)
@@ -362,6 +362,15 @@ def _check_padding(states: Sequence[str], actions: Sequence[Sequence[str]]) -> N
             f"have far fewer, so a Q-table would have {entries:,} entries; split its choice into two steps",
             key=("transitions",),
         )
+
+
+def name_of(value: object) -> str:
+    """The name of a state or an action, such as `7` or `(3,4)`. None is the end of the episode."""
+    if isinstance(value, tuple | list):
+        return f"({','.join(map(name_of, value))})"
+    if isinstance(value, bool | int | float | np.number | np.bool_):
+        return str(int(value) if float(value).is_integer() else float(value))
+    return "end" if value is None else as_name(str(value), "a state or an action")
 
 
 def numbers_in(name: str) -> list[float]:

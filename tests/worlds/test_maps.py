@@ -73,8 +73,6 @@ def test_spaces_that_could_be_either_need_a_format(read):
         ("0,0,1\n0,3,0", "what each of 0, 1, 3 is"),
         ("S;.;1,000", "unknown symbol '1,000'"),
         ("S,it's,G", """--tile 'it'"'"'s=hole'"""),
-        ('"SFF",\n"FHG"', "from a Python list"),
-        ("[[0, 1],\n [0, 0]]", "from a Python list"),
         ("S.5\n..G", "unknown symbol '5'"),
         ("S.\x1b\n..G", r"line 1, column 3: '\\x1b' cannot be a cell"),
         ("", "there is no map"),

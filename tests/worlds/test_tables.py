@@ -46,7 +46,6 @@ def test_spellings_of_one_table(text):
         (HEADER + "\n# A\nx,go,y,1,0\n\ny,go,z,0.5,0\nz,go,x,1,0", "line 6: .*state 'y'"),
         (HEADER + "x,go,y", "line 2: this row has 3 cells"),
         (HEADER, "no transitions"),
-        ("s,a,s',r\nx,go,y,1\nx,go,z,1", "line 3: .*add a probability column"),
         ("s,a,s',p\nx,go,y,1", "line 1: no column is named reward"),
         (ROWS, "--format table"),
     ],

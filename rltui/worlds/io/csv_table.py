@@ -3,10 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
 from operator import itemgetter
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from rltui.errors import RltuiError
@@ -18,7 +20,7 @@ DELIMITERS = ",;\t|"
 _SPELLINGS = {
     "state": "state s from fromstate currentstate",
     "action": "action a",
-    "next_state": "nextstate s' s2 sprime snext nexts next to tostate state'",
+    "next_state": "nextstate s' s2 sp sprime snext nexts next to tostate state'",
     "probability": "probability p prob",
     "reward": "reward r",
     "reward_sd": "rewardsd sd noise rewardnoise",
@@ -134,16 +136,40 @@ def _number(column: str, given: object) -> float:
     return number
 
 
-def read_csv(text: str, name: str) -> tuple[TableWorld, tuple[str, ...]]:
+def read_csv(text: str, **options: Any) -> tuple[TableWorld, tuple[str, ...]]:
     """The world, and the columns that were left out."""
+    return _read(text, partial(table_world, **options), repeats=False)
+
+
+def read_log(text: str, name: str) -> tuple[TableWorld, tuple[str, ...], int]:
+    """The same from a row for each step taken, with the number of steps. Outcomes pay their mean reward."""
+    taken: Counter[tuple[str, str]] = Counter()
+
+    def count(rows: Iterable[RowTuple]) -> TableWorld:
+        rewards = defaultdict(list)
+        for state, action, successor, _, reward, _ in rows:
+            rewards[state, action, successor].append(reward)
+        for outcome, paid in rewards.items():
+            taken[outcome[:2]] += len(paid)
+        counted = ((*key, len(paid) / taken[key[:2]], fmean(paid), 0.0) for key, paid in rewards.items())
+        return table_world(counted, name=name)
+
+    return *_read(text, count, repeats=True), taken.total()
+
+
+def _read(
+    text: str, make: Callable[[Iterable[RowTuple]], TableWorld], repeats: bool
+) -> tuple[TableWorld, tuple[str, ...]]:
     header = find_header(text) or _implied_header(text)
     columns, body = _positions(header), Body(text, header)
+    if repeats:  # Counting decides these.
+        columns = {name: at for name, at in columns.items() if name not in ("probability", "reward_sd")}
     try:
-        rows: Iterable[RowTuple] = _transitions(body, columns)
+        rows: Iterable[RowTuple] = _transitions(body, columns, repeats)
         if "terminated" in columns:
             rows, body = list(rows), Body(text, header)
             rows = with_endings(rows, (read_flag(cells[columns["terminated"]]) for cells in body))
-        world = table_world(rows, name=name)
+        world = make(rows)
     except csv.Error as error:
         raise LayoutError(str(error), line=body.line) from None
     except LayoutError as error:
@@ -183,7 +209,7 @@ def _positions(header: Header) -> dict[str, int]:
     return columns
 
 
-def _transitions(body: Body, columns: dict[str, int]) -> Iterator[RowTuple]:
+def _transitions(body: Body, columns: dict[str, int], repeats: bool) -> Iterator[RowTuple]:
     # A cache for each column, as a key of one string is the quickest to look up.
     state_in, action_in, successor_in, chance_in, reward_in, noise_in = (
         lru_cache(2**18)(partial(_cell, body, column)) for column in TableRow._fields
@@ -192,7 +218,7 @@ def _transitions(body: Body, columns: dict[str, int]) -> Iterator[RowTuple]:
     pick = itemgetter(*(columns.get(column, -1) for column in TableRow._fields))
     for state, action, successor, probability, reward, noise in map(pick, body):
         state, action = state_in(state), action_in(action)
-        if certain:
+        if certain and not repeats:
             if (state, action) in seen:
                 raise LayoutError(
                     f"state {state!r}, action {action!r} has several rows; add a probability column"

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from rltui.worlds.checks import LayoutError, UnknownSymbol
+from rltui.worlds.grid.thin_walls import BELOW, RIGHT, is_drawn
 from rltui.worlds.grid.world import GridWorld
-from rltui.worlds.io.csv_table import find_header, read_csv
+from rltui.worlds.io import course_files, lists, others
+from rltui.worlds.io.arrays import load_arrays, read_arrays
+from rltui.worlds.io.csv_table import find_header, read_csv, read_log
+from rltui.worlds.io.gym_table import load_table, table_rows
 from rltui.worlds.io.layout import read_layout
-from rltui.worlds.io.maps import MAP_FORMATS, USUAL, MapFormat, MapReader
+from rltui.worlds.io.maps import MAP_FORMATS, SIZE_LINE, USUAL, MapFormat, MapReader
 from rltui.worlds.io.python_file import read_python
-from rltui.worlds.table import TableRow, listing
+from rltui.worlds.table import TableRow, TableWorld, listing, table_world
 from rltui.worlds.world import World
 
 Roles = Mapping[str, str]  # What `--tile` says of some symbols.
@@ -49,49 +53,144 @@ class Opened:
 @dataclass(frozen=True)
 class FileFormat:
     name: str  # For `--format`.
-    read: Callable[[str, str, Roles], Opened]  # Takes the text, a name for the world, and roles.
+    read: Callable[[Any, str, Roles], Opened]  # Takes the text, a name for the world, and roles.
     suffixes: tuple[str, ...] = ()
     looks_like: Callable[[str, str], object] = lambda text, suffix: False
+    binary: bool = False  # `read` takes the file's path, and not its text.
 
     def recognise(self, text: str, suffix: str) -> bool:
         return suffix in self.suffixes or bool(self.looks_like(text, suffix))
 
 
+def terminal_note(world: World) -> tuple[str, ...]:
+    """For a format with no way to say which states are terminal, so that a misspelt name shows."""
+    terminals = world.terminals if isinstance(world, TableWorld) else ()
+    return (f"taken as terminal, having no rows: {listing(terminals)}",) if terminals else ()
+
+
 def _read_toml(text: str, name: str, roles: Roles) -> Opened:
     world, reading = read_layout(text, name, roles)
-    return Opened(world, reading=f"TOML layout, {reading}", is_toml=True)
-
-
-def _read_python(text: str, name: str, roles: Roles) -> Opened:
-    return Opened(read_python(text, name), reading="Python world", foreign=True)
+    return Opened(world, reading=f"TOML layout, {reading}", notes=terminal_note(world), is_toml=True)
 
 
 def _looks_like_toml(text: str, suffix: str) -> object:
     return re.search(r"""(?m)^[ \t]*(map *= *['"]|transitions *= *\[)""", text[:10_000])
 
 
-def _read_table(text: str, name: str, roles: Roles) -> Opened:
-    world, ignored = read_csv(text, name)
+def _read_python(text: str, name: str, roles: Roles) -> Opened:
+    return Opened(read_python(text, name), reading="Python world", foreign=True)
+
+
+def _opened_table(world: TableWorld, ignored: tuple[str, ...], reading: str, text: str) -> Opened:
     notes = (f"columns left out: {listing(ignored)}",) if ignored else ()
-    return Opened(
-        world, None, "transition table", notes, foreign=not text.startswith(",".join(TableRow._fields[:5]))
+    own = text.startswith(",".join(TableRow._fields[:5]))
+    return Opened(world, None, reading, notes + terminal_note(world), foreign=not own)
+
+
+def _read_table(text: str, name: str, roles: Roles) -> Opened:
+    return _opened_table(*read_csv(text, name=name), "transition table", text)
+
+
+def _read_log(text: str, name: str, roles: Roles) -> Opened:
+    world, ignored, steps = read_log(text, name)
+    repeats = steps > sum(map(len, world.actions))
+    reading = f"log of {steps:,} steps, with probabilities by counting" if repeats else "transition table"
+    return _opened_table(world, ignored, reading, text)
+
+
+def _looks_like_log(text: str, suffix: str) -> bool:
+    header = find_header(text)
+    return header is not None and not {"probability", "reward_sd"} & set(header.columns)
+
+
+def _read_trailer(text: str, name: str, roles: Roles) -> Opened:
+    return _opened_table(*course_files.read_with_trailer(text, name), "transition table with a trailer", "")
+
+
+def _looks_like_trailer(text: str, suffix: str) -> object:
+    return course_files.TRAILER.search(text, max(len(text) - 10_000, 0)) and (
+        suffix == ".mdp" or find_header(text)
+    )
+
+
+def _read_keywords(text: str, name: str, roles: Roles) -> Opened:
+    return Opened(course_files.read_keywords(text, name), reading="MDP in keywords", foreign=True)
+
+
+def from_arrays(arrays: Any, name: str, roles: Roles) -> Opened:
+    """From one array, which is a map, or from a dict of them."""
+    if not isinstance(arrays, Mapping):
+        return from_rows(arrays, name, roles)
+    world, reading, notes = read_arrays(arrays, name)
+    return Opened(world, None, reading, notes, foreign=True)
+
+
+def from_rows(rows: Any, name: str, roles: Roles) -> Opened:
+    text = lists.map_text(rows)
+    dialect = USUAL if isinstance(next(iter(rows), ""), str | bytes) else replace(USUAL, separated=True)
+    try:
+        opened = _read_map(dialect, text, name, roles)
+    except LayoutError as error:
+        if error.line:
+            error.args, error.line, error.column = (f"in row {error.line - 1}, {error}",), 0, 0
+        raise
+    return replace(opened, reading=opened.reading.replace(", cells separated by spaces", ""), foreign=True)
+
+
+def from_dict(table: Any, name: str, roles: Roles) -> Opened:
+    """From Gymnasium's `P`, or from a dict that holds the arrays `P` and `R`."""
+    if isinstance(table, Mapping) and {"P", "R"} <= table.keys():
+        return from_arrays(table, name, roles)
+    return Opened(table_world(table_rows(table), name=name), reading="Gymnasium's table P", foreign=True)
+
+
+def _read_test(text: str, name: str, roles: Roles) -> Opened:
+    grid, rules = course_files.read_test(text)
+    return _read_map(
+        MapFormat("CS188 grid", USUAL.symbols, separated=True, numbers=True, rules=rules), grid, name, roles
     )
 
 
 def _read_map(dialect: MapFormat, text: str, name: str, roles: Roles) -> Opened:
     reader = MapReader(dialect, {}, roles)
-    try:
-        drawn = reader.read(text)
-    except LayoutError as error:
-        if re.match(r"""\s*(\[|"[^"\n]{2,}",\n)""", text):
-            error.args = (f"{error}; from a Python list, keep only the rows, without quotes or brackets",)
-        elif isinstance(error, UnknownSymbol) and len(error.symbol) > 1 and dialect is USUAL:
-            error.args = (f"{error}; a table of transitions needs its header, or --format table",)
-        raise
+    drawn = reader.read(text)
     reader.check_roles_used()
     tiles = {**reader.form.tiles, **reader.tiles}
     world = GridWorld(name=name, cells=drawn.cells, edges=drawn.edges, tiles=tiles, **reader.form.rules)
     return Opened(world, reading=drawn.reading, notes=reader.form.notes, foreign=not drawn.native)
+
+
+def _read_any_map(text: str, name: str, roles: Roles) -> Opened:
+    try:
+        return _read_map(USUAL, text, name, roles)
+    except LayoutError as error:
+        if not roles and not others.resembles_a_map(text):
+            raise LayoutError(f"this is in no format that rltui knows; {others.READABLE}") from None
+        if isinstance(error, UnknownSymbol) and len(error.symbol) > 1:
+            error.args = (f"{error}; a table of transitions needs its header, or --format table",)
+        raise
+
+
+def _read_thin_walls(text: str, name: str, roles: Roles) -> Opened:
+    opened = _read_map(USUAL, text, name, roles)
+    world = opened.world
+    assert isinstance(world, GridWorld)
+    if world.edges is None or not (world.edges[:-1, :, BELOW].all() and world.edges[:, :-1, RIGHT].all()):
+        return opened
+    reading = opened.reading.replace(
+        "with walls between cells", "ruled like a table, so its lines are not walls"
+    )
+    return replace(opened, world=replace(world, edges=None), reading=reading)
+
+
+def _looks_like_thin_walls(text: str, suffix: str) -> bool:
+    lines = [line for line in text[:100_000].split("\n", 20) if line.strip()]
+    return is_drawn(lines) or is_drawn(lines[1:])
+
+
+def _looks_like_racetrack(text: str, suffix: str) -> object:
+    size, _, rows = text.lstrip().partition("\n")
+    return SIZE_LINE.match(size) and re.fullmatch(r"[#.SF\s]*", rows) and "F" in rows and "#" in rows
 
 
 def _looks_like_movingai(text: str, suffix: str) -> bool:
@@ -100,19 +199,60 @@ def _looks_like_movingai(text: str, suffix: str) -> bool:
     return headless or text[:100].lstrip().startswith("type octile")
 
 
+def _looks_like_gym_table(text: str, suffix: str) -> object:
+    return re.match(r"""\s*(\{\s*["'(\d]|(\[\s*){3}[\[(])""", text)
+
+
+def _refuse(message: str, *_: object) -> NoReturn:
+    raise LayoutError(message)
+
+
+def _map_format(name: str, *how: Any) -> FileFormat:
+    return FileFormat(name, partial(_read_map, MAP_FORMATS[name]), *how)
+
+
 # A file is in the first format that recognises it.
 FORMATS = {
     form.name: form
     for form in (
         FileFormat("python", _read_python, (".py",)),
-        FileFormat("toml", _read_toml, (".toml",), _looks_like_toml),
-        FileFormat("pacman", partial(_read_map, MAP_FORMATS["pacman"]), (".lay",)),
-        FileFormat("movingai", partial(_read_map, MAP_FORMATS["movingai"]), (), _looks_like_movingai),
-        FileFormat("table", _read_table, (), lambda text, suffix: find_header(text)),
-        *(
-            FileFormat(name, partial(_read_map, MAP_FORMATS[name]))
-            for name in ("map", "separated", "frozen-lake")
+        FileFormat(
+            "arrays", lambda path, *rest: from_arrays(load_arrays(path), *rest), (".npz", ".npy"), binary=True
         ),
-        FileFormat("any-map", partial(_read_map, USUAL), (), lambda text, suffix: True),
+        FileFormat("toml", _read_toml, (".toml",), _looks_like_toml),
+        _map_format("pacman", (".lay",)),
+        _map_format("movingai", (), _looks_like_movingai),
+        FileFormat(
+            "keywords", _read_keywords, (), lambda text, _: course_files.KEYWORDS.search(text, 0, 10_000)
+        ),
+        FileFormat("cs188", _read_test, (), lambda text, _: course_files.TEST_GRID.search(text, 0, 100_000)),
+        FileFormat(
+            "gym-table", lambda text, *rest: from_dict(load_table(text), *rest), (), _looks_like_gym_table
+        ),
+        FileFormat(
+            "list",
+            lambda text, *rest: from_rows(lists.printed_rows(text), *rest),
+            (),
+            lambda text, _: lists.PRINTED.match(text),
+        ),
+        FileFormat("trailer", _read_trailer, (), _looks_like_trailer),
+        FileFormat("log", _read_log, (), _looks_like_log),
+        FileFormat("table", _read_table, (), lambda text, _: find_header(text)),
+        FileFormat("thin-walls", _read_thin_walls, (), _looks_like_thin_walls),
+        _map_format("racetrack", (), _looks_like_racetrack),
+        *map(_map_format, ("map", "separated", "frozen-lake")),
+        FileFormat("any-map", _read_any_map),
     )
 }
+# For a file that none of those recognises.
+_LAST_RESORTS = (
+    FileFormat(
+        "", partial(_refuse, others.POMDP), (".pomdp",), lambda text, _: others.is_pomdp(text[:100_000])
+    ),
+    FileFormat("", partial(_refuse, others.SCRIPT), (), lambda text, _: others.is_script(text[:100_000])),
+    FileFormat("", _read_any_map, (), lambda text, _: True),
+)
+
+
+def format_of(text: str, suffix: str) -> FileFormat:
+    return next(form for form in (*FORMATS.values(), *_LAST_RESORTS) if form.recognise(text, suffix.lower()))

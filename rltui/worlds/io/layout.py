@@ -40,6 +40,10 @@ def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, 
     try:
         if "transitions" in entries and "map" not in entries:
             return _table(entries), "transition table"
+        if "dynamics" in entries:
+            _check_labels(entries)
+            check_keys(entries, (*_HEADING, "dynamics"), "key")
+            return ControlWorld(**entries), "continuous world"
         return _grid(entries, text, roles)
     except LayoutError as error:
         if not error.line and (offset := find_entry(text, error.key)):

@@ -23,6 +23,7 @@ class MapFormat:
     suffix: str = ""
     separated: bool | None = None  # Whether something stands between the cells. None: look and see.
     numbers: bool = False  # Whether numbers are exits, or floor and wall.
+    may_be_lake: bool = False  # Whether a map of S, F, H and G is FrozenLake's.
     header: str = ""  # A pattern for lines before the rows.
     notes: tuple[str, ...] = ()
     rules: Mapping[str, Any] = field(default_factory=dict)
@@ -30,7 +31,7 @@ class MapFormat:
 
 
 _COMMON = {".": ".-_", "#": "#X%W", "S": "SA", "G": "G", "H": "HL", "C": "C"}
-USUAL = MapFormat("map", _COMMON, numbers=True)
+USUAL = MapFormat("map", _COMMON, numbers=True, may_be_lake=True)
 FROZEN_LAKE = MapFormat(
     "FrozenLake map (slip 2/3, 1 at the goal, gamma 0.99)",
     _COMMON | {".": "F."},
@@ -117,7 +118,7 @@ class MapReader:
         symbols = set[str]().union(*rows.cells)
         self._unused -= symbols | {s for n, s in self._numbers.items() if n in map(number_in, symbols)}
         letters = {symbol.upper() for symbol in symbols - self._given.keys()}
-        if self.form is USUAL and not self._settled and "F" in letters and letters <= set("SFHG"):
+        if self.form.may_be_lake and not self._settled and "F" in letters and letters <= set("SFHG"):
             self.form = FROZEN_LAKE
         self._settled = True
         meanings = self._meanings(rows, symbols)
@@ -154,7 +155,7 @@ class MapReader:
             if stated == found and (len(rows.cells[0]) != 2 or not rows.separator):
                 return rows, "", None
             if not rows.separator:
-                message = f"this says {size[1]} by {size[2]}, but the map is {len(rows.cells)} by {len(rows.cells[0])}"
+                message = f"this line gives a size, but the map is {len(rows.cells)} by {len(rows.cells[0])}"
                 raise LayoutError(message, line=lines[0][0])
         return *self._without_title(lines), None
 
@@ -180,7 +181,7 @@ class MapReader:
 
     def _is_floor(self, symbol: str) -> bool:
         meant = self._known(symbol)
-        lake = self.form is USUAL and meant is None and symbol in ("F", "f")
+        lake = self.form.may_be_lake and meant is None and symbol in ("F", "f")
         return lake or meant == "." or self._declared.get(symbol) == Tile()
 
     def _without_header(self, lines: Lines) -> tuple[Lines, dict[str, tuple[int, int]]]:
@@ -205,7 +206,11 @@ class MapReader:
             return 2 * tiles >= len(characters)
 
         first = lines[0][1].strip()
-        if len(lines) == 1 or mostly_tiles(first[:1000]):
+        if (
+            len(lines) == 1
+            or (number_in(first) is not None and len(lines[1][1].strip()) == 1)
+            or mostly_tiles(first[:1000])
+        ):
             return split(lines), ""
         body = split(trimmed(lines[1:]))
         cells = [cell.strip(' "') for cell in first.split(body.separator)] if body.separator else list(first)
@@ -220,8 +225,12 @@ class MapReader:
         meanings = {symbol: meant for symbol in symbols if (meant := self._known(symbol))}
         numbers = {s: number for s in symbols if self.form.numbers and (number := number_in(s)) is not None}
         has_floor = any(self._is_floor(symbol) for symbol in symbols - numbers.keys() - {" "})
+        # A start among numbers, none of them 0, and no goal: they are exits, though there is no floor.
+        only_exits = (
+            set(meanings.values()) - {"#"} == {"S"} and all(numbers.values()) and set(numbers.values()) != {1}
+        )
         for symbol in sorted(numbers.keys() - meanings.keys()):
-            if has_floor and rows.separator:
+            if (has_floor or only_exits) and (rows.separator or len(rows.cells[0]) == 1):
                 meanings[symbol] = self._exit(numbers[symbol])
             elif not has_floor and set(numbers.values()) <= {0, 1}:
                 meanings[symbol] = "#" if numbers[symbol] else "."

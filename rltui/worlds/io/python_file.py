@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from rltui.arrays import Ints, Records
-from rltui.worlds.checks import LayoutError, as_name
+from rltui.worlds.checks import LayoutError
 from rltui.worlds.io.layout import table_options
-from rltui.worlds.table import NUMBERED, TableWorld, numbered_world, numbers_in
+from rltui.worlds.io.others import SCRIPT
+from rltui.worlds.table import NUMBERED, TableWorld, name_of, numbered_world, numbers_in
 
 # Lower than a table's limits, so that a world whose states never end is refused in seconds.
 MAX_STATES, MAX_OUTCOMES = 250_000, 10_000_000
@@ -35,10 +36,7 @@ def read_python(text: str, name: str) -> TableWorld:
         message = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
         raise LayoutError(message, line=getattr(error, "lineno", 0) or 0) from None
     if "outcomes" not in lines:
-        raise LayoutError(
-            "this is a Python script, not a world, so it was not run: a world defines starts, actions and "
-            "outcomes(state, action). For a training script use `rltui watch`, and for an algorithm --algo"
-        )
+        raise LayoutError(SCRIPT)
     module = sys.modules["rltui_user_world"] = ModuleType("rltui_user_world")  # Dataclasses look it up.
     try:
         with redirect_stdout(sys.stderr):  # Standard output is kept for results.
@@ -65,15 +63,6 @@ def _definitions(tree: ast.Module) -> dict[str, int]:
             names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
             lines |= {name.id: name.lineno for name in names if isinstance(name.ctx, ast.Store)}
     return lines
-
-
-def name_of(value: object) -> str:
-    """The name of a state or an action, such as `7` or `(3,4)`. None is the end of the episode."""
-    if isinstance(value, tuple):
-        return f"({','.join(map(name_of, value))})"
-    if isinstance(value, bool | int | float | np.number | np.bool_):
-        return str(int(value) if float(value).is_integer() else float(value))
-    return "end" if value is None else as_name(str(value), "a state or an action")
 
 
 class _Numbers(dict[Any, int]):
@@ -194,6 +183,8 @@ def _columns(outcomes: Any, numbers: _Numbers, call: tuple[Any, Any]) -> list[An
                 groups.append(columns)
             elif chance != 0:
                 single.append((float(chance), numbers[successor], float(reward), float(noise)))
+        except LayoutError:
+            raise
         except (TypeError, ValueError):
             raise refuse(outcome) from None
         if len(single) > MAX_OUTCOMES:

@@ -76,7 +76,9 @@ def split_rows(
         for separator in "\t;,":
             if 2 * sum(separator in text for text in stripped) > len(lines):
                 return _delimited(lines, separator)
-        if separated:
+        words = [text for text in stripped if number_in(text) is None]
+        one_column = words and max(map(len, words)) == 1 and max(map(len, stripped)) > 1
+        if separated or one_column:
             return Rows(lines, [text.split() for text in stripped], " ")
 
     indent = min(len(text) - len(text.lstrip()) for _, text in lines if text)

@@ -1,0 +1,160 @@
+"""Reading a world from arrays of probabilities `P` and rewards `R`, in a `.npz` file or in Python."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rltui.arrays import Floats, Ints, within
+from rltui.errors import RltuiError
+from rltui.worlds.checks import LayoutError, as_name, check_outcomes, check_states
+from rltui.worlds.table import NUMBERED, TableWorld, listing, numbered_world
+
+MAX_BYTES = 2**31  # Once unpacked.
+_SPELLINGS = {
+    "t": "p",
+    "transitions": "p",
+    "transition": "p",
+    "rewards": "r",
+    "reward": "r",
+    "discount": "gamma",
+}
+# For each order of P's axes: where the state, the action and the next state are.
+_ORDERS = {"P[a,s,s′]": (1, 0, 2), "P[s,a,s′]": (0, 1, 2), "P[s,s′,a]": (0, 2, 1)}
+
+
+def load_arrays(path: Path) -> Any:
+    """The array in a `.npy` file, or a dict of those in a `.npz`. Nothing is unpickled."""
+    try:
+        if not path.is_file():
+            raise RltuiError(
+                f"{path}: {'not a regular file' if path.exists() else 'No such file or directory'}"
+            )
+        if not zipfile.is_zipfile(path):
+            return np.lib.format.open_memmap(path, "r")
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise LayoutError(f"its arrays are past the limit of {MAX_BYTES >> 30} GB")
+        with np.load(path) as arrays:
+            return dict(arrays)
+    except RltuiError:
+        raise
+    except (
+        OSError,
+        ValueError,
+        EOFError,
+        MemoryError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise LayoutError(f"not arrays of numbers or text, as numpy saves them ({error!s:.80})") from None
+
+
+def read_arrays(given: Mapping[Any, Any], name: str) -> tuple[TableWorld, str, tuple[str, ...]]:
+    """The world, how the arrays were read, and notes."""
+    arrays = {_SPELLINGS.get(str(key).lower(), str(key).lower()): value for key, value in given.items()}
+    if arrays.keys() == {"arr_0", "arr_1"}:
+        arrays = {"p": arrays["arr_0"], "r": arrays["arr_1"]}
+    if "r" not in arrays or not ("p" in arrays or "indptr" in arrays):
+        found = listing(tuple(map(str, given))) or "none"
+        raise LayoutError(f"a world needs arrays P and R, as in np.savez(path, P=P, R=R); not {found}")
+    try:
+        return _read(arrays, name)
+    except RltuiError:
+        raise
+    except (ValueError, TypeError, LookupError) as error:
+        raise LayoutError(f"its arrays do not fit together: {error!s:.100}") from None
+
+
+def _read(arrays: Mapping[str, Any], name: str) -> tuple[TableWorld, str, tuple[str, ...]]:
+    rewards, notes = np.asarray(arrays["r"], float), ()
+    if "p" not in arrays:  # As `rltui export` writes a large world.
+        order, (size, width) = "P[s,a,s′]", rewards.shape
+        pair = np.repeat(np.arange(size * width), np.diff(arrays["indptr"]))
+        entries = (*np.divmod(pair, width), arrays["indices"], arrays["data"])
+    elif isinstance(arrays["p"], list | tuple) and all(hasattr(one, "tocoo") for one in arrays["p"]):
+        matrices = [one.tocoo() for one in arrays["p"]]
+        order, size, width = "P[a,s,s′]", matrices[0].shape[0], len(matrices)
+        parts = ((one.row, np.full(one.nnz, a), one.col, one.data) for a, one in enumerate(matrices))
+        entries = tuple(map(np.concatenate, zip(*parts, strict=True)))
+    else:
+        chances = np.asarray(arrays["p"], float)
+        order, notes = _order(chances, own="available" in arrays)
+        chances = chances.transpose(_ORDERS[order])
+        size, width, _ = chances.shape
+        check_outcomes(np.count_nonzero(chances))
+        entries = (*(places := np.nonzero(chances)), chances[places])
+    check_states(size)
+    if not within(entries[2], size):
+        raise LayoutError("P leads to states that it does not have")
+    rows = np.zeros(len(entries[0]), NUMBERED)
+    rows["state"], rows["action"], rows["next"], rows["probability"] = entries
+    rows["reward"], paid = _rewards(rewards, order, size, width, *entries[:3])
+    return (
+        _world(rows[rows["reward"] != -np.inf], size, width, arrays, name),
+        f"arrays {order} and {paid}",
+        notes,
+    )
+
+
+def _order(chances: Floats, own: bool) -> tuple[str, tuple[str, ...]]:
+    if chances.ndim != 3:
+        raise LayoutError(f"P needs three axes, as in P[a,s,s′] or P[s,a,s′]; its shape is {chances.shape}")
+    fitting = [name for name, axes in _ORDERS.items() if chances.shape[axes[0]] == chances.shape[axes[2]]]
+    if not fitting:
+        raise LayoutError(f"two axes of P must be the states, but its shape is {chances.shape}")
+    if len(fitting) == 1 or own:
+        return "P[s,a,s′]" if own else fitting[0], ()
+    note = (
+        "P has as many actions as states, so its shape cannot tell their order: it was read as pymdptoolbox's "
+        "P[a,s,s′]. If it is P[s,a,s′], give P.transpose(1, 0, 2)"
+    )
+    return fitting[0], (note,)
+
+
+def _rewards(
+    rewards: Floats, order: str, size: int, width: int, state: Ints, action: Ints, successor: Ints
+) -> tuple[Floats, str]:
+    if rewards.shape == (size,):
+        return rewards[state], "R[s]"
+    if rewards.shape == (size, width):
+        return rewards[state, action], "R[s,a]"
+    if rewards.shape == (width, size):
+        return rewards[action, state], "R[a,s]"
+    if rewards.ndim == 3 and (full := rewards.transpose(_ORDERS[order])).shape == (size, width, size):
+        return full[state, action, successor], order.replace("P", "R")
+    raise LayoutError(
+        f"for {size:,} states and {width:,} actions R has the shape ({size}, {width}), ({size},) "
+        f"or that of P; not {rewards.shape}"
+    )
+
+
+def _world(rows: Any, size: int, width: int, arrays: Mapping[str, Any], name: str) -> TableWorld:
+    # A state that only leads to itself, for nothing, is how arrays say that it is terminal.
+    live = np.zeros(size, bool)
+    live[rows["state"][(rows["next"] != rows["state"]) | (rows["reward"] != 0)]] = True
+    if "terminal" in arrays:
+        ends = np.asarray(arrays["terminal"])
+        live = ~ends if "available" in arrays else live & ~np.isin(range(size), np.arange(size)[ends])
+    rows = rows[live[rows["state"]]]
+    offered = np.zeros((size, width), bool)
+    offered[rows["state"], rows["action"]] = True
+    rows["action"] = (offered.cumsum(axis=1) - 1)[rows["state"], rows["action"]]
+
+    states = [as_name(str(one), "a state") for one in arrays.get("states", range(size))]
+    if not len(set(states)) == len(states) == size:
+        raise LayoutError(f"states must be {size:,} different names")
+    labels = np.broadcast_to(arrays.get("actions", np.arange(width)), (size, width))
+    actions = {
+        states[state]: [as_name(str(label), "an action") for label in labels[state][offered[state]]]
+        for state in np.flatnonzero(offered.any(axis=1)).tolist()
+    }
+    weights = np.asarray(arrays.get("start", []))
+    weights = weights.astype(float) if weights.ndim else 1.0 * (np.arange(size) == np.arange(size)[weights])
+    start = {states[state]: float(weights[state]) for state in np.flatnonzero(weights > 0)}
+    rules = {"gamma": float(arrays["gamma"])} if "gamma" in arrays else {}
+    return numbered_world(states, actions, rows, name=name, start=start, **rules)
