@@ -30,14 +30,14 @@ def export(app_state: AppState) -> None:
         def job(session: Session) -> None:
             session.busy(f"writing {path.name}")
             remarks = entry.write(session.run, partial(score_run, session.run, opened), path) or ()
-            session.say("; ".join((f"Wrote {path}", *remarks)))
+            session.say("; ".join((f"Saved {path}", *remarks)))
 
         check_export_path(app_state, path)
         app_state.send(job)
 
     def ask(entry: "Export") -> None:
         usual = file_stem(app_state) + entry.ending
-        app_state.ask_path("Export", f"Write {entry.what}.", usual, Path(usual).suffix, partial(write, entry))
+        app_state.ask_path("Export", f"Save {entry.what}.", usual, Path(usual).suffix, partial(write, entry))
 
     app_state.choose(
         "Export", "Write", [MenuItem(entry.key, entry.what, partial(ask, entry)) for entry in RUN_EXPORTS]
@@ -60,7 +60,7 @@ def show_command_line(app_state: AppState) -> None:
         session.set_running(False)
         line, caveat = session.run.command(replace(document.opened, source=document.source))
         if not document.has_source:
-            caveat = "No layout holds this world yet; write it first, with w."
+            caveat = "No layout holds this world yet; save it first, with w."
         app_state.app.call_later(show_command, app_state, line, caveat)
 
     app_state.send(job)
