@@ -12,9 +12,9 @@ RULES = by_name(
         symbol="γ",
         title="discount",
     ),
-    Setting("step_reward", -1.0, "Paid for a move, unless a tile pays instead."),
-    Setting("bump_reward", -1.0, "Paid when a wall or an edge keeps the agent where it was."),
-    Setting("goal_reward", 10.0, "Paid for reaching the goal, G."),
+    Setting("step_reward", -1.0, "The reward for a move, unless the tile has its own."),
+    Setting("bump_reward", -1.0, "The reward for a move into a wall or an edge."),
+    Setting("goal_reward", 10.0, "The reward for reaching the goal, G."),
     Setting("slip", 0.0, "Probability that the chosen move is replaced.", 0, 1, title="slip chance"),
     Setting(
         "slip_to",
@@ -26,7 +26,7 @@ RULES = by_name(
     Setting(
         "moves",
         "four",
-        "The moves on offer. With accelerate they change a velocity, as on a racetrack.",
+        "The available moves. With accelerate they change a velocity, as on a racetrack.",
         choices=("four", "king", "king+stay", "left-right", "accelerate"),
     ),
     Setting("max_speed", 4, "With accelerate: the most cells in a step, along either axis.", 1, 12),
@@ -37,5 +37,5 @@ RULES = by_name(
         "Wind is one weaker, as given or one stronger, a third of the time each.",
         title="wind gusts",
     ),
-    Setting("max_steps", 10_000, "Episodes are cut short after this many steps.", 1, title="time limit"),
+    Setting("max_steps", 10_000, "Episodes are truncated after this many steps.", 1, title="time limit"),
 )

@@ -144,7 +144,7 @@ async def test_a_bundled_world_is_written_under_a_name_and_replaces_nothing_unas
         await user.type("missing/new.toml")
         assert "cannot write" in user.text
         await user.type("new.txt")
-        assert "Wrote new.txt" in user.text
+        assert "Saved new.txt" in user.text
     assert layout.read_text() == LAYOUT and (layout.parent / "new.txt").read_text().startswith("S#")
 
 

@@ -16,10 +16,12 @@ from rltui.settings.setting import whole_number
 @command
 @click.argument("kind", metavar="maze|rooms|lake|scatter")
 @click.option(
-    "--size", metavar="ROWSxCOLUMNS", default="11x11", help="One number gives a square. Usually 11x11."
+    "--size", metavar="ROWSxCOLUMNS", default="11x11", help="One number gives a square. Default: 11x11."
 )
-@click.option("--seed", metavar="N", default="0", help="The same seed gives the same world. Usually 0.")
-@click.option("-o", "--output", metavar="FILE", help="Write a .toml, .txt, .csv or .npz instead of printing.")
+@click.option("--seed", metavar="N", default="0", help="The same seed gives the same world. Default: 0.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="Save to a .toml, .txt, .csv or .npz instead of printing."
+)
 @force_option
 @json_option
 @rule_options
