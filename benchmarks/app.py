@@ -1,6 +1,6 @@
 """The app in a pseudo-terminal, and Q-learning on one core.
 
-python -m benchmarks.app [--peers DIR]
+python -m benchmarks.app [--peers DIR] [--frames]
 """
 
 import argparse
@@ -155,19 +155,28 @@ def responding(label, world, size):
     row("{} at full speed, {}x{}".format(label, *size), f"{figure}, key to paint {late:.0f} ms")
 
 
+def frame_rates(folder):
+    worlds = {f"`{LAKE}`": LAKE}
+    for side in (316, 1000):
+        worlds[f"A {side}x{side} maze"] = maze = Path(folder, f"maze-{side}.toml")
+        maze.write_text(generate("scatter", side, side).to_toml())
+    for label, world in worlds.items():
+        for size in ((80, 24), (160, 48)):
+            responding(label, world, size)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, help="the folder that holds q_jax.py")
-    peers = parser.parse_args().peers
+    parser.add_argument("--frames", action="store_true", help="measure only the frame rates")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_STATE_HOME=folder, XDG_CONFIG_HOME=folder)
         print("| Job | Figure |\n|---|---|")
-        starting()
-        one_core(peers)
-        (maze := Path(folder, "maze.toml")).write_text(generate("scatter", 1000, 1000).to_toml())
-        for label, world in ((f"`{LAKE}`", LAKE), ("A 1000x1000 maze", maze)):
-            for size in ((80, 24), (160, 48)):
-                responding(label, world, size)
+        if not arguments.frames:
+            starting()
+            one_core(arguments.peers)
+        frame_rates(folder)
 
 
 if __name__ == "__main__":

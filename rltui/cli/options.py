@@ -13,6 +13,13 @@ from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
 
 F = TypeVar("F", bound=Callable[..., Any])
+_READING, _RULES, _SETTINGS = "Reading the world", "The world's rules", "The algorithm's settings"
+# What `rltui --help` has in place of these sections, so that it stays short.
+_ELSEWHERE = {
+    _READING: ("--format, --tile, ...", "How to read a file: see `rltui show --help`."),
+    _RULES: ("--gamma, --slip, ...", "The world's rules: see `rltui list rules`."),
+    _SETTINGS: ("--alpha, --epsilon, ...", "Settings: see `rltui list ALGORITHM`."),
+}
 
 
 class _Option(click.Option):
@@ -48,6 +55,7 @@ class _Command(click.Command):
                 sections.setdefault(getattr(option, "section", "Options"), []).append(record)
         if ctx.obj:
             sections["Options"].append(("--version", "Show the version and exit."))
+            sections |= {title: [] for title in _ELSEWHERE} | {"More options": list(_ELSEWHERE.values())}
         for title, records in sections.items():
             if records:
                 with formatter.section(title):
@@ -71,7 +79,7 @@ def _flag(setting: Setting, section: str) -> Callable[[F], F]:
         metavar = {int: "N", float: "X", tuple: "N,N"}.get(type(setting.default), "NAME")
         metavar = {"policy": "POLICY", "offline": "FILE"}.get(setting.name, metavar)
     if setting.name not in RULES and setting.default != "":
-        text += f" Usually {setting.show(setting.default)}."
+        text += f" Default: {setting.show(setting.default)}."
     return click.option(
         names, setting.name, cls=_Option, section=section, default=None, metavar=metavar, help=text
     )
@@ -91,7 +99,7 @@ def world_options(function: F) -> F:
     """How to read the world (`format`, `tiles`, `start`, `goal`), and each of its rules."""
 
     def reading(*names: str, **details: Any) -> Callable[[F], F]:
-        return click.option(*names, cls=_Option, section="Reading the world", **details)
+        return click.option(*names, cls=_Option, section=_READING, **details)
 
     formats = "toml, table, map, separated, frozen-lake, pacman or movingai"
     roles = "floor, wall, start, goal, hole or cliff"
@@ -112,22 +120,21 @@ def world_options(function: F) -> F:
 
 
 def rule_options(function: F) -> F:
-    return _all((_flag(rule, "Rules, in place of the world's own") for rule in RULES.values()), function)
+    return _all((_flag(rule, _RULES) for rule in RULES.values()), function)
 
 
 def setting_options(*names: str) -> Callable[[F], F]:
     """A flag for each of the named settings; with no names, for every one."""
-    section = "Settings (`rltui list ALGORITHM` shows which apply)"
-    return lambda function: _all((_flag(SETTINGS[name], section) for name in names or SETTINGS), function)
+    return lambda function: _all((_flag(SETTINGS[name], _SETTINGS) for name in names or SETTINGS), function)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 force_option = click.option(
-    "--force", is_flag=True, help="Let an output replace any file that is not an input."
+    "--force", is_flag=True, help="Overwrite an existing file, unless it is an input."
 )
 summary_option = click.option("--summary", is_flag=True, help="Leave out the per-state tables.")
 algo_option = click.option(
-    "--algo", metavar="NAME", help="An algorithm from `rltui list`, or your own FILE.py. Usually q-learning."
+    "--algo", metavar="NAME", help="An algorithm from `rltui list`, or your own FILE.py. Default: q-learning."
 )
 figure_option = click.option(
     "--figure",

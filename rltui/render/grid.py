@@ -172,7 +172,7 @@ def _header(scene: Scene, window: Window, palette: Palette) -> Line:
 
 def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
     world, scale = scene.world, palette.scale(scene.signed)
-    states = scene.layer.start + np.add.outer(np.array(window.rows) * world.shape[1], window.columns).ravel()
+    states = scene.states
     symbols = world.cells_at(scene.step).ravel()[states - scene.layer.start].tolist()
     moves, blank = MOVE_SETS[world.moves], [None] * len(states)
     heat = blank if scene.heat is None else scene.heat[states].tolist()

@@ -11,6 +11,8 @@ from rltui.algorithms.base import AlgorithmSpec
 from rltui.render.reports import Parts, heading, notes, plain
 from rltui.render.sheet import Sheet
 from rltui.settings.algorithms import SETTINGS
+from rltui.settings.rules import RULES
+from rltui.settings.setting import Setting
 from rltui.worlds.grid.editing import tile_text
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.formats import Opened
@@ -60,6 +62,34 @@ def algorithm_listing(algorithm: AlgorithmSpec) -> Parts:
         (algorithm.source, "dim"),
     ]
     return [*(plain(text, style) for text, style in lines if text), "", *_section("Settings", rows)]
+
+
+def setting_fields(setting: Setting) -> dict[str, Any]:
+    """A rule has no default but the world's own."""
+    default = None if setting.name in RULES else setting.default
+    return {"name": setting.label, "default": default, "allowed": setting.allowed, "help": setting.help}
+
+
+def settings_listing(settings: Iterable[Setting]) -> Parts:
+    def row(setting: Setting) -> tuple[str, str]:
+        default = setting_fields(setting)["default"]
+        usual = "" if default in (None, "") else f" Default: {setting.show(default)}."
+        return f"--{setting.label}", f"{setting.help_with_choices}{usual}"
+
+    return [_columns(map(row, settings)), ""]
+
+
+def rules_listing(world: World) -> Parts:
+    rules = ((RULES[name], value) for name, value in world.rules().items())
+    rows = [
+        (
+            f"--{rule.label}",
+            f"{value:.6g}" if isinstance(value, float) else rule.show(value),
+            rule.help_with_choices,
+        )
+        for rule, value in rules
+    ]
+    return [plain(world.name, "bold"), plain(world.about), "", *_section("Rules", rows)]
 
 
 def world_listing(opened: Opened, world: World, step: int) -> Parts:

@@ -31,11 +31,10 @@ def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
         (cells and scene.policy is not None, Segment(ties, bold), "tied actions"),
     ]
     marks = [mark(sign, meaning, palette) for shown, sign, meaning in signs if shown]
-    present = set(map(chr, set(scene.codes.ravel().tolist())))
     for symbol, tile in sorted(scene.world.tiles.items(), key=lambda item: item[1].reward is None):
-        role = scene.roles[symbol]
-        if symbol in present and (meaning := _meaning(symbol, tile)) and (cells or role != "floor"):
-            sign = Segment("█", styles["wall"]) if tile.wall else Segment(symbol, tiles[role] + bold)
+        role, meaning = scene.roles[symbol], _meaning(symbol, tile)
+        if meaning and (cells or role != "floor") and (scene.codes == ord(symbol)).any():
+            sign = Segment("█", styles["wall"]) if tile.wall else Segment(symbol if cells or not palette.coloured else " ", tiles[role] + bold)
             marks.append(mark(sign, meaning, palette))
     return marks + [mark(Segment("·", bold), "recent path", palette)] * acted
 

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.render.lines import Lines
+from rltui.render.lines import Line, Lines
 from rltui.render.palette import SHADES, Palette
 from rltui.render.scene import Scene
 
@@ -55,12 +55,15 @@ def draw_pixels(scene: Scene, stride: int, stretch: float, palette: Palette) -> 
     down, across = ((np.arange(int(size * stretch)) // stretch).astype(int) for size in codes.shape)
     codes = codes[np.ix_(down, across)]
     padded = np.pad(codes, ((0, len(codes) % 2), (0, 0)), constant_values=_CODES["outside"]).tolist()
-    lines = []
-    for top, bottom in zip(padded[::2], padded[1::2], strict=True):
-        runs = groupby(zip(top, bottom, strict=True))
-        looks = ((_look(*pair, scene.signed, palette), len(list(run))) for pair, run in runs)
-        lines.append([Segment(glyph * count, style) for (glyph, style), count in looks])
-    return lines
+    pairs = zip(padded[::2], padded[1::2], strict=True)
+    return [_line(tuple(top), tuple(bottom), scene.signed, palette) for top, bottom in pairs]
+
+
+@lru_cache(maxsize=256)
+def _line(top: tuple[int, ...], bottom: tuple[int, ...], signed: bool, palette: Palette) -> Line:
+    runs = groupby(zip(top, bottom, strict=True))
+    looks = ((_look(*pair, signed, palette), len(list(run))) for pair, run in runs)
+    return [Segment(glyph * count, style) for (glyph, style), count in looks]
 
 
 @lru_cache(maxsize=4096)

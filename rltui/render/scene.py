@@ -55,6 +55,12 @@ class Scene:
         return grid[tuple(slice(axis.start, axis.stop) for axis in self.area or ())]
 
     @cached_property
+    def states(self) -> Ints:
+        """Those on show, row by row."""
+        rows, columns = (np.arange(axis.start, axis.stop) for axis in self.area or map(range, self.world.shape))
+        return self.layer.start + np.add.outer(rows * self.world.shape[1], columns).ravel()
+
+    @cached_property
     def codes(self) -> Ints:
         """The symbols on show, as code points."""
         return self.shown(self.world.cells_at(self.step).view(np.uint32).ravel())

@@ -56,7 +56,7 @@ def test_a_dropped_connection_loses_neither_the_run_nor_the_layout(ending, own_h
             terminal.press("1")
         terminal.sees("Your work is back")
         terminal.sees("step 3")
-        terminal.press("w", then="Wrote")
+        terminal.press("w", then="Saved")
         terminal.press("q")
         assert terminal.ends() == 0
     assert layout.read_text().count("#") == 1 and not kept_runs(own_home)

@@ -10,14 +10,19 @@ from rltui.cli.output import print_json, show
 
 
 @command
-@click.argument("topic", metavar="[worlds|algorithms|ALGORITHM]", required=False)
+@click.argument("topic", metavar="[NAME]", required=False)
 @json_option
 def list_(topic: str | None, as_json: bool) -> None:
-    """List the worlds and algorithms, or one algorithm's settings."""
+    """List the worlds and algorithms, or describe one.
+
+    NAME is an algorithm, a bundled world, a setting or a rule; or worlds, algorithms, settings or rules.
+    """
     from rltui.algorithms.catalogue import CATALOGUE
     from rltui.api.sources import choose_algorithm, load
     from rltui.render import listings
     from rltui.render.reports import Parts
+    from rltui.settings.algorithms import SETTINGS
+    from rltui.settings.rules import RULES
     from rltui.worlds.opening import bundled_names
 
     fields: dict[str, Any] = {}
@@ -30,7 +35,16 @@ def list_(topic: str | None, as_json: bool) -> None:
     if topic in (None, "algorithms"):
         fields["algorithms"] = [listings.algorithm_fields(algorithm) for algorithm in CATALOGUE.values()]
         parts += listings.algorithms_listing(CATALOGUE.values())
-    if topic and not fields:
+    declared = {"settings": SETTINGS, "rules": RULES}
+    one = (SETTINGS | RULES).get((topic or "").replace("-", "_"))
+    if topic in declared or (one and topic not in CATALOGUE):
+        settings = [one] if one else list(declared[topic or ""].values())
+        fields = {"settings": list(map(listings.setting_fields, settings))}
+        parts = listings.settings_listing(settings)
+    elif topic in bundled_names():
+        world = load(topic)
+        fields, parts = listings.world_fields(world) | {"rules": world.rules()}, listings.rules_listing(world)
+    elif topic and not fields:
         algorithm = choose_algorithm(topic)
         fields, parts = listings.algorithm_fields(algorithm), listings.algorithm_listing(algorithm)
     if as_json:

@@ -1,4 +1,4 @@
-"""Opening, making and saving layouts, and taking back a run that was cut off."""
+"""Opening, making and saving layouts, and recovering an earlier session."""
 
 import secrets
 import time
@@ -31,7 +31,7 @@ from rltui.worlds.saving import NeedsToml, default_path
 from rltui.worlds.world import World
 
 GROUP = "File"
-OFFER = "An earlier run was cut off. Press R to recover it."
+OFFER = "The last session did not end normally. Press R to recover it."
 PREVIEW_BYTES = 2_000_000
 _SUFFIXES = (".toml", ".txt", ".csv", ".tsv", ".lay", ".map", ".run")
 
@@ -42,8 +42,8 @@ def after_saving(app_state: AppState, then: Callable[[], object]) -> None:
         then()
         return
     options = [
-        MenuItem("w", "write it first", lambda: _write(app_state, then)),
-        MenuItem("d", "drop the changes", then),
+        MenuItem("w", "save them first", lambda: _write(app_state, then)),
+        MenuItem("d", "discard them", then),
     ]
     app_state.choose(
         "Unsaved changes", f"{app_state.document.edited.name} has changes that are not saved.", options
@@ -133,19 +133,19 @@ def new_layout(app_state: AppState) -> None:
         app_state.ask(f"New: {kind}", "Rows x columns.", text, partial(sized, kind))
 
     app_state.choose(
-        "New world", "Start from", [MenuItem(kind[0], kind, partial(ask, kind)) for kind in ("blank", *KINDS)]
+        "New world", "What kind of map?", [MenuItem(kind[0], kind, partial(ask, kind)) for kind in ("blank", *KINDS)]
     )
 
 
-@command("w", GROUP, hint="write")
+@command("w", GROUP, hint="save")
 def write(app_state: AppState) -> None:
-    """Write the layout."""
+    """Save the world."""
     _write(app_state, lambda: None)
 
 
 @command("W", GROUP)
 def write_as(app_state: AppState) -> None:
-    """Write it under a new name."""
+    """Save it under a new name."""
     _ask_name(app_state, lambda: None)
 
 
@@ -162,7 +162,7 @@ def _ask_name(app_state: AppState, then: Callable[[], object]) -> None:
     usual = (document.opened.path or Path(file_stem(app_state))).with_suffix(".toml")
     about = "A .toml file holds everything. A .txt file holds only the map."
     app_state.ask_path(
-        "Write the layout", about, str(usual), ".toml", lambda path: _save(app_state, path, then)
+        "Save the world", about, str(usual), ".toml", lambda path: _save(app_state, path, then)
     )
 
 
@@ -182,17 +182,17 @@ def _save(app_state: AppState, path: Path, then: Callable[[], object]) -> None:
         other = error.suggestion
         offer = MenuItem(
             "t",
-            f"write {other.name}",
+            f"save as {other.name}",
             lambda: app_state.unless_taken(other, lambda path: _save(app_state, path, then)),
         )
         app_state.choose(
-            "Not written",
+            "Not saved",
             str(error),
             [offer, MenuItem("n", "another name", lambda: _ask_name(app_state, then))],
         )
         return
     app_state.edit(app_state.document.edited)  # What was written is what shows, even after a rewind.
-    app_state.say(f"Wrote {path}{remark}")
+    app_state.say(f"Saved {path}{remark}")
     then()
 
 
@@ -202,7 +202,7 @@ def recover(app_state: AppState) -> None:
     recovery = app_state.recovery
     orphans = recovery.orphans()
     if not orphans:
-        raise RltuiError("no run was cut off or quit")
+        raise RltuiError("there is no earlier session to recover")
 
     def take(path: Path) -> None:
         back = recovery.take(path, app_state.snapshot.algorithm)
@@ -214,7 +214,7 @@ def recover(app_state: AppState) -> None:
         for number, path in enumerate(orphans[:9], 1)
     ]
     options.append(MenuItem("D", "delete these", lambda: recovery.drop(orphans[:9])))
-    app_state.choose("Earlier sessions", "Recover", options)
+    app_state.choose("Earlier sessions", "Which one should be recovered?", options)
 
 
 def _summary(path: Path) -> str:

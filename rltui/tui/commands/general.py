@@ -17,12 +17,14 @@ from rltui.tui.state import AppState
 GROUP = "General"
 _SIGNS = [
     ("@ ·", "The agent and its recent path"),
+    ("▲▼◄►", "The action just taken"),
     ("↓→", "Greedy actions, with all ties"),
-    ("┘ ┼", "Ties, in a small cell"),
+    ("↔↕ +", "Ties, in a small cell"),
+    ("r=+10", "The reward for entering"),
     ("[ ]", "The value just updated"),
-    ("( )", "The value it learned from"),
+    ("( )", "The next state's value"),
     ("▂▅█", "Traces, returns or planning"),
-    ("✗", "An arrow that is wrong"),
+    ("✗", "Not one of the best actions"),
     ("≈", "Looks like the agent's cell"),
     ("┊", "On a chart, an edit"),
 ]

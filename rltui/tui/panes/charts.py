@@ -108,7 +108,7 @@ class ChartPane(AppPane):
         lines = (
             lines
             if lines and begun
-            else self._waiting("How far the values are from the exact ones.", width, height)
+            else self._waiting("The distance between the learned and the exact values.", width, height)
         )
         score = None if snapshot.algorithm.plans else snapshot.score
         footer = [Segment(bias_text(score), palette.styles["dim"])] if score else []

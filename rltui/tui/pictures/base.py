@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from textual.message import Message
 
+from rltui.arrays import Ints
 from rltui.render.palette import Palette
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
@@ -15,6 +16,7 @@ class Picture(ABC):
 
     def __init__(self, app_state: AppState) -> None:
         self.app_state = app_state
+        self.visible: Ints | None = None  # The states last drawn, if they are only a few of many.
 
     @staticmethod
     @abstractmethod

@@ -65,6 +65,7 @@ class GridPicture(Picture):
         )
         self._corner, self._kept = (window.rows.start, window.columns.start), keep
         scene = window.frame(scene)
+        self.visible = scene.states if zoom.stride <= 2 else None
         scale, marks = legend(scene, palette), grid_marks(scene, zoom, palette)
         title = self.views(app_state.snapshot)[view]
         on_frame = len(title) + Segment.get_line_length(scale) + 4 <= width
