@@ -27,6 +27,9 @@ class OutputKind(NamedTuple):
                 zipfile.ZipFile(path).namelist()
             )
         with path.open("rb") as stream:
+            if self is FIGURE and stream.peek(4).startswith(b"%PDF"):  # Its metadata is near the end.
+                stream.seek(max(path.stat().st_size - 2**18, 0))
+                return b"/Creator (%s)" % FIGURE_MARK.encode() in stream.read()
             return self.pattern is not None and re.match(self.pattern, stream.read(2**16)) is not None
 
 
@@ -35,7 +38,8 @@ FIGURE = OutputKind("figure", rb"(?s).{0,2000}" + FIGURE_MARK.encode())
 CURVES = OutputKind("table of curves", rb"episode,return,length,td_error\n")
 STEPS = OutputKind("table of steps", rb"state,action,reward,next_state,terminated,truncated\n")
 COMPARISON = OutputKind("comparison", rb"variant,measure,(episodes|steps),value,low,high,")
-RESULT = OutputKind("JSON result", rb'\{"world": .*"versions": \{"rltui": ')
+PANELS = OutputKind("table of a lesson's panels", rb"panel,series,x,y,margin\n")
+RESULT = OutputKind("JSON result", rb'\{"(world|lesson)": .*"versions": \{"rltui": ')
 # Ours give every number a decimal point, which people who type a table do not.
 MDP_TABLE = OutputKind(
     "exported table", rb"state,action,next_state,probability,reward.*\n(.*(,%s){2}\n)+.*\Z" % _FLOAT
