@@ -18,7 +18,7 @@ from rltui.algorithms.parts.state import RunState, copied
 from rltui.arrays import Floats, Record
 from rltui.errors import RltuiError
 from rltui.jit import specialise
-from rltui.run.curves import Bins, Curve
+from rltui.run.curves import EARLY_SHAPE, Bins, Curve
 from rltui.run.loop import REASONS, AgentState, Interaction, Source, loop, reset_episode
 from rltui.run.offline import Playback
 from rltui.run.policies import resolve_policy
@@ -184,7 +184,11 @@ class Engine:
             )
         self.clock: Clock = state.record("clock", Clock.DTYPE)
         self.recent = state.ring("steps", Transition.DTYPE)
-        self.bins = Bins(sums=state.items["curves"], merges=state.array("curves.merges", 1, np.int64))
+        self.bins = Bins(
+            sums=state.items["curves"],
+            merges=state.array("curves.merges", 1, np.int64),
+            early=state.array("curves.early", EARLY_SHAPE),
+        )
         self.model = world.model(self.steps)
         self.env = env = world.env(self.steps, self.algorithm.starts_anywhere).kept_in(state.keep)
         self.visits = state.array("visits", len(env.n_actions), np.int64)

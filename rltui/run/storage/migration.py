@@ -10,6 +10,7 @@ import numpy as np
 from rltui import __version__
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.user.loading import code_of
+from rltui.run.curves import EARLY_SHAPE
 
 _ARRAYS = {
     "last seen": "last visit",
@@ -73,6 +74,7 @@ def state_from_format_1(state: dict[str, Any], algorithm: AlgorithmSpec) -> dict
     for name, item in state.items():
         if not name.startswith("user.") and getattr(item, "dtype", np.dtype(int)).names:
             item.dtype.names = tuple(_FIELDS.get(field, field) for field in item.dtype.names)
+    state["curves.early"] = np.zeros(EARLY_SHAPE)
     if "episode" in state:
         state.setdefault("last visit", np.zeros((0, 0), np.int64))
     if algorithm.aim == "policy":  # These had a column for each action, of which only the first was used.
