@@ -150,6 +150,7 @@ class RunResult(Result):
     @classmethod
     def of(cls, opened: Opened, run: Run, estimate: Estimate, **rest: Any) -> Self:
         engine = run.engine
+        engine.world.release()
         return cls(
             opened=opened,
             world=engine.world,

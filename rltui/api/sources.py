@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.user.loading import open_algorithm
@@ -27,7 +27,15 @@ from rltui.worlds.world import World
 
 READING = ("format", "tiles", "start", "goal")
 DEFAULT_ALGORITHM = "q-learning"
-Source = str | Path | World | Run
+
+
+class Environment(Protocol):
+    """A `gymnasium.Env`, which is too slow to import for its name alone."""
+
+    observation_space: Any
+
+
+Source = str | Path | World | Run | Environment
 
 
 def load(source: Source, **options: Any) -> World:
@@ -46,7 +54,7 @@ def export(source: Source, path: str | Path, force: bool = False, **options: Any
 
 def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, World, dict[str, Any]]:
     """The world as it was read, that world under the rules among `options`, and the options that are left."""
-    return _open(_saved_run(source) or source, options)
+    return _open(_saved_run(source, options) or source, options)
 
 
 def open_run(
@@ -56,7 +64,7 @@ def open_run(
     **options: Any,
 ) -> tuple[Run, Opened]:
     """`options` are ways of reading, rules and settings, as values or as typed text. None is not given."""
-    saved, alone = _saved_run(source), source is None
+    saved, alone = _saved_run(source, options), source is None
     if source is None:
         source = logged_world(options.get("offline"), options.get("initial_table"))
     opened, world, given = _open(saved or source, options)
@@ -125,16 +133,19 @@ def policy_setting(policy: str | Path, world: World) -> str:
 
 
 def _is_word(text: str, world: World) -> bool:
-    return text in ("random", "optimal", *world.action_names(int(world.mdp().starts[0])))
+    model = world.model()
+    return text in ("random", "optimal", *world.action_names(int(model.starts[0]) if model else 0))
 
 
-def _saved_run(source: object) -> SavedRun | None:
+def _saved_run(source: object, options: Mapping[str, Any]) -> SavedRun | None:
     named = isinstance(source, str | Path) and source not in bundled_names()
-    return SavedRun(str(source)) if named and is_saved_run(str(source)) else None
+    return SavedRun(str(source), options.get("env")) if named and is_saved_run(str(source)) else None
 
 
 def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened, World, dict[str, Any]]:
     reading, rules, rest = sort_options(options)
+    if rest.pop("env", None) is not None and not isinstance(source, SavedRun):
+        raise RltuiError("env is only for going on with a saved run; give the environment as the world")
     if isinstance(source, str | Path):
         opened = open_world(source, **reading)
     elif isinstance(source, SavedRun):
@@ -144,9 +155,16 @@ def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened
         opened = Opened(source.engine.world, source=source.engine.world.name, saved_step=source.engine.steps)
     elif isinstance(source, World):
         opened = Opened(source, source=source.name)
+    elif hasattr(source, "observation_space"):
+        from rltui.worlds.io.gym_import import read_gym
+
+        world, what, notes = read_gym(source)
+        opened = Opened(world, reading=what, notes=notes, source=world.name)
     else:
         kind = type(source).__name__
-        raise RltuiError(f"a world is a name, a path, gym:ID, a loaded world or a run; not a {kind}")
+        raise RltuiError(
+            f"a world is a name, a path, gym:ID, an environment, a loaded world or a run; not a {kind}"
+        )
     if reading and not opened.options:
         flag = next(iter(reading)).removesuffix("s")
         raise RltuiError(f"{opened.source} is already read, so it takes no --{flag}")

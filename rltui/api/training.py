@@ -8,15 +8,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from rltui.algorithms.base import AlgorithmSpec, Learner
+from rltui.api.acting import GreedyActor
 from rltui.api.results import RunResult
 from rltui.api.sources import Source, open_run
 from rltui.errors import RltuiError
 from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.evaluator import Evaluator
-from rltui.evaluation.rollouts import mean_return
+from rltui.evaluation.rollouts import episode_returns
 from rltui.evaluation.stopping import stop_condition
 from rltui.files import attempt_all, expanded, write_text
 from rltui.outputs import CURVES, SAVED_RUN, STEPS, Output, check_outputs
@@ -45,15 +44,17 @@ class Trained(RunResult):
     greedy_exact: bool  # Otherwise `greedy_value` is a mean over rollouts.
     greedy_return: float | None  # The mean undiscounted return of rollouts, where there is no exact value.
     optimal_value: float | None  # None if there is none.
+    approximate_value: float | None  # Near the optimal value, from a fine grid over a continuous world.
     optimal: bool | None  # Whether the greedy policy is. None if that cannot be told.
     rms_error: float | None
     scored_against: str | None
     curve: Curve
     diagnoses: tuple[Diagnosis, ...]
+    actor: GreedyActor
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Any) -> int:
         """The greedy action, as the environment takes it, for an observation as it gives it."""
-        return int(self.run.engine.estimate_at(np.array([observation], float)).policy[0].argmax())
+        return self.actor.act(observation)
 
     def fields(self, summary: bool) -> dict[str, Any]:
         return super().fields(summary) | ({} if summary else {"curve": _columns(self.curve)})
@@ -61,7 +62,8 @@ class Trained(RunResult):
     def _figures(self) -> dict[str, Any]:
         names = ("steps", "episodes", "stopped", "greedy_value", "greedy_exact", "optimal_value", "rms_error")
         figures = {
-            name: getattr(self, name) for name in (*names, "greedy_return", "optimal", "scored_against")
+            name: getattr(self, name)
+            for name in (*names, "greedy_return", "approximate_value", "optimal", "scored_against")
         }
         return figures | {"diagnoses": list(map(asdict, self.diagnoses))}
 
@@ -108,9 +110,10 @@ def score_run(run: Run, opened: Opened, stopped: str = "steps", seconds: float =
     engine = run.engine
     evaluator, estimate = Evaluator.of(engine), engine.estimate()
     greedy, solved = evaluator.greedy_value(engine, estimate), not evaluator.solve()
-    notes = opened.notes + (evaluator.notes if engine.model else ())
+    notes = opened.notes + evaluator.notes
     if (
-        engine.algorithm.aim == "on-policy"
+        solved
+        and engine.algorithm.aim == "on-policy"
         and engine.settings.get("explore", "epsilon-greedy") != "epsilon-greedy"
     ):
         notes += ("Its values are scored against Q*, but it aims for those of its own exploring policy.",)
@@ -119,6 +122,9 @@ def score_run(run: Run, opened: Opened, stopped: str = "steps", seconds: float =
         diagnoses = [
             Diagnosis(f"The values diverge at step {engine.steps + 1:,}.", divergence_advice(engine.settings))
         ]
+    undiscounted = greedy.undiscounted
+    if undiscounted is None and not greedy.exact:
+        undiscounted = float(episode_returns(engine).undiscounted.mean())
     rms_error, shown = evaluator.rms_error(estimate), estimate
     if stopped == "stalled" and solved:
         shown = estimate.with_infinities(evaluator.solution.values, evaluator.solution.q)
@@ -131,7 +137,9 @@ def score_run(run: Run, opened: Opened, stopped: str = "steps", seconds: float =
         stopped=stopped,
         greedy_value=greedy.value,
         greedy_exact=greedy.exact,
-        greedy_return=None if greedy.exact else mean_return(engine, 1.0),
+        greedy_return=undiscounted,
+        approximate_value=evaluator.approximation.start_value if evaluator.approximation else None,
+        actor=GreedyActor(engine, estimate),
         optimal_value=evaluator.optimal_value,
         optimal=None if evaluator.why_no_verdict else evaluator.is_optimal(engine, estimate),
         rms_error=None if math.isnan(rms_error) else rms_error,
@@ -158,6 +166,10 @@ def finish_run(
         return run.finish(stop, report)
     if engine.algorithm.plans:
         raise RltuiError(f"{engine.algorithm.name} takes no actions, so it has no transitions to write")
+    if engine.world.continuous:
+        raise RltuiError(
+            f"a file of transitions names states, and those of {engine.world.name} are continuous"
+        )
     next_actions = isinstance(engine.method, Learner) and engine.method.needs_next_action()
     with transition_writer(expanded(transitions), engine.world, next_actions) as write:
         written = first_step

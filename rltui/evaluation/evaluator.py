@@ -12,8 +12,9 @@ from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.exploration import final_epsilon
 from rltui.arrays import Bools, Floats, Ints, evenly
 from rltui.errors import RltuiError
+from rltui.evaluation.approximation import Approximation, approximation_of
 from rltui.evaluation.notes import world_notes
-from rltui.evaluation.rollouts import greedy_steps, mean_return
+from rltui.evaluation.rollouts import episode_returns, greedy_steps, mean_return
 from rltui.exact.evaluation import always_ends, ending_chance, evaluate, start_value
 from rltui.exact.optimal import solution_of
 from rltui.exact.reach import reachable
@@ -32,6 +33,7 @@ TOLERATED = 0.1  # A policy falls short if it misses the best value by more than
 class GreedyValue(NamedTuple):
     value: float
     exact: bool  # Otherwise it is a mean over rollouts.
+    undiscounted: float | None = None  # Their mean undiscounted return, in a world without a model.
 
 
 class Errors(NamedTuple):
@@ -93,6 +95,7 @@ class Evaluator:
 
     def prepare(self, cancelled: Poll = None) -> None:
         """Do now all that is slow and that a screen will ask for."""
+        _ = self.approximation
         if not self.solve(cancelled):
             if self.policy is None:
                 self.optimal.solve(cancelled)
@@ -110,6 +113,11 @@ class Evaluator:
         if problem := self.solve():
             raise RltuiError(problem)
         return cast(Solution, vars(self)["_solution"])
+
+    @cached_property
+    def approximation(self) -> Approximation | None:
+        """Something near Q*, for some worlds that have no exact answer."""
+        return None if self.policy else approximation_of(self.world)
 
     @cached_property
     def values(self) -> Floats:
@@ -133,6 +141,8 @@ class Evaluator:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """On exact values that are missing or would surprise."""
+        if self.world.model(self.stage) is None:
+            return ()
         if problem := self.solve():
             return (problem,)
         if self.policy or self.optimal.solve():
@@ -177,9 +187,13 @@ class Evaluator:
         bias = float(differences.mean()) if len(differences) else math.nan
         return Errors(self.rms_error(estimate), bias, wrong, counted - int(wrong.sum()), counted)
 
-    def greedy_value(self, engine: Engine, estimate: Estimate) -> GreedyValue:
-        """The start value of the engine's greedy policy, with ties split evenly."""
-        if engine.memoryless and engine.model:
+    def greedy_value(self, engine: Engine, estimate: Estimate, quick: bool = False) -> GreedyValue:
+        """The start value of the engine's greedy policy, with ties split evenly. `quick` is for a screen."""
+        if not engine.model:
+            few = quick and engine.world.continuous
+            returns = episode_returns(engine, (20 if engine.world.compiled else 3) if few else None)
+            return GreedyValue(float(returns.discounted.mean()), False, float(returns.undiscounted.mean()))
+        if engine.memoryless:
             return GreedyValue(start_value(engine.model, self.world.gamma, estimate.policy), exact=True)
         return GreedyValue(mean_return(engine), exact=False)
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,22 +38,57 @@ class FixedLearner(Learner):
         return 0.0
 
 
-def greedy_steps(engine: Engine) -> Iterator[Records]:
-    """The steps of whole episodes, a few hundred at a time. The run is left as it was."""
-    most = INTERPRETED_STEPS if engine.algorithm.interpreted else STEPS
-    twin = _greedy_twin(engine, most)
-    run, end, last_episode = twin.compile(), twin.steps + most, twin.episodes + EPISODES
+class Returns(NamedTuple):
+    """Of each episode."""
+
+    discounted: Floats
+    undiscounted: Floats
+
+
+def greedy_steps(
+    engine: Engine, episodes: int = EPISODES, seed: int = 0, whole: bool = False
+) -> Iterator[Records]:
+    """The steps of episodes, a few hundred at a time. The run is left as it was.
+
+    Unless `whole`, an episode stops where the discount leaves nothing of its rewards.
+    """
+    quick = engine.world.compiled and not engine.algorithm.interpreted
+    most = STEPS if quick else INTERPRETED_STEPS
+    twin = _greedy_twin(engine, most, seed, 1.0 if whole else engine.world.gamma)
+    run, end, last_episode = twin.compile(), twin.steps + most, twin.episodes + episodes
     while twin.episodes < last_episode and (twin.steps < end or twin.clock.episode_steps):
         # The loop is called directly, as the world must not change during a rollout.
         first, stop = twin.steps, StopCondition(episodes=last_episode if twin.steps < end else 0)
         parts = twin.source, twin.recent, twin.clock, twin.bins, twin.rng
         run(*parts, min(most // 10, 1024), stop.limits, None)
+        twin.env.check()
         yield twin.recent.latest(twin.steps - first)
 
 
-def continuous_rewards(engine: Engine, episodes: int = CONTINUOUS_EPISODES, seed: int = 0) -> Floats:
-    """The rewards of the greedy policy in a continuous world, by episode and step."""
-    rng = np.random.default_rng(seed)
+def episode_returns(
+    engine: Engine, episodes: int | None = None, seed: int = 0, whole: bool = True
+) -> Returns:
+    """The returns of the greedy policy. Without `whole`, only the discounted ones can be trusted."""
+    gamma = engine.world.gamma
+    if isinstance(engine.world, LoggedWorld):  # There is nothing to act in.
+        return Returns(np.full(1, math.nan), np.full(1, math.nan))
+    if engine.world.continuous:
+        rewards = _continuous_rewards(engine, episodes or CONTINUOUS_EPISODES, seed)
+        return Returns(rewards @ gamma ** np.arange(rewards.shape[1]), rewards.sum(1))
+    steps = np.concatenate(list(greedy_steps(engine, episodes or EPISODES, seed, whole)))
+    lengths = np.diff(np.flatnonzero(steps["terminated"] | steps["truncated"]), prepend=-1)
+    firsts = np.cumsum(lengths) - lengths
+    discounts = gamma ** (np.arange(len(steps)) - np.repeat(firsts, lengths))
+    return Returns(*(np.add.reduceat(steps["reward"] * weights, firsts) for weights in (discounts, 1.0)))
+
+
+def mean_return(engine: Engine) -> float:
+    """The mean discounted return of the greedy policy's episodes."""
+    return float(episode_returns(engine, whole=False).discounted.mean())
+
+
+def _continuous_rewards(engine: Engine, episodes: int, seed: int) -> Floats:
+    rng = np.random.default_rng([seed, 1])  # Not the stream that draws the starts.
 
     def choose(observations: Floats) -> Ints:
         cumulative = engine.estimate_at(observations).policy.cumsum(1)
@@ -62,31 +98,16 @@ def continuous_rewards(engine: Engine, episodes: int = CONTINUOUS_EPISODES, seed
     return engine.world.play(choose, episodes, seed)
 
 
-def mean_return(engine: Engine, gamma: float | None = None) -> float:
-    """The mean return of the greedy policy's episodes, under the world's discount or else `gamma`."""
-    gamma = engine.world.gamma if gamma is None else gamma
-    if isinstance(engine.world, LoggedWorld):  # There is nothing to act in.
-        return math.nan
-    if engine.world.continuous:
-        rewards = continuous_rewards(engine)
-        return float((rewards @ gamma ** np.arange(rewards.shape[1])).mean())
-    steps = np.concatenate(list(greedy_steps(engine)))
-    lengths = np.diff(np.flatnonzero(steps["terminated"] | steps["truncated"]), prepend=-1)
-    times = np.arange(len(steps)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    return float(steps["reward"] @ gamma**times) / len(lengths)
-
-
-def _greedy_twin(engine: Engine, most_steps: int) -> Engine:
-    twin = copy(engine)
-    twin.rng = np.random.default_rng()
-    twin.restore(engine.capture())
-    twin.rng = np.random.default_rng(0)
-    source, gamma = twin.source, twin.world.gamma
+def _greedy_twin(engine: Engine, most_steps: int, seed: int, gamma: float) -> Engine:
+    twin = engine.at(replace(engine.capture(), world=engine.world.for_rollouts()))
+    twin.rng = np.random.default_rng(seed)
+    source = twin.source
     assert isinstance(source, Interaction)
     player = source.learner.frozen() or FixedLearner(source.learner.estimate().policy)
     horizon = math.inf if gamma == 1 else 1 + math.log(NEGLIGIBLE) / math.log(max(gamma, NEGLIGIBLE / 2))
-    limit = int(min(source.step_limit, horizon, most_steps))
-    twin.source = source = replaced(source, env=twin.world.env(twin.steps), learner=player, step_limit=limit)
+    limit = int(min(source.step_limit, horizon, most_steps if engine.model else math.inf))
+    twin.env = twin.world.env(twin.steps).kept_in(twin.state.keep)
+    twin.source = source = replaced(source, env=twin.env, learner=player, step_limit=limit)
     reset_episode(twin.clock)
     source.reset(twin.rng)
     return twin

@@ -78,6 +78,7 @@ def notes(texts: Iterable[str]) -> Parts:
 
 _STOPS = {
     "plateau": "it stopped improving",
+    "solved": "it passed Gymnasium's threshold for solved",
     "budget": "its budget of steps is spent",
     "until": "the condition was met",
     "converged": "converged",
@@ -115,10 +116,14 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
         rows.append(("recent return", f"{mean:,.4g}", f"undiscounted mean of the last {count:,}"))
     how = "exact" if result.greedy_exact else "estimated by rollouts"
     label, whose = ("policy value", "given") if algorithm.aim == "policy" else ("greedy value", "learned")
-    rows.append((label, six_decimals(result.greedy_value), f"of the {whose} policy from the start, {how}"))
+    value = six_decimals(result.greedy_value) if result.run.engine.model else f"{result.greedy_value:,.4g}"
+    rows.append((label, value, f"of the {whose} policy from the start, {how}"))
     if result.greedy_return is not None:
         rows.append(("greedy return", f"{result.greedy_return:,.4g}", "undiscounted mean of those rollouts"))
-    rows.append(("optimal value", six_decimals(result.optimal_value), "of the best policy"))
+    if result.approximate_value is not None:
+        rows.append(("best value", f"{result.approximate_value:,.3g}", "approximate, from a fine grid"))
+    elif result.run.engine.model:
+        rows.append(("optimal value", six_decimals(result.optimal_value), "of the best policy"))
     if result.rms_error is not None:
         rows.append(("RMS error", f"{result.rms_error:.4g}", f"against {result.scored_against}"))
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from rltui.algorithms.parts.observations import make_observer
 from rltui.algorithms.parts.records import Clock, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.state import RunState, copied
+from rltui.algorithms.user.code import UserCodeError
 from rltui.arrays import Floats, Record
 from rltui.errors import RltuiError
 from rltui.jit import specialise
@@ -27,6 +29,7 @@ from rltui.run.stop import FOREVER, NEVER, StopCondition
 from rltui.run.watchpoint import Watchpoint
 from rltui.settings.setting import Settings
 from rltui.worlds.continuous import SPARE_ROWS, RingEnv
+from rltui.worlds.env import EnvFailed
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
@@ -60,6 +63,7 @@ class Engine:
         if isinstance(self.source, Interaction):
             self.source.agent.best_reward = -math.inf
             self.source.reset(self.rng)
+            self.env.check()
 
     @property
     def spec(self) -> RunSpec:
@@ -137,10 +141,17 @@ class Engine:
         if self.state.make_room(count):
             self._build()
         run = self.compiler(watchpoint)() if watchpoint else self.compile()
-        began = time.perf_counter()
+        if not self.env.resume():
+            self._leave_episode()
+        first, began = self.steps, time.perf_counter()
         parts = self.source, self.recent, self.clock, self.bins, self.rng
         reason = REASONS[run(*parts, count, stop.limits, watchpoint)]
         self.seconds += time.perf_counter() - began
+        try:
+            self.env.check()
+        except EnvFailed as error:
+            self.clock.steps = first + error.steps  # The run goes back to here.
+            raise UserCodeError(f"at step {self.steps + 1:,}, {error}") from error
         if self.steps == change:
             self.configure(self.world, self.settings)
         return "stalled" if reason == "converged" and self.method.stalled() else reason
@@ -172,6 +183,23 @@ class Engine:
         self.state = RunState(copied(checkpoint.state))
         self.rng.bit_generator.state = checkpoint.rng
         self._build()
+
+    def at(self, checkpoint: Checkpoint) -> "Engine":
+        """Another engine, which stands at `checkpoint`."""
+        twin = copy(self)
+        twin.rng = np.random.default_rng()
+        twin.restore(checkpoint)
+        return twin
+
+    def _leave_episode(self) -> None:
+        """Begin another, as the environment cannot be brought back to this one."""
+        assert isinstance(self.source, Interaction)
+        reset_episode(self.clock)
+        self.source.reset(self.rng)
+        if self.world.repeats:
+            raise RltuiError(
+                f"{self.world.name} did not repeat its episode from the same seed, so a new one begins here"
+            )
 
     def _build(self) -> None:
         world, settings, state = self.world, self.settings, self.state

@@ -156,6 +156,8 @@ class Problem(NamedTuple):
     space: Space
     actions: tuple[str, ...]
     step_limit: int
+    solved_return: float
+    gym_class: str
 
 
 PROBLEMS = {
@@ -164,6 +166,8 @@ PROBLEMS = {
         Space(("position", "velocity"), (-1.2, -0.07), (0.6, 0.07)),
         ("left", "coast", "right"),
         200,
+        -110.0,
+        "MountainCarEnv",
     ),
     "cart-pole": Problem(
         CartPole,
@@ -174,6 +178,8 @@ PROBLEMS = {
         ),
         ("left", "right"),
         500,
+        475.0,
+        "CartPoleEnv",
     ),
     "acrobot": Problem(
         Acrobot,
@@ -184,6 +190,8 @@ PROBLEMS = {
         ),
         ("left", "coast", "right"),
         500,
+        -100.0,
+        "AcrobotEnv",
     ),
 }
 
@@ -223,6 +231,11 @@ class ControlWorld(RuledWorld):
     @property
     def step_limit(self) -> int:
         return self.max_steps or PROBLEMS[self.dynamics].step_limit
+
+    @property
+    def solved_return(self) -> float | None:
+        problem = PROBLEMS[self.dynamics]
+        return problem.solved_return if self.step_limit == problem.step_limit else None
 
     def env(self, step: int = 0, starts_anywhere: bool = False) -> ControlEnv:
         if starts_anywhere:
@@ -274,3 +287,10 @@ class ControlWorld(RuledWorld):
 
     def to_toml(self) -> str:
         return "\n".join(toml_entries(self.heading() | {"dynamics": self.dynamics})) + "\n"
+
+
+def problem_of(world: World) -> str | None:
+    """Which of the `PROBLEMS` a world has the observations of, compiled or from Gymnasium."""
+    if isinstance(world, ControlWorld):
+        return world.dynamics
+    return next((name for name, problem in PROBLEMS.items() if problem.gym_class == world.gym_class), None)

@@ -4,10 +4,26 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from rltui.arrays import Ints, Rng
+from rltui.errors import RltuiError
 from rltui.jit import compiled
+from rltui.worlds.checks import LayoutError
 from rltui.worlds.mdp import Mdp
 
 Keep = Callable[[str, Callable[[], Any]], Any]  # Finds a named item of a run's state, or makes it.
+
+
+class EnvFailed(RltuiError):
+    """An environment's own code raised an error, after so many whole `steps` of one call of the loop."""
+
+    def __init__(self, message: str, steps: int = 0) -> None:
+        super().__init__(message)
+        self.steps = steps
+
+
+class MissingEnvironment(LayoutError):
+    """A layout needs an environment that only the user can give. `entries` are the layout's."""
+
+    entries: dict[str, Any]
 
 
 class Space(NamedTuple):
@@ -45,8 +61,16 @@ class Env:
         """Whether the environment itself cut the episode short at its last step."""
         return False
 
+    def resume(self) -> bool:
+        """Bring whatever lives outside the run's state to where the run stands. False if it cannot."""
+        return True
+
     def check(self) -> None:
-        """Raise any error that a step met. Compiled code cannot."""
+        """Raise `EnvFailed` if a step since `resume` failed. Compiled code cannot."""
+
+    def rendering(self) -> str:
+        """The environment's own picture of where it stands, as text; "" if it has none."""
+        return ""
 
     def can_be_in(self, state: int, at_start: bool) -> bool:
         """Whether an episode can go on from `state`, after an edit or when a run is loaded."""

@@ -17,6 +17,7 @@ from rltui.jit import replaced
 from rltui.settings.rules import RULES
 from rltui.worlds.checks import LayoutError, one_line, under
 from rltui.worlds.env import Env, MdpEnv, Space
+from rltui.worlds.gym_names import ACTIONS
 from rltui.worlds.mdp import Mdp
 
 MOVE_NAMES = ("up", "down", "left", "right", "up-left", "up-right", "down-left", "down-right", "stay")
@@ -28,6 +29,7 @@ class World(ABC):
     name: str
     about: str
     gamma: float
+    gym_class: str = ""  # The Gymnasium class whose observations and actions it has, if it was read from one.
 
     @property
     @abstractmethod
@@ -83,12 +85,60 @@ class World(ABC):
         return None
 
     def features(self) -> Floats | None:
-        """The world's own features for linear methods: by state and feature, or state, action and feature."""
+        """The world's own features for linear methods, a row for each state."""
         return None
 
     def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
         """For a continuous world: the rewards, by episode and step, of acting on rows of observations."""
         raise NotImplementedError
+
+    def release(self) -> None:  # noqa: B027
+        """The user has their environment object back, and may step it before a run goes on."""
+
+    def for_rollouts(self) -> Self:
+        """This world, with an environment that can be stepped without disturbing a run."""
+        return self
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the same seed and actions give the same episode, as going back needs."""
+        return True
+
+    @property
+    def compiled(self) -> bool:
+        """Whether a step takes nanoseconds, and not a call of Python."""
+        return True
+
+    @property
+    def solved_return(self) -> float | None:
+        """The mean return at which Gymnasium counts it as solved."""
+        return None
+
+    def state_of(self, observation: Any) -> int:
+        """The state for an observation as its Gymnasium environment gives it, or for a state's name."""
+        if isinstance(observation, str):
+            return self.find_state(observation)
+        if np.ndim(observation):
+            return self.find_state(",".join(str(int(part)) for part in observation))
+        if self.gym_class and not self.coordinates(0):  # A table numbers its states in its own order.
+            return self.find_state(str(observation))
+        if not 0 <= observation < len(self.env().n_actions) or observation % 1:
+            raise RltuiError(f"{self.name} has no state number {observation}")
+        return int(observation)
+
+    def row_of(self, observation: Any) -> list[float]:
+        """The numbers of a continuous world's observation."""
+        row = np.asarray(observation, float)
+        if self.space is None or row.shape != (len(self.space.names),) or not np.isfinite(row).all():
+            raise RltuiError(one_line(f"{observation!r:.60} is not an observation of {self.name}"))
+        return list(row)
+
+    def env_action(self, state: int, action: int) -> int:
+        """An action as its Gymnasium environment takes it."""
+        name, known = self.action_names(state)[action], ACTIONS.get(self.gym_class, ())
+        if name in known:
+            return known.index(name)
+        return int(name) if self.gym_class and name.removeprefix("-").isdecimal() else action
 
     def value_ceiling(self, step: int = 0) -> float:
         """A size that no value comes near, unless learning has diverged."""
@@ -195,12 +245,14 @@ class RuledWorld(World):
     name: str = "untitled"
     about: str = ""
     gamma: float = 0.9
+    gym_class: str = ""
     max_steps: int | None = None  # None: by the number of states.
     _built: _Built = field(default_factory=_Built, init=False)
 
     def __post_init__(self) -> None:
         self._set("name", one_line(self.name))
         self._set("about", one_line(self.about))
+        self._set("gym_class", one_line(str(self.gym_class)))
         for name in self.rule_names:
             if getattr(self, name) is not None:
                 with under(name):
@@ -250,7 +302,7 @@ class RuledWorld(World):
     def heading(self) -> dict[str, Any]:
         """The labels and rules that a layout must state."""
         defaults = {f.name: f.default for f in fields(self)} | {"gamma": MISSING}
-        names = ("name", "about", *self.rule_names)
+        names = ("name", "about", "gym_class", *self.rule_names)
         return {name: getattr(self, name) for name in names if getattr(self, name) != defaults[name]}
 
 

@@ -72,12 +72,12 @@ class Unpacker:
             if min(self._sizes) < 1 or sum(self._sizes) > MAX_BYTES:
                 raise ValueError(f"its parts are past the limit of {MAX_BYTES >> 30} GB")
 
-    def text(self, number: int) -> str:
+    def world(self, number: int) -> bytes:
         """A part that is a world. Parsing is slow, so one that no real world resembles is refused first."""
         size, packed = self._sizes[number], self._starts[number + 1] - self._starts[number]
         if size > min(MAX_WORLD_BYTES, max(MAX_WORLD_BYTES // 16, 100 * packed)):
             raise ValueError(f"its world unpacks to {size >> 20:,} MB")
-        return self.part(number).decode()
+        return self.part(number)
 
     def part(self, number: int) -> bytes:
         packed = memoryview(self._body)[self._starts[number] : self._starts[number + 1]]

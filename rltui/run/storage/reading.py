@@ -27,20 +27,21 @@ from rltui.run.timeline import Change, Move, Timeline
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import Settings
 from rltui.worlds.checks import one_line
-from rltui.worlds.opening import parse_world
+from rltui.worlds.env import MissingEnvironment
+from rltui.worlds.packing import unpack_world
 from rltui.worlds.world import World
 
 
-def load_run(path: str | Path, algorithm: AlgorithmSpec | None = None) -> Run:
-    """Open a saved run. `algorithm` is needed for a run of a user's own, whose code is not in the file."""
-    return SavedRun(path).restore(algorithm)[0]
+def load_run(path: str | Path, algorithm: AlgorithmSpec | None = None, env: Any = None) -> Run:
+    """Open a saved run. The file holds no code, so a user's own `algorithm` or `env` must be given again."""
+    return SavedRun(path, env).restore(algorithm)[0]
 
 
 class SavedRun:
     """What a file says of its run, before any algorithm is built."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = expanded(path)
+    def __init__(self, path: str | Path, env: Any = None) -> None:
+        self.path, self._env = expanded(path), env
         self._file = Unpacker(self.path)
         self._header = header = self._file.header
         self._worlds: dict[int, World] = {}
@@ -176,7 +177,17 @@ class SavedRun:
     def _world(self, part: int) -> World:
         if part not in self._worlds:
             try:
-                self._worlds[part] = parse_world(self._file.text(part))
+                self._worlds[part] = unpack_world(self._file.world(part))
+            except MissingEnvironment as missing:
+                self._worlds[part] = self._with_env(missing)
             except RltuiError as error:
                 raise Damaged(self.path, error) from None
         return self._worlds[part]
+
+    def _with_env(self, missing: MissingEnvironment) -> World:
+        from rltui.worlds.io.gym_import import read_gym_layout
+
+        if self._env is None:
+            raise RltuiError(f"{self.path}: {missing}")
+        env = self._env.removeprefix("gym:") if isinstance(self._env, str) else self._env
+        return read_gym_layout(missing.entries, env)

@@ -12,6 +12,7 @@ from rltui.run.storage.container import Packer
 from rltui.run.storage.items import pack_items
 from rltui.run.storage.migration import installed_versions, replay_versions
 from rltui.run.timeline import Change, Move
+from rltui.worlds.packing import pack_world
 from rltui.worlds.world import World
 
 # Besides the beginning and the present. A replay fills the gaps in again.
@@ -27,7 +28,7 @@ def write_run(run: Run, path: str | Path, notes: Mapping[str, Any] | None = None
 
     def world(world: World) -> int:
         if id(world) not in worlds:
-            worlds[id(world)] = packer.add(world.to_toml().encode())
+            worlds[id(world)] = packer.add(pack_world(world))
         return worlds[id(world)]
 
     def moment(checkpoint: Checkpoint, played: int) -> dict[str, Any]:

@@ -1,19 +1,30 @@
-"""Opening a Gymnasium environment that publishes its table, as `P[state][action]`."""
+"""Opening a Gymnasium environment: as its table `P[state][action]` if that is all it does, else to step."""
 
+import pickle
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import ActionWrapper, ObservationWrapper
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics, TimeLimit
 
+from rltui.arrays import Floats
 from rltui.errors import RltuiError
-from rltui.worlds.checks import LayoutError
+from rltui.worlds.checks import LayoutError, check_keys
+from rltui.worlds.control import PROBLEMS
+from rltui.worlds.env import MissingEnvironment, Space
 from rltui.worlds.grid.board import Tile, cells_of
 from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.gym_env import Instance
+from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
+from rltui.worlds.gym_spaces import Encoding, action_range
+from rltui.worlds.gym_world import Given, GymWorld, copy_of, make, parse_source
 from rltui.worlds.io.csv_table import read_transition
 from rltui.worlds.table import table_world, with_endings
 from rltui.worlds.world import World
@@ -21,39 +32,181 @@ from rltui.worlds.world import World
 GAMMA = 0.99  # Gymnasium has no discount of its own.
 _PASSIVE_WRAPPERS = (TimeLimit, OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics)
 _CHECKED_STEPS = 2000
-_ACTIONS = {
-    "FrozenLakeEnv": ("left", "down", "right", "up"),
-    "CliffWalkingEnv": ("up", "right", "down", "left"),
-    "TaxiEnv": ("south", "north", "east", "west", "pickup", "dropoff"),
-}
+_PROBED_STEPS = 300
+_NO_LIMIT = 10_000  # Steps, for an environment with no time limit of its own.
+_UNBOUNDED = 1e6  # A bound this large stands for none.
+_LAYOUT_KEYS = ("name", "about", "gym_class", "gamma", "max_steps")
 
 
-def read_gym(name: str) -> tuple[World, str, tuple[str, ...]]:
-    """The world, what was read, and notes."""
+def read_gym(source: Any) -> tuple[World, str, tuple[str, ...]]:
+    """The world, what was read, and notes. `source` is an environment, or `ID,keyword=value,...`."""
+    with _others_code():
+        env = _trial(source)
+        labels = _labels(source, env)
+        reason = ""
+        if hasattr(env.unwrapped, "P"):
+            try:
+                _check_table_is_whole(env)
+            except LayoutError as error:
+                reason = str(error)
+            else:
+                labels |= {"max_steps": _time_limit(env)}
+                grid = _grid(env.unwrapped, labels)
+                return (grid, f"Gymnasium grid, gamma {GAMMA}", ()) if grid else _table(env.unwrapped, labels)
+        world = replace(_stepped(source, env, labels), why_no_table=reason)
+    notes = [f"{reason}, so it has no exact values"] if reason else []
+    if not world.repeats:
+        notes.append(
+            "it does not repeat from a seed, so a run cannot go back, and a seed does not fix its numbers"
+        )
+    kind = f"{len(world.space.names)} real numbers" if world.continuous else f"{world.size:,} states"
+    return world, f"Gymnasium environment, {kind}, gamma {GAMMA}", tuple(notes)
+
+
+def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
+    """The world that `GymWorld.to_toml` wrote. `given` is the environment, if the user names it again."""
+    check_keys(entries, (*_LAYOUT_KEYS, "gymnasium", "low", "high"), "key")
+    source = str(entries["gymnasium"])
+    module = parse_source(source)[0].rpartition(":")[0]
+    if given is None and (not source or (module and module not in sys.modules)):
+        cure = f"--env gym:{source}" if source else "env= in Python"
+        error = MissingEnvironment(f"its environment is code, which runs only if you name it: add {cure}")
+        error.entries = entries
+        raise error
+    with _others_code():
+        source = source if given is None else given
+        env = _trial(source)
+        labels = _labels(source, env) | {key: entries[key] for key in _LAYOUT_KEYS if key in entries}
+        world = _stepped(source, env, labels)
+        low, high = (
+            tuple(map(float, entries.get(end, getattr(world.space, end)))) for end in ("low", "high")
+        )
+        if not (len(low) == len(high) == len(world.space.low) and np.isfinite([low, high]).all()):
+            raise LayoutError("low and high need a number for each part of an observation")
+        return replace(world, bounds=Space(world.space.names, low, high))
+
+
+@contextmanager
+def _others_code() -> Iterator[None]:
+    """An environment can fail in any way."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            made = gymnasium.make(name)
-        with closing(made):
-            env: Any = made.unwrapped
-            if not hasattr(env, "P"):
-                raise LayoutError("it publishes no table P of transitions; try FrozenLake-v1")
-            _check_table_is_whole(made)
-            labels = {"name": name, "gamma": GAMMA, "max_steps": made.spec and made.spec.max_episode_steps}
-            grid = _grid(env, labels)
-            return (grid, f"Gymnasium grid, gamma {GAMMA}", ()) if grid else _table(env, labels)
+            yield
     except RltuiError:
         raise
-    except Exception as error:  # An environment is other people's code, and can fail in any way.
+    except Exception as error:
         raise LayoutError(str(error) or type(error).__name__) from None
+
+
+def _trial(source: Any) -> Any:
+    """An environment to try out."""
+    if not isinstance(source, str | gymnasium.Env):
+        raise LayoutError(f"an environment is one gymnasium.Env, not a {type(source).__name__}")
+    return make(source) if isinstance(source, str) else copy_of(source)
+
+
+def _layers(env: Any) -> list[Any]:
+    """Its wrappers from the outermost in, and then itself."""
+    return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def _time_limit(env: Any) -> int | None:
+    return min(
+        (layer._max_episode_steps for layer in _layers(env) if isinstance(layer, TimeLimit)), default=None
+    )
+
+
+def _labels(source: Any, env: Any) -> dict[str, Any]:
+    inner = env.unwrapped
+    altered = any(isinstance(layer, ObservationWrapper | ActionWrapper) for layer in _layers(env))
+    altered |= (env.observation_space, env.action_space) != (inner.observation_space, inner.action_space)
+    kind = type(inner).__name__
+    name = parse_source(source)[0] if isinstance(source, str) else inner.spec.id if inner.spec else kind
+    return {"name": name, "gamma": GAMMA, "gym_class": "Env" if altered else kind}
+
+
+def _stepped(source: Any, env: Any, labels: dict[str, Any]) -> GymWorld:
+    actions, encoding = action_range(env.action_space), Encoding.of(env.observation_space)
+    limit, kind = _time_limit(env) or _NO_LIMIT, labels["gym_class"]
+    text = source if isinstance(source, str) else _source_of(env)
+    seen = _probe(env, encoding, actions)
+    known = next((problem for problem in PROBLEMS.values() if problem.gym_class == kind), None)
+    names = known.actions if known else ACTIONS.get(kind, ())
+    plain = all(isinstance(layer, _PASSIVE_WRAPPERS) for layer in _layers(env)[:-1])
+    # A threshold says nothing once a wrapper or a keyword has changed the rewards or the time limit.
+    usual = plain and text and not parse_source(text)[1] and env.spec
+    return GymWorld(
+        source=text,
+        given=None if isinstance(source, str) else Given.of(source),
+        encoding=encoding,
+        bounds=known.space if known else _bounds(encoding, seen[:, :-1], DIMENSIONS.get(kind)),
+        actions=actions,
+        names=names if len(names) == len(actions) else tuple(map(str, actions)),
+        own_limit=limit,
+        threshold=env.spec.reward_threshold if usual else None,
+        repeatable=np.array_equal(seen, _probe(env, encoding, actions)),
+        **labels,
+    )
+
+
+def _probe(env: Any, encoding: Encoding, actions: range) -> Floats:
+    """Each observation and reward of some random steps, which are the same every time."""
+    rng, instance, rows, ended = np.random.default_rng(0), Instance(env), [], True
+    for step, action in enumerate(rng.choice(actions, _PROBED_STEPS).tolist()):
+        if ended:
+            rows.append([*encoding.row(instance.reset(step)), 0.0])
+        observation, reward, terminated, truncated = instance.step(action)
+        rows.append([*encoding.row(observation), reward])
+        ended = terminated or truncated
+    return np.array(rows, float)
+
+
+def _bounds(encoding: Encoding, seen: Floats, names: tuple[str, ...] | None) -> Space:
+    """Where the environment states no bound, it is as far again beyond what random steps have met."""
+    own_names, *ends, _ = zip(*encoding.dimensions, strict=True)
+    low, high = np.array(ends, float)
+    if encoding.shape is None:
+        margin = np.where(np.ptp(seen, 0) > 0, np.ptp(seen, 0) / 2, 1.0)
+        low = np.where(abs(low) < _UNBOUNDED, low, seen.min(0) - margin)
+        high = np.where(abs(high) < _UNBOUNDED, high, seen.max(0) + margin)
+        high = np.where(high > low, high, low + 1)
+    names = names if names and len(names) == len(own_names) else own_names
+    return Space(names, tuple(low.tolist()), tuple(high.tolist()))
+
+
+def _source_of(env: Any) -> str:
+    """The text that makes an environment like this one, so that a saved run needs no code; or ""."""
+    spec = env.unwrapped.spec
+    if spec is None or spec.id not in gymnasium.registry:
+        return ""
+    usual = gymnasium.registry[spec.id]
+    keywords = {
+        k: v for k, v in spec.kwargs.items() if k != "render_mode" and repr(usual.kwargs.get(k)) != repr(v)
+    }
+    if _time_limit(env) != usual.max_episode_steps:
+        keywords["max_episode_steps"] = _time_limit(env) or -1
+    text = ",".join([spec.id, *(f"{key}={value!r}" for key, value in keywords.items())])
+    try:
+        return text if _makeup(make(text)) == _makeup(env) else ""
+    except Exception:
+        return ""
+
+
+def _makeup(env: Any) -> tuple[list[type], bytes]:
+    """The wrappers that matter, and the attributes after a reset, which the user may have changed."""
+    env.reset(seed=0)
+    wrappers = [type(layer) for layer in _layers(env) if not isinstance(layer, _PASSIVE_WRAPPERS)]
+    ignored = {"spec", "render_mode", "action_space", "observation_space"}
+    attributes = vars(env.unwrapped)
+    return wrappers, b"".join(pickle.dumps(attributes[name]) for name in sorted(attributes.keys() - ignored))
 
 
 def _check_table_is_whole(made: gymnasium.Env[Any, Any]) -> None:
     """Refuse an environment that does more than its `P` says, since values from `P` would not be exact."""
-    env: Any = made
-    while isinstance(env, gymnasium.Wrapper):
-        if not isinstance(env, _PASSIVE_WRAPPERS):
-            raise LayoutError(f"its table P does not describe what its wrapper {type(env).__name__} does")
-        env = env.env
+    *wrappers, env = _layers(made)
+    for wrapper in wrappers:
+        if not isinstance(wrapper, _PASSIVE_WRAPPERS):
+            raise LayoutError(f"its table P does not describe what its wrapper {type(wrapper).__name__} does")
     if getattr(env, "fickle_passenger", False):
         raise LayoutError("its table P leaves out the fickle passenger")
     means = env.metadata.get("mean_rewards", False)  # Our own exported worlds can add noise to them.
@@ -75,7 +228,7 @@ def _check_table_is_whole(made: gymnasium.Env[Any, Any]) -> None:
 
 def _grid(env: Any, labels: dict[str, Any]) -> GridWorld | None:
     """The environment as a grid, if it is a known kind and behaves as that grid does."""
-    kind, options = type(env).__name__, env.spec.kwargs
+    kind, options = labels["gym_class"], env.spec.kwargs if env.spec else {}
     if kind == "FrozenLakeEnv":
         rows = [row.tobytes().decode().replace("F", ".") for row in env.desc]
         goal, hole, step = map(float, options.get("reward_schedule", (1, 0, 0)))
@@ -91,7 +244,7 @@ def _grid(env: Any, labels: dict[str, Any]) -> GridWorld | None:
     world = GridWorld(cells=cells_of(rows), tiles=tiles, **rules, **labels)
     mdp = world.mdp()
     for state in np.flatnonzero(~mdp.terminal).tolist():
-        for theirs, name in enumerate(_ACTIONS[kind]):
+        for theirs, name in enumerate(ACTIONS[kind]):
             excess: dict[object, float] = defaultdict(float)
             for probability, *outcome in env.P[state][theirs]:
                 excess[tuple(outcome)] += probability
@@ -109,7 +262,7 @@ def _items(table: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _table(env: Any, labels: dict[str, Any]) -> tuple[World, str, tuple[str, ...]]:
-    names = _ACTIONS.get(type(env).__name__)
+    names = ACTIONS.get(labels["gym_class"])
     rows = [
         (state, action, *outcome)
         for state, actions in _items(env.P)
