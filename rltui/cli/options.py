@@ -101,7 +101,7 @@ def world_options(function: F) -> F:
     def reading(*names: str, **details: Any) -> Callable[[F], F]:
         return click.option(*names, cls=_Option, section=_READING, **details)
 
-    formats = "toml, table, map, separated, frozen-lake, pacman or movingai"
+    formats = "toml, table, log, map, separated or another that docs/files.md lists"
     roles = "floor, wall, start, goal, hole or cliff"
     options = [
         reading("--format", metavar="NAME", help=f"Read the file as {formats}."),
