@@ -33,7 +33,7 @@ from rltui.worlds.world import World
 GROUP = "File"
 OFFER = "The last session did not end normally. Press R to recover it."
 PREVIEW_BYTES = 2_000_000
-_SUFFIXES = (".toml", ".txt", ".csv", ".tsv", ".lay", ".map", ".run")
+_SUFFIXES = (".toml", ".txt", ".csv", ".tsv", ".lay", ".map", ".run", ".py", ".npz", ".npy", ".mdp", ".test")
 
 
 def after_saving(app_state: AppState, then: Callable[[], object]) -> None:
