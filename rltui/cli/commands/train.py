@@ -39,13 +39,11 @@ DIVERGED = 1
     multiple=True,
     help="Stop sooner, at optimal, cell=ROW,COLUMN, state=NAME, flip=STATE, reward=X or td-error=X.",
 )
-@click.option("--save", metavar="FILE", help="Write the run; give that file as WORLD to go on with it.")
+@click.option("--save", metavar="FILE", help="Save the run; give that file as WORLD to go on with it.")
 @click.option(
-    "--curves", metavar="FILE", help="Write each episode's return, length and TD error: .csv, .png or .svg."
+    "--curves", metavar="FILE", help="Save each episode's return, length and TD error: .csv, .png or .svg."
 )
-@click.option(
-    "--transitions", metavar="FILE", help="Write every step as CSV, which --offline can learn from."
-)
+@click.option("--transitions", metavar="FILE", help="Save every step as CSV, which --offline can learn from.")
 @figure_option
 @force_option
 @json_option
