@@ -24,7 +24,7 @@ from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
 
 if TYPE_CHECKING:
-    from rltui.lessons import Lesson
+    from rltui.lessons.lesson import Lesson
     from rltui.tui.comparison import ComparisonState
 
 Mode = Literal["watch", "edit", "drive"]
@@ -83,6 +83,7 @@ class AppState:
         self.stage: int | None = None  # The step whose map the editor shows. None: the present one.
         self.brush = "#"
         self.lesson: LessonPlace | None = None
+        self.own_lessons: dict[str, Lesson] = {}  # From the user's file or folder.
         self._latest = document.world
 
     @property
