@@ -1,3 +1,6 @@
+from dataclasses import replace
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,13 +8,14 @@ from hypothesis import strategies as st
 from rich.segment import Segment
 from rich.style import Style
 
-from rltui.formatting import short
+from rltui.formatting import number, short, six_decimals, three_figures, tick
 from rltui.render.cell import arrows
 from rltui.render.chart import Series, chart
 from rltui.render.grid import draw_grid, fitting_zoom, window_on
 from rltui.render.palette import Palette
-from rltui.render.scene import ZOOMS, Scene
+from rltui.render.scene import ZOOMS, Scene, Zoom
 from rltui.worlds.generating import generate
+from rltui.worlds.grid.editing import blank
 
 SUFFIXES = {"k": 1e3, "M": 1e6, "G": 1e9}
 
@@ -109,3 +113,32 @@ def test_lengths_above_the_ceiling_are_not_drawn_along_it():
     *rows, _ = text(chart([Series(np.arange(100), lengths, Style())], 56, 9, Palette(), ceiling=40))
     assert float(rows[0][:5]) == 40
     assert {row[6:15] for row in rows} == {" " * 9}
+
+
+def test_ties_never_look_like_walls_and_two_characters_hold_any_of_four_moves():
+    ties = [moves for count in range(1, 5) for moves in combinations(range(4), count)]
+    assert len({arrows(moves, 2) for moves in ties} - {"+"}) == 15
+    assert not any("\u2500" <= glyph <= "\u257f" for moves in ties for glyph in arrows(moves, 1))
+
+
+@pytest.mark.parametrize("shown", [number, tick, three_figures, six_decimals])
+def test_rounding_error_shows_as_zero(shown):
+    assert shown(8.88e-16) == shown(-2e-323) == shown(0.0)
+
+
+@pytest.mark.parametrize("system", ["truecolor", "standard", None])
+def test_a_band_lies_behind_its_mean(system):
+    x, y, palette = np.arange(50), np.linspace(0, 10, 50), Palette(system=system)
+    alone = text(chart([Series(x, y, Style())], 56, 12, palette))
+    lines = chart([Series(x, y, Style(), (y - 3, y + 3))], 56, 12, palette)
+    assert [row.replace("░", " ") for row in text(lines)] == alone
+    assert any("░" in part.text or (part.style and part.style.bgcolor) for line in lines for part in line)
+
+
+def test_a_thin_wall_is_drawn_between_its_two_cells():
+    edges = np.zeros((2, 3, 2), bool)
+    edges[1, 0, 1] = True
+    scene = Scene(replace(blank(2, 3), edges=edges))
+    window = window_on(scene, Zoom(4, 1), 14, 3, (0, 0), None)
+    _, top, bottom = text(draw_grid(scene, window, Palette()))
+    assert "▐" not in top and bottom.index("▐") == window.x + 3

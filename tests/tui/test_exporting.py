@@ -21,7 +21,7 @@ async def test_each_export_is_written_and_leaves_the_run_alone(tmp_path):
         before = user.snapshot
         for key in "rvfcjpt":
             await user.press("E", key, "enter")
-            assert "Wrote gridworld" in user.text
+            assert "Saved gridworld" in user.text
         assert user.snapshot.steps == before.steps
     assert (tmp_path / "gridworld-values.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "gridworld-curves.png").read_bytes().startswith(b"\x89PNG")

@@ -120,3 +120,25 @@ def test_after_a_hard_kill_the_last_autosave_comes_back(own_home):
         terminal.ends()
     with Terminal("--resume") as terminal:
         terminal.sees("step 3")
+
+
+@pytest.mark.parametrize("sent", [b"\xe9", b"\xff\xfe", b"\x1b[M \xa5\x90\x1b[M#\xa5\x90"])
+def test_bytes_that_are_not_utf8_are_survived(sent):
+    """A Latin-1 key, rubbish, and an X10 report of a click beyond column 95."""
+    with Terminal(size=(160, 48)) as terminal:
+        terminal.sees("watch it learn")
+        terminal.child.send(sent + b"\x1b[C" * 8)  # Arrows, to end whatever sequence the bytes began.
+        terminal.sees("Cell (0,4)")
+        terminal.press("\x03")
+        assert terminal.ends() == 0 and b"Traceback" not in terminal.received
+
+
+def test_ctrl_l_repaints_a_screen_that_something_else_has_written_over():
+    with Terminal() as terminal:
+        terminal.sees("arrows optimal")
+        terminal.screen.reset()
+        terminal.feed(b"Broadcast message")
+        terminal.press("\x0c", then="q quit")
+        terminal.sees("Values and policy")
+        terminal.sees("gridworld")
+        assert "Broadcast" not in terminal.text

@@ -62,6 +62,8 @@ def open_layout(app_state: AppState) -> None:
     @lru_cache(maxsize=4)
     def preview(source: str, width: int, height: int, palette: Palette) -> Lines:
         path = Path(source).expanduser() if source.startswith("~/") else Path(source)
+        if source.lower().partition(":")[0].endswith(".py"):  # Looking at a file must not run it.
+            return wrapped("A world written in Python. Opening it runs the file.", width)
         if (
             source.endswith("/")
             or source.startswith("gym:")

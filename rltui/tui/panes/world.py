@@ -66,7 +66,7 @@ class WorldPane(AppPane):
         drawing = self.picture.draw(view, width, height, self.palette)
         drawing.title = {"edit": "Editing", "drive": "Driving"}.get(app_state.mode, drawing.title or title)
         drawing.footer = drawing.footer or verdict(app_state.snapshot, width, self.palette)
-        self.marks = drawing.marks
+        self.marks, app_state.worker.visible.states = drawing.marks, self.picture.visible
         return drawing
 
     def on_resize(self) -> None:

@@ -10,7 +10,7 @@ from rltui.render.cell import VALUE_WIDTHS
 from rltui.render.grid import cell_size, shows_all
 from rltui.render.scene import Zoom
 
-Layout = dict[str, Region]  # By the pane's id, in the order of the Tab key. Panes not in it are hidden.
+Layout = dict[str, Region]  # By the pane's id. Panes not in it are hidden.
 
 SMALLEST = 56, 18
 _TABLES_WIDTH, _TABLES_HEIGHT = 48, 10

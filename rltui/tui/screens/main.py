@@ -82,7 +82,7 @@ class MainScreen(CommandScreen):
         self.app_state.changed()
 
     def action_next_pane(self, turn: int) -> None:
-        order = [name for name in self._arranged if self._panes[name].can_focus]
+        order = [name for name, pane in self._panes.items() if pane.can_focus and name in self._arranged]
         at = order.index(name) if (name := self._focused_pane()) in order else 0
         self.app_state.focus(order[(at + turn) % len(order)])
 

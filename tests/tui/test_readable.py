@@ -1,0 +1,164 @@
+"""What a newcomer must be able to read from the screen, on every bundled world."""
+
+import re
+from itertools import combinations, product
+
+import pytest
+from textual.geometry import Region
+
+import rltui
+from rltui.render.grid import cell_size
+from rltui.tui.screens.layout import Needs, arrange
+from rltui.worlds.generating import generate
+from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.opening import bundled_names
+from tests.tui.driving import using
+
+GRIDS = [name for name in bundled_names() if isinstance(rltui.load(name), GridWorld)]
+ARROW = re.compile("[←↑↓→↔↕↖↗↙↘•+▲▼◄►]")
+TOUCHING = re.compile(r"\d-\.?\d|\.\d+\.\d")
+NOISE = re.compile(r"\de-[1-9]\d|\d{9}|\b(inf|nan)\b")
+
+
+def cells_on_screen(user):
+    """Each cell's lines of text, and its background."""
+    window, pane, rows = user.app.main.grid.picture._window, user.app.main.grid.region, user.rows
+    width, height, _ = window.zoom
+    cells = {}
+    for (down, row), (across, column) in product(enumerate(window.rows), enumerate(window.columns)):
+        x, y = pane.x + 1 + window.x + across * width, pane.y + 1 + window.y + down * height
+        lines = [line[x : x + width] for line in rows[y : y + height]]
+        cells[row, column] = lines, user.app.screen.get_style_at(x + width - 1, y + height - 1).bgcolor
+    return cells
+
+
+def floor_of(world, step=0):
+    plain = [symbol for symbol, tile in world.tiles.items() if tile.ordinary]
+    return {cell for cell in product(*map(range, world.shape)) if world.cells_at(step)[cell] in plain}
+
+
+@pytest.fixture(autouse=True)
+def in_colour(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm-256color")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+
+
+@pytest.mark.parametrize("name", GRIDS)
+async def test_a_bundled_grid_reads_at_80x24(name):
+    async with using(name) as user:
+        await user.solved()
+        await user.sees("greedy")
+        world, cells = user.snapshot.world, cells_on_screen(user)
+        floor, agent = floor_of(world) & cells.keys(), world.coordinates(user.snapshot.agent_state)
+        assert len(cells) == world.cells.size or world.shape[0] > 15
+        assert "Each move gives reward" in user.text and "@ agent" in user.text
+        for row, column in floor:  # All values are equal, and still no cell looks like the next.
+            for other in {(row + 1, column), (row, column + 1)} & floor:
+                assert cells[row, column][1] != cells[other][1] or len(cells[other][0]) > 3
+        assert "@" in cells[agent][0][0]
+
+        user.app_state.send(lambda session: session.run.advance(2000))
+        await user.press("s")
+        cells, pane = cells_on_screen(user), user.app.main.grid.region
+        grid = [row[pane.x : pane.right] for row in user.rows[pane.y + 1 : pane.bottom - 1]]
+        assert all(ARROW.search("".join(cells[cell][0])) for cell in floor_of(world, 2001) & cells.keys())
+        assert not TOUCHING.search("\n".join(grid)) and not NOISE.search(user.text)
+        assert any(re.match(r"│ +0 +(↑\d +)?[12] ", row) for row in grid)
+        assert {int(found[1]) for row in grid if (found := re.match(r"│ *(\d+) ", row))} >= {
+            r for r, _ in cells
+        }
+        assert "target" in user.text and "exact Q* here" in user.text and "last action" in user.text
+        assert re.search(r"greedy (value )?\S+, best \S+", user.text) and re.search(r"value \S", user.text)
+
+
+@pytest.mark.parametrize("name", [name for name in bundled_names() if name not in GRIDS])
+async def test_any_other_bundled_world_has_a_picture_and_says_what_to_press(name):
+    async with using(name) as user:
+        pane = user.app.main.grid.region
+        inside = [row[1 : pane.right - 1].strip() for row in user.rows[pane.y + 1 : pane.bottom - 1]]
+        assert sum(map(bool, inside)) >= 3 and "watch it learn" in user.text
+        assert not NOISE.search(user.text)
+
+
+@pytest.mark.parametrize("body", [Region(0, 1, 80, 20), Region(0, 1, 160, 44)])
+def test_any_grid_up_to_15x20_has_whole_cells_with_the_update_in_view(body):
+    for shape in product(range(1, 16), range(2, 21)):
+        layout = arrange(body, Needs(shape, charts=4, form_rows=17))
+        assert not cell_size(shape, layout["grid"].width - 2, layout["grid"].height - 2).stride
+        assert layout["step"].width >= 35 and layout["step"].height >= 7
+
+
+def test_the_panes_always_fill_the_screen_without_overlapping():
+    sizes = product((56, 70, 80, 100, 140, 200), (11, 15, 20, 27, 44))
+    shapes = None, (1, 2), (5, 5), (4, 12), (13, 13), (32, 17), (300, 300)
+    for size, shape, tiles, in_form, by_action in product(
+        sizes, shapes, (0, 6), (False, True), (False, True)
+    ):
+        body = Region(0, 1, *size)
+        panes = arrange(body, Needs(shape, 4, 17, tiles, in_form, by_action)).values()
+        assert sum(pane.area for pane in panes) == body.area and all(pane in body for pane in panes)
+        assert not any(one.overlaps(other) for one, other in combinations(panes, 2))
+
+
+async def test_a_message_moves_nothing_and_a_pane_can_have_the_whole_screen():
+    async with using() as user:
+        await user.solved()
+        await user.sees("greedy")
+        before = user.rows
+        user.app_state.say("word " * 30)
+        await user.sees("word word")
+        assert user.rows[:21] == before[:21] and user.rows[-1] == before[-1]
+        await user.press("s", "X")
+        assert user.app.main.grid.size.width == 80 and "This step" not in user.text
+        await user.press("tab", "tab")
+        assert "This step" in user.rows[1] and "Values and policy" not in user.text
+        await user.press("escape")
+        assert "Values and policy" in user.rows[1] and "This step" in user.text
+
+
+async def test_pixels_fill_their_pane(tmp_path):
+    (path := tmp_path / "maze.toml").write_text(generate("maze", 25, 25).to_toml())
+    async with using(path) as user:
+        pane, window = user.app.main.grid.size, user.app.main.grid.picture._window
+        assert window.zoom.stride == 1 and window.y == 1
+        assert window.cell_at(window.x, pane.height - 3)[0] >= 23
+        assert window.cell_at(window.x + int(25 * window.stretch) - 1, 1) == (0, 24)
+
+
+async def test_the_form_has_words_and_short_numbers_and_the_editor_has_the_rules():
+    async with using("frozen-lake") as user:
+        await user.press("p")
+        assert user.text.index("step size") < user.text.index("World rules") < user.text.index("discount")
+        await user.press("escape", "i")
+        assert "0.6667" in user.text and "0.66666" not in user.text
+        await user.set("slip", "0.25")
+        await user.set("step-reward", "-2")
+        assert user.app_state.mode == "edit" and "step size" not in user.text
+        assert (user.snapshot.world.slip, user.snapshot.world.step_reward) == (0.25, -2)
+
+
+async def test_the_early_learning_still_shows_after_a_long_run():
+    async with using("cliff", size=(160, 48)) as user:
+        await user.solved()
+        await user.press("F")
+        await user.until(lambda: user.snapshot.episodes > 300_000)
+        await user.press("space")
+        assert "episode, log" in user.text and "step, log" in user.text
+        assert user.snapshot.curve.episodes[:3].tolist() == [1, 2, 3]
+        assert sum(steps < 20_000 for steps, _ in user.snapshot.rms_errors) > 10
+
+
+async def test_a_large_world_shows_fresh_values_where_it_is_in_sight(tmp_path, monkeypatch):
+    monkeypatch.setattr("rltui.session.visible.WHOLE_SHARE", 1e-9)
+    (path := tmp_path / "large.toml").write_text(generate("scatter", 150, 150).to_toml())
+    async with using(path) as user:
+        await user.solved()
+        await user.press("s")
+        worker, visible = user.app_state.worker, user.app.main.grid.picture.visible
+        engine = worker.session.engine
+        worker.visible.take(engine, None, running=True)
+        worker.session.run.advance(200_000)
+        quick, true = worker.visible.take(engine, None, running=True), engine.estimate()
+        assert not quick.whole and len(visible) < 5000 and true.q[visible].any()
+        assert (quick.estimate.q[visible] == true.q[visible]).all()
+        assert (worker.visible.take(engine, None, running=False).estimate.q == true.q).all()
