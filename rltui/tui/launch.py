@@ -119,7 +119,7 @@ def launch(
     recovery = Recovery()
     orphans = recovery.orphans()
     if resume and not orphans:
-        raise RltuiError("there is nothing to resume: no run was cut off or quit")
+        raise RltuiError("there is nothing to resume: no earlier session was kept")
     back = recovery.take(orphans[0], run.engine.algorithm) if resume else None
     document = back.document if back else Document(opened, run.engine.world)
     with _notice_if_slow("preparing; a large world or a first launch takes some seconds"):

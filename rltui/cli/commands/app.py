@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 @command
 @click.argument("world", required=False)
-@click.option("--algo", metavar="NAME", help="An algorithm, or your own .py file. Usually q-learning.")
+@click.option("--algo", metavar="NAME", help="An algorithm, or your own .py file. Default: q-learning.")
 @click.option("--run", "running", is_flag=True, help="Start running at once.")
 @click.option("--speed", metavar="N|max", help=SPEED.help)
-@click.option("--resume", is_flag=True, help="Take back the run that was last cut off.")
+@click.option("--resume", is_flag=True, help="Recover the last session.")
 @click.option("--theme", metavar="NAME", help="dark, light, or another from the command palette.")
 @click.option("--ascii/--no-ascii", "ascii_only", default=None, help="Draw with plain ASCII only.")
 @click.option("--bandwidth", metavar="KB|max", help=BANDWIDTH.help)
@@ -40,7 +40,7 @@ def app(
 ) -> None:
     """A debugger for reinforcement learning. With no command, it opens the app.
 
-    WORLD is a bundled name, a layout, a saved run or gym:ID; usually gridworld.
+    WORLD is a bundled name, a layout, a saved run or gym:ID. Default: gridworld.
     """
     if resume and (world or any(value is not None for value in options.values())):
         raise RltuiError("--resume brings its own world and settings; leave them out")
