@@ -147,13 +147,13 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
         text = short(value, room, face.decimals)
         text = text.center(room, " ") if ground is not None else text
         column = {-1: margin, 0: (width - len(text) + 1) // 2, 1: width - len(text) - margin}[right]
-        weight = _BOLD if move in face.moves else _DIM if ground is None else None
+        weight = _BOLD if move in face.moves and not face.all_tied else None
         weight = _REVERSE + _BOLD if move == face.updated_move else weight
         canvas.put({-1: 0, 0: middle, 1: height - 1}[down], column, text, (ground or Style()) + weight)
         if move in face.moves and height >= 5:
-            canvas.put(middle + down, centre + right, ARROWS[move], _BOLD)
+            canvas.put(middle + down, centre + right, ARROWS[move], _weight(face))
     if height < 5:
-        canvas.centre(middle, arrows(face.moves, 2), _BOLD)
+        canvas.centre(middle, arrows(face.moves, 2), _weight(face))
     _draw_corner(canvas, face, palette, width - 1)
     if face.updated_move is not None:
         _draw_taken(canvas, face.updated_move, palette, width - 2, padded=True)

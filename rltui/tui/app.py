@@ -25,10 +25,19 @@ from rltui.tui.terminal.driver import DiffDriver
 
 # Pure greys, which a terminal of 256 colours shows as they are.
 THEMES = (
-    Theme("dark", "#5fd7ff", foreground="#e4e4e4", background="#121212", surface="#1c1c1c", panel="#262626"),
+    Theme(
+        "dark",
+        "#5fd7ff",
+        error="#ff875f",
+        foreground="#e4e4e4",
+        background="#121212",
+        surface="#1c1c1c",
+        panel="#262626",
+    ),
     Theme(
         "light",
         "#005faf",
+        error="#d70000",
         foreground="#1c1c1c",
         background="#ffffff",
         surface="#eeeeee",

@@ -133,6 +133,6 @@ def _side(area: Region, needs: Needs) -> Layout:
         tiles, rest = area.split_horizontal(min(needs.tiles + 2, area.height * 2 // 5))
         keys, form = rest.split_horizontal(4 if rest.height > 10 else 0)
         return {"tiles": tiles, "form": form} | ({"tile-keys": keys} if keys.height else {})
-    spare = area.height - needs.form_rows - 2
+    spare = area.height - (needs.form_rows if needs.in_form else min(needs.form_rows, 17)) - 2
     first, form = area.split_horizontal(spare if spare >= 10 else 3)
     return {"algorithms" if spare >= 10 else "algorithm": first, "form": form}
