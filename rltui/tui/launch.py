@@ -19,6 +19,7 @@ from rltui.system import HANGUP, STOP_SIGNALS, speaks_utf8
 from rltui.tui.app import RltuiApp
 from rltui.tui.commands.files import OFFER
 from rltui.tui.document import Document
+from rltui.tui.keymap import Action
 from rltui.tui.preferences import read_preferences
 from rltui.tui.recovery import LAST_QUIT, Recovery
 from rltui.worlds.io.formats import Opened
@@ -100,13 +101,15 @@ def launch(
     run: Run,
     opened: Opened,
     *,
-    running: bool,
-    speed: float,
-    resume: bool,
-    theme: str | None,
-    budget: float | None,
-    ascii_only: bool | None,
+    running: bool = False,
+    speed: float | None = None,
+    resume: bool = False,
+    theme: str | None = None,
+    budget: float | None = None,
+    ascii_only: bool | None = None,
+    begin: Action | None = None,
 ) -> NoReturn:
+    """`begin` is a command to do once the app is on screen."""
     for name in ("COLUMNS", "LINES"):  # If exported, they would override the window's real size.
         os.environ.pop(name, None)
     preferences = read_preferences()
@@ -131,7 +134,10 @@ def launch(
         app_state.say(back.greeting)
     elif any(path.name != LAST_QUIT for path in orphans):
         app_state.say(f"{OFFER} {app_state.notice.text if app_state.notice else ''}")
-    app_state.send(Session.set_speed, speed)
+    if speed:
+        app_state.send(Session.set_speed, speed)
+    if begin:
+        app.call_after_refresh(app_state.perform, begin)
     app_state.send(Session.set_running, running)
 
     # Python's usual 5 ms would stall the worker after each slice, and the screen while numba compiles.

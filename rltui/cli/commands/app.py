@@ -46,7 +46,7 @@ def app(
         raise RltuiError("--resume brings its own world and settings; leave them out")
     pace = number_or_max(SPEED, speed or SPEED.default)
     budget = budget_for(bandwidth) if bandwidth else None
-    in_terminal = all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    in_terminal = has_terminal()
     if in_terminal:
         gc.disable()  # Until start-up is over: see `launch`.
     run, opened = _prepare(world or "gridworld", algo, options, in_terminal)
@@ -67,6 +67,10 @@ def app(
         budget=budget,
         ascii_only=ascii_only,
     )
+
+
+def has_terminal() -> bool:
+    return all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def _prepare(world: str, algo: str | None, options: dict[str, Any], may_ask: bool) -> tuple["Run", "Opened"]:
