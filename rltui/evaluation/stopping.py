@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.rollout_stopping import RolloutTest
 from rltui.exact.reach import reachable
 from rltui.run.engine import Engine
 from rltui.run.logged_world import LoggedWorld
@@ -42,7 +43,7 @@ def stop_condition(
         return stop
     if conditions:
         return replace(stop, steps=engine.steps + UNTIL_STEPS)
-    plateau = Plateau(engine)
+    plateau = Plateau(engine) if engine.model else RolloutTest(engine, step_budget(engine))
     return replace(stop, steps=plateau.last, test=plateau)
 
 

@@ -93,12 +93,15 @@ class Run:
     def seek(self, step: int, progress: Progress | None = None) -> None:
         """Go to exactly where the run was, or will be, after `step` steps."""
         self._furthest = self.furthest
+        if step < self.engine.steps:
+            self._check_repeats()
         if not self.timeline.last_by(step)[0].steps <= self.engine.steps <= step:
             self._restore(step)
         self._replay(StopCondition(steps=step), progress)
 
     def fork(self, step: int, progress: Progress | None = None) -> "Run":
         """Another run with the same past, standing at `step`. It takes no checkpoints of its own."""
+        self._check_repeats()
         run = copy(self)
         run.engine, run.timeline, run.rms_errors = copy(self.engine), self.timeline.copy(), []
         run.engine.rng, run._checkpoint_due = deepcopy(self.engine.rng), math.inf
@@ -181,6 +184,12 @@ class Run:
         self.timeline.branch(event)
         self._furthest = 0
         self.rms_errors = [sample for sample in self.rms_errors if sample[0] <= event.step]
+
+    def _check_repeats(self) -> None:
+        if not self.engine.world.repeats:
+            raise RltuiError(
+                f"{self.engine.world.name} does not repeat from a seed, so its run cannot go back"
+            )
 
     def _restore(self, step: int) -> None:
         checkpoint, self.timeline.played = self.timeline.last_by(step)

@@ -28,6 +28,7 @@ _STOPS = {
     "converged": "Converged: another sweep would change nothing that matters.",
     "stalled": "Stopped: these values do not converge.",
     "plateau": "Stopped: the policy is no longer improving.",
+    "solved": "Stopped: the greedy policy has passed Gymnasium's threshold for solved.",
     "budget": "Stopped: the budget of steps is spent.",
 }
 
