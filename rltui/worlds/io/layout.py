@@ -18,9 +18,19 @@ from rltui.worlds.toml_text import find_entry, line_at, load_toml
 from rltui.worlds.world import World
 
 _WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
-_GRID_KEYS = ("name", "about", *GridWorld.rule_names, "goal_reward", "wind", "map", "tiles", "change")
+_GRID_KEYS = (
+    "name",
+    "about",
+    "gym_class",
+    *GridWorld.rule_names,
+    "goal_reward",
+    "wind",
+    "map",
+    "tiles",
+    "change",
+)
 _SPREAD, _SEED = Setting("reward_spread", 0.0, "", low=0), Setting("seed", 0, "", 0, 2**64)
-_HEADING = ("name", "about", *TableWorld.rule_names)
+_HEADING = ("name", "about", "gym_class", *TableWorld.rule_names)
 _TABLE_KEYS = (
     *_HEADING,
     "start",
@@ -44,6 +54,11 @@ def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, 
             _check_labels(entries)
             check_keys(entries, (*_HEADING, "dynamics"), "key")
             return ControlWorld(**entries), "continuous world"
+        if "gymnasium" in entries:
+            from rltui.worlds.io.gym_import import read_gym_layout
+
+            _check_labels(entries)
+            return read_gym_layout(entries), "Gymnasium environment"
         return _grid(entries, text, roles)
     except LayoutError as error:
         if not error.line and (offset := find_entry(text, error.key)):
