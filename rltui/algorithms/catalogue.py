@@ -13,6 +13,7 @@ from rltui.algorithms import (
     n_step,
     off_policy,
     policy_gradient,
+    ppo,
     qmdp,
     sequence_dqn,
     td,
@@ -34,7 +35,7 @@ CATALOGUE = {
         *(lambda_return.TRUE_ONLINE_SARSA, average_reward.DIFFERENTIAL_SARSA),
         *(dyna.DYNA_Q, dyna.DYNA_Q_PLUS, dyna.PRIORITIZED_SWEEPING, dyna.MODEL_BASED),
         *(policy_gradient.REINFORCE, policy_gradient.ACTOR_CRITIC, policy_gradient.GRADIENT_BANDIT),
-        *(dqn.DQN, dqn.RAINBOW, sequence_dqn.RECURRENT_DQN, sequence_dqn.TRANSFORMER_DQN),
+        *(dqn.DQN, dqn.RAINBOW, ppo.PPO, sequence_dqn.RECURRENT_DQN, sequence_dqn.TRANSFORMER_DQN),
         qmdp.QMDP,
     )
 }
