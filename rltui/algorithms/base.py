@@ -151,6 +151,7 @@ class Budget(NamedTuple):
     per_action: int
     least: int
     most: int
+    continuous: int = 4_000_000  # On a continuous world, whose states cannot be counted.
 
 
 TABULAR_BUDGET = Budget(20_000, 2_000_000, 200_000_000)

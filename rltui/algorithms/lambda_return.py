@@ -139,8 +139,8 @@ class TrueOnline(TraceLearner):
         drift.change, drift.next_value = value - drift.before, next_value
         traces.decay(self.gamma, self.lambda_)
         traces.add(t, 1 - self.alpha * traces.dot(t))
+        q.add(t.state, q.column(t.action), -drift.change, 0.0)
         q.add_along(traces, delta + drift.change)
-        q.update(t.state, t.action, -drift.change)
         return delta
 
     def explain(self, t: Transition, names: Names) -> list[str]:

@@ -101,6 +101,7 @@ N_STEP_SARSA = AlgorithmSpec(
     settings=("n", *CONTROL_SETTINGS, *OBSERVATION_SETTINGS),
     build=_build,
     linear=True,
+    continuous_defaults={"alpha": 0.15},
     aim="on-policy",
     rival="sarsa",
     updates="each step",

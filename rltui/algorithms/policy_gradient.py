@@ -145,6 +145,7 @@ REINFORCE = AlgorithmSpec(
     settings=("baseline", *_SETTINGS),
     build=_reinforce,
     linear=True,
+    continuous_defaults={"alpha": 0.01, "discount_actor": False},
     budget=_BUDGET,
     rival="actor-critic",
 )
@@ -177,6 +178,7 @@ ACTOR_CRITIC = AlgorithmSpec(
     settings=(*_SETTINGS, "offline"),
     build=ActorCritic.build,
     linear=True,
+    continuous_defaults={"critic_alpha": 0.3, "discount_actor": False},
     budget=_BUDGET,
     rival="reinforce",
 )

@@ -65,6 +65,7 @@ SARSA = AlgorithmSpec(
     settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=Sarsa.build,
     linear=True,
+    continuous_defaults={"alpha": 0.3},
     aim="on-policy",
     updates="each step",
 )
@@ -94,6 +95,7 @@ Q_LEARNING = AlgorithmSpec(
     settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=QLearning.build,
     linear=True,
+    continuous_defaults={"alpha": 0.3},
     rival="sarsa",
     updates="each step",
 )
@@ -130,6 +132,7 @@ EXPECTED_SARSA = AlgorithmSpec(
     settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=_expected_sarsa,
     linear=True,
+    continuous_defaults={"alpha": 0.3},
     aim="on-policy",
     rival="sarsa",
     updates="each step",

@@ -23,7 +23,7 @@ from rltui.arrays import Bools, Rng
 from rltui.formatting import counted, number
 from rltui.jit import compiled
 
-TRACE_BUDGET = Budget(5000, 1_000_000, 30_000_000)
+TRACE_BUDGET = Budget(5000, 1_000_000, 30_000_000, continuous=2_000_000)
 
 
 @compiled
@@ -125,6 +125,7 @@ TD_LAMBDA = AlgorithmSpec(
     settings=("lambda", "traces", *PREDICTION_SETTINGS, "show"),
     build=SarsaLambda.build,
     linear=True,
+    continuous_defaults={"traces": "replacing"},
     aim="policy",
     budget=TRACE_BUDGET,
     updates="each step",
@@ -139,6 +140,7 @@ SARSA_LAMBDA = AlgorithmSpec(
     settings=("lambda", "traces", *CONTROL_SETTINGS, "show", *OBSERVATION_SETTINGS),
     build=SarsaLambda.build,
     linear=True,
+    continuous_defaults={"traces": "replacing"},
     aim="on-policy",
     budget=TRACE_BUDGET,
     rival="sarsa",
@@ -183,6 +185,7 @@ Q_LAMBDA = AlgorithmSpec(
     settings=("lambda", "traces", *CONTROL_SETTINGS, "show", *OBSERVATION_SETTINGS),
     build=_q_lambda,
     linear=True,
+    continuous_defaults={"traces": "replacing", "alpha": 0.2},
     budget=TRACE_BUDGET,
     updates="each step",
 )

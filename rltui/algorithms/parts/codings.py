@@ -29,6 +29,10 @@ class Coding:
         """The index and the value of the `k`th active feature."""
         raise NotImplementedError
 
+    def binary(self) -> bool:
+        """Whether every active feature is 1."""
+        return False
+
     def constant(self) -> Floats:
         """The weights that give every observation a value of 1."""
         raise NotImplementedError
@@ -40,7 +44,7 @@ class TileCoding(Coding):
 
     shifts: Floats  # By tiling and dimension, in tiles.
     reach: float  # Just short of the number of tiles across the range, whose top is in the last tile.
-    side: int  # Tiles along each dimension, with one more for the shifts.
+    sides: tuple[int, ...]  # Tiles along each dimension. A tuple's length is known when compiling.
     tiles: int  # Weights for each tiling.
 
     def size(self) -> int:
@@ -51,11 +55,15 @@ class TileCoding(Coding):
 
     def feature(self, units: Floats, row: Any, k: Any) -> tuple[Any, Any]:
         tile: Any = 0
-        for dimension in range(units.shape[1]):
-            tile = tile * self.side + np.int64(units[row, dimension] * self.reach + self.shifts[k, dimension])
+        for dimension in range(len(self.sides)):
+            place = np.int64(units[row, dimension] * self.reach + self.shifts[k, dimension])
+            tile = tile * self.sides[dimension] + place
         if self.tiles == MOST_TILES:
             tile = tile % MOST_TILES
         return unsigned(k * self.tiles + tile), 1.0
+
+    def binary(self) -> bool:
+        return True
 
     def constant(self) -> Floats:
         return np.full(self.size(), 1 / self.width())
@@ -108,9 +116,9 @@ def make_coding(kind: str, bins: int, tilings: int, order: int, dimensions: int)
 
 
 def _tile_coding(bins: int, tilings: int, dimensions: int) -> TileCoding:
-    side = bins + (tilings > 1)
+    side = bins + (tilings > 1)  # A shifted tiling needs one more to cover the range.
     if side**dimensions >= 2**63:
         raise RltuiError(f"{bins} bins over {dimensions} numbers are too many tiles; lower bins, or use dqn")
     # Shifts by the odd numbers avoid the streaks along the diagonal that equal shifts leave.
     steps = np.arange(tilings)[:, None] * (2 * np.arange(dimensions) + 1) % tilings
-    return TileCoding(steps / tilings, bins - 1e-9, side, min(side**dimensions, MOST_TILES))
+    return TileCoding(steps / tilings, bins - 1e-9, (side,) * dimensions, min(side**dimensions, MOST_TILES))

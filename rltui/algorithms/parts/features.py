@@ -16,6 +16,7 @@ from rltui.worlds.world import World
 
 MOST_LISTED = 2**24  # Active features, over all the states of a finite world.
 _CODING_SETTINGS = ("inputs", "bins", "tilings", "order")
+Numbers = tuple[float, ...]  # One for each dimension. Loops over a tuple are unrolled.
 
 
 @compiled
@@ -35,6 +36,10 @@ class Features:
         width: int = self.active.shape[1]
         return width
 
+    def at(self, row: int, k: int) -> tuple[int, float]:
+        """The index and the value of a row's `k`th active feature."""
+        return self.active[row, k], self.x[row, k]
+
     def times(self, weights: Floats, states: Ints | slice) -> Floats:
         """x·w, with a row for each of `states` and a column for each of `weights`."""
         return _product(self.active[states], self.x[states], weights)
@@ -50,8 +55,8 @@ class ComputedFeatures(Features):
 
     coding: Coding
     observations: Floats  # By state. A row is rewritten when its state is reused.
-    low: Floats
-    per_unit: Floats
+    low: Numbers
+    per_unit: Numbers
     held: Floats  # The observation of each row here.
     units: Floats  # One observation, scaled.
 
@@ -65,8 +70,14 @@ class ComputedFeatures(Features):
                 unit = (number - self.low[dimension]) * self.per_unit[dimension]
                 self.units[0, dimension] = min(unit, 1.0) if unit > 0 else 0.0
             for k in range(self.width()):
-                self.active[row, k], self.x[row, k] = self.coding.feature(self.units, 0, k)
+                self.active[row, k], x = self.coding.feature(self.units, 0, k)
+                if not self.coding.binary():
+                    self.x[row, k] = x
         return row
+
+    def at(self, row: int, k: int) -> tuple[int, float]:
+        # Decided when compiling, which spares tiles a multiplication for each weight.
+        return self.active[row, k], 1.0 if self.coding.binary() else self.x[row, k]
 
     def times(self, weights: Floats, states: Ints | slice) -> Floats:
         return self.at_observations(weights)(self.observations[states])
@@ -118,7 +129,7 @@ def make_features(setup: Setup) -> tuple[Features, Floats]:
     assert setup.observations is not None
     features = ComputedFeatures(
         active=np.zeros((2, coding.width()), np.uint32),
-        x=np.zeros((2, coding.width())),
+        x=np.ones((2, coding.width())),
         largest_square=float(coding.width()),
         one_hot=False,
         coding=coding,
@@ -171,8 +182,8 @@ def _units(world: World) -> Floats:
     )
 
 
-def _bounds(world: World) -> tuple[Floats, Floats]:
+def _bounds(world: World) -> tuple[Numbers, Numbers]:
     """The low end of each dimension, and 1 over its range."""
     assert world.space is not None
     low, high = np.array(world.space.low, float), np.array(world.space.high, float)
-    return low, 1 / np.where(high > low, high - low, 1.0)
+    return tuple(low.tolist()), tuple((1 / np.where(high > low, high - low, 1.0)).tolist())

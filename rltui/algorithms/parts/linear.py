@@ -37,9 +37,10 @@ class LinearValues(ActionValues):
     def row(self, state: int) -> Row:
         """Good until it is next called."""
         row = self.features.find(state)
-        for action in range(self.n_actions[state]):
+        size = self.n_actions[state]
+        for action in range(size):
             self.scratch[0, action] = self._sum(row, action)
-        return Row(self.scratch, 0, self.n_actions[state])
+        return Row(self.scratch, 0, size)
 
     def value(self, state: int, action: int) -> float:
         return self._sum(self.features.find(state), self.column(action))
@@ -47,17 +48,23 @@ class LinearValues(ActionValues):
     def _sum(self, row: int, column: int) -> float:
         features, total = self.features, 0.0
         for k in range(features.width()):
-            total += self.table[features.active[row, k], unsigned(column)] * features.x[row, k]
+            feature, x = features.at(row, k)
+            total += self.table[feature, unsigned(column)] * x
         return total
+
+    def update(self, state: int, action: int, delta: float, visits: float = 1.0) -> None:
+        update = self.updates.last()
+        alpha, momentum = self.add(state, self.column(action), delta, visits)
+        update.alpha, update.momentum, update.new = alpha, momentum, update.old + alpha * (delta + momentum)
 
     def add(self, state: int, column: int, error: float, visits: float) -> tuple[float, float]:
         """w += α·error·x. Returns the α and the momentum that this comes to for the value itself."""
         features, total_alpha, total_momentum = self.features, 0.0, 0.0
         row = features.find(state)
         for k in range(features.width()):
-            x = features.x[row, k]
+            feature, x = features.at(row, k)
             if x != 0:
-                alpha, momentum = self._add_weight(features.active[row, k], column, error * x, visits)
+                alpha, momentum = self._add_weight(feature, column, error * x, visits)
                 total_alpha += alpha * x * x
                 total_momentum += alpha * momentum * x if momentum else 0.0
         return total_alpha, total_momentum / total_alpha if total_momentum else 0.0

@@ -166,7 +166,7 @@ class FeatureTraces(Traces):
         features, column = self.features, min(t.action, self.slots.shape[1] - 1)
         row = features.find(t.state)
         for k in range(features.width()):
-            feature, x = features.active[row, k], features.x[row, k]
+            feature, x = features.at(row, k)
             if x == 0:
                 continue
             if self.clearing:
@@ -185,8 +185,9 @@ class FeatureTraces(Traces):
         features, column, total = self.features, min(t.action, self.slots.shape[1] - 1), 0.0
         row = features.find(t.state)
         for k in range(features.width()):
-            slot = self._find(features.active[row, k], column)
-            total += self.active.records[slot].trace * features.x[row, k] if slot >= 0 else 0.0
+            feature, x = features.at(row, k)
+            slot = self._find(feature, column)
+            total += self.active.records[slot].trace * x if slot >= 0 else 0.0
         return total
 
     def visited_trace(self) -> float:
