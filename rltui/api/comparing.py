@@ -18,6 +18,7 @@ def compare(
     episodes: int | None = None,
     steps: int | None = None,
     sweep: Sweeps | None = None,
+    measure: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[Comparison], object] | None = None,
@@ -26,9 +27,11 @@ def compare(
 ) -> Comparison:
     """Run each algorithm with many seeds. `options` are rules, settings, ways of reading, `last`, `checks`.
 
+    `measure` names one to record besides the usual ones, such as "best-action".
     Ctrl-C raises a KeyboardInterrupt whose `partial` is the comparison so far.
     """
-    plan, _ = prepare_plan(world, algos, sweep, runs=runs, episodes=episodes, steps=steps, **options)
+    sizes = {"runs": runs, "episodes": episodes, "steps": steps}
+    plan, _ = prepare_plan(world, algos, sweep, measure=measure, **sizes, **options)
     return run_plan(plan, jobs=jobs, scheduler=scheduler, progress=progress, cancelled=cancelled)
 
 
@@ -37,9 +40,12 @@ def prepare_plan(
 ) -> tuple[Plan, list[str]]:
     """The plan, and the words that name its world on a command line."""
     sizes = {name: options.pop(name, None) for name in SIZES}
+    measures = list(filter(None, [options.pop("measure", None)]))
     reading, rules, settings = sort_options(options)
     opened, world, _ = open_source(source, reading)
     if "policy" in settings:
         settings["policy"] = policy_setting(settings["policy"], world.with_rules(rules))
     chosen = [algos] if isinstance(algos, str | AlgorithmSpec) else algos
-    return make_plan(world, chosen, rules | settings, sweep, **sizes), opened.words
+    return make_plan(
+        world, chosen, rules | settings, sweep, strict=True, measures=measures, brief=False, **sizes
+    ), opened.words

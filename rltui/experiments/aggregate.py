@@ -6,9 +6,11 @@ import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats, evenly
+from rltui.experiments.measures import MEASURES
 from rltui.experiments.results import Band, VariantResult, margin_of
+from rltui.experiments.scoring import CHECKS
 from rltui.experiments.spec import Plan, Variant
-from rltui.experiments.trials import RunOutcome, Summary, check_marks, curve_marks
+from rltui.experiments.trials import About, RunOutcome, Summary, check_marks, curve_marks
 
 _SUMMARY = np.dtype(list(Summary.__annotations__.items()))
 
@@ -21,11 +23,15 @@ class Moments:
         self._sums = np.zeros((3, *first.shape))  # Of 1, the difference and its square.
 
     def add(self, rows: list[Floats]) -> None:
-        differences = np.array(rows) - self._origin
-        known = ~np.isnan(differences)
-        differences[~known] = 0
-        for terms in np.stack((known, differences, differences**2), 1):
-            self._sums += terms
+        terms = np.empty((len(rows) + 1, *self._sums.shape))
+        terms[0] = self._sums
+        known, differences, squares = terms[1:].swapaxes(0, 1)
+        differences[:] = rows
+        differences -= self._origin
+        known[:] = ~(unknown := np.isnan(differences))
+        differences[unknown] = 0
+        np.square(differences, out=squares)
+        self._sums = terms.sum(0)  # Along the first axis numpy adds in order.
 
     @property
     def count(self) -> Floats:
@@ -48,7 +54,7 @@ class Aggregator:
         self._plan, self._variant = plan, variant
         self._runs, self._count = np.empty(plan.runs, _SUMMARY), 0
         self._moments: dict[tuple[str, int], Moments] = {}
-        self._about: tuple[str, float, bool, tuple[str, ...]] = "", math.nan, True, ()
+        self._about: About = "", math.nan, True, ()
         self._result: VariantResult | None = None
 
     def add(self, outcomes: list[RunOutcome]) -> None:
@@ -74,14 +80,17 @@ class Aggregator:
     def _summed_up(self) -> VariantResult:
         by_count = sorted(self._moments.items(), key=lambda item: item[1].count.max(initial=0))
         found = {name: moments for (name, _), moments in by_count}
-        marks = dict.fromkeys(("return", "length", "reward"), curve_marks(self._plan))
         curves = {
-            name: Band(x, found[name].mean, margin_of(found[name].variance, found[name].count))
-            for name, x in (marks | {"error": check_marks(self._plan)}).items()
+            name: Band(
+                (check_marks if name in CHECKS else curve_marks)(self._plan),
+                found[name].mean,
+                margin_of(found[name].variance, found[name].count),
+            )
+            for name in MEASURES
             if name in found
         }
         estimate, bias, variance = None, math.nan, math.nan
-        if found:
+        if "policy" in found:
             votes = found["policy"].mean
             winners = (votes >= votes.max(1, keepdims=True) - 1e-9) & (votes > 0)
             estimate = Estimate(found["values"].mean, evenly(winners))

@@ -10,33 +10,12 @@ import numpy as np
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats, Ints, Records
 from rltui.errors import RltuiError
+from rltui.experiments.measures import MEASURES, USUAL
+from rltui.experiments.measures import Measure as Measure
 from rltui.experiments.spec import Plan, Variant
 from rltui.settings.parse import KNOWN
 
 MOST_DRAWN = 6
-
-
-@dataclass(frozen=True)
-class Measure:
-    """Something to draw or to rank by: a curve if it has one, and one number for each run."""
-
-    name: str
-    curve: str
-    score: str
-    field: str
-    higher_is_better: bool
-
-
-MEASURES = {
-    measure.name: measure
-    for measure in (
-        Measure("return", "Return per episode", "Mean return while learning", "online", True),
-        Measure("reward", "Total reward", "Total reward", "total_reward", True),
-        Measure("length", "Steps per episode", "Mean steps per episode", "mean_length", False),
-        Measure("error", "RMS error", "Final RMS error", "rms_error", False),
-        Measure("greedy", "", "Greedy policy's value (median)", "greedy_value", True),
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -154,7 +133,11 @@ class Comparison:
         names = [*online, "error", "greedy"]
         if all(algorithm.plans or algorithm.aim == "policy" for algorithm in algorithms):
             names = ["error"] if any(algorithm.plans for algorithm in algorithms) else ["error", *online]
-        return [MEASURES[name] for name in names]
+        if self.plan.world.model() is None:
+            names = [name for name in names if name != "error"]
+        asked = self.plan.asked
+        names = [*(name for name in asked if name not in USUAL or self.plan.brief), *names]
+        return [MEASURES[name] for name in dict.fromkeys(names) if name in self.plan.recorded]
 
     def measure(self, name: str | None = None) -> Measure:
         names = [measure.name for measure in self.measures]
@@ -162,13 +145,13 @@ class Comparison:
             raise RltuiError(f"this comparison measures {', '.join(names)}, not {name!r:.40}")
         return MEASURES[name or names[0]]
 
-    def leaders(self, measure: Measure) -> list[VariantResult]:
+    def leaders(self, measure: Measure, most: int = MOST_DRAWN) -> list[VariantResult]:
         """As many variants as can be told apart in a chart, the best ones if there are more, in order."""
-        if len(self.results) <= MOST_DRAWN:
+        if len(self.results) <= most:
             return list(self.results)
         scores = np.array([result.score(measure)[0] for result in self.results])
         order = np.argsort(-scores if measure.higher_is_better else scores, kind="stable")
-        return [self.results[index] for index in sorted(order[:MOST_DRAWN])]
+        return [self.results[index] for index in sorted(order[:most])]
 
     def best(self, measure: Measure | None = None) -> VariantResult | None:
         """The variant with the top score, even by chance. One with a run that diverged never leads."""

@@ -19,10 +19,10 @@ from rltui.settings.setting import Setting
 from rltui.solvers.solution import Poll
 from rltui.system import STOP_SIGNALS, usable_cores
 
-JOBS = Setting("jobs", 1, "Cores to use; usually all of them.", 1, 1024)
-BATCH_SECONDS = 0.05
+JOBS = Setting("jobs", 1, "Cores to use. Default: all of them.", 1, 1024)
+BATCH_SECONDS = 0.1
 REPORT_SECONDS = 0.25
-LEAST_RUN_SECONDS = 0.0005
+LEAST_RUN_SECONDS = 0.00005
 FIRST_SECONDS = 1.0  # Loading compiled code takes about this long.
 
 
@@ -144,8 +144,9 @@ class _Dispatcher:
         return Comparison(self._plan, tuple(tally.result() for tally in self._aggregators), self._seconds)
 
     def _add(self, outcomes: list[RunOutcome]) -> None:
-        for index in {outcome.variant for outcome in outcomes}:
-            self._aggregators[index].add([outcome for outcome in outcomes if outcome.variant == index])
+        count = len(self._aggregators)
+        for place, outcome in enumerate(outcomes[:count]):  # The variants take turns.
+            self._aggregators[outcome.variant].add(outcomes[place::count])
         for outcome in outcomes:
             self._seconds += outcome.seconds
             self._cost += outcome.cost

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from rltui.algorithms.user.loading import open_algorithm
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.stopping import step_budget
+from rltui.experiments.measures import BY_STEPS, NEED_A_MODEL, OF_CONTROL, OF_PLAY, USUAL, find_measure
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.run.stop import FOREVER, StopCondition
@@ -33,17 +35,31 @@ SIZES = by_name(
     Setting("runs", 100, "Runs of each variant, each with the next seed.", 1, 1_000_000),
     Setting("episodes", 500, "Episodes in each run.", 1, 1_000_000),
     Setting("steps", 10_000, "Steps in each run, in place of episodes.", 1),
-    Setting("last", 1, "How many final episodes or steps the table averages; usually a tenth.", 1),
+    Setting("last", 1, "How many final episodes or steps the table averages. Default: a tenth.", 1),
     Setting("checks", 20, "How often a run is measured against the exact answer.", 1, 10_000),
 )
 MAX_VARIANTS = 1000
 MAX_NUMBERS = 50_000_000  # Kept for all variants together.
 
 # An algorithm, alone or with settings of its own: "sarsa:alpha=0.5,epsilon=0.2" or ("sarsa", {"alpha": 0.5}).
-Choice = str | AlgorithmSpec | tuple[str | AlgorithmSpec, Mapping[str, object]]
+Plain = str | AlgorithmSpec | tuple[str | AlgorithmSpec, Mapping[str, object]]
 Sweeps = Mapping[str, str | Sequence[object]]
 _LENGTHS = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
 _QUICK_WORLD = 500  # States.
+_MOST_CHECKS = 200  # For a measure that is about the checks themselves.
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A choice under a name of its own, which may be one point of a line in a sweep."""
+
+    algo: Plain
+    label: str
+    point: tuple[str, float] | None = None  # The line's name, and the place along it.
+    world: World | None = None  # In place of the plan's.
+
+
+Choice = Plain | Labelled
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,13 +70,17 @@ class Variant(RunSpec):
     title: str  # The algorithm, with the settings that are its alone.
     rules: Settings  # Where its world differs from the plan's.
     swept: Settings
+    point: tuple[str, float] | None = None  # As for `Labelled`.
 
     @property
     def label(self) -> str:
         return f"{self.title} {spelled(self.swept)}".strip()
 
+    def seed(self, run: int) -> int:
+        return int(self.settings.get("seed", 0) + run) % 2**32
+
     def seeded(self, run: int) -> RunSpec:
-        seed = {"seed": (self.settings["seed"] + run) % 2**32} if "seed" in self.settings else {}
+        seed = {"seed": self.seed(run)} if "seed" in self.settings else {}
         return RunSpec(self.world, self.algorithm, {**self.settings, **seed}, self.transitions)
 
 
@@ -78,6 +98,29 @@ class Plan:
     shared: Settings
     sweeps: Mapping[str, tuple[Any, ...]]
     flags: tuple[str, ...]  # Those of `rltui compare` that make this plan, given its world.
+    asked: tuple[str, ...] = ()  # Measures to record besides the usual ones.
+    brief: bool = False  # Only those are recorded.
+
+    @cached_property
+    def recorded(self) -> frozenset[str]:
+        return frozenset(self.asked) | (frozenset() if self.brief else USUAL)
+
+    @property
+    def is_sweep(self) -> bool:
+        return bool(self.sweeps) or any(variant.point for variant in self.variants)
+
+    def why_not(self, measure: str) -> str:
+        """Why a measure does not apply, or "" if it does."""
+        algorithms = [variant.algorithm for variant in self.variants]
+        causes = {
+            "needs a length in steps": measure in BY_STEPS and self.unit != "steps",
+            "needs a length in episodes": measure == "mistakes" and self.unit != "episodes",
+            "needs a world with a table of transitions": measure in NEED_A_MODEL and not self.world.model(),
+            "needs algorithms that act": measure in OF_PLAY and any(each.plans for each in algorithms),
+            "needs algorithms that choose their actions": measure in OF_CONTROL
+            and all(each.aim == "policy" and not each.plans for each in algorithms),
+        }
+        return next((f"the measure {measure} {cause}" for cause, holds in causes.items() if holds), "")
 
     @property
     def counting(self) -> str:
@@ -93,12 +136,16 @@ def make_plan(
     sweeps: Sweeps | None = None,
     *,
     strict: bool = True,
+    measures: Sequence[str] = (),
+    brief: bool = False,
     **sizes: object,
 ) -> Plan:
     """A plan in which `settings` go to every algorithm that uses them. `sizes` are those of `SIZES`.
 
-    Unless `strict`, a setting that is swept or that nothing uses is dropped, not refused.
+    Unless `strict`, a setting that is swept or that nothing uses is dropped, not refused. `measures` are
+    recorded besides the usual ones or, if `brief`, in place of them.
     """
+    asked = tuple(dict.fromkeys(find_measure(name).name for name in measures))
     size = {name: SIZES[name].parse(value) for name, value in sizes.items() if value is not None}
     if {"episodes", "steps"} <= size.keys():
         raise RltuiError("give episodes or steps, not both")
@@ -111,17 +158,19 @@ def make_plan(
     _check_sweeps(swept, shared, len(chosen))
 
     found: dict[object, Variant] = {}
-    worlds, transitions, used = {"{}": world}, dict[str, Any](), set[str]()
+    worlds, transitions, used = dict[tuple[int, str], World](), dict[str, Any](), set[str]()
     for (index, (algorithm, own)), values in product(enumerate(chosen), product(*swept.values())):
         point = dict(zip(swept, values, strict=True))
         wanted = shared | point | own
         rules = {name: wanted.pop(name) for name in RULES if name in wanted}
-        given = algorithm.usable(wanted) | {name: own[name] for name in own.keys() - rules.keys()}
+        given = algorithm.on(world).usable(wanted) | {name: own[name] for name in own.keys() - rules.keys()}
         applied = (given.keys() | rules.keys()) - own.keys()
         used |= applied
-        if str(rules) not in worlds:
-            worlds[str(rules)] = world.with_rules(rules)
-        spec = RunSpec.create(worlds[str(rules)], algorithm, given)
+        named = algo if isinstance(algo := algos[index], Labelled) else Labelled(algo, "")
+        base = named.world or world
+        if (key := (id(base), str(rules))) not in worlds:
+            worlds[key] = base.with_rules(rules) if rules else base
+        spec = RunSpec.create(worlds[key], algorithm, given)
         # A file of transitions is read once, and travels with the plan.
         file = f"{spec.settings.get('offline')} {rules.get('moves')}"
         if file not in transitions:
@@ -129,7 +178,8 @@ def make_plan(
         variant = Variant(
             **vars(spec) | {"transitions": transitions[file]},
             choice=index,
-            title=f"{algorithm.title} {spelled(own)}".strip(),
+            title=named.label or f"{algorithm.title} {spelled(own)}".strip(),
+            point=named.point,
             rules=rules,
             swept={name: value for name, value in point.items() if name in applied},
         )
@@ -157,16 +207,31 @@ def make_plan(
     last = min(size.get("last", -(-length // 10)), length)
     # A check costs as much as a thousand steps or more, which counts with many runs or many states.
     affordable = 2000 // size["runs"] // (1 + len(env.n_actions) // 1000)
-    checks = size.get("checks", min(max(affordable, 8), 50))
-    return Plan(world, tuple(variants), size["runs"], length, unit, last, checks, shared, swept, tuple(flags))
+    checks = min(max(affordable, 8), 50)
+    if {"mean-error", "updates"}.intersection(asked):
+        checks = min(length, _MOST_CHECKS)
+    flags += [word for name in asked[:1] if name not in USUAL for word in ("--measure", name)]
+    sized = size["runs"], length, unit, last, size.get("checks", checks)
+    plan = Plan(world, tuple(variants), *sized, shared, swept, tuple(flags), asked, brief)
+    for name in asked:
+        if (brief or name not in USUAL) and (cause := plan.why_not(name)):
+            raise RltuiError(cause)
+    return plan
 
 
 def read_choice(algo: Choice) -> tuple[AlgorithmSpec, dict[str, Any]]:
+    algo = algo.algo if isinstance(algo, Labelled) else algo
     name, own = algo if isinstance(algo, tuple) else (algo, {})
     if isinstance(name, AlgorithmSpec):
         return name, parsed_settings(own)
-    name, *text = re.split(r":(?=\s*[\w-]+\s*=)", str(name), maxsplit=1)
-    return open_algorithm(name), read_settings("".join(text)) | parsed_settings(own)
+    name, typed = split_choice(str(name))
+    return open_algorithm(name), typed | parsed_settings(own)
+
+
+def split_choice(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and the settings in text like "sarsa:alpha=0.5"."""
+    name, *settings = re.split(r":(?=\s*[\w-]+\s*=)", text, maxsplit=1)
+    return name, read_settings("".join(settings))
 
 
 def _choice_text(algorithm: AlgorithmSpec, own: Settings) -> str:
@@ -231,10 +296,13 @@ class ExperimentSpec:
     sweeps: dict[str, Any] = field(default_factory=dict)
     sizes: dict[str, object] = field(default_factory=dict)
     measure: str | None = None
+    only: tuple[str, ...] = ()  # The measures of a figure, which spare it the cost of the others.
 
     def plan(self, world: World) -> Plan:
         """Shared settings that nothing uses any more are left out."""
-        return make_plan(world, self.algos, self.settings, self.sweeps, strict=False, **self.sizes)
+        measures = [*filter(None, [self.measure]), *self.only]
+        chosen = world, self.algos, self.settings, self.sweeps
+        return make_plan(*chosen, strict=False, measures=measures, brief=bool(self.only), **self.sizes)
 
 
 def default_experiment(spec: RunSpec) -> ExperimentSpec:

@@ -1,27 +1,31 @@
 """Carrying out the runs of a plan, each reduced to a summary. This is what other processes do too."""
 
 import math
+import threading
 import time
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats, Ints
 from rltui.evaluation.evaluator import Evaluator
 from rltui.exact.evaluation import always_ends
+from rltui.experiments.engines import Engines
+from rltui.experiments.measures import MEASURES, OF_ACTIONS
+from rltui.experiments.scoring import CHECKS, Mistakes, Scorer
 from rltui.experiments.spec import Plan
 from rltui.run.engine import Engine
-from rltui.run.run import Run
+from rltui.run.run import SLICE_SECONDS
 from rltui.run.stop import StopCondition
 from rltui.solvers.solution import Poll, check_cancelled
 
 STEP_POINTS = 100  # The length of a curve by steps.
+About = tuple[str, float, bool, tuple[str, ...]]  # The last fields of `VariantResult`.
 
 
 class Summary(NamedTuple):
-    """One run. NaN stands for what does not apply, or was lost to divergence."""
+    """One run. NaN stands for what does not apply, was not asked for, or was lost to divergence."""
 
     seed: int
     steps: int
@@ -35,16 +39,24 @@ class Summary(NamedTuple):
     greedy_never_ends: float = math.nan
     rms_error: float = math.nan
     steps_to_optimal: float = math.nan  # Infinite if it ends with another policy.
+    episodes_finished: float = math.nan
+    best_action: float = math.nan
+    mistakes: float = math.nan
+    error_over_run: float = math.nan
+    value_error: float = math.nan
+    bellman_error: float = math.nan
+    start_value: float = math.nan
+    start_error: float = math.nan
+    updates: float = math.nan  # Until the policy was first optimal; infinite if it never was.
 
 
-@dataclass(frozen=True)
-class RunOutcome:
+class RunOutcome(NamedTuple):
     variant: int
     summary: Summary
     arrays: dict[str, Floats]  # Its curves, its final values and policy, and their errors.
     seconds: float  # In the learning loop.
     cost: float  # Seconds that another such run would take, scoring included.
-    about: tuple[str, float, bool, tuple[str, ...]] | None = None  # The last fields of `VariantResult`.
+    about: About | None = None
 
 
 def curve_marks(plan: Plan) -> Ints:
@@ -64,92 +76,195 @@ class Trials:
     """The runs of a plan. Job `n` is run `n // variants` of variant `n % variants`, so all advance."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+        self.plan, wanted = plan, plan.recorded
+        self._by_steps = plan.unit == "steps"
+        self._plays = bool(wanted & {"return", "reward", "length", "episodes", *OF_ACTIONS})
+        bins = plan.length if self._plays and not self._by_steps else 2
+        self._engines = [Engines(variant, bins) for variant in plan.variants]
         self._slice_steps = [16] * len(plan.variants)
-        self._evaluators: dict[tuple[int, int], Evaluator] = {}  # By variant, and stage of its world.
+        self._scorers: dict[
+            tuple[int, int], tuple[object, Scorer]
+        ] = {}  # By variant, and stage of its world.
         self._warm: set[int] = set()  # Variants that have been compiled and solved.
+        self._idle = threading.Lock()
         self._marks = curve_marks(plan)
-        self._checks = set(check_marks(plan).tolist())
-        stops = sorted(self._checks.union(self._marks.tolist() if plan.unit == "steps" else ()))
+        self._checked = {
+            name: CHECKS[name] for name in CHECKS.keys() & {MEASURES[m].curve_name for m in wanted}
+        }
+        self._ranks = bool(wanted & {"greedy", "updates"})
+        checks = check_marks(plan)
+        self._check_shares = np.diff(checks, prepend=0) / plan.length
+        self._checks = set(checks.tolist() if self._checked or self._ranks else ())
+        stops = self._checks.union([0, *self._marks.tolist()] if self._by_steps else [plan.length])
         self._stops = {
-            n: StopCondition(steps=n) if plan.unit == "steps" else StopCondition(episodes=n) for n in stops
+            n: StopCondition(steps=n) if self._by_steps else StopCondition(episodes=n) for n in sorted(stops)
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trials, (self.plan,)
 
     def __call__(self, jobs: range, cancelled: Poll = None) -> list[RunOutcome]:
-        return [self._run(*divmod(job, len(self.plan.variants)), cancelled) for job in jobs]
+        # A cluster's worker may call this from several threads, and an engine serves one run at a time.
+        trials = self if self._idle.acquire(blocking=False) else Trials(self.plan)
+        try:
+            with np.errstate(all="ignore"):
+                return [trials._run(*divmod(job, len(self.plan.variants)), cancelled) for job in jobs]
+        finally:
+            if trials is self:
+                self._idle.release()
 
     def warm_up(self) -> None:
         """Load the compiled code, so that the first job is as quick as the rest."""
         for variant in {variant.algorithm.name: variant for variant in self.plan.variants}.values():
             Engine(variant).compile()
 
-    def _evaluator(self, engine: Engine, index: int, cancelled: Poll) -> Evaluator:
-        key = index, engine.world.last_change(engine.steps)
-        if key not in self._evaluators:
-            evaluator = Evaluator.of(engine)
-            evaluator.solve(cancelled)
-            self._evaluators[key] = evaluator
-        return self._evaluators[key]
+    def _scorer(self, engine: Engine, index: int, cancelled: Poll) -> Scorer:
+        world = engine.world
+        key = index, world.last_change(engine.steps) if world.change_steps else 0
+        if key not in self._scorers or self._scorers[key][0] is not world:
+            self._scorers[key] = world, Scorer(Evaluator.of(engine))
+            if self._checks:
+                self._scorers[key][1].evaluator.solve(cancelled)
+        return self._scorers[key][1]
+
+    def _advance(
+        self, engine: Engine, index: int, stop: StopCondition, mistakes: Mistakes | None, cancelled: Poll
+    ) -> bool:
+        """As `Run.finish` does, less the cost of a past, which a short run would feel. False if it diverged."""
+        reason = ""
+        while not reason and (left := stop.steps - engine.steps) > 0:
+            usual, spent = self._slice_steps[index], engine.seconds
+            count = min(left, usual, len(engine.recent.records) if mistakes else left)
+            best = self._scorer(engine, index, cancelled).best_actions if mistakes else None
+            reason = engine.advance(count, stop)
+            if mistakes and best is not None:
+                mistakes.read(engine, best)
+            if (spent := engine.seconds - spent) > SLICE_SECONDS or (count == usual and not reason):
+                self._slice_steps[index] = max(1, int(count * min(16, SLICE_SECONDS / max(spent, 1e-7))))
+            if not reason:
+                check_cancelled(cancelled)
+        return reason != "diverged"
 
     def _run(self, number: int, index: int, cancelled: Poll) -> RunOutcome:
-        spec, by_steps = self.plan.variants[index].seeded(number), self.plan.unit == "steps"
-        began, run = time.perf_counter(), Run(spec, 2 if by_steps else self.plan.length, rewindable=False)
-        engine, seed = run.engine, spec.settings.get("seed", number)
-        run.slice_steps = self._slice_steps[index]
-        errors, optimal_since = [], math.inf
+        check_cancelled(cancelled)
+        began, wanted = time.perf_counter(), self.plan.recorded
+        engine, seed = self._engines[index].engine(number), self.plan.variants[index].seed(number)
+        plays = self._plays and not engine.algorithm.plans
+        mistakes = Mistakes() if plays and wanted & OF_ACTIONS else None
+        points: dict[str, list[float]] = {name: [] for name in self._checked}
         totals: dict[int, tuple[float, ...]] = {}
+        scores: dict[str, float] = {}
         for stop, condition in self._stops.items():
-            if run.finish(condition, partial(check_cancelled, cancelled)) == "diverged":
-                return RunOutcome(
-                    index, Summary(seed, engine.steps, True), {}, engine.seconds, engine.seconds
-                )
-            if by_steps:
+            if stop and not self._advance(engine, index, condition, mistakes, cancelled):
+                # The step that blew up does not count, as in a run that is stepped through.
+                summary = Summary(seed, engine.steps - 1, True)
+                return RunOutcome(index, summary, {}, engine.seconds, engine.seconds)
+            if self._by_steps:
                 returns, lengths, _ = engine.state.items["curves"].sum(0).tolist()
-                totals[stop] = engine.episodes, returns, lengths, returns + engine.clock.episode_return
-            if stop in self._checks:
-                estimate, evaluator = engine.estimate(), self._evaluator(engine, index, cancelled)
-                errors.append(evaluator.rms_error(estimate))
-                ranks = engine.memoryless and not evaluator.why_no_verdict
-                optimal = ranks and evaluator.is_optimal(engine, estimate)
-                optimal_since = min(optimal_since, engine.steps) if optimal else math.inf
-        self._slice_steps[index] = run.slice_steps
-        arrays = {"error": np.array(errors), "values": estimate.values, "policy": estimate.policy}
-        arrays["miss"] = evaluator.differences(estimate)
-        online: tuple[float, ...] = (math.nan,) * 5
-        if not engine.algorithm.plans:
-            online = self._by_steps(totals, arrays) if by_steps else self._by_episodes(engine, arrays)
-        greedy = evaluator.greedy_value(engine, estimate)
-        never_ends = float(not always_ends(engine.mdp, estimate.policy)) if greedy.exact else math.nan
-        optimal_since = optimal_since if ranks else math.nan
-        scores = (*online, greedy.value, never_ends, errors[-1], optimal_since)
-        summary = Summary(seed, engine.steps, False, *scores)
+                so_far = returns + engine.clock.episode_return
+                totals[stop] = engine.episodes, returns, lengths, so_far, mistakes.total if mistakes else 0
+            if stop in self._checks and (engine.model or stop == self.plan.length):
+                estimate, scorer = engine.estimate(), self._scorer(engine, index, cancelled)
+                for name, check in self._checked.items():
+                    points[name].append(check(scorer, estimate) if engine.model else math.nan)
+                optimal = self._ranks and _note_optimal(engine, scorer.evaluator, estimate, scores)
+                if optimal and wanted == {"updates"}:
+                    break
+        arrays = {name: np.array(values) for name, values in points.items() if engine.model}
+        scores |= {MEASURES[name].field: values[-1] for name, values in points.items()}
+        if "mean-error" in wanted:
+            scores["error_over_run"] = float((arrays["error"] * self._check_shares).sum())
+        if plays and self._by_steps:
+            scores |= self._by_step(totals, arrays, bool(mistakes))
+        elif plays:
+            scores |= self._by_episode(engine, arrays, mistakes)
+        about = None
+        if "greedy" in wanted:
+            about = _score_the_end(engine, scorer.evaluator, estimate, scores, arrays)
         cost = time.perf_counter() - began if index in self._warm else engine.seconds
         self._warm.add(index)
-        best = None if evaluator.policy else evaluator.optimal_value
-        label, notes = "" if evaluator.solve() else evaluator.label, evaluator.notes if engine.model else ()
-        about = label, math.nan if best is None else best, greedy.exact, notes
-        return RunOutcome(index, summary, arrays, engine.seconds, cost, about)
+        return RunOutcome(
+            index, Summary(seed, engine.steps, False, **scores), arrays, engine.seconds, cost, about
+        )
 
-    def _by_episodes(self, engine: Engine, arrays: dict[str, Floats]) -> tuple[float, ...]:
-        curve, last = engine.curve(), self.plan.last
-        arrays["return"], arrays["length"] = both = curve.returns, curve.lengths
-        parts = (*both, *(one[-last:] for one in both))
-        return float(curve.returns.sum()), *(float(part.sum()) / len(part) for part in parts)
+    def _by_episode(
+        self, engine: Engine, arrays: dict[str, Floats], mistakes: Mistakes | None
+    ) -> dict[str, float]:
+        count, last = self.plan.length, self.plan.last
+        returns, lengths = engine.bins.sums[:count, :2].T.copy()
+        total, steps = float(returns.sum()), float(lengths.sum())
+        scores = {"total_reward": total, "online": total / count, "mean_length": steps / count}
+        scores |= {"last_return": returns[-last:].sum() / last, "last_length": lengths[-last:].sum() / last}
+        curves = {"return": returns, "length": lengths}
+        if mistakes:
+            curves["mistakes"] = counts = mistakes.by_episode()
+            curves["best-action"] = 1 - counts / lengths
+            scores |= {"mistakes": mistakes.total / count, "best_action": 1 - mistakes.total / steps}
+        arrays |= {name: curve for name, curve in curves.items() if name in self.plan.recorded}
+        return scores
 
-    def _by_steps(self, totals: dict[int, tuple[float, ...]], arrays: dict[str, Floats]) -> tuple[float, ...]:
+    def _by_step(
+        self, totals: dict[int, tuple[float, ...]], arrays: dict[str, Floats], judged: bool
+    ) -> dict[str, float]:
         """A point is the mean of the episodes that ended since the last; if none did, of the next to end."""
-        sums = np.array([totals[mark] for mark in (0, *self._marks.tolist())])
+        marks = [0, *self._marks.tolist()]
+        sums = np.array([totals[mark] for mark in marks])
+        episodes, _, _, rewards, mistakes = sums.T
         gains = np.diff(sums[:, :3], axis=0)
         ends = np.flatnonzero(gains[:, 0])
-        arrays["reward"] = sums[1:, 3]
-        if not len(ends):
-            arrays["return"] = arrays["length"] = np.full(len(gains), math.nan)
-            return sums[-1, 3], math.nan, math.nan, math.nan, math.nan
-        nearest = gains[ends[np.searchsorted(ends, np.arange(len(gains))).clip(max=len(ends) - 1)]]
-        arrays["return"], arrays["length"] = (nearest[:, 1:] / nearest[:, :1]).T
-        first = min(np.searchsorted(self._marks, self.plan.length - self.plan.last, "right"), ends[-1])
-        count, returns, lengths = gains[first:].sum(0)
-        return sums[-1, 3], *(sums[-1, 1:3] / sums[-1, 0]), returns / count, lengths / count
+        curves = {"reward": rewards[1:], "episodes": episodes[1:]}
+        scores = {"total_reward": rewards[-1], "episodes_finished": episodes[-1]}
+        if judged:
+            curves["best-action"] = 1 - np.diff(mistakes) / np.diff(marks)
+            scores["best_action"] = 1 - mistakes[-1] / marks[-1]
+        curves["return"] = curves["length"] = np.full(len(gains), math.nan)
+        if len(ends):
+            nearest = gains[ends[np.searchsorted(ends, np.arange(len(gains))).clip(max=len(ends) - 1)]]
+            curves["return"], curves["length"] = (nearest[:, 1:] / nearest[:, :1]).T
+            first = min(np.searchsorted(self._marks, self.plan.length - self.plan.last, "right"), ends[-1])
+            count, returns, lengths = gains[first:].sum(0)
+            scores["online"], scores["mean_length"] = sums[-1, 1:3] / episodes[-1]
+            scores |= {"last_return": returns / count, "last_length": lengths / count}
+        arrays |= {name: curve for name, curve in curves.items() if name in self.plan.recorded}
+        return scores
+
+
+def _note_optimal(engine: Engine, evaluator: Evaluator, estimate: Estimate, scores: dict[str, float]) -> bool:
+    """Keep up the scores of when the greedy policy became optimal. True if it is now."""
+    if not (engine.model and engine.memoryless) or evaluator.why_no_verdict:
+        scores["steps_to_optimal"] = math.nan
+        return False
+    optimal = evaluator.is_optimal(engine, estimate)
+    scores["steps_to_optimal"] = (
+        min(engine.steps, scores.get("steps_to_optimal", math.inf)) if optimal else math.inf
+    )
+    # An algorithm that keeps no record of its updates makes one a step.
+    updates = int(engine.state.items.get("updates.written", [0])[0]) or engine.steps
+    scores["updates"] = min(scores.get("updates", math.inf), updates if optimal else math.inf)
+    return optimal
+
+
+def _score_the_end(
+    engine: Engine,
+    evaluator: Evaluator,
+    estimate: Estimate,
+    scores: dict[str, float],
+    arrays: dict[str, Floats],
+) -> About:
+    """Add the final values and policy, and what the policy is worth."""
+    greedy = evaluator.greedy_value(engine, estimate)
+    scores["greedy_value"] = greedy.value
+    if greedy.exact:
+        scores["greedy_never_ends"] = float(not always_ends(engine.mdp, estimate.policy))
+    if not engine.world.continuous:
+        arrays |= {
+            "values": estimate.values,
+            "policy": estimate.policy,
+            "miss": evaluator.differences(estimate),
+        }
+    # Where every run has a world of its own, no one value is the best possible.
+    best = (
+        None if evaluator.policy or engine.world.for_seed(-1) is not engine.world else evaluator.optimal_value
+    )
+    label, notes = "" if evaluator.solve() else evaluator.label, evaluator.notes if engine.model else ()
+    return label, math.nan if best is None else best, greedy.exact, notes

@@ -9,7 +9,9 @@ from typing import Any
 
 from rltui import __version__
 from rltui.algorithms.user.loading import code_of
+from rltui.experiments.measures import MEASURES, USUAL
 from rltui.experiments.results import Comparison, Measure, VariantResult
+from rltui.experiments.scoring import CHECKS
 from rltui.experiments.spec import Plan, Variant
 from rltui.run.storage.migration import installed_versions
 from rltui.settings.parse import KNOWN
@@ -71,16 +73,18 @@ def _result_fields(
         "notes": result.notes,
         "greedy_value_exact": result.exact,
     }
-    for name, (value, margin) in _numbers(result).items():
-        fields |= {name: value} | ({f"{name}_margin": margin} if name in _MEANS else {})
+    for name, (value, margin) in _numbers(plan, result).items():
+        fields |= {name: value} | ({f"{name}_margin": margin} if name in _means(plan) else {})
     for name in dict.fromkeys(["return", "length", *curves]):
         band = curves.get(name)
-        fields[f"mean_{name}"] = band.mean.tolist() if band else []
-        fields[f"{name}_margin"] = band.margin.tolist() if band else []
-        if band and (name == "error" or plan.unit == "steps"):
-            fields[f"{name}_at"] = band.x.tolist()
+        key = name if name in USUAL else f"{name.replace('-', '_')}_curve"
+        fields[f"mean_{key}"] = band.mean.tolist() if band else []
+        fields[f"{key}_margin"] = band.margin.tolist() if band else []
+        if band and (name in CHECKS or plan.unit == "steps"):
+            fields[f"{key}_at"] = band.x.tolist()
     if not summary:
-        names = result.runs.dtype.names or ()
+        unasked = {MEASURES[name].field for name in MEASURES.keys() - USUAL - plan.recorded}
+        names = [name for name in result.runs.dtype.names or () if name not in unasked]
         fields["each_run"] = {name: result.runs[name].tolist() for name in names}
         fields |= {"code": code.text} if (code := code_of(variant.algorithm)) else {}
     return fields
@@ -114,7 +118,7 @@ def as_csv(comparison: Comparison, world_words: Sequence[str] = ()) -> str:
 
 
 def _points(plan: Plan, result: VariantResult) -> Iterator[tuple[str, int, float, float]]:
-    for name, (value, margin) in _numbers(result).items():
+    for name, (value, margin) in _numbers(plan, result).items():
         yield name, plan.length, value, margin
     for name, band in result.curves.items():
         for place, value, margin in zip(
@@ -123,7 +127,12 @@ def _points(plan: Plan, result: VariantResult) -> Iterator[tuple[str, int, float
             yield f"mean_{name}", place, value, margin
 
 
-def _numbers(result: VariantResult) -> dict[str, tuple[float, float]]:
+def _means(plan: Plan) -> list[str]:
+    asked = (MEASURES[name] for name in plan.asked if name not in USUAL)
+    return [*_MEANS, *(measure.field for measure in asked if measure.curve)]
+
+
+def _numbers(plan: Plan, result: VariantResult) -> dict[str, tuple[float, float]]:
     """Each with its 95% margin, or NaN."""
     others = {
         "greedy_value": result.median("greedy_value"),
@@ -134,7 +143,9 @@ def _numbers(result: VariantResult) -> dict[str, tuple[float, float]]:
         "bias": result.bias,
         "variance": result.variance,
     }
-    return {name: result.mean(name) for name in _MEANS} | {name: (v, math.nan) for name, v in others.items()}
+    asked = {MEASURES[name].field: result.score(MEASURES[name]) for name in plan.asked if name not in USUAL}
+    means = {name: result.mean(name) for name in _MEANS}
+    return means | {name: (value, math.nan) for name, value in others.items()} | asked
 
 
 def _settings(variant: Variant) -> dict[str, Any]:

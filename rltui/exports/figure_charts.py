@@ -1,22 +1,28 @@
 """Figures of learning curves and sweeps."""
 
-from itertools import cycle
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rltui.arrays import Floats
-from rltui.experiments.results import Comparison, Measure, VariantResult, axes_of, surfaces_of
+from rltui.experiments.panels import Panel, Series, axis_ticks, curves_panel, sweep_panel
+from rltui.experiments.results import Comparison, Measure, axes_of, surfaces_of
 from rltui.formatting import short
 from rltui.render.lines import printable
 from rltui.run.curves import Curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000", "#56b4e9")
+DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
+MARKERS = "os^DvP<X>hp"
+MOST_LINES, MOST_LINES_A_COLUMN = 14, 15
 MOST_POINTS = 2000
 
 
@@ -26,62 +32,101 @@ def draw_run(figure: "Figure", curve: Curve) -> None:
     for axes, (label, values) in zip(figure.subplots(3, sharex=True), curves.items(), strict=True):
         axes.plot(curve.episodes, values, color=COLOURS[0], lw=1, marker="." * (len(values) < 30))
         axes.set_ylabel(label)
-        _finish(axes, [values])
+        axes.grid(alpha=0.25)
+        axes.margins(x=0)
+        _leave_out_the_worst(axes, [values])
     axes.set_xlabel("Episode")
     figure.align_ylabels()
 
 
 def draw_curves(figure: "Figure", comparison: Comparison, measure: Measure) -> None:
-    measure = measure if measure.curve else comparison.measure()
-    axes, lines, labels, means = figure.add_subplot(), [], [], []
-    for result, colour in zip(comparison.leaders(measure), COLOURS, strict=False):
-        band = result.curves.get(measure.name)
-        every = slice(None, None, len(band.x) // MOST_POINTS + 1 if band else 1)
-        x, mean, margin = (band.x[every], band.mean[every], band.margin[every]) if band else np.zeros((3, 0))
-        axes.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.2, lw=0)
-        lines += axes.plot(x, mean, color=colour, lw=1.2)
-        labels.append(printable(result.variant.label) + _lost(result))
-        means.append(mean)
-    axes.set(xlabel=comparison.plan.counting.capitalize(), ylabel=f"{measure.curve} (mean and 95% band)")
-    hidden = len(comparison.results) - len(lines)
-    axes.legend(lines, labels, title=f"The best {len(lines)} of {len(comparison.results)}" * bool(hidden))
-    _finish(axes, means)
-    if measure.name == "length" and any(len(mean) and mean.max() > 20 * mean.min() for mean in means):
-        axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(lambda x, _: f"{x:g}" * (f"{x:g}"[0] in "25"))
-        axes.autoscale(axis="y")
+    panel = curves_panel(comparison, measure, MOST_LINES)
+    steep = any(len(one.y) and one.y.max() > 20 * one.y.min() for one in panel.series)
+    y_label = f"{panel.y_label} (mean and 95% band)"
+    figure.set_size_inches(8, 4.2)
+    draw_panel(
+        figure.add_subplot(), replace(panel, y_label=y_label, y_log=measure.name == "length" and steep)
+    )
+
+
+def draw_panel(axes: "Axes", panel: Panel) -> None:
+    """Colour, dashes and markers together keep the lines apart. The legend lies outside the axes."""
+    from matplotlib.ticker import PercentFormatter
+
+    handles, count = list[Any](), 0
+    for series in panel.series:
+        x, y, margin = _thinned(series)
+        if series.reference:
+            handles += axes.plot(x, y, color="#555555", lw=1, ls=(0, (4, 2)), zorder=3)
+            continue
+        colour, dashes = COLOURS[count % len(COLOURS)], DASHES[count // len(COLOURS) % len(DASHES)]
+        marker = MARKERS[count % len(MARKERS)] if panel.points else ""
+        if margin is not None:
+            axes.fill_between(x, y - margin, y + margin, color=colour, alpha=0.18, lw=0)
+        width = 1.4 if len(x) <= 300 else 0.9
+        handles += axes.plot(
+            x, y, color=colour, ls=dashes if panel.joined else "", marker=marker, ms=3.5, lw=width
+        )
+        count += 1
+    labels = [printable(series.legend) for series in panel.series]
+    if panel.star:
+        handles += axes.plot(*panel.star, "*", color="gold", ms=14, mec="black", mew=0.6, zorder=4)
+        labels.append("the best")
+    axes.set(title=printable(panel.title), xlabel=printable(panel.x_label), ylabel=printable(panel.y_label))
+    axes.grid(alpha=0.25)
+    axes.margins(x=0.03 * panel.points)
+    for set_scale, log in ((axes.set_xscale, panel.x_log), (axes.set_yscale, panel.y_log)):
+        if log:
+            set_scale("log", nonpositive="mask")
+    if panel.x_range:
+        axes.set_xlim(max(panel.x_range[0], 1) if panel.x_log else panel.x_range[0], panel.x_range[1])
+    if panel.y_range:
+        axes.set_ylim(panel.y_range)
+    elif not (panel.y_log or panel.points or panel.percent):
+        _leave_out_the_worst(axes, [series.y for series in panel.series])
+    for axis in (axes.xaxis, axes.yaxis):
+        _label_plainly(axis)
+    if panel.percent:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if ticks := axis_ticks(panel):
+        axes.set_xticks([place for place, _ in ticks], [printable(name) for _, name in ticks])
+        axes.set_xticks([], minor=True)
+    if panel.legend is not None and handles:
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+        columns = math.ceil(len(handles) / MOST_LINES_A_COLUMN)
+        legend = axes.legend(
+            handles, labels, title=printable(panel.legend), ncols=columns, fontsize=9, **place
+        )
+        for line in legend.get_lines():
+            line.set_linewidth(max(line.get_linewidth(), 1.4))
+
+
+def _thinned(series: Series) -> tuple[Floats, Floats, Floats | None]:
+    every = slice(None, None, len(series.x) // MOST_POINTS + 1)
+    return series.x[every], series.y[every], None if series.margin is None else series.margin[every]
+
+
+def _label_plainly(axis: "Axis") -> None:
+    """1,000 and 0.01, without powers of ten. A short logarithmic axis names 2 and 5 as well."""
+
+    def plain(number: float, _: object = None) -> str:
+        return f"{number:,.10g}".replace("-", "−")
+
+    axis.set_major_formatter(plain)
+    if axis.get_scale() == "log":
+        low, high = axis.get_view_interval()
+        axis.set_minor_formatter(lambda x, _: plain(x) if high < 300 * low and f"{x:e}"[0] in "25" else "")
 
 
 def draw_sweep(figure: "Figure", comparison: Comparison, measure: Measure) -> None:
+    """Lines along the first swept setting. Two settings with many values make a heat map."""
+    panel = sweep_panel(comparison, measure)
+    if len(comparison.plan.sweeps) < 2 or (len(panel.series) <= MOST_LINES and not panel.ticks):
+        figure.set_size_inches(8, 4.2)
+        return draw_panel(figure.add_subplot(), panel)
     surfaces, best = surfaces_of(comparison, measure), comparison.winner(measure)
     across, *down = axes_of(comparison)
     places, ticks = range(len(across.labels)), list(map(printable, across.labels))
-    if not down:
-        axes, handles, labels = figure.add_subplot(), list[Any](), []
-        for surface, colour in zip(surfaces, cycle(COLOURS)):
-            scores = np.where(np.isfinite(surface.scores[0]), surface.scores[0], np.nan)
-            handles.append(
-                axes.errorbar(places, scores, surface.margins[0], fmt="o-", color=colour, ms=4, capsize=3)
-            )
-            labels.append(printable(surface.title))
-            for place, result in enumerate(surface.results[0]):
-                if result is best:
-                    axes.plot(place, scores[place], "*", color=colour, ms=15, mec="black", mew=0.5)
-                if result.diverged:
-                    axes.annotate(
-                        _lost(result),
-                        (place, 0.02),
-                        xycoords=("data", "axes fraction"),
-                        color=colour,
-                        rotation=90,
-                        size=8,
-                    )
-        axes.set(xlabel=f"{across.name} (★ the best; bars are 95% intervals)", ylabel=measure.score)
-        axes.set_xticks(places, ticks)
-        axes.legend(handles, labels)
-        axes.grid(alpha=0.25)
-        return
     finite = np.concatenate([one.scores[np.isfinite(one.scores)] for one in surfaces])
     low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
     figure.set_size_inches(
@@ -106,14 +151,8 @@ def draw_sweep(figure: "Figure", comparison: Comparison, measure: Measure) -> No
     figure.colorbar(image, ax=figure.axes, label=measure.score)
 
 
-def _lost(result: VariantResult) -> str:
-    return f" ({result.diverged:,} diverged)" if result.diverged else ""
-
-
-def _finish(axes: "Axes", curves: list[Floats]) -> None:
+def _leave_out_the_worst(axes: "Axes", curves: list[Floats]) -> None:
     """A few dreadful early episodes would flatten the rest, so they are left to run off the bottom."""
-    axes.grid(alpha=0.25)
-    axes.margins(x=0)
     curves = [curve[np.isfinite(curve)] for curve in curves if np.isfinite(curve).any()]
     if curves:
         low, high = min(curve.min() for curve in curves), max(curve.max() for curve in curves)

@@ -1,8 +1,8 @@
-"""PNG and SVG figures for a report. Each function draws one and writes it, whole or not at all."""
+"""PNG, SVG and PDF figures for a report. Each function draws one and writes it, whole or not at all."""
 
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from rltui.api.results import Result
 from rltui.api.training import Trained
 from rltui.errors import RltuiError
+from rltui.experiments.panels import Map, Panel
 from rltui.experiments.results import Comparison, Measure
-from rltui.exports import figure_charts, figure_values
+from rltui.exports import figure_charts, figure_panels, figure_values
 from rltui.files import expanded, replacing
 from rltui.outputs import FIGURE, FIGURE_MARK, check_outputs
 from rltui.render.lines import printable
@@ -19,7 +20,7 @@ from rltui.render.lines import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SUFFIXES = (".png", ".svg")
+SUFFIXES = (".png", ".svg", ".pdf")
 _STYLE = {
     "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
     "axes.spines.top": False,
@@ -27,6 +28,13 @@ _STYLE = {
     "axes.titlesize": 10,
     "legend.frameon": False,
     "svg.hashsalt": "rltui",
+    "pdf.fonttype": 42,  # TrueType, as journals and some printers refuse Type 3.
+}
+# Each marks the file as rltui's, and leaves out the date, so that the same figure is the same bytes.
+_METADATA: dict[str, dict[str, str | None]] = {
+    "png": {"Software": FIGURE_MARK},
+    "svg": {"Date": None, "Creator": FIGURE_MARK},
+    "pdf": {"CreationDate": None, "Creator": FIGURE_MARK},
 }
 _drawing = threading.Lock()  # matplotlib's style is global.
 
@@ -34,11 +42,13 @@ _drawing = threading.Lock()  # matplotlib's style is global.
 def check_figure(path: Path) -> None:
     """Refuse a name that no figure could have, before any long work."""
     if path.suffix.lower() not in SUFFIXES:
-        raise RltuiError(f"cannot write a figure to {path}: end its name in {' or '.join(SUFFIXES)}")
+        raise RltuiError(
+            f"cannot write a figure to {path}: end its name in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"
+        )
 
 
 def save_figure(result: Result | Comparison, path: str | Path, force: bool = False) -> None:
-    """The values and arrows as .png or .svg; for a comparison, its curves or its sweep."""
+    """The values and arrows as .png, .svg or .pdf; for a comparison, its curves or its sweep."""
     check_outputs((path, FIGURE), force=force)
     if isinstance(result, Comparison):
         return save_comparison(expanded(path), result)
@@ -51,7 +61,7 @@ def save_figure(result: Result | Comparison, path: str | Path, force: bool = Fal
 
 
 def save_chart(result: Trained | Comparison, path: str | Path, force: bool = False) -> None:
-    """The learning curves, as .png or .svg."""
+    """The learning curves, as .png, .svg or .pdf."""
     check_outputs((path, FIGURE), force=force)
     if isinstance(result, Comparison):
         return save_comparison(expanded(path), result, view="curves")
@@ -76,10 +86,15 @@ def save_comparison(
                 if r.estimate
             ]
             figure_values.draw_values(figure, shown, comparison.final_step)
-        elif plan.sweeps and view != "curves":
+        elif plan.is_sweep and view != "curves":
             figure_charts.draw_sweep(figure, comparison, measure)
         else:
             figure_charts.draw_curves(figure, comparison, measure)
+
+
+def save_panels(path: Path, title: str, panels: Sequence[Panel | Map]) -> None:
+    with _figure(path, title) as figure:
+        figure_panels.draw_panels(figure, panels)
 
 
 @contextmanager
@@ -95,8 +110,7 @@ def _figure(path: Path, title: str) -> Iterator["Figure"]:
         figure.suptitle(printable(title), fontsize=11)
         kind = path.suffix.lower()[1:]
         with replacing(path) as stream:
-            metadata = {"Date": None, "Creator": FIGURE_MARK} if kind == "svg" else {"Software": FIGURE_MARK}
-            figure.savefig(stream, format=kind, dpi=200, bbox_inches="tight", metadata=metadata)
+            figure.savefig(stream, format=kind, dpi=200, bbox_inches="tight", metadata=_METADATA[kind])
 
 
 def _title(result: Result) -> str:

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from itertools import cycle, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
+from rltui.experiments.panels import sweep_panel
 from rltui.experiments.results import Band, Comparison, Measure, Surface, VariantResult, axes_of, surfaces_of
 from rltui.formatting import three_figures
 from rltui.render.chart import Series, chart
+from rltui.render.comparison_panel import panel_lines
 from rltui.render.comparison_table import squeezed, with_margin
 from rltui.render.lines import Line, Lines, fitted, printable
 from rltui.render.palette import Palette
@@ -24,7 +26,7 @@ def curves(comparison: Comparison, measure: Measure, width: int, height: int, pa
     series = [
         _smoothed(band, width // 2, style)
         for result, style in zip(comparison.leaders(measure), palette.series, strict=False)
-        if (band := result.curves.get(measure.name))
+        if (band := result.curves.get(measure.curve_name))
     ]
     lengths = [np.array(one.y) for one in series if measure.name == "length" and np.isfinite(one.y).all()]
     ceiling = math.inf
@@ -38,7 +40,7 @@ def curves(comparison: Comparison, measure: Measure, width: int, height: int, pa
         palette,
         x_label=comparison.plan.counting,
         x_range=(0, comparison.plan.length),
-        from_zero=measure.name == "error",
+        from_zero=measure.curve_name == "error",
         ceiling=ceiling,
     )
 
@@ -57,7 +59,9 @@ def points(
     comparison: Comparison, measure: Measure, places: Sequence[int], width: int, palette: Palette
 ) -> Lines:
     """The curves' numbers at the last point on or before each place."""
-    bands = [(r.variant.label, band) for r in comparison.results if (band := r.curves.get(measure.name))]
+    bands = [
+        (r.variant.label, band) for r in comparison.results if (band := r.curves.get(measure.curve_name))
+    ]
     if not bands or not places:
         return []
     at = (np.searchsorted(bands[0][1].x, places, "right") - 1).clip(0)
@@ -82,41 +86,19 @@ def sweep(
     selected: VariantResult | None = None,
 ) -> Lines:
     """A sensitivity curve for one setting, and a heat map for two."""
+    if len(comparison.plan.sweeps) < 2:
+        return panel_lines(sweep_panel(comparison, measure), width, height, palette)
     surfaces, (across, *down) = surfaces_of(comparison, measure), axes_of(comparison)
-    if down:
-        cell = max(8, *(len(label) + 2 for label in across.labels))
-        needed = max(map(len, (down[0].name, *down[0].labels))) + 3 + cell * len(across.labels)
-        abreast = max(1, min(width // needed, len(surfaces)))
-        cell += min((width // abreast - needed) // len(across.labels), 6) if needed <= width else -2
-        tall = (height // math.ceil(len(surfaces) / abreast) - 2) // len(down[0].labels)
-        maps = [
-            _heat_map(comparison, measure, surfaces, one, cell, min(max(tall, 1), 3), palette, selected)
-            for one in surfaces
-        ]
-        return side_by_side(maps, abreast, width // abreast)
-    places = np.arange(len(across.labels))
-    series = [
-        Series(places, one.scores[0], style, (one.scores[0] - one.margins[0], one.scores[0] + one.margins[0]))
-        for one, style in zip(surfaces, cycle(palette.series))
+    cell = max(8, *(len(label) + 2 for label in across.labels))
+    needed = max(map(len, (down[0].name, *down[0].labels))) + 3 + cell * len(across.labels)
+    abreast = max(1, min(width // needed, len(surfaces)))
+    cell += min((width // abreast - needed) // len(across.labels), 6) if needed <= width else -2
+    tall = (height // math.ceil(len(surfaces) / abreast) - 2) // len(down[0].labels)
+    maps = [
+        _heat_map(comparison, measure, surfaces, one, cell, min(max(tall, 1), 3), palette, selected)
+        for one in surfaces
     ]
-    lines = chart(series, width, height - 1, palette, x_range=(0, max(places[-1], 1)))
-    if not lines:
-        return []
-    axis = " " * 5
-    for place, label in enumerate(map(printable, across.labels)):
-        column = min(
-            6 + round(place / max(places[-1], 1) * (width - 7)) - len(label) // 2, width - len(label)
-        )
-        axis = axis.ljust(column) + label if column > len(axis) or not place else axis
-    key = [
-        Segment(f"── {printable(one.title)}  ", line.style)
-        for one, line in zip(surfaces, series, strict=True)
-    ]
-    return [
-        *lines[:-1],
-        [Segment(axis, palette.styles["dim"])],
-        [Segment(f"      across: {across.name}   ", palette.styles["dim"]), *key],
-    ]
+    return side_by_side(maps, abreast, width // abreast)
 
 
 def _heat_map(
@@ -174,6 +156,8 @@ def policies(
 ) -> Lines:
     """For each variant, its mean values and the actions that most of its runs ended up preferring."""
     world, shown = comparison.plan.world, only or comparison.leaders(measure)
+    if world.model() is None:
+        return []
     rows, columns = world.shape if isinstance(world, GridWorld) else (min(len(world.mdp().n_actions), 12), 16)
 
     def room(abreast: int) -> tuple[int, int]:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from rich.cells import cell_len
 from rich.segment import Segment
 
+from rltui.experiments.measures import MEASURES, USUAL
 from rltui.experiments.results import Comparison, Measure, VariantResult
 from rltui.formatting import short, three_figures
 from rltui.render.lines import Lines, fitted
@@ -119,6 +121,8 @@ def _columns(comparison: Comparison, measure: Measure) -> list[_Column]:
     first = measure.name if measure.curve else comparison.measure().name
     last = f"last {plan.last:,}"
     add("", "diverged", 10, lambda r: f"{r.diverged:,} of {len(r.runs):,}" * bool(r.diverged))
+    for name in (name for name in plan.asked if name not in USUAL):
+        add("", name.replace("-", " "), 9, partial(_score, MEASURES[name]))
     if first == "reward":
         add("whole run|all", "reward", 9, mean("total_reward"))
     elif first == "length":
@@ -134,8 +138,12 @@ def _columns(comparison: Comparison, measure: Measure) -> list[_Column]:
 
     policy = "final greedy policy|greedy policy|greedy"
     add(policy, "value", 8, controls(lambda r: "~" * (not r.exact) + three_figures(r.median("greedy_value"))))
-    mdp = plan.world.mdp()
-    if any(r.numbers("greedy_never_ends").any() for r in results) and mdp.terminal[mdp.successor].any():
+    mdp = plan.world.model()
+    if (
+        any(r.numbers("greedy_never_ends").any() for r in results)
+        and mdp
+        and mdp.terminal[mdp.successor].any()
+    ):
         add(policy, "loops", 7, controls(lambda r: _percent(r.mean("greedy_never_ends")[0])))
     add(policy, "optimal", 6, lambda r: _percent(r.optimal_share))
     add(policy, "by step", 4, lambda r: _steps(r.median("steps_to_optimal")))
@@ -159,6 +167,13 @@ def _columns(comparison: Comparison, measure: Measure) -> list[_Column]:
     )
     add(truth, "variance", 8 if first == "error" else -1, lambda r: three_figures(_denoised(r.variance)))
     return columns
+
+
+def _score(measure: Measure, result: VariantResult) -> str:
+    value, margin = result.score(measure)
+    if measure.percent and not math.isnan(value):
+        return f"{with_margin(100 * value, 100 * margin)}%"
+    return with_margin(value, margin) if measure.curve else _steps(value)
 
 
 def _denoised(error: float) -> float:

@@ -9,12 +9,14 @@ from textual.app import App
 
 from rltui.errors import RltuiError
 from rltui.experiments.aggregate import Aggregator
+from rltui.experiments.panels import Map, Panel
 from rltui.experiments.results import Comparison, Measure, VariantResult
 from rltui.experiments.runner import run_plan
 from rltui.experiments.spec import ExperimentSpec, Plan
 from rltui.run.spec import RunSpec
 
 NEWS_SECONDS = 0.5  # A chart is costly to send over a slow link.
+Figure = Callable[[Comparison], list[Panel | Map]]  # A lesson's panels.
 
 
 class ComparisonJob:
@@ -58,8 +60,14 @@ class ComparisonState:
     """What is being compared, its results so far, and which of them are in view."""
 
     def __init__(
-        self, app: App[Any], on_news: Callable[[], object], experiment: ExperimentSpec, shown: RunSpec
+        self,
+        app: App[Any],
+        on_news: Callable[[], object],
+        experiment: ExperimentSpec,
+        shown: RunSpec,
+        figure: Figure | None = None,
     ) -> None:
+        self.figure = figure
         self._app, self._on_news, self.world = app, on_news, shown.world
         self.made_for = shown  # What the main screen must be showing for this comparison to stand.
         self._launch(experiment)
@@ -76,7 +84,15 @@ class ComparisonState:
 
     @property
     def views(self) -> list[str]:
-        return [*(["sweep"] if self.job.plan.sweeps else []), "curves", "policies", "table"]
+        plan = self.job.plan
+        offered = {
+            "figure": self.figure is not None,
+            "sweep": plan.is_sweep,
+            "curves": any(measure.curve for measure in self.job.latest.measures),
+            "policies": "greedy" in plan.recorded and not plan.world.continuous,
+            "table": True,
+        }
+        return [view for view, applies in offered.items() if applies]
 
     def is_for(self, spec: RunSpec) -> bool:
         made = self.made_for
@@ -91,7 +107,10 @@ class ComparisonState:
         self._launch(experiment)
         before.stop()
         self.select(self.selected)
-        if self.job.plan.sweeps != before.plan.sweeps:
+        plan = self.job.plan
+        if (list(plan.sweeps), plan.unit) != (list(before.plan.sweeps), before.plan.unit):
+            self.figure = None  # Its axes no longer fit.
+        if plan.sweeps != before.plan.sweeps or self.view not in self.views:
             self.view = self.views[0]
         self._on_news()
 

@@ -39,7 +39,7 @@ def test_a_run_can_be_repeated_alone():
     ("more", "shown"),
     [
         ("--at 1,20", ["Return per episode", "at episode", "Final policies", "final greedy policy"]),
-        ("--sweep alpha=0.1,0.5 --measure error", ["Final RMS error", "across: alpha", "Sarsa α=0.5"]),
+        ("--sweep alpha=0.1,0.5 --measure error", ["Final RMS error", "across: α", "Sarsa α=0.5"]),
         (
             "--sweep alpha=0.1,0.5 --sweep epsilon=0,0.2 --measure greedy",
             ["alpha →", "No variant"],
@@ -75,7 +75,7 @@ def test_csv_and_json_files_agree_and_names_stay_text(tmp_path):
     "line",
     [
         "compare cliff",
-        f"{PAIR} --export out.pdf",
+        f"{PAIR} --export out.docx",
         f"{PAIR} --export nowhere/out.csv",
         f"{PAIR} --measure speed",
         f"{PAIR} --at 21",

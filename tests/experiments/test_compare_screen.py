@@ -94,7 +94,7 @@ async def test_the_export_and_its_command_give_the_same_numbers(tmp_path):
         await small(user)
         await user.press("E")
         await user.type("out.json")
-        await user.sees("Wrote out.json")
+        await user.sees("Saved out.json")
         await user.press("y")
         assert "rltui compare cliff --step-reward -2 --slip 0.1" in user.text
     exported = json.loads((tmp_path / "out.json").read_text())

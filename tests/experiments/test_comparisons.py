@@ -167,7 +167,7 @@ def test_cancelling_and_ctrl_c_keep_the_finished_runs():
 
     with pytest.raises(Interrupted) as caught:
         compare("gridworld", PAIR, **long, progress=interrupt)
-    assert caught.value.partial.results[0].runs[0] == partial.results[0].runs[0]
+    assert caught.value.partial.results[0].runs[0].tobytes() == partial.results[0].runs[0].tobytes()
 
 
 def test_diverged_runs_are_counted_and_never_win(tmp_path):

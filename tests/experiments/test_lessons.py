@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rltui.experiments.runner import run_plan
-from rltui.lessons import all_lessons
+from rltui.lessons.reading import bundled_lessons
 from rltui.render.palette import Palette
 from rltui.run.stop import StopCondition
 from rltui.tui.keymap import command_for
@@ -15,7 +15,7 @@ from rltui.tui.panes.status import page_lines
 from rltui.tui.screens.compare import CompareScreen
 from tests.tui.driving import using
 
-LESSONS = all_lessons()
+LESSONS = bundled_lessons()
 UP, DOWN, LEFT, RIGHT = range(4)
 
 

@@ -11,6 +11,7 @@ import click
 from rltui.cli.options import command, force_option, json_option, setting_options, world_options
 from rltui.cli.output import print_json, progress_bar, show, warn
 from rltui.errors import RltuiError
+from rltui.experiments.measures import MEASURES
 from rltui.files import attempt_all
 from rltui.outputs import FIGURE, check_outputs
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="An algorithm or a .py file; repeat it. With settings of its own: sarsa:alpha=0.5,epsilon=0.2.",
 )
-@click.option("--runs", metavar="N", help="Runs of each variant, each with the next seed. Usually 100.")
+@click.option("--runs", metavar="N", help="Runs of each variant, each with the next seed. Default: 100.")
 @click.option(
     "--episodes", metavar="N", help="Episodes in each run. By default, a length that suits the world."
 )
@@ -42,14 +43,16 @@ if TYPE_CHECKING:
 @click.option(
     "--measure",
     metavar="NAME",
-    help="What to draw and to rank by: return, reward (with --steps), length, error or greedy.",
+    help=f"What to draw and to rank by: {', '.join(MEASURES)}.",
 )
 @click.option(
-    "--last", metavar="N", help="The final episodes or steps that the table averages. Usually a tenth."
+    "--last", metavar="N", help="The final episodes or steps that the table averages. Default: a tenth."
 )
 @click.option("--at", metavar="N,N", help="Print the curves' numbers at these episodes or steps.")
-@click.option("--checks", metavar="N", help="How often a run is measured against the truth. Usually 8 to 50.")
-@click.option("--jobs", metavar="N", help="Cores to use. Usually all of them.")
+@click.option(
+    "--checks", metavar="N", help="How often a run is measured against the truth. Default: 8 to 50."
+)
+@click.option("--jobs", metavar="N", help="Cores to use. Default: all of them.")
 @click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster.")
 @click.option(
     "--export",
@@ -57,13 +60,13 @@ if TYPE_CHECKING:
     multiple=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Write a .csv, .json, .png or .svg file; repeat it.",
+    help="Save to a .csv, .json, .png, .svg or .pdf file; repeat it.",
 )
 @click.option(
     "--policies",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Draw the final policies in a .png or .svg file.",
+    help="Draw the final policies in a .png, .svg or .pdf file.",
 )
 @force_option
 @json_option
@@ -105,7 +108,9 @@ def compare(
     # Whatever a user's algorithm writes must not get into the results.
     with progress_bar("Comparing") as report, redirect_stdout(sys.stderr):
         check_outputs(*outputs, force=True)
-        plan, words = prepare_plan(world, algos or ["q-learning"], read_sweeps(sweeps), **options)
+        plan, words = prepare_plan(
+            world, algos or ["q-learning"], read_sweeps(sweeps), measure=measure, **options
+        )
         places = Setting("at", (), "", 1, plan.length).parse(at or "none")
         Comparison(plan, (), 0).measure(measure)
         files = [name for v in plan.variants for name in (v.algorithm.name, v.settings.get("offline"))]

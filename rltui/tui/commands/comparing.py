@@ -6,13 +6,15 @@ from pathlib import Path
 
 from rltui.errors import RltuiError
 from rltui.experiments.spec import Choice as Algo
-from rltui.experiments.spec import ExperimentSpec, default_experiment, read_choice
+from rltui.experiments.spec import ExperimentSpec, Labelled, default_experiment, read_choice
+from rltui.outputs import FIGURE
 from rltui.run.spec import RunSpec
 from rltui.session.session import Session
 from rltui.settings.parse import KNOWN, read_settings, spelled
 from rltui.tui.commands.algorithms import algorithm_picker
 from rltui.tui.commands.comparison_pickers import (
     adopt,
+    choose_measure,
     choose_run,
     choose_sweep,
     close_comparison,
@@ -21,7 +23,7 @@ from rltui.tui.commands.comparison_pickers import (
 from rltui.tui.commands.exporting import check_export_path, show_command
 from rltui.tui.commands.files import file_stem
 from rltui.tui.commands.general import leave
-from rltui.tui.comparison import ComparisonState
+from rltui.tui.comparison import ComparisonState, Figure
 from rltui.tui.keymap import COMPARING, NOT_EDITING, command
 from rltui.tui.state import AppState, ComparisonOpened
 
@@ -40,10 +42,12 @@ def compare(app_state: AppState) -> None:
     _show(app_state)
 
 
-def open_comparison(app_state: AppState, experiment: ExperimentSpec, shown: RunSpec) -> None:
+def open_comparison(
+    app_state: AppState, experiment: ExperimentSpec, shown: RunSpec, figure: Figure | None = None
+) -> None:
     if hasattr(app_state, "comparison"):
         app_state.comparison.job.stop()
-    app_state.comparison = ComparisonState(app_state.app, app_state.changed, experiment, shown)
+    app_state.comparison = ComparisonState(app_state.app, app_state.changed, experiment, shown, figure)
     _show(app_state)
 
 
@@ -111,6 +115,9 @@ def _ask_settings(app_state: AppState, algo: Algo, index: int) -> None:
 def _put(app_state: AppState, index: int, *chosen: Algo) -> None:
     state = app_state.comparison
     algos = state.experiment.algos
+    if chosen and index < len(algos) and isinstance(old := algos[index], Labelled) and old.point:
+        changed = replace(old, algo=read_choice(chosen[0]))  # It keeps its place in its line.
+        chosen = (changed,)
     state.start(replace(state.experiment, algos=(*algos[:index], *chosen, *algos[index + 1 :])))
     state.selected = next((i for i, v in enumerate(state.job.plan.variants) if v.choice == index), 0)
 
@@ -158,6 +165,12 @@ def next_measure(app_state: AppState) -> None:
     state.experiment = replace(state.experiment, measure=measures[(at + 1) % len(measures)].name)
 
 
+@command("G", "Compare", COMPARING)
+def any_measure(app_state: AppState) -> None:
+    """Choose among all the measures, such as the share of best actions."""
+    choose_measure(app_state)
+
+
 @command("b", "Compare", COMPARING, hint="use top")
 def apply_best(app_state: AppState) -> None:
     """Use the variant with the top score in the main screen."""
@@ -197,10 +210,11 @@ def shared_settings(app_state: AppState) -> None:
 @command("E", "Compare", COMPARING, hint="export")
 def export_view(app_state: AppState) -> None:
     """Export this view as a figure, or the numbers."""
+    from rltui.exports.figures import save_panels
     from rltui.exports.table import comparison_kind, export_comparison
 
     state = app_state.comparison
-    view = state.view
+    view, figure = state.view, state.figure if state.view == "figure" else None
 
     def write(path: Path) -> None:
         comparison_kind(path)
@@ -209,18 +223,21 @@ def export_view(app_state: AppState) -> None:
 
         def work() -> None:
             try:
-                export_comparison(path, *arguments)
-                app_state.say(f"Wrote {path}.")
+                if figure and comparison_kind(path) is FIGURE:
+                    save_panels(path, arguments[0].title, figure(arguments[0]))
+                else:
+                    export_comparison(path, *arguments)
+                app_state.say(f"Saved {path}.")
             except RltuiError as error:
                 app_state.refuse(str(error))
 
-        app_state.say(f"Writing {path} ...")
+        app_state.say(f"Saving {path} ...")
         app_state.app.run_worker(work, "export", thread=True)
 
     if not state.job.latest.done:
         raise RltuiError("there is nothing to export: no run has finished")
     suffix = ".csv" if view == "table" else ".png"
-    about = "A .png or .svg file gets this view as a figure. A .csv or .json file gets every number."
+    about = "A .png, .svg or .pdf file gets this view as a figure. A .csv or .json file gets every number."
     app_state.ask_path("Export", about, f"{file_stem(app_state)}-{view}{suffix}", suffix, write)
 
 
@@ -230,7 +247,9 @@ def show_compare_command(app_state: AppState) -> None:
     from rltui.exports.comparison import compare_command
 
     words = world_words(app_state)
-    caveat = "" if words else "First write this layout to a file, with w in the main screen."
+    caveat = "" if words else "First save this layout to a file, with w in the main screen."
+    if any(isinstance(algo, Labelled) and algo.world for algo in app_state.comparison.experiment.algos):
+        raise RltuiError("these variants have several worlds; `rltui lesson` repeats them")
     show_command(app_state, compare_command(app_state.comparison.job.plan, words or ["LAYOUT.toml"]), caveat)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rich.segment import Segment
 
 from rltui.errors import RltuiError
+from rltui.experiments.measures import MEASURES
 from rltui.experiments.spec import Variant
 from rltui.formatting import three_figures
 from rltui.render.lines import Lines, printable, wrapped
@@ -91,6 +92,38 @@ def choose_run(app_state: AppState) -> None:
     app_state.app.push_screen(Picker(title, find, preview, pick, app_state.refuse, hint="type a seed"))
 
 
+def choose_measure(app_state: AppState) -> None:
+    state = app_state.comparison
+    plan = state.job.plan
+    choices = [Choice(name, name) for name in MEASURES if not plan.why_not(name)]
+
+    def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
+        again = wrapped("The runs are made again to record it.", width, palette.styles["dim"])
+        return [
+            *wrapped(MEASURES[name].score, width, palette.styles["bold"]),
+            [],
+            *again * (name not in plan.recorded),
+        ]
+
+    def pick(name: str) -> None:
+        experiment = replace(state.experiment, measure=name)
+        if name not in plan.recorded:
+            state.start(experiment)
+        state.experiment = experiment
+        state.view = next(view for view in state.views if view != "figure")
+
+    app_state.app.push_screen(
+        Picker(
+            "Measure",
+            lambda typed: matching(choices, typed),
+            preview,
+            pick,
+            app_state.refuse,
+            state.measure.name,
+        )
+    )
+
+
 def close_comparison(app_state: AppState) -> None:
     if len(app_state.app.screen_stack) > 1:
         app_state.comparison.job.stop()
@@ -100,7 +133,7 @@ def close_comparison(app_state: AppState) -> None:
 def adopt(app_state: AppState, variant: Variant, run: int, message: str) -> None:
     """Show one of a variant's runs in the main screen."""
     spec = app_state.comparison.made_for = variant.seeded(run)
-    if spec.world != app_state.document.world:
+    if spec.world != app_state.document.world.for_seed(variant.seed(run)):
         app_state.document.edit(spec.world)
     app_state.send(lambda session: session.adopt(Run(spec)))
     app_state.mode, app_state.cursor, app_state.stage = "watch", None, None

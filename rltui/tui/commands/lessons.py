@@ -1,4 +1,7 @@
-"""Choosing a lesson, and turning its pages."""
+"""Choosing a lesson, turning its pages and answering its questions."""
+
+from functools import partial
+from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
@@ -14,6 +17,9 @@ from rltui.tui.document import Document
 from rltui.tui.keymap import COMPARING, NOT_EDITING, command
 from rltui.tui.state import AppState, LessonPlace
 
+if TYPE_CHECKING:
+    from rltui.lessons.lesson import Lesson
+
 GROUP = "Learn"
 MODES = (*NOT_EDITING, *COMPARING)
 
@@ -25,11 +31,29 @@ def pick_lesson(app_state: AppState) -> None:
     _pick(app_state, reading.name if reading else "")
 
 
-def _pick(app_state: AppState, current: str) -> None:
-    from rltui.lessons import all_lessons
+def begin_lessons(app_state: AppState, lessons: dict[str, "Lesson"], name: str) -> None:
+    """For `rltui lesson`: open the named one, or else offer them all."""
+    from rltui.lessons.reading import bundled_lessons
 
-    lessons = all_lessons()
-    choices = [Choice(name, f"{at:>2} {lessons[name].title}") for at, name in enumerate(lessons, 1)]
+    app_state.own_lessons = {} if lessons is bundled_lessons() else lessons
+    if name:
+        return _turn_to(app_state, LessonPlace(name, lessons[name], 0), afresh=True)
+    _pick(app_state, "")
+
+
+def _lessons(app_state: AppState) -> dict[str, "Lesson"]:
+    """The user's own come first."""
+    from rltui.lessons.reading import bundled_lessons
+
+    return app_state.own_lessons | bundled_lessons() | app_state.own_lessons
+
+
+def _pick(app_state: AppState, current: str) -> None:
+    lessons = _lessons(app_state)
+    choices = [
+        Choice(name, f"{name} {one.title}" if one.source else one.title, one.group or "Your lessons")
+        for name, one in lessons.items()
+    ]
 
     def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
         lesson, styles = lessons[name], palette.styles
@@ -37,7 +61,8 @@ def _pick(app_state: AppState, current: str) -> None:
             [Segment(f"{at}  ", styles["dim"]), Segment(page.title)]
             for at, page in enumerate(lesson.pages, 1)
         )
-        return [[Segment(lesson.title, styles["bold"])], [], *wrapped(lesson.about, width), [], *pages]
+        heading = wrapped(lesson.title, width, styles["bold"]) + wrapped(lesson.source, width, styles["dim"])
+        return [*heading, [], *wrapped(lesson.about, width), [], *pages]
 
     def pick(name: str) -> None:
         _turn_to(app_state, LessonPlace(name, lessons[name], 0), afresh=True)
@@ -53,19 +78,17 @@ def _reading(app_state: AppState) -> LessonPlace:
     return app_state.lesson
 
 
-@command("] >", GROUP, MODES)
+@command("]", GROUP, MODES)
 def next_page(app_state: AppState) -> None:
     """Next page of the lesson."""
-    from rltui.lessons import all_lessons
-
-    reading, names = _reading(app_state), list(all_lessons())
+    reading, names = _reading(app_state), list(_lessons(app_state))
     if reading.page + 1 < len(reading.lesson.pages):
         _turn_to(app_state, reading._replace(page=reading.page + 1))
     else:
         _pick(app_state, names[(names.index(reading.name) + 1) % len(names)])
 
 
-@command("[ <", GROUP, MODES)
+@command("[", GROUP, MODES)
 def previous_page(app_state: AppState) -> None:
     """Previous page."""
     if (reading := _reading(app_state)).page:
@@ -78,11 +101,52 @@ def close_lesson(app_state: AppState) -> None:
     app_state.lesson = None
 
 
+@command("Q", GROUP, NOT_EDITING)
+def answer_question(app_state: AppState) -> None:
+    """Answer the lesson's question."""
+    place = _reading(app_state)
+    question = place.lesson.pages[place.page].question
+    if question is None:
+        raise RltuiError("this page asks no question")
+
+    def check(session: Session, typed: str) -> None:
+        """The answer is that of the run on screen, so it follows any setting that was changed."""
+        from rltui.lessons.questions import answer_text
+
+        _reach(session, place)
+        asked_at = session.engine.steps
+        try:
+            session.run.advance(question.ahead)
+            answer = question.answer_in(session.engine)
+            right = typed != "?" and question.accepts(typed, answer)
+        except RltuiError:
+            session.run.seek(asked_at)
+            raise
+        if right or typed == "?":
+            session.say(f"{'Right:' if right else 'It is'} {answer_text(answer)}. {question.explanation}")
+        else:
+            session.run.seek(asked_at)
+            raise RltuiError(f"{typed:.40} is not right. Press Q to try again; the answer ? shows it.")
+
+    about = f"{question.text.replace('`', '')}\nType ? to see the answer."
+    app_state.ask("Question", about, "", lambda typed: app_state.send(check, typed))
+
+
+def _reach(session: Session, place: LessonPlace) -> None:
+    session.set_running(False)
+    place.lesson.reach(place.page, session.run, lambda: session.busy("running to the lesson's stop"))
+
+
 def _turn_to(app_state: AppState, place: LessonPlace, afresh: bool = False) -> None:
-    before, setup = app_state.lesson, place.lesson.setup_of(place.page)
+    from rltui.lessons.figures import comparison_panels
+
+    before, setup, page = app_state.lesson, place.lesson.setup_of(place.page), place.lesson.pages[place.page]
 
     def turn() -> None:
-        app_state.lesson, app_state.view = place, place.lesson.pages[place.page].view
+        app_state.lesson, app_state.notice = place, None
+        app_state.view = page.view
+        if page.stop or page.question:
+            app_state.send(_reach, place)
 
     def set_up() -> None:
         run, opened = setup.open_run()
@@ -90,10 +154,10 @@ def _turn_to(app_state: AppState, place: LessonPlace, afresh: bool = False) -> N
         app_state.show(Document(opened, run.engine.world), run)
         app_state.send(Session.set_speed, setup.speed)
         app_state.focus("grid")
-        app_state.notice = None
         turn()
-        if setup.compare:
-            open_comparison(app_state, setup.experiment(), run.engine.spec)
+        if setup.lines:
+            figure = partial(comparison_panels, setup) if setup.panels else None
+            open_comparison(app_state, setup.experiment(), run.engine.spec, figure)
         else:
             close_comparison(app_state)
 

@@ -8,8 +8,10 @@ from textual.app import App
 from textual.events import Click
 from textual.message import Message
 
+from rltui.experiments.panels import Panel
 from rltui.experiments.results import MOST_DRAWN
 from rltui.render import comparison_charts as charts
+from rltui.render.comparison_panel import panel_lines, y_title
 from rltui.render.comparison_table import comparison_table, table_notes
 from rltui.render.lines import Line, Lines, fitted, indented, printable, wrapped
 from rltui.render.palette import Palette
@@ -75,6 +77,9 @@ class ComparisonChart(AppPane):
             )
             shown = self.scroll.window(len(lines), height)
             footer, lines = self.scroll.hint(len(lines), height, palette), [lines[row] for row in shown]
+        elif view == "figure" and state.figure:
+            panels = [panel for panel in state.figure(comparison) if isinstance(panel, Panel)]
+            title, lines = _figure(panels, width - 1, height, palette)
         elif view == "sweep":
             title, lines = (
                 measure.score,
@@ -107,6 +112,21 @@ class ComparisonChart(AppPane):
         return Drawing(lines, title, tabs, footer)
 
 
+def _figure(panels: list[Panel], width: int, height: int, palette: Palette) -> tuple[str, Lines]:
+    """The pane's title, and a lesson's charts side by side."""
+    if len(panels) < 2:
+        return next(((y_title(one), panel_lines(one, width, height, palette)) for one in panels), ("", []))
+    each = width // len(panels)
+    drawn = [
+        [
+            [Segment(fitted(f" {y_title(one)}", each), palette.styles["bold"])],
+            *panel_lines(one, each - 1, height - 1, palette),
+        ]
+        for one in panels
+    ]
+    return "Figure", charts.side_by_side(drawn, len(panels), each)
+
+
 class VariantTable(AppPane):
     @dataclass
     class Selected(Message):
@@ -127,7 +147,7 @@ class VariantTable(AppPane):
             width - 2,
             palette,
             wrap=False,
-            keyed=state.view != "sweep",
+            keyed=state.view != "sweep" and not (state.view == "figure" and state.job.plan.is_sweep),
             selected=state.selected,
             rows=slice(rows.start, rows.stop),
         )

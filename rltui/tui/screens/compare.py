@@ -48,9 +48,10 @@ class CompareScreen(CommandScreen):
     def fit_panes(self) -> None:
         state, (width, height) = self.app_state.comparison, self.app.size
         roomy, plan = is_roomy(self.app), state.job.plan
-        self.policies.display = roomy and state.view in ("sweep", "curves")
+        self.policies.display = roomy and state.view in ("sweep", "curves") and "policies" in state.views
         maps = state.view == "sweep" and len(plan.sweeps) == 2 and len(state.experiment.algos) > 1
-        self.table.display = state.view != "table" and (roomy or not (maps or state.view == "policies"))
+        whole = maps or state.view in ("policies", "figure")
+        self.table.display = state.view != "table" and (roomy or not whole)
         most = max((height - 4 * bool(self.app_state.lesson)) // 5, 4 if height > 20 else 2)
         self.table.styles.height = min(len(plan.variants), most) + 4
         self.message.styles.height = len(self.message.draw(width, 4).lines)

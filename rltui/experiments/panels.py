@@ -1,0 +1,149 @@
+"""Charts and maps as data. The terminal, figure files and JSON all show the same ones."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.arrays import Floats
+from rltui.experiments.measures import Measure
+from rltui.experiments.results import MOST_DRAWN, Comparison, VariantResult
+from rltui.settings.parse import KNOWN, spelled
+from rltui.worlds.grid.world import GridWorld
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Series:
+    """One line. NaN leaves a gap."""
+
+    label: str
+    x: Floats
+    y: Floats
+    margin: Floats | None = None  # The half-width of the 95% interval.
+    reference: bool = False  # An exact answer, drawn as a thin dashed line.
+    diverged: int = 0  # Runs that are left out.
+
+    @property
+    def legend(self) -> str:
+        return self.label + f" ({self.diverged:,} diverged)" * bool(self.diverged)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Lines on one pair of axes."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: tuple[Series, ...]
+    x_log: bool = False
+    y_log: bool = False
+    x_range: Range | None = None
+    y_range: Range | None = None
+    percent: bool = False
+    points: bool = False  # Each point is marked.
+    joined: bool = True
+    ticks: tuple[tuple[float, str], ...] = ()  # The places along x that have names.
+    star: tuple[float, float] | None = None  # The point that is shown to be the best.
+    legend: str | None = ""  # Its heading; None for no legend.
+
+
+@dataclass(frozen=True)
+class Map:
+    """A number for each pair of values of two parts of the state."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: Floats
+    y: Floats
+    cells: Floats  # A row for each of `y`. NaN where there is no state.
+    meaning: str
+    names: tuple[str, ...] = ()  # What the numbers 0, 1 and so on stand for, if they are not amounts.
+    grid: tuple[GridWorld, int, Estimate] | None = None  # To draw with its walls and arrows, at that step.
+    paths: tuple[Series, ...] = ()
+
+    @property
+    def series(self) -> tuple[Series, ...]:
+        """Its rows, and then its paths."""
+        rows = zip(self.y.tolist(), self.cells, strict=True)
+        return (*(Series(f"{self.y_label} {y:g}", self.x, row) for y, row in rows), *self.paths)
+
+
+def curves_panel(comparison: Comparison, measure: Measure, most: int = MOST_DRAWN) -> Panel:
+    """The mean curves of the variants, or of the best `most` of them."""
+    measure = measure if measure.curve else comparison.measure()
+    shown, series = comparison.leaders(measure, most), []
+    for result in shown:
+        band = result.curves.get(measure.curve_name)
+        numbers = (band.x.astype(float), band.mean, band.margin) if band else np.zeros((3, 0))
+        series.append(Series(result.variant.label, *numbers, diverged=result.diverged))
+    count = len(comparison.results)
+    return Panel(
+        "",
+        comparison.plan.counting.capitalize(),
+        measure.curve,
+        tuple(series),
+        x_range=(0, comparison.plan.length),
+        percent=measure.percent,
+        legend=f"The best {len(shown)} of {count}" * (len(shown) < count),
+    )
+
+
+def sweep_panel(comparison: Comparison, measure: Measure) -> Panel:
+    """Scores along the first swept setting, with a line for each algorithm and value of the second."""
+    name, values = next(iter(comparison.plan.sweeps.items()), ("", ()))
+    numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+    places = {value: float(value if numeric else place) for place, value in enumerate(values)}
+    alone = len({result.variant.title for result in comparison.results}) == 1
+    lines: dict[str, dict[float, VariantResult]] = {}
+    for result in comparison.results:
+        variant = result.variant
+        if variant.point:
+            lines.setdefault(variant.point[0], {})[variant.point[1]] = result
+            continue
+        others = spelled({key: value for key, value in variant.swept.items() if key != name})
+        line = lines.setdefault(others if alone and others else f"{variant.title} {others}".strip(), {})
+        # An algorithm that does not use the setting has the same score all along it.
+        for value in [variant.swept[name]] if name in variant.swept else values:
+            line[places[value]] = result
+    series, star, winner = [], None, comparison.winner(measure) if len(comparison.results) > 1 else None
+    for label, line in filter(lambda item: item[1], lines.items()):
+        x = sorted(line)
+        y, margin = np.array([line[place].score(measure) for place in x]).T
+        diverged = np.array([line[place].diverged for place in x])
+        # A mean over the runs that were lucky enough not to diverge would flatter the setting.
+        y = np.where(np.isfinite(y) & (diverged == 0), y, np.nan)
+        series.append(Series(label, np.array(x), y, margin, diverged=int(diverged.sum())))
+        star = next(((place, line[place].score(measure)[0]) for place in x if line[place] is winner), star)
+    every = np.unique([place for line in lines.values() for place in line])
+    panel = Panel("", "", measure.score, tuple(series), percent=measure.percent, points=True, star=star)
+    if name:
+        ticks = tuple((place, KNOWN[name].show(value)) for value, place in places.items())
+        panel = replace(
+            panel, x_label=KNOWN[name].symbol or KNOWN[name].label, ticks=() if numeric else ticks
+        )
+    return replace(panel, x_log=numeric and _geometric(every))
+
+
+def _geometric(places: Floats) -> bool:
+    """Whether numbers span a wide range, and lie more evenly on a logarithmic axis."""
+    if len(places) < 3 or places[0] <= 0 or places[-1] < 10 * places[0]:
+        return False
+    plain, logarithmic = np.diff(places), np.diff(np.log(places))
+    return bool(logarithmic.std() / logarithmic.mean() < plain.std() / plain.mean())
+
+
+def axis_ticks(panel: Panel, most: int = 12) -> tuple[tuple[float, str], ...]:
+    """Named places for the x axis: on a logarithmic sweep, the values tried. None if any ticks will do."""
+    if panel.ticks or not (panel.points and panel.x_log and panel.series):
+        return panel.ticks
+    places = np.unique(np.concatenate([one.x for one in panel.series])).tolist()
+    return tuple((place, _fraction(place)) for place in places) if len(places) <= most else ()
+
+
+def _fraction(number: float) -> str:
+    """1/64 reads better than 0.015625."""
+    return f"1/{1 / number:.0f}" if 0 < number < 1 and np.log2(number) % 1 == 0 else f"{number:g}"

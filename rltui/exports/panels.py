@@ -1,0 +1,77 @@
+"""A lesson's panels as JSON and CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rltui.errors import RltuiError
+from rltui.experiments.panels import Map, Panel, Series
+from rltui.exports.figures import SUFFIXES, save_panels
+from rltui.files import json_text, write_text
+from rltui.outputs import FIGURE, PANELS, RESULT, OutputKind
+from rltui.run.storage.migration import installed_versions
+from rltui.worlds.io.csv_table import as_text
+
+_KINDS = dict.fromkeys(SUFFIXES, FIGURE) | {".csv": PANELS, ".json": RESULT}
+
+
+def panels_kind(path: Path) -> OutputKind:
+    """What panels are written as under this name."""
+    if path.suffix.lower() not in _KINDS:
+        raise RltuiError(f"cannot export to {path}: end its name in {', '.join(_KINDS)}")
+    return _KINDS[path.suffix.lower()]
+
+
+def export_panels(path: Path, name: str, title: str, panels: Sequence[Panel | Map]) -> None:
+    kind = panels_kind(path)
+    if kind is FIGURE:
+        save_panels(path, title, panels)
+    else:
+        write_text(
+            path, _as_csv(panels) if kind is PANELS else json_text(as_fields(name, title, panels)) + "\n"
+        )
+
+
+def as_fields(name: str, title: str, panels: Sequence[Panel | Map]) -> dict[str, Any]:
+    return {
+        "lesson": name,
+        "title": title,
+        "versions": installed_versions(),
+        "panels": list(map(_fields, panels)),
+    }
+
+
+def _title(panel: Panel | Map) -> str:
+    return panel.title or (panel.meaning if isinstance(panel, Map) else panel.y_label)
+
+
+def _fields(panel: Panel | Map) -> dict[str, Any]:
+    fields: dict[str, Any] = {"title": _title(panel), "x_label": panel.x_label, "y_label": panel.y_label}
+    if isinstance(panel, Map):
+        fields |= {"meaning": panel.meaning, "names": panel.names}
+    elif panel.ticks:
+        fields["ticks"] = panel.ticks
+    return fields | {"series": list(map(_series_fields, panel.series))}
+
+
+def _series_fields(series: Series) -> dict[str, Any]:
+    fields = {"label": series.label, "x": series.x, "y": series.y}
+    return (
+        fields if series.margin is None else fields | {"margin": series.margin, "diverged": series.diverged}
+    )
+
+
+def _as_csv(panels: Sequence[Panel | Map]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["panel", "series", "x", "y", "margin"])
+    for panel in panels:
+        for series in panel.series:
+            margins = [math.nan] * len(series.x) if series.margin is None else series.margin.tolist()
+            for numbers in zip(series.x.tolist(), series.y.tolist(), margins, strict=True):
+                cells = ("" if math.isnan(number) else number for number in numbers)
+                writer.writerow([as_text(_title(panel)), as_text(series.label), *cells])
+    return text.getvalue()

@@ -1,0 +1,96 @@
+"""A page's question. The file says what is asked for, and the run gives the answer."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rltui.arrays import Bools, Floats
+from rltui.errors import RltuiError
+from rltui.evaluation.evaluator import Evaluator
+from rltui.formatting import six_decimals
+from rltui.run.engine import Engine
+from rltui.settings.setting import Setting
+
+Answer = float | tuple[str, ...]  # A number, or the names of the actions that are right.
+_NUMBER = Setting("the_answer", 0.0, "")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    answer: str  # One of `ANSWERS`.
+    state: str = ""
+    action: str = ""
+    ahead: int = 0  # The answer is read this many steps after the page's stop.
+    tolerance: float = 0.01
+    explanation: str = ""
+
+    def answer_in(self, engine: Engine) -> Answer:
+        """For an engine that has already gone `ahead`."""
+        return ANSWERS[self.answer](self, engine)
+
+    def accepts(self, typed: str, answer: Answer) -> bool:
+        if isinstance(answer, tuple):
+            return typed.strip().casefold() in (name.casefold() for name in answer)
+        return math.isclose(_NUMBER.parse(typed), answer, abs_tol=self.tolerance)
+
+
+def _state(question: Question, engine: Engine) -> int:
+    if not question.state:
+        raise RltuiError(f"a question about {question.answer} needs a state")
+    return engine.world.find_state(question.state)
+
+
+def _entry(question: Question, engine: Engine, values: Floats, q: Floats | None) -> float:
+    state = _state(question, engine)
+    if not question.action:
+        return float(values[state])
+    if question.action not in (names := engine.world.action_names(state)):
+        raise RltuiError(f"{question.state} offers {', '.join(names)}, not {question.action!r:.40}")
+    if q is None:
+        raise RltuiError(f"{engine.algorithm.name} has no value for each action; leave out the action")
+    return float(q[state, names.index(question.action)])
+
+
+def _actions(question: Question, engine: Engine, chosen: Floats | Bools) -> tuple[str, ...]:
+    state = _state(question, engine)
+    return tuple(
+        name for name, yes in zip(engine.world.action_names(state), chosen[state], strict=False) if yes
+    )
+
+
+def _value(question: Question, engine: Engine) -> float:
+    estimate = engine.estimate()
+    return _entry(question, engine, estimate.values, estimate.q)
+
+
+def _exact(question: Question, engine: Engine) -> float:
+    solution = Evaluator.of(engine, optimal=True).solution
+    return _entry(question, engine, solution.values, solution.q)
+
+
+def _of_last_step(field: str) -> Callable[[Question, Engine], float]:
+    def read(question: Question, engine: Engine) -> float:
+        if engine.last_step is None:
+            raise RltuiError(f"there is no {question.answer} before the first step; give stop or ahead")
+        return float(engine.last_step[field])
+
+    return read
+
+
+ANSWERS: dict[str, Callable[[Question, Engine], Answer]] = {
+    "value": _value,
+    "exact-value": _exact,
+    "greedy-action": lambda question, engine: _actions(question, engine, engine.estimate().policy),
+    "best-action": lambda question, engine: _actions(
+        question, engine, Evaluator.of(engine).optimal.solution.best
+    ),
+    "td-error": _of_last_step("td_error"),
+    "reward": _of_last_step("reward"),
+    "steps": lambda _, engine: engine.steps,
+    "episodes": lambda _, engine: engine.episodes,
+}
+
+
+def answer_text(answer: Answer) -> str:
+    return " or ".join(answer) if isinstance(answer, tuple) else six_decimals(answer)

@@ -1,0 +1,256 @@
+"""Finding lessons and reading their files. A file is data: nothing that it names is run as code."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rltui.algorithms.catalogue import find_algorithm
+from rltui.api.sources import READING
+from rltui.errors import RltuiError, suggest
+from rltui.experiments.measures import MEASURES
+from rltui.experiments.spec import SIZES, split_choice
+from rltui.files import expanded, read_text
+from rltui.lessons.figures import RUN_PANELS
+from rltui.lessons.lesson import Lesson, Line, Page, PanelSpec
+from rltui.lessons.questions import ANSWERS, Question
+from rltui.settings.parse import known_name, parsed_settings, sweep_values
+from rltui.settings.setting import Setting, whole_number
+from rltui.settings.terminal import SPEED
+from rltui.worlds.checks import check_keys, one_line
+
+FOLDER = Path(__file__).parent
+MOST_BYTES, MOST_PAGES, MOST_PANELS = 2**20, 200, 12
+
+_VIEW = Setting("view", "values", "", choices=("values", "q", "exact", "error", "visits"))
+_NUMBER = (int, float)
+_KINDS = {
+    str: "text",
+    dict: "a table",
+    list: "a list",
+    bool: "true or false",
+    int: "a whole number",
+    _NUMBER: "a number",
+}
+_LESSON = {
+    "title": str,
+    "about": str,
+    "group": str,
+    "source": str,
+    "world": str,
+    "settings": dict,
+    "page": list,
+}
+_PAGE = {"title": str, "text": str, "world": str, "settings": dict, "algo": str, "compare": dict, "view": str}
+_PAGE |= {"stop": dict, "question": dict, "panel": list, "speed": object}
+_COMPARE = {"algos": list, "sweep": dict, "measure": str} | dict.fromkeys(SIZES, object)
+_LINE = {"algo": str, "label": str, "settings": dict, "sweep": dict, "worlds": list}
+_STOP = {"steps": int, "episodes": int, "until": str}
+_QUESTION = dict.fromkeys(("text", "answer", "state", "action", "explanation"), str) | {
+    "ahead": int,
+    "tolerance": _NUMBER,
+}
+_LOOKS = dict.fromkeys(("x_log", "y_log", "percent", "legend"), bool) | {"x_label": str, "y_label": str}
+_LOOKS |= {"x_range": list, "y_range": list}
+_PANEL = {"show": str, "title": str, "episodes": list, "steps": list, "levels": dict, "x_times": _NUMBER}
+_PANEL |= dict.fromkeys(("exact", "greedy", "changes", "lines", "negate"), bool)
+
+
+@cache
+def bundled_lessons() -> dict[str, Lesson]:
+    """The short course, and then the textbook's results."""
+    return read_folder(FOLDER) | read_folder(FOLDER / "textbook")
+
+
+def find_lessons(source: str) -> tuple[dict[str, Lesson], str]:
+    """The lessons that go with a name, a file or a folder, and the one that it names; "" for a folder."""
+    path = expanded(source)
+    if source.lower() in bundled_lessons():
+        return bundled_lessons(), source.lower()
+    if not os.path.lexists(path) and path.name == source and path.suffix.lower() != ".toml":
+        raise RltuiError(
+            f"no lesson, file or folder is named {source!r:.60}; `rltui lesson` lists the lessons"
+        )
+    if path.is_dir():
+        return read_folder(path), ""
+    lesson = read_lesson(path)
+    return {lesson.name: lesson}, lesson.name
+
+
+def read_folder(folder: Path) -> dict[str, Lesson]:
+    """In the order of the numbers in their names. Layouts among them are passed over."""
+
+    def order(path: Path) -> tuple[list[int], str]:
+        return [int(digits) for digits in re.findall("[0-9]+", path.stem)], path.stem
+
+    paths = sorted((path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml"), key=order)
+    lessons: dict[str, Lesson] = {}
+    for path in paths:
+        if (data := _load(path)).keys() & {"page", "title"}:
+            lesson = _lesson(path, data)
+            if lessons.setdefault(lesson.name, lesson) is not lesson:
+                raise RltuiError(f"{path}: another lesson there is also named {lesson.name}; rename one")
+    if not lessons:
+        raise RltuiError(f"{folder} holds no lesson; a lesson is a .toml file with a title and a [[page]]")
+    return lessons
+
+
+def read_lesson(path: Path) -> Lesson:
+    return _lesson(path, _load(path))
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Say where in a lesson an error arose."""
+    try:
+        yield
+    except RltuiError as error:
+        raise RltuiError(f"{place}: {error}") from None
+
+
+def _load(path: Path) -> dict[str, Any]:
+    if path.is_file() and path.stat().st_size > MOST_BYTES:
+        raise RltuiError(f"{path}: larger than a lesson's limit of {MOST_BYTES >> 20} MB")
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise RltuiError(f"{path}: not a lesson's TOML: {error}") from None
+
+
+def _table(data: object, kinds: Mapping[str, Any], *needed: str) -> dict[str, Any]:
+    """A table whose keys are known, and whose values are of their kinds. Text comes back as one line."""
+    if not isinstance(data, dict):
+        raise RltuiError(f"expected a table, not {data!r:.40}")
+    table = {key.replace("-", "_"): value for key, value in data.items()}
+    check_keys(table, kinds, "key")
+    for key in needed:
+        if key not in table:
+            raise RltuiError(f"it needs {key}")
+    for key, value in table.items():
+        if not isinstance(value, kinds[key]):
+            raise RltuiError(f"{key} must be {_KINDS[kinds[key]]}, not {value!r:.40}")
+    return {key: one_line(value) if isinstance(value, str) else value for key, value in table.items()}
+
+
+def _lesson(path: Path, data: dict[str, Any]) -> Lesson:
+    with within(path):
+        lesson = _table(data, _LESSON, "title", "page")
+        if not 0 < len(lesson["page"]) <= MOST_PAGES:
+            raise RltuiError(f"a lesson has from 1 to {MOST_PAGES} pages")
+        pages: list[Page] = []
+        for number, entries in enumerate(lesson["page"], 1):
+            with within(f"page {number}"):
+                pages.append(_page(entries, lesson, path.parent, pages))
+    name = one_line(re.sub(r"^[0-9]+-(?=.)", "", path.stem))
+    labels = (lesson.get(key, "") for key in ("group", "source"))
+    return Lesson(name, lesson["title"], lesson.get("about", ""), tuple(pages), *labels)
+
+
+def _page(data: object, lesson: dict[str, Any], folder: Path, before: list[Page]) -> Page:
+    page = _table(data, _PAGE, "title", "text")
+    setup = next((one for one in reversed(before) if one.algo or one.lines), None)
+    starts = page.keys() & {"algo", "compare"}
+    if len(starts) > 1 or not (starts or setup):
+        raise RltuiError("give it algo or compare" + ", not both" * bool(starts))
+    for key in () if starts else ("world", "settings", "panel"):
+        if key in page:
+            raise RltuiError(f"{key} needs algo or compare on the same page")
+    if page.keys() & {"stop", "question"} and ("compare" in page or (not starts and setup and setup.lines)):
+        raise RltuiError("stop and question need a run, not a comparison")
+    if not (world := page.pop("world", lesson.get("world"))):
+        raise RltuiError("it needs a world, here or at the top of the lesson")
+    page["settings"] = _settings(lesson.get("settings", {})) | _settings(page.get("settings", {}))
+    if "algo" in page:
+        page["algo"], own = _algo(page["algo"])
+        page["settings"] |= own
+    if "view" in page:
+        page["view"] = _VIEW.parse(page["view"])
+    if "speed" in page:
+        page["speed"] = SPEED.parse(page["speed"])
+    if "compare" in page:
+        with within("compare"):
+            page["compare"] = compare = _table(page["compare"], _COMPARE, "algos")
+            page["lines"] = tuple(map(_line, compare.pop("algos")))
+            compare["sweep"] = dict(map(_sweep, compare.get("sweep", {}).items()))
+            if not page["lines"]:
+                raise RltuiError("algos is empty")
+    with within("stop"):
+        page["stop"] = _table(page.get("stop", {}), _STOP)
+    if "question" in page:
+        with within("question"):
+            page["question"] = _question(page["question"])
+    with within("panel"):
+        shows = [*MEASURES, "policies"] if "compare" in page else list(RUN_PANELS)
+        panels = tuple(_panel(entries, shows) for entries in page.pop("panel", ()))
+    return Page(**page, world=world, folder=folder, panels=panels)
+
+
+def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    reading = {name: value for name, value in given.items() if name in READING}
+    _table(reading, {"format": str, "tiles": dict, "start": str, "goal": str})
+    if "tiles" in reading:
+        reading["tiles"] = {symbol: str(role) for symbol, role in reading["tiles"].items()}
+    return reading | parsed_settings({name: value for name, value in given.items() if name not in READING})
+
+
+def _algo(text: str) -> tuple[str, dict[str, Any]]:
+    name, own = split_choice(text)
+    if name.strip().lower().endswith(".py"):
+        raise RltuiError(f"{name} is code, and a lesson runs none; name an algorithm from `rltui list`")
+    return find_algorithm(name).name, own
+
+
+def _sweep(entry: tuple[str, object]) -> tuple[str, tuple[Any, ...]]:
+    name, values = known_name(entry[0]), entry[1]
+    return name, sweep_values(name, values if isinstance(values, list) else str(values))
+
+
+def _line(data: object) -> Line:
+    line = _table({"algo": data} if isinstance(data, str) else data, _LINE, "algo")
+    algo, own = _algo(line["algo"])
+    sweeps = list(map(_sweep, line.get("sweep", {}).items()))
+    if len(sweeps) + ("worlds" in line) > 1:
+        raise RltuiError("an algorithm's own line follows one setting, or a list of worlds")
+    if not all(values and all(isinstance(value, _NUMBER) for value in values) for _, values in sweeps):
+        raise RltuiError("an algorithm's own sweep is a list of numbers")
+    own |= parsed_settings(line.get("settings", {}))
+    return Line(
+        algo, own, line.get("label", ""), next(iter(sweeps), None), tuple(map(str, line.get("worlds", ())))
+    )
+
+
+def _question(data: object) -> Question:
+    question = Question(**_table(data, _QUESTION, "text", "answer"))
+    if question.answer not in ANSWERS:
+        raise RltuiError(
+            f"answer cannot be {question.answer!r:.40}; {suggest(question.answer, list(ANSWERS))}"
+        )
+    whole_number("ahead", question.ahead, high=10**6)
+    Setting("tolerance", 0.0, "", low=0).parse(question.tolerance)
+    return question
+
+
+def _panel(data: object, shows: list[str]) -> PanelSpec:
+    panel = _table(data, _PANEL | _LOOKS, "show")
+    if panel["show"] not in shows:
+        raise RltuiError(f"this page cannot show {panel['show']!r:.40}; {suggest(panel['show'], shows)}")
+    looks = {key: panel.pop(key) for key in _LOOKS if key in panel}
+    for key in looks.keys() & {"x_range", "y_range"}:
+        ends = tuple(map(Setting(key, 0.0, "").parse, looks[key]))
+        if len(ends) != 2 or ends[0] >= ends[1] or (looks.get(f"{key[0]}_log") and ends[0] <= 0):
+            raise RltuiError(f"{key} is two numbers, the lower first, and above 0 on a logarithmic axis")
+        looks[key] = ends
+    if "legend" in looks:
+        looks["legend"] = "" if looks["legend"] else None
+    for key in panel.keys() & {"episodes", "steps"}:
+        panel[key] = tuple(sorted({whole_number(key, count) for count in panel[key]}))
+    if len(panel.get("episodes", ()) + panel.get("steps", ())) > MOST_PANELS:
+        raise RltuiError(f"list at most {MOST_PANELS} episodes and steps")
+    panel["levels"] = {
+        name: Setting("level", 0.0, "").parse(at) for name, at in panel.get("levels", {}).items()
+    }
+    return PanelSpec(**panel, looks=looks)

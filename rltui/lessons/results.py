@@ -1,0 +1,46 @@
+"""Running a whole lesson without the app: its figure, and the answers to its questions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rltui.experiments.results import Comparison
+from rltui.experiments.runner import run_plan
+from rltui.experiments.spec import SIZES
+from rltui.lessons.figures import Panels, comparison_panels, merged, run_panels
+from rltui.lessons.lesson import Lesson
+from rltui.lessons.questions import Answer
+from rltui.lessons.reading import within
+
+
+@dataclass(frozen=True)
+class LessonResults:
+    lesson: Lesson
+    panels: Panels
+    answers: dict[int, Answer]  # By the number of the page, from 0.
+
+
+def run_lesson(
+    lesson: Lesson,
+    runs: object = None,
+    jobs: int | None = None,
+    progress: Callable[[int, Comparison], object] | None = None,
+) -> LessonResults:
+    """`runs` takes the place of each comparison's own number. `progress` gets a page's number and its runs so far."""
+    panels, answers = Panels(), {}
+    listed = any(page.panels for page in lesson.pages)
+    for number, page in enumerate(lesson.pages):
+        with within(f"{lesson.name}, page {number + 1}"):
+            if page.lines and (page.panels or not listed):
+                plan = page.plan()
+                plan = plan if runs is None else replace(plan, runs=SIZES["runs"].parse(runs))
+                found = run_plan(plan, jobs=jobs, progress=partial(progress, number) if progress else None)
+                panels += comparison_panels(page, found)
+            elif page.panels:
+                panels += run_panels(page, page.open_run()[0])
+            if page.question:
+                run = lesson.setup_of(number).open_run()[0]
+                lesson.reach(number, run)
+                run.advance(page.question.ahead)
+                answers[number] = page.question.answer_in(run.engine)
+    return LessonResults(lesson, merged(panels), answers)

@@ -1,0 +1,79 @@
+"""A panel of lines as text, with its legend below."""
+
+import numpy as np
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from rltui.arrays import Floats
+from rltui.experiments.panels import Panel, axis_ticks
+from rltui.formatting import tick
+from rltui.render.chart import Series, chart
+from rltui.render.lines import Line, Lines, fitted, printable
+from rltui.render.palette import Palette
+
+_MARGIN = 6  # The columns of a chart's y axis.
+_MORE_COLOURS = (37, 208, 135, 106, 205, 137, 67, 244)  # Of the 256; they show on dark and on light.
+
+
+def panel_lines(panel: Panel, width: int, height: int, palette: Palette) -> Lines:
+    """Nothing, if it has no numbers yet."""
+    more = [Style(color=f"color({number})") for number in _MORE_COLOURS] * palette.coloured
+    colours = [*palette.series, *more]
+    styles = [
+        palette.styles["dim"] if one.reference else colours[index % len(colours)]
+        for index, one in enumerate(panel.series)
+    ]
+    legend = _legend(panel, styles, width, palette)[: max(height // 4, 1)]
+    series = []
+    for one, style in zip(panel.series, styles, strict=True):
+        x, y = _scaled(one.x, panel.x_log), _scaled(one.y, panel.y_log) * (100 if panel.percent else 1)
+        if (known := np.isfinite(x) & np.isfinite(y)).any():
+            series.append(Series(x[known], y[known], style))
+    if not series:
+        return []
+    x_range = min(np.min(one.x) for one in series), max(np.max(one.x) for one in series)
+    ceiling = np.inf
+    if panel.y_range:
+        ceiling = float(_scaled(np.array(panel.y_range[1]), panel.y_log)) * (100 if panel.percent else 1)
+    lines = chart(series, width, height - len(legend), palette, x_range=x_range, ceiling=ceiling)
+    return (
+        [*lines[:-1], [Segment(_axis(panel, *x_range, width), palette.styles["dim"])], *legend]
+        if lines
+        else []
+    )
+
+
+def y_title(panel: Panel) -> str:
+    return panel.y_label + ", %" * panel.percent + ", log₁₀" * panel.y_log
+
+
+def _scaled(numbers: Floats, log: bool) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.log10(numbers) if log else numbers
+
+
+def _axis(panel: Panel, left: float, right: float, width: int) -> str:
+    places = np.linspace(left, right, 5)
+    if panel.x_log:
+        powers = np.arange(np.ceil(left), right + 1e-9)
+        places = 10 ** (powers if len(powers) > 1 else places)
+    ticks = axis_ticks(panel) or [(place, tick(place)) for place in places.tolist()]
+    axis = " " * (_MARGIN - 2)
+    for place, name in ticks:
+        share = (float(_scaled(np.array(place), panel.x_log)) - left) / (right - left or 1)
+        column = min(_MARGIN + round(share * (width - _MARGIN - 1)) - len(name) // 2, width - len(name))
+        if column > len(axis):
+            axis = axis.ljust(column) + printable(name)
+    return axis
+
+
+def _legend(panel: Panel, styles: list[Style], width: int, palette: Palette) -> Lines:
+    lines: Lines = [[Segment(printable(f"{' ' * _MARGIN}across: {panel.x_label}  "), palette.styles["dim"])]]
+    for one, style in zip(panel.series if panel.legend is not None else (), styles, strict=False):
+        text = printable(f"━ {one.legend}  ")
+        entry: Line = [Segment(fitted(text, min(cell_len(text), width - _MARGIN)), style)]
+        if Segment.get_line_length(lines[-1] + entry) > width + 2:
+            lines.append([Segment(" " * _MARGIN)])
+        lines[-1] += entry
+    return lines
