@@ -96,9 +96,9 @@ def why(
     run, opened = open_run(world, algo, **options)
     engine, notes, spent = run.engine, opened.notes, run.engine.seconds
     chosen = None if state is None else find_state(engine, state)
-    if not engine.steps or until or (episodes, steps) != (None, None):
-        if finish_run(run, stop_condition(engine, episodes, steps, until), progress) == "diverged":
-            notes += (f"Stopped early, as the values diverge at step {engine.steps + 1:,}.",)
+    trains = not engine.steps or until or (episodes, steps) != (None, None)
+    if trains and finish_run(run, stop_condition(engine, episodes, steps, until), progress) == "diverged":
+        notes += (f"Stopped early, as the values diverge at step {engine.steps + 1:,}.",)
     estimate, reference = engine.estimate(), reference_for(engine, any_size=True)
     paths = compare_paths(engine, estimate, Evaluator.of(engine))
     if chosen is None:

@@ -1,4 +1,4 @@
-"""Credit assignment: the update that changed a state, and the earlier one whose result it bootstrapped from."""
+"""Credit assignment: the update that changed a state, and the earlier one that it bootstrapped from."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,6 +24,10 @@ class Link(NamedTuple):
     state: int
     column: int | None = None  # Only updates of this action count.
     before: int | None = None  # Only so many of the step's updates count.
+
+    def unless(self, narrower: "Link | None") -> "Link":
+        """`narrower`, if it is of the same step and state."""
+        return narrower if narrower and narrower[:2] == self[:2] else self
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,10 @@ class ReplayedStep:
     def lines(self, link: Link, evaluator: Evaluator | None = None) -> list[str]:
         """The update written out, even if it is one of many in its step."""
         index = self.index_of(link)
-        if index is None or len(self.updates) == 1:
+        return narrate(self.engine, evaluator) if index is None else self.update_lines(index, evaluator)
+
+    def update_lines(self, index: int, evaluator: Evaluator | None = None) -> list[str]:
+        if len(self.updates) == 1:
             return narrate(self.engine, evaluator)
         update = self.updates[index]
         return [
@@ -101,16 +108,28 @@ class ReplayedStep:
         if hasattr(method, "episode"):
             return Bootstrap("Its target is the return that followed in this episode.")
         index = self.index_of(link)
-        return self.bootstrap_of(len(self.updates) - 1 if index is None else index)
+        return self._bootstrap_of(len(self.updates) - 1 if index is None else index)
 
-    def bootstrap_of(self, index: int) -> Bootstrap:
+    def outcome(self, index: int) -> tuple[int, bool] | None:
+        """The next state of one of `updates`, and whether it is terminal. None for an expected update."""
+        model, update = getattr(self.engine.method, "model", None), self.updates[index]
+        if model is None:
+            return int(self.t.next_env_state), bool(self.t.terminated)
+        if not hasattr(model, "predict"):
+            return None
+        outcome = model.predict(update.state, update.action)
+        return int(outcome.next_state), bool(outcome.terminated)
+
+    def values_read(self) -> Floats:
+        """V as this step found it. A planner with two arrays reads that of the sweep before."""
+        two_arrays = self.engine.settings.get("two_array")
+        return (self.run.fork(self._last_read()).engine if two_arrays else self.previous).estimate().values
+
+    def _bootstrap_of(self, index: int) -> Bootstrap:
         update, t, method = self.updates[index], self.t, self.engine.method
-        state, ended = int(t.next_env_state), bool(t.terminated)
-        if (model := getattr(method, "model", None)) is not None:
-            if not hasattr(model, "predict"):
-                return self._largest_term(int(update.state), index)
-            outcome = model.predict(update.state, update.action)
-            state, ended = int(outcome.next_state), bool(outcome.terminated)
+        if not (outcome := self.outcome(index)):
+            return self._largest_term(int(update.state), index)
+        state, ended = outcome
         if ended:
             return Bootstrap(f"s′ is terminal, so its target is the reward alone: {compact(update.reward)}.")
         row = self.values_before(state, index)
@@ -130,9 +149,7 @@ class ReplayedStep:
         engine, world, mdp = self.engine, self.engine.world, self.previous.model
         if mdp is None:
             return Bootstrap("Its target is a mean over the next states in its model.")
-        values = self.previous.estimate().values
-        if engine.settings.get("two_array"):
-            values = self.run.fork(self._last_read()).engine.estimate().values
+        values = self.values_read()
         if index is not None:
             weights = {int(self.updates[index].action): 1.0}
         elif engine.algorithm.aim == "policy" or engine.method.policy_table() is not None:

@@ -1,4 +1,4 @@
-"""The moments that a timeline marks: the first reward, edits, changed settings and the first optimal policy."""
+"""What a timeline marks: the first reward, edits, changed settings and the first optimal policy."""
 
 import math
 from contextlib import suppress
@@ -81,12 +81,11 @@ class Milestones:
             )
         reason = self._replay.advance(stop=stop, seconds=seconds)
         self.seconds += seconds
-        if self._reward_wanted and (t := engine.last_step) is not None:
-            if t.reward > 0 if self._pays else t.terminated:
-                self._reward_wanted = False
-                self.marks.append(
-                    Mark(engine.steps, "reward", "first reward" if self._pays else "first goal")
-                )
+        t = engine.last_step
+        if self._reward_wanted and t is not None and (t.reward > 0 if self._pays else t.terminated):
+            self._reward_wanted = False
+            text = "first reward" if self._pays else "first ending"
+            self.marks.append(Mark(engine.steps, "reward", text))
         if self._test and reason == "until" and Evaluator.of(engine).is_optimal(engine, engine.estimate()):
             self._test = None
             self.marks.append(Mark(engine.steps, "optimal", "first optimal policy"))

@@ -84,12 +84,12 @@ def _why(engine: Engine, estimate: Estimate, evaluator: Evaluator, state: int, t
     )
     if evaluator.policy:
         return f"{where} The policy is given, and is not being improved."
-    if evaluator.epsilon and not evaluator.solve() and not evaluator.solution.best[state, best]:
-        if evaluator.solution.best[state, taken]:
-            return (
-                f"{where} But {engine.algorithm.title} allows for its own exploring, "
-                f"and with ε {compact(evaluator.epsilon)} {wrong} is the better choice."
-            )
+    aimed = evaluator.solution.best[state] if evaluator.epsilon and not evaluator.solve() else None
+    if aimed is not None and aimed[taken] and not aimed[best]:
+        return (
+            f"{where} But {engine.algorithm.title} allows for its own exploring, "
+            f"and with ε {compact(evaluator.epsilon)} {wrong} is the better choice."
+        )
     visits = int(engine.visits[state])
     seen = "" if engine.algorithm.plans else f", after {counted(visits, 'visit')}"
     if estimate.policy[state, best] > 0:
@@ -99,4 +99,5 @@ def _why(engine: Engine, estimate: Estimate, evaluator: Evaluator, state: int, t
     q = estimate.q[state]
     too_high, too_low = q[taken] - exact[taken], exact[best] - q[best]
     mistake = f"overrates {wrong}" if too_high >= too_low else f"underrates {right}"
-    return f"{where} The learner {mistake}: it has {right} {number(q[best])} and {wrong} {number(q[taken])}{seen}."
+    values = f"{right} {number(q[best])} and {wrong} {number(q[taken])}"
+    return f"{where} The learner {mistake}: it has {values}{seen}."

@@ -6,7 +6,7 @@ from rltui.arrays import Floats, Ints, Records
 from rltui.evaluation.credit import Link, ReplayedStep
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.stopping import acting_state
-from rltui.run.history import History, Searching, sample_values
+from rltui.run.history import History, Searching
 
 CHANGES_SHOWN = 40
 
@@ -33,7 +33,7 @@ def report_on(
     engine = run.engine
     acting_state(state, engine.world, engine.steps)
     changes = history.latest(engine.steps, CHANGES_SHOWN, progress).copy()
-    steps, values = sample_values(run, state)
+    steps, values = history.samples()
     labels = engine.world.action_names(state) if values.shape[1] > 1 else ("V",)
     if engine.method.value_table() is not engine.method.policy_table() or len(labels) == 1:
         changes["flipped"] = False  # These values do not decide the greedy actions.
@@ -45,7 +45,7 @@ def report_on(
     if not len(changes):
         return StateReport(state, engine.steps, labels, steps, values, exact, changes, None, [], "")
     last = int(changes[-1]["step"])
-    link = link if link and link[:2] == (last, state) else Link(last, state)
+    link = Link(last, state).unless(link)
     replayed = ReplayedStep(run, last)
     lines, used = replayed.lines(link, evaluator), replayed.bootstrap(link).text
     return StateReport(state, engine.steps, labels, steps, values, exact, changes, link, lines, used)

@@ -152,7 +152,7 @@ def parse_conditions(conditions: Sequence[str], world: World, step: int) -> tupl
 
 
 def acting_state(state: str | int, world: World, step: int) -> int:
-    """The state with this name or number, if the agent can act in it now or after one of the world's changes."""
+    """The state with this name or number, if the agent can act in it now or once the world has changed."""
     if world.continuous:
         raise RltuiError(f"{world.name} is continuous, so no state comes twice and none has a history")
     number = world.find_state(state) if isinstance(state, str) else state

@@ -18,6 +18,7 @@ from rltui.render.lines import Line, Lines, fitted
 from rltui.render.palette import Palette
 
 LINEAR_STEPS = 5000
+_CURVES_END = 0.84  # Of a chart's width. The exact values have the rest.
 _LOG_UNIT = 100  # Steps. The logarithmic scale is nearly linear below this.
 # The glyph and the colour of each kind of mark.
 MARKS = {
@@ -65,22 +66,22 @@ class StepAxis(NamedTuple):
 
 
 def history_chart(report: StateReport, width: int, height: int, palette: Palette) -> Lines:
-    """A line for each of the state's values, which ends in a dashed one at its exact value."""
+    """A line for each of the state's values, and beyond its end a short one at the exact value."""
     axis = StepAxis(int(report.steps[0]), report.step)
-    shares, rows = axis.share(report.steps) * 0.88, report.values
+    shares, rows = axis.share(report.steps) * _CURVES_END, report.values
     # A value holds until its next update, so the lines are steps and not slopes.
-    x = np.linspace(0, 0.88, 4 * width)
+    x = np.linspace(0, _CURVES_END, 4 * width)
     rows = rows[np.searchsorted(shares, x + 1e-12, "right") - 1]
     series = []
     for column in _columns_shown(report, len(palette.series))[::-1]:
         style = palette.series[_columns_shown(report, len(palette.series)).index(column)]
         if report.exact is not None:
-            series.append(Series([0.92, 1.0], [report.exact[column]] * 2, style))
+            series.append(Series([0.9, 1.0], [report.exact[column]] * 2, style))
         series.append(Series(x, rows[:, column], style))
     lines = chart(series, width, height, palette, x_range=(0, 1))
     if not lines:
         return []
-    labels = " " * 6 + axis.labels(round(0.88 * (width - 6)))
+    labels = " " * 6 + axis.labels(round(_CURVES_END * (width - 6)))
     ending = "exact" if report.exact is not None else ""
     return [*lines[:-1], [Segment(labels + ending.rjust(width - len(labels)), palette.styles["dim"])]]
 
@@ -90,36 +91,48 @@ def _columns_shown(report: StateReport, most: int) -> list[int]:
     return sorted(np.argsort(-report.values[-1], kind="stable")[:most].tolist())
 
 
-def value_lines(report: StateReport, palette: Palette) -> Lines:
-    """The values now beside the exact ones, in the colours of the chart."""
-    columns, dim = _columns_shown(report, len(palette.series)), palette.styles["dim"]
-    width, now, exact = _label_width(report), report.values[-1], report.exact
-
-    def cell(values: Floats, column: int) -> Segment:
-        best = len(values) > 1 and values[column] >= values.max() - 1e-9 * abs(values.max())
-        return Segment(
-            f"{number(values[column]):>9}{'*' if best else ' '}", palette.styles["bold" if best else "plain"]
+def value_lines(report: StateReport, width: int, palette: Palette) -> Lines:
+    """The values now above the exact ones, in the colours of the chart. The largest are in bold."""
+    columns, styles = _columns_shown(report, len(palette.series)), palette.styles
+    rows = {"now": report.values[-1]} | ({} if report.exact is None else {"exact": report.exact})
+    room = min((width - 5) // len(columns), 12)
+    names = (fitted(report.labels[column].rjust(room - 1), room - 1) for column in columns)
+    lines = [
+        [
+            Segment(" " * 5),
+            *(Segment(f" {name}", style) for name, style in zip(names, palette.series, strict=False)),
+        ]
+    ]
+    for label, values in rows.items():
+        best = np.isclose(values, values.max(), rtol=1e-9, atol=0) & (len(values) > 1)
+        cells = (
+            Segment(
+                _fitting(values[column], room - 1).rjust(room), styles["bold" if best[column] else "plain"]
+            )
+            for column in columns
         )
-
-    lines = [[Segment(f"{'':{width}}{'learned':>9} {'' if exact is None else 'exact':>9} ", dim)]]
-    for style, column in zip(palette.series, columns, strict=False):
-        line = [Segment(fitted(report.labels[column], width), style), cell(now, column)]
-        lines.append(line if exact is None else [*line, cell(exact, column)])
+        lines.append([Segment(label.ljust(5), styles["dim"]), *cells])
     return lines
 
 
-def change_lines(report: StateReport, count: int, palette: Palette) -> Lines:
-    """The latest changes, newest first."""
+def _fitting(value: float, width: int) -> str:
+    return text if len(text := number(value)) <= width else short(value, width, 3)
+
+
+def change_lines(report: StateReport, width: int, count: int, palette: Palette) -> Lines:
+    """The latest changes, newest first. Where there is little room, only the new values."""
     changes, styles = report.changes[::-1][:count].tolist(), palette.styles
     if not changes:
-        return [[Segment("No update has changed it yet.", styles["dim"])]]
-    digits, width = len(f"{changes[0][0]:,}"), _label_width(report)
+        return [[Segment("None has changed it yet.", styles["dim"])]]
+    digits, names = len(f"{changes[0][0]:,}"), _label_width(report)
     colours = dict(zip(_columns_shown(report, len(palette.series)), palette.series, strict=False))
+    size = max(len(number(value)) for change in changes for value in change[2:4])
+    roomy = digits + names + 2 * size + 10 <= width
     return [
         [
             Segment(f"{step:>{digits},} ", styles["bold" if step == changes[0][0] else "dim"]),
-            Segment(fitted(report.labels[column], width), colours.get(column)),
-            Segment(f" {number(old):>7} → {number(new):>7}"),
+            Segment(fitted(report.labels[column], names), colours.get(column)),
+            Segment(f" {number(old):>{size}}" * roomy + f" → {number(new):>{size}}"),
             Segment(" flip" if flipped else "", styles["warning"]),
         ]
         for step, column, old, new, flipped in changes

@@ -28,9 +28,9 @@ def explained_report(result: Explained) -> Iterator[RenderableType]:
 
     yield from ("", plain(f"History of {world.state_name(history.state)}", "bold"))
     yield _Drawn(lambda width, palette: history_chart(history, min(width, 72), 9, palette))
-    yield _Drawn(lambda _, palette: indented(value_lines(history, palette)))
+    yield _Drawn(lambda width, palette: indented(value_lines(history, width - 1, palette)))
     yield from ("", plain("Its latest changes, by step", "bold"))
-    yield _Drawn(lambda _, palette: indented(change_lines(history, _CHANGES, palette)))
+    yield _Drawn(lambda width, palette: indented(change_lines(history, width - 1, _CHANGES, palette)))
     if flip := result.last_flip:
         yield from ("", plain(f"Its greedy action last flipped at step {flip.step:,}", "bold"))
         yield _explanation(flip.explanation)

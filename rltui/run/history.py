@@ -12,14 +12,14 @@ import numpy as np
 from rltui.arrays import Floats, Ints, Records
 from rltui.errors import RltuiError
 from rltui.run.run import Run
-from rltui.run.stop import StopCondition, Watch
+from rltui.run.stop import FOREVER, StopCondition, Watch
 from rltui.run.timeline import size_of
 from rltui.run.watching import live_row, watched_row
 from rltui.run.watchpoint import Hit, hit_log
 
 Searching = Callable[[float], bool | None]  # Given the share searched so far. True gives up.
 HITS_KEPT = 1024
-SAMPLES, SAMPLING_SECONDS = 240, 0.3
+SAMPLES, SAMPLES_A_DOUBLING, SAMPLING_SECONDS = 512, 24, 0.3
 _MOST_THREADS, _THREADS_BYTES = 8, 256 * 2**20
 
 
@@ -35,20 +35,45 @@ class History:
 
     def __init__(self, run: Run, watch: Watch) -> None:
         self.run, self.watch = run, watch
-        self._events = list(run.timeline.events)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._events = list(self.run.timeline.events)
         self._start = self._end = 0  # `_hits` are all those after the one and up to the other.
         self._hits: Records = np.zeros(0, Hit.DTYPE)
+        self._rows: dict[int, Floats] = {}
+        self._reach = FOREVER  # Beyond this step, replaying for samples took too long.
+
+    def samples(self) -> tuple[Ints, Floats]:
+        """Steps from the beginning of the run until now, and a row of the watched values at each.
+
+        The late part of a long run is sampled only at its checkpoints.
+        """
+        run, first, now = self.run, self.run.timeline.beginning, self.run.engine.steps
+        if not run.timeline.has_events(self._events):
+            self._forget()
+        kept = {checkpoint.steps for checkpoint, _ in run.timeline.checkpoints}
+        wanted = {
+            step for step in kept | {first + taken for taken in _sample_steps(now - first)} if step < now
+        }
+        replay, deadline = run.fork(first), time.perf_counter() + SAMPLING_SECONDS
+        for step in sorted(wanted - self._rows.keys()):
+            if step in kept or step <= self._reach:
+                replay.seek(step, lambda: time.perf_counter() > deadline)
+                self._rows[replay.engine.steps] = watched_row(replay.engine, self.watch)
+                if time.perf_counter() > deadline and step not in kept:
+                    self._reach = replay.engine.steps
+        self._rows[now] = watched_row(run.engine, self.watch)
+        steps = sorted(step for step in self._rows if step <= now)
+        return np.array(steps), np.array([self._rows[step] for step in steps])
 
     def latest(self, step: int, count: int = 1, progress: Searching | None = None) -> Records:
         """The last `count` hits up to and including `step`, oldest first."""
         timeline = self.run.timeline
-        if step < self._start or not timeline.has_events(self._events):
-            self._events, self._start, self._end, self._hits = (
-                list(timeline.events),
-                step,
-                step,
-                self._hits[:0],
-            )
+        if not timeline.has_events(self._events):
+            self._forget()
+        if step < self._start:
+            self._start, self._end, self._hits = step, step, self._hits[:0]
         if step > self._end:
             start, hits = self._search(max(self._end, timeline.beginning), step, count, progress)
             if start > self._end:
@@ -109,24 +134,7 @@ class History:
         return max(1, min(os.cpu_count() or 1, _MOST_THREADS, _THREADS_BYTES // size))
 
 
-def sample_values(run: Run, state: int) -> tuple[Ints, Floats]:
-    """Steps from the beginning of the run until now, and a row of the state's values at each.
-
-    A long run is sampled most densely at its start, and past the time allowed only at its checkpoints.
-    """
-    first, now, watch = run.timeline.beginning, run.engine.steps, Watch(state)
-    spread = np.concatenate(
-        [np.geomspace(1, now - first + 1, SAMPLES) - 1, np.linspace(0, now - first, SAMPLES)]
-    )
-    kept = {checkpoint.steps for checkpoint, _ in run.timeline.checkpoints}
-    replay, rows, deadline = run.fork(first), {}, time.perf_counter() + SAMPLING_SECONDS
-
-    def late() -> bool:
-        return time.perf_counter() > deadline
-
-    for step in sorted({*(first + spread.round().astype(int)).tolist(), *kept}):
-        if step < now and (step in kept or not late()):
-            replay.seek(step, late)
-            rows[replay.engine.steps] = watched_row(replay.engine, watch)
-    rows[now] = watched_row(run.engine, watch)
-    return np.array(list(rows)), np.array(list(rows.values()))
+def _sample_steps(span: int) -> set[int]:
+    """Fine enough for a linear axis and a logarithmic one, and mostly the same ones as `span` grows."""
+    powers = np.arange(SAMPLES_A_DOUBLING * span.bit_length()) / SAMPLES_A_DOUBLING
+    return {*range(0, span, 1 << (span // SAMPLES).bit_length()), *(2**powers).astype(int).tolist()}

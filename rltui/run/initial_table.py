@@ -1,4 +1,4 @@
-"""Starting values in a file: rows of `state,action,value`, a row a state and a column an action, or `.npy`."""
+"""Starting values: rows of `state,action,value`, a row a state and a column an action, or `.npy`."""
 
 import csv
 from collections.abc import Iterator, Sequence

@@ -23,7 +23,7 @@ def live_row(engine: Engine, watch: Watch) -> Floats | None:
 
 
 def watched_row(engine: Engine, watch: Watch) -> Floats:
-    """A copy of the state's Q, or else its V alone. For flips, numbers whose largest are the greedy actions."""
+    """A copy of the state's Q, or else its V alone. For flips, the largest are the greedy actions."""
     if (row := live_row(engine, watch)) is not None:
         return row.copy()
     estimate = engine.estimate()

@@ -24,12 +24,23 @@ class Background:
         self._ready: list[Evaluator] = []
         self._changed = threading.Condition()
         self._closed = False
+        self._sibling: Background | None = None
         self._thread = threading.Thread(target=self._serve, name="rltui-background", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
+    def sibling(self) -> "Background":
+        """Another, for a second run. It is started, and takes the place of any before it."""
+        if self._sibling:
+            self._sibling.close()
+        self._sibling = Background(self._on_done)
+        self._sibling.start()
+        return self._sibling
+
     def close(self) -> None:
+        if self._sibling:
+            self._sibling.close()
         with self._changed:
             self._closed = True
             self._changed.notify()

@@ -5,18 +5,22 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.parts.explain import compact
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.practice import Question
 from rltui.evaluation.stopping import stop_condition
 from rltui.run.engine import Engine
 from rltui.run.run import SLICE_SECONDS, Run
 from rltui.run.spec import RunSpec
-from rltui.run.stop import FOREVER, StopCondition
+from rltui.run.stop import FOREVER, StopCondition, Watch
+from rltui.run.watching import watched_row
 from rltui.session.background import Background
+from rltui.session.inquiry import Inquiry
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.terminal import SPEED
 from rltui.worlds.world import World
@@ -56,6 +60,11 @@ class Session:
         self.against_optimal = False
         self.selected: int | None = None
         self.finished_at = -1  # The step at which a condition last stopped the run.
+        self.inquiry = Inquiry()
+        self.shows_paths = False
+        self.scrub_target = 0  # Set from the screen's thread.
+        self.question: Question | None = None  # In practice, the update that is hidden.
+        self.beside: Session | None = None  # A second run, which is kept at the same step.
         self._stop: StopCondition | None = None
         self._prepare()
 
@@ -86,6 +95,8 @@ class Session:
 
     def select(self, state: int | None) -> None:
         self.selected = state
+        if self.beside:
+            self.beside.select(state)
 
     def switch_reference(self) -> None:
         if self.engine.algorithm.aim != "on-policy":
@@ -96,51 +107,109 @@ class Session:
     def work(self, steps: int = FOREVER) -> None:
         """One slice of a run that is under way."""
         stop = self._stop or StopCondition(converged=True)
-        if self._ready() and (reason := self.run.advance(steps, stop, SLICE_SECONDS)):
+        steps = min(steps, self.beside.run.slice_steps) if self.beside else steps
+        if self.ready() and (reason := self.run.advance(steps, stop, SLICE_SECONDS)):
             self.set_running(False)
             self._report(reason, stop)
 
     def step(self) -> None:
         self.set_running(False)
-        if self._ready():
+        if self.ready():
             self.run.advance(1)
 
     def finish_episode(self) -> None:
+        self.run_to(StopCondition(episodes=self.engine.episodes + 1))
+
+    def run_to(self, stop: StopCondition) -> None:
+        """At once if it is near, and otherwise at full speed."""
         self.set_running(False)
-        stop = StopCondition(episodes=self.engine.episodes + 1)
-        if self._ready() and not self.run.advance(stop=stop, seconds=0.1):
+        if self.ready() and not self.run.advance(stop=stop, seconds=0.1):
             self.running, self._stop = True, stop
 
     def run_until(self, *conditions: str) -> None:
         """At full speed, with conditions as for `train --until`. With none, until it stops improving."""
         self.set_running(False)
+        if self.wait_for_solution():
+            stop = stop_condition(self.engine, until=conditions)
+            # The user can pause, so a condition needs no limit on the steps.
+            self.running, self._stop = True, replace(stop, steps=FOREVER) if conditions else stop
+
+    def wait_for_solution(self) -> bool:
+        """False if the user gave up first."""
         while not self.evaluator():
             if self.busy("solving exactly"):
-                return
+                return False
             time.sleep(0.02)
-        stop = stop_condition(self.engine, until=conditions)
-        # The user can pause, so a condition needs no limit on the steps.
-        self.running, self._stop = True, replace(stop, steps=FOREVER) if conditions else stop
+        return True
 
     def drive(self, action: str) -> None:
         self.set_running(False)
-        if self._ready():
+        if self.ready():
             self.run.drive([action])
 
     def back(self) -> None:
-        self.set_running(False)
-        target = self.engine.steps - 1
-        if target < self.run.timeline.checkpoints[0][0].steps:
+        if self.engine.steps == self.run.timeline.beginning:
             self.say("This is the beginning of the run.")
-        elif self._ready():
-            self.run.seek(target, lambda: self.busy(f"rewinding: {self.engine.steps:,} of {target:,}"))
+        self.seek(self.engine.steps - 1)
+
+    def seek(self, step: int) -> None:
+        self.set_running(False)
+        step = max(step, self.run.timeline.beginning)
+        if step != self.engine.steps and self.ready():
+            self.run.seek(step, lambda: self.busy(f"replaying: {self.engine.steps:,} of {step:,}"))
             self._prepare()
+
+    def toggle_paths(self) -> None:
+        self.shows_paths = not self.shows_paths
+
+    def scrub_to(self, step: int) -> None:
+        """Go to `step`, unless a drag has already asked for a later one: see `scrub_target`."""
+        if step == self.scrub_target:
+            self.seek(step)
+
+    def set_beside(self, run: Run | None) -> None:
+        self.beside = run and Session(run, self.document, self.background.sibling(), self.say, self.busy)
+        self.select(self.selected)
+
+    def keep_level(self) -> None:
+        """Bring the second run to this one's step. Where it cannot get that far, both stay behind."""
+        if other := self.beside:
+            try:
+                other.seek(self.engine.steps)
+            except RltuiError as error:
+                raise RltuiError(f"{other.engine.algorithm.title}, on the right: {error}") from None
+            finally:
+                if other.engine.steps != self.engine.steps:
+                    self.set_running(False)
+                    self.run.seek(other.engine.steps)
+                other.running = self.running
+
+    def idle_work(self, wanted: Callable[[], bool]) -> Callable[[], bool] | None:
+        """The next search of the run's past, if one is due. It returns whether there is news."""
+        inquiry, run, state, evaluator = self.inquiry, self.run, self.selected, self.evaluator()
+        if not self.background.compiled.is_set():
+            return None
+        reference = evaluator if evaluator and not evaluator.solve() else None
+        if state is not None and inquiry.report_due(run, state, reference):
+            return lambda: inquiry.make_report(run, state, reference, self.searching, wanted)
+        return (lambda: inquiry.find_marks(run)) if evaluator and inquiry.marks_due(run) else None
+
+    def searching(self, share: float) -> bool:
+        return self.busy(f"searching the run: {share:.0%}")
+
+    def flip_text(self, state: int) -> str:
+        """What the latest step did to a state's greedy actions."""
+        world, engines = self.engine.world, (self.run.fork(self.engine.steps - 1).engine, self.engine)
+        rows = (watched_row(engine, Watch(state, flips=True)) for engine in engines)
+        before, now = ("/".join(compress(world.action_names(state), row == row.max())) for row in rows)
+        action = f"the greedy action of {world.state_name(state)}"
+        return f"At step {self.engine.steps:,} {action} went from {before} to {now}."
 
     def go_to_episode(self, episodes: int) -> None:
         """Forward it goes in stages, so that the curve of the error is measured and not a straight line."""
         self.set_running(False)
         run, engine, first = self.run, self.engine, min(self.engine.episodes, episodes)
-        if not self._ready():
+        if not self.ready():
             return
         patient_until = time.monotonic() + 0.2
 
@@ -161,6 +230,8 @@ class Session:
 
     def restart(self) -> None:
         self._start(Run(self.engine.spec), "Restarted")
+        if self.beside:
+            self.beside.adopt(Run(replace(self.beside.engine.spec, world=self.engine.world)))
 
     def undo(self) -> None:
         """Back to the run before this one."""
@@ -252,7 +323,7 @@ class Session:
     def _prepare(self) -> None:
         self.background.compile(self.engine.compiler())
 
-    def _ready(self) -> bool:
+    def ready(self) -> bool:
         """Wait for the loop to be compiled. False if the user gave up first."""
         waited = 0
         while not self.background.compiled.wait(0.05):
@@ -266,6 +337,9 @@ class Session:
         if reason in _STOPS:
             self.finished_at = self.engine.steps
             self.say(_STOPS[reason])
+        elif reason == "until" and stop.watch:
+            if stop.watch.flips:
+                self.say(self.flip_text(stop.watch.state))
         elif reason == "until" and stop.test:
             self.say("Stopped: the greedy policy is optimal.")
         elif reason == "until":

@@ -9,7 +9,11 @@ from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.arrays import Bools, Ints, Records
 from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.evaluator import SMALL_WORLD, Errors, Evaluator, GreedyValue
+from rltui.evaluation.milestones import Mark
 from rltui.evaluation.narration import narrate
+from rltui.evaluation.paths import Paths, compare_paths
+from rltui.evaluation.practice import Question
+from rltui.evaluation.state_report import StateReport
 from rltui.run.curves import Curve
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
@@ -58,6 +62,13 @@ class Snapshot:
     rms_errors: list[tuple[int, float]]
     earlier_rms_errors: list[tuple[int, float]]
     changes: list[tuple[int, int]]  # The step and episode of each edit.
+    extent: tuple[int, int]  # The first step that can be gone back to, and the furthest reached.
+    marks: list[Mark]
+    selected: int | None
+    history: StateReport | str  # Of a state that was selected; or why there is none, or "" until there is.
+    paths: Paths | None  # None unless they are asked for.
+    question: Question | None
+    beside: "Snapshot | None"  # Of a second run.
 
     @property
     def spec(self) -> RunSpec:
@@ -75,6 +86,8 @@ class SnapshotBuilder:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.visible = VisibleEstimates()
+        self._beside: SnapshotBuilder | None = None
+        self._last_paths: Paths | None = None
         self._greedy: GreedyValue | None = None
         self._diagnoses: list[Diagnosis] = []
         self._scoring_due, self._times_diagnosed = 0.0, 0
@@ -130,7 +143,27 @@ class SnapshotBuilder:
             rms_errors=[sample for sample in run.rms_errors if sample[0] <= engine.steps],
             earlier_rms_errors=list(earlier.rms_errors) if earlier else [],
             changes=[(event.step, event.episode) for event in events if isinstance(event, Change)],
+            extent=(run.timeline.beginning, run.furthest),
+            marks=session.inquiry.marks(run),
+            selected=session.selected,
+            history=session.inquiry.report,
+            paths=self._paths(evaluator, estimate, whole),
+            question=session.question,
+            beside=self._take_beside(commands_done),
         )
+
+    def _paths(self, evaluator: Evaluator | None, estimate: Estimate, whole: bool) -> Paths | None:
+        if not (self._session.shows_paths and evaluator):
+            self._last_paths = None
+        elif whole or self._last_paths is None:
+            self._last_paths = compare_paths(self._session.engine, estimate, evaluator)
+        return self._last_paths
+
+    def _take_beside(self, commands_done: int) -> Snapshot | None:
+        other = self._session.beside
+        if not (self._beside and self._beside._session is other):
+            self._beside = other and SnapshotBuilder(other)
+        return self._beside and self._beside.take(commands_done)
 
     def sample_error(self) -> None:
         """Between snapshots: at full speed the early learning would be over before the first."""

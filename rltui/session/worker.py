@@ -17,6 +17,7 @@ from rltui.session.snapshot import Snapshot, SnapshotBuilder
 
 P = ParamSpec("P")
 WATCHABLE_SPEED = 10  # Up to this many steps a second, every step is posted.
+IDLE_SPEED = 100  # Up to this many, there is time between steps to search the run's past.
 SNAPSHOT_SHARE = 0.2  # Of the time, while running.
 
 
@@ -100,11 +101,16 @@ class SessionWorker:
             command = None
         if command:
             self._attempt(command, pauses=False)
+            self._attempt(session.keep_level)
             urgent = self._commands.empty() or time.monotonic() >= self._frame_due + 0.05
         elif session.running and not self._closed and (steps := self._steps_due()):
             self._attempt(lambda: session.work(steps))
+            self._attempt(session.keep_level)
             self._attempt(self._snapshots.sample_error)
             urgent = not session.running or session.pace <= WATCHABLE_SPEED
+        elif search := self._idle_work():
+            self._stale = urgent = search() or bool(self.busy) or self._stale
+            self.busy, self._interrupted = "", False
         due = self._frame_wanted and time.monotonic() >= self._frame_due
         if (
             self._stale
@@ -114,7 +120,15 @@ class SessionWorker:
             self._attempt(self._post)
             self._stale = False
 
+    def _idle_work(self) -> Callable[[], bool] | None:
+        """It gives way to any command, and is not begun while the run has no time to spare."""
+        if self._closed or (self.session.running and self.session.pace > IDLE_SPEED):
+            return None
+        return self.session.idle_work(lambda: self._commands_done == self.commands_sent and not self._closed)
+
     def _idle_time(self) -> float | None:
+        if self._idle_work():
+            return 0
         if not self.session.running:
             return 0 if self._stale else None
         wait = self._step_due - time.monotonic()

@@ -1,0 +1,101 @@
+"""Mistakes that students make in an update. Each is the number that it gives, and what was done to get it."""
+
+import numpy as np
+
+from rltui.arrays import Floats
+
+Mistakes = list[tuple[float, str]]
+
+
+def of_step(old: float, alpha: float, target: float) -> Mistakes:
+    """Wrong new values, from the right target."""
+    error = target - old
+    return [
+        (old + alpha * target, "add α × target without subtracting the old value"),
+        (old - alpha * error, "subtract the wrong way round: δ is target - old"),
+        (alpha * old + (1 - alpha) * target, "swap α and 1 - α"),
+        (error, "stop at the TD error δ"),
+        (alpha * error, "leave out the old value, to which α·δ is added"),
+        (alpha * target, "take α × target, and drop the old value"),
+        (old, "leave the value as it was"),
+    ]
+
+
+def of_sum(reward: float, discount: float, next_value: float) -> Mistakes:
+    """Wrong targets, from the right next value."""
+    return [
+        (reward + next_value, "leave out the discount γ"),
+        (discount * (reward + next_value), "discount the first reward too"),
+        (discount * next_value, "leave out the reward"),
+        (reward, "leave out the next value, as if s′ were terminal"),
+    ]
+
+
+def of_return(rewards: Floats, gamma: float, next_value: float) -> Mistakes:
+    """Wrong targets, from one reward or several and then the right next value."""
+    if len(rewards) == 1:
+        return of_sum(rewards[0], gamma, next_value)
+    weights = gamma ** np.arange(len(rewards))
+    total, tail = float(weights @ rewards), gamma ** len(rewards) * next_value
+    return [
+        (rewards.sum() + next_value, "leave out the discount γ"),
+        (gamma * (total + tail), "discount the first reward too"),
+        (float(weights[::-1] @ rewards) + tail, "discount the rewards in reverse order"),
+        (total + gamma * next_value, "discount the next value once, and not once for each reward"),
+        (total, "leave out the next value"),
+        (rewards[0], "use only the first reward"),
+    ]
+
+
+def of_next_value(next_row: Floats, action: int, row: Floats) -> Mistakes:
+    """Wrong next values, given Q(s′,·), the action taken and Q(s,·)."""
+    found = [
+        (next_row.max(), "take the max over Q(s′,·), which is Q-learning's target"),
+        *(
+            [(next_row[action], "use the same action in s′ as was taken in s")]
+            if action < len(next_row)
+            else []
+        ),
+        (next_row.mean(), "average Q(s′,·) evenly"),
+        (next_row.min(), "take the lowest of Q(s′,·), such as the largest in size"),
+        (row.max(), "take the max in s, and not in s′"),
+        (next_row.argmax(), "use the argmax, which is an action's number and not its value"),
+    ]
+    return found + [
+        (value, "use the value of the wrong action in s′") for value in next_row if value not in dict(found)
+    ]
+
+
+def of_double(updated: Floats, other: Floats) -> Mistakes:
+    """Wrong next values in Double Q-learning, given both tables' rows for s′."""
+    return [
+        (updated.max(), "let one table both choose the action and value it"),
+        (other.max(), "take the max of the other table"),
+        (updated[other.argmax()], "swap the roles of the two tables"),
+    ]
+
+
+def of_backup(terms: list[tuple[Floats, Floats, Floats]], gamma: float, policy: Floats | None) -> Mistakes:
+    """Wrong backups, from each action's probabilities, rewards and next values. With no `policy`, a max."""
+
+    def backup(q: list[float]) -> float:
+        return max(q) if policy is None else float(policy @ q)
+
+    q = [float(p @ (r + gamma * v)) for p, r, v in terms]
+    other = (
+        (float(np.mean(q)), "average over the actions, where the best one counts")
+        if policy is None
+        else (max(q), "take the best action, where the policy's mean counts")
+    )
+    return [
+        (backup([p @ (r + v) for p, r, v in terms]), "leave out the discount γ"),
+        (backup([gamma * p @ (r + v) for p, r, v in terms]), "discount the reward too"),
+        (backup([gamma * p @ v for p, _, v in terms]), "leave out the reward"),
+        (backup([p @ r for p, r, _ in terms]), "leave out the next values"),
+        (
+            backup([(r + gamma * v).max() for _, r, v in terms]),
+            "count only the best outcome, whatever its probability",
+        ),
+        other,
+        (sum(q), "add up the actions' values without weights"),
+    ]

@@ -1,0 +1,248 @@
+"""Practice: an update as a question, whose answer is checked against the run and against known mistakes."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rltui.algorithms.parts.explain import compact, some
+from rltui.algorithms.parts.records import NO_ACTION
+from rltui.arrays import Floats, Record
+from rltui.errors import RltuiError
+from rltui.evaluation import mistakes
+from rltui.evaluation.credit import Link, ReplayedStep
+from rltui.formatting import number
+from rltui.run.run import Run
+from rltui.run.stop import StopCondition
+from rltui.settings.setting import Setting
+
+_ANSWER = Setting("the answer", 0.0, "", -1e30, 1e30)
+_VISIBLE_ERROR = 0.002  # An update with a smaller TD error is too dull to ask about.
+_LOOK_AHEAD_STEPS, _LOOK_AHEAD_SECONDS = 1_000_000, 1.0
+_MOST_REWARDS, _MOST_OUTCOMES = 5, 16
+
+
+class Verdict(NamedTuple):
+    right: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Question:
+    step: int  # The step that makes the update.
+    givens: list[str]
+    answers: Mapping[str, float]  # By what they are called. Any one of them will do.
+    mistakes: list[tuple[float, str]]  # What each gives, and what was done to get it.
+    tolerance: float  # For the rounding of the givens.
+    working: list[str]
+
+    @property
+    def prompt(self) -> str:
+        return f"What is {', or '.join(self.answers)}?"
+
+    def check(self, typed: str) -> Verdict:
+        """An answer may be rounded to two decimals, unless a mistake gives it exactly."""
+        value = _ANSWER.parse(typed)
+        decimals = len(typed.strip().partition(".")[2])
+        rounding = 0.5 * 10.0**-decimals if decimals >= 2 and value else 0.0
+        for tolerance in (self.tolerance, self.tolerance + rounding):
+            if right := [name for name, answer in self.answers.items() if abs(value - answer) <= tolerance]:
+                return Verdict(True, f"Right: that is {right[0]}.")
+            found = list(
+                dict.fromkeys(text for wrong, text in self.mistakes if abs(value - wrong) <= tolerance)
+            )
+            if found:
+                return Verdict(False, f"No. That is what you get if you {', or if you '.join(found[:2])}.")
+        return Verdict(False, "No. Compare your working with this.")
+
+
+def next_question(run: Run) -> Question:
+    """On the next update that visibly changes a value, if one comes soon. The run does not move."""
+    engine = run.engine
+    if not engine.algorithm.plans and "updates" not in engine.state.items:
+        raise RltuiError(f"{engine.algorithm.title} has no single update that can be worked out by hand")
+    ahead = run.fork(engine.steps)
+    stop = StopCondition(steps=engine.steps + _LOOK_AHEAD_STEPS, td_error=_VISIBLE_ERROR, converged=True)
+    while ahead.advance(stop=stop, seconds=_LOOK_AHEAD_SECONDS) == "until":
+        replayed = ReplayedStep(ahead, ahead.engine.steps)
+        if engine.algorithm.plans:
+            return _backup_question(replayed)
+        if len(replayed.updates):
+            return _update_question(replayed)
+    raise RltuiError("no update that changes a value is coming; press r to restart, or try another algorithm")
+
+
+class _Target(NamedTuple):
+    """What is needed to work out a target, and the wrong targets."""
+
+    givens: list[str]
+    mistakes: list[tuple[float, str]]
+    rounding: float = 0.0
+
+
+def _update_question(replayed: ReplayedStep) -> Question:
+    index, returned = _return_to_ask(replayed)
+    update = replayed.updates[index]
+    target = returned or _bootstrapped_target(replayed, index) or _plain_target(update)
+    old, alpha, entry = float(update.old), float(update.alpha), replayed.entry(update)
+    symbol = f"Q{update.state % 2 + 1}" if replayed.tables == 2 else replayed.symbol
+    givens = [*target.givens, f"{symbol} of {entry} is {number(old)}"]
+    answers, wrong = {"the target": float(update.target)}, list(target.mistakes)
+    # With Adam, a trace or an importance ratio, the step is not α·δ.
+    if math.isclose(update.new, old + alpha * (update.target - old), rel_tol=1e-9, abs_tol=1e-12):
+        givens[-1] += f", and α = {alpha:.4g}"
+        answers[f"the new {symbol}"] = float(update.new)
+        wrong += [(old + alpha * (value - old), text) for value, text in target.mistakes]
+        wrong += mistakes.of_step(old, alpha, update.target)
+    tolerance = _tolerance(old, update.bootstrap, update.target) + target.rounding
+    return Question(replayed.step, givens, answers, wrong, tolerance, replayed.update_lines(index))
+
+
+def _tolerance(*values: float) -> float:
+    """Numbers are shown with three decimals, or three figures if they are small."""
+    return min(0.0011, 0.011 * max(map(abs, values)))
+
+
+def _plain_target(update: Record) -> _Target:
+    parts = compact(update.reward), compact(update.discount), number(update.bootstrap)
+    line = "the reward term is {}, the discount {}, and the next value {}".format(*parts)
+    return _Target([line], mistakes.of_sum(update.reward, update.discount, update.bootstrap))
+
+
+def _return_to_ask(replayed: ReplayedStep) -> tuple[int, _Target | None]:
+    """For Monte Carlo, the update furthest from the end whose return is still a short sum."""
+    if not (episode := getattr(replayed.engine.method, "episode", None)) or not replayed.t.terminated:
+        return 0, None
+    steps, updates, gamma = (
+        episode.steps.filled()[-_MOST_REWARDS:],
+        replayed.updates,
+        replayed.engine.world.gamma,
+    )
+    for time, step in enumerate(steps):
+        for index in np.flatnonzero(
+            (updates["state"] == step.state) & (updates["target"] == step.G)
+        ).tolist():
+            rewards = steps["reward"][time:]
+            givens = [
+                f"The episode ends. From {replayed.entry(updates[index])} on,",
+                f"the rewards were {some(list(map(compact, rewards)), ', ')}, and γ = {compact(gamma)}",
+            ]
+            return index, _Target(givens, mistakes.of_return(rewards, gamma, 0.0))
+    return 0, None
+
+
+def _bootstrapped_target(replayed: ReplayedStep, index: int) -> _Target | None:
+    """None unless the target follows from the rewards and the next state's values in a way that is known."""
+    engine, update, t = replayed.previous, replayed.updates[index], replayed.t
+    method, world, gamma = engine.method, engine.world, engine.world.gamma
+    if hasattr(method, "episode") or world.continuous or not engine.observer.is_markov():
+        return None
+    if not (outcome := replayed.outcome(index)):
+        return None
+    window = getattr(replayed.engine.method, "window", None)
+    rewards = window.latest()["reward"] if window else np.array([update.reward])
+    if (
+        not window
+        and not hasattr(method, "model")
+        and (t.reward, t.state) != (update.reward, replayed.rows[index])
+    ):
+        return None
+    if not np.allclose(
+        [rewards @ gamma ** np.arange(len(rewards)), gamma ** len(rewards)], [update.reward, update.discount]
+    ):
+        return None
+    next_state, terminated = outcome
+    row, name = replayed.values_before(next_state, index), world.state_name(next_state)
+    paid = f"reward{'s' * (len(rewards) > 1)} {', '.join(map(compact, rewards))}"
+    givens = [
+        f"{replayed.entry(update)} → {name}{', which is terminal' * terminated}",
+        f"{paid}, and γ = {compact(gamma)}",
+    ]
+    wrong = mistakes.of_return(rewards, gamma, update.bootstrap)
+    labels, rounding = world.action_names(next_state), 0.0
+    if terminated:
+        others = [(row.max(), "use a value of s′, although a terminal state is worth 0")]
+    elif len(row) == 1:
+        givens.append(f"V of {name} is {number(row[0])}")
+        others = [(update.old, "use V(s) in place of V(s′)")]
+    elif replayed.tables == 2:
+        this = update.state % 2
+        pair = method.pair.table[2 * next_state : 2 * next_state + 2, : len(row)]  # type: ignore[attr-defined]
+        givens += [_row_line(f"Q{which + 1} of {name}", labels, pair[which]) for which in (0, 1)]
+        tied = (pair[this] == pair[this].max()).sum() > 1
+        chosen = f", and its tie goes to {labels[replayed.engine.method.choice[1]]}"  # type: ignore[attr-defined]
+        givens.append(f"the coin picks Q{this + 1} to update{chosen * int(tied)}")
+        others = mistakes.of_double(pair[this], pair[1 - this])
+    else:
+        givens.append(_row_line(f"Q of {name}", labels, row))
+        others = mistakes.of_next_value(row, update.action, replayed.values_before(int(t.env_state), index))
+        if t.next_action != NO_ACTION:
+            givens.append(f"the next action is {labels[t.next_action]}")
+        if update.bootstrap != (row.max() if t.next_action == NO_ACTION else row[t.next_action]) or _averages(
+            replayed
+        ):
+            if (probs := _probabilities(replayed, next_state)) is None or not np.isclose(
+                probs @ row, update.bootstrap
+            ):
+                return None
+            givens.append(_row_line(f"π of {name}", labels, probs, "{:.4g}".format))
+            rounding = 5e-5 * abs(row).sum()
+    if len(row) == 1 and not terminated and update.bootstrap != row[0]:
+        return None
+    wrong += [(update.reward + update.discount * value, text) for value, text in others]
+    return _Target(givens, wrong, rounding)
+
+
+def _averages(replayed: ReplayedStep) -> bool:
+    """Whether the target is a mean under the learner's own policy, as in Expected Sarsa."""
+    return replayed.engine.algorithm.aim == "on-policy" and replayed.t.next_action == NO_ACTION
+
+
+def _probabilities(replayed: ReplayedStep, state: int) -> Floats | None:
+    engine = replayed.previous
+    if engine.settings.get("explore") == "thompson" or engine.method.value_table() is None:
+        return None
+    row = engine.observer.agent_states()[state]
+    probs = engine.method.policy.probs(engine.method.q.row(row), row)  # type: ignore[attr-defined]
+    return np.array([probs.at(action) for action in range(probs.size)])
+
+
+def _row_line(title: str, labels: Iterable[str], row: Floats, show: object = number) -> str:
+    assert callable(show)
+    return (
+        f"{title}: {', '.join(f'{label} {show(value)}' for label, value in zip(labels, row, strict=False))}"
+    )
+
+
+def _backup_question(replayed: ReplayedStep) -> Question:
+    """A planner's backup, from the outcomes of each action."""
+    engine, state, world = replayed.engine, int(replayed.t.state), replayed.engine.world
+    mdp, gamma, values = replayed.previous.mdp, world.gamma, replayed.values_read()
+    names, new = world.action_names(state), float(engine.estimate().values[state])
+    improving = bool(getattr(engine.method, "progress").improved)  # noqa: B009
+    follows = engine.algorithm.aim == "policy" or (engine.method.policy_table() is not None and not improving)
+    policy = engine.estimate().policy[state, : len(names)] if follows else None
+    if improving:
+        new = float(values[state] + replayed.t.td_error)
+    actions = [action for action in range(len(names)) if policy is None or policy[action]]
+    outcomes = [list(mdp.outcomes(state, action)) for action in actions]
+    if sum(map(len, outcomes)) > _MOST_OUTCOMES:
+        raise RltuiError(f"a backup of {world.state_name(state)} has too many outcomes to work out by hand")
+    terms = [(mdp.probability[each], mdp.reward[each], values[mdp.successor[each]]) for each in outcomes]
+    givens = [f"Back up {world.state_name(state)}, with γ = {compact(gamma)}"]
+    for action, each in zip(actions, terms, strict=True):
+        chance = "" if policy is None else f" (π {policy[action]:.4g})"
+        parts = (
+            f"{f'p {p:.4g}, ' * int(p < 1)}r {compact(r)}, V′ {number(v)}"
+            for p, r, v in zip(*each, strict=True)
+        )
+        givens.append(f"{names[action]}{chance}: {'; '.join(parts)}")
+    wrong = mistakes.of_backup(terms, gamma, None if policy is None else policy[actions])
+    size = max(abs(rewards).max() + abs(after).max() for _, rewards, after in terms)
+    answers = {"the best action's value" if improving else "the new V": new}
+    tolerance = _tolerance(new, size) + 1e-4 * size
+    return Question(
+        replayed.step, givens, answers, wrong, tolerance, replayed.lines(Link(replayed.step, state))
+    )

@@ -1,0 +1,99 @@
+"""What an idle session finds out about its run's past: a state's history, and the timeline's marks."""
+
+from collections.abc import Callable
+
+from rltui.errors import RltuiError
+from rltui.evaluation.credit import Link
+from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
+from rltui.evaluation.milestones import Mark, Milestones, change_marks
+from rltui.evaluation.state_report import StateReport, report_on
+from rltui.run.history import GaveUp, History, Searching
+from rltui.run.run import Run
+from rltui.run.stop import Watch
+
+HISTORIES_KEPT = 6
+SLICE_SECONDS = 0.01
+UNASKED_SECONDS = 4.0  # The most replaying for the marks, unless the user asks for them.
+
+
+class Inquiry:
+    """The answers so far. Each is for the run that it was last asked about."""
+
+    def __init__(self) -> None:
+        self.wants_history = False
+        self.report: StateReport | str = ""  # Or why there is none.
+        self.link: Link | None = None  # The update that was last gone to.
+        self.trail: list[
+            tuple[int, int | None, Link | None]
+        ] = []  # The step, state and link before each jump.
+        self._histories: dict[Watch, History] = {}
+        self._reported: tuple[object, ...] = ()
+        self._milestones: Milestones | None = None
+
+    def want_history(self, wanted: bool) -> None:
+        self.wants_history, self.report, self.trail, self._reported = wanted, "", [], ()
+
+    def history(self, run: Run, watch: Watch) -> History:
+        kept = self._histories.pop(watch, None)
+        self._histories = dict(list(self._histories.items())[1 - HISTORIES_KEPT :])
+        self._histories[watch] = kept if kept and kept.run is run else History(run, watch)
+        return self._histories[watch]
+
+    def milestones(self, run: Run) -> Milestones:
+        self._milestones = self._found_for(run) or Milestones(run)
+        return self._milestones
+
+    def marks(self, run: Run) -> list[Mark]:
+        found = self._found_for(run)
+        return sorted([*change_marks(run), *(found.marks if found else ())])
+
+    def report_due(self, run: Run, state: int, evaluator: Evaluator | None) -> bool:
+        return self.wants_history and self._reported != self._key(run, state, evaluator)
+
+    def make_report(
+        self,
+        run: Run,
+        state: int,
+        evaluator: Evaluator | None,
+        progress: Searching,
+        wanted: Callable[[], bool],
+    ) -> bool:
+        """Once it is not `wanted`, the search is dropped until later. Returns whether it ended."""
+        try:
+            history = self.history(run, Watch(state))
+            self.report = report_on(
+                history, evaluator, self.link, lambda share: not wanted() or progress(share)
+            )
+        except RltuiError as error:
+            if isinstance(error, GaveUp) and not wanted():
+                return False
+            self.report = str(error)
+        self._reported = self._key(run, state, evaluator)
+        return True
+
+    def marks_due(self, run: Run) -> bool:
+        """Not for a user's own code, which may be slow or may print."""
+        engine = run.engine
+        quick = len(engine.visits) <= SMALL_WORLD and isinstance(engine.env, tuple)
+        if not (run.furthest and quick and engine.world.repeats) or engine.algorithm.interpreted:
+            return False
+        found = self._found_for(run)
+        return not found or (not found.finished and found.seconds < UNASKED_SECONDS)
+
+    def find_marks(self, run: Run) -> bool:
+        """One slice of the search. Returns whether it found one."""
+        milestones = self.milestones(run)
+        count = len(milestones.marks)
+        try:
+            milestones.search(SLICE_SECONDS)
+        except RltuiError:  # The run has met the same error, and reported it.
+            milestones.seconds = UNASKED_SECONDS
+        return len(milestones.marks) > count
+
+    def _found_for(self, run: Run) -> Milestones | None:
+        found = self._milestones
+        return found if found and found.run is run and not found.outdated else None
+
+    def _key(self, run: Run, state: int, evaluator: Evaluator | None) -> tuple[object, ...]:
+        events = run.timeline.events
+        return run, run.engine.steps, state, evaluator, self.link, len(events), events and id(events[-1])

@@ -1,0 +1,123 @@
+"""Moving a session through its run's past: by a state's updates, and along the timeline."""
+
+from rltui.errors import RltuiError
+from rltui.evaluation.credit import Link, ReplayedStep
+from rltui.evaluation.practice import next_question
+from rltui.evaluation.stopping import acting_state, check_flips
+from rltui.render.history import StepAxis
+from rltui.run.stop import StopCondition, Watch
+from rltui.session.session import Session
+
+SCRUB_STOPS = 40  # Key presses from one end of the timeline to the other.
+
+
+def show_history(session: Session, shown: bool) -> None:
+    session.inquiry.want_history(shown)
+
+
+def previous_update(session: Session) -> None:
+    _go_to_last(session, _watch(session), "No earlier update changed {}.")
+
+
+def last_flip(session: Session) -> None:
+    check_flips(session.engine)
+    if _go_to_last(
+        session, _watch(session)._replace(flips=True), "The greedy action of {} had not flipped before."
+    ):
+        session.say(session.flip_text(_watch(session).state))
+
+
+def next_update(session: Session) -> None:
+    session.run_to(StopCondition(converged=True, watch=_watch(session)))
+
+
+def go_to_update(session: Session, step: int) -> None:
+    _jump(session, Link(step, _watch(session).state))
+
+
+def follow_back(session: Session) -> None:
+    """To the update that produced the value which the selected state's latest update used."""
+    run, watch = session.run, _watch(session)
+    session.set_running(False)
+    hits = session.inquiry.history(run, watch).latest(run.engine.steps, 1, session.searching)
+    if not len(hits):
+        raise RltuiError(f"no update has changed {run.engine.world.state_name(watch.state)} yet")
+    link = Link(int(hits[0]["step"]), watch.state).unless(session.inquiry.link)
+    source = ReplayedStep(run, link.step).source(link, session.searching)
+    if isinstance(source, str):
+        session.say(f"The trail ends here. {source}")
+    else:
+        _jump(session, source)
+
+
+def undo_jump(session: Session) -> None:
+    if not session.inquiry.trail:
+        raise RltuiError("there is no jump to undo")
+    step, session.selected, session.inquiry.link = session.inquiry.trail.pop()
+    session.seek(step)
+
+
+def scrub(session: Session, direction: int) -> None:
+    """One stop along the timeline, or to a mark that comes first."""
+    run, now = session.run, session.engine.steps
+    axis = StepAxis(run.timeline.beginning, run.furthest)
+    if now == (axis.first if direction < 0 else axis.last):
+        session.say("This is the beginning of the run." if direction < 0 else "The run has gone no further.")
+        return
+    distance = max(abs(axis.step_at(float(axis.share(now)) + direction / SCRUB_STOPS) - now), 1)
+    marks = [mark for mark in session.inquiry.marks(run) if 0 < (mark.step - now) * direction <= distance]
+    if marks:
+        mark = marks[0 if direction > 0 else -1]
+        session.say(f"Step {mark.step:,}: {mark.text}.")
+    session.seek(mark.step if marks else now + direction * distance)
+
+
+def go_to_first(session: Session, kind: str) -> None:
+    """To the first reward or the first optimal policy, however long the replay takes."""
+    session.set_running(False)
+    if not session.wait_for_solution():
+        return
+    milestones = session.inquiry.milestones(session.run)
+    while not (found := [mark for mark in milestones.marks if mark.kind == kind]) and not milestones.finished:
+        if session.searching(milestones.share):
+            return
+        milestones.search(0.05)
+    if not found:
+        raise RltuiError(f"this run has had no {'optimal policy' if kind == 'optimal' else 'reward'} yet")
+    session.seek(found[0].step)
+    session.say(f"Step {found[0].step:,}: {found[0].text}.")
+
+
+def ask_question(session: Session) -> None:
+    """Go to just before the next update, and hide it."""
+    session.set_running(False)
+    session.question = None
+    if session.ready():
+        question = next_question(session.run)
+        session.seek(question.step - 1)
+        session.question = question
+
+
+def _watch(session: Session) -> Watch:
+    if session.selected is None:
+        raise RltuiError("select a state first, with the arrow keys or a click")
+    return Watch(acting_state(session.selected, session.engine.world, session.engine.steps))
+
+
+def _go_to_last(session: Session, watch: Watch, otherwise: str) -> bool:
+    """To the last change before this step."""
+    session.set_running(False)
+    run, now = session.run, session.engine.steps
+    hits = session.inquiry.history(run, watch).latest(max(now - 1, 0), 1, session.searching)
+    if len(hits):
+        _jump(session, Link(int(hits[0]["step"]), watch.state))
+    else:
+        session.say(otherwise.format(run.engine.world.state_name(watch.state)))
+    return bool(len(hits))
+
+
+def _jump(session: Session, link: Link) -> None:
+    inquiry = session.inquiry
+    inquiry.trail.append((session.engine.steps, session.selected, inquiry.link))
+    session.selected, inquiry.link = link.state, link
+    session.seek(link.step)

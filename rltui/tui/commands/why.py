@@ -1,0 +1,198 @@
+"""Asking why: a state's history, the timeline, the greedy path, two runs side by side, and practice."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from textual.message import Message
+
+from rltui.errors import RltuiError
+from rltui.evaluation.stopping import acting_state
+from rltui.run.run import Run
+from rltui.session import navigation
+from rltui.session.session import Session
+from rltui.session.side_by_side import run_beside
+from rltui.settings.setting import whole_number
+from rltui.tui.dialogs import MenuItem
+from rltui.tui.keymap import BESIDE, HISTORY, NOT_EDITING, command
+from rltui.tui.practice import PracticeDialog
+from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
+
+GROUP = "Why"
+_WITH_TIMELINE = (*NOT_EDITING, *HISTORY, *BESIDE)
+
+
+@dataclass
+class ScreenRequested(Message):
+    mode: Literal["history", "beside"]
+
+
+def show_state(app_state: AppState, state: int) -> None:
+    """Put the cursor on a state that the session has selected."""
+    world = app_state.snapshot.world
+    app_state.selected, app_state.cursor, app_state.inspecting = state, world.coordinates(state), True
+    if isinstance(world, GridWorld) and world.layers > 1:
+        app_state.inventory = state // world.cells.size
+
+
+@command("h", GROUP, NOT_EDITING, hint="history")
+def open_history(app_state: AppState) -> None:
+    """History of the selected state."""
+    snapshot = app_state.snapshot
+    choices = app_state.selected, snapshot.paths and snapshot.paths.parting, app_state.updated_state
+    state = next((state for state in choices if state not in (None, -1)), snapshot.agent_state)
+    state = int(snapshot.mdp.starts[0] if snapshot.mdp else 0) if state is None else state
+    app_state.select(acting_state(state, snapshot.world, snapshot.steps))
+    show_state(app_state, state)
+    app_state.mode = "watch"
+    app_state.send(navigation.show_history, True)
+    app_state.app.post_message(ScreenRequested("history"))
+
+
+@command("p", GROUP, HISTORY, hint="previous")
+def previous_update(app_state: AppState) -> None:
+    """This state's previous update."""
+    app_state.send(navigation.previous_update)
+
+
+@command("n", GROUP, HISTORY, hint="next")
+def next_update(app_state: AppState) -> None:
+    """This state's next update."""
+    app_state.send(navigation.next_update)
+
+
+@command("f", GROUP, HISTORY, hint="last flip")
+def last_flip(app_state: AppState) -> None:
+    """The last time its arrow flipped."""
+    app_state.send(navigation.last_flip)
+
+
+@command("enter", GROUP, HISTORY, hint="follow back")
+def follow_back(app_state: AppState) -> None:
+    """Follow back to the value it used."""
+    app_state.send(navigation.follow_back)
+
+
+@command("u backspace", GROUP, HISTORY, hint="undo")
+def undo_jump(app_state: AppState) -> None:
+    """Undo the last jump."""
+    app_state.send(navigation.undo_jump)
+
+
+@command("q escape h ctrl+c", GROUP, HISTORY, hint="close")
+def close_history(app_state: AppState) -> None:
+    """Close the history."""
+    app_state.send(navigation.show_history, False)
+    app_state.inventory, app_state.inspecting = None, False
+    app_state.app.pop_screen()
+
+
+@command("<", GROUP, _WITH_TIMELINE)
+def scrub_back(app_state: AppState) -> None:
+    """Back along the timeline."""
+    app_state.send(navigation.scrub, -1)
+
+
+@command(">", GROUP, _WITH_TIMELINE)
+def scrub_forward(app_state: AppState) -> None:
+    """Forward along the timeline."""
+    app_state.send(navigation.scrub, 1)
+
+
+@command("T", GROUP, _WITH_TIMELINE, hint="go to")
+def go_to_mark(app_state: AppState) -> None:
+    """Go to a mark or a step."""
+    snapshot, send = app_state.snapshot, app_state.send
+    first, last = snapshot.extent
+    found = {mark.kind: f": step {mark.step:,}" for mark in snapshot.marks}
+    reward = next((mark.text for mark in snapshot.marks if mark.kind == "reward"), "first reward")
+
+    def ask_step() -> None:
+        about = f"From {first:,}. So far the run has reached {last:,}."
+        app_state.ask(
+            "Go to step",
+            about,
+            "",
+            lambda text: send(Session.seek, whole_number("step", text.replace(",", ""))),
+        )
+
+    changes = [mark for mark in snapshot.marks if mark.kind in ("edit", "setting")][-9:]
+    items = [
+        MenuItem("b", "the beginning", partial(send, Session.seek, first)),
+        MenuItem(
+            "r", f"the {reward}{found.get('reward', '')}", partial(send, navigation.go_to_first, "reward")
+        ),
+        MenuItem(
+            "o",
+            f"the first optimal policy{found.get('optimal', '')}",
+            partial(send, navigation.go_to_first, "optimal"),
+        ),
+        *(
+            MenuItem(str(digit), f"{mark.text}: step {mark.step:,}", partial(send, Session.seek, mark.step))
+            for digit, mark in enumerate(changes, 1)
+        ),
+        MenuItem("e", f"the end: step {last:,}", partial(send, Session.seek, last)),
+        MenuItem("s", "a step, by its number", ask_step),
+    ]
+    app_state.choose("Timeline", "Go to", items)
+
+
+@command("G", GROUP, NOT_EDITING, hint="paths")
+def toggle_paths(app_state: AppState) -> None:
+    """Greedy path against the best."""
+    app_state.send(Session.toggle_paths)
+
+
+@command("|", GROUP, NOT_EDITING, hint="side by side")
+def open_beside(app_state: AppState) -> None:
+    """Another algorithm, side by side."""
+    from rltui.experiments.spec import read_choice  # Its imports would delay the first frame.
+
+    def submit(text: str) -> None:
+        own = "=" in text.partition(":")[0]  # Settings alone are for the same algorithm.
+        algorithm, given = read_choice(f"{app_state.snapshot.algorithm.name}:{text}" if own else text)
+        world = app_state.snapshot.world
+        algorithm.on(world).configure(given)  # A mistake is shown in the dialog.
+        show_beside(app_state, lambda run: run_beside(run, algorithm, given))
+
+    algorithm = app_state.snapshot.algorithm
+    usual = algorithm.rival or ("q-learning" if algorithm.aim != "policy" else "td0")
+    about = "An algorithm, settings, or both: sarsa, or alpha=0.5, or sarsa:epsilon=0.3."
+    app_state.ask(f"Beside {algorithm.title}", about, usual, submit)
+
+
+def show_beside(app_state: AppState, make: Callable[[Run], Run]) -> None:
+    """`make` gives the second run, from the first."""
+    app_state.send(lambda session: session.set_beside(make(session.run)))
+    app_state.mode, app_state.inspecting = "watch", False
+    app_state.app.post_message(ScreenRequested("beside"))
+
+
+@command("q escape | ctrl+c", GROUP, BESIDE, hint="close")
+def close_beside(app_state: AppState) -> None:
+    """Go on with the left one alone."""
+    app_state.send(Session.set_beside, None)
+    app_state.app.pop_screen()
+
+
+@command("k", GROUP, BESIDE, hint="keep right")
+def keep_beside(app_state: AppState) -> None:
+    """Go on with the right one alone."""
+
+    def keep(session: Session) -> None:
+        if session.beside is None:
+            raise RltuiError("there is no second run")
+        session.adopt(session.beside.run)
+        session.say("u goes back to the run that was on the left.")
+
+    app_state.send(keep)
+    close_beside(app_state)
+
+
+@command("P", GROUP, NOT_EDITING, hint="practice")
+def practise(app_state: AppState) -> None:
+    """Practise: work out updates."""
+    app_state.mode, app_state.inspecting = "watch", False
+    app_state.app.push_screen(PracticeDialog(app_state))

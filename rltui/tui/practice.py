@@ -1,0 +1,106 @@
+"""Practice mode: the next update is hidden until the student has worked it out."""
+
+from rich.segment import Segment
+from textual.app import ComposeResult
+from textual.widgets import Input
+
+from rltui.errors import RltuiError
+from rltui.evaluation.practice import Question, Verdict
+from rltui.render.lines import Lines, highlighted, wrapped
+from rltui.session.navigation import ask_question
+from rltui.session.session import Session
+from rltui.tui.dialogs import Dialog, LineInput
+from rltui.tui.pane import Drawing, DrawnPane
+from rltui.tui.state import AppState
+
+_WIDTH, _WORKING_LINES = 80, 8
+
+
+class PracticeDialog(Dialog):
+    """Enter checks the answer and takes the step; Enter again brings the next question."""
+
+    def __init__(self, app_state: AppState) -> None:
+        super().__init__()
+        self.app_state = app_state
+        self._question = DrawnPane(lambda width, _: Drawing(self._question_lines(width)), framed=False)
+        self._outcome = DrawnPane(lambda width, _: Drawing(self._outcome_lines(width)), framed=False)
+        self._input = LineInput()
+        self._asked: Question | None = None
+        self._verdict: Verdict | None = None
+        self._problem = ""
+        self._right = self._tried = 0
+
+    def compose(self) -> ComposeResult:
+        hints = [("enter", "check, then next"), ("esc", "stop")]
+        box = self.framed("Practice", hints, self._question, self._input, self._outcome)
+        # Over the pane of the latest step, so that the map stays in sight.
+        self.styles.align, box.styles.width, box.styles.min_height = ("left", "bottom"), _WIDTH, 12
+        yield box
+
+    def on_mount(self) -> None:
+        self._ask()
+
+    def on_state_changed(self) -> None:
+        app_state = self.app_state
+        if self._asked is None and app_state.snapshot.commands_done == app_state.worker.commands_sent:
+            self._asked = app_state.snapshot.question
+            if self._asked is None and (notice := app_state.notice) and notice.is_error:
+                self.action_close()
+        self._redraw()
+
+    def on_resize(self) -> None:
+        self._redraw()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if self._verdict:
+            self._ask()
+        elif self._asked:
+            self._check(self._asked, event.value.strip())
+        self._redraw()
+
+    def _ask(self) -> None:
+        self._asked, self._verdict, self._input.value = None, None, ""
+        self.app_state.say("")
+        self.app_state.send(ask_question)
+
+    def _check(self, question: Question, typed: str) -> None:
+        try:
+            verdict = question.check(typed) if typed else Verdict(False, "Here is the working.")
+        except RltuiError:
+            self._problem = "Type a number, such as -0.45 or 9/20."
+            return
+        self._verdict, self._problem = verdict, ""
+        self._right, self._tried = self._right + verdict.right, self._tried + 1
+        self.app_state.send(Session.seek, question.step)
+
+    def _redraw(self) -> None:
+        if not self._input.is_mounted:
+            return
+        width = min(self.app.size.width, _WIDTH) - 4
+        score = f": {self._right} of {self._tried} right" if self._tried else ""
+        self.query_one(".box").border_title = f"Practice{score}"
+        self._input.placeholder = "" if self._verdict else "a number, or nothing to see the working"
+        self._question.styles.height = len(self._question_lines(width))
+        self._outcome.styles.height = len(self._outcome_lines(width))
+        self._question.redraw()
+        self._outcome.redraw()
+
+    def _question_lines(self, width: int) -> Lines:
+        question, styles = self._asked, self._question.palette.styles
+        if question is None:
+            return [[Segment(self.app_state.worker.busy or "Looking for the next update…", styles["dim"])]]
+        title = f"{self.app_state.snapshot.algorithm.title}, step {question.step:,}"
+        givens = [line for given in question.givens for line in wrapped(given, width)]
+        return [
+            *wrapped(title, width, styles["dim"]),
+            *givens,
+            *wrapped(question.prompt, width, styles["bold"]),
+        ]
+
+    def _outcome_lines(self, width: int) -> Lines:
+        palette = self._outcome.palette
+        if not (self._verdict and self._asked):
+            return wrapped(self._problem, width, palette.styles["bad"])
+        style = palette.styles["good" if self._verdict.right else "warning"] + palette.styles["bold"]
+        working = [highlighted(line, palette) for line in self._asked.working[:_WORKING_LINES]]
+        return [*wrapped(self._verdict.text, width, style), *working]
