@@ -12,7 +12,7 @@ from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS
 from rltui.algorithms.parts.values import ActionValues
-from rltui.arrays import Floats, Ints, Rng
+from rltui.arrays import Bools, Floats, Ints, Rng
 from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.algorithms import SETTINGS
@@ -62,6 +62,10 @@ class Algorithm:
         table = self.value_table()
         assert table is not None
         table[:] = values
+
+    def same_features(self, state: int) -> Bools | None:
+        """In a finite world, the states whose features equal this one's; None if its values are a table."""
+        return None
 
     def has_memory(self) -> bool:
         """Whether its actions depend on the episode so far, and not only on its state."""
@@ -133,6 +137,9 @@ class ValueLearner(Learner):
 
     def overlay(self, t: Transition) -> Overlay | None:
         return self.q.spread(t.state)
+
+    def same_features(self, state: int) -> Bools | None:
+        return self.q.same_features(state)
 
     def value_table(self) -> Floats | None:
         return self.q.live_table()

@@ -15,7 +15,7 @@ from rltui.algorithms.parts.records import SAMPLED, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, SampleAverage, StepSize, constant_step_size
 from rltui.algorithms.parts.values import ALL, ActionValues, make_state_values
-from rltui.arrays import Floats, Ints, Rng
+from rltui.arrays import Bools, Floats, Ints, Rng
 from rltui.formatting import number
 from rltui.jit import compiled
 
@@ -65,6 +65,9 @@ class PolicyLearner(Learner):
 
     def overlay(self, t: Transition) -> Overlay | None:
         return self.v.spread(t.state)
+
+    def same_features(self, state: int) -> Bools | None:
+        return self.v.same_features(state)
 
     def value_table(self) -> Floats | None:
         return self.v.live_table()

@@ -16,7 +16,7 @@ from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import StepSize, make_step_size
 from rltui.algorithms.parts.traces import FeatureTraces, Traces, make_traces
 from rltui.algorithms.parts.values import ALL, ActionValues, Row, StateValues, make_values
-from rltui.arrays import Floats, Ints, unsigned
+from rltui.arrays import Bools, Floats, Ints, unsigned
 from rltui.errors import RltuiError
 from rltui.formatting import number
 from rltui.jit import compiled
@@ -98,6 +98,11 @@ class LinearValues(ActionValues):
 
     def generalises(self) -> bool:
         return not self.features.one_hot
+
+    def same_features(self, state: int) -> Bools | None:
+        active, x = self.features.active, self.features.x
+        same: Bools = ((active == active[state]) & (x == x[state])).all(1)
+        return same if self.generalises() else None
 
     def spread(self, state: int, traces: Traces | None = None) -> Overlay | None:
         if not self.generalises() or len(self.features.x) > _MOST_DRAWN:

@@ -9,7 +9,7 @@ from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.state import Ring
 from rltui.algorithms.parts.step_size import StepSize, make_step_size
 from rltui.algorithms.parts.traces import Traces
-from rltui.arrays import Floats, Ints, Records, unsigned, within
+from rltui.arrays import Bools, Floats, Ints, Records, unsigned, within
 from rltui.formatting import number
 from rltui.jit import compiled, inline
 
@@ -145,6 +145,9 @@ class ActionValues:
     def generalises(self) -> bool:
         """Whether an update of one state changes the values of others."""
         return False
+
+    def same_features(self, state: int) -> Bools | None:
+        return None
 
     def live_table(self) -> Floats | None:
         """The array that holds each state's values, if there is one."""
