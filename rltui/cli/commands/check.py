@@ -18,9 +18,9 @@ DIFFERS = 1
 @command
 @click.argument("file")
 @click.option("--against", required=True, metavar="NAME", help="The algorithm that the file should match.")
-@click.option("--world", default="gridworld", metavar="WORLD", help="Where to act. Usually gridworld.")
+@click.option("--world", default="gridworld", metavar="WORLD", help="Where to act. Default: gridworld.")
 @click.option(
-    "--steps", default=2000, type=click.IntRange(1), metavar="N", help="Steps to compare. Usually 2,000."
+    "--steps", default=2000, type=click.IntRange(1), metavar="N", help="Steps to compare. Default: 2,000."
 )
 @json_option
 @world_options
