@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, cast
 
+import numpy as np
+
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.user.loading import open_algorithm
 from rltui.errors import RltuiError
@@ -21,7 +23,7 @@ from rltui.run.storage.reading import SavedRun
 from rltui.settings.rules import RULES
 from rltui.settings.setting import whole_number
 from rltui.worlds.io.formats import Opened
-from rltui.worlds.opening import bundled_names, open_world
+from rltui.worlds.opening import Given, bundled_names, open_world
 from rltui.worlds.saving import export_world, writer_for
 from rltui.worlds.world import World
 
@@ -35,7 +37,7 @@ class Environment(Protocol):
     observation_space: Any
 
 
-Source = str | Path | World | Run | Environment
+Source = Given | World | Run | Environment
 
 
 def load(source: Source, **options: Any) -> World:
@@ -146,7 +148,7 @@ def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened
     reading, rules, rest = sort_options(options)
     if rest.pop("env", None) is not None and not isinstance(source, SavedRun):
         raise RltuiError("env is only for going on with a saved run; give the environment as the world")
-    if isinstance(source, str | Path):
+    if isinstance(source, str | Path | list | tuple | np.ndarray | Mapping):
         opened = open_world(source, **reading)
     elif isinstance(source, SavedRun):
         what = f"saved run of {source.algorithm_name}, at step {source.steps:,}"
@@ -163,7 +165,7 @@ def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened
     else:
         kind = type(source).__name__
         raise RltuiError(
-            f"a world is a name, a path, gym:ID, an environment, a loaded world or a run; not a {kind}"
+            f"a world is a name, a path, a map, (P, R), a table P, an environment or a run; not a {kind}"
         )
     if reading and not opened.options:
         flag = next(iter(reading)).removesuffix("s")
