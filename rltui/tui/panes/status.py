@@ -165,7 +165,9 @@ def lesson_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
     title = f"{reading.lesson.title}: {pages[reading.page].title}"
     title = fitted(title if len(title) < room else pages[reading.page].title, room)
     heading = [Segment(place, styles["dim"]), Segment(title, styles["warning"] + styles["bold"]), *keys]
-    return indented([heading, *page_lines(pages[reading.page].text, min(width - 2, WIDEST_TEXT), palette)])
+    return indented(
+        [heading, *page_lines(pages[reading.page].shown_text, min(width - 2, WIDEST_TEXT), palette)]
+    )
 
 
 def page_lines(text: str, width: int, palette: Palette) -> Lines:
