@@ -16,9 +16,12 @@ from textual.widget import Widget
 
 from rltui.errors import RltuiError
 from rltui.run.run import Run
+from rltui.tui.commands.why import ScreenRequested
 from rltui.tui.document import Document
 from rltui.tui.preferences import read_preferences
 from rltui.tui.recovery import Recovery
+from rltui.tui.screens.beside import BesideScreen
+from rltui.tui.screens.history import HistoryScreen
 from rltui.tui.screens.main import MainScreen
 from rltui.tui.state import AppState
 from rltui.tui.terminal.driver import DiffDriver
@@ -114,6 +117,9 @@ class RltuiApp(App[None], inherit_bindings=False):
             self.install_screen(_compare_screen(self.app_state), "compare")
         if self.get_screen("compare") not in self.screen_stack:
             self.push_screen("compare")
+
+    def on_screen_requested(self, message: ScreenRequested) -> None:
+        self.push_screen({"history": HistoryScreen, "beside": BesideScreen}[message.mode](self.app_state))
 
     def action_repaint(self) -> None:
         if isinstance(self._driver, DiffDriver):

@@ -11,7 +11,9 @@ Action = Callable[[AppState], None]
 ANY_MODE = ("watch", "edit", "drive")
 NOT_EDITING = ("watch", "drive")
 COMPARING = ("compare",)
-GROUPS = ("Run", "Look", "Algorithm", "Learn", "File", "Edit", "Compare", "General")
+HISTORY, BESIDE = ("history",), ("beside",)
+WITH_A_RUN = (*ANY_MODE, *HISTORY, *BESIDE)
+GROUPS = ("Run", "Look", "Why", "Algorithm", "Learn", "File", "Edit", "Compare", "General")
 
 
 @dataclass(frozen=True)
@@ -25,20 +27,22 @@ class Command:
 
 
 COMMANDS = [
-    Command(("←↑↓→",), "Look", "Select a cell, or click one", None, ("watch",)),
+    Command(("←↑↓→",), "Look", "Select a cell, or click one", None, ("watch", *HISTORY, *BESIDE)),
     Command(("←↑↓→",), "Run", "When driving, move the agent", None, ("drive",), "move the agent"),
     Command((".#SGHC",), "Edit", "Paint that tile; 1-9 too", None, ("edit",), "paint"),
     Command(("←↑↓→",), "Edit", "Move; hjkl too", None, ("edit",), "move"),
     Command(("↑↓",), "Compare", "Select a variant", None, COMPARING),
     Command(("tab",), "General", "Next pane", None, ANY_MODE),
-    Command(("ctrl+l",), "General", "Repaint the screen", None, (*ANY_MODE, *COMPARING)),
-    Command(("ctrl+z",), "General", "Suspend", None, (*ANY_MODE, *COMPARING)),
+    Command(("ctrl+l",), "General", "Repaint the screen", None, (*WITH_A_RUN, *COMPARING)),
+    Command(("ctrl+z",), "General", "Suspend", None, (*WITH_A_RUN, *COMPARING)),
 ]
 # The keys of each mode's footer, in order. The last two always show.
 FOOTERS = {
-    "watch": "space s b e v i l a p o c m f X + - r ? q",
+    "watch": "space s b e v h i l a p o c m f X G P | + - r ? q",
     "edit": "←↑↓→ .#SGHC u w p t R n U d i ?",
     "drive": "←↑↓→ s b v m ?",
+    "history": "p n f enter u T s b space ? q",
+    "beside": "space s b e v f k r T + - ? q",
     "compare": "v a p s n enter g b d E y ? q",
 }
 

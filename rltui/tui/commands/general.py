@@ -10,7 +10,7 @@ from rltui.render.palette import Palette
 from rltui.settings.terminal import BANDWIDTH, budget_for
 from rltui.tui.commands.files import after_saving
 from rltui.tui.dialogs import Choice, Picker, TextDialog, matching
-from rltui.tui.keymap import ANY_MODE, COMMANDS, COMPARING, GROUPS, command
+from rltui.tui.keymap import ANY_MODE, COMMANDS, COMPARING, GROUPS, WITH_A_RUN, command
 from rltui.tui.preferences import remember
 from rltui.tui.state import AppState
 
@@ -31,10 +31,12 @@ _SIGNS = [
 
 
 def _mode(app_state: AppState) -> str:
-    return "compare" if len(app_state.app.screen_stack) > 1 else app_state.mode
+    return str(
+        next(screen.mode for screen in reversed(app_state.app.screen_stack) if hasattr(screen, "mode"))
+    )
 
 
-@command("? f1", GROUP, (*ANY_MODE, *COMPARING), hint="help")
+@command("? f1", GROUP, (*WITH_A_RUN, *COMPARING), hint="help")
 def show_help(app_state: AppState) -> None:
     """Help."""
     mode = _mode(app_state)
@@ -43,7 +45,7 @@ def show_help(app_state: AppState) -> None:
     )
 
 
-@command("ctrl+p", GROUP, (*ANY_MODE, *COMPARING))
+@command("ctrl+p", GROUP, (*WITH_A_RUN, *COMPARING))
 def search_commands(app_state: AppState) -> None:
     """Search every command."""
     usable = [entry for entry in COMMANDS if entry.action and _mode(app_state) in entry.modes]
@@ -112,7 +114,7 @@ def leave(app_state: AppState) -> None:
 
 
 def _help(mode: str, width: int, palette: Palette) -> Lines:
-    modes = COMPARING if mode == "compare" else ANY_MODE
+    modes = ANY_MODE if mode in ANY_MODE else (mode,)
     listed = [entry for entry in COMMANDS if entry.keys and set(entry.modes) & set(modes)]
     sections = {
         group: [(entry.keys[0], entry.title) for entry in listed if entry.group == group]

@@ -5,7 +5,7 @@ from rltui.render.lines import Lines, wrapped
 from rltui.render.palette import Palette
 from rltui.session.session import Session
 from rltui.tui.dialogs import TextDialog
-from rltui.tui.keymap import command
+from rltui.tui.keymap import ANY_MODE, BESIDE, WITH_A_RUN, command
 from rltui.tui.panes.inspector import state_lines, step_lines
 from rltui.tui.panes.status import warnings
 from rltui.tui.pictures.catalogue import views_of
@@ -23,19 +23,19 @@ def _turn_view(app_state: AppState, turn: int) -> None:
     ]
 
 
-@command("v", GROUP, hint="view")
+@command("v", GROUP, WITH_A_RUN, hint="view")
 def next_view(app_state: AppState) -> None:
     """Next view."""
     _turn_view(app_state, 1)
 
 
-@command("V", GROUP)
+@command("V", GROUP, WITH_A_RUN)
 def previous_view(app_state: AppState) -> None:
     """Previous view."""
     _turn_view(app_state, -1)
 
 
-@command("g", GROUP)
+@command("g", GROUP, (*ANY_MODE, *BESIDE))
 def next_chart(app_state: AppState) -> None:
     """Next chart."""
     app_state.first_chart += 1

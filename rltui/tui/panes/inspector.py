@@ -62,11 +62,14 @@ def step_lines(app_state: AppState, width: int, height: int, palette: Palette) -
         return state_lines(app_state, app_state.selected, width, palette)
     if not snapshot.narration:
         return "Start here", indented(_welcome(app_state, width - 2, height, palette))
-    texts = snapshot.narration
+    return "This step", explanation_lines(snapshot.narration, width, palette)
+
+
+def explanation_lines(texts: list[str], width: int, palette: Palette) -> Lines:
     if max(map(len, texts)) >= width:  # Lining up the equals signs takes room.
         texts = [re.sub(r"(?<=\S) {2,}(?=[=←])|(?<=^  ) +", " ", text) for text in texts]
     texts = [part for text in texts for part in _folded(text, width - 1)]
-    return "This step", indented([highlighted(text, palette) for text in texts])
+    return indented([highlighted(text, palette) for text in texts])
 
 
 def state_lines(app_state: AppState, state: int, width: int, palette: Palette) -> tuple[str, Lines]:

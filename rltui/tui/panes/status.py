@@ -32,6 +32,9 @@ WIDEST_TEXT = 116
 class StatusLine(AppPane):
     framed = False
 
+    def subject(self) -> str:
+        return self.app_state.snapshot.algorithm.title
+
     def draw(self, width: int, height: int) -> Drawing:
         app_state, snapshot, styles = self.app_state, self.app_state.snapshot, self.palette.styles
         rate = app_state.pacer.rate
@@ -50,7 +53,7 @@ class StatusLine(AppPane):
         room = width - Segment.get_line_length(right) - 1
         name = f" {snapshot.world.name}{'*' if app_state.document.unsaved else ''}"
         name = fitted(name, min(cell_len(name), max(room - 14, room // 2)))
-        rest = fitted(f" · {snapshot.algorithm.title}", room - cell_len(name))
+        rest = fitted(f" · {self.subject()}", room - cell_len(name))
         return Drawing([[Segment(name, styles["accent"] + styles["bold"]), Segment(rest + " "), *right]])
 
 

@@ -45,8 +45,8 @@ class WorldPane(AppPane):
     class Driven(Message):
         action: str
 
-    def __init__(self, app_state: AppState) -> None:
-        super().__init__(app_state, "grid")
+    def __init__(self, app_state: AppState, id: str = "grid") -> None:
+        super().__init__(app_state, id)
         self._pictures = {picture: picture(app_state) for picture in PICTURES}
         self.picture: Picture = self._pictures[GridPicture]
         self.marks: Lines = []

@@ -5,9 +5,12 @@ from typing import cast
 from textual.screen import Screen
 
 import rltui.tui.commands  # noqa: F401 (it fills in the table)
+from rltui.session.session import Session
 from rltui.tui.keymap import COMMANDS, Command, command_for
 from rltui.tui.pane import Pane
-from rltui.tui.panes.base import CommandClicked
+from rltui.tui.panes.base import CommandClicked, StateSelected
+from rltui.tui.panes.timeline import Scrubbed
+from rltui.tui.pictures.grid import CellPointed
 from rltui.tui.state import AppState
 
 
@@ -37,6 +40,17 @@ class CommandScreen(Screen[None], inherit_bindings=False):
     def run_command(self, entry: Command | None) -> None:
         if entry and entry.action:
             self.app_state.perform(entry.action)
+
+    def on_state_selected(self, message: StateSelected) -> None:
+        self.app_state.cursor = self.app_state.snapshot.world.coordinates(message.state)
+        self.app_state.perform(lambda app_state: app_state.select(message.state))
+
+    def on_cell_pointed(self, message: CellPointed) -> None:
+        self.app_state.perform(lambda app_state: app_state.point_at(message.cell))
+
+    def on_scrubbed(self, message: Scrubbed) -> None:
+        self.app_state.worker.session.scrub_target = message.step
+        self.app_state.send(Session.scrub_to, message.step)
 
     def on_state_changed(self) -> None:
         if self.is_mounted and self.is_current:

@@ -15,17 +15,17 @@ from rltui.tui.commands import algorithms, editing
 from rltui.tui.dialogs import ChoiceList
 from rltui.tui.keymap import ANY_MODE, bindings, command_for
 from rltui.tui.pane import Drawing, DrawnPane, palette_of
-from rltui.tui.panes.base import StateSelected
 from rltui.tui.panes.charts import ChartPane, chart_names
 from rltui.tui.panes.form import Form
 from rltui.tui.panes.inspector import CellPane, StepPane
 from rltui.tui.panes.side import AlgorithmPane, TileKeys
 from rltui.tui.panes.status import KeyLine, LessonStrip, NoticeLine, StatusLine, lesson_lines, message_lines
 from rltui.tui.panes.tables import TablePane
+from rltui.tui.panes.timeline import TimelinePane
 from rltui.tui.panes.world import WorldPane
-from rltui.tui.pictures.grid import CellPointed
 from rltui.tui.screens.base import CommandScreen
 from rltui.tui.screens.layout import SMALLEST, Layout, Needs, arrange
+from rltui.tui.screens.placed import place
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
 
@@ -57,6 +57,7 @@ class MainScreen(CommandScreen):
             self.form,
             self.step,
             *(ChartPane(app_state, position) for position in range(3)),
+            TimelinePane(app_state),
             NoticeLine(app_state, "notice", lambda: self.grid.marks if self.grid.display else []),
             KeyLine(app_state, "keys"),
             self.too_small,
@@ -98,13 +99,6 @@ class MainScreen(CommandScreen):
             event.stop()
             self.app_state.brush = brush
             self.app_state.perform(editing.paint_here)
-
-    def on_state_selected(self, message: StateSelected) -> None:
-        self.app_state.cursor = self.app_state.snapshot.world.coordinates(message.state)
-        self.app_state.perform(lambda app_state: app_state.select(message.state))
-
-    def on_cell_pointed(self, message: CellPointed) -> None:
-        self.app_state.perform(lambda app_state: app_state.point_at(message.cell))
 
     def on_world_pane_dragged(self, message: WorldPane.Dragged) -> None:
         app_state, before = self.app_state, self.app_state.document.world
@@ -171,16 +165,13 @@ class MainScreen(CommandScreen):
             "status": Region(0, 0, width, 1),
             "lesson": Region(0, 1, width, lesson),
             "notice": Region(0, min(body.bottom, height - 1 - message), width, message),
+            "timeline": Region(0, height - 2, width, timeline),
             "keys": Region(0, height - 1, width, 1),
             "too-small": Region(0, 0, *self.app.size) if too_small else Region(),
         }
         if layout != self.placed:
             self.placed = layout
-            for name, pane in self._panes.items():
-                region = layout.get(name, Region())
-                pane.display = bool(region.area)
-                if region.area:
-                    pane.styles.offset, (pane.styles.width, pane.styles.height) = region.offset, region.size
+            place(self._panes, layout)
         if focused != self._focused_pane():
             self.set_focus(self.grid)
 
