@@ -8,54 +8,68 @@ import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.errors import RltuiError
+from rltui.exports.figure_tables import Panel, draw_tables, ink_on
 from rltui.formatting import short, tick
 from rltui.render.lines import printable
+from rltui.render.plots import finite_range
 from rltui.render.scene import Scene
 from rltui.worlds.grid.dynamics import MOVE_SETS, STEPS
+from rltui.worlds.grid.thin_walls import BELOW, RIGHT
 from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.table import TableWorld
 from rltui.worlds.world import World
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_BARS = 60
 MOST_INVENTORIES = 4
 MOST_WITH_NUMBERS, MOST_WITH_ARROWS = 20, 64  # Cells along the longer side.
 MOST_PIXELS = 1400
 _GROUNDS = {"wall": "#3a3a3a", "gain": "#fff7d6", "loss": "#8c1c13", "portal": "#7b4fb5", "door": "#a9742b"}
 
 
-def draw_values(figure: "Figure", estimates: Sequence[tuple[str, World, Estimate]], step: int) -> None:
-    """A panel for each named estimate, all on one scale."""
+def draw_values(
+    figure: "Figure",
+    estimates: Sequence[tuple[str, World, Estimate]],
+    step: int,
+    extent: tuple[float, float] | None = None,
+    across: int | None = None,
+) -> None:
+    """A panel for each named estimate, all on one scale. `extent` fixes that, and `across` the panels a row."""
     if not estimates:
         raise RltuiError("there are no values to draw: no run has finished")
-    world = estimates[0][1]  # They differ at most in their rules.
-    if not isinstance(world, GridWorld):
-        return _draw_bars(figure, world, [(title, estimate) for title, _, estimate in estimates], step)
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize
+
+    world = estimates[0][1]  # They differ at most in their rules.
+    if isinstance(world, TableWorld):
+        live = np.concatenate([estimate.values[: len(world.actions)] for _, _, estimate in estimates])
+        colours = ScalarMappable(Normalize(*(extent or finite_range(live))), "viridis")
+        return draw_tables(figure, cast(Sequence[Panel], estimates), colours, across)
+    if not isinstance(world, GridWorld):
+        raise RltuiError(f"{world.name} has no list of states, so there are no values to draw")
 
     panels = [
         (title, Scene(cast(GridWorld, own), step, inventory, estimate.values, policy=estimate.policy))
         for title, own, estimate in estimates
+        # Of a racetrack's velocities, only that at rest.
         for inventory in range(min(1 << len(world.items), MOST_INVENTORIES))
     ]
-    extents = [scene.extent for _, scene in panels]
+    extents = extent or [scene.extent for _, scene in panels]
     colours = ScalarMappable(Normalize(np.min(extents), np.max(extents)), "viridis")
     rows, columns = world.shape
-    across = min(len(panels), 1 if columns > 2 * rows else 2)
+    across = min(len(panels), across or (1 if columns > 2 * rows else 2))
     down, inches = math.ceil(len(panels) / across), min(0.62, 8 / max(rows, columns))
     figure.set_size_inches(across * (columns * inches + 0.5) + 1.2, down * (rows * inches + 0.6) + 0.5)
     for place, (title, scene) in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, place)
-        carried = f"carrying {', '.join(world.carried(scene.inventory)) or 'nothing'}" * bool(world.items)
-        axes.set_title(printable(", ".join(filter(None, (title, carried)))))
-        _draw_map(axes, scene, colours, inches * 72)
+        axes.set_title(printable(", ".join(filter(None, (title, world.layer_name(scene.inventory))))))
+        draw_map(axes, scene, colours, inches * 72)
     figure.colorbar(colours, ax=figure.axes, label="Value", aspect=max(6, 6 * down * rows * inches))
 
 
-def _draw_map(axes: "Axes", scene: Scene, colours: Any, points: float) -> None:
+def draw_map(axes: "Axes", scene: Scene, colours: Any, points: float) -> None:
     """`points` is the side of a cell."""
     from matplotlib.colors import to_rgba
 
@@ -72,9 +86,15 @@ def _draw_map(axes: "Axes", scene: Scene, colours: Any, points: float) -> None:
     axes.imshow(image, interpolation="nearest", extent=(-0.5, columns - 0.5, rows - 0.5, -0.5))
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=8)
+    if world.edges is not None and stride == 1:
+        wall: dict[str, Any] = {"lw": 0.12 * points, "capstyle": "projecting", "zorder": 3}
+        y, x = np.nonzero(world.edges[..., BELOW])
+        axes.hlines(y + 0.5, x - 0.5, x + 0.5, "black", **wall)
+        y, x = np.nonzero(world.edges[..., RIGHT])
+        axes.vlines(x + 0.5, y - 0.5, y + 0.5, "black", **wall)
     if max(rows, columns) > MOST_WITH_ARROWS:
         return
-    styles = np.where(image[..., :3] @ (0.3, 0.59, 0.11) > 0.5, "black", "white")
+    styles = np.array(ink_on(image))
     roomy = max(rows, columns) <= MOST_WITH_NUMBERS
     if roomy:
         axes.set(xticks=range(columns), yticks=range(rows))
@@ -126,25 +146,4 @@ def _draw_map(axes: "Axes", scene: Scene, colours: Any, points: float) -> None:
         )
 
 
-def _draw_bars(figure: "Figure", world: World, estimates: Sequence[tuple[str, Estimate]], step: int) -> None:
-    live = np.flatnonzero(~world.mdp(step).terminal)
-    states = live[:MOST_BARS].tolist()
-    figure.set_size_inches(2 + 4 * len(estimates), 1.4 + 0.28 * len(states))
-    panels = figure.subplots(1, len(estimates), sharex=True, squeeze=False)[0]
-    for axes, (title, estimate) in zip(panels, estimates, strict=True):
-        labels, values = [], estimate.values[states]
-        for state in states:
-            best = [
-                name
-                for action, name in enumerate(world.action_names(state))
-                if estimate.policy[state, action]
-            ]
-            labels.append(printable(f"{world.state_name(state):.24}: {', '.join(best):.24}"))
-        bars = axes.barh(
-            range(len(states)), np.where(np.isfinite(values), values, 0), tick_label=labels, color="#0072b2"
-        )
-        axes.bar_label(bars, [short(value, 7, 3) for value in values], padding=3, size=8)
-        part = f" (the first {len(states)} of {len(live):,} states)" * (len(live) > len(states))
-        axes.set(title=printable(title), xlabel=f"Value{part}", ylabel="State: best actions")
-        axes.margins(x=0.2, y=0.02)
-        axes.invert_yaxis()
+_draw_map = draw_map

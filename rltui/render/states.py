@@ -1,5 +1,6 @@
 """States as text: the Q-table, a world without a grid, and one state in detail."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,6 +9,7 @@ from rich.segment import Segment
 
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.explain import compact
+from rltui.arrays import Floats
 from rltui.evaluation.evaluator import Evaluator
 from rltui.formatting import counted, short
 from rltui.render.lines import Line, Lines, fitted
@@ -16,6 +18,8 @@ from rltui.worlds.grid.dynamics import ARROWS, MOVE_SETS
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
+
+BEST = "*"
 
 
 def q_table(
@@ -53,6 +57,7 @@ def action_table(
     marked: int = -1,
     name_width: int = 0,
     visits: np.ndarray | None = None,
+    label: str = "learned",
 ) -> Lines:
     """A heading, then a row for each action: its value, the exact one, and where it leads.
 
@@ -61,8 +66,12 @@ def action_table(
     states = list(states)
     action_width = min(max([6, *(cell_len(name) for s in states for name in world.action_names(s))]), 14)
     label_width = max(action_width + 2 * bool(name_width), name_width)
-    learned = "" if estimate is None else "learned".rjust(9)
-    exact = "" if reference is None else "exact".rjust(9)
+    # Live, the exact values decide, so that the columns stay still.
+    q = reference.solution.q if reference else estimate.q if estimate and label != "learned" else None
+    decimals = max([3, *(_decimals(q[state]) for state in states if q is not None)])
+    column = decimals + 6
+    learned = "" if estimate is None else label.rjust(column)
+    exact = "" if reference is None else "exact".rjust(column)
     heading = f" {'state' if name_width else 'action':<{label_width}}{learned}{exact}  leads to"
     lines = [[Segment(heading, palette.styles["dim"])]]
 
@@ -70,7 +79,12 @@ def action_table(
         return (
             []
             if value is None
-            else [Segment(short(value, 8, 3).rjust(9), palette.styles[role if best else "plain"])]
+            else [
+                Segment(
+                    short(value, column - 1, decimals).rjust(column),
+                    palette.styles[role if best else "plain"],
+                )
+            ]
         )
 
     for state in states:
@@ -90,8 +104,17 @@ def action_table(
                     Segment(f"  {note}", palette.styles["dim"]),
                 ]
             )
+        count = mdp.n_actions[state]
+        taken = estimate.policy[state, :count] > 0 if estimate else np.zeros(count, bool)
         for action, name in enumerate(() if mdp.terminal[state] else world.action_names(state)):
-            line = [Segment(" " + fitted("  " * bool(name_width) + name, label_width))]
+            sign = BEST if taken[action] and not taken.all() else " "
+            line = [
+                Segment(
+                    f" {fitted(f'{sign} {name}', label_width)}"
+                    if name_width
+                    else sign + fitted(name, label_width)
+                )
+            ]
             if estimate is not None:
                 value = np.nan if estimate.q is None else estimate.q[state, action]
                 line += numbers(value, estimate.policy[state, action] > 0, "accent")
@@ -110,6 +133,13 @@ def action_table(
                 ]
             )
     return lines
+
+
+def _decimals(q: Floats) -> int:
+    """Enough, up to 9, to tell the best of these from the next, and to show two figures of the largest."""
+    distinct = np.unique(q[np.isfinite(q)].round(9))
+    sizes = [*np.diff(distinct[-2:]), *(abs(distinct).max(initial=0, keepdims=True) / 10)]
+    return min(max([0, *(math.ceil(-math.log10(size) - 1e-6) for size in sizes if size > 0)]), 9)
 
 
 def leads_to(world: World, mdp: Mdp, state: int, action: int, most: int = 8) -> str:

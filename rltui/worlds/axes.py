@@ -20,6 +20,7 @@ class StateAxes:
     names: tuple[str, ...]
     ticks: tuple[Floats, ...]  # The values that each part takes, in increasing order.
     states: Ints  # By slice, row and column; -1 where there is none. A slice fixes the further parts.
+    downward: bool = False  # The rows are drawn as a matrix's are, since parts without names may be a map's.
 
     def slice_title(self, index: int) -> str:
         further = self.ticks[2:]
@@ -42,6 +43,8 @@ def state_axes(world: World) -> StateAxes | None:
     """None unless the world is a table whose states are numbers, or tuples of them."""
     if not isinstance(world, TableWorld) or world.points is None or world.space is None:
         return None
+    if world.gym_class and len(world.space.names) == 1:  # Gymnasium's numbers for states are only labels.
+        return None
     # A terminal state's 0 would only bend the end of a line, but on a map it marks a place.
     points = world.points[: len(world.actions)] if len(world.space.names) == 1 else world.points
     states = np.flatnonzero(~np.isnan(points[:, 0]))
@@ -54,7 +57,9 @@ def state_axes(world: World) -> StateAxes | None:
     if (lattice >= 0).sum() < len(states):  # Two names, such as 1 and 01, are one number.
         return None
     rows, columns = (1, *shape) if len(shape) == 1 else shape[:2]
-    return StateAxes(world.space.names, ticks, lattice.reshape(rows, columns, -1).transpose(2, 0, 1))
+    return StateAxes(
+        world.space.names, ticks, lattice.reshape(rows, columns, -1).transpose(2, 0, 1), not world.state_parts
+    )
 
 
 @dataclass(frozen=True, eq=False)

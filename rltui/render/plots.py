@@ -1,0 +1,361 @@
+"""A table whose states are numbers: a line plot for one part, and a heat map for two or more."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from rltui.arrays import Bools, Floats, Ints
+from rltui.formatting import short, tick
+from rltui.render.lines import Line, Lines, fitted, printable
+from rltui.render.marks import mark
+from rltui.render.palette import SHADES, Palette
+from rltui.worlds.axes import Choices, StateAxes, choices
+from rltui.worlds.table import TableWorld
+
+TIED, TERMINAL = "=", "■"
+_MARGIN = 6
+_DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
+_VALUE_WIDTH = 5
+
+
+@dataclass(frozen=True)
+class Plot:
+    """What to show of a table. Arrays are by state."""
+
+    world: TableWorld
+    heat: Floats | None = None
+    policy: Floats | None = None
+    quantity: str = "value"
+    signed: bool = False  # Zero is the middle of the scale.
+    exact: Floats | None = None
+    wrong: Bools | None = None
+    agent: int = -1
+    cursor: int = -1
+
+    @cached_property
+    def choices(self) -> Choices | None:
+        """None if there is no policy to show, or nothing to choose."""
+        if self.policy is None or self.policy.shape[1] < 2:
+            return None
+        return choices(self.world, self.policy)
+
+    @cached_property
+    def values(self) -> Floats:
+        return np.zeros(self.world.size) if self.heat is None else self.heat
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        low, high = finite_range(self.values[: len(self.world.actions)])
+        return (-max(-low, high), max(-low, high)) if self.signed else (low, high)
+
+    def colour(self, state: int, palette: Palette) -> Style:
+        scale = palette.scale(self.signed)
+        return (
+            Style() if self.heat is None else scale[int(_levels(self.heat[state], self.extent, len(scale)))]
+        )
+
+    def legend(self, palette: Palette) -> Line:
+        return (
+            []
+            if self.heat is None
+            else _legend(self.quantity, self.extent, palette.scale(self.signed), palette)
+        )
+
+
+class Canvas:
+    """Characters with their styles, and the state that each stands for."""
+
+    def __init__(self, width: int, height: int) -> None:
+        shape = max(height, 0), max(width, 0)
+        self.glyphs: Any = np.full(shape, " ", object)
+        self.styles: Any = np.full(shape, None)
+        self.states: Ints = np.full(shape, -1)
+
+    def write(self, row: int, column: int, text: str, style: Style | None) -> None:
+        """What would cross an edge is left out."""
+        for glyph in printable(text) if 0 <= row < len(self.glyphs) else "":
+            size = cell_len(glyph)
+            if size and 0 <= column <= self.glyphs.shape[1] - size:
+                self.glyphs[row, column : column + size] = [glyph, ""][:size]
+                self.styles[row, column : column + size] = style
+            column += size
+
+    def lines(self) -> Lines:
+        rows = (
+            zip(*row, strict=True) for row in zip(self.glyphs.tolist(), self.styles.tolist(), strict=True)
+        )
+        return [
+            [
+                Segment("".join(glyph for glyph, _ in run), style)
+                for style, run in groupby(row, lambda c: c[1])
+            ]
+            for row in rows
+        ]
+
+
+@dataclass
+class Plotted:
+    canvas: Canvas
+    scale: Line = field(default_factory=list)
+    marks: Lines = field(default_factory=list)  # What its signs mean.
+
+
+def finite_range(values: Floats) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+
+
+def _levels(values: Any, extent: tuple[float, float], count: int) -> Ints:
+    low, high = extent
+    shares = (values - low) / (high - low) if high > low else np.full(np.shape(values), 0.5)
+    return np.asarray(np.round(np.nan_to_num(np.clip(shares, 0, 1), nan=0.5) * (count - 1)), int)
+
+
+def _legend(label: str, extent: tuple[float, float], scale: tuple[Style, ...], palette: Palette) -> Line:
+    picks = np.linspace(0, len(scale) - 1, 5).round().astype(int)
+    swatches = [Segment(" ", scale[pick]) for pick in picks] if palette.coloured else [Segment("to")]
+    low, high = map(tick, extent)
+    return [Segment(f"{label} ", palette.styles["dim"]), Segment(f"{low} "), *swatches, Segment(f" {high}")]
+
+
+def draw_plot(plot: Plot, axes: StateAxes, index: int, width: int, height: int, palette: Palette) -> Plotted:
+    """`index` is the slice to show."""
+    if width < 2 * _MARGIN or height < 4:
+        return Plotted(Canvas(0, 0))
+    if len(axes.names) == 1:
+        return _line_plot(plot, axes, width, height, palette)
+    return _heat_map(plot, axes, index, width, height, palette)
+
+
+def _line_plot(plot: Plot, axes: StateAxes, width: int, height: int, palette: Palette) -> Plotted:
+    """The values above, and below them a dot for each action that the policy takes."""
+    canvas, styles, chosen = Canvas(width, height), palette.styles, plot.choices
+    states, ticks, columns = axes.states[0, 0], axes.ticks[0], width - _MARGIN
+    places = np.zeros(plot.world.size, int)
+    places[states] = _levels(ticks, (ticks[0], ticks[-1]), 2 * columns)
+    nearest = np.interp(2 * np.arange(columns) + 0.5, places[states], np.arange(len(states)))
+    canvas.states[:, _MARGIN:] = states[nearest.round().astype(int)]
+    for state, role in ((plot.agent, "hidden"), (plot.cursor, "warning")):
+        if state in states:
+            canvas.glyphs[:-1, _MARGIN + places[state] // 2] = "┊"
+            canvas.styles[:-1, _MARGIN + places[state] // 2] = styles[role]
+
+    def panel(top: int, rows: int, labels: dict[int, str]) -> None:
+        for row in range(rows):
+            label = f"{fitted(labels[row], _MARGIN - 1).rstrip():>5}┤" if row in labels else "     │"
+            canvas.write(top + row, 0, label, styles["dim"])
+
+    def dots(top: int, rows: int, x: Ints, y: Ints, style: Style) -> None:
+        """`y` counts dots from the bottom."""
+        bits = np.zeros((rows, columns), int)
+        down = 4 * rows - 1 - y
+        np.bitwise_or.at(bits, (down // 4, x // 2), _DOT_BITS[down % 4, x % 2])
+        area = np.s_[top : top + rows, _MARGIN:]
+        canvas.glyphs[area][bits > 0] = [chr(0x2800 + code) for code in bits[bits > 0].tolist()]
+        canvas.styles[area][bits > 0] = style
+
+    by_name = chosen is not None and len(chosen.names) <= (height - 1) // 2
+    below = 0 if chosen is None else len(chosen.names) if by_name else (height - 1) * 2 // 5
+    rows = height - 1 - below - (below > 0 and height > 14)
+    curves = [(plot.exact, "exact", styles["dim"]), (plot.heat, plot.quantity, styles["accent"])]
+    drawn = [(values[states], label, style) for values, label, style in curves if values is not None]
+    extent = finite_range(np.concatenate([np.zeros(0), *(values for values, _, _ in drawn)]))
+    panel(0, rows, {0: tick(extent[1]), rows - 1: tick(extent[0])})
+    for values, _, style in drawn:
+        if (finite := np.isfinite(values)).any():
+            x, y = places[states][finite], _levels(values[finite], extent, 4 * rows)
+            # Enough points between each state and the next that the line has no gaps.
+            steps = np.append(0, np.cumsum(np.maximum(np.maximum(abs(np.diff(x)), abs(np.diff(y))), 1)))
+            x, y = (np.interp(np.arange(steps[-1] + 1), steps, part).round().astype(int) for part in (x, y))
+            dots(0, rows, x, y, style)
+    marks = [mark(Segment("⠒⠒", style), label, palette) for _, label, style in reversed(drawn)]
+
+    if chosen is not None:
+        top, x = height - 1 - below, places[chosen.states]
+        wrong = np.zeros(len(x), bool) if plot.wrong is None else plot.wrong[chosen.states]
+        if by_name:
+            panel(top, below, dict(enumerate(reversed(chosen.names))))
+            x, wrong = np.tile(x, 2), np.tile(wrong, 2)
+            y = np.append(4 * chosen.actions + 1, 4 * chosen.actions + 2)
+        else:
+            panel(top, below, {0: chosen.names[-1], below - 1: chosen.names[0]})
+            y = _levels(chosen.numbers[chosen.actions], (chosen.numbers[0], chosen.numbers[-1]), 4 * below)
+        dots(top, below, x, y, styles["good"])
+        dots(top, below, x[wrong], y[wrong], styles["bad"])
+        marks.append(mark(Segment("⠪", styles["good"]), "the policy's actions", palette))
+        marks += [mark(Segment("⠪", styles["bad"]), "not a best action", palette)] * (plot.wrong is not None)
+    first, last = f"{ticks[0]:g}", f"{ticks[-1]:g}"
+    canvas.write(height - 1, _MARGIN + (columns - cell_len(axes.names[0])) // 2, axes.names[0], styles["dim"])
+    canvas.write(height - 1, _MARGIN, f"{first} ", styles["dim"])
+    canvas.write(height - 1, width - len(last) - 1, f" {last}", styles["dim"])
+    marks += [mark(Segment("┊", styles["hidden"]), "current state", palette)] * (plot.agent >= 0)
+    return Plotted(canvas, [], marks)
+
+
+class _Slice(NamedTuple):
+    """As it is on the screen, from the top."""
+
+    states: Ints
+    rows: list[str]
+    columns: list[str]
+    gutter: int  # The width of the rows' labels.
+
+
+def _heat_map(plot: Plot, axes: StateAxes, index: int, width: int, height: int, palette: Palette) -> Plotted:
+    order = slice(None, None, 1 if axes.downward else -1)
+    rows, columns = ([f"{value:g}" for value in ticks] for ticks in (axes.ticks[0][order], axes.ticks[1]))
+    part = _Slice(axes.states[index][order], rows, columns, max(map(len, rows)) + 1)
+    across, down = min((width - part.gutter) // len(columns), 14), min((height - 1) // len(rows), 3)
+    signs = _signs(plot.choices, across - 1)
+    if down and across >= max([2, *map(cell_len, signs)]):
+        plotted = _cells(plot, part, across, down, width, palette)
+    else:
+        plotted = _pixels(plot, part, width, height, palette)
+    arrow = Segment("↓" if axes.downward else "↑", palette.styles["bold"])
+    plotted.marks[:0] = [
+        mark(arrow, axes.names[0], palette),
+        mark(Segment("→", arrow.style), axes.names[1], palette),
+    ]
+    return plotted
+
+
+def _signs(chosen: Choices | None, room: int) -> list[str]:
+    """For each action its name if all fit, or else its initial if those differ, or else its number."""
+    names = list(chosen.names) if chosen else []
+    if not chosen or chosen.numeric or max(map(cell_len, names)) <= room:
+        return names
+    initials = [name[0].upper() for name in names]
+    return initials if len(set(initials)) == len(names) else [str(n) for n in range(1, len(names) + 1)]
+
+
+def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette: Palette) -> Plotted:
+    """Each state is a cell, coloured by its value, that names its action and, if there is room, the value."""
+    chosen, styles, (rows, columns) = plot.choices, palette.styles, part.states.shape
+    beside = down == 1 and across >= _VALUE_WIDTH + 2 + max([-1, *map(cell_len, _signs(chosen, 0))])
+    signs = _signs(chosen, across - 1 - beside * (_VALUE_WIDTH + 1))
+    valued = plot.heat is not None and (beside or ((down > 1 or not chosen) and across > 3))
+    left = part.gutter + (width - part.gutter - across * columns) // 2
+    canvas = Canvas(width, rows * down + 1)
+    for (row, column), state in np.ndenumerate(part.states):
+        if state < 0:
+            continue
+        style, sign = plot.colour(state, palette), ""
+        if state >= len(plot.world.actions):
+            style, sign = styles["dim"], TERMINAL
+        elif chosen and chosen.tied[state]:
+            sign = signs[chosen.first[state]] if chosen.tied[state] == 1 else TIED
+        elif not valued and not palette.coloured:
+            sign = SHADES[int(_levels(plot.values[state], plot.extent, len(SHADES)))] * across
+        value = short(plot.values[state], min(across - 1, 6)) if valued and sign != TERMINAL else ""
+        texts = (
+            [f"{sign} {value:>{_VALUE_WIDTH}}" if sign and value else sign or value]
+            if down == 1
+            else [sign, value]
+        )
+        if plot.wrong is not None and plot.wrong[state]:
+            style = palette.tiles["loss"] + Style(underline=not palette.coloured)
+        if state in (plot.agent, plot.cursor):
+            style = styles["chosen"] if state == plot.cursor else palette.tiles["agent"]
+        x, y = left + column * across, row * down
+        for line in range(down):
+            text = texts[line] if line < len(texts) else ""
+            indent = max(across - cell_len(text) + (across == 2), 0) // 2
+            canvas.write(y + line, x, fitted(" " * indent + text, across), style)
+        canvas.states[y : y + down, x : x + across] = state
+    for row, label in enumerate(part.rows):
+        canvas.write(row * down + (down - 1) // 2, left - len(label) - 1, label, styles["dim"])
+    every = math.ceil((max(map(len, part.columns)) + 1) / across)
+    for column, label in list(enumerate(part.columns))[::every]:
+        indent = max(across - len(label) + (across == 2), 0) // 2
+        canvas.write(rows * down, left + column * across + indent, label, styles["dim"])
+
+    named = zip(signs, chosen.names if chosen else (), strict=True)
+    marks = [mark(Segment(sign, styles["bold"]), name, palette) for sign, name in named if sign != name]
+    if plot.wrong is not None:
+        marks.append(mark(Segment("✗", palette.tiles["loss"]), "not a best action", palette))
+    marks += [mark(Segment(TIED, styles["bold"]), "tied", palette)] * bool(chosen)
+    marks += [mark(Segment(" ", palette.tiles["agent"]), "current state", palette)] * (plot.agent >= 0)
+    if (part.states >= len(plot.world.actions)).any():
+        marks.append(mark(Segment(TERMINAL, styles["dim"]), "terminal", palette))
+    return Plotted(canvas, plot.legend(palette), marks)
+
+
+def _pixels(plot: Plot, part: _Slice, width: int, height: int, palette: Palette) -> Plotted:
+    """Two states to a character, or the mean of several: the values, and beside them the actions."""
+    chosen, dim = plot.choices, palette.styles["dim"]
+    panels = [(plot.values, plot.extent, palette.scale(plot.signed))]
+    marks: Lines = []
+    if chosen:
+        low, high = float(chosen.numbers[0]), float(chosen.numbers[-1])
+        signed = palette.scale(True)
+        actions = np.where(chosen.tied == 1, chosen.numbers[chosen.first], np.nan)
+        panels.append((actions, (low, high), signed))
+        key = _legend("on the right, action", (low, high), signed, palette)
+        key[1], key[-1] = (
+            Segment(printable(f"{chosen.names[0]} ")),
+            Segment(printable(f" {chosen.names[-1]}")),
+        )
+        marks.append(key)
+    room = (width - part.gutter + 2) // len(panels) - 2, 2 * (height - 1)
+    # For each pixel, the first state of its block. A block is one state where they are enlarged.
+    rows, columns = part.states.shape
+    wide, tall = (room_ // count * count or room_ for room_, count in zip(room, (columns, rows), strict=True))
+    ys, xs = np.arange(tall) * rows // tall, np.arange(wide) * columns // wide
+    left = part.gutter + (width - part.gutter - (wide + 2) * len(panels) + 2) // 2
+    canvas, lines = Canvas(width, (tall + 1) // 2 + 1), (tall + 1) // 2
+
+    def pooled(amounts: Any) -> Floats:
+        return np.add.reduceat(np.add.reduceat(amounts.astype(float), ys), xs, axis=1)
+
+    for position, (values, extent, scale) in enumerate(panels):
+        shown = (part.states >= 0) & (part.states < len(plot.world.actions)) & ~np.isnan(values[part.states])
+        counts = pooled(shown)
+        levels = _levels(
+            pooled(np.where(shown, values[part.states].clip(*extent), 0)) / np.maximum(counts, 1),
+            extent,
+            len(scale),
+        )
+        looks = [
+            *scale,
+            Style(),
+            palette.tiles["agent"],
+            Style(bgcolor=palette.styles["accent"].color),
+            palette.tiles["loss"],
+        ]
+        levels[counts == 0] = len(scale)
+        if position and plot.wrong is not None:
+            levels[pooled(plot.wrong[part.states] & (part.states >= 0)) > 0] = len(scale) + 3
+        for code, state in enumerate((plot.agent, plot.cursor), len(scale) + 1):
+            levels[pooled((part.states == state) & (state >= 0)) > 0] = code
+        levels = np.pad(levels, ((0, tall % 2), (0, 0)), constant_values=len(scale))
+        area = np.s_[:lines, left + position * (wide + 2) : left + position * (wide + 2) + wide]
+        pairs, which = np.unique(levels[::2] * len(looks) + levels[1::2], return_inverse=True)
+        drawn = [_pixel_pair(*divmod(pair, len(looks)), looks, palette) for pair in pairs.tolist()]
+        canvas.glyphs[area], canvas.styles[area] = (
+            np.array(one, object)[which] for one in zip(*drawn, strict=True)
+        )
+        canvas.states[area] = part.states[np.ix_(ys[::2], xs)]
+        canvas.write(lines, area[1].start, part.columns[0], dim)
+        canvas.write(lines, area[1].stop - len(part.columns[-1]), part.columns[-1], dim)
+    for row, label in ((0, part.rows[0]), (lines - 1, part.rows[-1])):
+        canvas.write(row, left - len(label) - 1, label, dim)
+    return Plotted(canvas, plot.legend(palette), marks)
+
+
+def _pixel_pair(top: int, bottom: int, looks: list[Style], palette: Palette) -> tuple[str, Style | None]:
+    """The last four of `looks` are for no state, the agent, the cursor and a wrong action."""
+    count = len(looks) - 4
+    if not palette.coloured:
+        level = max(top, bottom) if max(top, bottom) > count else min(top, bottom)
+        return "·░▒▓█"[level * 5 // count] if level < count else " @?x"[level - count], None
+    upper, lower = looks[top].bgcolor, looks[bottom].bgcolor
+    if upper is None and lower is not None:
+        return "▄", Style(color=lower)
+    return (" ", Style(bgcolor=lower)) if upper == lower else ("▀", Style(color=upper, bgcolor=lower))
