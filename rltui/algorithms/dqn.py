@@ -10,7 +10,6 @@ from rltui.algorithms.nn.explain import STATS, batch_overlay, distribution_lines
 from rltui.algorithms.nn.heads import make_head, stride_for
 from rltui.algorithms.nn.inputs import INPUT_CHOICES, make_inputs
 from rltui.algorithms.nn.loss import Loss, assign_rows, td_loss
-from rltui.algorithms.nn.mlp import make_layers
 from rltui.algorithms.nn.network import (
     TIE,
     Network,
@@ -176,12 +175,14 @@ def build_dqn(setup: Setup) -> Dqn:
 
     def network(rows: int) -> Network:
         head = make_head(dueling, atoms, support, schedule.scale, actions, rows)
-        return make_network(inputs, make_layers(plan, span, rows), head)
+        return make_network(inputs, plan, span, head)
 
     weights = make_weights(setup, plan, size, inputs.n_active)
     rows = np.zeros((schedule.size, 3), np.int64)
     # A copy's number passes to another observation, so its values cannot be kept.
-    cached_rows = 0 if inputs.copies() else min(len(inputs.n_actions), CACHED_NUMBERS // span)
+    cached_rows = (
+        0 if inputs.copies() else min(len(inputs.n_actions), CACHED_NUMBERS // (span + inputs.n_active))
+    )
     return Dqn(
         online=network(2 * schedule.size),
         target=network(schedule.size + cached_rows),

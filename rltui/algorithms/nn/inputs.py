@@ -37,8 +37,8 @@ class Inputs:
     size: int  # The number of inputs.
     n_active: int  # How many of them a state can switch on.
 
-    def write(self, state: int, layers: Layers, entry: int) -> None:
-        """Put a state's `n_active` inputs in `layers`, from `entry` on."""
+    def write(self, state: int, layers: Layers, row: int) -> None:
+        """Put a state's `n_active` inputs in a row of `layers`."""
         raise NotImplementedError
 
     def keep(self, step: Record, slot: int) -> None:
@@ -59,21 +59,21 @@ class Inputs:
 
 @compiled
 class SparseInputs(Inputs):
-    """A state has `stack` digits. Each picks a row of these tables, for its own share of the inputs."""
+    """A state has `stack` digits. Each picks a row of these tables, for its own `share` of the inputs."""
 
     active: Ints
     activations: Floats32
     stack: int
+    share: int
 
-    def write(self, state: int, layers: Layers, entry: int) -> None:
-        (base, count), first = self.active.shape, 0
-        for _ in range(self.stack):
+    def write(self, state: int, layers: Layers, row: int) -> None:
+        base, count = self.active.shape
+        for age in range(self.stack):
             state, digit = divmod(state, base) if state >= base else (0, state)
             for column in range(count):
-                layers.indexes[entry] = first + self.active[digit, column]
-                layers.activations[entry] = self.activations[digit, column]
-                entry += 1
-            first += self.size // self.stack if self.stack > 1 else 0
+                entry = unsigned(row * self.n_active + age * count + column)
+                layers.indexes[entry] = age * self.share + self.active[digit, column]
+                layers.inputs[entry] = self.activations[digit, column]
 
 
 @compiled
@@ -88,13 +88,10 @@ class RealInputs(Inputs):
     centre: Floats
     gain: Floats
 
-    def write(self, state: int, layers: Layers, entry: int) -> None:
-        for column in range(self.size):
-            layers.indexes[unsigned(entry + column)] = column
+    def write(self, state: int, layers: Layers, row: int) -> None:
         for column in range(len(self.centre)):
             scaled = (self._number(state, column) - self.centre[column]) * self.gain[column]
-            layers.activations[unsigned(entry + column)] = scaled
-        layers.activations[entry + len(self.centre)] = 1.0
+            layers.inputs[unsigned(row * self.n_active + column)] = scaled
 
     def keep(self, step: Record, slot: int) -> None:
         for column in range(len(self.centre)):
@@ -105,7 +102,9 @@ class RealInputs(Inputs):
 
     def _number(self, state: int, column: int) -> float:
         copy = state - len(self.observations)
-        number: float = self.observations[state, column] if copy < 0 else self.kept[copy, column]
+        number: float = (
+            self.observations[unsigned(state), column] if copy < 0 else self.kept[unsigned(copy), column]
+        )
         return number
 
     def keeping(self, run_state: RunState, steps: Records) -> Inputs:
@@ -188,7 +187,7 @@ def _tables(
 ) -> Inputs:
     full = np.array(np.broadcast_to(activations, active.shape), np.float32, order="C")
     indexes = np.array(active, np.uint32, order="C")
-    return SparseInputs(n_actions, stack * size, stack * active.shape[1], indexes, full, stack)
+    return SparseInputs(n_actions, stack * size, stack * active.shape[1], indexes, full, stack, size)
 
 
 def _looks(views: Ints) -> tuple[Ints, int]:

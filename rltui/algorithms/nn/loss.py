@@ -41,7 +41,7 @@ def td_loss(loss: Loss, batch: Records, online: Network, target: Head, states: i
             likelihood = broadcast(0.0)
             for atom in range(0, head.stride, LANES):
                 share = load(loss.shares, atom)
-                likelihood += share * load(layers.sums, offset + atom)
+                likelihood += share * load(layers.outputs, offset + atom)
                 grad = broadcast(weight) * (load(head.probs, ours + atom) - share)
                 store(grads, offset + atom, load(grads, offset + atom) + grad)
             total -= weight * reduce_sum(likelihood)

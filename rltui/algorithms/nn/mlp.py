@@ -1,135 +1,151 @@
-"""Dense layers with ReLU between them. Inputs that are zero, about half of them, are skipped."""
+"""Dense layers with ReLU between them. The first reads only the inputs that are on."""
+
+import math
 
 import numpy as np
 
+from rltui.algorithms.nn.matmul import Matrix, dot_rows, matmul, transpose
 from rltui.algorithms.nn.simd import (
     LANES,
     Floats32,
-    Vector,
     aligned,
     broadcast,
     load,
+    maximum,
     padded,
-    reduce_sum,
+    spread,
     store,
+    where_positive,
 )
-from rltui.arrays import Ints, Records, unsigned
-from rltui.jit import compiled, inline, subroutine
+from rltui.arrays import Ints, Record, Records, unsigned
+from rltui.jit import compiled, inline
 
 # All the weights are in one array. A layer has a row of `width` of them for each input, from `start` on.
 # After the first layer the last input is always 1, and its row is the bias.
 LAYER = np.dtype([("start", "i8"), ("inputs", "i8"), ("units", "i8"), ("width", "i8"), ("offset", "i8")])
+NARROW = 4
 
 
 @compiled
 class Layers:
-    """An MLP's buffers. Each state has `span` places in every array, a layer's from its `offset` on."""
+    """An MLP's buffers, with a row for each state of a batch."""
 
     plan: Records
-    span: int
-    n_active: Ints  # By row and layer, how many inputs are not zero.
+    n_active: int  # How many inputs are on, and a row's places in the next two arrays.
     indexes: Ints  # Which they are.
-    activations: Floats32  # What they are.
-    sums: Floats32  # The outputs, before ReLU.
-    grads: Floats32  # The loss's derivative by each sum.
+    inputs: Floats32
+    span: int  # A row's places in the next two arrays. A layer's are from its `offset` on.
+    outputs: Floats32  # After ReLU, except in the last layer. Each layer's are followed by a 1.
+    grads: Floats32  # The loss's derivative by each output, before ReLU.
+    scratch: Floats32  # Room for one layer's weights, transposed.
 
     def output_offset(self, row: int) -> int:
         offset: int = row * self.span + self.plan[len(self.plan) - 1]["offset"]
         return offset
 
+    def inputs_of(self, depth: int, row: int) -> Matrix:
+        """A layer's inputs, from `row` on."""
+        if depth == 0:
+            return Matrix(self.inputs, row * self.n_active, self.n_active, 1)
+        return Matrix(self.outputs, row * self.span + self.plan[depth - 1]["offset"], self.span, 1)
 
-def plan_layers(inputs: int, active_inputs: int, units: tuple[int, ...]) -> tuple[Records, int, int]:
+    def scratch_for(self, depth: int) -> Matrix:
+        return Matrix(self.scratch, 0, padded(self.plan[depth]["inputs"]), 1)
+
+    def is_sparse(self, depth: int) -> bool:
+        sparse: bool = depth == 0 and self.n_active < self.plan[0]["inputs"]
+        return sparse
+
+    def is_narrow(self, depth: int) -> bool:
+        """Whether it is a last layer with so few units that its inputs had better fill the lanes."""
+        narrow: bool = 0 < depth == len(self.plan) - 1 and self.plan[depth]["units"] <= NARROW
+        return narrow
+
+
+def plan_layers(inputs: int, units: tuple[int, ...]) -> tuple[Records, int, int]:
     """The plan, its span, and the number of weights."""
     plan, start, offset = np.zeros(len(units), LAYER), 0, 0
     for layer, count in enumerate(units):
         plan[layer] = start, inputs, count, padded(count), offset
-        start, offset = start + inputs * padded(count), offset + padded(max(active_inputs, count + 1))
-        inputs = active_inputs = count + 1
+        start, offset, inputs = start + inputs * padded(count), offset + padded(count + 1), count + 1
     return plan, offset, start
 
 
-def make_layers(plan: Records, span: int, rows: int) -> Layers:
-    n_active, indexes = np.zeros((rows, len(plan)), np.int64), np.zeros(rows * span, np.uint32)
-    return Layers(plan, span, n_active, indexes, *(aligned(rows * span) for _ in range(3)))
-
-
-@subroutine()
-def forward_layer(layers: Layers, depth: int, weights: Floats32, first_row: int, end_row: int) -> None:
-    """Compute one layer's sums, and from them the next layer's inputs."""
-    layer, indexes, activations, sums = layers.plan[depth], layers.indexes, layers.activations, layers.sums
-    start, width, units = layer["start"], layer["width"], layer["units"]
-    column = 0
-    while column < width:
-        # Four sums at a time keep the processor busy while each waits for its last addition.
-        wide = column + 4 * LANES <= width
-        for row in range(first_row, end_row):
-            offset = row * layers.span + layer["offset"]
-            a = b = c = d = broadcast(0.0)
-            for entry in range(offset, offset + layers.n_active[row, depth]):
-                activation = broadcast(activations[unsigned(entry)])
-                weight_row = start + column + indexes[unsigned(entry)] * width
-                a += activation * load(weights, weight_row)
-                if wide:
-                    b += activation * load(weights, weight_row + LANES)
-                    c += activation * load(weights, weight_row + 2 * LANES)
-                    d += activation * load(weights, weight_row + 3 * LANES)
-            store(sums, offset + column, a)
-            if wide:
-                store(sums, offset + column + LANES, b)
-                store(sums, offset + column + 2 * LANES, c)
-                store(sums, offset + column + 3 * LANES, d)
-        column += 4 * LANES if wide else LANES
-    if depth + 1 < len(layers.plan):
-        for row in range(first_row, end_row):
-            offset = row * layers.span + layer["offset"]
-            entry = begin = row * layers.span + layers.plan[depth + 1]["offset"]
-            for unit in range(units):
-                output = sums[unsigned(offset + unit)]
-                indexes[unsigned(entry)], activations[unsigned(entry)] = unit, output
-                entry += output > 0
-            indexes[entry], activations[entry] = units, 1.0
-            layers.n_active[row, depth + 1] = entry + 1 - begin
-
-
-@subroutine()
-def backward_layer(layers: Layers, depth: int, weights: Floats32, gradient: Floats32, rows: int) -> None:
-    """Backpropagate through one layer: add to its weights' gradient, and compute its inputs'."""
-    layer, grads = layers.plan[depth], layers.grads
-    start, width, first = layer["start"], layer["width"], layer["offset"]
-    below = layers.plan[max(depth - 1, 0)]["offset"]
-    for row in range(rows):
-        for column in range(below, first, LANES):
-            store(grads, row * layers.span + column, broadcast(0.0))
-    column = 0
-    while column < width:
-        wide = column + 4 * LANES <= width
-        for row in range(rows):
-            offset, under = row * layers.span + first, row * layers.span + below
-            a = b = c = d = load(grads, offset + column)
-            if wide:
-                b, c = load(grads, offset + column + LANES), load(grads, offset + column + 2 * LANES)
-                d = load(grads, offset + column + 3 * LANES)
-            for entry in range(offset, offset + layers.n_active[row, depth]):
-                source, activation = (
-                    layers.indexes[unsigned(entry)],
-                    broadcast(layers.activations[unsigned(entry)]),
-                )
-                weight_row = start + column + source * width
-                grad_input = _accumulate(weights, gradient, weight_row, activation, a)
-                if wide:
-                    grad_input += _accumulate(weights, gradient, weight_row + LANES, activation, b)
-                    grad_input += _accumulate(weights, gradient, weight_row + 2 * LANES, activation, c)
-                    grad_input += _accumulate(weights, gradient, weight_row + 3 * LANES, activation, d)
-                if depth > 0:
-                    grads[unsigned(under + source)] += reduce_sum(grad_input)
-            if depth > 0:
-                grads[under + layer["inputs"] - 1] = 0.0  # The bias has no unit behind it.
-        column += 4 * LANES if wide else LANES
+def make_layers(plan: Records, span: int, active_inputs: int, rows: int) -> Layers:
+    """Until others are written, the first `active_inputs` are on, and are 1."""
+    indexes = np.tile(np.arange(active_inputs, dtype=np.uint32), rows)
+    inputs, outputs, grads = np.ones(len(indexes), np.float32), aligned(rows * span), aligned(rows * span)
+    scratch = aligned(int((plan["units"] * (plan["inputs"] + LANES))[1:].max(initial=0)))
+    return Layers(plan, active_inputs, indexes, inputs, span, outputs, grads, scratch)
 
 
 @inline
-def _accumulate(
-    weights: Floats32, gradient: Floats32, offset: int, activation: Vector, grad: Vector
-) -> Vector:
-    store(gradient, offset, load(gradient, offset) + activation * grad)
-    return grad * load(weights, offset)
+def forward_layers(layers: Layers, first: Floats32, later: Floats32, begin: int, end: int) -> None:
+    """The outputs of the rows from `begin` to `end`, with weights for the first layer and for the later."""
+    plan, rows = layers.plan, end - begin
+    for depth in range(len(plan)):
+        layer, floor = plan[depth], 0.0 if depth + 1 < len(plan) else -math.inf
+        inputs, weights = layers.inputs_of(depth, begin), _matrix(later if depth else first, layer)
+        outputs = Matrix(layers.outputs, begin * layers.span + layer["offset"], layers.span, 1)
+        if layers.is_sparse(depth):
+            _sparse_forward(layers, first, begin, end, floor)
+        elif layers.is_narrow(depth):
+            transpose(weights, layers.scratch_for(depth), layer["inputs"], layer["units"])
+            dot_rows(inputs, layers.scratch_for(depth), outputs, rows, layer["units"])
+        else:
+            matmul(inputs, weights, outputs, rows, layer["inputs"], layer["width"], floor)
+        for row in range(rows):
+            layers.outputs[unsigned(outputs.offset(row, layer["units"]))] = 1.0
+
+
+@inline
+def backward_layers(layers: Layers, weights: Floats32, gradient: Floats32, rows: int) -> None:
+    """Backpropagate from the last layer's `grads` in the first `rows` rows. `gradient` must be zero."""
+    plan, grads = layers.plan, layers.grads
+    for depth in range(len(plan) - 1, -1, -1):
+        layer, inputs, scratch = plan[depth], layers.inputs_of(depth, 0), layers.scratch_for(depth)
+        own, by_weight = Matrix(grads, layer["offset"], layers.span, 1), _matrix(gradient, layer)
+        if layers.is_sparse(depth):
+            _sparse_backward(layers, gradient, rows)
+        elif layers.is_narrow(depth):
+            matmul(own.transposed(), inputs, scratch, layer["units"], rows, scratch.row_step, -math.inf)
+            for source in range(layer["inputs"]):
+                for unit in range(layer["units"]):
+                    gradient[unsigned(by_weight.offset(source, unit))] = scratch.at(unit, source)
+        else:
+            matmul(inputs.transposed(), own, by_weight, layer["inputs"], rows, layer["width"], -math.inf)
+        if depth:
+            width, by_input = plan[depth - 1]["width"], Matrix(grads, inputs.start, layers.span, 1)
+            transpose(_matrix(weights, layer), scratch, layer["inputs"] - 1, layer["units"])  # Not the bias.
+            matmul(own, scratch, by_input, rows, layer["units"], width, -math.inf)
+            for row in range(rows):
+                for offset in range(inputs.offset(row, 0), inputs.offset(row, width), LANES):
+                    store(grads, offset, where_positive(load(layers.outputs, offset), load(grads, offset)))
+
+
+@inline
+def _matrix(weights: Floats32, layer: Record) -> Matrix:
+    return Matrix(weights, layer["start"], layer["width"], 1)
+
+
+@inline
+def _sparse_forward(layers: Layers, weights: Floats32, begin: int, end: int, floor: float) -> None:
+    width, count = layers.plan[0]["width"], layers.n_active
+    for row in range(begin, end):
+        for column in range(0, width, LANES):
+            total = broadcast(0.0)
+            for entry in range(row * count, (row + 1) * count):
+                weight = load(weights, layers.indexes[unsigned(entry)] * width + column)
+                total += spread(layers.inputs, entry) * weight
+            store(layers.outputs, row * layers.span + column, maximum(broadcast(floor), total))
+
+
+@inline
+def _sparse_backward(layers: Layers, gradient: Floats32, rows: int) -> None:
+    width, count = layers.plan[0]["width"], layers.n_active
+    for row in range(rows):
+        for entry in range(row * count, (row + 1) * count):
+            first, value = layers.indexes[unsigned(entry)] * width, spread(layers.inputs, entry)
+            for column in range(0, width, LANES):
+                grad = value * load(layers.grads, row * layers.span + column)
+                store(gradient, first + column, load(gradient, first + column) + grad)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from rltui.algorithms.nn.heads import Head, head_backward, head_forward
 from rltui.algorithms.nn.inputs import Inputs, check_size
-from rltui.algorithms.nn.mlp import Layers, backward_layer, forward_layer, plan_layers
+from rltui.algorithms.nn.mlp import Layers, backward_layers, forward_layers, make_layers, plan_layers
 from rltui.algorithms.nn.simd import LANES, Floats32, broadcast, store
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Record, Records, unsigned
@@ -55,7 +55,8 @@ class Network:
         return count
 
 
-def make_network(inputs: Inputs, layers: Layers, head: Head) -> Network:
+def make_network(inputs: Inputs, plan: Records, span: int, head: Head) -> Network:
+    layers = make_layers(plan, span, inputs.n_active, len(head.q))
     hints = np.zeros(min(2**14, 1 << len(inputs.n_actions).bit_length()), np.int64)
     return Network(inputs, layers, head, np.zeros(len(head.q), np.int64), hints, np.zeros(1, ROWS)[0])
 
@@ -67,9 +68,14 @@ def plan_network(settings: Settings, inputs: Inputs, outputs: int) -> tuple[Reco
     """As `plan_layers`, for the settings' hidden layers. A network that is too large is refused."""
     if (depth := len(settings["hidden"])) > MAX_HIDDEN_LAYERS:
         raise RltuiError(f"hidden takes up to {MAX_HIDDEN_LAYERS} layers, not {depth}")
-    plan, span, size = plan_layers(inputs.size, inputs.n_active, (*settings["hidden"], outputs))
+    plan, span, size = plan_layers(inputs.size, (*settings["hidden"], outputs))
     check_size(size, "weights", "use smaller hidden layers, or inputs tiles or coordinates")
-    check_size(2 * settings["batch"] * span, "numbers for a batch", "use a smaller batch or network", 2**25)
+    check_size(
+        2 * settings["batch"] * max(span, inputs.n_active),
+        "numbers for a batch",
+        "use a smaller batch or network",
+        2**25,
+    )
     return plan, span, size
 
 
@@ -80,12 +86,10 @@ def forward(network: Network, first_weights: Floats32, later_weights: Floats32) 
     begin, end = network.rows["done"], network.rows["taken"]
     network.rows["done"] = end
     for row in range(begin, end):
-        inputs.write(network.states[row], layers, row * layers.span)
-        layers.n_active[row, 0] = inputs.n_active
-    for depth in range(len(layers.plan)):
-        forward_layer(layers, depth, later_weights if depth else first_weights, begin, end)
+        inputs.write(network.states[row], layers, row)
+    forward_layers(layers, first_weights, later_weights, begin, end)
     for row in range(begin, end):
-        head_forward(network.head, layers.sums, layers.output_offset(row), row, network.actions_in(row))
+        head_forward(network.head, layers.outputs, layers.output_offset(row), row, network.actions_in(row))
 
 
 @subroutine()
@@ -94,8 +98,7 @@ def backward(network: Network, weights: Floats32, gradient: Floats32, rows: int)
     layers = network.layers
     for row in range(rows):
         head_backward(network.head, layers.grads, layers.output_offset(row), network.actions_in(row))
-    for depth in range(len(layers.plan) - 1, -1, -1):
-        backward_layer(layers, depth, weights, gradient, rows)
+    backward_layers(layers, weights, gradient, rows)
 
 
 def values_of(network: Network, weights: Floats32, states: ArrayLike) -> Floats:

@@ -56,13 +56,12 @@ def _list_ranges(optimizer: Optimizer, layers: Layers, rows: int) -> int:
     ranges, listed, width = optimizer.ranges, optimizer.listed, layers.plan[0]["width"]
     ranges[0, 0], ranges[0, 1] = len(listed) * width, len(optimizer.gradient)
     count = 1
-    for row in range(rows if len(listed) else 0):
-        for entry in range(row * layers.span, row * layers.span + layers.n_active[row, 0]):
-            source = layers.indexes[entry]
-            if not listed[source]:
-                listed[source] = True
-                ranges[count, 0], ranges[count, 1] = source * width, (source + 1) * width
-                count += 1
+    for entry in range(rows * layers.n_active if len(listed) else 0):
+        source = layers.indexes[entry]
+        if not listed[source]:
+            listed[source] = True
+            ranges[count, 0], ranges[count, 1] = source * width, (source + 1) * width
+            count += 1
     for index in range(1, count):
         listed[ranges[index, 0] // width] = False
     return count

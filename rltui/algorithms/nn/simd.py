@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rltui.jit import inline
+
 LANES = 16
 Floats32 = NDArray[np.float32]
 Vector = Any
@@ -32,6 +34,19 @@ def broadcast(number: float) -> Vector:
     return np.full(LANES, number, np.float32).view(_Value)
 
 
+def spread(array: Floats32, index: int) -> Vector:
+    """One number of an array, in every lane."""
+    return broadcast(array[index])
+
+
+def gather(array: Floats32, start: int, step: int) -> Vector:
+    return array[start + step * np.arange(LANES)]
+
+
+def where_positive(gate: Vector, vector: Vector) -> Vector:
+    return np.where(gate > 0, vector, 0)
+
+
 def sqrt(vector: Vector) -> Vector:
     return np.sqrt(vector)
 
@@ -48,6 +63,7 @@ def reduce_max(vector: Vector) -> float:
     return float(vector.max())
 
 
+@inline
 def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 

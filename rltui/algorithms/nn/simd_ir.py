@@ -10,7 +10,19 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from rltui.algorithms.nn.simd import LANES, broadcast, load, maximum, reduce_max, reduce_sum, sqrt, store
+from rltui.algorithms.nn.simd import (
+    LANES,
+    broadcast,
+    gather,
+    load,
+    maximum,
+    reduce_max,
+    reduce_sum,
+    spread,
+    sqrt,
+    store,
+    where_positive,
+)
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
@@ -59,6 +71,14 @@ def _broadcast(builder: Any, number: Any) -> Any:
     return _shuffled(builder, builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0)), [0] * LANES)
 
 
+def _gather(builder: Any, data: Any, start: Any, step: Any) -> Any:
+    vector = _VECTOR(ir.Undefined)
+    for lane in range(LANES):
+        vector = builder.insert_element(vector, builder.load(builder.gep(data, [start])), _INDEX(lane))
+        start = builder.add(start, step)
+    return vector
+
+
 def _sqrt(builder: Any, vector: Any) -> Any:
     signature = ir.FunctionType(_VECTOR, [_VECTOR])
     return builder.call(get_or_insert_function(builder.module, signature, f"llvm.sqrt.v{LANES}f32"), [vector])
@@ -66,6 +86,10 @@ def _sqrt(builder: Any, vector: Any) -> Any:
 
 def _maximum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _where_positive(builder: Any, gate: Any, vector: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", gate, _VECTOR(None)), vector, _VECTOR(None))
 
 
 def _arithmetic(name: str, builder: Any, left: Any, right: Any) -> Any:
@@ -84,6 +108,9 @@ _define(
     store, _PLACE + _ONE, types.none, lambda b, data, start, v: b.store(v, _address(b, data, start), align=4)
 )
 _define(broadcast, (types.Float,), _VECTOR_TYPE, _broadcast)
+_define(spread, _PLACE, _VECTOR_TYPE, lambda b, data, index: _broadcast(b, b.load(b.gep(data, [index]))))
+_define(where_positive, _TWO, _VECTOR_TYPE, _where_positive)
+_define(gather, (*_PLACE, types.Integer), _VECTOR_TYPE, _gather)
 _define(sqrt, _ONE, _VECTOR_TYPE, _sqrt)
 _define(maximum, _TWO, _VECTOR_TYPE, _maximum)
 _define(reduce_sum, _ONE, types.float32, partial(_folded, partial(_arithmetic, "fadd")))

@@ -4,7 +4,6 @@ import numpy as np
 
 from rltui.algorithms.nn.heads import make_head
 from rltui.algorithms.nn.inputs import Inputs
-from rltui.algorithms.nn.mlp import make_layers
 from rltui.algorithms.nn.network import Network, backward, forward, make_network, plan_network, values_of
 from rltui.algorithms.nn.optim import Optimizer, make_optimizer
 from rltui.algorithms.nn.simd import Floats32
@@ -66,5 +65,5 @@ def make_trainable(setup: Setup, name: str, inputs: Inputs, outputs: int, scale:
     if fresh:
         initialise(params, plan, inputs.n_active, np.random.default_rng([settings["seed"], *name.encode()]))
     head = make_head(False, 0, (0.0, 1.0), scale, outputs, rows)
-    network = make_network(inputs, make_layers(plan, span, rows), head)
+    network = make_network(inputs, plan, span, head)
     return Trainable(network, params, make_optimizer(setup, name, size, inputs), np.zeros(rows, np.int64))
