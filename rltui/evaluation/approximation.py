@@ -9,6 +9,8 @@ import numpy as np
 from rltui.algorithms.parts.estimate import Estimate, greedy_estimate
 from rltui.arrays import Floats, Ints
 from rltui.jit import kernel
+from rltui.run.engine import Engine
+from rltui.worlds.continuous import RingEnv
 from rltui.worlds.control import ControlWorld
 from rltui.worlds.env import Space
 from rltui.worlds.world import World
@@ -32,6 +34,14 @@ class Approximation:
         corners, weights, rewards, ended = _outcomes(self.world, observations)
         q = rewards + self.world.gamma * (1 - ended) * (self.values[corners] * weights).sum(1)
         return greedy_estimate(q.reshape(-1, actions), np.full(len(observations), actions))
+
+    def lines(self, engine: Engine) -> list[str]:
+        """What stands in for the exact answer beside the latest step."""
+        if (t := engine.last_step) is None or not isinstance(engine.env, RingEnv):
+            return []
+        q = self.estimate_at(engine.env.observations[[t.env_state]]).q
+        assert q is not None
+        return [f"approximate Q* here is {q[0, t.action]:.1f}"]
 
 
 @lru_cache(2)

@@ -19,6 +19,7 @@ class RolloutTest:
     """
 
     def __init__(self, engine: Engine, budget: int) -> None:
+        budget = engine.algorithm.budget.continuous if engine.world.continuous else budget
         budget = budget if engine.world.compiled else min(budget, PYTHON_BUDGET)
         self._engine, self._first, self._gap = engine, engine.steps, max(budget // TESTS, 1)
         self._half, self.last = engine.steps + budget // 2, engine.steps + budget

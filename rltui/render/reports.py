@@ -13,16 +13,19 @@ from rich.text import Text
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import CATALOGUE
-from rltui.api.results import Result
+from rltui.api.results import Result, RunResult
 from rltui.api.solving import EXACT, Solved
 from rltui.api.tracing import Step, Traced
 from rltui.api.training import Trained
+from rltui.evaluation.value_map import value_map
 from rltui.formatting import duration, rounded_up, six_decimals
 from rltui.render.chart import Series, chart
 from rltui.render.lines import highlighted, printable
 from rltui.render.logged_table import logged_table
 from rltui.render.palette import Palette
-from rltui.render.sheet import Sheet
+from rltui.render.sheet import MOST_STATES, Sheet
+from rltui.render.value_map import action_signs, draw_map, learned_heat, sign_marks
+from rltui.render.value_rows import state_rows
 from rltui.run.curves import Curve
 from rltui.run.logged_world import LoggedWorld
 from rltui.settings.algorithms import SETTINGS
@@ -158,11 +161,38 @@ def _heading(result: Result, algorithm: AlgorithmSpec) -> Parts:
 def _tables(result: Result, summary: bool) -> Parts:
     if isinstance(result.world, LoggedWorld) and not summary:
         return ["", logged_table(result.world, result.estimate), ""]
-    return (
-        [""]
-        if summary or result.world.continuous
-        else ["", Sheet(result.world, result.estimate, result.step), ""]
-    )
+    if summary:
+        return [""]
+    if isinstance(result, RunResult) and not result.run.engine.model:
+        return ["", _WithoutModel(result), ""]
+    return ["", Sheet(result.world, result.estimate, result.step), ""]
+
+
+@dataclass(frozen=True)
+class _WithoutModel:
+    """The map of values, or else the states that were visited most."""
+
+    result: RunResult
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        engine, palette = self.result.run.engine, Palette.of(console)
+        if found := value_map(engine):
+            names, heat, size = (
+                engine.world.action_names(0),
+                learned_heat(found),
+                (min(options.max_width, 78), 17),
+            )
+            lines = draw_map(
+                found, heat, found.estimate.policy, action_signs(names), size, palette, path=False
+            )
+            marks = [heat.legend("value", palette), *sign_marks(names, palette), [Segment(found.held)]]
+            lines.append([part for mark in marks for part in (Segment("  "), *mark)])
+        else:
+            visited = np.flatnonzero(engine.visits)
+            states = sorted(visited[np.argsort(-engine.visits[visited])[:MOST_STATES]].tolist())
+            lines = state_rows(engine.world, self.result.estimate, states, options.max_width, palette)
+            lines += [[Segment(f" and {len(visited) - len(states):,} more")]] * (len(visited) > len(states))
+        yield SegmentLines(lines, new_lines=True)
 
 
 def _recent_return(curve: Curve) -> tuple[float, int]:

@@ -153,10 +153,8 @@ class GymEnv(Env):
 
     def rendering(self) -> str:
         instance = self.call.driver.instance()
-        if instance.env.render_mode != "ansi" or not self.resume():
-            return ""
         try:
-            return str(instance.env.render())
+            return str(instance.env.render()) if instance.env.render_mode == "ansi" and self.resume() else ""
         except Exception as error:
             return str(failure("its rendering", error))
 

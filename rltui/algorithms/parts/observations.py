@@ -17,6 +17,7 @@ from rltui.worlds.continuous import RingEnv, observation_name
 from rltui.worlds.env import Env
 from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.gym_names import taxi_name
 from rltui.worlds.world import World
 
 # Floor, wall, exit, jump, item, gain and loss. Exits look alike, whatever they pay.
@@ -129,7 +130,25 @@ class Observer:
         return []
 
     def names(self, world: World) -> Names:
-        return world
+        """Of the learner's states."""
+        return self.true_names(world)
+
+    def true_names(self, world: World) -> Names:
+        """Of the world's states."""
+        return TaxiNames(world) if world.gym_class == "TaxiEnv" else world
+
+
+@dataclass(frozen=True)
+class TaxiNames:
+    """Gymnasium's number for a state of Taxi says nothing to a reader."""
+
+    world: World
+
+    def state_name(self, state: int) -> str:
+        return taxi_name(self.world.state_name(state))
+
+    def action_names(self, state: int) -> tuple[str, ...]:
+        return self.world.action_names(state)
 
 
 @compiled
@@ -138,7 +157,7 @@ class RingObserver(Observer):
 
     observations: Floats
 
-    def names(self, world: World) -> Names:
+    def true_names(self, world: World) -> Names:
         return ObservationNames(self.observations.copy(), world.action_names(0))
 
 

@@ -1,0 +1,134 @@
+"""Values and policy over two dimensions of a world without a model, the others being held still."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from rltui.algorithms.parts.estimate import Estimate, Overlay
+from rltui.arrays import Bools, Floats, Ints
+from rltui.evaluation.approximation import Approximation
+from rltui.run.engine import Engine
+from rltui.worlds.continuous import RingEnv
+from rltui.worlds.control import FASTEST_1, FASTEST_2, problem_of
+from rltui.worlds.env import Space
+from rltui.worlds.world import World
+
+SHAPE = 32, 64  # Rows and columns of points, in a continuous world.
+PATH_STEPS = 120
+# An arm's angles make a better map than the sines and cosines that the agent observes.
+_ARM = Space(
+    ("θ1", "θ2", "spin 1", "spin 2"),
+    (-np.pi, -np.pi, -FASTEST_1, -FASTEST_2),
+    (np.pi, np.pi, FASTEST_1, FASTEST_2),
+)
+_FIRST_PAIR = {"cart-pole": (2, 3), "acrobot": (0, 2)}
+
+
+@dataclass(frozen=True)
+class ValueMap:
+    """Its points go row by row, from the top left. In `axes` and `path`, x comes before y."""
+
+    axes: Space  # At the edges of the map.
+    shape: tuple[int, int]
+    whole: bool  # Each point is a state, and the numbers on its axes are whole.
+    held: str  # The other dimensions, in words.
+    estimate: Estimate
+    known: Bools  # False at a state that has never been visited.
+    approximate: Estimate | None
+    spread: Floats | None  # How much of the latest update each point got, from 0 to 1.
+    path: Floats  # This episode's latest observations, ending where the agent is.
+    observation: Floats  # There, in full.
+    here: Estimate  # One row, for that observation.
+
+
+def dimension_pairs(world: World) -> list[tuple[int, int]]:
+    """Each choice of x and y, the most telling first. A world with a model has other pictures."""
+    space = _space(world)
+    if space is None or world.model() or not (world.continuous or len(space.names) > 1):
+        return []
+    pairs = list(combinations(range(min(len(space.names), 16)), 2)) or [(0, 0)]
+    return sorted(pairs, key=lambda pair: pair != _FIRST_PAIR.get(problem_of(world) or ""))
+
+
+def value_map(
+    engine: Engine,
+    choice: int = 0,
+    through_agent: bool = False,
+    approximation: Approximation | None = None,
+    overlay: Overlay | None = None,
+) -> ValueMap | None:
+    """For one of the `dimension_pairs`. The other dimensions are the agent's, or else nearest to 0."""
+    world, pairs, space = engine.world, dimension_pairs(engine.world), _space(engine.world)
+    if not pairs or space is None or engine.agent is None:
+        return None
+    pair, low, high = list(pairs[choice % len(pairs)]), np.array(space.low), np.array(space.high)
+    rows = engine.env.observations if isinstance(engine.env, RingEnv) else world.observations()
+    assert rows is not None
+    walked = _walked(engine)
+    path, whole = _to_map(world, rows[walked]), not world.continuous
+    held = path[-1] if through_agent else np.clip(0.0, low, high)
+    counts = (high - low + 1).astype(int)
+    shape = (int(counts[pair[1]]), int(counts[pair[0]])) if whole else SHAPE
+    left, right = low[pair] - whole / 2, high[pair] + whole / 2
+    y, x = (np.indices(shape).reshape(2, -1) + 0.5) / np.array(shape)[:, None]
+    points = np.tile(held, (len(x), 1))
+    points[:, pair[1]] = right[1] - y * (right[1] - left[1])
+    points[:, pair[0]] = left[0] + x * (right[0] - left[0])
+    points = _from_map(world, points)
+    if whole:
+        states = np.ravel_multi_index(tuple((points - low).round().astype(int).T), counts.tolist())
+        table = engine.estimate()
+        estimate, here, known = _rows(table, states), _rows(table, walked[-1:]), engine.visits[states] > 0
+    else:
+        estimate, here = engine.estimate_at(points), engine.estimate_at(rows[walked[-1:]])
+        known = np.ones(len(points), bool)
+    others = [f"{name} {held[at] + 0.0:.2g}" for at, name in enumerate(space.names) if at not in pair]
+    return ValueMap(
+        axes=Space(tuple(space.names[at] for at in pair), tuple(left), tuple(right)),
+        shape=shape,
+        whole=whole,
+        held=", ".join(others) if len(others) < 3 else "others as now" if through_agent else "others at rest",
+        estimate=estimate,
+        known=known,
+        approximate=approximation and approximation.estimate_at(points),
+        spread=overlay.at(points) if overlay and overlay.at else None,
+        path=path[:, pair],
+        observation=rows[walked[-1]].copy(),
+        here=here,
+    )
+
+
+def _walked(engine: Engine) -> Ints:
+    """The latest states of this episode, or of the one that has just ended."""
+    assert engine.agent is not None
+    steps = engine.recent.latest(PATH_STEPS)
+    if not len(steps):
+        return np.array([engine.agent.env_state])
+    ends = np.flatnonzero(steps["terminated"][:-1] | steps["truncated"][:-1])
+    steps = steps[ends[-1] + 1 if len(ends) else 0 :]
+    return np.append(steps["env_state"], steps["next_env_state"][-1])
+
+
+def _rows(estimate: Estimate, states: Ints) -> Estimate:
+    q, sampled = (None if table is None else table[states] for table in (estimate.q, estimate.probabilities))
+    return Estimate(estimate.values[states], estimate.policy[states], q, sampled)
+
+
+def _space(world: World) -> Space | None:
+    return _ARM if problem_of(world) == "acrobot" else world.space
+
+
+def _to_map(world: World, observations: Floats) -> Floats:
+    if _space(world) is not _ARM:
+        return observations
+    return np.column_stack(
+        [np.arctan2(observations[:, [1, 3]], observations[:, [0, 2]]), observations[:, 4:]]
+    )
+
+
+def _from_map(world: World, points: Floats) -> Floats:
+    if _space(world) is not _ARM:
+        return points
+    first, second = points[:, 0], points[:, 1]
+    return np.column_stack([np.cos(first), np.sin(first), np.cos(second), np.sin(second), points[:, 2:]])

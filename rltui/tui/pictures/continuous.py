@@ -1,0 +1,129 @@
+"""A world without a model: the agent as it moves, beside a map of its values or a list of its states."""
+
+from itertools import zip_longest
+
+import numpy as np
+from rich.console import Console
+from rich.segment import Segment
+from rich.text import Text
+
+from rltui.arrays import Floats
+from rltui.evaluation.value_map import ValueMap, dimension_pairs
+from rltui.formatting import short
+from rltui.render.control import DRAWINGS
+from rltui.render.lines import Lines, fitted, key_hints, printable
+from rltui.render.marks import mark
+from rltui.render.palette import Palette
+from rltui.render.value_map import Heat, action_signs, draw_map, learned_heat, sign_marks
+from rltui.render.value_rows import action_numbers, state_rows
+from rltui.session.snapshot import Snapshot
+from rltui.tui.pane import Drawing
+from rltui.tui.pictures.base import Picture
+from rltui.worlds.control import problem_of
+
+_NUMBERS_WIDTH = 17
+_MOST_ACTIONS = 8
+
+
+class MapPicture(Picture):
+    @staticmethod
+    def views(snapshot: Snapshot) -> dict[str, str]:
+        if (found := snapshot.value_map) is None:
+            return {}
+        views = {"values": "Values and policy"}
+        if found.spread is not None:
+            views["spread"] = "Spread of this update"
+        if found.approximate:
+            views |= {"error": "Approximate error", "exact": "Approximate solution"}
+        return views
+
+    def draw(self, view: str, width: int, height: int, palette: Palette) -> Drawing:
+        snapshot, found = self.app_state.snapshot, self.app_state.snapshot.value_map
+        assert found
+        names, (label, heat, policy) = snapshot.world.action_names(0), _layer(found, view)
+        side = _side(snapshot, found, width, height, palette)
+        room = max(map(Segment.get_line_length, side), default=0) + 1
+        cells = draw_map(found, heat, policy, action_signs(names), (width - room - 1, height), palette)
+        aside = [Segment(printable(found.held) + "  " * bool(found.held), palette.styles["dim"])]
+        aside += key_hints([("D", "axes")], palette) if len(dimension_pairs(snapshot.world)) > 1 else []
+        if Segment.get_line_length(aside) > width - 23:
+            aside = aside[1:]
+        marks = [heat.legend(label, palette), *sign_marks(names, palette)]
+        marks += [mark(Segment("@", palette.tiles["agent"]), "agent", palette)]
+        marks += (
+            [] if found.whole else [mark(Segment("⠢⠄", palette.styles["hidden"]), "recent path", palette)]
+        )
+        return Drawing(
+            _beside(side, cells, room), aside=aside * any(part.text for part in aside), marks=marks
+        )
+
+
+class VisitedPicture(Picture):
+    """The states of a finite world that the agent has been in, around the one that it is in now."""
+
+    @staticmethod
+    def views(snapshot: Snapshot) -> dict[str, str]:
+        return {} if snapshot.mdp or snapshot.world.continuous else {"table": "Visited states"}
+
+    def draw(self, view: str, width: int, height: int, palette: Palette) -> Drawing:
+        snapshot = self.app_state.snapshot
+        world, estimate, agent = snapshot.world, snapshot.estimate, snapshot.agent_state or 0
+        side = _rendering(snapshot.rendering, width // 2)
+        room = max(map(Segment.get_line_length, side), default=-1) + 1
+        states = np.union1d(np.flatnonzero(snapshot.visits), [agent])
+        first = np.clip(np.searchsorted(states, agent) - height // 2, 0, max(len(states) - height + 1, 0))
+        shown = states[first : first + height - 1].tolist()
+        lines = state_rows(world, estimate, shown, width - room, palette, agent)
+        return Drawing(_beside(side, lines, room))
+
+
+def _layer(found: ValueMap, view: str) -> tuple[str, Heat, Floats | None]:
+    """What the colours measure, the colours, and the policy."""
+    if view == "spread" and found.spread is not None:
+        return "share of the update", Heat(np.where(found.spread > 0, found.spread, np.nan), 0.0, 1.0), None
+    if view == "exact" and found.approximate:
+        return "approximate V*", Heat.of(found.approximate.values), found.approximate.policy
+    if view == "error" and found.approximate:
+        errors = found.estimate.values - found.approximate.values
+        return "V − approximate V*", Heat.of(errors, signed=True), found.estimate.policy
+    return "value", learned_heat(found), found.estimate.policy
+
+
+def _side(snapshot: Snapshot, found: ValueMap, width: int, height: int, palette: Palette) -> Lines:
+    """The agent in its world, above the numbers for its actions."""
+    world, here, dim = snapshot.world, found.here, palette.styles["dim"]
+    names = world.action_names(0) if here.q is not None or here.probabilities is not None else ("value",)
+    symbol = "π" if here.probabilities is not None else "Q" if here.q is not None else "V"
+    numbers = [
+        [Segment(" " + fitted(f"{symbol} {name}", _NUMBERS_WIDTH - 9), dim), number]
+        for name, number in zip(names[:_MOST_ACTIONS], action_numbers(here, 0, 7, palette), strict=False)
+    ]
+    room = max(height - len(numbers), 1)
+    if drawing := DRAWINGS.get(problem_of(world) or ""):
+        return drawing(found.observation, width * 3 // 8, room, palette) + numbers
+    assert world.space
+    parts = [
+        [
+            Segment(" " + fitted(name, _NUMBERS_WIDTH - 7), dim),
+            Segment(short(value, 5, 0 if found.whole else 3).rjust(5)),
+        ]
+        for name, value in zip(world.space.names, found.observation.tolist(), strict=True)
+    ]
+    return [*(_rendering(snapshot.rendering, width // 2) or parts), []][:room] + numbers
+
+
+def _rendering(text: str, width: int) -> Lines:
+    """An environment's own text. Only its colours are taken from its escape codes."""
+    lines, console = [], Console()
+    for line in Text.from_ansi(text.strip("\n")[:100_000].expandtabs()).split() if text else ():
+        parts = (
+            Segment(printable(part), style and style.clear_meta_and_links())
+            for part, style, _ in line.render(console)
+        )
+        lines.append(Segment.adjust_line_length([Segment(" "), *parts], width, pad=False))
+    return lines
+
+
+def _beside(left: Lines, right: Lines, width: int) -> Lines:
+    pairs = zip_longest(left, right, fillvalue=list[Segment]())
+    return [[*Segment.adjust_line_length(first, width), *second] for first, second in pairs]
