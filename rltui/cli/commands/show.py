@@ -28,8 +28,11 @@ def show(world: str, at_step: str | None, as_json: bool, **options: Any) -> None
     if not as_json:
         output.show(*world_listing(opened, found, step))
         return
-    assert isinstance(found, GridWorld | TableWorld)
-    fields = found.entries() | world_fields(found, step) | source_fields(opened, found)
+    entries = (
+        found.entries() if isinstance(found, GridWorld | TableWorld) else {"actions": found.action_names(0)}
+    )
+    entries |= {"observation": found.space._asdict()} if found.space and not found.model() else {}
+    fields = entries | world_fields(found, step) | source_fields(opened, found)
     if isinstance(found, GridWorld):
         tiles = {symbol: tile.entries() for symbol, tile in found.board(step).tiles.items()}
         fields |= {"map": rows_text(found.cells_at(step)).splitlines(), "tiles": tiles}
