@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment, SegmentLines
 
@@ -11,7 +10,7 @@ from rltui.render.grid import draw_grid, fitting_zoom, shows_all, window_on
 from rltui.render.lines import Lines, printable
 from rltui.render.palette import Palette
 from rltui.render.scene import ZOOMS, Scene
-from rltui.render.states import action_table
+from rltui.render.table_sheet import table_sheet
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
 
@@ -33,7 +32,7 @@ class Sheet:
         lines = (
             self._grids(world, width, palette)
             if isinstance(world, GridWorld)
-            else self._table(width, palette)
+            else table_sheet(world, self.estimate, self.step, width, palette)
         )
         yield SegmentLines(lines, new_lines=True)
 
@@ -47,15 +46,6 @@ class Sheet:
             scene = Scene(world, self.step, inventory, heat, policy=policy)
             lines += whole_grid(scene, width, 2 * min(world.shape[0], 100) + 1, palette)
         return lines
-
-    def _table(self, width: int, palette: Palette) -> Lines:
-        world, mdp = self.world, self.world.mdp(self.step)
-        states = range(min(len(mdp.n_actions), MOST_STATES))
-        name_width = min(max(cell_len(world.state_name(state)) for state in states), 24)
-        lines = action_table(world, mdp, states, self.estimate, None, width, palette, name_width=name_width)
-        lines[0] = [Segment(lines[0][0].text.replace("learned", "  value"), lines[0][0].style)]
-        rest = len(mdp.n_actions) - len(states)
-        return lines + ([[Segment(f" and {rest:,} more states")]] if rest else [])
 
 
 def whole_grid(scene: Scene, width: int, height: int, palette: Palette) -> Lines:
@@ -74,4 +64,4 @@ def outline(world: World, width: int, height: int, palette: Palette) -> Lines:
     """The map or the transitions, in at most this much room."""
     if isinstance(world, GridWorld):
         return whole_grid(Scene(world), width, min(height, 2 * world.shape[0] + 1), palette)
-    return Sheet(world)._table(width, palette)[:height]
+    return table_sheet(world, None, 0, width, palette)[:height]

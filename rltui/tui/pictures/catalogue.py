@@ -3,10 +3,12 @@
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pictures.base import Picture
 from rltui.tui.pictures.grid import GridPicture
+from rltui.tui.pictures.plots import PlotPicture
 from rltui.tui.pictures.states import StatesPicture
 
 PICTURES: tuple[type[Picture], ...] = (
     GridPicture,
+    PlotPicture,
     StatesPicture,
 )
 
