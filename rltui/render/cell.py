@@ -35,6 +35,7 @@ class Face(NamedTuple):
     decimals: int = 2
     note: str = ""  # Written where there is no value, if all of it fits.
     moves: tuple[int, ...] = ()
+    split: bool = False  # In this view each action has a colour of its own.
     all_tied: bool = False
     entries: tuple[Entry, ...] = ()
     corner: str = ""  # A mark at the top right: on the path, wrong, or a look-alike.
@@ -70,14 +71,13 @@ class _Canvas:
 def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
     """Large cells have gaps between them. Small ones have no room for that, and are chequered."""
     foot_gap = height >= 4
-    side_gap = foot_gap or width >= 13 or (palette.coloured and not palette.fine and width > 3)
-    side_gap |= face.edges is not None
-    by_action = bool(face.entries) and face.entries[0].ground is not None
+    side_gap = foot_gap or face.edges is not None or (palette.coloured and not palette.fine and width > 3)
+    side_gap |= width >= 13 and (height != 3 or face.split)
     ground = shaded(face.ground) if face.odd and palette.fine and not foot_gap else face.ground
-    if face.agent and not by_action:
+    if face.agent and not (face.split and face.entries):
         ground = palette.tiles["agent"]
     canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", ground)
-    if by_action:
+    if face.split and face.entries:
         _draw_actions(canvas, face, palette)
     elif len(canvas.rows) > 1:
         _draw_tall(canvas, face, palette)

@@ -13,7 +13,7 @@ from rltui.render.cell import Entry, Face, draw_cell
 from rltui.render.lines import Line, Lines
 from rltui.render.palette import Palette
 from rltui.render.pixels import draw_pixels
-from rltui.render.scene import Cell, Scene, Zoom
+from rltui.render.scene import ROUTES, Cell, Scene, Zoom
 from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.dynamics import MOVE_SETS
 
@@ -54,10 +54,10 @@ def cell_size(shape: tuple[int, int], width: int, height: int, square: bool = Fa
     rows, columns = shape
     across, down = (width - _gutter(rows)) // columns, min((height - 1) // rows, 6)
     down = min(down, across // 2)
-    down -= down in (3, 5)  # With a gap below it, such a cell would have no middle row.
+    down -= down == 5  # With a gap below it, such a cell would have no middle row.
     if across < 2 or down < 1:
         return Zoom(1, 1, 1)
-    widest = 2 * down + 2 if square else {1: 11 if across >= 11 else 9, 2: 10, 4: 16, 6: 18}[down]
+    widest = 2 * down + 2 if square else {1: 11 if across >= 11 else 9, 2: 10, 3: 14, 4: 16, 6: 18}[down]
     return Zoom(min(across, widest), down)
 
 
@@ -129,7 +129,7 @@ def legend(scene: Scene, palette: Palette) -> Line:
     """The colour scale, with what it measures."""
     low, high = scene.extent
     scale = palette.scale(scene.signed)
-    if scene.heat is None:
+    if scene.heat is None or scene.routes:
         return []
     label = Segment(f"{scene.quantity} ", palette.styles["dim"])
     if tick(high) == tick(low):
@@ -194,6 +194,7 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
             agent=cell == agent,
             selected=cell == cursor,
             wall=role == "wall",
+            split=scene.by_action,
             edges=None if world.edges is None else tuple(world.edges[cell].tolist()),
         )
         if role == "wall":
@@ -206,6 +207,8 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
             return common._replace(ground=palette.tiles[role])
         level, chosen = levels[index], policy[index]
         ground: Style = palette.tiles["floor"] if level is None or scene.by_action else scale[level]
+        route = scene.routes.get(cell)
+        ground = palette.tiles[route or "floor"] if scene.routes else ground
         wrong, alike = (marks is not None and marks[state] for marks in (scene.wrong, scene.alike))
         entries = (
             Entry(moves[action], round(value, decimals), scale[q_levels[index][action]] if q_levels else None)
@@ -214,14 +217,22 @@ def _faces(scene: Scene, window: Window, palette: Palette) -> list[list[Face]]:
         value = heat[index]
         return common._replace(
             ground=ground,
-            odd=sum(cell) % 2 == 1,
+            odd=sum(cell) % 2 == 1 and not route,
             all_tied=all(chosen or ()),
             symbol=common.symbol or ("·" if level is None and chosen is None else ""),
             value=None if value is None else round(value, decimals),
             decimals=decimals,
             moves=tuple(move for move, best in zip(moves, chosen or (), strict=False) if best),
             entries=tuple(entries),
-            corner="✗" if wrong else "≈" if alike else "·" if state in scene.path else "",
+            corner="✗"
+            if wrong
+            else ROUTES[route][0]
+            if route
+            else "≈"
+            if alike
+            else "·"
+            if state in scene.path
+            else "",
             strength=scene.overlay.get(state, 0.0),
             brackets=brackets,
             updated_move=moves[scene.action] if state == scene.updated and scene.action >= 0 else None,

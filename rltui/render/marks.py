@@ -6,7 +6,7 @@ from rltui.render.cell import TAKEN, VALUE_WIDTHS, arrows
 from rltui.render.grid import reward_note
 from rltui.render.lines import Line, Lines, printable
 from rltui.render.palette import Palette
-from rltui.render.scene import Scene, Zoom
+from rltui.render.scene import ROUTES, Scene, Zoom
 from rltui.worlds.grid.board import ROLES, Tile
 from rltui.worlds.grid.dynamics import MOVE_SETS
 
@@ -21,7 +21,9 @@ def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
     bold, acted = styles["bold"], cells and scene.action >= 0
     bracketed = cells and scene.updated >= 0 and zoom.height > 1 and zoom.width > VALUE_WIDTHS[0]
     ties = arrows(tuple(MOVE_SETS[scene.world.moves]), _tie_room(zoom))
+    routes = set(scene.routes.values())
     signs = [
+        *((role in routes, Segment(sign, tiles[role]), text) for role, (sign, text) in ROUTES.items()),
         (scene.wrong is not None, Segment("✗" if cells else " ", tiles["loss"]), "not a best action"),
         (scene.alike is not None and cells, Segment("≈", bold), "looks the same"),
         (scene.agent >= 0, Segment("@" if cells or not palette.coloured else " ", tiles["agent"]), "agent"),
@@ -34,7 +36,11 @@ def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
     for symbol, tile in sorted(scene.world.tiles.items(), key=lambda item: item[1].reward is None):
         role, meaning = scene.roles[symbol], _meaning(symbol, tile)
         if meaning and (cells or role != "floor") and (scene.codes == ord(symbol)).any():
-            sign = Segment("█", styles["wall"]) if tile.wall else Segment(symbol if cells or not palette.coloured else " ", tiles[role] + bold)
+            sign = (
+                Segment("█", styles["wall"])
+                if tile.wall
+                else Segment(symbol if cells or not palette.coloured else " ", tiles[role] + bold)
+            )
             marks.append(mark(sign, meaning, palette))
     return marks + [mark(Segment("·", bold), "recent path", palette)] * acted
 

@@ -36,6 +36,9 @@ _TILES = {  # Background, and among 16.
     "loss": ("#870000", "red"),
     "portal": ("#5f00af", "magenta"),
     "door": ("#875f00", "magenta"),
+    "greedy": ("#ffaf5f", "yellow"),
+    "best": ("#5fafff", "cyan"),
+    "both": ("#87d7af", "green"),
     "agent": ("#ff5faf", "magenta"),
 }
 

@@ -2,8 +2,10 @@
 
 from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
+from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
@@ -20,6 +22,9 @@ _KINDS = {
     "door": "D",
     "portal": "o",
     "loss": "x",
+    "both": "=",
+    "best": "b",
+    "greedy": "g",
     "hidden": "+",
     "gain": "G",
     "agent": "@",
@@ -48,7 +53,12 @@ def draw_pixels(scene: Scene, stride: int, stretch: float, palette: Palette) -> 
     if scene.wrong is not None and stride == 1:
         codes[scene.shown(scene.wrong[scene.layer])] = _CODES["loss"]
     marks = [(scene.cell_of(state), "hidden") for state, strength in scene.overlay.items() if strength > 0.05]
-    for cell, kind in (*marks, (scene.cell_of(scene.agent), "agent"), (scene.cursor, "accent")):
+    for cell, kind in (
+        *scene.routes.items(),
+        *marks,
+        (scene.cell_of(scene.agent), "agent"),
+        (scene.cursor, "accent"),
+    ):
         if cell and cell[0] in rows and cell[1] in columns:
             codes[(cell[0] - rows.start) // stride, (cell[1] - columns.start) // stride] = _CODES[kind]
 
@@ -61,9 +71,8 @@ def draw_pixels(scene: Scene, stride: int, stretch: float, palette: Palette) -> 
 
 @lru_cache(maxsize=256)
 def _line(top: tuple[int, ...], bottom: tuple[int, ...], signed: bool, palette: Palette) -> Line:
-    runs = groupby(zip(top, bottom, strict=True))
-    looks = ((_look(*pair, signed, palette), len(list(run))) for pair, run in runs)
-    return [Segment(glyph * count, style) for (glyph, style), count in looks]
+    runs = groupby((_look(*pair, signed, palette) for pair in zip(top, bottom, strict=True)), itemgetter(1))
+    return [Segment("".join([glyph for glyph, _ in run]), style) for style, run in runs]
 
 
 @lru_cache(maxsize=4096)
@@ -83,6 +92,15 @@ def _look(top: int, bottom: int, signed: bool, palette: Palette) -> tuple[str, S
         for code in (top, bottom)
     )
     upper, lower = (None if style.dim else style.bgcolor or style.color for style in styles)
-    if upper is None or upper == lower:
-        return ("▄", Style(color=lower)) if upper is None and lower else (" ", Style(bgcolor=lower))
-    return "▀", Style(color=upper, bgcolor=lower)
+    # A wall is always the ink, so that a maze needs a new style only where the value changes.
+    wall = palette.styles["wall"].color if palette.fine else None
+    if upper and lower and wall and upper == lower:
+        return " ", _style(wall, lower)
+    if upper is None or (lower and lower == wall):
+        return ("▄", _style(lower, upper)) if lower else (" ", None)
+    return "▀", _style(upper, lower)
+
+
+@lru_cache(maxsize=4096)
+def _style(ink: Color, ground: Color | None) -> Style:
+    return Style(color=ink, bgcolor=ground)

@@ -1,5 +1,6 @@
 """What to draw on a grid, and at what size."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.world import GridWorld
 
 Cell = tuple[int, int]
+ROUTES = {"both": ("=", "both"), "greedy": ("g", "greedy"), "best": ("b", "best")}
 _HEADROOM = 5  # The scale is at most this many times as wide as the values on show.
 
 
@@ -28,6 +30,7 @@ class Scene:
     exact: Floats | None = None  # What `heat` should reach. The scale leaves room for it.
     signed: bool = False  # Zero is the middle of the scale.
     counts: bool = False  # Whole numbers, on a logarithmic scale.
+    steady: bool = False  # The ends of the scale are rounded, so that they do not move in every frame.
     policy: Floats | Bools | None = None
     q: Floats | None = None  # Written in the cells where they are large enough.
     by_action: bool = False  # Colour each action by its `q`, rather than the cell by its `heat`.
@@ -36,6 +39,7 @@ class Scene:
     alike: Bools | None = None
     overlay: Mapping[int, float] = field(default_factory=dict)
     path: frozenset[int] = frozenset()
+    routes: Mapping[Cell, str] = field(default_factory=dict)  # Cells on the greedy path, the best, or both.
     agent: int = -1
     updated: int = -1
     action: int = -1  # The one taken there.
@@ -57,7 +61,9 @@ class Scene:
     @cached_property
     def states(self) -> Ints:
         """Those on show, row by row."""
-        rows, columns = (np.arange(axis.start, axis.stop) for axis in self.area or map(range, self.world.shape))
+        rows, columns = (
+            np.arange(axis.start, axis.stop) for axis in self.area or map(range, self.world.shape)
+        )
         return self.layer.start + np.add.outer(rows * self.world.shape[1], columns).ravel()
 
     @cached_property
@@ -90,6 +96,9 @@ class Scene:
         if self.exact is not None:
             # Or the first value to fall would turn all the untouched ones the colour of the best.
             high = max(high, min(self._range_of(self.exact)[1], low + _HEADROOM * (high - low)))
+        if self.steady and 1e-300 < high - low < math.inf:
+            step = 2.0 ** math.floor(math.log2(high - low) - 2)
+            low, high = math.floor(low / step) * step, math.ceil(high / step) * step
         return (-max(-low, high), max(-low, high)) if self.signed else (0.0 if self.counts else low, high)
 
     def _range_of(self, values: Floats | Ints | None) -> tuple[float, float]:

@@ -162,3 +162,16 @@ async def test_a_large_world_shows_fresh_values_where_it_is_in_sight(tmp_path, m
         assert not quick.whole and len(visible) < 5000 and true.q[visible].any()
         assert (quick.estimate.q[visible] == true.q[visible]).all()
         assert (worker.visible.take(engine, None, running=False).estimate.q == true.q).all()
+
+
+async def test_the_greedy_path_is_drawn_against_the_best():
+    async with using("cliff", "sarsa") as user:
+        await user.solved()
+        user.app_state.send(lambda session: session.run.advance(90_000))
+        await user.press("s", "G")
+        await user.sees("They part at")
+        cells, agent = cells_on_screen(user), user.snapshot.world.coordinates(user.app_state.agent_position)
+        edge = [cells[2, column][0][0] for column in range(3, 9) if abs(column - agent[1]) > 1]
+        assert all("b" in line for line in edge) and any("g" in cells[row, 5][0][0] for row in (0, 1))
+        await user.press("escape")
+        assert "They part" not in user.text

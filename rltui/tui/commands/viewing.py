@@ -106,5 +106,7 @@ def deselect(app_state: AppState) -> None:
     """Deselect; leave a mode."""
     app_state.mode, app_state.cursor, app_state.inventory, app_state.stage = "watch", None, None, None
     app_state.maximised, app_state.dismissed = False, "".join(warnings(app_state.snapshot)[:1])
+    if app_state.snapshot.paths:
+        app_state.send(Session.toggle_paths)
     app_state.select(None)
     app_state.focus("grid")

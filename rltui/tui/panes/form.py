@@ -21,7 +21,7 @@ from rltui.tui.panes.base import AppPane
 from rltui.tui.state import AppState
 
 _FRACTIONS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1)
-_OFTEN_CHANGED = ("step_reward", "goal_reward", "slip", "explore", "n", "planning_steps", "policy", "inputs")
+_OFTEN_CHANGED = ("step_reward", "goal_reward", "slip", "explore", "n", "planning_steps", "policy")
 _ROUND = [digit * 10.0**power for power in range(-5, 10) for digit in (1, 2, 5)]
 
 

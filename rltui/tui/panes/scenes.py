@@ -7,7 +7,7 @@ import numpy as np
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.evaluation.evaluator import Errors
 from rltui.formatting import tick
-from rltui.render.scene import Scene
+from rltui.render.scene import Cell, Scene
 from rltui.session.snapshot import Snapshot
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
@@ -36,6 +36,18 @@ def bias_text(score: Errors) -> str:
     return f"{'over' if score.bias > 0 else 'under'}estimates by {tick(abs(score.bias))}"
 
 
+def _routes(snapshot: Snapshot) -> dict[Cell, str]:
+    if snapshot.paths is None:
+        return {}
+    greedy, best = (
+        set(filter(None, map(snapshot.world.coordinates, path)))
+        for path in (snapshot.paths.greedy, snapshot.paths.best)
+    )
+    return (
+        dict.fromkeys(greedy, "greedy") | dict.fromkeys(best, "best") | dict.fromkeys(greedy & best, "both")
+    )
+
+
 def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
     snapshot, estimate, reference = (
         app_state.snapshot,
@@ -45,7 +57,7 @@ def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
     bare = Scene(world, app_state.map_step, app_state.inventory_shown(world), cursor=app_state.cursor)
     if world.stage(app_state.map_step) != world.stage(snapshot.steps):
         return bare
-    scene = replace(bare, agent=app_state.agent_position, alike=snapshot.alike)
+    scene = replace(bare, agent=app_state.agent_position, alike=snapshot.alike, routes=_routes(snapshot))
     if view == "exact":
         solution = reference and reference.solution
         return (

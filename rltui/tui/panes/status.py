@@ -83,7 +83,9 @@ def message_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
         text, role = f"working: {waited} s{way_out}", "warning"
     elif app_state.notice and app_state.notice.text:
         text, role = app_state.notice.text, "bad" if app_state.notice.is_error else "accent"
-    elif warning not in ("", app_state.dismissed) and app_state.mode != "edit":
+    elif (
+        warning and (app_state.snapshot.paths or warning != app_state.dismissed) and app_state.mode != "edit"
+    ):
         # It stays, so it may not cover the panes.
         parts = textwrap.wrap(warning, width - 2, max_lines=2, placeholder=" … (x shows all)")
         text, role = "\n".join(parts), "warning"
@@ -94,9 +96,13 @@ def message_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
 
 
 def warnings(snapshot: Snapshot) -> list[str]:
-    """Why the run is stuck, and then anything odd about the exact answer."""
+    """Where the paths on show part, why the run is stuck, and anything odd about the exact answer."""
     problems = [f"{diagnosis.problem} {diagnosis.advice}" for diagnosis in snapshot.diagnoses]
-    return [*problems, *(snapshot.evaluator.notes if snapshot.evaluator else ())]
+    return [
+        *([snapshot.paths.sentence] if snapshot.paths else []),
+        *problems,
+        *(snapshot.evaluator.notes if snapshot.evaluator else ()),
+    ]
 
 
 class KeyLine(AppPane):

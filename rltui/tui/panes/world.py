@@ -22,6 +22,7 @@ from rltui.tui.pictures.base import Picture
 from rltui.tui.pictures.catalogue import PICTURES, views_of
 from rltui.tui.pictures.grid import STEPS, CellPointed, GridPicture
 from rltui.tui.state import AppState, ZoomRequested
+from rltui.worlds.grid.world import GridWorld
 
 _VI_KEYS = {"k": "up", "j": "down", "h": "left", "l": "right"}
 _DIAGONALS = {"home": "up-left", "pageup": "up-right", "end": "down-left", "pagedown": "down-right"}
@@ -144,10 +145,9 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
             ),
         ]
 
+    optimal = "arrows optimal" if isinstance(snapshot.world, GridWorld) else "states optimal"
     right, wrong = score.right_count, score.counted - score.right_count
-    arrows = (
-        f"{right:,} of {score.counted:,} {'arrows optimal' if reference.label == 'Q*' else reference.label}"
-    )
+    arrows = f"{right:,} of {score.counted:,} {optimal if reference.label == 'Q*' else reference.label}"
     lines = [
         worded("greedy value", three_figures, arrows),
         worded("greedy", tick, arrows),

@@ -1,7 +1,7 @@
 """A grid world: its map, to watch, select from and paint on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.segment import Segment
 from textual.message import Message
@@ -64,13 +64,18 @@ class GridPicture(Picture):
             scene, zoom, width, height, self._corner, keep if keep != self._kept else None
         )
         self._corner, self._kept = (window.rows.start, window.columns.start), keep
-        scene = window.frame(scene)
+        scene = window.frame(replace(scene, steady=not watched and bool(zoom.stride)))
         self.visible = scene.states if zoom.stride <= 2 else None
         scale, marks = legend(scene, palette), grid_marks(scene, zoom, palette)
         title = self.views(app_state.snapshot)[view]
         on_frame = len(title) + Segment.get_line_length(scale) + 4 <= width
         if view == "error" and app_state.snapshot.score:
             marks.insert(1, [Segment(bias_text(app_state.snapshot.score))])
+        if scene.routes:  # The line below is taken by what is said of them.
+            scale = [
+                part for line in marks[: len(set(scene.routes.values()))] for part in (Segment(" "), *line)
+            ]
+            return Drawing(draw_grid(scene, window, palette), "Paths", scale[1:])
         marks = [*[scale] * (not on_frame), *self._context(scene, window, view, palette), *marks]
         lines = draw_grid(scene, window, palette)
         return Drawing(lines, "", scale * on_frame, self._caption(view, palette), list(filter(None, marks)))

@@ -4,7 +4,7 @@ Textual resends whole lines, each run of text with its full colours. That is too
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from rich.cells import cell_len
 
@@ -119,6 +119,7 @@ def _parts(style: str) -> tuple[frozenset[str], str, str]:
     return frozenset(attributes), ink, ground
 
 
+@lru_cache(maxsize=1 << 14)
 def _restyle(old: str, new: str) -> str:
     (had, *old_colours), (has, *new_colours) = _parts(old), _parts(new)
     codes = sorted(has - had)
