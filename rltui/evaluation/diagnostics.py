@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rltui.algorithms.base import FEATURE_SETTINGS
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.models import LastOutcomeModel
 from rltui.arrays import Bools, evenly
@@ -24,6 +25,8 @@ from rltui.worlds.world import gamma_for
 
 FAIR_TRIES = 300  # Steps for each state and action before it is fair to expect results.
 _LARGE_ALPHA = 0.3
+_MOST_COMPARED = 200  # States of the best path whose features are compared.
+_TABLE = dict.fromkeys(FEATURE_SETTINGS)  # The options that put a table in place of features.
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def diagnose(
     case = _Case(engine, estimate, Evaluator.of(engine))
     if found := _diverging(case):
         return [found]
-    if not engine.model:
+    if not engine.model or case.evaluator.average:
         return []
     if found := _unreachable_goal(case) or _stalled(case):
         return [found]
@@ -242,6 +245,30 @@ def _partial_observation(case: _Case) -> Diagnosis | None:
     return None
 
 
+def _same_features(case: _Case) -> Diagnosis | None:
+    engine, best = case.engine, case.evaluator.optimal.solution.best
+    path = np.array(case.best_path[:_MOST_COMPARED])
+    for state in path.tolist():
+        if (same := engine.method.same_features(state)) is None:
+            return None
+        others = path[same[path] & ~(best[path] & best[state]).any(1)]
+        if len(others):
+            pair = f"{case.name(state)} and {case.name(others[0])}"
+            problem = f"The states {pair} have the same features, and need different actions."
+            if (sampled := case.estimate.probabilities) is not None:
+                worth = start_value(engine.mdp, engine.world.gamma, sampled)
+                problem += f" With its actions drawn at their probabilities, the policy is worth {worth:.4g}."
+            return Diagnosis(problem, "Use finer features, or set inputs to one-hot.", _TABLE)
+    return None
+
+
+def _shared_weights(case: _Case) -> Diagnosis | None:
+    if case.engine.method.same_features(case.best_path[0]) is None:
+        return None
+    problem = "Its states share weights, and such values may be unable to rank every action rightly."
+    return Diagnosis(problem, "Set inputs to one-hot to see whether the features are the cause.", _TABLE)
+
+
 def _other_aim(case: _Case) -> Diagnosis | None:
     """Where the method would fall short even if it reached the values that it aims for."""
     engine, evaluator, settings, mdp = case.engine, case.evaluator, case.settings, case.engine.mdp
@@ -326,10 +353,12 @@ _CAUSES = (
     _always_truncated,
     _offline,
     _large_step,
+    _same_features,
     _too_few_steps,
     _partial_observation,
     _other_aim,
     _within_budget,
+    _shared_weights,
     _collapsed_policy,
     _stale_averages,
     _noisy_values,

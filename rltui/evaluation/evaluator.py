@@ -16,6 +16,7 @@ from rltui.evaluation.approximation import Approximation, approximation_of
 from rltui.evaluation.notes import world_notes
 from rltui.evaluation.rollouts import episode_returns, greedy_steps, mean_return
 from rltui.exact.evaluation import always_ends, ending_chance, evaluate, start_value
+from rltui.exact.gain import evaluate_gain, solve_gain
 from rltui.exact.optimal import solution_of
 from rltui.exact.reach import reachable
 from rltui.jit import specialise
@@ -58,11 +59,16 @@ class Evaluator:
     epsilon: float = 0.0  # The aim is the best policy that explores this often.
     policy: str | None = None  # Or else the values of this one.
     everywhere: bool = False  # States that the starts never lead to count too.
+    average: bool = (
+        False  # A policy is worth its gain, the average reward of a step. Values are differential.
+    )
 
     @staticmethod
     def of(engine: Engine, optimal: bool = False) -> "Evaluator":
         """For what the engine's algorithm aims for; with `optimal`, for Q* even if it is on-policy."""
         algorithm, world = engine.algorithm, engine.world
+        if algorithm.continuing:
+            return _shared(Evaluator(world, world.last_change(engine.steps), average=True))
         epsilon = final_epsilon(engine.settings) if algorithm.aim == "on-policy" and not optimal else 0.0
         policy = engine.settings["policy"] if algorithm.aim == "policy" else None
         everywhere = algorithm.plans or algorithm.starts_anywhere
@@ -74,6 +80,8 @@ class Evaluator:
 
     @property
     def label(self) -> str:
+        if self.average:
+            return "the best gain"
         return "the policy's values" if self.policy else "best ε-greedy" if self.epsilon else "Q*"
 
     @cached_property
@@ -103,6 +111,10 @@ class Evaluator:
 
     def _solve(self, cancelled: Poll) -> Solution:
         world = self.world
+        if self.average:
+            best = solve_gain(self.mdp, cancelled)
+            note = "A policy's value here is its gain, the average reward of a step."
+            return Solution(best.values, best.gain, None, (note,), lambda: best.q, lambda: best.best)
         if self.policy is None:
             return solution_of(world, self.stage, self.epsilon, cancelled)
         probabilities = resolve_policy(self.policy, world, self.stage)
@@ -145,7 +157,7 @@ class Evaluator:
             return ()
         if problem := self.solve():
             return (problem,)
-        if self.policy or self.optimal.solve():
+        if self.policy or self.average or self.optimal.solve():
             return self.solution.notes
         return world_notes(self.world, self.stage, self.optimal.solution)
 
@@ -165,7 +177,7 @@ class Evaluator:
 
     @cached_property
     def _scored(self) -> tuple[Ints, Floats]:
-        if self.solve():
+        if self.solve() or self.average:  # Differential values are learned only up to a constant.
             return np.zeros(0, np.int64), np.zeros(0)
         states = np.flatnonzero(self.counted & np.isfinite(self.values))
         return states, self.values[states]
@@ -193,6 +205,8 @@ class Evaluator:
             few = quick and engine.world.continuous
             returns = episode_returns(engine, (20 if engine.world.compiled else 3) if few else None)
             return GreedyValue(float(returns.discounted.mean()), False, float(returns.undiscounted.mean()))
+        if self.average:
+            return GreedyValue(evaluate_gain(engine.model, estimate.policy).gain, exact=True)
         if engine.memoryless:
             return GreedyValue(start_value(engine.model, self.world.gamma, estimate.policy), exact=True)
         return GreedyValue(mean_return(engine), exact=False)
@@ -261,7 +275,11 @@ class Evaluator:
     def _may_idle(self) -> bool:
         """Undiscounted, the best actions can go round in a loop that pays nothing."""
         mdp = self.mdp
-        return self.world.gamma == 1 and bool((mdp.reward[~mdp.terminal[mdp.successor]] >= 0).any())
+        return (
+            self.world.gamma == 1
+            and not self.average
+            and bool((mdp.reward[~mdp.terminal[mdp.successor]] >= 0).any())
+        )
 
     @cached_property
     def _takes_only_best(self) -> Callable[..., bool]:

@@ -119,6 +119,8 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
         rows.append(("recent return", f"{mean:,.4g}", f"undiscounted mean of the last {count:,}"))
     how = "exact" if result.greedy_exact else "estimated by rollouts"
     label, whose = ("policy value", "given") if algorithm.aim == "policy" else ("greedy value", "learned")
+    best_label = "optimal gain" if algorithm.continuing else "optimal value"
+    label = "greedy gain" if algorithm.continuing else label
     value = six_decimals(result.greedy_value) if result.run.engine.model else f"{result.greedy_value:,.4g}"
     rows.append((label, value, f"of the {whose} policy from the start, {how}"))
     if result.greedy_return is not None:
@@ -126,7 +128,7 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
     if result.approximate_value is not None:
         rows.append(("best value", f"{result.approximate_value:,.3g}", "approximate, from a fine grid"))
     elif result.run.engine.model:
-        rows.append(("optimal value", six_decimals(result.optimal_value), "of the best policy"))
+        rows.append((best_label, six_decimals(result.optimal_value), "of the best policy"))
     if result.rms_error is not None:
         rows.append(("RMS error", f"{result.rms_error:.4g}", f"against {result.scored_against}"))
 

@@ -12,7 +12,7 @@ from tests.algorithms.running import grid
 from tests.tui.driving import using
 
 WORLD = grid("S..\n.H.\n..G", slip=0.1, max_steps=50)
-COMPILED = [name for name, spec in CATALOGUE.items() if not spec.interpreted]
+COMPILED = [name for name, spec in CATALOGUE.items() if not (spec.interpreted or spec.continuing)]
 
 
 async def stopped(user, *keys):

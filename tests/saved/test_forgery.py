@@ -22,7 +22,11 @@ transitions = [
 """
 NETWORK = {"hidden": (), "batch": 2, "buffer": 8}
 CASES = [
-    *((name, {}) for name, algorithm in CATALOGUE.items() if algorithm.family != "Deep"),
+    *(
+        (name, {})
+        for name, algorithm in CATALOGUE.items()
+        if algorithm.family != "Deep" and not algorithm.continuing
+    ),
     ("dqn", NETWORK | {"prioritized": True, "n": 2}),
     ("dqn", NETWORK | {"observe": "walls", "stack": 2}),
     ("qmdp", {"observe": "walls"}),

@@ -42,7 +42,7 @@ def test_every_algorithm_resumes_and_rewinds_bit_for_bit(name, tmp_path, monkeyp
     given = {
         key: value for key, value in small.items() if key in algorithm.changed(algorithm.configure() | small)
     }
-    run = open_run("frozen-lake", name, **given)[0]
+    run = open_run("queue" if algorithm.continuing else "frozen-lake", name, **given)[0]
     run.advance(7)
     early = fields(run)
     run.advance(13)
