@@ -96,6 +96,7 @@ def solved_report(result: Solved, summary: bool) -> Parts:
     best = "the best ε-greedy policy's values" if result.settings.get("epsilon") else best
     bound = result.error_bound
     rows = [("start value", six_decimals(result.start_value), "")]
+    rows += [] if result.gain is None else [("gain", six_decimals(result.gain), "the mean reward of a step")]
     rows += [("error bound", "unknown" if bound is None else rounded_up(bound, 2), "")]
     rows += [] if result.sweeps is None else [("sweeps", f"{result.sweeps:,}", "")]
     rows += [("time", duration(result.seconds), "")]
