@@ -29,7 +29,6 @@ from rltui.settings.rules import RULES
         ("solve cliff --policy missing.txt", "No such file"),
         ("solve cliff --policy up --horizon 3", "best policy"),
         ("solve cliff --figure a.jpg", ".png"),
-        ("solve jumps --gamma 1", "unbounded"),
         ("solve jumps --gamma 1 --algo value-iteration", "unbounded"),
         ("solve two-state --slip 0.1", "no rule"),
         ("train cliff --algo sarsaa", "did you mean sarsa"),
