@@ -262,6 +262,8 @@ def divergence_advice(settings: Settings) -> str:
     """What to change once the values have blown up."""
     if settings.get("sampling") == "ordinary":
         return "Set sampling to weighted."
+    if "behaviour" in settings and "beta" not in settings and settings.get("inputs", "one-hot") != "one-hot":
+        return "Off-policy TD with features can diverge at any alpha: use tdc, or set inputs to one-hot."
     if settings.get("traces") == "accumulating":
         return "Set traces to replacing, or lower alpha or lambda."
     if "target" in settings:
