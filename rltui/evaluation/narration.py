@@ -1,6 +1,6 @@
 """The latest step in words: what happened, the update, and the exact answer beside it."""
 
-from rltui.algorithms.parts.explain import compact
+from rltui.algorithms.parts.explain import Names, compact
 from rltui.algorithms.parts.records import BY_HAND, EXPLORING, GREEDY, LOGGED, NO_ACTION, SAMPLED, Transition
 from rltui.evaluation.evaluator import Evaluator
 from rltui.formatting import number
@@ -22,7 +22,11 @@ def narrate(engine: Engine, evaluator: Evaluator | None = None) -> list[str]:
     t = engine.last_step
     if t is None:
         return []
-    lines = _what_happened(t, engine.world) if t.action != NO_ACTION else []
+    lines = (
+        _what_happened(t, engine.world, engine.observer.true_names(engine.world))
+        if t.action != NO_ACTION
+        else []
+    )
     if isinstance(engine.source, Playback) and not engine.source.can_learn(t):
         return [*lines, "no update: the file does not give the next action"]
     lines += engine.method.explain(t, engine.observer.names(engine.world))
@@ -31,12 +35,12 @@ def narrate(engine: Engine, evaluator: Evaluator | None = None) -> list[str]:
     return lines + ([_exact(t, evaluator)] if evaluator else [])
 
 
-def _what_happened(t: Transition, world: World) -> list[str]:
+def _what_happened(t: Transition, world: World, names: Names) -> list[str]:
     actions = world.action_names(t.env_state)
-    choice = f"{world.state_name(t.env_state)} {actions[t.action]}, {_REASONS[t.reason]}"
+    choice = f"{names.state_name(t.env_state)} {actions[t.action]}, {_REASONS[t.reason]}"
     made = world.slip_name(t.slip) if t.slip >= 0 else ""
     slip = made and f", slipped {made.replace('stay', 'and stayed')}"
-    return [f"{choice}{slip} → {world.state_name(t.next_env_state)}, reward {compact(t.reward)}"]
+    return [f"{choice}{slip} → {names.state_name(t.next_env_state)}, reward {compact(t.reward)}"]
 
 
 def _exact(t: Transition, evaluator: Evaluator) -> str:

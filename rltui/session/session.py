@@ -14,6 +14,7 @@ from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.practice import Question
 from rltui.evaluation.stopping import stop_condition
+from rltui.evaluation.value_map import dimension_pairs
 from rltui.run.engine import Engine
 from rltui.run.run import SLICE_SECONDS, Run
 from rltui.run.spec import RunSpec
@@ -59,6 +60,7 @@ class Session:
         self.speed: float = SPEED.parse(SPEED.default)
         self.against_optimal = False
         self.selected: int | None = None
+        self.axes = 0  # Which pair of dimensions the map of values is over.
         self.finished_at = -1  # The step at which a condition last stopped the run.
         self.inquiry = Inquiry()
         self.shows_paths = False
@@ -97,6 +99,11 @@ class Session:
         self.selected = state
         if self.beside:
             self.beside.select(state)
+
+    def next_axes(self) -> None:
+        if len(dimension_pairs(self.engine.world)) < 2:
+            raise RltuiError("this world has no other dimensions to draw a map over")
+        self.axes += 1
 
     def switch_reference(self) -> None:
         if self.engine.algorithm.aim != "on-policy":

@@ -14,6 +14,7 @@ from rltui.evaluation.narration import narrate
 from rltui.evaluation.paths import Paths, compare_paths
 from rltui.evaluation.practice import Question
 from rltui.evaluation.state_report import StateReport
+from rltui.evaluation.value_map import ValueMap, value_map
 from rltui.run.curves import Curve
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
@@ -25,6 +26,7 @@ from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
 RECENT_STEPS = 96
+_STEPS_BETWEEN_ROLLOUTS = 50
 _CONFIRMATIONS = 3  # Noise makes a sound policy dip now and then, so a running one gets several looks.
 
 
@@ -36,7 +38,7 @@ class Snapshot:
     earlier_document: object
     later_document: object
     world: World
-    mdp: Mdp
+    mdp: Mdp | None
     algorithm: AlgorithmSpec
     settings: Settings
     steps: int
@@ -55,6 +57,8 @@ class Snapshot:
     narration: list[str]
     overlay: Overlay | None
     inspection: list[str]  # Of the selected state.
+    value_map: ValueMap | None  # Of a world without a model.
+    rendering: str  # The environment's own picture of itself.
     sight: list[str]
     alike: Bools | None
     curve: Curve
@@ -111,13 +115,14 @@ class SnapshotBuilder:
             earlier = None
         events = run.timeline.events[: run.timeline.played]
         observer, overlay = engine.observer, None if step is None else engine.method.overlay(step)
+        approximation = evaluator.approximation if evaluator else None
         confirmed = not session.running or self._times_diagnosed >= _CONFIRMATIONS
         return Snapshot(
             document=session.document,
             earlier_document=session.earlier[-1][1] if session.earlier else None,
             later_document=session.later[-1][1] if session.later else None,
             world=engine.world,
-            mdp=engine.mdp,
+            mdp=engine.model,
             algorithm=engine.algorithm,
             settings=engine.settings,
             steps=engine.steps,
@@ -133,9 +138,11 @@ class SnapshotBuilder:
             visits=engine.visits.copy(),
             recent=engine.recent.latest(RECENT_STEPS),
             agent_state=None if agent is None else int(agent.env_state),
-            narration=narrate(engine, reference),
+            narration=narrate(engine, reference) + (approximation.lines(engine) if approximation else []),
             overlay=overlay and observer.overlay_on_true_states(overlay),
             inspection=self._inspection(),
+            value_map=value_map(engine, session.axes, not session.running, approximation, overlay),
+            rendering=engine.env.rendering(),
             sight=[] if agent is None else observer.picture(agent.state),
             alike=None if agent is None else observer.alike(agent.env_state),
             curve=engine.bins.detailed_curve(engine.episodes),
@@ -199,11 +206,13 @@ class SnapshotBuilder:
     def _score(self, evaluator: Evaluator, estimate: Estimate) -> None:
         engine, began = self._session.engine, time.monotonic()
         # The method is rebuilt whenever anything but the steps changes.
-        if self._scoring_due and self._scored[0] == engine.steps and self._scored[1] is engine.method:
+        # Rollouts would slow down every single step, and a few steps hardly change what they show.
+        near = abs(self._scored[0] - engine.steps) <= (0 if engine.model else _STEPS_BETWEEN_ROLLOUTS)
+        if self._scoring_due and near and self._scored[1] is engine.method:
             return
         self._scored = engine.steps, engine.method
         affordable = engine.algorithm.aim != "policy" and len(engine.visits) <= SMALL_WORLD
-        self._greedy = evaluator.greedy_value(engine, estimate) if affordable else None
+        self._greedy = evaluator.greedy_value(engine, estimate, quick=True) if affordable else None
         self._diagnoses = diagnose(engine, estimate, self._greedy, self._session.finished_at == engine.steps)
         self._times_diagnosed = self._times_diagnosed + 1 if self._diagnoses else 0
         self._scoring_due = began + max(0.5, 30 * (time.monotonic() - began))
