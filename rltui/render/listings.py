@@ -21,7 +21,10 @@ from rltui.worlds.world import World
 
 def world_fields(world: World, step: int = 0) -> dict[str, Any]:
     grid = world if isinstance(world, GridWorld) else None
-    states = int((~world.mdp(step).terminal).sum())
+    if model := world.model(step):
+        states: int | None = int((~model.terminal).sum())
+    else:
+        states = None if world.continuous else len(world.env().n_actions)
     return {"name": world.name, "about": world.about, "shape": grid and list(grid.shape), "states": states}
 
 
@@ -32,7 +35,8 @@ def algorithm_fields(algorithm: AlgorithmSpec) -> dict[str, Any]:
 
 def worlds_listing(worlds: Iterable[World]) -> Parts:
     def size(fields: dict[str, Any]) -> str:
-        return "{}x{}".format(*fields["shape"]) if fields["shape"] else "table"
+        kind = "table" if fields["states"] else "continuous"
+        return "{}x{}".format(*fields["shape"]) if fields["shape"] else kind
 
     return _section("Worlds", [(world.name, size(world_fields(world)), world.about) for world in worlds])
 

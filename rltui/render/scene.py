@@ -64,7 +64,8 @@ class Scene:
         rows, columns = (
             np.arange(axis.start, axis.stop) for axis in self.area or map(range, self.world.shape)
         )
-        return self.layer.start + np.add.outer(rows * self.world.shape[1], columns).ravel()
+        states: Ints = self.layer.start + np.add.outer(rows * self.world.shape[1], columns).ravel()
+        return states
 
     @cached_property
     def codes(self) -> Ints:

@@ -10,6 +10,7 @@ from rltui.render.grid import draw_grid, fitting_zoom, shows_all, window_on
 from rltui.render.lines import Lines, printable
 from rltui.render.palette import Palette
 from rltui.render.scene import ZOOMS, Scene
+from rltui.render.spaces import space_lines
 from rltui.render.table_sheet import table_sheet
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
@@ -32,7 +33,7 @@ class Sheet:
         lines = (
             self._grids(world, width, palette)
             if isinstance(world, GridWorld)
-            else table_sheet(world, self.estimate, self.step, width, palette)
+            else _without_grid(world, self.estimate, self.step, width, palette)
         )
         yield SegmentLines(lines, new_lines=True)
 
@@ -46,6 +47,12 @@ class Sheet:
             scene = Scene(world, self.step, inventory, heat, policy=policy)
             lines += whole_grid(scene, width, 2 * min(world.shape[0], 100) + 1, palette)
         return lines
+
+
+def _without_grid(world: World, estimate: Estimate | None, step: int, width: int, palette: Palette) -> Lines:
+    if world.model(step) is None:
+        return space_lines(world, width, palette)
+    return table_sheet(world, estimate, step, width, palette)
 
 
 def whole_grid(scene: Scene, width: int, height: int, palette: Palette) -> Lines:
@@ -64,4 +71,4 @@ def outline(world: World, width: int, height: int, palette: Palette) -> Lines:
     """The map or the transitions, in at most this much room."""
     if isinstance(world, GridWorld):
         return whole_grid(Scene(world), width, min(height, 2 * world.shape[0] + 1), palette)
-    return table_sheet(world, None, 0, width, palette)[:height]
+    return _without_grid(world, None, 0, width, palette)[:height]

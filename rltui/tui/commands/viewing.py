@@ -87,6 +87,12 @@ def zoom_out(app_state: AppState) -> None:
     app_state.pane("grid").post_message(ZoomRequested(inward=False))
 
 
+@command("D", GROUP)
+def next_axes(app_state: AppState) -> None:
+    """Map two other dimensions."""
+    app_state.send(Session.next_axes)
+
+
 @command("I", GROUP)
 def next_inventory(app_state: AppState) -> None:
     """Other items or velocities."""

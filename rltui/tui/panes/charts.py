@@ -25,7 +25,7 @@ def chart_names(snapshot: Snapshot) -> list[str]:
         if len(returns) > 1 and (returns == returns[0]).all()
         else ("returns", "lengths")
     )
-    return ["sight"] * bool(snapshot.sight) + [first, "td_errors", "distance", last]
+    return ["sight"] * bool(snapshot.sight) + [first, "td_errors", *["distance"] * bool(snapshot.mdp), last]
 
 
 class ChartPane(AppPane):

@@ -13,6 +13,8 @@ from rltui.tui.panes.base import AppPane
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
 
+_REFERENCE = re.compile(r" (value \S+, )?(exact|approximate) ")
+
 
 class _Scrolling(AppPane):
     can_focus = True
@@ -36,7 +38,7 @@ class StepPane(_Scrolling):
         title, lines = step_lines(self.app_state, width, height, self.palette)
         # Where the lines overflow, the exact answer stays in sight on the frame.
         texts = ("".join(part.text for part in line) for line in lines * (len(lines) > height))
-        at = next((row for row, text in enumerate(texts) if re.match(r" (value \S+, )?exact ", text)), None)
+        at = next((row for row, text in enumerate(texts) if _REFERENCE.match(text)), None)
         footer = [] if at is None else [part._replace(text=part.text.strip()) for part in lines.pop(at)]
         return self.page(title, lines, height, footer)
 
@@ -44,6 +46,7 @@ class StepPane(_Scrolling):
 class CellPane(_Scrolling):
     def draw(self, width: int, height: int) -> Drawing:
         app_state = self.app_state
+        assert app_state.snapshot.mdp
         state = (
             app_state.selected
             if app_state.selected is not None
@@ -74,7 +77,7 @@ def explanation_lines(texts: list[str], width: int, palette: Palette) -> Lines:
 
 def state_lines(app_state: AppState, state: int, width: int, palette: Palette) -> tuple[str, Lines]:
     snapshot, world = app_state.snapshot, app_state.snapshot.world
-    if state >= len(snapshot.visits):
+    if state >= len(snapshot.visits) or snapshot.mdp is None:
         return "Cell", []
     title = f"{'Cell' if isinstance(world, GridWorld) else 'State'} {world.state_name(state)}"
     if snapshot.mdp.terminal[state]:

@@ -18,6 +18,7 @@ from rltui.tui.keymap import footer_hints
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane, CommandClicked
 from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
 
 _FORM_HINTS = [
     ("↑↓", "choose"),
@@ -127,6 +128,8 @@ class KeyLine(AppPane):
         words |= {"settings": "rules"} if mode == "edit" else {}
         words |= {mode: "done"} | ({"step": "let it choose"} if mode == "drive" else {})
         hints = [(key, words.get(word, word)) for key, word in footer_hints(mode)]
+        if not isinstance(snapshot.world, GridWorld):
+            hints = [hint for hint in hints if hint != ("i", "edit")]
         if mode == "compare" and self.app_state.comparison.job.plan.sweeps:
             hints.sort(key=lambda hint: hint[0] not in ("v", "b"))
         return fitting_hints(hints, width)

@@ -128,6 +128,9 @@ class WorldPane(AppPane):
 def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
     """The greedy policy's value beside the best, and how many arrows are right, in the words that fit."""
     score, reference, greedy, styles = snapshot.score, snapshot.reference, snapshot.greedy, palette.styles
+    if greedy and greedy.undiscounted is not None:
+        figure = Segment(f"greedy return {three_figures(greedy.undiscounted)}")
+        return [figure, Segment("  by rollouts", styles["dim"])]
     if score is None or reference is None:
         return [Segment("no exact solution" if snapshot.evaluator else "solving exactly…", styles["dim"])]
     if snapshot.algorithm.aim == "policy":

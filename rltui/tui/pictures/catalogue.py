@@ -2,12 +2,17 @@
 
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pictures.base import Picture
+from rltui.tui.pictures.continuous import MapPicture, VisitedPicture
 from rltui.tui.pictures.grid import GridPicture
 from rltui.tui.pictures.plots import PlotPicture
 from rltui.tui.pictures.states import StatesPicture
+from rltui.tui.pictures.taxi import TaxiPicture
 
 PICTURES: tuple[type[Picture], ...] = (
     GridPicture,
+    TaxiPicture,
+    MapPicture,
+    VisitedPicture,
     PlotPicture,
     StatesPicture,
 )
