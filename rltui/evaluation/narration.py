@@ -44,6 +44,8 @@ def _what_happened(t: Transition, world: World, names: Names) -> list[str]:
 
 
 def _exact(t: Transition, evaluator: Evaluator) -> str:
+    if evaluator.average:  # Differential values are known only up to a constant.
+        return f"exact best gain is {number(evaluator.solution.start_value)}"
     if t.action == NO_ACTION or evaluator.policy:
         return f"exact {'Vπ' if evaluator.policy else 'V*'} here is {number(evaluator.values[t.env_state])}"
     symbol = "ε-greedy Q" if evaluator.epsilon else "Q*"

@@ -94,7 +94,7 @@ def _why(engine: Engine, estimate: Estimate, evaluator: Evaluator, state: int, t
     seen = "" if engine.algorithm.plans else f", after {counted(visits, 'visit')}"
     if estimate.policy[state, best] > 0:
         return f"{where} The learner has them tied{seen}."
-    if estimate.q is None:
+    if estimate.q is None or evaluator.average:
         return f"{where} The learner prefers {wrong}{seen}."
     q = estimate.q[state]
     too_high, too_low = q[taken] - exact[taken], exact[best] - q[best]

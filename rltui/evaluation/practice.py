@@ -1,18 +1,19 @@
 """Practice: an update as a question, whose answer is checked against the run and against known mistakes."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from rltui.algorithms.parts.explain import compact, some
+from rltui.algorithms.parts.explain import compact, entry_name, some
 from rltui.algorithms.parts.records import NO_ACTION
-from rltui.arrays import Floats, Record
+from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.evaluation import mistakes
 from rltui.evaluation.credit import Link, ReplayedStep
+from rltui.evaluation.narration import narrate
 from rltui.formatting import number
 from rltui.run.run import Run
 from rltui.run.stop import StopCondition
@@ -61,7 +62,8 @@ class Question:
 def next_question(run: Run) -> Question:
     """On the next update that visibly changes a value, if one comes soon. The run does not move."""
     engine = run.engine
-    if not engine.algorithm.plans and "updates" not in engine.state.items:
+    from_batch = "bootstrap" in (getattr(engine.method, "batch", np.zeros(0)).dtype.names or ())
+    if not (engine.algorithm.plans or from_batch or "updates" in engine.state.items):
         raise RltuiError(f"{engine.algorithm.title} has no single update that can be worked out by hand")
     ahead = run.fork(engine.steps)
     stop = StopCondition(steps=engine.steps + _LOOK_AHEAD_STEPS, td_error=_VISIBLE_ERROR, converged=True)
@@ -69,6 +71,8 @@ def next_question(run: Run) -> Question:
         replayed = ReplayedStep(ahead, ahead.engine.steps)
         if engine.algorithm.plans:
             return _backup_question(replayed)
+        if from_batch:
+            return _batch_question(replayed)
         if len(replayed.updates):
             return _update_question(replayed)
     raise RltuiError("no update that changes a value is coming; press r to restart, or try another algorithm")
@@ -85,7 +89,8 @@ class _Target(NamedTuple):
 def _update_question(replayed: ReplayedStep) -> Question:
     index, returned = _return_to_ask(replayed)
     update = replayed.updates[index]
-    target = returned or _bootstrapped_target(replayed, index) or _plain_target(update)
+    target = returned or _bootstrapped_target(replayed, index)
+    target = target or _plain_target(update.reward, update.discount, update.bootstrap)
     old, alpha, entry = float(update.old), float(update.alpha), replayed.entry(update)
     symbol = f"Q{update.state % 2 + 1}" if replayed.tables == 2 else replayed.symbol
     givens = [*target.givens, f"{symbol} of {entry} is {number(old)}"]
@@ -100,15 +105,28 @@ def _update_question(replayed: ReplayedStep) -> Question:
     return Question(replayed.step, givens, answers, wrong, tolerance, replayed.update_lines(index))
 
 
+def _batch_question(replayed: ReplayedStep) -> Question:
+    """For a network, the target of the first sample in its batch."""
+    sample = replayed.engine.method.batch[0]  # type: ignore[attr-defined]
+    reward, discount, next_value = (float(sample[name]) for name in ("reward", "discount", "bootstrap"))
+    entry = entry_name(replayed.names, sample["state"], sample["action"])
+    givens = [f"The batch's first sample is {entry}{', and s′ is terminal' * int(sample['terminated'])}"]
+    givens += _plain_target(reward, discount, next_value).givens * (not sample["terminated"])
+    givens += [f"its reward term is {compact(reward)}"] * int(sample["terminated"])
+    answers = {"the target": reward + discount * next_value}
+    wrong, working = mistakes.of_sum(reward, discount, next_value), narrate(replayed.engine)
+    return Question(replayed.step, givens, answers, wrong, _tolerance(reward, next_value), working)
+
+
 def _tolerance(*values: float) -> float:
     """Numbers are shown with three decimals, or three figures if they are small."""
     return min(0.0011, 0.011 * max(map(abs, values)))
 
 
-def _plain_target(update: Record) -> _Target:
-    parts = compact(update.reward), compact(update.discount), number(update.bootstrap)
+def _plain_target(reward: float, discount: float, next_value: float) -> _Target:
+    parts = compact(reward), compact(discount), number(next_value)
     line = "the reward term is {}, the discount {}, and the next value {}".format(*parts)
-    return _Target([line], mistakes.of_sum(update.reward, update.discount, update.bootstrap))
+    return _Target([line], mistakes.of_sum(reward, discount, next_value))
 
 
 def _return_to_ask(replayed: ReplayedStep) -> tuple[int, _Target | None]:
@@ -209,8 +227,7 @@ def _probabilities(replayed: ReplayedStep, state: int) -> Floats | None:
     return np.array([probs.at(action) for action in range(probs.size)])
 
 
-def _row_line(title: str, labels: Iterable[str], row: Floats, show: object = number) -> str:
-    assert callable(show)
+def _row_line(title: str, labels: Iterable[str], row: Floats, show: Callable[[float], str] = number) -> str:
     return (
         f"{title}: {', '.join(f'{label} {show(value)}' for label, value in zip(labels, row, strict=False))}"
     )
@@ -221,7 +238,7 @@ def _backup_question(replayed: ReplayedStep) -> Question:
     engine, state, world = replayed.engine, int(replayed.t.state), replayed.engine.world
     mdp, gamma, values = replayed.previous.mdp, world.gamma, replayed.values_read()
     names, new = world.action_names(state), float(engine.estimate().values[state])
-    improving = bool(getattr(engine.method, "progress").improved)  # noqa: B009
+    improving = bool(engine.method.progress.improved)  # type: ignore[attr-defined]
     follows = engine.algorithm.aim == "policy" or (engine.method.policy_table() is not None and not improving)
     policy = engine.estimate().policy[state, : len(names)] if follows else None
     if improving:

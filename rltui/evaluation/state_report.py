@@ -38,7 +38,7 @@ def report_on(
     if engine.method.value_table() is not engine.method.policy_table() or len(labels) == 1:
         changes["flipped"] = False  # These values do not decide the greedy actions.
     exact = None
-    if evaluator:
+    if evaluator and not evaluator.average:  # Differential values are known only up to a constant.
         exact = (
             evaluator.solution.q[state, : len(labels)] if len(labels) > 1 else evaluator.values[state, None]
         )

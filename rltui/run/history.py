@@ -79,14 +79,16 @@ class History:
             if start > self._end:
                 self._start, self._hits = start, self._hits[:0]
             self._end, self._hits = step, np.concatenate([self._hits, hits], dtype=Hit.DTYPE)
-        missing = count - int((self._hits["step"] <= step).sum())
-        if missing > 0 and self._start > timeline.beginning:
+        while self._start > timeline.beginning and (missing := count - self._count_by(step)) > 0:
             self._start, hits = self._search(timeline.beginning, self._start, missing, progress)
             self._hits = np.concatenate([hits, self._hits], dtype=Hit.DTYPE)
-        found: Records = self._hits[self._hits["step"] <= step][-count:]
+        found: Records = self._hits[: self._count_by(step)][-count:]
         if len(self._hits) > 16 * HITS_KEPT:
             self._start, self._end, self._hits = step, step, self._hits[:0]
         return found
+
+    def _count_by(self, step: int) -> int:
+        return int(np.searchsorted(self._hits["step"], step, "right"))
 
     def _search(self, first: int, last: int, count: int, progress: Searching | None) -> tuple[int, Records]:
         """Replay between checkpoints, the latest first, until `count` hits are found.

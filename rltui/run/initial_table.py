@@ -58,20 +58,21 @@ class InitialTable:
 
     def _place_array(self, array: Floats, table: Floats, world: World) -> None:
         count, width = table.shape
-        states, actions = list(range(count)), list(range(width))
+        states = list(range(count))
         if isinstance(world, GridWorld):
             if array.shape in (world.shape, (*world.shape, width)) and array.size == world.size * width:
                 array = array.reshape(-1, width)
             states = states[:-1] if len(array) == world.size else states  # The last is "ended".
         else:
             states = _by_number([world.state_name(state) for state in states])
-            offered = {world.action_names(state) for state in states}
-            actions = _by_number(names) if len(names := max(offered, key=len)) == width else actions
+        # The columns of a world from Gymnasium are in its environment's order.
+        widest = int(world.env().n_actions.argmax())
+        actions = np.argsort([world.env_action(widest, action) for action in range(width)])
         if array.shape not in ((len(states), width), (len(states),) * (width == 1)):
             columns = "a column for each action" if width > 1 else "one column, as this algorithm learns V"
             raise RltuiError(
                 f"{self.path}: a table of {'x'.join(map(str, array.shape))} does not fit {world.name}; "
-                f"it needs {count - isinstance(world, GridWorld):,} rows, one for each state, and {columns}"
+                f"it needs {world.size if isinstance(world, GridWorld) else len(states):,} rows, one for each state, and {columns}"
             )
         table[np.ix_(states, actions)] = array.reshape(len(states), width)
 

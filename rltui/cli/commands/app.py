@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 @command
 @click.argument("world", required=False)
-@click.option("--algo", metavar="NAME", help="An algorithm, or your own .py file. Default: q-learning.")
+@click.option(
+    "--algo",
+    "algos",
+    metavar="NAME",
+    multiple=True,
+    help="An algorithm, or your own .py file. Default: q-learning. Give two to see them side by side.",
+)
 @click.option("--run", "running", is_flag=True, help="Start running at once.")
 @click.option("--speed", metavar="N|max", help=SPEED.help)
 @click.option("--resume", is_flag=True, help="Recover the last session.")
@@ -29,7 +35,7 @@ if TYPE_CHECKING:
 @setting_options()
 def app(
     world: str | None,
-    algo: str | None,
+    algos: tuple[str, ...],
     running: bool,
     speed: str | None,
     resume: bool,
@@ -44,21 +50,24 @@ def app(
     """
     if resume and (world or any(value is not None for value in options.values())):
         raise RltuiError("--resume brings its own world and settings; leave them out")
+    if len(algos) > 2 or (resume and len(algos) == 2):
+        raise RltuiError("the app shows two algorithms at most, and one with --resume; try `rltui compare`")
     pace = number_or_max(SPEED, speed or SPEED.default)
     budget = budget_for(bandwidth) if bandwidth else None
     in_terminal = has_terminal()
     if in_terminal:
         gc.disable()  # Until start-up is over: see `launch`.
-    run, opened = _prepare(world or "gridworld", algo, options, in_terminal)
+    runs, opened = _prepare(world or "gridworld", algos, options, in_terminal)
     if not in_terminal:
         raise RltuiError(
             "the app needs a terminal (over SSH, add -t); without one, use `rltui train` or `rltui solve`"
         )
     os.environ.setdefault("TEXTUAL_FPS", "250")  # The app paces its own frames; this only delays answers.
+    from rltui.tui.commands.why import show_beside
     from rltui.tui.launch import launch
 
     launch(
-        run,
+        runs[0],
         opened,
         running=running,
         speed=pace,
@@ -66,6 +75,7 @@ def app(
         theme=theme,
         budget=budget,
         ascii_only=ascii_only,
+        begin=(lambda app_state: show_beside(app_state, lambda _: runs[1])) if runs[1:] else None,
     )
 
 
@@ -73,14 +83,16 @@ def has_terminal() -> bool:
     return all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def _prepare(world: str, algo: str | None, options: dict[str, Any], may_ask: bool) -> tuple["Run", "Opened"]:
-    from rltui.api.sources import open_run
+def _prepare(
+    world: str, algos: tuple[str, ...], options: dict[str, Any], may_ask: bool
+) -> tuple[list["Run"], "Opened"]:
+    from rltui.session.side_by_side import open_runs
     from rltui.worlds.checks import UnknownSymbol
     from rltui.worlds.grid.board import ROLES
 
     while True:
         try:
-            return open_run(world, algo, **options)
+            return open_runs(world, algos, options)
         except UnknownSymbol as error:
             if not may_ask or error.symbol in (options["tiles"] or {}):
                 raise

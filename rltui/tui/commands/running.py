@@ -10,7 +10,7 @@ from rltui.session.session import Session
 from rltui.settings.setting import Setting
 from rltui.tui.commands.files import after_saving
 from rltui.tui.dialogs import MenuItem
-from rltui.tui.keymap import NOT_EDITING, command
+from rltui.tui.keymap import ANY_MODE, BESIDE, NOT_EDITING, WITH_A_RUN, command
 from rltui.tui.state import AppState
 
 GROUP = "Run"
@@ -21,7 +21,7 @@ def _advance(app_state: AppState, action: Callable[[Session], None]) -> None:
     app_state.send(action)
 
 
-@command("space", GROUP, hint="run")
+@command("space", GROUP, WITH_A_RUN, hint="run")
 def toggle(app_state: AppState) -> None:
     """Run or pause."""
     if app_state.worker.busy:
@@ -30,37 +30,37 @@ def toggle(app_state: AppState) -> None:
         _advance(app_state, Session.toggle)
 
 
-@command("s", GROUP, hint="step")
+@command("s", GROUP, WITH_A_RUN, hint="step")
 def step(app_state: AppState) -> None:
     """One step forward."""
     _advance(app_state, Session.step)
 
 
-@command("b", GROUP, hint="back")
+@command("b", GROUP, WITH_A_RUN, hint="back")
 def back(app_state: AppState) -> None:
     """One step back."""
     _advance(app_state, Session.back)
 
 
-@command("e", GROUP, hint="episode")
+@command("e", GROUP, WITH_A_RUN, hint="episode")
 def episode(app_state: AppState) -> None:
     """To the end of the episode."""
     _advance(app_state, Session.finish_episode)
 
 
-@command("+ =", GROUP, hint="faster")
+@command("+ =", GROUP, WITH_A_RUN, hint="faster")
 def faster(app_state: AppState) -> None:
     """Faster."""
     app_state.send(Session.shift_speed, 1)
 
 
-@command("-", GROUP, hint="slower")
+@command("-", GROUP, WITH_A_RUN, hint="slower")
 def slower(app_state: AppState) -> None:
     """Slower."""
     app_state.send(Session.shift_speed, -1)
 
 
-@command("r", GROUP, hint="restart")
+@command("r", GROUP, WITH_A_RUN, hint="restart")
 def restart(app_state: AppState) -> None:
     """Restart the run."""
     _advance(app_state, Session.restart)
@@ -101,7 +101,7 @@ def jump(app_state: AppState) -> None:
     )
 
 
-@command("f", GROUP, hint="run until")
+@command("f", GROUP, (*ANY_MODE, *BESIDE), hint="run until")
 def run_until(app_state: AppState) -> None:
     """Run until something happens."""
     snapshot, world = app_state.snapshot, app_state.snapshot.world
@@ -119,6 +119,9 @@ def run_until(app_state: AppState) -> None:
     large = "Stop when the TD error is larger than this, either way."
     options = [
         MenuItem("c", f"a {place} is entered", asking(f"Until a {place} is entered", how, selected, "state")),
+        MenuItem(
+            "f", f"a {place}'s arrow flips", asking("Until its greedy action changes", how, selected, "flip")
+        ),
         MenuItem("r", "a reward is seen", asking("Until a reward", paid, "1", "reward")),
         MenuItem("d", "the TD error is large", asking("Until a large TD error", large, "1", "td-error")),
         MenuItem("o", "the greedy policy is optimal", lambda: app_state.send(Session.run_until, "optimal")),
@@ -128,7 +131,7 @@ def run_until(app_state: AppState) -> None:
     app_state.choose("Run until", "Run at full speed, and pause when", options)
 
 
-@command("F", GROUP)
+@command("F", GROUP, WITH_A_RUN)
 def full_speed(app_state: AppState) -> None:
     """Run at full speed."""
     app_state.send(Session.set_speed, math.inf)

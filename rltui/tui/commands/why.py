@@ -15,12 +15,12 @@ from rltui.session.session import Session
 from rltui.session.side_by_side import run_beside
 from rltui.settings.setting import whole_number
 from rltui.tui.dialogs import MenuItem
-from rltui.tui.keymap import NOT_EDITING, command
+from rltui.tui.keymap import BESIDE, HISTORY, NOT_EDITING, command
 from rltui.tui.practice import PracticeDialog
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
 
-GROUP, HISTORY, BESIDE = "Look", ("history",), ("beside",)
+GROUP = "Why"
 _WITH_TIMELINE = (*NOT_EDITING, *HISTORY, *BESIDE)
 
 
