@@ -25,8 +25,8 @@ from rltui.worlds.gym_env import Instance
 from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
 from rltui.worlds.gym_spaces import Encoding, action_range
 from rltui.worlds.gym_world import Given, GymWorld, copy_of, make, parse_source
-from rltui.worlds.io.csv_table import read_transition
-from rltui.worlds.table import table_world, with_endings
+from rltui.worlds.io.gym_table import entries_of, table_rows
+from rltui.worlds.table import table_world
 from rltui.worlds.world import World
 
 GAMMA = 0.99  # Gymnasium has no discount of its own.
@@ -213,7 +213,7 @@ def _check_table_is_whole(made: gymnasium.Env[Any, Any]) -> None:
     state, _ = made.reset(seed=0)
     rng = np.random.default_rng(0)
     for draw in rng.random(_CHECKED_STEPS):
-        action, outcomes = (offered := list(_items(env.P[state])))[int(draw * len(offered))]
+        action, outcomes = (offered := list(entries_of(env.P[state], "P[state]")))[int(draw * len(offered))]
         next_state, reward, terminated, truncated, _ = made.step(action)
         listed = [
             r for p, state_, r, ends in outcomes if p > 0 and (state_, ends) == (next_state, terminated)
@@ -257,26 +257,8 @@ def _grid(env: Any, labels: dict[str, Any]) -> GridWorld | None:
     return world
 
 
-def _items(table: Any) -> Iterator[tuple[Any, Any]]:
-    return iter(table.items()) if isinstance(table, Mapping) else enumerate(table)
-
-
 def _table(env: Any, labels: dict[str, Any]) -> tuple[World, str, tuple[str, ...]]:
-    names = ACTIONS.get(labels["gym_class"])
-    rows = [
-        (state, action, *outcome)
-        for state, actions in _items(env.P)
-        for action, outcomes in _items(actions)
-        for outcome in outcomes
-    ]
-    live = {
-        state for state, _, _, successor, reward, ends in rows if successor != state or reward or not ends
-    }
-    rows = [row for row in rows if row[0] in live]
-    transitions = [
-        read_transition(str(state), names[action] if names else str(action), str(successor), chance, reward)
-        for state, action, chance, successor, reward, _ in rows
-    ]
+    rows = table_rows(env.P, ACTIONS.get(labels["gym_class"], ()))
     published = getattr(env, "initial_state_distrib", getattr(env, "isd", None))
     notes: tuple[str, ...] = ()
     if published is None:
@@ -287,5 +269,5 @@ def _table(env: Any, labels: dict[str, Any]) -> tuple[World, str, tuple[str, ...
     else:
         weights = dict(enumerate(published, int(getattr(env.observation_space, "start", 0))))
     start = {str(state): float(weight / max(weights.values())) for state, weight in weights.items() if weight}
-    world = table_world(with_endings(transitions, (row[-1] for row in rows)), start=start, **labels)
+    world = table_world(rows, start=start, **labels)
     return world, f"Gymnasium table, gamma {GAMMA}", notes
