@@ -10,7 +10,7 @@ import numpy as np
 from rltui.arrays import Floats
 from rltui.experiments.panels import Map, Panel
 from rltui.exports.figure_charts import draw_panel
-from rltui.exports.figure_values import _draw_map as draw_map
+from rltui.exports.figure_values import draw_map
 from rltui.render.lines import printable
 from rltui.render.scene import Scene
 
