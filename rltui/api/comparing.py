@@ -12,7 +12,7 @@ from rltui.experiments.spec import SIZES, Choice, Plan, Sweeps, make_plan
 
 def compare(
     world: Source,
-    algos: Sequence[Choice] | str | AlgorithmSpec,
+    algos: Sequence[Choice] | str | type | AlgorithmSpec,
     *,
     runs: int | None = None,
     episodes: int | None = None,
@@ -36,7 +36,10 @@ def compare(
 
 
 def prepare_plan(
-    source: Source, algos: Sequence[Choice] | str | AlgorithmSpec, sweep: Sweeps | None = None, **options: Any
+    source: Source,
+    algos: Sequence[Choice] | str | type | AlgorithmSpec,
+    sweep: Sweeps | None = None,
+    **options: Any,
 ) -> tuple[Plan, list[str]]:
     """The plan, and the words that name its world on a command line."""
     sizes = {name: options.pop(name, None) for name in SIZES}
@@ -45,7 +48,7 @@ def prepare_plan(
     opened, world, _ = open_source(source, reading)
     if "policy" in settings:
         settings["policy"] = policy_setting(settings["policy"], world.with_rules(rules))
-    chosen = [algos] if isinstance(algos, str | AlgorithmSpec) else algos
+    chosen = [algos] if isinstance(algos, str | type | AlgorithmSpec) else algos
     return make_plan(
         world, chosen, rules | settings, sweep, strict=True, measures=measures, brief=False, **sizes
     ), opened.words

@@ -42,7 +42,7 @@ MAX_VARIANTS = 1000
 MAX_NUMBERS = 50_000_000  # Kept for all variants together.
 
 # An algorithm, alone or with settings of its own: "sarsa:alpha=0.5,epsilon=0.2" or ("sarsa", {"alpha": 0.5}).
-Plain = str | AlgorithmSpec | tuple[str | AlgorithmSpec, Mapping[str, object]]
+Plain = str | type | AlgorithmSpec | tuple[str | type | AlgorithmSpec, Mapping[str, object]]
 Sweeps = Mapping[str, str | Sequence[object]]
 _LENGTHS = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
 _QUICK_WORLD = 500  # States.
@@ -224,7 +224,7 @@ def read_choice(algo: Choice) -> tuple[AlgorithmSpec, dict[str, Any]]:
     name, own = algo if isinstance(algo, tuple) else (algo, {})
     if isinstance(name, AlgorithmSpec):
         return name, parsed_settings(own)
-    name, typed = split_choice(str(name))
+    name, typed = (name, {}) if isinstance(name, type) else split_choice(str(name))
     return open_algorithm(name), typed | parsed_settings(own)
 
 

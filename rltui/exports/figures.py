@@ -56,7 +56,7 @@ def save_figure(result: Result | Comparison, path: str | Path, force: bool = Fal
         raise RltuiError(
             f"a figure is of what solve, train, trace or compare returns, not of a {type(result).__name__}"
         )
-    with _figure(expanded(path), _title(result)) as figure:
+    with figure_file(expanded(path), _title(result)) as figure:
         figure_values.draw_values(figure, [("", result.world, result.estimate)], result.step)
 
 
@@ -69,7 +69,7 @@ def save_chart(result: Trained | Comparison, path: str | Path, force: bool = Fal
         raise RltuiError(f"a chart is of what train or compare returns, not of a {type(result).__name__}")
     if not len(result.curve.episodes):
         raise RltuiError(f"cannot draw {path}: no episode has finished yet")
-    with _figure(expanded(path), _title(result)) as figure:
+    with figure_file(expanded(path), _title(result)) as figure:
         figure_charts.draw_run(figure, result.curve)
 
 
@@ -78,7 +78,7 @@ def save_comparison(
 ) -> None:
     """`view` is "curves", "sweep" or "policies"; by default the sweep if there is one."""
     plan, measure = comparison.plan, measure or comparison.measure()
-    with _figure(path, comparison.title) as figure:
+    with figure_file(path, comparison.title) as figure:
         if view == "policies":
             shown = [
                 (r.variant.label, r.variant.world, r.estimate)
@@ -93,21 +93,29 @@ def save_comparison(
 
 
 def save_panels(path: Path, title: str, panels: Sequence[Panel | Map]) -> None:
-    with _figure(path, title) as figure:
+    with figure_file(path, title) as figure:
         figure_panels.draw_panels(figure, panels)
 
 
 @contextmanager
-def _figure(path: Path, title: str) -> Iterator["Figure"]:
-    check_figure(path)
+def styled_figure(title: str) -> Iterator["Figure"]:
+    """An empty figure. Render it inside the block, where the style holds."""
     from matplotlib import style
     from matplotlib.figure import Figure
 
     with _drawing, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure((7, 4.2), layout="compressed")
-        yield figure
         figure.suptitle(printable(title), fontsize=11)
+        yield figure
+
+
+@contextmanager
+def figure_file(path: Path, title: str) -> Iterator["Figure"]:
+    """An empty figure, which is saved at the end of the block."""
+    check_figure(path)
+    with styled_figure(title) as figure:
+        yield figure
         kind = path.suffix.lower()[1:]
         with replacing(path) as stream:
             figure.savefig(stream, format=kind, dpi=200, bbox_inches="tight", metadata=_METADATA[kind])

@@ -19,7 +19,7 @@ _NOISE = 1e-12  # An error this small is rounding.
 
 
 @dataclass(frozen=True)
-class _Column:
+class Column:
     group: str
     heading: str
     cells: list[str]
@@ -59,10 +59,10 @@ def comparison_table(
     """
     labels = [result.variant.label for result in comparison.results]
     label_width = min(max(map(cell_len, labels)), max(width // 2 - 6, 8))
-    room, columns = width - label_width - 4, _columns(comparison, measure)
+    room, columns = width - label_width - 4, table_columns(comparison, measure)
     while not wrap and columns and sum(column.width for column in columns) > room:
         columns.remove(min(columns, key=lambda column: column.need))
-    blocks: list[list[_Column]] = [[]]
+    blocks: list[list[Column]] = [[]]
     for _, members in groupby(columns, key=lambda column: column.group):
         group = list(members)
         if blocks[-1] and sum(column.width for column in blocks[-1] + group) > room:
@@ -95,7 +95,7 @@ def comparison_table(
     return lines
 
 
-def _headings(block: Sequence[_Column], indent: int, palette: Palette) -> Lines:
+def _headings(block: Sequence[Column], indent: int, palette: Palette) -> Lines:
     top = " " * indent
     for group, members in groupby(block, key=lambda column: column.group):
         room = sum(column.width for column in members) - 2
@@ -107,13 +107,13 @@ def _headings(block: Sequence[_Column], indent: int, palette: Palette) -> Lines:
     return [[Segment(top.rstrip(), palette.styles["dim"])], [Segment(bottom, palette.styles["dim"])]]
 
 
-def _columns(comparison: Comparison, measure: Measure) -> list[_Column]:
+def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
     plan, results = comparison.plan, comparison.results
-    columns: list[_Column] = []
+    columns: list[Column] = []
 
     def add(group: str, heading: str, need: int, cell: Callable[[VariantResult], str]) -> None:
         if any(cells := [cell(result) for result in results]):
-            columns.append(_Column(group, heading, cells, need))
+            columns.append(Column(group, heading, cells, need))
 
     def mean(field: str) -> Callable[[VariantResult], str]:
         return lambda result: with_margin(*result.mean(field))
