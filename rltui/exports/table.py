@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rltui.api.training import Trained, write_curve
 from rltui.errors import RltuiError
 from rltui.experiments.results import Comparison, Measure
+from rltui.exports.animation import save_animation
 from rltui.exports.comparison import as_csv, as_fields
 from rltui.exports.figures import SUFFIXES, save_chart, save_comparison, save_figure
 from rltui.files import json_text, write_text
@@ -49,6 +50,12 @@ RUN_EXPORTS = (
         "a figure of the learning curves (.png or .svg)",
         "-curves.png",
         lambda _, score, path: save_chart(score(), path, force=True),
+    ),
+    Export(
+        "a",
+        "an animation of the run so far (.gif, or .png for a strip)",
+        ".gif",
+        lambda _, score, path: save_animation(score(), path, force=True),
     ),
     Export(
         "c",

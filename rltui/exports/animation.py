@@ -1,0 +1,113 @@
+"""A run over time, as an animated GIF or a strip of frames."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.api.results import RunResult
+from rltui.errors import RltuiError
+from rltui.exports.figure_values import draw_values
+from rltui.exports.figures import SUFFIXES, figure_file, styled_figure
+from rltui.files import expanded, replacing
+from rltui.outputs import FIGURE, FIGURE_MARK, check_outputs
+from rltui.run.run import Run
+from rltui.settings.setting import Setting
+from rltui.worlds.world import World
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+FRAMES = Setting("frames", 24, "How many frames.", 2, 200)
+STRIP_FRAMES, STRIP_ACROSS = 6, 3
+FRAME_MS, LAST_FRAME_MS = 400, 2500
+
+
+class Frame(NamedTuple):
+    label: str
+    world: World
+    estimate: Estimate
+
+
+def check_animation(path: Path, frames: object = None) -> int:
+    """The number of frames. It refuses a bad name or number before any long work."""
+    kind = path.suffix.lower()
+    if kind not in (".gif", *SUFFIXES):
+        raise RltuiError(f"cannot write frames to {path}: end its name in .gif, or {', '.join(SUFFIXES)}")
+    usual = FRAMES.default if kind == ".gif" else STRIP_FRAMES
+    return int(FRAMES.parse(usual if frames is None else frames))
+
+
+def save_animation(
+    result: RunResult, path: str | Path, frames: int | None = None, force: bool = False
+) -> None:
+    """The values and arrows as they formed: a .gif, or the frames side by side as .png, .svg or .pdf."""
+    path = expanded(path)
+    count = check_animation(path, frames)
+    check_outputs((path, FIGURE), force=force)
+    if not isinstance(result, RunResult):
+        raise RltuiError(f"an animation is of what train or trace returns, not of a {type(result).__name__}")
+    shown = replay_frames(result.run, result.steps, result.episodes, count)
+    title = f"{result.world.name}: {result.run.engine.algorithm.title}"
+    if path.suffix.lower() == ".gif":
+        _write_gif(path, title, shown)
+    else:
+        with figure_file(path, title) as figure:
+            draw_values(figure, shown, 0, across=STRIP_ACROSS)
+
+
+def frame_positions(first: int, last: int, count: int) -> list[int]:
+    """Up to `count` round numbers from `first` to `last`. They are closer at first, when more changes."""
+    if last - first < count:
+        return list(range(first, last + 1))
+    gaps = np.geomspace(max(1, (last - first) / 1000), last - first, count - 1)
+    positions = [first]
+    for gap in gaps[:-1]:
+        positions.append(max(int(round(first + gap, 1 - int(math.log10(gap)))), positions[-1] + 1))
+    return [*(position for position in positions if position < last), last]
+
+
+def replay_frames(run: Run, steps: int, episodes: int, count: int) -> list[Frame]:
+    """Frames up to `steps`: a planner's at the ends of its sweeps. The run is left where it was."""
+    engine, start = run.engine, run.timeline.checkpoints[0][0]
+    now, by_sweep, frames = engine.steps, engine.algorithm.plans and episodes > start.episodes, []
+    first, last = (start.episodes, episodes) if by_sweep else (start.steps, steps)
+    try:
+        for position in frame_positions(first, last, count):
+            (run.seek_episode if by_sweep else run.seek)(position)
+            label = f"{'Sweep' if by_sweep else 'Step'} {position:,}"
+            frames.append(Frame(label, engine.world.fixed_at(engine.steps), engine.estimate()))
+    finally:
+        run.seek(now)
+    return frames
+
+
+def _write_gif(path: Path, title: str, frames: list[Frame]) -> None:
+    from PIL import Image
+
+    values = np.concatenate([frame.estimate.values for frame in frames])
+    values = values[np.isfinite(values)]
+    extent = float(values.min()), float(values.max())
+    images = [_image(title, frame, extent) for frame in frames]
+    # One palette for all, so that a value keeps its colour from frame to frame.
+    samples = np.vstack([np.asarray(image)[::3, ::3] for image in images])
+    palette = Image.fromarray(samples).quantize(method=Image.Quantize.MAXCOVERAGE)
+    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
+    durations = [FRAME_MS] * len(rest) + [LAST_FRAME_MS]
+    with replacing(path) as stream:
+        first.save(
+            stream, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, comment=FIGURE_MARK
+        )
+
+
+def _image(title: str, frame: Frame, extent: tuple[float, float]) -> "Image":
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from PIL import Image
+
+    with styled_figure(title) as figure:
+        draw_values(figure, [frame], 0, extent=extent)
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()  # type: ignore[no-untyped-call]
+        return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
