@@ -1,5 +1,6 @@
 """A debugger for reinforcement learning. The names below load when first used; see docs/api.md."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from rltui.api.sources import export, load
     from rltui.api.tracing import trace
     from rltui.api.training import save_run, train
+    from rltui.exports.animation import save_animation
     from rltui.exports.figures import save_chart, save_figure
     from rltui.run.storage.reading import load_run
     from rltui.worlds.generating import generate
@@ -28,6 +30,7 @@ _HOMES = {
     "save_run": "api.training",
     "save_figure": "exports.figures",
     "save_chart": "exports.figures",
+    "save_animation": "exports.animation",
     "export": "api.sources",
     "generate": "worlds.generating",
 }
@@ -39,6 +42,7 @@ __all__ = [
     "generate",
     "load",
     "load_run",
+    "save_animation",
     "save_chart",
     "save_figure",
     "save_run",
@@ -59,3 +63,14 @@ if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of 
         if name not in _HOMES:
             raise AttributeError(f"module 'rltui' has no attribute {name!r}")
         return getattr(import_module(f"rltui.{_HOMES[name]}"), name)
+
+
+def _as_html(shown: object) -> object:
+    return import_module("rltui.exports.notebook").as_html(shown)
+
+
+# In a notebook. The classes go by name, so that nothing is imported before it is shown.
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    _html = _shell.display_formatter.formatters["text/html"]
+    _html.for_type_by_name("rltui.api.results", "Result", _as_html)
+    _html.for_type_by_name("rltui.experiments.results", "Comparison", _as_html)
