@@ -1,7 +1,6 @@
 """The one error that users are meant to see."""
 
 import difflib
-import signal
 from collections.abc import Collection
 
 
@@ -13,9 +12,6 @@ def suggest(wrong: str, known: Collection[str]) -> str:
     """The end of a message about a name that is not one of `known`."""
     close = difflib.get_close_matches(wrong[:100], known, n=1)
     return f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
-
-
-STOP_SIGNALS = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Signalled(KeyboardInterrupt):

@@ -23,10 +23,6 @@ START_SECONDS = 0.5  # Work that must be left for each process, for another help
 Work = Callable[[range], list[RunOutcome]]
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class LocalPool:
     """The executor for this machine."""
 
