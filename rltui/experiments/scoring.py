@@ -1,12 +1,11 @@
 """The numbers behind the measures: of an estimate at a check, and of the actions that a run took."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Bools, Floats, Ints, evenly
 from rltui.evaluation.evaluator import Evaluator
 from rltui.run.engine import Engine
@@ -14,15 +13,17 @@ from rltui.run.policies import resolve_policy
 from rltui.solvers.bellman import bellman_backup
 from rltui.worlds.mdp import Mdp
 
+MOST_HELD = 100_000  # Values that wait to be scored.
+
 
 class Scorer:
-    """Scores estimates against one evaluator's exact values. A score is NaN where there are none."""
+    """Scores values against one evaluator's exact ones. Each row of `values` is one check of a run."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
 
     @cached_property
-    def policy(self) -> Floats:
+    def _policy(self) -> Floats:
         """The policy being predicted, or else the best one."""
         evaluator = self.evaluator
         if evaluator.policy:
@@ -30,62 +31,78 @@ class Scorer:
         return evenly(evaluator.solution.best)
 
     @cached_property
-    def distribution(self) -> Floats:
-        return state_distribution(self.evaluator.mdp, self.policy)
+    def _counted(self) -> tuple[Ints, Floats]:
+        states = np.flatnonzero(self.evaluator.counted & np.isfinite(self.evaluator.values))
+        return states, self.evaluator.values[states]
 
     @cached_property
-    def exact_start(self) -> float:
-        return (
-            math.nan if self.evaluator.solve() else self.evaluator.mdp.mean_over_starts(self.evaluator.values)
-        )
+    def _distribution(self) -> Floats:
+        return state_distribution(self.evaluator.mdp, self._policy)[self._counted[0]]
 
-    @cached_property
-    def _start_probabilities(self) -> Floats:
-        return self.evaluator.mdp.start_probabilities
+    def _squared_errors(self, values: Floats) -> Floats:
+        states, exact = self._counted
+        return np.square(values.take(states, 1) - exact)
 
-    @cached_property
-    def best_actions(self) -> Bools:
-        mdp = self.evaluator.mdp
-        # A bandit needs no solver, which counts when every run has arms of its own.
-        if mdp.terminal[mdp.successor].all():
-            q = bellman_backup(mdp, 1.0, np.zeros(len(mdp.terminal))).q
-            return np.asarray(q == np.fmax.reduce(q, axis=1, keepdims=True))
-        return self.evaluator.optimal.solution.best
+    def rms_error(self, values: Floats) -> Floats:
+        squares = self._squared_errors(values)
+        return np.asarray(np.sqrt(squares.sum(1) / squares.shape[1]))
 
-    def rms_error(self, estimate: Estimate) -> float:
-        return self.evaluator.rms_error(estimate)
-
-    def value_error(self, estimate: Estimate) -> float:
+    def value_error(self, values: Floats) -> Floats:
         """√VE: each state's squared error counts by its share of the time. Sutton & Barto, section 9.2."""
-        if self.evaluator.solve():
-            return math.nan
-        errors = np.where(self.distribution > 0, estimate.values - self.evaluator.values, 0.0)
-        return math.sqrt((self.distribution * errors * errors).sum())
+        return np.asarray(np.sqrt((self._squared_errors(values) * self._distribution).sum(1)))
 
-    def bellman_error(self, estimate: Estimate) -> float:
+    def bellman_error(self, values: Floats) -> Floats:
         """The root mean square of what one exact backup would change."""
         evaluator = self.evaluator
-        q = bellman_backup(evaluator.mdp, evaluator.world.gamma, estimate.values).q
-        backed_up = np.nansum(self.policy * q, axis=1) if evaluator.policy else np.fmax.reduce(q, axis=1)
-        errors = (backed_up - estimate.values)[~evaluator.mdp.terminal]
-        return math.sqrt((errors * errors).mean())
+        values = np.where(evaluator.mdp.terminal, 0.0, values)
+        q = np.array([bellman_backup(evaluator.mdp, evaluator.world.gamma, row).q for row in values])
+        backed_up = np.nansum(self._policy * q, axis=2) if evaluator.policy else np.fmax.reduce(q, axis=2)
+        return np.asarray(np.sqrt(np.square(backed_up - values)[:, ~evaluator.mdp.terminal].mean(1)))
 
-    def start_value(self, estimate: Estimate) -> float:
-        return float((self._start_probabilities * estimate.values).sum())
+    def start_value(self, values: Floats) -> Floats:
+        return np.asarray((values * self.evaluator.mdp.start_probabilities).sum(1))
 
-    def start_error(self, estimate: Estimate) -> float:
-        error = self.start_value(estimate) - self.exact_start
-        return error * error
+    def start_error(self, values: Floats) -> Floats:
+        return np.square(
+            self.start_value(values) - self.evaluator.mdp.mean_over_starts(self.evaluator.values)
+        )
 
 
 # The measures whose curves have a point at each check.
-CHECKS: dict[str, Callable[[Scorer, Estimate], float]] = {
+CHECKS: dict[str, Callable[[Scorer, Floats], Floats]] = {
     "error": Scorer.rms_error,
     "value-error": Scorer.value_error,
     "bellman-error": Scorer.bellman_error,
     "start-value": Scorer.start_value,
     "start-error": Scorer.start_error,
 }
+
+
+class Checks:
+    """A run's values at its checks. They are scored many at a time, which is far quicker in a small world."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._scores: dict[str, list[Floats]] = {name: [] for name in names}
+        self._scorer: Scorer | None = None
+        self._rows: list[Floats] = []
+
+    def add(self, scorer: Scorer, *rows: Floats) -> None:
+        if scorer is not self._scorer or len(self._rows) * len(rows[0]) > MOST_HELD:
+            self._score()
+        self._scorer = scorer
+        self._rows += rows
+
+    def curves(self) -> dict[str, Floats]:
+        """NaN where there is no exact answer. With no checks, there are no curves."""
+        self._score()
+        return {name: np.concatenate(parts) for name, parts in self._scores.items() if parts}
+
+    def _score(self) -> None:
+        if self._scorer and self._rows:
+            values, self._rows = np.array(self._rows), []
+            unsolved = self._scorer.evaluator.solve()
+            for name, parts in self._scores.items():
+                parts.append(np.full(len(values), np.nan) if unsolved else CHECKS[name](self._scorer, values))
 
 
 def state_distribution(mdp: Mdp, policy: Floats) -> Floats:
@@ -103,6 +120,18 @@ def state_distribution(mdp: Mdp, policy: Floats) -> Floats:
     return np.asarray(visits / visits.sum())
 
 
+def best_actions(engine: Engine) -> Bools:
+    """By Q*. A bandit needs no solver, which counts when every run has arms of its own."""
+    mdp = engine.mdp
+    if not mdp.terminal[mdp.successor].all():
+        return Evaluator.of(engine).optimal.solution.best
+    rewards = np.add.reduceat(np.append(mdp.probability * mdp.reward, 0), mdp.first[:-1]).reshape(
+        -1, mdp.width
+    )
+    q = np.where(mdp.available, rewards, -np.inf)
+    return np.asarray(q == q.max(1, keepdims=True))
+
+
 class Mistakes:
     """Counts a run's actions that are not among the best by Q*, from the engine's latest steps."""
 
@@ -115,7 +144,8 @@ class Mistakes:
         records, written = engine.recent.records, int(engine.recent.written[0])
         if written == self._read:
             return
-        places = np.arange(self._read, written) % len(records)
+        first, end = self._read % len(records), (written - 1) % len(records) + 1
+        places: Any = slice(first, end) if first < end else np.arange(self._read, written) % len(records)
         totals = self.total + np.cumsum(~best[records["env_state"][places], records["action"][places]])
         self._at_ends.append(totals[(records["terminated"] | records["truncated"])[places]])
         self.total, self._read = int(totals[-1]), written

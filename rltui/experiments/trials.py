@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.arrays import Floats, Ints
+from rltui.algorithms.parts.values import StateValues
+from rltui.arrays import Bools, Floats, Ints
 from rltui.evaluation.evaluator import Evaluator
 from rltui.exact.evaluation import always_ends
 from rltui.experiments.engines import Engines
 from rltui.experiments.measures import MEASURES, OF_ACTIONS
-from rltui.experiments.scoring import CHECKS, Mistakes, Scorer
+from rltui.experiments.scoring import CHECKS, Checks, Mistakes, Scorer, best_actions
 from rltui.experiments.spec import Plan
 from rltui.run.engine import Engine
 from rltui.run.run import SLICE_SECONDS
 from rltui.run.stop import StopCondition
 from rltui.solvers.solution import Poll, check_cancelled
+from rltui.worlds.world import World
 
 STEP_POINTS = 100  # The length of a curve by steps.
 About = tuple[str, float, bool, tuple[str, ...]]  # The last fields of `VariantResult`.
@@ -80,17 +82,17 @@ class Trials:
         self._by_steps = plan.unit == "steps"
         self._plays = bool(wanted & {"return", "reward", "length", "episodes", *OF_ACTIONS})
         bins = plan.length if self._plays and not self._by_steps else 2
-        self._engines = [Engines(variant, bins) for variant in plan.variants]
+        worlds: dict[int, tuple[int, World]] = {}
+        self._engines = [Engines(variant, bins, worlds) for variant in plan.variants]
         self._slice_steps = [16] * len(plan.variants)
         self._scorers: dict[
             tuple[int, int], tuple[object, Scorer]
         ] = {}  # By variant, and stage of its world.
+        self._best: dict[float, tuple[object, Bools]] = {}  # By discount, with the model that they are for.
         self._warm: set[int] = set()  # Variants that have been compiled and solved.
         self._idle = threading.Lock()
         self._marks = curve_marks(plan)
-        self._checked = {
-            name: CHECKS[name] for name in CHECKS.keys() & {MEASURES[m].curve_name for m in wanted}
-        }
+        self._checked = [name for name in CHECKS if any(MEASURES[each].curve_name == name for each in wanted)]
         self._ranks = bool(wanted & {"greedy", "updates"})
         checks = check_marks(plan)
         self._check_shares = np.diff(checks, prepend=0) / plan.length
@@ -123,22 +125,31 @@ class Trials:
         key = index, world.last_change(engine.steps) if world.change_steps else 0
         if key not in self._scorers or self._scorers[key][0] is not world:
             self._scorers[key] = world, Scorer(Evaluator.of(engine))
-            if self._checks:
-                self._scorers[key][1].evaluator.solve(cancelled)
+            self._scorers[key][1].evaluator.solve(cancelled)
         return self._scorers[key][1]
+
+    def _best_actions(self, engine: Engine) -> Bools:
+        gamma = engine.world.gamma
+        if gamma not in self._best or self._best[gamma][0] is not engine.model:
+            self._best[gamma] = engine.model, best_actions(engine)
+        return self._best[gamma][1]
 
     def _advance(
         self, engine: Engine, index: int, stop: StopCondition, mistakes: Mistakes | None, cancelled: Poll
     ) -> bool:
-        """As `Run.finish` does, less the cost of a past, which a short run would feel. False if it diverged."""
+        """As `Run.finish` does, without its overhead, which a short run would feel. False if it diverged."""
         reason = ""
-        while not reason and (left := stop.steps - engine.steps) > 0:
-            usual, spent = self._slice_steps[index], engine.seconds
-            count = min(left, usual, len(engine.recent.records) if mistakes else left)
-            best = self._scorer(engine, index, cancelled).best_actions if mistakes else None
-            reason = engine.advance(count, stop)
-            if mistakes and best is not None:
+        while not reason:
+            usual = count = self._slice_steps[index]
+            if self._by_steps and not (count := min(count, stop.steps - engine.steps)):
+                break
+            spent = engine.seconds
+            if mistakes:
+                best, count = self._best_actions(engine), min(count, len(engine.recent.records))
+                reason = engine.advance(count, stop)
                 mistakes.read(engine, best)
+            else:
+                reason = engine.advance(count, stop)
             if (spent := engine.seconds - spent) > SLICE_SECONDS or (count == usual and not reason):
                 self._slice_steps[index] = max(1, int(count * min(16, SLICE_SECONDS / max(spent, 1e-7))))
             if not reason:
@@ -151,9 +162,7 @@ class Trials:
         engine, seed = self._engines[index].engine(number), self.plan.variants[index].seed(number)
         plays = self._plays and not engine.algorithm.plans
         mistakes = Mistakes() if plays and wanted & OF_ACTIONS else None
-        points: dict[str, list[float]] = {name: [] for name in self._checked}
-        totals: dict[int, tuple[float, ...]] = {}
-        scores: dict[str, float] = {}
+        checks, totals, scores = Checks(self._checked), dict[int, tuple[float, ...]](), dict[str, float]()
         for stop, condition in self._stops.items():
             if stop and not self._advance(engine, index, condition, mistakes, cancelled):
                 # The step that blew up does not count, as in a run that is stepped through.
@@ -163,24 +172,25 @@ class Trials:
                 returns, lengths, _ = engine.state.items["curves"].sum(0).tolist()
                 so_far = returns + engine.clock.episode_return
                 totals[stop] = engine.episodes, returns, lengths, so_far, mistakes.total if mistakes else 0
-            if stop in self._checks and (engine.model or stop == self.plan.length):
-                estimate, scorer = engine.estimate(), self._scorer(engine, index, cancelled)
-                for name, check in self._checked.items():
-                    points[name].append(check(scorer, estimate) if engine.model else math.nan)
-                optimal = self._ranks and _note_optimal(engine, scorer.evaluator, estimate, scores)
-                if optimal and wanted == {"updates"}:
+            if stop in self._checks and engine.model:
+                scorer = self._scorer(engine, index, cancelled)
+                if not self._ranks:
+                    checks.add(scorer, _values(engine))
+                    continue
+                checks.add(scorer, (estimate := engine.estimate()).values)
+                if _note_optimal(engine, scorer.evaluator, estimate, scores) and wanted == {"updates"}:
                     break
-        arrays = {name: np.array(values) for name, values in points.items() if engine.model}
-        scores |= {MEASURES[name].field: values[-1] for name, values in points.items()}
+        arrays = checks.curves()
+        scores |= {MEASURES[name].field: curve[-1] for name, curve in arrays.items()}
         if "mean-error" in wanted:
-            scores["error_over_run"] = float((arrays["error"] * self._check_shares).sum())
+            scores["error_over_run"] = (arrays["error"] * self._check_shares).sum()
         if plays and self._by_steps:
             scores |= self._by_step(totals, arrays, bool(mistakes))
         elif plays:
             scores |= self._by_episode(engine, arrays, mistakes)
         about = None
         if "greedy" in wanted:
-            about = _score_the_end(engine, scorer.evaluator, estimate, scores, arrays)
+            about = _score_the_end(engine, self._scorer(engine, index, cancelled).evaluator, scores, arrays)
         cost = time.perf_counter() - began if index in self._warm else engine.seconds
         self._warm.add(index)
         return RunOutcome(
@@ -229,6 +239,12 @@ class Trials:
         return scores
 
 
+def _values(engine: Engine) -> Floats:
+    """Those of its estimate, but for the terminal states. A table of V is copied, which is much quicker."""
+    table = getattr(engine.method, "q", None)
+    return table.table[:, 0].copy() if type(table) is StateValues else engine.estimate().values
+
+
 def _note_optimal(engine: Engine, evaluator: Evaluator, estimate: Estimate, scores: dict[str, float]) -> bool:
     """Keep up the scores of when the greedy policy became optimal. True if it is now."""
     if not (engine.model and engine.memoryless) or evaluator.why_no_verdict:
@@ -245,13 +261,10 @@ def _note_optimal(engine: Engine, evaluator: Evaluator, estimate: Estimate, scor
 
 
 def _score_the_end(
-    engine: Engine,
-    evaluator: Evaluator,
-    estimate: Estimate,
-    scores: dict[str, float],
-    arrays: dict[str, Floats],
+    engine: Engine, evaluator: Evaluator, scores: dict[str, float], arrays: dict[str, Floats]
 ) -> About:
     """Add the final values and policy, and what the policy is worth."""
+    estimate = engine.estimate()
     greedy = evaluator.greedy_value(engine, estimate)
     scores["greedy_value"] = greedy.value
     if greedy.exact:

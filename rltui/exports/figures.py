@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rltui.api.results import Result
+from rltui.api.results import Result, RunResult
 from rltui.api.training import Trained
 from rltui.errors import RltuiError
+from rltui.evaluation.value_map import value_map
 from rltui.experiments.panels import Map, Panel
 from rltui.experiments.results import Comparison, Measure
 from rltui.exports import figure_charts, figure_panels, figure_values
+from rltui.exports.figure_map import draw_value_map
 from rltui.files import expanded, replacing
 from rltui.outputs import FIGURE, FIGURE_MARK, check_outputs
 from rltui.render.lines import printable
@@ -57,6 +59,8 @@ def save_figure(result: Result | Comparison, path: str | Path, force: bool = Fal
             f"a figure is of what solve, train, trace or compare returns, not of a {type(result).__name__}"
         )
     with figure_file(expanded(path), _title(result)) as figure:
+        if isinstance(result, RunResult) and (found := value_map(result.run.engine)):
+            return draw_value_map(figure, found, result.world.action_names(0))
         figure_values.draw_values(figure, [("", result.world, result.estimate)], result.step)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import count
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from rltui.arrays import Floats, evenly
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.stopping import stop_condition
+from rltui.evaluation.value_map import ValueMap, value_map
 from rltui.experiments.measures import MEASURES
 from rltui.experiments.panels import Map, Panel, Series, curves_panel, sweep_panel
 from rltui.experiments.results import Comparison
@@ -27,7 +27,7 @@ from rltui.worlds.world import World
 
 Panels = list[Panel | Map]
 MOST_LINES, MOST_MAPS, MOST_KINDS = 28, 12, 4
-WEIGHT_POINTS, LATTICE, PATHS, LONGEST_PATH = 200, 60, 4, 500
+WEIGHT_POINTS, PATHS, LONGEST_PATH = 200, 4, 500
 _TIE = 1e-9
 
 
@@ -79,13 +79,14 @@ def _styled(panel: Panel, spec: PanelSpec) -> Panel:
 
 @dataclass(frozen=True)
 class Still:
-    """What a run had learned at one moment. In a continuous world, a row is a point of `_lattice`."""
+    """What a run had learned at one moment."""
 
     label: str
     world: World
     step: int
     estimate: Estimate
     exact: bool = False
+    surface: ValueMap | None = None  # In a world without a model, the rows are its points.
 
 
 def _moments(run: Run, spec: PanelSpec) -> Iterator[str]:
@@ -104,29 +105,28 @@ def _moments(run: Run, spec: PanelSpec) -> Iterator[str]:
 
 
 def _changes(run: Run) -> Iterator[str]:
-    """Take a planner to the start, and to the end of each sweep that changes its policy."""
-    engine, before, changes = run.engine, None, count()
-    if not engine.algorithm.plans:
-        raise RltuiError("changes needs a planner, whose policy comes to rest; list episodes instead")
+    """Take policy iteration to its start, and to the end of each sweep that changes its policy."""
     run.seek(0)
-    reason = "episodes"
-    while True:
-        if before is None or (engine.estimate().policy != before).any():
-            before = engine.estimate().policy
-            yield f"π{(number := next(changes))}"
-            if number + 1 == MOST_MAPS:
-                return
-        if reason != "episodes":
-            return
-        reason = run.finish(StopCondition(episodes=engine.episodes + 1, converged=True))
+    engine, reason, policies = run.engine, "episodes", list[bytes]()
+    if not engine.algorithm.plans or "policy" not in engine.state.items:
+        raise RltuiError("changes is for policy iteration; list episodes instead")
+    while reason == "episodes" and len(policies) < MOST_MAPS:
+        if policies:
+            reason = run.finish(StopCondition(episodes=engine.episodes + 1, converged=True))
+        if [policy := engine.state.items["policy"].tobytes()] != policies[-1:]:
+            policies.append(policy)
+            yield f"π{len(policies) - 1}"
 
 
 def _stills(run: Run, spec: PanelSpec) -> list[Still]:
     engine, stills = run.engine, []
     for label in _changes(run) if spec.changes else _moments(run, spec):
         world = engine.world
-        estimate = engine.estimate_at(_lattice(world)[2]) if world.continuous else engine.estimate()
-        stills.append(Still(label, world, engine.steps, _with_policy(estimate, engine, spec)))
+        surface = value_map(engine)
+        estimate = surface.estimate if surface else engine.estimate()
+        stills.append(
+            Still(label, world, engine.steps, _with_policy(estimate, engine, spec), surface=surface)
+        )
     if spec.exact:
         solution = Evaluator.of(engine, optimal=True).solution
         exact = Estimate(solution.values, evenly(solution.best), solution.q)
@@ -145,14 +145,6 @@ def _with_policy(estimate: Estimate, engine: Engine, spec: PanelSpec) -> Estimat
     return replace(estimate, policy=np.zeros_like(estimate.policy)) if hidden else estimate
 
 
-def _lattice(world: World) -> tuple[Floats, Floats, Floats]:
-    """Evenly spaced values of a continuous world's two dimensions, and every pair of them."""
-    if world.space is None or len(world.space.names) != 2:
-        raise RltuiError(f"only two dimensions can be drawn, and {world.name} has another number")
-    x, y = np.linspace(world.space.low, world.space.high, LATTICE).T
-    return x, y, np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
-
-
 def _values(stills: Sequence[Still], spec: PanelSpec) -> Panels:
     numbers = [-still.estimate.values if spec.negate else still.estimate.values for still in stills]
     return _by_state(stills, numbers, "Cost to go" if spec.negate else "Value", spec)
@@ -162,7 +154,7 @@ def _policy(stills: Sequence[Still], spec: PanelSpec) -> Panels:
     """Of tied actions, the first. On a grid the arrows go with the values."""
     world = stills[0].world
     if not isinstance(world, TableWorld):
-        if not world.continuous:
+        if not stills[0].surface:
             return _values(stills, spec)
         firsts = [still.estimate.policy.argmax(1).astype(float) for still in stills]
         return _by_state(stills, firsts, "Action", spec, world.action_names(0))
@@ -208,11 +200,21 @@ def _by_state(
     def title(*parts: str) -> str:
         return ", ".join(filter(None, (spec.title, *parts)))
 
-    if world.continuous:
-        assert world.space
-        x, y, _ = _lattice(world)
+    if surface := stills[0].surface:
+        (left, bottom), (right, top), (rows, columns) = surface.axes.low, surface.axes.high, surface.shape
+        x, y = np.linspace(left, right, 2 * columns + 1)[1::2], np.linspace(top, bottom, 2 * rows + 1)[1::2]
+        across, down = surface.axes.names
         return [
-            Map(title(still.label), *world.space.names[:2], x, y, each.reshape(LATTICE, -1), meaning, names)
+            Map(
+                title(still.label, surface.held),
+                across,
+                down,
+                x,
+                y,
+                each.reshape(rows, columns),
+                meaning,
+                names,
+            )
             for still, each in pairs
         ]
     if isinstance(world, GridWorld) and world.shape[0] > 1:

@@ -60,7 +60,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Page:
-    """One with `algo` starts a run, one with `lines` a comparison, and any other goes on with what is there."""
+    """One with `algo` starts a run, and one with `lines` a comparison. Any other goes on from the last."""
 
     title: str
     text: str  # Keys are between backquotes.

@@ -26,7 +26,7 @@ def run_lesson(
     jobs: int | None = None,
     progress: Callable[[int, Comparison], object] | None = None,
 ) -> LessonResults:
-    """`runs` takes the place of each comparison's own number. `progress` gets a page's number and its runs so far."""
+    """`runs` replaces each comparison's own number. `progress` gets a page's number and its runs so far."""
     panels, answers = Panels(), {}
     listed = any(page.panels for page in lesson.pages)
     for number, page in enumerate(lesson.pages):
