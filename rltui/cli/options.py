@@ -115,6 +115,7 @@ def world_options(function: F) -> F:
         ),
         reading("--start", metavar="ROW,COLUMN", help="Start here; in a table, the name of a state."),
         reading("--goal", metavar="ROW,COLUMN", help="Put the goal here."),
+        reading("--env", metavar="gym:MODULE:ID", help="The environment of a saved run, if it is your own."),
     ]
     return _all(options, rule_options(function))
 
