@@ -69,10 +69,11 @@ class InitialTable:
         widest = int(world.env().n_actions.argmax())
         actions = np.argsort([world.env_action(widest, action) for action in range(width)])
         if array.shape not in ((len(states), width), (len(states),) * (width == 1)):
+            rows = world.size if isinstance(world, GridWorld) else len(states)
             columns = "a column for each action" if width > 1 else "one column, as this algorithm learns V"
             raise RltuiError(
                 f"{self.path}: a table of {'x'.join(map(str, array.shape))} does not fit {world.name}; "
-                f"it needs {world.size if isinstance(world, GridWorld) else len(states):,} rows, one for each state, and {columns}"
+                f"it needs {rows:,} rows, one for each state, and {columns}"
             )
         table[np.ix_(states, actions)] = array.reshape(len(states), width)
 

@@ -1,0 +1,44 @@
+"""Times the search for a state's last flip in a long run, and the loop with and without a watchpoint.
+
+python benchmarks/history.py [STEPS]
+"""
+
+import sys
+import time
+from contextlib import contextmanager
+
+from rltui.api.sources import open_run
+from rltui.evaluation.state_report import report_on
+from rltui.run.history import History
+from rltui.run.stop import Watch
+
+# On the cliff the last flip comes early, so the whole run is replayed. On the lake arrows flip to the end.
+CASES = ("cliff", "2,3"), ("frozen-lake-8x8", "0,0")
+
+
+@contextmanager
+def timed(what):
+    wall, cpu = time.perf_counter(), time.process_time()
+    yield
+    print(f"  {what:36} {time.perf_counter() - wall:6.2f} s, {time.process_time() - cpu:6.2f} s of CPU")
+
+
+def main(steps):
+    for world, name in CASES:
+        run = open_run(world)[0]
+        state = run.engine.world.find_state(name)
+        run.advance(10)
+        History(run, Watch(state)).latest(10)  # Compiles.
+        print(f"{world}, Q-learning, state {name}")
+        with timed(f"{steps:,} steps"):
+            run.advance(steps - 10)
+        with timed("find the last flip"):
+            (flip,) = History(run, Watch(state, flips=True)).latest(steps)
+        with timed("open the history"):
+            report_on(History(run, Watch(state)), None)
+        with timed(f"go to the flip, at step {flip['step']:,}"):
+            run.seek(int(flip["step"]))
+
+
+if __name__ == "__main__":
+    main(int(float(sys.argv[1])) if sys.argv[1:] else 10**8)
