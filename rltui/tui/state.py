@@ -89,7 +89,7 @@ class AppState:
     @property
     def grid(self) -> GridWorld:
         if not isinstance(self.document.world, GridWorld):
-            raise RltuiError("this world is a table, not a grid; edit its file, or press n for a new grid")
+            raise RltuiError("this world is not a grid, so it has no map to edit; press n for a new grid")
         return self.document.world
 
     @property
