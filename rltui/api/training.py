@@ -109,7 +109,7 @@ def score_run(run: Run, opened: Opened, stopped: str = "steps", seconds: float =
     """The run as it stands, against the exact answer."""
     engine = run.engine
     evaluator, estimate = Evaluator.of(engine), engine.estimate()
-    greedy, solved = evaluator.greedy_value(engine, estimate), not evaluator.solve()
+    greedy, solved = evaluator.greedy_value(engine, estimate, final=True), not evaluator.solve()
     notes = opened.notes + evaluator.notes
     if (
         solved

@@ -199,11 +199,19 @@ class Evaluator:
         bias = float(differences.mean()) if len(differences) else math.nan
         return Errors(self.rms_error(estimate), bias, wrong, counted - int(wrong.sum()), counted)
 
-    def greedy_value(self, engine: Engine, estimate: Estimate, quick: bool = False) -> GreedyValue:
-        """The start value of the engine's greedy policy, with ties split evenly. `quick` is for a screen."""
+    def greedy_value(
+        self, engine: Engine, estimate: Estimate, quick: bool = False, final: bool = False
+    ) -> GreedyValue:
+        """The start value of the engine's greedy policy, with ties split evenly.
+
+        Without a model, there are fewer rollouts if it must be `quick`, and more for a `final` score.
+        """
         if not engine.model:
-            few = quick and engine.world.continuous
-            returns = episode_returns(engine, (20 if engine.world.compiled else 3) if few else None)
+            if engine.world.continuous:
+                episodes = (20 if engine.world.compiled else 3) if quick else None
+            else:
+                episodes = 10_000 if final else None
+            returns = episode_returns(engine, episodes)
             return GreedyValue(float(returns.discounted.mean()), False, float(returns.undiscounted.mean()))
         if self.average:
             return GreedyValue(evaluate_gain(engine.model, estimate.policy).gain, exact=True)

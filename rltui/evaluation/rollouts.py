@@ -53,7 +53,7 @@ def greedy_steps(
     Unless `whole`, an episode stops where the discount leaves nothing of its rewards.
     """
     quick = engine.world.compiled and not engine.algorithm.interpreted
-    most = STEPS if quick else INTERPRETED_STEPS
+    most = STEPS if quick else INTERPRETED_STEPS * max(episodes // EPISODES, 1)
     twin = _greedy_twin(engine, most, seed, 1.0 if whole else engine.world.gamma)
     run, end, last_episode = twin.compile(), twin.steps + most, twin.episodes + episodes
     while twin.episodes < last_episode and (twin.steps < end or twin.clock.episode_steps):

@@ -88,7 +88,11 @@ def value_map(
         axes=Space(tuple(space.names[at] for at in pair), tuple(left), tuple(right)),
         shape=shape,
         whole=whole,
-        held=", ".join(others) if len(others) < 3 else "others as now" if through_agent else "others at rest",
+        held=", ".join(others)
+        if len(others) < 3
+        else "others as now"
+        if through_agent
+        else "others nearest 0",
         estimate=estimate,
         known=known,
         approximate=approximation and approximation.estimate_at(points),

@@ -13,7 +13,7 @@ from rltui.evaluation.value_map import ValueMap
 from rltui.formatting import tick
 from rltui.render.canvas import Canvas
 from rltui.render.lines import Line, Lines, fitted
-from rltui.render.palette import SHADES, Palette
+from rltui.render.palette import SHADES, Palette, palette_for
 
 GUTTER = 6
 _SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "coast": "·"}
@@ -100,7 +100,7 @@ def draw_map(
     if path and not found.whole:
         canvas.points(walked, None)
     agent = (canvas.dots_at(walked[-1]) // (2, 4)).tolist() if path else None
-    dots, bold, lines = canvas.bits.tolist(), palette.styles["bold"], []
+    dots, lines = canvas.bits.tolist(), []
     for y, row in enumerate(ys.tolist()):
         cells = []
         for x, column in enumerate(xs.tolist()):
@@ -109,13 +109,19 @@ def draw_map(
             if [x, y] == agent:
                 cells.append(Segment("@", palette.tiles["agent"]))
             elif dots[y][x]:
-                cells.append(Segment(chr(0x2800 + dots[y][x]), ground + bold + palette.styles["hidden"]))
+                cells.append(Segment(chr(0x2800 + dots[y][x]), ground + _path_ink(ground, palette)))
             elif min(level, action) >= 0 and (x % across, y % down) == (across // 2, down // 2):
                 cells.append(Segment(signs[action], ground))
             else:
                 cells.append(Segment(" " if palette.coloured else SHADES[max(level, 0)], ground))
         lines.append(list(Segment.simplify(cells)))
     return _with_axes(found, lines, width, palette)
+
+
+def _path_ink(ground: Style, palette: Palette) -> Style:
+    """Dark on a light ground, and light on a dark one."""
+    dark = sum(ground.color.get_truecolor()) > 384 if ground.color else palette.dark
+    return palette_for(dark, palette.system).styles["hidden"] + palette.styles["bold"]
 
 
 def _with_axes(found: ValueMap, lines: Lines, width: int, palette: Palette) -> Lines:

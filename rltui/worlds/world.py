@@ -128,8 +128,8 @@ class World(ABC):
 
     def row_of(self, observation: Any) -> list[float]:
         """The numbers of a continuous world's observation."""
-        row = np.asarray(observation, float)
-        if self.space is None or row.shape != (len(self.space.names),) or not np.isfinite(row).all():
+        row, count = np.asarray(observation), len(self.space.names) if self.space else 0
+        if row.dtype.kind not in "fiu" or row.shape != (count,) or not np.isfinite(row).all():
             raise RltuiError(one_line(f"{observation!r:.60} is not an observation of {self.name}"))
         return list(row)
 

@@ -61,16 +61,14 @@ def test_a_lake_with_a_table_of_its_own_is_not_drawn_as_the_usual_grid(monkeypat
     assert isinstance(world, TableWorld) and optimal_values(world)[0] == 50
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("CartPole-v1", "publishes no table"), ("Nope", "doesn't exist")]
-)
+@pytest.mark.parametrize(("name", "message"), [("Pendulum-v1", "continuous"), ("Nope", "doesn't exist")])
 def test_refusals(name, message):
     with pytest.raises(RltuiError, match=f"gym:{name}: .*{message}"):
         open_world(f"gym:{name}")
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", bundled_names())
+@pytest.mark.parametrize("name", [name for name in bundled_names() if not open_world(name).world.continuous])
 def test_check_env(name):
     check_env(make(name).unwrapped)
 

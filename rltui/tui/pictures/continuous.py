@@ -44,18 +44,17 @@ class MapPicture(Picture):
         side = _side(snapshot, found, width, height, palette)
         room = max(map(Segment.get_line_length, side), default=0) + 1
         cells = draw_map(found, heat, policy, action_signs(names), (width - room - 1, height), palette)
-        aside = [Segment(printable(found.held) + "  " * bool(found.held), palette.styles["dim"])]
-        aside += key_hints([("D", "axes")], palette) if len(dimension_pairs(snapshot.world)) > 1 else []
-        if Segment.get_line_length(aside) > width - 23:
-            aside = aside[1:]
+        held = [Segment(printable(f"{found.held}  "), palette.styles["dim"])] if found.held else []
+        aside = key_hints([("D", "axes")], palette) if len(dimension_pairs(snapshot.world)) > 1 else []
         marks = [heat.legend(label, palette), *sign_marks(names, palette)]
-        marks += [mark(Segment("@", palette.tiles["agent"]), "agent", palette)]
-        marks += (
-            [] if found.whole else [mark(Segment("⠢⠄", palette.styles["hidden"]), "recent path", palette)]
-        )
-        return Drawing(
-            _beside(side, cells, room), aside=aside * any(part.text for part in aside), marks=marks
-        )
+        if Segment.get_line_length(held + aside) <= width - 26:
+            aside = held + aside
+        else:
+            marks.append(held)
+        marks.append(mark(Segment("@", palette.tiles["agent"]), "agent", palette))
+        if not found.whole:
+            marks.append(mark(Segment("⠢⠄", palette.styles["hidden"]), "recent path", palette))
+        return Drawing(_beside(side, cells, room), aside=aside, marks=marks)
 
 
 class VisitedPicture(Picture):
