@@ -37,5 +37,5 @@ RULES = by_name(
         "Wind is one weaker, as given or one stronger, a third of the time each.",
         title="wind gusts",
     ),
-    Setting("max_steps", 10_000, "Episodes are truncated after this many steps.", 1, title="time limit"),
+    Setting("max_steps", 10_000, "Episodes are truncated after this many steps.", 1),
 )
