@@ -31,7 +31,7 @@ def narrate(engine: Engine, evaluator: Evaluator | None = None) -> list[str]:
         return [*lines, "no update: the file does not give the next action"]
     lines += engine.method.explain(t, engine.observer.names(engine.world))
     if t.truncated and t.reason != LOGGED:
-        lines.append("time limit: the episode is cut short")
+        lines.append("time limit: the episode is truncated")
     return lines + ([_exact(t, evaluator)] if evaluator else [])
 
 

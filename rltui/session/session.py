@@ -34,7 +34,7 @@ _STOPS = {
     "stalled": "Stopped: these values do not converge.",
     "plateau": "Stopped: the policy is no longer improving.",
     "solved": "Stopped: the greedy policy has passed Gymnasium's threshold for solved.",
-    "budget": "Stopped: the budget of steps is spent.",
+    "budget": "Stopped at the limit of steps.",
 }
 
 

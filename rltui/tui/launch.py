@@ -65,7 +65,7 @@ class Autosave:
             kept = self._recovery.save(self._app.app_state.document, self._worker.session.run)
         except RltuiError as error:
             return f"your work could not be kept: {error}"
-        return "your work is kept; `rltui --resume` takes it back" if kept else ""
+        return "your work is kept; `rltui --resume` recovers it" if kept else ""
 
     def _note_signal(self, number: int, _: object) -> None:
         self.signalled = number

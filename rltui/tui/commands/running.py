@@ -92,7 +92,7 @@ def _switch_run(app_state: AppState, document: object, switch: Callable[[Session
 def jump(app_state: AppState) -> None:
     """Jump to an episode."""
     episodes, now = Setting("episode", 0, "", low=0), app_state.snapshot.episodes
-    about = f"Go to the moment when this many had finished; 0 is the beginning. So far: {now:,}."
+    about = f"Go to the end of this episode; 0 is the beginning. So far: {now:,}."
     app_state.ask(
         "Jump to episode",
         about,
