@@ -49,9 +49,7 @@ if TYPE_CHECKING:
     "--last", metavar="N", help="The final episodes or steps that the table averages. Default: a tenth."
 )
 @click.option("--at", metavar="N,N", help="Print the curves' numbers at these episodes or steps.")
-@click.option(
-    "--checks", metavar="N", help="How often a run is measured against the truth. Default: 8 to 50."
-)
+@click.option("--checks", metavar="N", help="How often a run is scored by exact values. Default: 8 to 50.")
 @click.option("--jobs", metavar="N", help="Cores to use. Default: all of them.")
 @click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster.")
 @click.option(
