@@ -197,11 +197,12 @@ def test_interpreted_and_compiled_runs_agree(world, inputs):
 def test_an_update_shows_its_weights_and_its_spread():
     # Cells lie at 1/8, 3/8, 5/8 and 7/8. The tiles end at 1/2, and in the second tiling at 1/4 and 3/4.
     run = driven(grid("S..G"), "td0", "right", interpreted=True, inputs="tiles", bins=2, tilings=2, alpha=0.5)
-    assert explanation(run)[-4:] == [
+    assert explanation(run)[-5:] == [
         "V      ← 0.000 + 0.5 × -1.000 = -0.500",
         "as V = Σ w·x, and w ← w + α·δ·x/2",
-        "feature        0        3",
-        "w now     -0.250   -0.250",
+        "2 active features, and w now:",
+        "i         0      3",
+        "w[i] -0.250 -0.250",
     ]
     assert [overlay(run).get(cell, 0) for cell in range(4)] == [1, 0.5, 0, 0]
     assert list(run.engine.estimate().values[:3]) == [-0.5, -0.25, 0]

@@ -81,7 +81,7 @@ class SoftmaxActor:
 
     def weight_lines(self, state: int, action: int) -> list[str]:
         lines = self.preferences.weight_lines(state, action)
-        return ["h = Σ w·x, with this action's weights:", *lines] if lines else []
+        return ["h = Σ w·x, where each action has its own w", *lines] if lines else []
 
     def describe(self, state: int, names: Names) -> list[str]:
         own = by_action_line(

@@ -18,7 +18,7 @@ from rltui.algorithms.parts.traces import FeatureTraces, Traces, make_traces
 from rltui.algorithms.parts.values import ALL, ActionValues, Row, StateValues, make_values
 from rltui.arrays import Bools, Floats, Ints, unsigned
 from rltui.errors import RltuiError
-from rltui.formatting import number
+from rltui.formatting import counted, short
 from rltui.jit import compiled
 from rltui.settings.setting import Setting
 
@@ -137,13 +137,13 @@ class LinearValues(ActionValues):
         features, x = self.features.active[row][on], self.features.x[row][on]
         weights = self.table[features, self.column(action)]
         shown = np.sort(np.argsort(-abs(weights * x), kind="stable")[:_MOST_FEATURES])
-        lines = []
+        lines = [f"{counted(len(x), 'active feature')}, and w now:"]
         for start in range(0, len(shown), _FEATURES_PER_LINE):
             part = shown[start : start + _FEATURES_PER_LINE]
-            lines.append(_columns("feature", map(str, features[part])))
+            lines.append(_columns("i", map(str, features[part])))
             if (x != 1).any():
-                lines.append(_columns("x", map(number, x[part])))
-            lines.append(_columns("w now", map(number, weights[part])))
+                lines.append(_columns("x[i]", map(_cell, x[part])))
+            lines.append(_columns("w[i]", map(_cell, weights[part])))
         if len(x) > len(shown):
             lines.append(f"and {len(x) - len(shown):,} more, with no larger w·x")
         return lines
@@ -160,8 +160,12 @@ def _strengths(changes: Floats) -> Floats:
     return sizes / (sizes.max() or 1.0)
 
 
+def _cell(value: float) -> str:
+    return short(value, 6, 4 if 0 < abs(value) < 0.1 else 3)
+
+
 def _columns(label: str, cells: Iterable[str]) -> str:
-    return f"{label:<7}" + "".join(f" {cell:>8}" for cell in cells)
+    return f"{label:<4}" + "".join(f" {cell:>6}" for cell in cells)
 
 
 def make_value_function(setup: Setup) -> ActionValues:
