@@ -46,7 +46,7 @@ _EXPLORATION = by_name(
     Setting(
         "explore",
         "epsilon-greedy",
-        "How actions other than the best one get tried.",
+        "The exploration strategy.",
         choices=("epsilon-greedy", "boltzmann", "ucb", "thompson"),
         title="exploration",
     ),
@@ -63,7 +63,7 @@ _EXPLORATION = by_name(
     Setting(
         "temperature",
         1.0,
-        "An action worth this much less is taken e times less often.",
+        "The softmax temperature: a higher one explores more.",
         0,
         above_low=True,
         symbol="τ",
@@ -92,7 +92,13 @@ _EXPLORATION = by_name(
         when=("schedule", _DECAYS),
         title="final value",
     ),
-    Setting("decay_steps", 10_000, "Steps that it takes to get there.", 1, when=("schedule", _DECAYS)),
+    Setting(
+        "decay_steps",
+        10_000,
+        "Steps that epsilon or the temperature takes to decay.",
+        1,
+        when=("schedule", _DECAYS),
+    ),
 )
 
 _PLANNING = by_name(
@@ -132,7 +138,7 @@ _LEARNING = by_name(
     Setting(
         "lambda",
         0.9,
-        "How slowly traces fade: 0 is one-step TD, 1 is like Monte Carlo.",
+        "The decay rate of eligibility traces: 0 is one-step TD, 1 is like Monte Carlo.",
         0,
         1,
         symbol="λ",
@@ -215,7 +221,6 @@ DEEP = by_name(
         "What the agent sees: where it is, only the four walls around it, or a window of cells.",
         choices=("state", "walls", "window"),
         restarts=True,
-        title="agent sees",
     ),
     Setting("radius", 1, "How far the window reaches.", 1, 3, restarts=True, when=("observe", ("window",))),
     Setting(

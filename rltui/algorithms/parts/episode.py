@@ -86,7 +86,7 @@ class Episode:
         return f"G flows back over {counted(self.length(), 'step')}: {counted(self.status.updates, 'update')}"
 
     def tail_lines(self, t: Transition) -> list[str]:
-        return [] if t.terminated else [f"cut short: G ends with the estimate {number(self.status.tail)}"]
+        return [] if t.terminated else [f"truncated: G ends with the estimate {number(self.status.tail)}"]
 
     def overlay(self) -> Overlay:
         steps = self.steps.filled()[-_MOST_DRAWN:]

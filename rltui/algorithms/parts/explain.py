@@ -40,7 +40,7 @@ def entry_name(names: Names, state: int, action: int) -> str:
 def target_lines(update: Update, bootstrap: str, t: Transition) -> list[str]:
     """A one-step target, where `bootstrap` is the symbol of the next value."""
     if t.terminated:
-        return ["target = r, as nothing follows the end", f"       = {number(update.target)}"]
+        return ["target = r, as s′ is terminal", f"       = {number(update.target)}"]
     return [f"target = r + γ·{bootstrap}", f"       = {target_sum(update)} = {number(update.target)}"]
 
 
