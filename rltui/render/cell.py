@@ -14,7 +14,7 @@ from rltui.render.palette import Palette, shaded
 from rltui.worlds.grid.dynamics import ARROWS, STEPS
 
 TAKEN = "▲▼◄►↖↗↙↘•"  # The action just taken, by move.
-TIE = "+"  # Tied actions that there is no room to draw.
+TIE = "*"  # Tied actions that there is no room to draw.
 VALUE_WIDTHS = 7, 5  # The narrowest cells that show a value: of one line, and of more.
 _BOLD, _DIM, _REVERSE = Style(bold=True), Style(dim=True), Style(reverse=True)
 _UNDERLINED = Style(underline=True, dim=False)

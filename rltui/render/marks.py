@@ -1,5 +1,7 @@
 """What the signs on a grid mean, for the line below it."""
 
+from collections.abc import Iterator
+
 from rich.segment import Segment
 
 from rltui.render.cell import TAKEN, VALUE_WIDTHS, arrows
@@ -17,8 +19,8 @@ def mark(sign: Segment, meaning: str, palette: Palette) -> Line:
 
 def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
     """The least obvious first. The list does not change from step to step, so that it can be read."""
-    styles, tiles, cells = palette.styles, palette.tiles, not zoom.stride
-    bold, acted = styles["bold"], cells and scene.action >= 0
+    tiles, cells = palette.tiles, not zoom.stride
+    bold, acted = palette.styles["bold"], cells and scene.action >= 0
     bracketed = cells and scene.updated >= 0 and zoom.height > 1 and zoom.width > VALUE_WIDTHS[0]
     ties = arrows(tuple(MOVE_SETS[scene.world.moves]), _tie_room(zoom))
     routes = set(scene.routes.values())
@@ -28,21 +30,29 @@ def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
         (scene.alike is not None and cells, Segment("≈", bold), "looks the same"),
         (scene.agent >= 0, Segment("@" if cells or not palette.coloured else " ", tiles["agent"]), "agent"),
         (acted, Segment(TAKEN[3], tiles["agent"]), "last action"),
+        *((True, *sign) for sign in _tile_signs(scene, zoom, palette, obvious=False)),
         (bracketed, Segment("[]", bold), "updated"),
         (bracketed and acted, Segment("()", bold), "next state"),
         (cells and scene.policy is not None, Segment(ties, bold), "tied actions"),
+        *((True, *sign) for sign in _tile_signs(scene, zoom, palette, obvious=True)),
+        (acted, Segment("·", bold), "recent path"),
     ]
-    marks = [mark(sign, meaning, palette) for shown, sign, meaning in signs if shown]
-    for symbol, tile in sorted(scene.world.tiles.items(), key=lambda item: item[1].reward is None):
-        role, meaning = scene.roles[symbol], _meaning(symbol, tile)
-        if meaning and (cells or role != "floor") and (scene.codes == ord(symbol)).any():
-            sign = (
-                Segment("█", styles["wall"])
-                if tile.wall
-                else Segment(symbol if cells or not palette.coloured else " ", tiles[role] + bold)
-            )
-            marks.append(mark(sign, meaning, palette))
-    return marks + [mark(Segment("·", bold), "recent path", palette)] * acted
+    return [mark(sign, meaning, palette) for shown, sign, meaning in signs if shown]
+
+
+def _tile_signs(scene: Scene, zoom: Zoom, palette: Palette, obvious: bool) -> Iterator[tuple[Segment, str]]:
+    """The tiles on show. One is obvious if it has no reward, or its cell has room to say it."""
+    for symbol, tile in scene.world.tiles.items():
+        role, meaning, note = scene.roles[symbol], _meaning(symbol, tile), reward_note(tile)
+        said = not note or (role != "floor" and len(note) + (1 if zoom.height > 1 else 3) <= zoom.width)
+        drawn = meaning and not (zoom.stride and role == "floor")
+        if said != obvious or not drawn or not (scene.codes == ord(symbol)).any():
+            continue
+        if tile.wall:
+            yield Segment("█", palette.styles["wall"]), meaning
+        else:
+            glyph = " " if zoom.stride and palette.coloured else symbol
+            yield Segment(glyph, palette.tiles[role] + palette.styles["bold"]), meaning
 
 
 def _tie_room(zoom: Zoom) -> int:
@@ -60,5 +70,6 @@ def _meaning(symbol: str, tile: Tile) -> str:
         tile.item,
         tile.needs and f"needs {tile.needs}",
         reward_note(tile),
+        tile.on == "leave" and "on leaving",
     )
     return " ".join(kind for kind in kinds if kind)

@@ -38,7 +38,7 @@ def test_a_shortened_number_fits_and_is_the_number_rounded(value, width):
 def test_all_ties_are_drawn_in_whatever_room_there_is():
     assert [arrows((0, 1, 2, 3), 4), arrows((1, 3), 1), arrows((2, 3), 1), arrows((0,), 1)] == [
         "←↑↓→",
-        "+",
+        "*",
         "↔",
         "↑",
     ]
@@ -117,7 +117,7 @@ def test_lengths_above_the_ceiling_are_not_drawn_along_it():
 
 def test_ties_never_look_like_walls_and_two_characters_hold_any_of_four_moves():
     ties = [moves for count in range(1, 5) for moves in combinations(range(4), count)]
-    assert len({arrows(moves, 2) for moves in ties} - {"+"}) == 15
+    assert len({arrows(moves, 2) for moves in ties} - {"*"}) == 15
     assert not any("\u2500" <= glyph <= "\u257f" for moves in ties for glyph in arrows(moves, 1))
 
 

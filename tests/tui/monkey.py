@@ -19,7 +19,7 @@ MOVING = ["up", "down", "left", "right", "enter", "tab", "escape"]
 RARE = ["pageup", "pagedown", "home", "end", "backspace", "delete", "shift+tab", "é", "字", "["]
 KEYS = [key for entry in COMMANDS for key in entry.keys] + MOVING * 4 + RARE + list(".#SGHC^<>123456789dkhy")
 # No path leaves the folder that the monkey is in.
-TEXTS = "0|1|3|0.5|-1|1e99|nan|6x9|1x1|40x70|2,2|K|item = 'k'|jump = 'K'|alpha=0.1,0.5|out|"
+TEXTS = "0|1|3|0.5|-1|1e99|nan|6x9|1x1|40x70|2,2|K|item = 'k'|jump = 'K'|alpha=0.1,0.5|sarsa|out|"
 SIZES = [(80, 24), (80, 23), (160, 48), (120, 35), (60, 18), (30, 8), (1, 1), (220, 30)]
 DRAG = events.MouseDown, events.MouseMove, events.MouseUp
 ROUND = 4000

@@ -15,7 +15,7 @@ from rltui.worlds.opening import bundled_names
 from tests.tui.driving import using
 
 GRIDS = [name for name in bundled_names() if isinstance(rltui.load(name), GridWorld)]
-ARROW = re.compile("[←↑↓→↔↕↖↗↙↘•+▲▼◄►]")
+ARROW = re.compile("[←↑↓→↔↕↖↗↙↘•*▲▼◄►]")
 TOUCHING = re.compile(r"\d-\.?\d|\.\d+\.\d")
 NOISE = re.compile(r"\de-[1-9]\d|\d{9}|\b(inf|nan)\b")
 

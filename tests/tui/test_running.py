@@ -176,6 +176,7 @@ async def test_jumping_to_an_earlier_episode():
 async def test_a_table_world_shows_states_actions_and_where_they_lead():
     async with using("two-state", size=(100, 30)) as user:
         await user.solved()
+        await user.press("V")
         assert "61.034" in user.text and "50% s1 r=5, 50% s2 r=10" in user.text
         await user.press("m", "2")
         assert "s1 a2, by hand" in user.text

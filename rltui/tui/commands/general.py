@@ -1,11 +1,12 @@
 """Help, themes and leaving."""
 
+import textwrap
 from functools import partial
 from itertools import zip_longest
 
 from rich.segment import Segment
 
-from rltui.render.lines import Lines, fitted, key_hints, wrapped
+from rltui.render.lines import Lines, key_hints, wrapped
 from rltui.render.palette import Palette
 from rltui.settings.terminal import BANDWIDTH, budget_for
 from rltui.tui.commands.files import after_saving
@@ -19,7 +20,7 @@ _SIGNS = [
     ("@ ·", "The agent and its recent path"),
     ("▲▼◄►", "The action just taken"),
     ("↓→", "Greedy actions, with all ties"),
-    ("↔↕ +", "Ties, in a small cell"),
+    ("↔↕ *", "Ties, in a small cell"),
     ("r=+10", "The reward for entering"),
     ("[ ]", "The value just updated"),
     ("( )", "The next state's value"),
@@ -126,8 +127,9 @@ def _help(mode: str, width: int, palette: Palette) -> Lines:
     for title, rows in (sections | {"On the grid": [] if mode == "compare" else _SIGNS}).items():
         if rows:
             hints = (
-                key_hints([(key.replace("escape", "esc").rjust(6), fitted(does, room - 8))], palette)
+                key_hints([((key.replace("escape", "esc") * (row == 0)).rjust(6), part)], palette)
                 for key, does in rows
+                for row, part in enumerate(textwrap.wrap(does, max(room - 8, 1)))
             )
             min(columns, key=len).extend([[Segment(title, palette.styles["bold"])], *hints, []])
     return [

@@ -61,13 +61,14 @@ def _options(body: Region, needs: Needs, with_side: bool, roomy: bool) -> Iterat
             yield {"grid": body}
 
 
-def _detail(pane: Region, needs: Needs) -> int:
+def _detail(pane: Region, needs: Needs) -> float:
     """From 0 to 4: part of the map, all of it in pixels, arrows, values too, values below the arrows."""
     width, height = pane.width - 2, pane.height - 2
     if needs.shape is None or (needs.by_action and shows_all(needs.shape, _Q_CELL, width, height)):
         return 4
     if needs.by_action:
-        return int(shows_all((1, needs.shape[1]), _Q_CELL, width, height))
+        rows, columns = map(min, _Q_CELL.capacity(width - 3, height - 1), needs.shape)
+        return rows * columns / (needs.shape[0] * needs.shape[1])
     cell = cell_size(needs.shape, width, height)
     if cell.stride:
         return int(shows_all(needs.shape, cell, width, height))
