@@ -118,19 +118,18 @@ def sweep_panel(comparison: Comparison, measure: Measure) -> Panel:
         y = np.where(np.isfinite(y) & (diverged == 0), y, np.nan)
         series.append(Series(label, np.array(x), y, margin, diverged=int(diverged.sum())))
         star = next(((place, line[place].score(measure)[0]) for place in x if line[place] is winner), star)
-    every = np.unique([place for line in lines.values() for place in line])
     panel = Panel("", "", measure.score, tuple(series), percent=measure.percent, points=True, star=star)
     if name:
         ticks = tuple((place, KNOWN[name].show(value)) for value, place in places.items())
         panel = replace(
             panel, x_label=KNOWN[name].symbol or KNOWN[name].label, ticks=() if numeric else ticks
         )
-    return replace(panel, x_log=numeric and _geometric(every))
+    return replace(panel, x_log=numeric and bool(series) and all(_geometric(one.x) for one in series))
 
 
 def _geometric(places: Floats) -> bool:
     """Whether numbers span a wide range, and lie more evenly on a logarithmic axis."""
-    if len(places) < 3 or places[0] <= 0 or places[-1] < 10 * places[0]:
+    if len(places) < 3 or places[0] <= 0 or places[-1] < 8 * places[0]:
         return False
     plain, logarithmic = np.diff(places), np.diff(np.log(places))
     return bool(logarithmic.std() / logarithmic.mean() < plain.std() / plain.mean())

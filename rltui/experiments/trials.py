@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.algorithms.parts.values import StateValues
+from rltui.algorithms.parts.values import ALL, StateValues
 from rltui.arrays import Bools, Floats, Ints
 from rltui.evaluation.evaluator import Evaluator
 from rltui.exact.evaluation import always_ends
@@ -240,9 +240,9 @@ class Trials:
 
 
 def _values(engine: Engine) -> Floats:
-    """Those of its estimate, but for the terminal states. A table of V is copied, which is much quicker."""
+    """Those of its estimate, but for the terminal states. Prediction can give them without a policy."""
     table = getattr(engine.method, "q", None)
-    return table.table[:, 0].copy() if type(table) is StateValues else engine.estimate().values
+    return table.rows(ALL)[:, 0].copy() if isinstance(table, StateValues) else engine.estimate().values
 
 
 def _note_optimal(engine: Engine, evaluator: Evaluator, estimate: Estimate, scores: dict[str, float]) -> bool:

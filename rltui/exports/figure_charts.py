@@ -75,9 +75,10 @@ def draw_panel(axes: "Axes", panel: Panel) -> None:
     axes.set(title=printable(panel.title), xlabel=printable(panel.x_label), ylabel=printable(panel.y_label))
     axes.grid(alpha=0.25)
     axes.margins(x=0.03 * panel.points)
-    for set_scale, log in ((axes.set_xscale, panel.x_log), (axes.set_yscale, panel.y_log)):
-        if log:
-            set_scale("log", nonpositive="mask")
+    if panel.x_log:
+        axes.set_xscale("log", nonpositive="mask")
+    if panel.y_log:
+        axes.set_yscale("log")  # A band that reaches below 0 runs off the bottom.
     if panel.x_range:
         axes.set_xlim(max(panel.x_range[0], 1) if panel.x_log else panel.x_range[0], panel.x_range[1])
     if panel.y_range:

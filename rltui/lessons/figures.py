@@ -20,6 +20,7 @@ from rltui.lessons.lesson import Page, PanelSpec
 from rltui.run.engine import Engine
 from rltui.run.run import Run
 from rltui.run.stop import StopCondition
+from rltui.settings.parse import KNOWN
 from rltui.worlds.axes import choices, state_axes
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.table import TableWorld
@@ -44,10 +45,13 @@ def comparison_panels(page: Page, comparison: Comparison) -> Panels:
             ]
             panels += _values(stills, spec) if stills else []
         elif comparison.plan.is_sweep:
-            panels.append(_styled(sweep_panel(comparison, MEASURES[spec.show]), spec))
+            panel = sweep_panel(comparison, MEASURES[spec.show])
+            swept = (KNOWN[line.sweep[0]] for line in page.lines if line.sweep)
+            across = ", ".join(dict.fromkeys(setting.symbol or setting.label for setting in swept))
+            panels.append(_styled(replace(panel, x_label=panel.x_label or across or "States"), spec))
         else:
             panels.append(_styled(curves_panel(comparison, MEASURES[spec.show], MOST_LINES), spec))
-    return panels
+    return merged(panels)
 
 
 def run_panels(page: Page, run: Run) -> Panels:
@@ -66,6 +70,8 @@ def merged(panels: Panels) -> Panels:
 
 
 def _styled(panel: Panel, spec: PanelSpec) -> Panel:
+    if spec.label and len(panel.series) == 1:
+        panel = replace(panel, series=(replace(panel.series[0], label=spec.label),))
     if spec.x_times != 1:
         star = panel.star and (spec.x_times * panel.star[0], panel.star[1])
         panel = replace(

@@ -24,6 +24,7 @@ class PanelSpec:
 
     show: str
     title: str = ""
+    label: str = ""  # Of its line, if it has only one.
     episodes: tuple[int, ...] = ()
     steps: tuple[int, ...] = ()
     exact: bool = False  # The exact answer is drawn too.

@@ -56,7 +56,15 @@ _QUESTION = dict.fromkeys(("text", "answer", "state", "action", "explanation"), 
 }
 _LOOKS = dict.fromkeys(("x_log", "y_log", "percent", "legend"), bool) | {"x_label": str, "y_label": str}
 _LOOKS |= {"x_range": list, "y_range": list}
-_PANEL = {"show": str, "title": str, "episodes": list, "steps": list, "levels": dict, "x_times": _NUMBER}
+_PANEL = {
+    "show": str,
+    "title": str,
+    "label": str,
+    "episodes": list,
+    "steps": list,
+    "levels": dict,
+    "x_times": _NUMBER,
+}
 _PANEL |= dict.fromkeys(("exact", "greedy", "changes", "lines", "negate"), bool)
 
 
