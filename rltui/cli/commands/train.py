@@ -45,6 +45,12 @@ DIVERGED = 1
 )
 @click.option("--transitions", metavar="FILE", help="Save every step as CSV, which --offline can learn from.")
 @figure_option
+@click.option(
+    "--animation",
+    metavar="FILE",
+    help="Draw the values as they form: .gif, or a strip as .png, .svg or .pdf.",
+)
+@click.option("--frames", metavar="N", help="How many frames. Default: 24 in a GIF, and 6 in a strip.")
 @force_option
 @json_option
 @summary_option
@@ -55,19 +61,24 @@ def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, 
     from rltui.api.training import check_run_outputs, train
     from rltui.cli.progress import TrainingMonitor
 
-    chart = None
-    if Path(options["curves"] or "").suffix.lower() in (".png", ".svg"):
+    chart, animation, frames = None, options.pop("animation"), options.pop("frames")
+    if frames and not animation:
+        raise click.UsageError("--frames is used only with --animation")
+    if Path(options["curves"] or "").suffix.lower() in (".png", ".svg", ".pdf"):
         chart = Path(options.pop("curves")).expanduser()
-    if figure or chart:
+    if figure or chart or animation:
+        from rltui.exports.animation import check_animation, save_animation
         from rltui.exports.figures import check_figure, save_chart, save_figure
 
         tables = (options.get("curves"), CURVES), (options["transitions"], STEPS)
-        figures = (figure, FIGURE), (chart, FIGURE)
+        figures = (figure, FIGURE), (chart, FIGURE), (animation, FIGURE)
         check_run_outputs(
             world, options["algo"], options, options["save"], *tables, *figures, force=options["force"]
         )
         if figure:
             check_figure(figure)
+        if animation:
+            check_animation(Path(animation), frames)
     # Whatever a user's algorithm writes must not get into the results.
     with progress_bar("Training") as report, redirect_stdout(sys.stderr):
         watch = TrainingMonitor(report, options["save"])
@@ -90,7 +101,12 @@ def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, 
         elif chart:
             warn(f"{chart} was not drawn, as no episode has finished")
 
-    attempt_all(print_result, lambda: save_figure(result, figure, force=True) if figure else None, draw_chart)
+    attempt_all(
+        print_result,
+        lambda: save_figure(result, figure, force=True) if figure else None,
+        draw_chart,
+        lambda: save_animation(result, animation, frames, force=True) if animation else None,
+    )
     if result.stopped in ("interrupted", "diverged"):
         kept = f"; the run is saved in {options['save']}" if options["save"] else ""
         warn(f"{result.stopped} after step {result.steps:,}{kept}")
