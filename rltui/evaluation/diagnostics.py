@@ -157,13 +157,13 @@ def _always_truncated(case: _Case) -> Diagnosis | None:
         return None
     if engine.algorithm.aim == "policy":
         return Diagnosis(
-            "Every episode has been cut short.", "Raise max-steps, or choose a policy that ends."
+            "Every episode has hit the time limit.", "Raise max-steps, or choose a policy that ends."
         )
     if limit >= 10 * case.reachable.sum():  # There is room enough, so the limit is not the cause.
         return None
     longer = max(100 * limit, 10_000)
     return Diagnosis(
-        "Every episode has been cut short.", f"Raise max-steps to {longer:,}.", {"max_steps": longer}
+        "Every episode has hit the time limit.", f"Raise max-steps to {longer:,}.", {"max_steps": longer}
     )
 
 

@@ -82,7 +82,7 @@ def notes(texts: Iterable[str]) -> Parts:
 _STOPS = {
     "plateau": "it stopped improving",
     "solved": "it passed Gymnasium's threshold for solved",
-    "budget": "its budget of steps is spent",
+    "budget": "it reached its limit of steps",
     "until": "the condition was met",
     "converged": "converged",
     "stalled": "gave up, as some values never settle",
