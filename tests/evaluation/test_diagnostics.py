@@ -27,7 +27,7 @@ CASES = {
     "explores too little": ("shortcut-maze", {"algo": "dyna-q"}),
     "hides the goal": (LONG_CORRIDOR, {"algo": "value-iteration"}),
     "aims for the best policy that explores": ("cliff", {"algo": "expected-sarsa"}),
-    "Every episode has been cut short": (grid("S....G", max_steps=3, goal=1, step_reward=0), {}),
+    "Every episode has hit the time limit": (grid("S....G", max_steps=3, goal=1, step_reward=0), {}),
     "have not converged yet": ("four-rooms", {"algo": "value-iteration", "episodes": 1}),
     "still changing": ("cliff", {"algo": "value-iteration", "theta": 10}),
     "never ends": (grid("SG", gamma=1, step_reward=1), {"algo": "value-iteration"}),
@@ -71,7 +71,7 @@ def test_an_unreachable_goal_is_told_at_once(rows):
 
 
 def test_a_policy_that_never_ends_is_told_in_prediction():
-    assert "cut short" in told(rltui.train(grid("SG", max_steps=3), "td0", policy="left", steps=30))
+    assert "time limit" in told(rltui.train(grid("SG", max_steps=3), "td0", policy="left", steps=30))
 
 
 def test_slow_divergence_is_told():
