@@ -11,7 +11,7 @@ from pathlib import Path
 from rltui.worlds.generating import generate
 from rltui.worlds.grid.board import rows_text
 from rltui.worlds.grid.editing import paint
-from rltui.worlds.opening import open_world
+from rltui.worlds.opening import bundled_path, open_world
 from rltui.worlds.saving import export_world, save
 
 
@@ -63,6 +63,8 @@ def main():
                 gymnasium_row(size)
         export_world(generate("lake", 100, 100), table)
         row("lake 100x100, as CSV", table)
+        for name in ("gambler", "random-walk-1000", "car-rental"):
+            row(f"{name}, in Python", bundled_path(name))
         if peers:
             sys.path.insert(0, str(peers))
             from problems import maze, maze_layout

@@ -1,4 +1,4 @@
-"""Figures of a table's values and policy: line plots, heat maps, a diagram or bars. Each shows every state."""
+"""Figures of a table's values and policy, with every state: line plots, heat maps, a diagram or bars."""
 
 import math
 from collections.abc import Sequence
@@ -97,6 +97,7 @@ def _draw_maps(
     chosen = [choices(world, estimate.policy) for _, world, estimate in panels]
     names, numbers = chosen[0].names, chosen[0].numbers
     listed = not chosen[0].numeric and len(names) <= 10
+    actions: Any
     if listed:
         palette = ListedColormap(
             [colormaps["Set3"]((4, 5, 0, 2, 6, 3, 1, 7, 9, 8)[n]) for n in range(len(names))]
@@ -140,7 +141,7 @@ def _draw_maps(
                     plot.text(
                         x, y, text, size=min(110 / max(states.shape), 9), color=ink, ha="center", va="center"
                     )
-    figure.colorbar(colours, ax=grid[0], label="Value")
+    figure.colorbar(colours, ax=grid[0])
     if kinds > 1 and listed:
         patches = [
             Patch(color=actions.to_rgba(n), label=printable(f"{name:.20}")) for n, name in enumerate(names)
@@ -180,6 +181,9 @@ def _draw_diagram(plot: "Axes", world: TableWorld, estimate: Estimate, colours: 
         colour = colours.to_rgba(estimate.values[state]) if live else (0.92, 0.92, 0.92, 1)
         plot.add_patch(Circle((point.real, point.imag), radius, color=colour, zorder=3))
         text = f"{world.state_name(state):.14}\n{short(estimate.values[state], 7, 3) if live else 'terminal'}"
+        offered = world.actions[state] if live else ()
+        taken = [name for name, chance in zip(offered, estimate.policy[state], strict=False) if chance]
+        text += f"\n{', '.join(taken):.14}" if len(taken) < len(offered) else ""
         lines = "\n".join(map(printable, text.split("\n")))
         plot.text(
             point.real, point.imag, lines, ha="center", va="center", size=9, color=ink_on(colour), zorder=4
@@ -187,7 +191,7 @@ def _draw_diagram(plot: "Axes", world: TableWorld, estimate: Estimate, colours: 
     arrows = arrows_of(world)
     for arrow in arrows:
         taken = bool(estimate.policy[arrow.source, list(arrow.actions)].any())
-        _draw_arrow(plot, arrow, points, radius, _BLUE if taken else _GREY, 8 if len(arrows) <= 16 else 5.5)
+        _draw_arrow(plot, arrow, points, radius, _BLUE if taken else _GREY, 8 if len(arrows) <= 12 else 6)
     reach = 1 + 4 * radius
     plot.set(xlim=(-reach, reach), ylim=(-0.7, 0.7) if world.size < 3 else (-reach, reach), aspect="equal")
     plot.set_axis_off()

@@ -36,7 +36,7 @@ def draw_values(
     extent: tuple[float, float] | None = None,
     across: int | None = None,
 ) -> None:
-    """A panel for each named estimate, all on one scale. `extent` fixes that, and `across` the panels a row."""
+    """A panel for each named estimate, all on one scale. `extent` fixes it, and `across` a row's panels."""
     if not estimates:
         raise RltuiError("there are no values to draw: no run has finished")
     from matplotlib.cm import ScalarMappable
@@ -87,11 +87,12 @@ def draw_map(axes: "Axes", scene: Scene, colours: Any, points: float) -> None:
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=8)
     if world.edges is not None and stride == 1:
-        wall: dict[str, Any] = {"lw": 0.12 * points, "capstyle": "projecting", "zorder": 3}
-        y, x = np.nonzero(world.edges[..., BELOW])
-        axes.hlines(y + 0.5, x - 0.5, x + 0.5, "black", **wall)
-        y, x = np.nonzero(world.edges[..., RIGHT])
-        axes.vlines(x + 0.5, y - 0.5, y + 0.5, "black", **wall)
+        for colour, share in (("white", 0.14), ("black", 0.09)):  # Edged, to show on dark cells too.
+            wall: dict[str, Any] = {"lw": share * points, "capstyle": "projecting", "zorder": 3}
+            y, x = np.nonzero(world.edges[..., BELOW])
+            axes.hlines(y + 0.5, x - 0.5, x + 0.5, colour, **wall)
+            y, x = np.nonzero(world.edges[..., RIGHT])
+            axes.vlines(x + 0.5, y - 0.5, y + 0.5, colour, **wall)
     if max(rows, columns) > MOST_WITH_ARROWS:
         return
     styles = np.array(ink_on(image))
@@ -144,6 +145,3 @@ def draw_map(axes: "Axes", scene: Scene, colours: Any, points: float) -> None:
             units="xy",
             **style,
         )
-
-
-_draw_map = draw_map

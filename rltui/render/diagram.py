@@ -1,6 +1,9 @@
 """A small table as a diagram: its states in a row of boxes, with arrows above and below them."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from rich.cells import cell_len
@@ -11,7 +14,7 @@ from rltui.formatting import short
 from rltui.render.lines import fitted
 from rltui.render.marks import mark
 from rltui.render.palette import Palette
-from rltui.render.plots import TIED, Canvas, Plot, Plotted
+from rltui.render.plots import Canvas, Plot, Plotted
 from rltui.worlds.arrows import Arrow, arrows_of
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
@@ -35,9 +38,14 @@ def draw_diagram(plot: Plot, width: int, height: int, palette: Palette) -> Plott
     whole = sides is not None
     if sides is None:
         own = [arrow for arrow in arrows if arrow.source == focus]
-        ways = groupby(sorted(own, key=lambda one: _taken(plot, one)), lambda one: _taken(plot, one))
-        sides = _lanes([[arrow] for arrow in own], most) or _lanes([list(group) for _, group in ways], most)
-    assert sides is not None
+        # Arrows with one label share a line or, failing that, those that the policy takes and the rest.
+        kinds: list[Callable[[Arrow], Any]] = [lambda one: one.label, partial(_taken, plot)]
+        sides = next(
+            filter(
+                None,
+                (_lanes([list(g) for _, g in groupby(sorted(own, key=kind), kind)], most) for kind in kinds),
+            )
+        )
     above, below = sides if whole else ([*sides[0], *[[]] * most][:most], [*sides[1], *[[]] * most][:most])
     gap = 1 + (2 * (len(above) + len(below)) + _BOX_HEIGHT <= height)
     top = len(above) * gap
@@ -60,14 +68,20 @@ def draw_diagram(plot: Plot, width: int, height: int, palette: Palette) -> Plott
                 ends = [int((far if one.target >= source else near)[one.target]) for one in group]
                 _connect(canvas, touched, [start, *ends], row, edge, style)
                 canvas.write(edge, start, "┴" if outward < 0 else "┬", style)
+                shared = len(group) > 1 and len({arrow.label for arrow in group}) == 1
                 for arrow, end in zip(group, ends, strict=True):
                     canvas.write(edge, end, "▾" if outward < 0 else "▴", style + Style(bold=True))
-                    beside = min(
-                        (x for x in (start, *ends) if (x - end) * (start - end) > 0),
-                        key=lambda x, end=end: abs(x - end),
-                        default=end,
-                    )  # type: ignore[misc]
-                    labels.append((row, *sorted((beside, end)), arrow.label, style))
+                    # The label goes on the stretch of line that leads to this arrow's own end.
+                    before = [
+                        x for x in (start, *ends) if min(start, end) <= x <= max(start, end) and x != end
+                    ]
+                    left, right = (max(before), end) if start < end else (end, min(before, default=end))
+                    if not shared:
+                        labels.append((row, left, right, arrow.label, style))
+                if shared:
+                    low, high = min(start, *ends), max(start, *ends)
+                    text = fitted(f" {group[0].label} ", min(cell_len(group[0].label) + 2, high - low - 1))
+                    canvas.write(row, (low + high + 1 - cell_len(text)) // 2, text, style)
     for row, left, right, label, style in labels:
         _label(canvas, touched[row], row, left, right, label, style)
 
@@ -117,7 +131,7 @@ def _draw_box(
     terminal, inside = state >= len(world.actions), width - 2
     action = ""
     if chosen and chosen.tied[state]:
-        action = chosen.names[chosen.first[state]] if chosen.tied[state] == 1 else f"{TIED} tied"
+        action = chosen.names[chosen.first[state]] if chosen.tied[state] == 1 else "tied"
     action = f"✗ {action}" if plot.wrong is not None and plot.wrong[state] else action
     value = (
         "terminal" if terminal else "" if plot.heat is None else short(plot.heat[state], min(inside, 8), 3)

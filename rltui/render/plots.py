@@ -246,7 +246,7 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
     for (row, column), state in np.ndenumerate(part.states):
         if state < 0:
             continue
-        style, sign = plot.colour(state, palette), ""
+        style, sign = plot.colour(int(state), palette), ""
         if state >= len(plot.world.actions):
             style, sign = styles["dim"], TERMINAL
         elif chosen and chosen.tied[state]:
@@ -302,7 +302,7 @@ def _pixels(plot: Plot, part: _Slice, width: int, height: int, palette: Palette)
             Segment(printable(f"{chosen.names[0]} ")),
             Segment(printable(f" {chosen.names[-1]}")),
         )
-        marks.append(key)
+        marks += [key, mark(Segment("·", dim), "tied", palette)]
     room = (width - part.gutter + 2) // len(panels) - 2, 2 * (height - 1)
     # For each pixel, the first state of its block. A block is one state where they are enlarged.
     rows, columns = part.states.shape
@@ -337,11 +337,15 @@ def _pixels(plot: Plot, part: _Slice, width: int, height: int, palette: Palette)
         levels = np.pad(levels, ((0, tall % 2), (0, 0)), constant_values=len(scale))
         area = np.s_[:lines, left + position * (wide + 2) : left + position * (wide + 2) + wide]
         pairs, which = np.unique(levels[::2] * len(looks) + levels[1::2], return_inverse=True)
-        drawn = [_pixel_pair(*divmod(pair, len(looks)), looks, palette) for pair in pairs.tolist()]
+        drawn = [
+            _pixel_pair(pair // len(looks), pair % len(looks), looks, palette) for pair in pairs.tolist()
+        ]
         canvas.glyphs[area], canvas.styles[area] = (
             np.array(one, object)[which] for one in zip(*drawn, strict=True)
         )
         canvas.states[area] = part.states[np.ix_(ys[::2], xs)]
+        tied = (levels[::2] == len(scale)) & (levels[1::2] == len(scale)) & (canvas.states[area] >= 0)
+        canvas.glyphs[area][tied], canvas.styles[area][tied] = "·" if position else " ", dim
         canvas.write(lines, area[1].start, part.columns[0], dim)
         canvas.write(lines, area[1].stop - len(part.columns[-1]), part.columns[-1], dim)
     for row, label in ((0, part.rows[0]), (lines - 1, part.rows[-1])):
@@ -354,7 +358,7 @@ def _pixel_pair(top: int, bottom: int, looks: list[Style], palette: Palette) -> 
     count = len(looks) - 4
     if not palette.coloured:
         level = max(top, bottom) if max(top, bottom) > count else min(top, bottom)
-        return "·░▒▓█"[level * 5 // count] if level < count else " @?x"[level - count], None
+        return ".░▒▓█"[level * 5 // count] if level < count else " @?x"[level - count], None
     upper, lower = looks[top].bgcolor, looks[bottom].bgcolor
     if upper is None and lower is not None:
         return "▄", Style(color=lower)

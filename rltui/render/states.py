@@ -11,7 +11,7 @@ from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.explain import compact
 from rltui.arrays import Floats
 from rltui.evaluation.evaluator import Evaluator
-from rltui.formatting import counted, short
+from rltui.formatting import counted, short, three_figures
 from rltui.render.lines import Line, Lines, fitted
 from rltui.render.palette import Palette
 from rltui.worlds.grid.dynamics import ARROWS, MOVE_SETS
@@ -156,11 +156,16 @@ def leads_to(world: World, mdp: Mdp, state: int, action: int, most: int = 8) -> 
             else f"{chance:.0%} " * (len(chances) > 1)
         )
         + world.state_name(next_state)
-        + (f" r={compact(reward)}" if len(rewards) > 1 else "")
+        + (f" r={_reward(reward)}" if len(rewards) > 1 else "")
         for (next_state, reward), chance in sorted(chances.items(), key=lambda item: -item[1])[:most]
     ]
-    common = f"  r={compact(min(rewards))}" if len(rewards) == 1 else ""
+    common = f"  r={_reward(min(rewards))}" if len(rewards) == 1 else ""
     return ", ".join(parts) + (", …" if len(chances) > most else "") + common
+
+
+def _reward(reward: float) -> str:
+    """As it was typed, if it is short enough to have been."""
+    return three_figures(reward) if len(compact(reward)) > 6 else compact(reward)
 
 
 def _state_label(name: str, width: int, marked: bool, palette: Palette, role: str = "dim") -> Segment:

@@ -31,7 +31,7 @@ class StateAxes:
     def locate(self, state: int) -> tuple[int, int, int] | None:
         """The slice, row and column."""
         found = np.argwhere(self.states == state).tolist() if state >= 0 else []
-        return tuple(found[0]) if found else None
+        return (found[0][0], found[0][1], found[0][2]) if found else None
 
     def arranged(self, values: Floats) -> Floats:
         """A number for each state, by slice, row and column; NaN where there is no state."""

@@ -5,6 +5,8 @@ import numpy as np
 from rltui.arrays import Bools, Floats, Ints, Rng, unsigned
 from rltui.jit import compiled
 
+_BLOCK = 8
+
 
 @compiled
 class Mdp:
@@ -42,6 +44,15 @@ class Mdp:
         last = self.first[row + 1] - 1
         if outcome < last:
             draw = rng.random()
+            # Among many outcomes, whole blocks are passed over: their sums do not wait for one another.
+            while last - outcome >= 4 * _BLOCK:
+                total = 0.0
+                for offset in range(_BLOCK):
+                    total += self.probability[unsigned(outcome + offset)]
+                if draw < total:
+                    last = outcome + _BLOCK - 1
+                else:
+                    draw, outcome = draw - total, outcome + _BLOCK
             # Counting without an early exit avoids a branch that the processor cannot predict.
             for candidate in range(outcome, last):
                 draw -= self.probability[unsigned(candidate)]

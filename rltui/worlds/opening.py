@@ -153,6 +153,8 @@ def _open(source: Given, format: str | None, roles: Mapping[str, str]) -> Opened
     if (form := FORMATS[format] if format else format_of("", path.suffix)).binary:
         return replace(form.read(path, path.stem, roles), path=path)
     text = read_text(path)
+    if not text.strip():
+        raise LayoutError("the file is empty")
     opened = _read(text, path.suffix, path.stem, format, roles)
     return replace(opened, path=None if bundled else path, text=text)
 

@@ -34,6 +34,7 @@ _ROUNDING = 1e-12
 # Every state gets as many table entries as the widest has actions. Both limits must be passed to refuse.
 _MAX_ENTRIES, _MAX_PADDING = 2_000_000, 16
 _NUMBER = r"-?\d{1,15}(\.\d+)?(e[-+]?\d\d?)?"
+_WHOLE = re.compile(r"-?\d{1,15}(\.0|(\.\d+)?[eE][-+]\d\d?)?")
 _NUMBERS = re.compile(rf"[(\[]? ?({_NUMBER}(, ?{_NUMBER})*),? ?[)\]]?")
 
 Policy = Mapping[str, Mapping[str, float]]  # For each state, the probabilities of its actions.
@@ -391,8 +392,11 @@ def with_endings(rows: Sequence[RowTuple], ends: Iterable[bool]) -> list[RowTupl
 
 
 def plain_name(name: str) -> str:
-    """A name without the `.0` that a program adds to a whole number in a column of floats."""
-    return name.removesuffix(".0") if name.removesuffix(".0").removeprefix("-").isdecimal() else name
+    """A whole number as it is usually typed, and not as `1.0` or `1.000e+00` from a column of floats."""
+    match = _WHOLE.fullmatch(name)
+    if match and (match[1] or not name.isascii()) and float(name).is_integer():
+        return str(int(float(name)))
+    return name
 
 
 def listing(names: tuple[str, ...], most: int = 12) -> str:

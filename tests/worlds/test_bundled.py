@@ -51,7 +51,7 @@ def test_is_described_and_survives_writing_and_pickling(name):
     world = opened.world
     assert world.about and opened.path is None
     assert unpack_world(pack_world(world)) == world == pickle.loads(pickle.dumps(world))
-    assert world.mdp() is world.mdp()
+    assert world.model() is world.model()
 
 
 def test_opening_imports_nothing_heavy():

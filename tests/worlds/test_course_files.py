@@ -193,3 +193,28 @@ def test_pickled_arrays_are_not_loaded(tmp_path):
     np.savez(tmp_path / "a.npz", P=np.array([TABLE], object), R=R)
     with pytest.raises(RltuiError, match="not arrays of numbers"):
         open_world(tmp_path / "a.npz")
+
+
+def test_a_log_as_numpy_saves_it(tmp_path):
+    steps = np.loadtxt(INPUTS / "samples.csv", delimiter=",", skiprows=1)
+    np.savetxt(tmp_path / "log.csv", steps, delimiter=",", header="s,a,r,sp", comments="")
+    assert values(tmp_path / "log.csv") == approx(values(INPUTS / "samples.csv"))
+
+
+def test_a_log_ends_episodes_where_it_says_done():
+    assert values("s,a,r,sp,done\nx,go,1,x,0\nx,go,3,x,1\n")["x"] == approx(2 / (1 - 0.9 / 2))
+
+
+def test_a_missing_cell_among_numbers_is_named():
+    assert "except 'NaN'" in open_world("s,a,r,sp\n1,1,0,2\n2,1,0,1\nNaN,1,0,1\n").notes[0]
+
+
+def test_a_header_without_its_action_column():
+    with pytest.raises(RltuiError, match="no column is named action"):
+        open_world("s,r,sp\n1,0,2\n")
+
+
+def test_the_api_takes_python_objects():
+    assert rltui.solve((P, R)).values["1"] == approx(20)
+    assert rltui.solve(TABLE).start_value == approx(0.5 / 0.55)
+    assert rltui.solve("S.G", goal_reward=1).start_value == approx(-1 + 0.9)

@@ -75,7 +75,7 @@ def test_spaces_that_could_be_either_need_a_format(read):
         ("S,it's,G", """--tile 'it'"'"'s=hole'"""),
         ("S.5\n..G", "unknown symbol '5'"),
         ("S.\x1b\n..G", r"line 1, column 3: '\\x1b' cannot be a cell"),
-        ("", "there is no map"),
+        ("", "the file is empty"),
         ("##\n#G", "no cell to start on"),
     ],
 )

@@ -9,6 +9,7 @@ from pytest import approx
 
 import rltui
 from rltui import RltuiError
+from rltui.worlds.opening import open_world
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 
@@ -105,9 +106,9 @@ def test_states_need_not_count_from_zero():
 @pytest.mark.parametrize(
     ("name", "cause"), [("Generous", "reward 4"), ("Halved", "TransformReward"), ("Fickle", "fickle")]
 )
-def test_a_table_that_is_not_the_whole_environment_is_refused(name, cause):
-    with pytest.raises(RltuiError, match=cause):
-        rltui.load(f"gym:{name}-v0")
+def test_a_table_that_is_not_the_whole_environment_is_not_trusted(name, cause):
+    opened = open_world(f"gym:{name}-v0")
+    assert opened.world.model() is None and cause in " ".join(opened.notes)
 
 
 @pytest.mark.parametrize(("given", "limit"), [(None, 7), (3, 3), (500, 500)])

@@ -90,3 +90,11 @@ def test_the_mdp_holds_the_rows_rescaled_to_sum_to_one(layout):
     np.testing.assert_allclose(r, rewards, atol=1e-6)
     assert (mdp.probability > 0).all() and (mdp.terminal == ~chances.any(axis=(1, 2))).all()
     assert world.state_name(mdp.starts[0]) == layout["transitions"][0][0]
+
+
+def test_a_draw_among_many_outcomes_is_the_inverse_of_their_running_total():
+    chances = np.random.default_rng(0).dirichlet(np.ones(101))
+    rows = "".join(f"s,go,{n},{chance!r},0\n" for n, chance in enumerate(chances.tolist()))
+    mdp, rng = parse_world(f"s,a,next,p,r\n{rows}", ".csv").mdp(), np.random.default_rng(1)
+    expected = np.searchsorted(chances.cumsum(), np.random.default_rng(1).random(2000))
+    assert [mdp.draw_outcome(0, 0, rng) for _ in expected] == expected.tolist()

@@ -46,6 +46,7 @@ class StateList:
         if isinstance(world, GridWorld):
             heading, *lines = q_table(world, snapshot.estimate, states, width - 1, palette, marked)
         else:
+            assert snapshot.mdp is not None
             names = min(max([5, *(cell_len(world.state_name(state)) for state in states)]), 20)
             visits = None if snapshot.algorithm.plans else snapshot.visits
             heading, *lines = action_table(
@@ -81,6 +82,7 @@ class StateList:
 
     def _index(self) -> None:
         mdp = self._app_state.snapshot.mdp
+        assert mdp is not None
         if mdp is not self._mdp:
             on_grid = isinstance(self._app_state.snapshot.world, GridWorld)
             self._mdp, self._states = mdp, np.flatnonzero(~mdp.terminal | (not on_grid))

@@ -71,7 +71,9 @@ def read_arrays(given: Mapping[Any, Any], name: str) -> tuple[TableWorld, str, t
 
 
 def _read(arrays: Mapping[str, Any], name: str) -> tuple[TableWorld, str, tuple[str, ...]]:
-    rewards, notes = np.asarray(arrays["r"], float), ()
+    rewards = np.asarray(arrays["r"], float)
+    notes: tuple[str, ...] = ()
+    entries: tuple[Any, ...]  # States, actions, next states and probabilities.
     if "p" not in arrays:  # As `rltui export` writes a large world.
         order, (size, width) = "P[s,a,s′]", rewards.shape
         pair = np.repeat(np.arange(size * width), np.diff(arrays["indptr"]))
@@ -86,7 +88,7 @@ def _read(arrays: Mapping[str, Any], name: str) -> tuple[TableWorld, str, tuple[
         order, notes = _order(chances, own="available" in arrays)
         chances = chances.transpose(_ORDERS[order])
         size, width, _ = chances.shape
-        check_outcomes(np.count_nonzero(chances))
+        check_outcomes(int(np.count_nonzero(chances)))
         entries = (*(places := np.nonzero(chances)), chances[places])
     check_states(size)
     if not within(entries[2], size):
@@ -110,8 +112,8 @@ def _order(chances: Floats, own: bool) -> tuple[str, tuple[str, ...]]:
     if len(fitting) == 1 or own:
         return "P[s,a,s′]" if own else fitting[0], ()
     note = (
-        "P has as many actions as states, so its shape cannot tell their order: it was read as pymdptoolbox's "
-        "P[a,s,s′]. If it is P[s,a,s′], give P.transpose(1, 0, 2)"
+        "P has as many actions as states, so its shape cannot tell their order: it was read as "
+        "pymdptoolbox's P[a,s,s′]. If it is P[s,a,s′], give P.transpose(1, 0, 2)"
     )
     return fitting[0], (note,)
 
@@ -156,5 +158,5 @@ def _world(rows: Any, size: int, width: int, arrays: Mapping[str, Any], name: st
     weights = np.asarray(arrays.get("start", []))
     weights = weights.astype(float) if weights.ndim else 1.0 * (np.arange(size) == np.arange(size)[weights])
     start = {states[state]: float(weights[state]) for state in np.flatnonzero(weights > 0)}
-    rules = {"gamma": float(arrays["gamma"])} if "gamma" in arrays else {}
+    rules: dict[str, Any] = {"gamma": float(arrays["gamma"])} if "gamma" in arrays else {}
     return numbered_world(states, actions, rows, name=name, start=start, **rules)

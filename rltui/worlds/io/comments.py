@@ -25,7 +25,8 @@ def rewritings(layout: str, world: GridWorld | TableWorld) -> Iterator[str]:
     """
     as_written = load_toml(layout)
     try:
-        as_read = read_layout(layout, world.name, {})[0].entries()
+        read = read_layout(layout, world.name, {})[0]
+        as_read = read.entries() if isinstance(read, GridWorld | TableWorld) else as_written
     except ValueError:  # It was opened with --tile.
         as_read = as_written
     for before in (as_read, as_written):

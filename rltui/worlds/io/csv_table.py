@@ -17,6 +17,7 @@ from rltui.worlds.io.rows import GROUPED, number_in
 from rltui.worlds.table import COLUMNS, RowTuple, TableRow, TableWorld, plain_name, table_world, with_endings
 
 DELIMITERS = ",;\t|"
+COLUMN_NAMES = ",".join(TableRow._fields[:5])
 _SPELLINGS = {
     "state": "state s from fromstate currentstate",
     "action": "action a",
@@ -60,6 +61,13 @@ def find_header(text: str) -> Header | None:
             if named >= {"state", "action"} and ("next_state" in named or "state" in row.lower()):
                 return header
     return None
+
+
+def missing_columns(text: str) -> list[str]:
+    """What the first line lacks, if it is most of a header."""
+    named = set(Header(1, "", re.split(f"[{DELIMITERS}]", text[:1000].partition("\n")[0])).columns)
+    known = named & set(TableRow._fields)
+    return [column for column in TableRow._fields[:3] if column not in known] if len(known) > 2 else []
 
 
 class Body:
@@ -204,7 +212,7 @@ def _positions(header: Header) -> dict[str, int]:
             columns[column] = position
     for column in ("next_state", "reward"):
         if column not in columns:
-            message = f"no column is named {column}; use state,action,next_state,probability,reward"
+            message = f"no column is named {column}; use {COLUMN_NAMES}"
             raise LayoutError(message, line=header.line)
     return columns
 

@@ -12,12 +12,12 @@ from rltui.worlds.grid.thin_walls import BELOW, RIGHT, is_drawn
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io import course_files, lists, others
 from rltui.worlds.io.arrays import load_arrays, read_arrays
-from rltui.worlds.io.csv_table import find_header, read_csv, read_log
+from rltui.worlds.io.csv_table import COLUMN_NAMES, find_header, missing_columns, read_csv, read_log
 from rltui.worlds.io.gym_table import load_table, table_rows
 from rltui.worlds.io.layout import read_layout
 from rltui.worlds.io.maps import MAP_FORMATS, SIZE_LINE, USUAL, MapFormat, MapReader
 from rltui.worlds.io.python_file import read_python
-from rltui.worlds.table import TableRow, TableWorld, listing, table_world
+from rltui.worlds.table import TableWorld, listing, numbers_in, table_world
 from rltui.worlds.world import World
 
 Roles = Mapping[str, str]  # What `--tile` says of some symbols.
@@ -83,7 +83,10 @@ def _read_python(text: str, name: str, roles: Roles) -> Opened:
 
 def _opened_table(world: TableWorld, ignored: tuple[str, ...], reading: str, text: str) -> Opened:
     notes = (f"columns left out: {listing(ignored)}",) if ignored else ()
-    own = text.startswith(",".join(TableRow._fields[:5]))
+    words = [name for name in world.states[: len(world.actions)] if not numbers_in(name)]
+    if len(words) == 1 and len(world.actions) > 2:  # Such as NaN, where a cell is missing.
+        notes += (f"every state with rows is a number except {words[0]!r:.40}, which was read as a name",)
+    own = text.startswith(COLUMN_NAMES)
     return Opened(world, None, reading, notes + terminal_note(world), foreign=not own)
 
 
@@ -164,6 +167,8 @@ def _read_any_map(text: str, name: str, roles: Roles) -> Opened:
     try:
         return _read_map(USUAL, text, name, roles)
     except LayoutError as error:
+        if missing := missing_columns(text):
+            raise LayoutError(f"no column is named {missing[0]}; use {COLUMN_NAMES}", line=1) from None
         if not roles and not others.resembles_a_map(text):
             raise LayoutError(f"this is in no format that rltui knows; {others.READABLE}") from None
         if isinstance(error, UnknownSymbol) and len(error.symbol) > 1:

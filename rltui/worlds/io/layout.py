@@ -46,7 +46,7 @@ _TABLE_KEYS = (
 
 def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, str]:
     """The world, and what was read."""
-    entries = {"name": name} | load_toml(text)
+    entries: dict[str, Any] = {"name": name} | load_toml(text)
     try:
         if "transitions" in entries and "map" not in entries:
             return _table(entries), "transition table"

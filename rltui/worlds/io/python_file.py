@@ -168,6 +168,7 @@ def _columns(outcomes: Any, numbers: _Numbers, call: tuple[Any, Any]) -> list[An
     if not isinstance(outcomes, Iterable):
         raise refuse(outcomes)
     groups, single = [], []
+    successor: Any
     for outcome in outcomes:
         try:
             chance, successor, reward, noise = outcome if len(outcome) == 4 else (*outcome, 0.0)

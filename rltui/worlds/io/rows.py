@@ -76,8 +76,8 @@ def split_rows(
         for separator in "\t;,":
             if 2 * sum(separator in text for text in stripped) > len(lines):
                 return _delimited(lines, separator)
-        words = [text for text in stripped if number_in(text) is None]
-        one_column = words and max(map(len, words)) == 1 and max(map(len, stripped)) > 1
+        symbols = [text for text in stripped if number_in(text) is None]
+        one_column = symbols and max(map(len, symbols)) == 1 and max(map(len, stripped)) > 1
         if separated or one_column:
             return Rows(lines, [text.split() for text in stripped], " ")
 

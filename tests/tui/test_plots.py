@@ -1,0 +1,30 @@
+"""Pictures of tables, and thin walls, in the app."""
+
+from tests.tui.driving import using
+
+
+async def test_slices_are_paged_and_states_selected():
+    async with using("blackjack") as user:
+        await user.press("}")
+        first = "usable ace 1" in user.text
+        await user.press("}")
+        assert ("usable ace 0" if first else "usable ace 1") in user.text
+        await user.press("pagedown", "home", "up", "right")
+        state = user.app.app_state
+        assert state.snapshot.world.state_name(state.selected) == f"(13,2,{int(not first)})"
+
+
+async def test_every_view_of_a_line_plot_and_of_a_diagram():
+    for world, sign in (("random-walk-19", "┤"), ("two-state", "▾")):
+        async with using(world) as user:
+            for title in ("Values and policy", "Visits", "Error against", "Exact solution"):
+                assert title in user.text and sign in user.text
+                await user.press("s", "right", "escape", "v")
+
+
+async def test_a_thin_wall_is_drawn_in_the_editor():
+    async with using("gridworld") as user:
+        await user.press("i", "_", "|")
+        assert user.app.app_state.grid.edges[user.app.app_state.cursor].tolist() == [True, True]
+        await user.press("u", "u")
+        assert user.app.app_state.grid.edges is None
