@@ -12,7 +12,7 @@ _FIRST_LOOK = 10  # Episodes. Only a policy that does well in these is given the
 
 
 class RolloutTest:
-    """Met once the greedy policy has solved the world or, after half of the budget, stands at its best.
+    """Met once the greedy policy has solved the world or, late in the budget, is level with its best.
 
     A policy that is learned with function approximation comes and goes, so the run stops at a good moment
     rather than at a fixed step.
@@ -21,31 +21,30 @@ class RolloutTest:
     def __init__(self, engine: Engine, budget: int) -> None:
         budget = engine.algorithm.budget.continuous if engine.world.continuous else budget
         budget = budget if engine.world.compiled else min(budget, PYTHON_BUDGET)
-        self._engine, self._first, self._gap = engine, engine.steps, max(budget // TESTS, 1)
-        self._half, self.last = engine.steps + budget // 2, engine.steps + budget
+        self._engine, self._first, self.last = engine, engine.steps, engine.steps + budget
+        self._gap = max(budget // TESTS, 1)
+        self._due = (
+            self.last if engine.algorithm.aim == "policy" else engine.steps + min(self._gap, _LEAST_GAP)
+        )
         self._best, self._worst = -math.inf, math.inf
-        self._due = engine.steps + min(self._gap, _LEAST_GAP)
 
     def next_step(self, steps: int) -> int:
         return self._due
 
     def reason(self) -> str:
-        engine = self._engine
-        steps, solved = engine.steps, engine.world.solved_return
-        self._due = min(steps + min(max((steps - self._first) // 3, _LEAST_GAP), self._gap), self.last)
-        if engine.algorithm.aim == "policy":
-            return "budget" if steps >= self.last else ""
+        steps, solved = self._engine.steps, self._engine.world.solved_return
+        elapsed = steps - self._first
+        spent = elapsed / (self.last - self._first)
+        self._due = min(steps + min(max(elapsed // 3, _LEAST_GAP), self._gap), self.last)
         mean, error = self._score(_FIRST_LOOK, steps)
         self._worst = min(self._worst, mean)
-        promising = solved is not None and mean >= solved
-        if promising or (2 * steps >= self._first + self._half and mean + error >= self._best):
+        if (solved is not None and mean >= solved) or (spent >= 0.5 and mean + error >= self._best):
             mean, error = self._score(None, steps + 1)
             if solved is not None and mean - 2 * error >= solved:
                 return "solved"
             earlier, self._best = self._best, max(self._best, mean)
-            # Level with what it did before, which is more than it once did: it may not have begun to learn.
-            level = abs(mean - earlier) <= error + 0.01 * abs(mean) and mean > self._worst
-            if level and steps >= self._half and (solved is None or 2 * steps >= self._half + self.last):
+            # One that has never done worse may not have begun to learn.
+            if spent >= 0.75 and mean > self._worst and abs(mean - earlier) <= 2 * error + 0.01 * abs(mean):
                 return "plateau"
         return "budget" if steps >= self.last else ""
 

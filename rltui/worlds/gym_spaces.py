@@ -1,9 +1,9 @@
 """Gymnasium's observations as rows of numbers and, where they can be listed, as numbered states."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +53,19 @@ class Encoding:
         return row
 
     def state(self, observation: Any) -> int:
+        try:
+            return self._cached_state(observation)
+        except TypeError:  # An array or a dict.
+            return self._state(observation)
+
+    @cached_property
+    def _cached_state(self) -> Callable[[Any], int]:
+        return cache(self._state)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"dimensions": self.dimensions}
+
+    def _state(self, observation: Any) -> int:
         state = 0
         for number, (_, low, high, _) in zip(self.row(observation), self.dimensions, strict=True):
             if not low <= number <= high or number % 1:
