@@ -255,7 +255,7 @@ RAINBOW = replace(
     name="rainbow",
     title="Rainbow",
     rule="minimise the cross-entropy of Z(s,a) to n rewards + γⁿ·Z⁻(s′,argmax Q)",
-    purpose="DQN with all six tricks on; switch each off to see what it buys.",
+    purpose="DQN with six extensions; switch each off to see its effect.",
     source="Hessel et al. 2018",
     defaults={
         **DQN.defaults,
