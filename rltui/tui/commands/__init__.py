@@ -5,6 +5,7 @@ from importlib import import_module
 for _group in (
     "running",
     "viewing",
+    "slices",
     "why",
     "algorithms",
     "editing",
