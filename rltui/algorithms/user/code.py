@@ -3,7 +3,9 @@
 import ast
 import builtins
 import ctypes
+import inspect
 import io
+import linecache
 import sys
 import threading
 import time
@@ -37,6 +39,22 @@ class UserCode:
     path: str
     text: str
 
+    @staticmethod
+    def defining(agent: type) -> "UserCode":
+        """The file or notebook cell that a class came from. Its text is empty if Python has not kept it."""
+        learn = getattr(agent, "learn", None)
+        path = learn.__code__.co_filename if inspect.isfunction(learn) else agent.__name__
+        code = UserCode(path, "".join(linecache.getlines(path)))
+        for node in ast.walk(ast.parse(code.text)):
+            if isinstance(node, ast.ClassDef) and node.name == agent.__name__:
+                code._refuse_other_draws(node)
+        return code
+
+    def _refuse_other_draws(self, tree: ast.AST) -> None:
+        for node in filter(_draws_by_itself, ast.walk(tree)):
+            cure = "draw from the rng that act is given, as in rng.random() or rng.integers(n)"
+            raise self.error(f"other random numbers cannot be repeated or rewound; {cure}", node.lineno)
+
     def run(self) -> dict[str, Any]:
         """The names that the file defines."""
         try:
@@ -45,9 +63,7 @@ class UserCode:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             cause = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
             raise self.error(cause, getattr(error, "lineno", None)) from None
-        for node in filter(_draws_by_itself, ast.walk(tree)):
-            cure = "draw from the rng that act is given, as in rng.random() or rng.integers(n)"
-            raise self.error(f"other random numbers cannot be repeated or rewound; {cure}", node.lineno)
+        self._refuse_other_draws(tree)
         module = ModuleType("rltui_user_algorithm")
         vars(module).update(__file__=self.path, print=_print)
         sys.modules[module.__name__] = module  # Dataclasses look their module up.

@@ -2,6 +2,7 @@
 
 import inspect
 import keyword
+import pickle
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -22,15 +23,18 @@ FAMILY = "Your own"
 
 @dataclass(frozen=True)
 class UserBuilder:
-    """Builds a user's agent. It travels to another process as the text of its file."""
+    """Builds a user's agent. It travels to another process as the text of its file, if it has one."""
 
     code: UserCode
     agent_class: type
     attributes: dict[str, str]  # The attribute that holds each setting.
     arguments: tuple[str, ...]  # Those that `learn` asks for.
+    from_file: bool
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _builder_from, (self.code,)
+        import cloudpickle  # pickle sends only a class's name, which a notebook's class cannot be found by.
+
+        return _builder_from, (self.code if self.from_file else cloudpickle.dumps(self.agent_class),)
 
     def __call__(self, setup: Setup) -> UserLearner:
         given = {attribute: setup.settings[name] for name, attribute in self.attributes.items()}
@@ -38,12 +42,14 @@ class UserBuilder:
 
 
 @lru_cache(maxsize=8)
-def _builder_from(code: UserCode) -> object:
-    return algorithm_from(code).build
+def _builder_from(sent: UserCode | bytes) -> object:
+    return (algorithm_from(sent) if isinstance(sent, UserCode) else open_algorithm(pickle.loads(sent))).build
 
 
-def open_algorithm(name: str | Path) -> AlgorithmSpec:
-    """An entry of the catalogue, or a user's file if the name ends in .py."""
+def open_algorithm(name: str | Path | type) -> AlgorithmSpec:
+    """An entry of the catalogue, a user's file if the name ends in .py, or a user's class."""
+    if isinstance(name, type):
+        return _algorithm_of(name, UserCode.defining(name), name.__name__, from_file=False)
     return load_algorithm(name) if str(name).lower().endswith(".py") else find_algorithm(str(name))
 
 
@@ -62,6 +68,10 @@ def algorithm_from(code: UserCode) -> AlgorithmSpec:
     agent: Any = names.get("Agent")
     if not isinstance(agent, type):
         raise code.error("it defines no class named Agent; start from examples/template.py")
+    return _algorithm_of(agent, code, code.path, from_file=True, about=names["__doc__"])
+
+
+def _algorithm_of(agent: type, code: UserCode, name: str, from_file: bool, about: str = "") -> AlgorithmSpec:
     _check_call(code, agent, "__init__", "states, actions")
     predicts = not hasattr(agent, "act")
     if not predicts:
@@ -72,21 +82,21 @@ def algorithm_from(code: UserCode) -> AlgorithmSpec:
     attributes = {name: spelling[name] for name in SETTINGS if hasattr(agent, spelling.get(name, ""))}
     attributes = {name: held for name, held in attributes.items() if not callable(getattr(agent, held))}
     defaults = {}
-    for name, attribute in attributes.items():
+    for setting, attribute in attributes.items():
         try:
-            defaults[name] = SETTINGS[name].parse(getattr(agent, attribute))
+            defaults[setting] = SETTINGS[setting].parse(getattr(agent, attribute))
         except RltuiError as error:
             raise code.error(str(error), code.line_of(attribute)) from None
     on_policy = "epsilon" in attributes and getattr(agent, "on_policy", "next_action" in arguments)
     return AlgorithmSpec(
-        name=code.path,
-        title=one_line(Path(code.path).name),
+        name=name,
+        title=one_line(Path(name).name),
         family=FAMILY,
         rule="",
-        purpose=one_line((agent.__doc__ or names["__doc__"] or "Your own algorithm.").strip().split("\n")[0]),
-        source=one_line(code.path),
+        purpose=one_line((agent.__doc__ or about or "Your own algorithm.").strip().split("\n")[0]),
+        source=one_line(name),
         settings=tuple(dict.fromkeys([*attributes, *["policy"] * predicts, "seed"])),
-        build=UserBuilder(code, agent, attributes, arguments),
+        build=UserBuilder(code, agent, attributes, arguments, from_file),
         defaults=defaults,
         aim="policy" if predicts else "on-policy" if on_policy else "optimal",
         budget=Budget(500, 50_000, 500_000),
