@@ -1,9 +1,9 @@
 """Feeding a user's algorithm and ours the same experience, to find the first update that differs."""
 
-import math
+import random
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,14 @@ from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.explain import entry_name
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.algorithms.user.learner import UserLearner
+from rltui.algorithms.user.loading import code_of
 from rltui.arrays import Bools, Floats, Record
 from rltui.errors import RltuiError
 from rltui.evaluation.narration import narrate
 from rltui.run.engine import Engine
 from rltui.run.spec import RunSpec
+from rltui.watch.agent import AgentRecorder
+from rltui.watch.findings import Finding
 from rltui.worlds.world import World
 
 # With a table of zeros, a value read from past the end of an episode would change nothing.
@@ -37,7 +40,7 @@ class Difference:
     yours: float
     our_lines: list[str]
     your_lines: list[str]
-    hint: str
+    hint: str = ""  # The message of the first finding.
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ class Verdict:
     gamma: float
     seconds: float
     difference: Difference | None
+    findings: list[Finding]
+
+    @property
+    def agrees(self) -> bool:
+        return not any(finding.severity == "bug" for finding in self.findings)
 
 
 def check(
@@ -75,6 +83,8 @@ def check(
         raise RltuiError(f"neither {yours.title} nor {ours.name} has a setting {name.replace('_', '-')!r}")
     reference = Engine(RunSpec.create(world, ours, {k: v for k, v in given.items() if k in ours.settings}))
     given |= reference.settings
+    for seed in (random.seed, np.random.seed):  # For an agent that draws from these.
+        seed(reference.settings.get("seed", 0) % 2**32)
     subject = Engine(RunSpec.create(world, yours, {k: v for k, v in given.items() if k in yours.settings}))
     learner, start = _learner(subject), reference.settings["initial_value"]
     learner.table[:] = start
@@ -84,23 +94,34 @@ def check(
     shortens = world.step_limit > SHORT_LIMIT and ours.updates == "each step"
     reference.compile()
     after, difference, began = reference.method.estimate(), None, time.perf_counter()
-    while reference.steps < steps and not difference:
+    code = code_of(yours)
+    assert code
+    recorder = AgentRecorder(learner, code, world)
+    # It goes on past the first difference, since a cause is named only once it explains many steps.
+    while reference.steps < steps:
         if reference.steps == (steps + 1) // 2 and shortens:
             reference.configure(world.with_rules({"max_steps": SHORT_LIMIT}), reference.settings)
-        if reference.clock.episode_steps == 0:
+        if first := reference.clock.episode_steps == 0:
             learner.start_episode()
         reference.advance(1)
-        step, before, after = reference.recent.latest(1)[0], after, reference.method.estimate()
+        step = reference.recent.latest(1)[0]
         if learner.needs_next_action() and step["next_action"] == NO_ACTION and not step["terminated"]:
             step["next_action"] = subject.rng.integers(reference.observer.n_actions[step["next_state"]])
         step["td_error"] = learner.learn(step, subject.rng)
-        agree = np.isclose(learner.table, _table(after), tolerance, tolerance) | np.isnan(_table(after))
-        if not agree.all():
-            difference = _difference(reference, learner, step, before, ~agree)
+        recorder.add(step, first)
+        if not difference:
+            before, after = after, reference.method.estimate()
+            agree = np.isclose(learner.table, _table(after), tolerance, tolerance) | np.isnan(_table(after))
+            difference = None if agree.all() else _difference(reference, learner, step, before, ~agree)
+    findings = []
+    if difference:
+        findings = recorder.causes(ours.name, ours.title, reference.settings.get("alpha"), difference.step)
+        difference = replace(difference, hint=findings[0].message)
+    if ours.aim != "policy":
+        findings += recorder.probe_act(subject.rng, reference.model, "epsilon" in (settings or {}))
     ended, seconds = int(reference.clock.terminations), time.perf_counter() - began
-    return Verdict(
-        reference.steps, ended, reference.episodes - ended, start, world.gamma, seconds, difference
-    )
+    cut_short = reference.episodes - ended
+    return Verdict(reference.steps, ended, cut_short, start, world.gamma, seconds, difference, findings)
 
 
 def _learner(engine: Engine) -> UserLearner:
@@ -132,29 +153,4 @@ def _difference(
         yours=yours,
         our_lines=reference.method.explain(reference.recent.latest(1)[0], world),
         your_lines=learner.explain(step, world),
-        hint=_hint(reference, step, before, float(old[at]), yours) if at == taken else "",
     )
-
-
-def _hint(reference: Engine, step: Record, before: Estimate, old: float, yours: float) -> str:
-    """The classic mistake, if any, that gives exactly the user's number."""
-    alpha, gamma = reference.settings.get("alpha", math.nan), reference.world.gamma
-    row = np.atleast_1d(_table(before)[step["next_state"]])
-    best, mistakes = float(np.nanmax(row)), []
-    if step["terminated"]:
-        mistakes.append((gamma * best, "bootstraps from a terminal state. When terminated, the target is r."))
-    elif step["truncated"]:
-        mistakes.append((0.0, "is r alone. A time limit is not an ending: when truncated, still bootstrap."))
-    else:
-        mistakes.append((0.0, "is r alone: it leaves out the value of the next state."))
-    if not step["terminated"] and before.q is not None:
-        mistakes.append((gamma * best, "takes the max over the next actions, as Q-learning does."))
-        if step["next_action"] != NO_ACTION:
-            mistakes.append(
-                (gamma * row[step["next_action"]], "uses the next action's value, as Sarsa does.")
-            )
-    mistakes.append((best, "leaves out the discount γ."))
-    for future, mistake in mistakes:
-        if math.isclose(yours, old + alpha * (step["reward"] + future - old), rel_tol=1e-6):
-            return f"Your target {mistake}"
-    return "Your table did not change here." if yours == old else ""

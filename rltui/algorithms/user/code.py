@@ -38,6 +38,7 @@ class Stopped(UserCodeError):
 class UserCode:
     path: str
     text: str
+    must_repeat: bool = True  # False if its run is never rewound, so that any random numbers will do.
 
     @staticmethod
     def defining(agent: type) -> "UserCode":
@@ -63,7 +64,8 @@ class UserCode:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             cause = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
             raise self.error(cause, getattr(error, "lineno", None)) from None
-        self._refuse_other_draws(tree)
+        if self.must_repeat:
+            self._refuse_other_draws(tree)
         module = ModuleType("rltui_user_algorithm")
         vars(module).update(__file__=self.path, print=_print)
         sys.modules[module.__name__] = module  # Dataclasses look their module up.

@@ -53,9 +53,9 @@ def open_algorithm(name: str | Path | type) -> AlgorithmSpec:
     return load_algorithm(name) if str(name).lower().endswith(".py") else find_algorithm(str(name))
 
 
-def load_algorithm(path: str | Path) -> AlgorithmSpec:
+def load_algorithm(path: str | Path, must_repeat: bool = True) -> AlgorithmSpec:
     """Run the file as it now is on disk. The algorithm's name is the path."""
-    return algorithm_from(UserCode(str(path), read_text(expanded(path))))
+    return algorithm_from(UserCode(str(path), read_text(expanded(path)), must_repeat))
 
 
 def code_of(algorithm: AlgorithmSpec) -> UserCode | None:

@@ -2,53 +2,135 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from rltui.cli.options import command, json_option, setting_options, world_options
-from rltui.cli.output import print_json, show
+from rltui.cli.output import print_json, progress_bar, show
+from rltui.cli.script_options import script_options
+from rltui.errors import RltuiError
 
 if TYPE_CHECKING:
     from rltui.experiments.check import Verdict
+    from rltui.watch.findings import Paragraph
+    from rltui.watch.process import Script
 
-DIFFERS = 1
+HAS_BUG = 1
+_STYLES = {"bad": "bold red", "warning": "yellow", "good": "bold green", "accent": "cyan", "plain": ""}
 
 
 @command
 @click.argument("file")
-@click.option("--against", required=True, metavar="NAME", help="The algorithm that the file should match.")
-@click.option("--world", default="gridworld", metavar="WORLD", help="Where to act. Default: gridworld.")
+@script_options
 @click.option(
-    "--steps", default=2000, type=click.IntRange(1), metavar="N", help="Steps to compare. Default: 2,000."
+    "--steps",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Steps to check. Default: as many as it takes; with --against, 2,000.",
 )
+@click.option(
+    "--against", metavar="NAME", help="FILE defines the class Agent, which should match this algorithm."
+)
+@click.option("--world", metavar="WORLD", help="With --against, where to act. Default: gridworld.")
 @json_option
 @world_options
 @setting_options()
-def check(file: str, against: str, world: str, steps: int, as_json: bool, **options: Any) -> None:
-    """Find the first update where your algorithm differs from ours."""
-    from dataclasses import asdict
+def check(
+    file: str,
+    arguments: tuple[str, ...],
+    python: str | None,
+    table: str | None,
+    steps: int | None,
+    against: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Run your training script, and name its algorithm and its mistakes.
 
+    ARGUMENTS, after --, go to the script. The exit status is 1 if there is a bug.
+    """
+    if against:
+        if arguments or python or table:
+            raise RltuiError(
+                "arguments, --python and --table are for a script; leave them out with --against"
+            )
+        has_bug = _check_agent(file, against, steps or 2000, as_json, **options)
+    elif given := [name for name, value in options.items() if value is not None]:
+        flag = "--" + given[0].replace("_", "-")
+        raise RltuiError(f"{flag} needs --against; to give it to the script, put it after --")
+    else:
+        from rltui.watch.process import Script
+
+        has_bug = _check_script(Script(Path(file).expanduser(), arguments, python, table), steps, as_json)
+    if has_bug:
+        sys.stdout.flush()
+        raise click.exceptions.Exit(HAS_BUG)
+
+
+def _check_script(script: "Script", steps: int | None, as_json: bool) -> bool:
+    from rltui.watch.checking import check_script, require_steps
+    from rltui.watch.text import report_fields, report_paragraphs
+
+    with progress_bar("Checking"):
+        report = check_script(script, steps)
+    if as_json:
+        print_json(report_fields(report))
+    elif len(report.record.steps):
+        _show(report_paragraphs(report))
+    sys.stdout.flush()
+    require_steps(script, report.record)
+    if report.record.crash and not report.has_bug:
+        raise RltuiError(f"{script.path} crashed after {len(report.record.steps):,} steps")
+    return report.has_bug
+
+
+def _check_agent(
+    file: str, against: str, steps: int, as_json: bool, world: str | None, **options: Any
+) -> bool:
     from rltui.algorithms.catalogue import find_algorithm
-    from rltui.algorithms.user.loading import open_algorithm
+    from rltui.algorithms.user.loading import code_of, load_algorithm, open_algorithm
     from rltui.api.sources import load, sort_options
     from rltui.experiments import check as checking
+    from rltui.watch.text import finding_paragraphs
 
     reading, rules, settings = sort_options(options)
     with redirect_stdout(sys.stderr):
-        ours, place, yours = (
-            find_algorithm(against),
-            load(world, **reading, **rules),
-            open_algorithm(file),
+        ours, place = find_algorithm(against), load(world or "gridworld", **reading, **rules)
+        yours = (
+            load_algorithm(file, must_repeat=False) if file.lower().endswith(".py") else open_algorithm(file)
         )
         verdict = checking.check(yours, ours, place, settings, steps)
     if as_json:
-        print_json({"agrees": not verdict.difference, **asdict(verdict)})
+        print_json({"agrees": verdict.agrees, **asdict(verdict)})
     else:
         _print(verdict, yours.title, ours.title, place.name)
-    if verdict.difference:
-        sys.stdout.flush()
-        raise click.exceptions.Exit(DIFFERS)
+        code = code_of(yours)
+        assert code
+        _show(
+            [
+                part
+                for finding in verdict.findings
+                for part in finding_paragraphs(finding, {code.path: code.text})
+            ]
+        )
+    return not verdict.agrees
+
+
+def _show(paragraphs: list["Paragraph"]) -> None:
+    from rich.padding import Padding
+    from rich.text import Text
+
+    from rltui.render.lines import printable
+
+    show(
+        *(
+            Padding(Text(printable(text), _STYLES.get(role, role)), (0, 0, 0, indent))
+            for text, role, indent in paragraphs
+        )
+    )
 
 
 def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
@@ -62,7 +144,9 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
     if not found:
         ends = f"{verdict.terminations:,} episodes that ended and {verdict.truncations:,} cut short"
         show(
-            Text(f"{yours} agrees with {ours}.", "bold green"),
+            Text(f"{yours} agrees with {ours}.", "bold green")
+            if verdict.agrees
+            else Text(f"{yours} updates as {ours} does, but chooses its actions badly.", "bold red"),
             f"{verdict.steps:,} steps on {world}, with {ends}.",
         )
         if not verdict.terminations:
@@ -83,6 +167,5 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
         "",
         table,
         "",
-        *([Text(found.hint, "bold")] if found.hint else []),
         Text(start, "dim"),
     )

@@ -1,0 +1,222 @@
+"""From a record to a report: which table is learned, by what rule, and with what mistakes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from rltui.errors import RltuiError, suggest
+from rltui.formatting import counted
+from rltui.watch.acting_checks import Choices, check_acting, learning_choices
+from rltui.watch.episodes import Episodes, share
+from rltui.watch.findings import TITLES, Finding, figure
+from rltui.watch.history import History, layouts
+from rltui.watch.loop_checks import check_loop
+from rltui.watch.record import Record
+from rltui.watch.rules import FEWEST, Rule, constants, fit, fit_line, is_setting
+from rltui.watch.update_checks import UpdateChecks
+from rltui.watch.updates import Updates, match
+
+MAX_CANDIDATES = 6
+SEARCHED = 20_000  # The updates from which the table and the rule are chosen. All are then checked.
+
+
+@dataclass
+class Report:
+    record: Record
+    episodes: Episodes
+    checks: UpdateChecks | None = None  # None if no table was found.
+    algorithm: str | None = None
+    alpha: float | None = None  # None if it varies, or is not known.
+    gamma: float | None = None
+    epsilon: tuple[float, float] | None = None  # Early and late in the run.
+    findings: list[Finding] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.checks.rule if self.checks else None
+
+    @property
+    def tables(self) -> list[str]:
+        tables = self.checks.updates.history.tables if self.checks else []
+        return sorted(self.record.tables[table].name for table in tables)
+
+    @property
+    def has_bug(self) -> bool:
+        return any(finding.severity == "bug" for finding in self.findings)
+
+    @property
+    def summary(self) -> str:
+        """Such as: Q-learning, α 0.1, γ 0.99, ε about 0.1."""
+        parts = [
+            TITLES[self.algorithm] if self.algorithm else "No known rule" if self.checks else "No table found"
+        ]
+        if self.alpha is not None or self.rule:
+            parts.append("α varies" if self.alpha is None else f"α {figure(self.alpha)}")
+        if self.gamma is not None:
+            parts.append(f"γ {figure(self.gamma)}")
+        if self.epsilon:
+            early, late = (f"{min(value, 1):.1g}" for value in self.epsilon)
+            about = "always greedy" if late == "0" else f"ε about {late}"
+            parts.append(about if early == late else f"ε from about {early} to {late}")
+        return ", ".join(parts)
+
+
+def analyse(record: Record, table: str | None = None) -> Report:
+    """`table` names the variable to judge. Otherwise it is the one that best follows a rule."""
+    report = Report(record, Episodes(record.steps))
+    if not len(record.steps):
+        return report
+    with np.errstate(all="ignore"):
+        report.findings += check_loop(record, report.episodes)
+        report.checked.append(f"the loop, over {counted(len(report.episodes.starts), 'episode')}")
+        if found := max(_readings(record, report.episodes, table), key=_merit, default=None):
+            judge(report, UpdateChecks(*found))
+        else:
+            report.unchecked.append(
+                "updates and actions, as no table of action values was seen to be written"
+            )
+    report.findings.sort(key=lambda finding: (finding.severity, finding.step))
+    return report
+
+
+def judge(report: Report, checks: UpdateChecks, acting: bool = True) -> None:
+    """Add what follows from the table's updates."""
+    updates, rule, record = checks.updates, checks.rule, report.record
+    report.checks = checks
+    # A long stretch without updates is a phase of evaluation.
+    is_over = record.finished or len(record.steps) - updates.history.steps[-1] > 5000
+    misplaced = list(checks.entries())
+    found = [*misplaced, *checks.rounding(), *checks.formula(), *checks.endings(is_over)]
+    # What is left unexplained by a wrong entry says nothing more.
+    report.findings += [item for item in found if not (misplaced and item.code == "other")]
+    if rule:
+        alphas = checks.terms.alpha[np.isfinite(checks.terms.alpha)]
+        report.algorithm, report.gamma = rule.algorithm, rule.gamma
+        report.alpha = float(alphas[0]) if np.ptp(alphas) == 0 else None
+        altered = f", with `{rule.reward}` as the reward" if rule.reward else ""
+        report.checked.append(f"{counted(len(updates), 'update')} against {TITLES[rule.algorithm]}{altered}")
+        for name, flags in (("terminations", updates.terminated), ("time limits", updates.truncated)):
+            if rule.next_value != "return" and flags.any():
+                report.checked.append(f"{name} ({flags.sum():,})")
+            elif rule.next_value != "return":
+                report.unchecked.append(f"{name}, as no update was made at one")
+        if not (checks.once_a_step or updates.at_end):
+            report.unchecked.append("the further updates after each step, as for planning or traces")
+    else:
+        _read_rule_from_source(report, checks, bool(misplaced))
+    if not acting:
+        return
+    if misplaced or updates.agreement < 0.9:
+        report.unchecked.append("the choice of actions, as the updates are not to the entries taken")
+        return
+    choices = learning_choices(updates)
+    report.findings += check_acting(updates, choices, checks.step_source, is_over)
+    report.checked.append(f"{len(choices.step):,} choices of action")
+    report.epsilon = _epsilons(choices)
+
+
+def _read_rule_from_source(report: Report, checks: UpdateChecks, misplaced: bool) -> None:
+    updates = checks.updates
+    inner = ~updates.terminated & ~updates.truncated
+    too_few = ((updates.old != updates.new) & inner).sum() < FEWEST
+    if checks.once_a_step and (line := fit_line(updates)):
+        report.algorithm = "q-learning" if line.name == "max" else "sarsa"
+    elif (checks.once_a_step and (too_few or misplaced)) and (algorithm := checks.source.algorithm()):
+        # The step size is outermost in the line, and the discount lies within it.
+        fixed = {text: value for text, value in constants(updates).items() if 0 < value <= 1}
+        named = [value for text, value in fixed.items() if is_setting(text)]
+        report.algorithm = algorithm
+        report.alpha, report.gamma = (
+            named if len(named) == 2 else (None, named[0]) if len(named) == 1 else (None, None)
+        )
+    elif updates.at_end and too_few:
+        report.algorithm = "monte-carlo"
+    why = "the table hardly changed" if too_few else "they follow no rule that is known here"
+    read = "; the rule is read from the code" if report.algorithm and too_few else ""
+    report.unchecked.append(f"the numbers of the updates, as {why}{read}")
+
+
+def _epsilons(choices: Choices) -> tuple[float, float] | None:
+    early, whole, late = (choices.decisive.part(*span).epsilon for span in ((0, 0.15), (0, 1), (0.85, 1)))
+    if whole is None or whole > 1.2:
+        return None
+    return (
+        (early, late)
+        if early is not None and late is not None and early > 1.5 * late + 0.05
+        else (whole, whole)
+    )
+
+
+def _readings(
+    record: Record, episodes: Episodes, wanted: str | None
+) -> Iterator[tuple[Updates, Rule | None]]:
+    """Each way to read some table as action values, with the rule that it then follows."""
+    counts = np.bincount(record.writes["table"][record.writes["site"] >= 0], minlength=len(record.tables))
+    tables = [table for table in range(len(record.tables)) if counts[table] and layouts(record, table)]
+    chosen = tables
+    if wanted:
+        names = {
+            table: {form for name in record.tables[table].names for form in (name, name.rpartition(".")[2])}
+            for table in tables
+        }
+        if not (chosen := [table for table in tables if wanted in names[table]]):
+            known = sorted(set().union(*names.values()))
+            raise RltuiError(
+                f"the script writes to no table named {wanted!r:.40}"
+                + (f"; {suggest(wanted, known)}" if known else "")
+            )
+    chosen = sorted(chosen, key=lambda table: not _is_named_q(record, table))
+    for table in chosen[:MAX_CANDIDATES]:
+        groups = chain(
+            [[table]], ([table, other] for other in tables if _may_be_a_pair(record, table, other))
+        )
+        for group in groups:
+            for layout in layouts(record, table):
+                if len(group) == 1 or layout != "pair first":
+                    for updates in match(History(record, group, layout), episodes):
+                        rule = _fit(updates)
+                        if len(group) == 1 or (rule and rule.next_value == "double"):
+                            yield updates, rule
+                        if rule and rule.score > 0.999 and _is_sound(rule) and updates.agreement > 0.9:
+                            return
+
+
+def _fit(updates: Updates) -> Rule | None:
+    return fit(updates.subset(np.flatnonzero(np.cumsum(updates.old != updates.new) <= SEARCHED)))
+
+
+def _may_be_a_pair(record: Record, table: int, other: int) -> bool:
+    """Whether two tables are alike, and are updated over the same steps but never at the same one."""
+    updates = record.writes[record.writes["site"] >= 0]
+    first, second = (updates["steps"][updates["table"] == number] for number in (table, other))
+    shapes = {getattr(record.tables[number].initial, "shape", None) for number in (table, other)}
+    overlap = first[0] < second[-1] and second[0] < first[-1]
+    return other != table and len(shapes) == 1 and bool(overlap) and share(np.isin(first, second)) < 0.1
+
+
+def _is_named_q(record: Record, table: int) -> bool:
+    return any(re.search(r"(^|[._])q", name.lower()) for name in record.tables[table].names)
+
+
+def _is_sound(rule: Rule) -> bool:
+    return rule.form == "usual" and rule.next_value in ("max", "next action", "double", "expected", "return")
+
+
+def _merit(reading: tuple[Updates, Rule | None]) -> tuple[object, ...]:
+    """A table of counts or of sums may happen to fit a mistaken rule, so a name counts for more than that."""
+    updates, rule = reading
+    history = updates.history
+    named = _is_named_q(history.record, history.tables[0])
+    sound, score = bool(rule and _is_sound(rule)), round(rule.score, 2) if rule else 0
+    return (
+        sound and updates.agreement > 0.9,
+        named,
+        score,
+        updates.agreement > 0.9,
+        history.layout == "action last",
+    )

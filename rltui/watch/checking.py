@@ -1,0 +1,53 @@
+"""Checking a script without the app: running it until enough has been seen."""
+
+import sys
+import time
+
+from rltui.errors import RltuiError
+from rltui.watch.analysis import Report, analyse
+from rltui.watch.process import Script, ScriptProcess
+from rltui.watch.record import Record
+
+FIRST_STEPS = 50_000
+RUNNING_SECONDS = 14.0  # It leaves time to judge the record within 20 s.
+
+
+def check_script(script: Script, steps: int | None = None) -> Report:
+    """Record about `steps` steps; by default, more for as long as they could change the verdict."""
+    deadline, wanted = time.monotonic() + RUNNING_SECONDS, steps or FIRST_STEPS
+    with ScriptProcess(script) as process:
+        while True:
+            record = process.read(wanted, deadline - time.monotonic())
+            report = analyse(record.first(steps) if steps else record, script.table)
+            if steps or not process.has_more or time.monotonic() >= deadline or _is_settled(report):
+                return report
+            wanted *= 3
+
+
+def require_steps(script: Script, record: Record) -> None:
+    """Refuse a record with no step in it. A traceback goes to standard error first, as Python's would."""
+    if len(record.steps):
+        return
+    if record.crash:
+        print(
+            *("".join(filter(str.isprintable, line)) for line in record.crash.split("\n")),
+            sep="\n",
+            file=sys.stderr,
+        )
+        missing = "ModuleNotFoundError" in record.crash
+        hint = f"; it ran under {script.interpreter()}, and --python names another" if missing else ""
+        raise RltuiError(f"{script.path} crashed before its first step{hint}")
+    if record.finished and any("class Agent" in text for text in record.sources.values()):
+        raise RltuiError(
+            f"{script.path} took no step; for a class Agent, use `rltui check FILE --against NAME`"
+        )
+    when = "ended without a call" if record.finished else "has not yet made a call"
+    raise RltuiError(f"{script.path} {when} of step(action) on an environment that also has reset()")
+
+
+def _is_settled(report: Report) -> bool:
+    """False while the script may yet find a reward, lower its ε, or learn to finish its episodes in time."""
+    passing = ("never-exploits", "ignores-truncation", "truncation-as-terminal")
+    if any(finding.code in passing for finding in report.findings):
+        return False
+    return report.rule is not None and bool(report.episodes.terminated.any())

@@ -1,0 +1,43 @@
+"""Mistakes in the loop of episodes. They need no table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rltui.formatting import counted
+from rltui.watch.episodes import Episodes, previous, share
+from rltui.watch.findings import Finding, finding
+from rltui.watch.record import Record
+from rltui.watch.source import Place, StepSource
+
+HARMFUL_OVERRUN = 0.25  # The share of steps beyond the time limit, in the last quarter of the episodes.
+
+
+def check_loop(record: Record, episodes: Episodes) -> Iterator[Finding]:
+    def ending(step: int) -> tuple[int, Place]:
+        return step, StepSource(record, record.sites[record.steps["site"][step]]).ending()
+
+    # An environment of the script's own may start again by itself. One that does not stays terminated.
+    late = episodes.after_end
+    if late.any() and (record.env.is_registered or share(episodes.terminated[late]) > 0.5):
+        yield finding(
+            "steps-after-end",
+            True,
+            *ending(int(late.argmax())),
+            f"The script goes on stepping after the episode has terminated: {counted(late.sum(), 'step')} so far.",
+            "Those steps mean nothing. Leave the loop when `terminated or truncated`, and call reset.",
+        )
+    overrun = ~episodes.after_reset & previous(episodes.truncated, False)
+    if overrun.any():
+        recent = overrun[episodes.starts[len(episodes.starts) * 3 // 4] :]
+        longest = int(np.diff(episodes.starts, append=len(overrun)).max())
+        harms = share(recent) >= HARMFUL_OVERRUN
+        yield finding(
+            "ignores-truncation",
+            harms,
+            *ending(int(overrun.argmax())),
+            f"The script goes on stepping after the time limit: {overrun.sum():,} of {len(overrun):,} steps",
+            f"are beyond it, and one episode has {longest:,}.",
+            "" if harms else "The later episodes mostly end in time.",
+            "Leave the loop when `terminated or truncated`.",
+        )

@@ -1,0 +1,157 @@
+"""The record of a script: its steps, its writes to tables, its source and what it printed."""
+
+import codecs
+from collections import deque
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Key = tuple[Any, ...]
+# Observations, actions and entries are positions in `Record.keys`.
+STEP = np.dtype(
+    [("obs", "i4"), ("action", "i4"), ("reward", "f8"), ("next_obs", "i4"), ("flags", "i4"), ("site", "i4")]
+)
+# `steps` had been taken when the write was made.
+WRITE = np.dtype(
+    [("steps", "i4"), ("table", "i4"), ("site", "i4"), ("entry", "i4"), ("old", "f8"), ("new", "f8")]
+)
+
+MAX_STEPS = 1_000_000
+MAX_BYTES = 200 * 2**20
+MAX_LINES, MAX_LINE_LENGTH = 10_000, 500
+_KEY_BYTES = 150
+
+
+class EnvFacts(NamedTuple):
+    name: str = ""
+    is_registered: bool = False  # It came from `gym.make`.
+    options: str = "{}"
+    wrappers: list[str] = []  # noqa: RUF012
+    states: int = 0  # 0 where these are not known.
+    actions: int = 0
+    step_limit: int = 0
+    tells_truncation: bool = True  # False for a lone `done`, which may also mean a time limit.
+
+
+class Site(NamedTuple):
+    """A line that steps or writes, and the text of each operand that feeds its write."""
+
+    path: str
+    line: int
+    operands: list[str]
+
+
+class Table(NamedTuple):
+    names: list[str]  # All that it goes by, the outermost first.
+    initial: Array | None  # An array's content when it was found. A dict or a list reports its own as writes.
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else "the table"
+
+    @property
+    def is_integer(self) -> bool:
+        return self.initial is not None and self.initial.dtype.kind in "iu"
+
+
+@dataclass
+class Record:
+    """It only grows, and its arrays are replaced as it does, so a shallow copy stays whole."""
+
+    env: EnvFacts = field(default_factory=EnvFacts)
+    keys: list[Key] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)  # By path; the script is first.
+    steps: Array = field(default_factory=lambda: np.zeros(0, STEP))
+    writes: Array = field(default_factory=lambda: np.zeros(0, WRITE))
+    operands: Array = field(
+        default_factory=lambda: np.zeros(0)
+    )  # Of each write in turn, as its site lists them.
+    output: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=MAX_LINES))  # Step and line.
+    finished: bool = False  # The script has ended by itself.
+    crash: str = ""  # Its traceback.
+
+    def first(self, steps: int) -> "Record":
+        """The record as it was just before the step after these."""
+        if steps >= len(self.steps):
+            return self
+        writes = self.writes[self.writes["steps"] <= steps]
+        return replace(self, steps=self.steps[:steps], writes=writes, finished=False, crash="")
+
+
+class RecordBuilder:
+    """Puts the recorder's batches together."""
+
+    def __init__(self) -> None:
+        self.record = Record()
+        self.step_count = self._size = 0
+        self._parts: dict[str, list[Array]] = {"steps": [], "writes": [], "operands": []}
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._line = ""
+
+    @property
+    def is_full(self) -> bool:
+        return self.step_count >= MAX_STEPS or self._size >= MAX_BYTES
+
+    def add(self, batch: list[Any]) -> None:
+        writes, operands, steps, events = batch
+        parts = {"steps": _rows(steps, STEP), "writes": _rows(writes, WRITE), "operands": np.array(operands)}
+        for name, part in parts.items():
+            self._parts[name].append(part)
+            self._size += part.nbytes
+        self.step_count += len(parts["steps"])
+        for kind, *facts in events:
+            getattr(self, f"_on_{kind}")(*facts)
+
+    def build(self) -> Record:
+        """The record, with all that has been added."""
+        for name, parts in self._parts.items():
+            setattr(self.record, name, np.concatenate([getattr(self.record, name), *parts]))
+            parts.clear()
+        return self.record
+
+    def end(self, crash: str) -> None:
+        if self._line:
+            self._on_output(self.step_count, b"\n")
+        self.record.finished, self.record.crash = True, crash
+
+    _on_end = end
+
+    def _on_key(self, key: Key) -> None:
+        self.record.keys.append(key)
+        self._size += _KEY_BYTES
+
+    def _on_env(self, facts: dict[str, Any]) -> None:
+        self.record.env = EnvFacts(**facts)
+
+    def _on_site(self, path: str, line: int, operands: list[str]) -> None:
+        self.record.sites.append(Site(path, line, operands))
+
+    def _on_source(self, path: str, text: str) -> None:
+        self.record.sources[path] = text
+
+    def _on_table(self, names: list[str], content: tuple[str, tuple[int, ...], bytes] | None) -> None:
+        initial = np.frombuffer(content[2], content[0]).reshape(content[1]) if content else None
+        self.record.tables.append(Table(names, initial))
+        self._size += len(content[2]) if content else 0
+
+    def _on_output(self, step: int, data: bytes) -> None:
+        *lines, rest = (self._line + self._decoder.decode(data)).split("\n")
+        # A progress bar writes over its line.
+        self.record.output.extend(
+            (step, line.rstrip("\r").rpartition("\r")[2][:MAX_LINE_LENGTH]) for line in lines
+        )
+        self._line = rest[-MAX_LINE_LENGTH:]
+
+
+def _rows(numbers: Any, dtype: np.dtype[Any]) -> Array:
+    names = dtype.names or ()
+    columns = np.array(numbers).reshape(-1, len(names))
+    rows = np.empty(len(columns), dtype)
+    for index, name in enumerate(names):
+        rows[name] = columns[:, index]
+    return rows

@@ -1,0 +1,63 @@
+"""What the recorder sends: batches of events, steps, writes and operands. `record.py` reads them."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import threading
+from array import array
+from typing import Any, BinaryIO
+
+UNKNOWN = -1  # The number of a key that is not worth keeping, such as an observation of real numbers.
+FOUND = -1  # The site of a write that only reports what an entry was found to hold.
+TERMINATED, TRUNCATED, FIRST = 1, 2, 4
+BATCH = 4096  # Numbers.
+
+
+class Stream:
+    def __init__(self, pipe: BinaryIO) -> None:
+        self.events: list[tuple[Any, ...]] = []
+        self.steps, self.writes, self.operands = array("d"), array("d"), array("d")
+        self.step_count = 0
+        self._keys: dict[tuple[Any, ...], int] = {}
+        self._pipe: BinaryIO | None = pipe
+        self._lock = threading.Lock()
+
+    def number(self, key: tuple[Any, ...]) -> int:
+        """The number of an observation, an action or an entry of a table, given as by `flattened`."""
+        if key not in self._keys:
+            self._keys[key] = len(self._keys)
+            self.events.append(("key", key))
+        return self._keys[key]
+
+    def flush(self) -> None:
+        """From any thread. It blocks while the pipe is full, which is what pauses the script."""
+        with self._lock:
+            # Each part refers only to those after it, so these are taken later and miss nothing.
+            batch: list[Any] = []
+            for part in (self.writes, self.operands, self.steps, self.events):
+                batch.append(part[:])
+                del part[: len(batch[-1])]
+            if self._pipe and any(batch):
+                try:
+                    pickle.dump(batch, self._pipe, protocol=4)
+                    self._pipe.flush()
+                except OSError:
+                    os._exit(1)
+
+    def disconnect(self) -> None:
+        """For a forked copy of the script, which must not write into the same pipe."""
+        self._pipe, self._lock = None, threading.Lock()
+
+
+def flattened(key: Any) -> tuple[Any, ...]:
+    """A key as a flat tuple of plain values, so that `q[s][a]`, `q[s, a]` and `q[s + (a,)]` are alike."""
+    if hasattr(key, "tolist"):
+        key = key.tolist()
+    if isinstance(key, dict):
+        key = list(key.values())
+    if isinstance(key, (tuple, list)):
+        return tuple(atom for part in key for atom in flattened(part))
+    if isinstance(key, int):
+        return (int(key),)
+    return (key if type(key) in (float, str) else repr(key),)

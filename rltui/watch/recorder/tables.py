@@ -1,0 +1,216 @@
+"""Finding a script's tables as it writes to them, and recording each write with its operands."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from math import nan
+from numbers import Real
+from types import FrameType, ModuleType
+from typing import Any
+
+from .stream import BATCH, FOUND, Stream, flattened
+
+MAX_ENTRIES = 10_000_000
+MAX_COMPARED = 50_000  # The entries of an array that is compared with a copy, after a write to many at once.
+MAX_TABLES = 64
+MAX_MISSES = 8  # A line that writes to so many short-lived objects is not updating a table.
+SHORT_LIFE = 20  # Steps.
+
+
+class _NumberTypes(dict):  # type: ignore[type-arg]
+    """Whether a type is that of a real number. `isinstance` is too slow to ask each time."""
+
+    def __missing__(self, kind: type) -> bool:
+        self[kind] = issubclass(kind, Real) or kind.__name__ in ("bool", "bool_")
+        return self[kind]  # type: ignore[no-any-return]
+
+
+IS_NUMBER = _NumberTypes()
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
+
+
+class Table:
+    """An array, a dict or a list of numbers, nested to any depth."""
+
+    def __init__(self, root: Any, number: int, names: list[str], stream: Stream) -> None:
+        self.root, self.number, self.stream = root, number, stream
+        self.entries: dict[Any, int] = {}  # By the keys as the script gives them.
+        self.is_dict, self.length = isinstance(root, dict), len(root)
+        self.is_narrow = is_array(root) and root.dtype.kind == "f" and root.itemsize < 8
+        self.copy = root.copy() if is_array(root) and root.size <= MAX_COMPARED else None
+        content = (root.dtype.str, root.shape, root.tobytes()) if is_array(root) else None
+        stream.events.append(("table", names, content))
+        if content is None:
+            self.report((), root)
+
+    def entry(self, keys: tuple[Any, ...]) -> int:
+        path = flattened(keys)
+        if is_array(self.root) and len(path) == self.root.ndim and all(type(index) is int for index in path):
+            path = tuple(index % self.root.shape[axis] for axis, index in enumerate(path))
+        return self.stream.number(path)
+
+    def report(self, keys: tuple[Any, ...], value: Any) -> None:
+        """Send all the numbers in `value`, which is at `keys`."""
+        if IS_NUMBER[type(value)]:
+            self.stream.writes.extend(
+                (self.stream.step_count, self.number, FOUND, self.entry(keys), nan, value)
+            )
+        elif isinstance(value, (dict, list)) or (is_array(value) and value.ndim):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                self.report((*keys, key), item)
+
+    def report_new_keys(self) -> None:
+        """A `defaultdict` grows when it is only read."""
+        for key in islice(reversed(self.root), max(0, len(self.root) - self.length)):
+            self.report((key,), self.root[key])
+        self.length = len(self.root)
+
+    def report_changes(self, site: int) -> None:
+        if self.copy is not None:
+            stream = self.stream
+            for index in sys.modules["numpy"].argwhere(self.root != self.copy).tolist():
+                at = tuple(index)
+                stream.writes.extend(
+                    (stream.step_count, self.number, site, stream.number(at), self.copy[at], self.root[at])
+                )
+            self.copy[...] = self.root
+
+
+class Entry:
+    """Stands in for the innermost container during one assignment, and records it."""
+
+    __slots__ = ("container", "keys", "site", "table", "tables")
+
+    def __init__(
+        self, tables: Tables, table: Table, site: int, container: Any, keys: tuple[Any, ...]
+    ) -> None:
+        self.tables, self.table, self.site, self.container, self.keys = tables, table, site, container, keys
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.container[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        table, container, keys = self.table, self.container, (*self.keys, key)
+        if table.is_dict and len(table.root) != table.length:
+            table.report_new_keys()
+        old = container.get(key, nan) if isinstance(container, dict) else container[key]
+        container[key] = value
+        if table.is_dict:
+            table.length = len(table.root)
+        if IS_NUMBER[type(old)] and is_array(value) and value.size == 1 and not table.is_dict:
+            value = value.item()
+        if not (IS_NUMBER[type(value)] and IS_NUMBER[type(old)]):
+            if is_array(table.root):
+                table.report_changes(FOUND)
+            elif not any(isinstance(part, slice) for part in keys):
+                table.report(keys, container[key])
+            return
+        try:
+            entry = table.entries[keys]
+        except KeyError:
+            entry = table.entries[keys] = table.entry(keys)
+        except TypeError:
+            entry = table.entry(keys)
+        stream, operands = table.stream, self.tables.operands
+        stream.operands.fromlist([operands[slot] for slot in self.tables.slots_of[self.site]])
+        # An array of integers is sent the value before it is rounded, which shows both the rule and the loss.
+        new = container[key] if table.is_narrow else value
+        stream.writes.fromlist([stream.step_count, table.number, self.site, entry, old, new])
+        if len(stream.writes) > BATCH:
+            stream.flush()
+
+
+class Tables:
+    """The hooks for assignments. Nothing is recorded unless `active`: before the first step, or within one."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream, self.active = stream, False
+        self.operands: list[Any] = []  # The latest value of each.
+        self.slots_of: list[list[int]] = []  # Each site's operands.
+        self.shape: tuple[int, ...] = ()  # The environment's numbers of states and actions, if it has both.
+        # By id: a table or a row of one, the keys that lead to it, and the object, so that its id is not reused.
+        self._known: dict[int, tuple[Table, tuple[Any, ...], object]] = {}
+        self._count = 0
+        self._misses: Counter[int] = Counter()
+        self._last_found: dict[int, int] = {}
+
+    def operand(self, slot: int, value: Any) -> Any:
+        self.operands[slot] = value if IS_NUMBER[type(value)] else nan
+        return value
+
+    def entry(self, site: int, root: Any, *keys: Any) -> Any:
+        container = root
+        for key in keys:
+            container = container[key]
+        if self.active:
+            known = self._known.get(id(root)) or self._find(site, root, bool(keys))
+            if known and (isinstance(container, (dict, list)) or is_array(container)):
+                return Entry(self, known[0], site, container, known[1] + keys)
+        return container
+
+    def changed(self, site: int, root: Any) -> None:
+        if self.active and getattr(root, "shape", None) == self.shape and self.shape:
+            known = self._known.get(id(root)) or self._find(site, root, True)
+            if known:
+                known[0].report_changes(site)
+
+    def _find(self, site: int, root: Any, is_nested: bool) -> tuple[Table, tuple[Any, ...], object] | None:
+        """The table that `root` is, or is a row of."""
+        if self._misses[site] >= MAX_MISSES or not (isinstance(root, (dict, list)) or is_array(root)):
+            return None
+        frame = sys._getframe(2)
+        is_flat = not is_nested and getattr(root, "ndim", 1) == 1
+        if is_flat and is_array(root) and getattr(root.base, "ndim", 0) > 1 and root.base.flags.c_contiguous:
+            base = root.base
+            index = sys.modules["numpy"].unravel_index(
+                (root.ctypes.data - base.ctypes.data) // base.itemsize, base.shape
+            )
+            known = self._known.get(id(base)) or self._add(site, base, frame)
+            return (known[0], index[:-1], root) if known and root.strides == base.strides[-1:] else None
+        for _, owner in _variables(frame) if is_flat and len(root) <= 100 else ():
+            if isinstance(owner, dict) or (
+                isinstance(owner, list) and len(owner) > 2
+            ):  # Not a pair of tables.
+                for key, row in owner.items() if isinstance(owner, dict) else enumerate(owner):
+                    if row is root and (known := self._known.get(id(owner)) or self._add(site, owner, frame)):
+                        self._known[id(root)] = known[0], (key,), root
+                        return self._known[id(root)]
+        if is_flat and not isinstance(root, dict):
+            self._misses[site] += 1
+            return None
+        return self._add(site, root, frame)
+
+    def _add(self, site: int, root: Any, frame: FrameType) -> tuple[Table, tuple[Any, ...], object] | None:
+        now = self.stream.step_count
+        unfit = is_array(root) and (root.dtype.kind not in "fiu" or root.size > MAX_ENTRIES)
+        if unfit or self._count >= MAX_TABLES or now - self._last_found.get(site, -SHORT_LIFE) < SHORT_LIFE:
+            self._misses[site] += 1
+        if unfit or self._count >= MAX_TABLES:
+            return None
+        names = [name for name, value in _variables(frame) if value is root]
+        self._known[id(root)] = Table(root, self._count, list(dict.fromkeys(names)), self.stream), (), root
+        self._count, self._last_found[site] = self._count + 1, now
+        return self._known[id(root)]
+
+
+def _variables(frame: FrameType | None) -> Iterator[tuple[str, Any]]:
+    """The variables of the calling frames and their attributes, from the outermost frame inwards."""
+    scopes: list[dict[str, Any]] = []
+    while frame and not frame.f_globals.get("__name__", "").startswith(__package__):
+        scopes[:0] = [frame.f_globals, frame.f_locals]
+        frame = frame.f_back
+    for scope in scopes:
+        variables = [(name, value) for name, value in scope.items() if not name.startswith("__")]
+        holders = [(name, value) for name, value in variables if not isinstance(value, ModuleType)]
+        yield from variables
+        for name, holder in holders:
+            for attribute, value in list(getattr(holder, "__dict__", {}).items()):
+                yield f"{name}.{attribute}", value
+            if isinstance(holder, (list, tuple)) and len(holder) == 2:
+                yield from ((f"{name}[{index}]", value) for index, value in enumerate(holder))

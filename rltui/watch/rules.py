@@ -1,0 +1,318 @@
+"""Working out the rule that a script's updates follow, from their numbers.
+
+A rule is  new = old + α·(r + γ·next value - old),  or a known slip in that form. The candidates for α, γ and an
+altered reward are the operands of the script's own line. Each combination implies a next value for each
+update, and the rule is the one whose next values are what some algorithm, or some mistake, would read.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+import numpy as np
+
+from rltui.watch.episodes import share
+from rltui.watch.record import Array
+from rltui.watch.source import UpdateSource
+from rltui.watch.updates import Updates
+
+FORMS = ("usual", "no-subtraction", "wrong-sign")
+# What may stand for the next value, the more specific first, and the algorithm that it is or was meant to be.
+ALGORITHMS = {
+    "max": "q-learning",
+    "next action": "sarsa",
+    "double": "double-q",
+    "max of known": "q-learning",
+    "expected": "expected-sarsa",
+    "argmax": "q-learning",
+    "same action": "q-learning",
+    "min": "q-learning",
+    "max of this state": "q-learning",
+    "max of allowed": "q-learning",
+    "some action": "sarsa",
+    "return": "monte-carlo",
+}
+ENOUGH = 0.9  # Of the updates, for a rule to count as the script's.
+FEWEST = 5  # Updates that change something, before any rule is named.
+SAMPLE = 240
+USUAL_GAMMAS = (1.0, 0.99, 0.95, 0.9)  # For returns that a library has summed.
+
+# A number; an operand's text; or ("1/", text). ("1/", "") is 1/n at an entry's nth update, and ("1/", "+") 1/(n+1).
+StepSize = float | str | tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Rule:
+    next_value: str
+    alpha: StepSize
+    gamma: float
+    form: str = "usual"
+    reward: str = ""  # The operand that stands for the environment's, if any does.
+    score: float = 0.0
+
+    @property
+    def algorithm(self) -> str:
+        return ALGORITHMS[self.next_value]
+
+
+class Terms:
+    """The numbers of some updates under a rule, whatever its next value."""
+
+    def __init__(self, updates: Updates, rule: Rule) -> None:
+        self._updates, old, new = updates, updates.old, updates.new
+        self.alpha = step_sizes(updates, rule.alpha)
+        self.reward = updates.reward
+        if rule.reward:
+            own = updates.operands.get(rule.reward, self.reward)
+            self.reward = np.where(np.isnan(own), self.reward, own)
+        change = (new - old) / self.alpha
+        self.target = {"usual": old + change, "no-subtraction": change, "wrong-sign": old - change}[rule.form]
+        self.next_value = (self.target - self.reward) / rule.gamma  # The one that the script must have used.
+        initial = updates.history.record.tables[updates.history.tables[0]].initial
+        bits = initial.itemsize * 8 if initial is not None and initial.dtype.kind == "f" else 64
+        # Arithmetic may be in single precision whatever the table is, as when a reward is.
+        stored, computed = {16: (2e-3, 2e-3), 32: (3e-7, 1e-6)}.get(bits, (1e-15, 3e-7))
+        size = abs(old) + abs(new) + (6e-5 if bits == 16 else 1e-37 if bits == 32 else 1e-300)
+        self.tolerance = (
+            stored * size / self.alpha + computed * (size + abs(self.reward) + abs(self.target))
+        ) / rule.gamma
+
+    def equals(self, values: Array | float) -> Array:
+        return abs(self.next_value - values) <= self.tolerance  # type: ignore[no-any-return]
+
+    def is_operand(self, scale: float = 1.0) -> Array:
+        """Whether the script computed the next value, times `scale`."""
+        found = np.zeros(len(self.next_value), bool)
+        for column in self._updates.operands.values():
+            found |= self.equals(column / scale)
+        return found
+
+    def among(self, rows: Array) -> Array:
+        return (abs(self.next_value[:, None] - rows) <= self.tolerance[:, None]).any(axis=1)  # type: ignore[no-any-return]
+
+
+def step_sizes(updates: Updates, alpha: StepSize) -> Array:
+    if isinstance(alpha, float):
+        return np.full(len(updates), alpha)
+    if isinstance(alpha, str):
+        return updates.operands.get(alpha, np.full(len(updates), np.nan))
+    if alpha[1] in ("", "+"):
+        return 1 / (updates.history.counts[updates.write] + len(alpha[1]))  # type: ignore[no-any-return]
+    return 1 / step_sizes(updates, alpha[1])
+
+
+class NextValues:
+    """What each algorithm or mistake would read for some updates: several candidates, where it has a choice."""
+
+    def __init__(self, updates: Updates) -> None:
+        self._updates, row = updates, updates.next_row
+        index, self._best, self._worst = np.arange(len(row)), row.max(axis=1), row.min(axis=1)
+        is_best = row == self._best[:, None]
+        self._taken = np.where(updates.next_action >= 0, row[index, updates.next_action], np.nan)
+        self.candidates = {
+            "max": self._best[:, None],
+            "next action": np.where(updates.next_action[:, None] >= 0, self._taken[:, None], row),
+            "argmax": np.where(is_best, np.arange(row.shape[1]), np.nan),
+            "same action": row[index, updates.actions[updates.step]][:, None],
+            "min": self._worst[:, None],
+            "max of this state": updates.rows(updates.states).max(axis=1)[:, None],
+            "max of allowed": np.where(row < self._taken[:, None], np.nan, row),
+            "some action": row,
+        }
+        if updates.history.layers == 2:
+            other = updates.rows(updates.next_states, other=True)
+            # Some scripts swap the roles of the two tables, which is as sound.
+            swapped = np.where(other == other.max(axis=1)[:, None], row, np.nan)
+            self.candidates["double"] = np.hstack([np.where(is_best, other, np.nan), swapped])
+        elif updates.history.record.tables[updates.history.tables[0]].initial is None:
+            known = np.fmax.reduce(updates.rows(updates.next_states, fill=False), axis=1)
+            self.candidates["max of known"] = np.where(np.isnan(known), self._best, known)[:, None]
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in ALGORITHMS if name in self.candidates or name == "expected"]
+
+    def explains(self, name: str, terms: Terms, gamma: float) -> Array:
+        if name != "expected":
+            return terms.among(self.candidates[name])
+        # Any policy's mean lies within the row. So may the value implied by a wrong γ, so it must also be one
+        # that the script computed, or else that of a fixed ε.
+        value, slack = terms.next_value, terms.tolerance
+        inside = (value >= self._worst - slack) & (value <= self._best + slack)
+        gap = self._best - self._updates.next_row.mean(axis=1)
+        telling = gap > 1e4 * slack
+        epsilon = np.median(((self._best - value) / gap)[telling]) if telling.any() else 0.0
+        computed = terms.equals(self._best - epsilon * gap) | terms.is_operand() | terms.is_operand(gamma)
+        return inside & computed  # type: ignore[no-any-return]
+
+
+def fit(updates: Updates) -> Rule | None:
+    """The rule that explains most of the updates, if it explains enough."""
+    record, changed = updates.history.record, updates.old != updates.new
+    finite = np.isfinite(updates.old) & (abs(updates.new) < 1e100)
+    if (finite & changed).sum() < FEWEST:
+        return None
+    if updates.at_end and (rule := _fit_returns(updates.subset(_spread(finite & changed)))):
+        return rule
+    inner, varied = finite & within_episode(updates), np.ptp(updates.next_row, axis=1) > 0
+    if (inner & changed).sum() < FEWEST:
+        return None
+    kinds = (inner & changed, inner & varied, inner & changed & varied, finite & changed & updates.terminated)
+    sample = updates.subset(np.unique(np.concatenate([_spread(kind) for kind in kinds])))
+    names = [name for table in updates.history.tables for name in record.tables[table].names]
+    sites = np.unique(updates.history.site[sample.write])
+    free = set().union(*(UpdateSource(record, record.sites[site]).free_operands(names) for site in sites))
+    values, best, ended = NextValues(sample), None, sample.terminated
+    best_scores = ENOUGH, -1.0
+    for rule in _candidates(sample, _rewards(sample, free)):
+        terms = Terms(sample, rule)
+        explained = [values.explains(name, terms, rule.gamma) for name in _plausible(values, terms, sample)]
+        score = max(share(flags[~ended]) for flags in explained)
+        if score < best_scores[0]:
+            continue
+        # The endings settle what the other steps cannot, as when only they have a reward.
+        at_ends = np.any([terms.equals(0), terms.is_operand(), *explained], axis=0)[ended]
+        if (scores := (score, 1 - share(~at_ends))) > best_scores:
+            best, best_scores = rule, scores
+        if best_scores == (1, 1):
+            break
+    return best and _with_next_value(
+        updates.subset(inner), best, UpdateSource(record, updates.site).algorithm()
+    )
+
+
+def within_episode(updates: Updates) -> Array:
+    """Which updates are for a step that does not end its episode, and leads to a state whose values are known."""
+    return (
+        ~updates.terminated
+        & ~updates.truncated
+        & ~updates.episodes.last[updates.step]
+        & np.isfinite(updates.next_row).all(axis=1)
+    )  # type: ignore[no-any-return]
+
+
+def _plausible(values: NextValues, terms: Terms, sample: Updates) -> list[str]:
+    """Fewer names to try, as most combinations are far off."""
+    row = sample.next_row
+    inside = (terms.next_value >= row.min(axis=1) - terms.tolerance) & (
+        terms.next_value <= row.max(axis=1) + terms.tolerance
+    )
+    outside = [name for name in ("argmax", "double", "max of this state") if name in values.candidates]
+    return values.names if share(inside[~sample.terminated]) >= ENOUGH else outside
+
+
+def _with_next_value(inner: Updates, rule: Rule, prefer: str | None) -> Rule:
+    """The most specific next value that does about as well as any, over all the updates."""
+    values, terms = NextValues(inner), Terms(inner, rule)
+    misses = {name: int((~values.explains(name, terms, rule.gamma)).sum()) for name in values.names}
+    # A script's own mean explains whatever lies within the row, so it counts only where nothing else does.
+    if misses["some action"] <= misses["expected"] + len(inner) // 1000:
+        del misses["expected"]
+    fewest = min(misses.values())
+    close = [name for name, count in misses.items() if count <= fewest + min(len(inner) // 1000, 3 * fewest)]
+    sound = [
+        name for name in close if name in ("max", "next action", "double") and ALGORITHMS[name] == prefer
+    ]
+    name = (sound or close)[0]
+    return replace(rule, next_value=name, score=1 - misses[name] / len(inner))
+
+
+def _fit_returns(sample: Updates) -> Rule | None:
+    best, returns = None, dict[float, Array]()
+    for rule in _candidates(sample, [""], USUAL_GAMMAS):
+        if rule.gamma not in returns:
+            returns[rule.gamma] = sample.episodes.returns(rule.gamma)[sample.step]
+        terms = Terms(sample, rule)
+        score = share(terms.equals((returns[rule.gamma] - terms.reward) / rule.gamma))
+        if score >= ENOUGH and (best is None or score > best.score):
+            best = replace(rule, next_value="return", score=score)
+        if score == 1:
+            break
+    return best
+
+
+def _candidates(sample: Updates, rewards: list[str], usual_gammas: tuple[float, ...] = ()) -> Iterator[Rule]:
+    """The likelier first, which settles ties: α comes before γ in a line, and neither is worked out in it."""
+    fixed = {text: value for text, value in constants(sample).items() if 0 < value <= 1}
+    values = [fixed[text] for text in sorted(fixed, key=lambda text: not is_setting(text))]
+    if (
+        (line := fit_line(sample))
+        and 0 < 1 - line.old <= 1
+        and 0 < line.next_value / (1 - line.old) <= 1 + 1e-9
+    ):
+        values += [round(1 - line.old, 9), round(line.next_value / (1 - line.old), 9)]
+    varying: list[StepSize] = []
+    for text, column in sample.operands.items():
+        if np.nanmin(column) < np.nanmax(column):
+            varying += [text] if share((column > 0) & (column <= 1)) >= ENOUGH else []
+            varying += [("1/", text)] if share(column >= 1) >= ENOUGH else []
+    pairs: list[tuple[StepSize, float]] = [*combinations([*values, 1.0], 2)]
+    alphas: list[StepSize] = [*values, 1.0, *varying, ("1/", ""), ("1/", "+")]
+    pairs += product(alphas, [*values, 1.0, *usual_gammas])
+    for form, reward, (alpha, gamma) in product(FORMS, rewards, dict.fromkeys(pairs)):
+        yield Rule("max", alpha, gamma, form, reward)
+
+
+def is_setting(operand: str) -> bool:
+    """Whether it looks like a step size or a discount, and not like `1 - alpha`, a flag or a reward."""
+    return not re.search(r"^1(\.0)?$|[-+*]| if |not |done|term|^r$|rew", operand)
+
+
+def _rewards(sample: Updates, operands: set[str]) -> list[str]:
+    """The environment's, and then each of `operands` that may be an altered one."""
+    fixed, found = constants(sample).values(), [""]
+    for text, column in sample.operands.items():
+        added = column - sample.reward
+        # r + γ is a mistyped r + γ·…, and not a reward.
+        mistyped = any(0.5 < value < 1 and np.allclose(added, value) for value in fixed)
+        if text in operands and np.nan_to_num(added).any() and not mistyped:
+            found.append(text)
+    return sorted(found, key=lambda text: bool(text) + ("rew" not in text) * bool(text))
+
+
+def constants(updates: Updates) -> dict[str, float]:
+    """The operands that never change, in the order of the script's line."""
+    return {
+        text: float(np.nanmin(column))
+        for text, column in updates.operands.items()
+        if np.nanmin(column) == np.nanmax(column)
+    }
+
+
+@dataclass(frozen=True)
+class Line:
+    """new = old·Q(s,a) + reward·r + next_value·(what `name` reads) + constant."""
+
+    name: str
+    old: float
+    reward: float
+    next_value: float
+    constant: float
+
+
+def fit_line(updates: Updates) -> Line | None:
+    """The linear formula, if any, that gives these updates exactly. It shows a slip that has no name."""
+    updates = updates.subset(
+        _spread(within_episode(updates) & (updates.old != updates.new) & (abs(updates.new) < 1e9))
+    )
+    if len(updates) < 4 * FEWEST:
+        return None
+    values = NextValues(updates)
+    for name, constant in product(("max", "next action"), (0, 1)):
+        read = values.candidates[name][:, 0]
+        inputs = np.column_stack([updates.old, updates.reward, read, np.full(len(updates), constant)])
+        scale = abs(inputs).sum(axis=1) + abs(updates.new)
+        weights = np.linalg.lstsq(inputs / scale[:, None], updates.new / scale)[0]
+        if (abs(inputs @ weights - updates.new) <= 1e-9 * scale).all():
+            if not np.ptp(updates.reward):  # It cannot be told from a constant, so it gets its usual weight.
+                weights[3] += (weights[1] - 1 + weights[0]) * updates.reward[0]
+                weights[1] = 1 - weights[0]
+            return Line(name, *np.round(weights, 9).tolist())
+    return None
+
+
+def _spread(wanted: Array) -> Array:
+    """The positions of at most a third of `SAMPLE` true items, evenly spaced."""
+    positions = np.flatnonzero(wanted)
+    return positions[:: len(positions) * 3 // SAMPLE + 1]

@@ -1,0 +1,60 @@
+"""A report in words, for the command and the app, and as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from rltui.formatting import counted
+from rltui.watch.analysis import Report
+from rltui.watch.findings import Finding, Paragraph
+
+
+def source_line(sources: Mapping[str, str], path: str, line: int) -> str:
+    return "".join(sources.get(path, "").split("\n")[line - 1 : line]).strip()
+
+
+def finding_paragraphs(finding: Finding, sources: Mapping[str, str]) -> list[Paragraph]:
+    heading = f"{Path(finding.file).name}:{finding.line}: {finding.severity}: {finding.code}, from step {finding.step:,}"
+    return [
+        Paragraph(""),
+        Paragraph(heading, "bad" if finding.severity == "bug" else "warning"),
+        Paragraph(source_line(sources, finding.file, finding.line), "accent", 4),
+        Paragraph(finding.message, "plain", 2),
+    ]
+
+
+def report_paragraphs(report: Report) -> list[Paragraph]:
+    record = report.record
+    table = f", table {' and '.join(report.tables)}" if report.tables else ""
+    steps = f"{'' if record.finished else 'the first '}{counted(len(record.steps), 'step')}"
+    paragraphs = [Paragraph(report.summary, "bold"), Paragraph(f"{record.env.name}{table}, {steps}", "dim")]
+    if record.crash:
+        paragraphs += [Paragraph(""), Paragraph("The script crashed.", "bad")]
+        paragraphs += [Paragraph(line) for line in record.crash.split("\n")]
+    elif not report.has_bug:
+        paragraphs += [Paragraph(""), Paragraph("No bug was found in what was checked.", "good")]
+    for finding in report.findings:
+        paragraphs += finding_paragraphs(finding, record.sources)
+    paragraphs += [Paragraph(""), Paragraph(f"Checked: {'; '.join(report.checked)}.", "dim")]
+    unchecked = [*report.unchecked, "whether the settings suit the problem"]
+    return [*paragraphs, Paragraph(f"Not checked: {'; '.join(unchecked)}.", "dim")]
+
+
+def report_fields(report: Report) -> dict[str, object]:
+    record = report.record
+    return {
+        "env": record.env.name or None,
+        "table": next(iter(report.tables), None),
+        "tables": report.tables,
+        "algorithm": report.algorithm,
+        "alpha": report.alpha,
+        "gamma": report.gamma,
+        "epsilon": report.epsilon and round(report.epsilon[1], 3),
+        "findings": [asdict(finding) for finding in report.findings],
+        "steps": len(record.steps),
+        "episodes": len(report.episodes.ends),
+        "finished": record.finished,
+        "crash": record.crash or None,
+        "checked": report.checked,
+        "unchecked": report.unchecked,
+    }
