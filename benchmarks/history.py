@@ -1,4 +1,4 @@
-"""Times the search for a state's last flip in a long run, and the loop with and without a watchpoint.
+"""Times the search for a state's last flip in a long run.
 
 python benchmarks/history.py [STEPS]
 """
@@ -33,11 +33,11 @@ def main(steps):
         with timed(f"{steps:,} steps"):
             run.advance(steps - 10)
         with timed("find the last flip"):
-            (flip,) = History(run, Watch(state, flips=True)).latest(steps)
+            flip = History(run, Watch(state)).last_flip(steps)
         with timed("open the history"):
             report_on(History(run, Watch(state)), None)
-        with timed(f"go to the flip, at step {flip['step']:,}"):
-            run.seek(int(flip["step"]))
+        with timed(f"go to the flip, at step {flip:,}"):
+            run.seek(flip)
 
 
 if __name__ == "__main__":

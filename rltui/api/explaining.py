@@ -108,9 +108,9 @@ def why(
     def searching(share: float) -> bool | None:
         return progress and progress(run, share)
 
-    report = report_on(History(run, Watch(chosen)), reference, progress=searching)
-    flips = History(run, Watch(chosen, flips=True))
-    found = flips.latest(engine.steps, 1, searching) if engine.algorithm.aim != "policy" else ()
+    history = History(run, Watch(chosen))
+    report = report_on(history, reference, progress=searching)
+    flip = None if engine.algorithm.aim == "policy" else history.last_flip(engine.steps, searching)
     milestones = Milestones(run)
     while not milestones.finished and not searching(milestones.share):
         milestones.search(0.1)
@@ -128,7 +128,7 @@ def why(
             Change(step, report.labels[column] if by_action else None, old, new, flipped)
             for step, column, old, new, flipped in report.changes.tolist()
         ],
-        last_flip=next((latest_step(run.fork(int(hit["step"])).engine, reference) for hit in found), None),
+        last_flip=latest_step(run.fork(flip).engine, reference) if flip else None,
         chain=_chain(run, report.link, reference, searching),
     )
 

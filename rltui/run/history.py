@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import pairwise
 
 import numpy as np
@@ -35,6 +35,7 @@ class History:
 
     def __init__(self, run: Run, watch: Watch) -> None:
         self.run, self.watch = run, watch
+        self._flips: History | None = None
         self._forget()
 
     def _forget(self) -> None:
@@ -72,47 +73,59 @@ class History:
         timeline = self.run.timeline
         if not timeline.has_events(self._events):
             self._forget()
-        if step < self._start:
-            self._start, self._end, self._hits = step, step, self._hits[:0]
-        if step > self._end:
-            start, hits = self._search(max(self._end, timeline.beginning), step, count, progress)
-            if start > self._end:
-                self._start, self._hits = start, self._hits[:0]
-            self._end, self._hits = step, np.concatenate([self._hits, hits], dtype=Hit.DTYPE)
-        while self._start > timeline.beginning and (missing := count - self._count_by(step)) > 0:
-            self._start, hits = self._search(timeline.beginning, self._start, missing, progress)
-            self._hits = np.concatenate([hits, self._hits], dtype=Hit.DTYPE)
+        if not self._start <= step <= self._end or len(self._hits) > 16 * HITS_KEPT:
+            start, end, hits = self._start, self._end, self._hits
+            self._start, self._end, self._hits = step, step, hits[:0]
+            if len(hits) < HITS_KEPT and timeline.beginning < end < step:
+                self._search(end, step, count, progress)
+                if self._start == end:
+                    self._start, self._hits = start, np.concatenate([hits, self._hits], dtype=Hit.DTYPE)
+        self._search(timeline.beginning, step, count, progress)
         found: Records = self._hits[: self._count_by(step)][-count:]
-        if len(self._hits) > 16 * HITS_KEPT:
-            self._start, self._end, self._hits = step, step, self._hits[:0]
         return found
+
+    def last_flip(self, step: int, progress: Searching | None = None) -> int | None:
+        """The last step up to `step` that changed the state's set of greedy actions."""
+        engine = self.run.engine
+        if (
+            live_row(engine, self.watch) is not None
+            and engine.method.policy_table() is engine.method.value_table()
+        ):
+            # A flip is then a change, and the search for those may already have been made.
+            step = int(self.latest(step, 1, progress)["step"].max(initial=0))
+        self._flips = self._flips or History(self.run, self.watch._replace(flips=True))
+        return next((int(hit["step"]) for hit in self._flips.latest(step, 1, progress)), None)
 
     def _count_by(self, step: int) -> int:
         return int(np.searchsorted(self._hits["step"], step, "right"))
 
-    def _search(self, first: int, last: int, count: int, progress: Searching | None) -> tuple[int, Records]:
-        """Replay between checkpoints, the latest first, until `count` hits are found.
+    def _search(self, first: int, step: int, count: int, progress: Searching | None) -> None:
+        """Replay between checkpoints, back towards `first`, until `count` hits up to `step` are known."""
+        while self._start > first and self._count_by(step) < count:
+            kept = (checkpoint.steps for checkpoint, _ in self.run.timeline.checkpoints)
+            edges = [first, *(steps for steps in kept if first < steps < self._start), self._start]
+            stretches, finished = list(pairwise(edges))[::-1], threading.Event()
+            with ThreadPoolExecutor(self._threads()) as pool:
+                try:
+                    jobs = [pool.submit(self._replay, *stretch, finished) for stretch in stretches]
+                    for job, (start, _) in zip(jobs, stretches, strict=True):
+                        self._wait_for(job, (step - self._start) / (step - first), progress)
+                        self._start, hits = job.result()
+                        self._hits = np.concatenate([hits, self._hits], dtype=Hit.DTYPE)
+                        if self._start != start or self._count_by(step) >= count:
+                            break
+                finally:
+                    finished.set()
 
-        Returns a step, and all the hits after it.
-        """
-        between = [kept.steps for kept, _ in self.run.timeline.checkpoints if first < kept.steps < last]
-        stretches = list(pairwise([first, *between, last]))[::-1]
-        finished, found, start = threading.Event(), [self._hits[:0]], last
-        with ThreadPoolExecutor(self._threads()) as pool:
-            try:
-                for job in [pool.submit(self._replay, *stretch, finished) for stretch in stretches]:
-                    while not wait([job], 0.05).done:
-                        if progress and progress((last - start) / (last - first)):
-                            raise GaveUp
-                    start, hits = job.result()
-                    found.insert(0, hits)
-                    if sum(map(len, found)) >= count or start not in between:
-                        break
-                    if progress and progress((last - start) / (last - first)):
-                        raise GaveUp
-            finally:
-                finished.set()
-        return start, np.concatenate(found, dtype=Hit.DTYPE)
+    @staticmethod
+    def _wait_for(job: Future[tuple[int, Records]], share: float, progress: Searching | None) -> None:
+        """A search that needs only a moment, in its first stretch, reports no progress."""
+        while True:
+            done = wait([job], 0.05).done
+            if progress and (share > 0 or not done) and progress(max(share, 0.0)):
+                raise GaveUp
+            if done:
+                return
 
     def _replay(self, start: int, end: int, finished: threading.Event) -> tuple[int, Records]:
         width = len(self.run.engine.world.action_names(self.watch.state))

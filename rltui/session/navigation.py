@@ -5,6 +5,7 @@ from rltui.evaluation.credit import Link, ReplayedStep
 from rltui.evaluation.practice import next_question
 from rltui.evaluation.stopping import acting_state, check_flips
 from rltui.render.history import StepAxis
+from rltui.run.history import History
 from rltui.run.stop import StopCondition, Watch
 from rltui.session.session import Session
 
@@ -16,15 +17,22 @@ def show_history(session: Session, shown: bool) -> None:
 
 
 def previous_update(session: Session) -> None:
-    _go_to_last(session, _watch(session), "No earlier update changed {}.")
+    history = _history(session)
+    hits = history.latest(max(session.engine.steps - 1, 0), 1, session.searching)
+    if not len(hits):
+        raise RltuiError(f"no earlier update changed {_name(session)}")
+    go_to_update(session, int(hits[0]["step"]))
 
 
 def last_flip(session: Session) -> None:
     check_flips(session.engine)
-    if _go_to_last(
-        session, _watch(session)._replace(flips=True), "The greedy action of {} had not flipped before."
-    ):
-        session.say(session.flip_text(_watch(session).state))
+    history = _history(session)
+    step = history.last_flip(max(session.engine.steps - 1, 0), session.searching)
+    if step is None:
+        raise RltuiError(f"the greedy action of {_name(session)} has no earlier flip")
+    go_to_update(session, step)
+    if session.engine.steps == step:
+        session.say(session.flip_text(history.watch.state))
 
 
 def next_update(session: Session) -> None:
@@ -38,14 +46,13 @@ def go_to_update(session: Session, step: int) -> None:
 def follow_back(session: Session) -> None:
     """To the update that produced the value which the selected state's latest update used."""
     run, watch = session.run, _watch(session)
-    session.set_running(False)
-    hits = session.inquiry.history(run, watch).latest(run.engine.steps, 1, session.searching)
+    hits = _history(session).latest(run.engine.steps, 1, session.searching)
     if not len(hits):
-        raise RltuiError(f"no update has changed {run.engine.world.state_name(watch.state)} yet")
+        raise RltuiError(f"no update has changed {_name(session)} yet")
     link = Link(int(hits[0]["step"]), watch.state).unless(session.inquiry.link)
     source = ReplayedStep(run, link.step).source(link, session.searching)
     if isinstance(source, str):
-        session.say(f"The trail ends here. {source}")
+        session.say(f"No earlier update. {source}")
     else:
         _jump(session, source)
 
@@ -104,16 +111,13 @@ def _watch(session: Session) -> Watch:
     return Watch(acting_state(session.selected, session.engine.world, session.engine.steps))
 
 
-def _go_to_last(session: Session, watch: Watch, otherwise: str) -> bool:
-    """To the last change before this step."""
+def _history(session: Session) -> History:
     session.set_running(False)
-    run, now = session.run, session.engine.steps
-    hits = session.inquiry.history(run, watch).latest(max(now - 1, 0), 1, session.searching)
-    if len(hits):
-        _jump(session, Link(int(hits[0]["step"]), watch.state))
-    else:
-        session.say(otherwise.format(run.engine.world.state_name(watch.state)))
-    return bool(len(hits))
+    return session.inquiry.history(session.run, _watch(session))
+
+
+def _name(session: Session) -> str:
+    return session.engine.world.state_name(_watch(session).state)
 
 
 def _jump(session: Session, link: Link) -> None:

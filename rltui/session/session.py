@@ -11,7 +11,7 @@ from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.parts.explain import compact
 from rltui.errors import RltuiError
-from rltui.evaluation.evaluator import Evaluator
+from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
 from rltui.evaluation.practice import Question
 from rltui.evaluation.stopping import stop_condition
 from rltui.evaluation.value_map import dimension_pairs
@@ -29,6 +29,7 @@ from rltui.worlds.world import World
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 300, 1_000, 10_000, 100_000, 1_000_000, math.inf)  # Steps a second.
 RUNS_KEPT = 8
 STAGES = 60
+PATIENCE_SECONDS = 0.2  # Before a replay says what is being waited for.
 _STOPS = {
     "converged": "Converged: another sweep would change nothing that matters.",
     "stalled": "Stopped: these values do not converge.",
@@ -162,9 +163,28 @@ class Session:
     def seek(self, step: int) -> None:
         self.set_running(False)
         step = max(step, self.run.timeline.beginning)
-        if step != self.engine.steps and self.ready():
-            self.run.seek(step, lambda: self.busy(f"replaying: {self.engine.steps:,} of {step:,}"))
-            self._prepare()
+        if step == self.engine.steps or not self.ready():
+            return
+        run, engine, patient_until = self.run, self.engine, time.monotonic() + PATIENCE_SECONDS
+
+        def given_up() -> bool:
+            return time.monotonic() > patient_until and self.busy(f"replaying: {engine.steps:,} of {step:,}")
+
+        # Where the run has not been, it goes in stages, so that the curve of the error is measured.
+        measured = run.rms_errors[-1][0] if run.rms_errors else 0
+        if engine.model and len(engine.visits) <= SMALL_WORLD:
+            while (measured := max(measured, engine.steps) * 6 // 5 + 1) < step and self.wait_for_solution():
+                run.seek(measured, given_up)
+                self._measure()
+                if given_up():
+                    break
+        if not given_up():
+            run.seek(step, given_up)
+        self._prepare()
+
+    def _measure(self) -> None:
+        if evaluator := self.evaluator():
+            self.run.note_rms_error(self.engine.steps, evaluator.rms_error(self.engine.estimate()))
 
     def toggle_paths(self) -> None:
         self.shows_paths = not self.shows_paths
@@ -175,7 +195,9 @@ class Session:
             self.seek(step)
 
     def set_beside(self, run: Run | None) -> None:
-        self.beside = run and Session(run, self.document, self.background.sibling(), self.say, self.busy)
+        self.beside = (
+            Session(run, self.document, self.background.sibling(), self.say, self.busy) if run else None
+        )
         self.select(self.selected)
 
     def keep_level(self) -> None:
@@ -190,6 +212,13 @@ class Session:
                     self.set_running(False)
                     self.run.seek(other.engine.steps)
                 other.running = self.running
+            sampled = other.run.rms_errors[-1][0] if other.run.rms_errors else 0
+            if (
+                other.engine.model
+                and len(other.engine.visits) <= SMALL_WORLD
+                and self.engine.steps >= 1.2 * sampled
+            ):
+                other._measure()
 
     def idle_work(self, wanted: Callable[[], bool]) -> Callable[[], bool] | None:
         """The next search of the run's past, if one is due. It returns whether there is news."""
@@ -218,7 +247,7 @@ class Session:
         run, engine, first = self.run, self.engine, min(self.engine.episodes, episodes)
         if not self.ready():
             return
-        patient_until = time.monotonic() + 0.2
+        patient_until = time.monotonic() + PATIENCE_SECONDS
 
         def given_up() -> bool:
             return time.monotonic() > patient_until and self.busy(
@@ -231,8 +260,7 @@ class Session:
             run.seek_episode(stage, given_up)
             if engine.episodes < stage or given_up():
                 break
-            if evaluator := self.evaluator():
-                run.note_rms_error(engine.steps, evaluator.rms_error(engine.estimate()))
+            self._measure()
         self._prepare()
 
     def restart(self) -> None:

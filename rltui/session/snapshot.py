@@ -169,8 +169,8 @@ class SnapshotBuilder:
     def _take_beside(self, commands_done: int) -> Snapshot | None:
         other = self._session.beside
         if not (self._beside and self._beside._session is other):
-            self._beside = other and SnapshotBuilder(other)
-        return self._beside and self._beside.take(commands_done)
+            self._beside = SnapshotBuilder(other) if other else None
+        return self._beside.take(commands_done) if self._beside else None
 
     def sample_error(self) -> None:
         """Between snapshots: at full speed the early learning would be over before the first."""

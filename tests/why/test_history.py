@@ -45,6 +45,7 @@ def check_history(run, state, values, greedy):
     history = History(run, Watch(state))
     assert [hit[:4] for hit in history.latest(now, 1000).tolist()] == changes_in(values)
     assert steps_in(History(run, Watch(state, flips=True)).latest(now, 1000)) == steps_in(changes_in(greedy))
+    assert history.last_flip(now) == max(steps_in(changes_in(greedy)), default=None)
     steps, rows = history.samples()
     assert (steps[0], steps[-1]) == (0, now)
     assert np.array_equal(rows, values[steps])
