@@ -1,0 +1,57 @@
+"""A run as a GIF or a strip of frames."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageSequence
+
+import rltui
+from rltui.exports.animation import frame_positions, replay_frames
+from tests.algorithms.running import grid
+from tests.experiments.commands import rltui as command
+
+
+@given(st.integers(0, 10**6), st.integers(0, 10**10), st.integers(2, 200))
+def test_frames_rise_from_the_first_step_to_the_last(first, length, count):
+    positions = frame_positions(first, first + length, count)
+    assert (positions[0], positions[-1]) == (first, first + length)
+    assert positions == sorted(set(positions)) and len(positions) <= count
+
+
+def test_a_planners_frames_are_its_sweeps_and_the_run_stays_where_it_was():
+    run = rltui.train(grid("S..G", gamma=1, goal=-1), "value-iteration", two_array=True, episodes=3).run
+    frames = replay_frames(run, 9, 3, 24)
+    assert [(frame.label, frame.estimate.values[0]) for frame in frames] == [
+        (f"Sweep {sweeps}", -sweeps) for sweeps in range(4)
+    ]
+    assert run.engine.steps == 9
+
+
+def test_a_frame_is_the_run_at_its_step():
+    run = rltui.train("cliff", steps=5000).run
+    for frame in replay_frames(run, 4000, 0, 4):
+        steps = int(frame.label.removeprefix("Step ").replace(",", ""))
+        assert np.array_equal(frame.estimate.q, rltui.train("cliff", steps=steps).estimate.q)
+    assert (steps, run.engine.steps) == (4000, 5000)
+
+
+def test_a_gif_keeps_one_scale_and_replaces_only_a_figure(tmp_path):
+    line = f"train cliff --steps 2000 --frames 3 --animation {tmp_path}/a.gif"
+    assert command(line).exit_code == command(line).exit_code == 0
+    with Image.open(tmp_path / "a.gif") as gif:
+        frames = [np.asarray(frame.convert("RGB")) for frame in ImageSequence.Iterator(gif)]
+    assert len(frames) == 3 and not np.array_equal(frames[0], frames[2])
+    assert np.array_equal(frames[0][:, -70:], frames[2][:, -70:])  # The colour bar and its numbers.
+    Image.new("RGB", (4, 4)).save(tmp_path / "a.gif")
+    assert "--force" in command(line).stderr
+
+
+def test_a_strip_labels_its_frames(tmp_path):
+    assert command(f"train cliff --steps 2000 --animation {tmp_path}/a.svg").exit_code == 0
+    assert (tmp_path / "a.svg").read_text(encoding="utf-8").count("<!-- Step ") == 6
+
+
+@pytest.mark.parametrize("more", ["--animation a.mp4", "--frames 3", "--animation a.gif --frames 1"])
+def test_bad_options_are_refused_before_training(more):
+    assert command(f"train cliff --steps {10**15} {more}").exit_code == 2
