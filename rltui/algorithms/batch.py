@@ -11,7 +11,7 @@ from rltui.arrays import Rng, Struct
 from rltui.formatting import counted, number
 from rltui.jit import compiled
 
-MOST_PASSES = 1000  # After one episode. The next goes on from there.
+MOST_WORK = 500_000  # Distinct steps read after one episode. The next goes on from there.
 _SETTLED = 1e-8  # The largest change in a pass, as a share of the largest value.
 
 
@@ -38,7 +38,7 @@ class BatchTd(ValueLearner):
         if not (t.terminated or t.truncated):
             return 0.0
         passes.count, passes.old, passes.settled = 0, q.value(t.state, 0), False
-        while passes.count < MOST_PASSES and not passes.settled:
+        while passes.count * self.model.successors.size[0] < MOST_WORK and not passes.settled:
             change, size = 0.0, 0.0
             for _ in range(self.model.tried.size[0]):
                 state, _action = self.model.next_pair()
@@ -90,6 +90,6 @@ BATCH_TD = AlgorithmSpec(
     settings=("policy", "initial_value", "initial_table", "seed"),
     build=_batch_td,
     aim="policy",
-    budget=Budget(1000, 100_000, 1_000_000),
+    budget=Budget(1000, 100_000, 200_000),
     rival="mc-prediction:visits=every",
 )
