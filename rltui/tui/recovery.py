@@ -10,6 +10,7 @@ from platformdirs import user_state_path
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.errors import RltuiError
+from rltui.run.recorded import Recorded
 from rltui.run.run import Run
 from rltui.system import lock_file
 from rltui.tui.document import Document
@@ -46,7 +47,7 @@ class Recovery:
         """False if there was nothing worth keeping."""
         from rltui.run.storage.writing import write_run
 
-        if not (run.has_begun or document.unsaved):
+        if isinstance(run.engine.source, Recorded) or not (run.has_begun or document.unsaved):
             self.discard()
             return False
         try:
