@@ -29,7 +29,7 @@ class TimelinePane(AppPane):
 
     @property
     def bar_width(self) -> int:
-        return self.size.width - _LEGEND_WIDTHS[self.size.width >= 140] - 3
+        return max(self.size.width - _LEGEND_WIDTHS[self.size.width >= 140] - 3, 1)
 
     def draw(self, width: int, height: int) -> Drawing:
         snapshot = self.app_state.snapshot
