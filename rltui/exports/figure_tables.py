@@ -190,8 +190,8 @@ def _draw_diagram(plot: "Axes", world: TableWorld, estimate: Estimate, colours: 
         )
     arrows = arrows_of(world)
     for arrow in arrows:
-        taken = bool(estimate.policy[arrow.source, list(arrow.actions)].any())
-        _draw_arrow(plot, arrow, points, radius, _BLUE if taken else _GREY, 8 if len(arrows) <= 12 else 6)
+        used = estimate.policy[arrow.source, list(arrow.actions)].any()
+        _draw_arrow(plot, arrow, points, radius, _BLUE if used else _GREY, 8 if len(arrows) <= 12 else 6)
     reach = 1 + 4 * radius
     plot.set(xlim=(-reach, reach), ylim=(-0.7, 0.7) if world.size < 3 else (-reach, reach), aspect="equal")
     plot.set_axis_off()

@@ -14,7 +14,7 @@ from rltui.formatting import short
 from rltui.render.lines import fitted
 from rltui.render.marks import mark
 from rltui.render.palette import Palette
-from rltui.render.plots import Canvas, Plot, Plotted
+from rltui.render.plots import TIED, Canvas, Plot, Plotted
 from rltui.worlds.arrows import Arrow, arrows_of
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
@@ -86,10 +86,11 @@ def draw_diagram(plot: Plot, width: int, height: int, palette: Palette) -> Plott
         _label(canvas, touched[row], row, left, right, label, style)
 
     marks = [mark(Segment("─▸", palette.styles["accent"]), "the policy", palette)] * bool(plot.choices)
+    marks += [mark(Segment(TIED, palette.styles["bold"]), "several actions", palette)] * bool(plot.choices)
     if not whole:
         marks.append([Segment(f"arrows from {fitted(world.state_name(focus), 16).rstrip()} only")])
     marks += [mark(Segment("@", palette.tiles["agent"]), "current state", palette)] * (plot.agent >= 0)
-    return Plotted(canvas, plot.legend(palette), marks)
+    return Plotted(canvas, plot.legend(palette), marks, np.arange(world.size)[None])
 
 
 def _taken(plot: Plot, arrow: Arrow) -> bool:
@@ -131,7 +132,7 @@ def _draw_box(
     terminal, inside = state >= len(world.actions), width - 2
     action = ""
     if chosen and chosen.tied[state]:
-        action = chosen.names[chosen.first[state]] if chosen.tied[state] == 1 else "tied"
+        action = chosen.names[chosen.first[state]] if chosen.tied[state] == 1 else TIED
     action = f"✗ {action}" if plot.wrong is not None and plot.wrong[state] else action
     value = (
         "terminal" if terminal else "" if plot.heat is None else short(plot.heat[state], min(inside, 8), 3)

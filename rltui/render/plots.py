@@ -1,7 +1,7 @@
 """A table whose states are numbers: a line plot for one part, and a heat map for two or more."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -105,6 +105,7 @@ class Plotted:
     canvas: Canvas
     scale: Line = field(default_factory=list)
     marks: Lines = field(default_factory=list)  # What its signs mean.
+    order: Ints | None = None  # The states in the rows and columns that they are drawn in.
 
 
 def finite_range(values: Floats) -> tuple[float, float]:
@@ -196,7 +197,7 @@ def _line_plot(plot: Plot, axes: StateAxes, width: int, height: int, palette: Pa
     canvas.write(height - 1, _MARGIN, f"{first} ", styles["dim"])
     canvas.write(height - 1, width - len(last) - 1, f" {last}", styles["dim"])
     marks += [mark(Segment("┊", styles["hidden"]), "current state", palette)] * (plot.agent >= 0)
-    return Plotted(canvas, [], marks)
+    return Plotted(canvas, [], marks, states[None])
 
 
 class _Slice(NamedTuple):
@@ -205,25 +206,34 @@ class _Slice(NamedTuple):
     states: Ints
     rows: list[str]
     columns: list[str]
-    gutter: int  # The width of the rows' labels.
+    row_name: str
+    column_name: str
+
+    @property
+    def gutter(self) -> int:
+        """The width of the rows' labels."""
+        return max(map(len, self.rows)) + 1
 
 
 def _heat_map(plot: Plot, axes: StateAxes, index: int, width: int, height: int, palette: Palette) -> Plotted:
+    """In cells if they fit, even if that takes swapping the axes, and otherwise in pixels."""
     order = slice(None, None, 1 if axes.downward else -1)
-    rows, columns = ([f"{value:g}" for value in ticks] for ticks in (axes.ticks[0][order], axes.ticks[1]))
-    part = _Slice(axes.states[index][order], rows, columns, max(map(len, rows)) + 1)
-    across, down = min((width - part.gutter) // len(columns), 14), min((height - 1) // len(rows), 3)
-    signs = _signs(plot.choices, across - 1)
-    if down and across >= max([2, *map(cell_len, signs)]):
-        plotted = _cells(plot, part, across, down, width, palette)
-    else:
-        plotted = _pixels(plot, part, width, height, palette)
-    arrow = Segment("↓" if axes.downward else "↑", palette.styles["bold"])
-    plotted.marks[:0] = [
-        mark(arrow, axes.names[0], palette),
-        mark(Segment("→", arrow.style), axes.names[1], palette),
+    labels = [[f"{value:g}" for value in ticks] for ticks in axes.ticks[:2]]
+    parts = [
+        _Slice(states[order], labels[up][order], labels[1 - up], axes.names[up], axes.names[1 - up])
+        for up, states in enumerate((axes.states[index], axes.states[index].T))
     ]
-    return plotted
+    for part in parts[: 1 if axes.downward else 2]:
+        across = min((width - part.gutter) // len(part.columns), 14)
+        down = min((height - 1) // len(part.rows), 3)
+        if down and across >= max([2, *map(cell_len, _signs(plot.choices, across - 1))]):
+            plotted = _cells(plot, part, across, down, width, palette)
+            break
+    else:
+        plotted = _pixels(plot, part := parts[0], width, height, palette)
+    arrows = (("↓" if axes.downward else "↑", part.row_name), ("→", part.column_name))
+    marks = [mark(Segment(arrow, palette.styles["bold"]), name, palette) for arrow, name in arrows]
+    return replace(plotted, marks=marks + plotted.marks, order=part.states)
 
 
 def _signs(chosen: Choices | None, room: int) -> list[str]:
@@ -280,7 +290,7 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
     marks = [mark(Segment(sign, styles["bold"]), name, palette) for sign, name in named if sign != name]
     if plot.wrong is not None:
         marks.append(mark(Segment("✗", palette.tiles["loss"]), "not a best action", palette))
-    marks += [mark(Segment(TIED, styles["bold"]), "tied", palette)] * bool(chosen)
+    marks += [mark(Segment(TIED, styles["bold"]), "several actions", palette)] * bool(chosen)
     marks += [mark(Segment(" ", palette.tiles["agent"]), "current state", palette)] * (plot.agent >= 0)
     if (part.states >= len(plot.world.actions)).any():
         marks.append(mark(Segment(TERMINAL, styles["dim"]), "terminal", palette))
@@ -302,7 +312,7 @@ def _pixels(plot: Plot, part: _Slice, width: int, height: int, palette: Palette)
             Segment(printable(f"{chosen.names[0]} ")),
             Segment(printable(f" {chosen.names[-1]}")),
         )
-        marks += [key, mark(Segment("·", dim), "tied", palette)]
+        marks += [key, mark(Segment("·", dim), "several", palette)]
     room = (width - part.gutter + 2) // len(panels) - 2, 2 * (height - 1)
     # For each pixel, the first state of its block. A block is one state where they are enlarged.
     rows, columns = part.states.shape

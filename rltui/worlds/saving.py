@@ -10,6 +10,7 @@ from rltui.errors import RltuiError
 from rltui.files import expanded, read_text, write_text
 from rltui.outputs import ARRAYS, LAYOUT, MDP_TABLE, OutputKind
 from rltui.worlds.grid.board import rows_text
+from rltui.worlds.grid.thin_walls import drawing
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.formats import Opened, terminal_note
 from rltui.worlds.io.maps import MAP_FORMATS
@@ -44,7 +45,6 @@ def default_path(origin: Opened) -> Path | None:
 
 def save(world: World, path: str | Path, origin: Opened | None = None) -> Opened:
     """`origin` is what the world was opened as, or last saved as. Its comments are kept."""
-    assert isinstance(world, GridWorld | TableWorld)
     path, origin = expanded(path), origin or Opened(world)
     if path.name in ("", ".."):
         raise RltuiError(f"{path} is a folder; give the name of a file")
@@ -54,15 +54,14 @@ def save(world: World, path: str | Path, origin: Opened | None = None) -> Opened
 
     as_toml = path.suffix.lower() == ".toml" or (own_file and origin.is_toml)
     if as_toml:
-        text = _first_faithful(_layouts(world, origin), ".toml", world)
-        assert text is not None
+        text = _layout(world, origin)
     elif path.suffix.lower() in _NOT_LAYOUTS:
         raise NeedsToml(path, f"a layout is not saved as {path.suffix}")
     else:
         if own_file and origin.foreign:
             raise NeedsToml(path, "that file is in someone else's format, and is never overwritten")
-        text = _first_faithful(_bare_maps(world), ".txt", replace(world, about=""))
-        if text is None:
+        text = _bare_map(world)
+        if not text:
             raise NeedsToml(path, "a bare map cannot hold this world's rules and tiles")
     # A file saved on Windows keeps its line endings.
     crlf = own_file and path.is_file() and b"\r\n" in path.read_bytes()
@@ -81,20 +80,22 @@ def save(world: World, path: str | Path, origin: Opened | None = None) -> Opened
     )
 
 
-def _layouts(world: GridWorld | TableWorld, origin: Opened) -> Iterable[str]:
+def _layout(world: World, origin: Opened) -> str:
+    if not (origin.is_toml and isinstance(world, GridWorld | TableWorld)):
+        return world.to_toml()
     from rltui.worlds.io.comments import rewritings
 
-    return rewritings(origin.text, world) if origin.is_toml else [world.to_toml()]
+    return _first_faithful(rewritings(origin.text, world), ".toml", world) or world.to_toml()
 
 
-def _bare_maps(world: World) -> list[str]:
+def _bare_map(world: World) -> str:
     if not isinstance(world, GridWorld):
-        return []
-    rows = rows_text(world.cells)
-    return [rows, rows.replace(".", "F")]
+        return ""
+    rows = rows_text(world.cells) if world.edges is None else drawing(world.cells, world.edges)
+    return _first_faithful([rows, rows.replace(".", "F")], ".txt", replace(world, about=""))
 
 
-def _first_faithful(texts: Iterable[str], suffix: str, world: GridWorld | TableWorld) -> str | None:
+def _first_faithful(texts: Iterable[str], suffix: str, world: GridWorld | TableWorld) -> str:
     for text in texts:
         try:
             read = parse_world(text, suffix)
@@ -102,7 +103,7 @@ def _first_faithful(texts: Iterable[str], suffix: str, world: GridWorld | TableW
             continue
         if isinstance(read, GridWorld | TableWorld) and replace(read, name=world.name) == world:
             return text
-    return None
+    return ""
 
 
 class Writer(NamedTuple):

@@ -121,3 +121,10 @@ def test_a_figure_of_a_small_table_is_a_diagram():
     world, figure = world_of("two-state"), Figure()
     draw_values(figure, [("", world, estimate_of(world, [[1, 2], [4, 3]]))], 0)
     assert {"s1\n2.000\na2", "s2\n4.000\na1"} <= {text.get_text() for text in figure.axes[0].texts}
+
+
+def test_a_heat_map_swaps_its_axes_to_keep_its_actions():
+    world = world_of("queue")
+    policy = np.eye(2)[(world.points[:, 0] > 4).astype(int)]
+    lines = texts(draw_plot(Plot(world, policy=policy), state_axes(world), 0, 52, 11, PLAIN).canvas.lines())
+    assert [line.split() for line in lines[:-1] if line.strip()] == [[n, *"RRRRRAAAAAA"] for n in "8421"]

@@ -197,7 +197,7 @@ def test_pickled_arrays_are_not_loaded(tmp_path):
 
 def test_a_log_as_numpy_saves_it(tmp_path):
     steps = np.loadtxt(INPUTS / "samples.csv", delimiter=",", skiprows=1)
-    np.savetxt(tmp_path / "log.csv", steps, delimiter=",", header="s,a,r,sp", comments="")
+    np.savetxt(tmp_path / "log.csv", steps, delimiter=",", header="s,a,r,sp")
     assert values(tmp_path / "log.csv") == approx(values(INPUTS / "samples.csv"))
 
 

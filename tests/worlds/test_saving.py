@@ -171,3 +171,12 @@ def test_large_arrays_are_sparse(tmp_path):
     chances = scipy.sparse.load_npz(tmp_path / "a.npz")
     assert "sparse" in note and chances.shape == (40_004, 10_001)
     assert np.allclose(chances.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("source", "suffix"), [("mountain-car", ".toml"), ("+-+-+\n|S|G|\n+ + +\n|   |\n+-+-+", ".txt")]
+)
+def test_other_kinds_of_world_are_saved(tmp_path, source, suffix):
+    world = open_world(source).world
+    save(world, tmp_path / f"untitled{suffix}")
+    assert open_world(tmp_path / f"untitled{suffix}").world == world

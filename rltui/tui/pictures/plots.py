@@ -59,6 +59,7 @@ class PlotPicture(Picture):
     def __init__(self, app_state: AppState) -> None:
         super().__init__(app_state)
         self._states: Ints = np.zeros((0, 0), int)  # Under each character.
+        self._order: Ints | None = None
 
     @staticmethod
     def views(snapshot: Snapshot) -> dict[str, str]:
@@ -77,6 +78,7 @@ class PlotPicture(Picture):
             if len(axes.states) > 1:
                 title += printable(f", {axes.slice_title(index)}")
                 plotted.marks.insert(0, key_hints([("{ }", "slices")], palette))
+        self._order = plotted.order
         above = (height - len(plotted.canvas.states)) // 2
         self._states = np.pad(plotted.canvas.states, ((above, 0), (0, 0)), constant_values=-1)
         on_frame = len(title) + Segment.get_line_length(plotted.scale) + 4 <= width
@@ -103,24 +105,19 @@ class PlotPicture(Picture):
         return replace(plot, heat=error, policy=estimate.policy, wrong=wrong, quantity="error", signed=True)
 
     def press(self, key: str) -> Message | None:
-        snapshot, selected = self.app_state.snapshot, self.app_state.selected
-        axes = _axes_of(snapshot)
-        states = (
-            np.arange(len(snapshot.visits))[None]
-            if axes is None
-            else axes.states[_slice_shown(self.app_state, axes)]
+        states, selected = self._order, self.app_state.selected
+        if states is None or (states < 0).all():
+            return None
+        places = np.argwhere(
+            (states == (_agent(self.app_state) if selected is None else selected)) & (states >= 0)
         )
-        places = np.argwhere(states == (_agent(self.app_state) if selected is None else selected))
         if selected is None or not len(places):
-            known = len(places) and states[tuple(places[0])] >= 0
-            return StateSelected(int(states[tuple(places[0])] if known else states[states >= 0][0]))
+            return StateSelected(int(states[tuple(places[0])] if len(places) else states[states >= 0][0]))
         row, column = places[0]
-        step = MOVES.get(key) or (-1 if key == "left" else 1)
-        if len(states) == 1 or key in ("left", "right", "home", "end"):
-            line = states[row]
-        else:
-            line = states[:: 1 if axes and axes.downward else -1, column]
-        others = line[line >= 0].tolist()
+        line = (
+            states[row] if len(states) == 1 or key in ("left", "right", "home", "end") else states[:, column]
+        )
+        others, step = line[line >= 0].tolist(), MOVES.get(key) or (-1 if key == "left" else 1)
         return StateSelected(others[max(0, min(others.index(selected) + step, len(others) - 1))])
 
     def click(self, x: int, y: int) -> Message | None:

@@ -1,6 +1,7 @@
 """Reading the text files that particular courses hand out."""
 
 import re
+from functools import cache
 from typing import Any
 
 from rltui.errors import RltuiError
@@ -28,6 +29,7 @@ def read_keywords(text: str, name: str) -> TableWorld:
     ends: set[int] = set()
     options: dict[str, Any] = {}
 
+    @cache
     def index(word: str, count: str = "numstates") -> int:
         if not counts[count]:
             raise LayoutError("numStates and numActions must come first")

@@ -32,7 +32,7 @@ _SPELLINGS = {
     "value": "value q v qvalue",
 }
 _NAMES = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_NOISE = re.compile(r"[\s_-]|\([^(]*\)\s*$")  # Textbooks write P(s'|s,a).
+_NOISE = re.compile(r"^#|[\s_-]|\([^(]*\)\s*$")  # Textbooks write P(s'|s,a).
 _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True)
 _FLAGS |= dict.fromkeys(("0", "0.0", "false", "no", ""), False)
 _FORMULA_SIGNS = ("=", "+", "-", "@", "'")

@@ -82,7 +82,7 @@ def _read_python(text: str, name: str, roles: Roles) -> Opened:
 
 
 def _opened_table(world: TableWorld, ignored: tuple[str, ...], reading: str, text: str) -> Opened:
-    notes = (f"columns left out: {listing(ignored)}",) if ignored else ()
+    notes: tuple[str, ...] = (f"columns left out: {listing(ignored)}",) if ignored else ()
     words = [name for name in world.states[: len(world.actions)] if not numbers_in(name)]
     if len(words) == 1 and len(world.actions) > 2:  # Such as NaN, where a cell is missing.
         notes += (f"every state with rows is a number except {words[0]!r:.40}, which was read as a name",)
