@@ -21,6 +21,7 @@ KEYS = [key for entry in COMMANDS for key in entry.keys] + MOVING * 4 + RARE + l
 # No path leaves the folder that the monkey is in.
 TEXTS = "0|1|3|0.5|-1|1e99|nan|6x9|1x1|40x70|2,2|K|item = 'k'|jump = 'K'|alpha=0.1,0.5|sarsa|out|"
 SIZES = [(80, 24), (80, 23), (160, 48), (120, 35), (60, 18), (30, 8), (1, 1), (220, 30)]
+WAYS_IN = [["e", "down", "h"], ["|", *"sarsa", "enter"], ["s", "P"], ["e", "G"], ["i"], ["X", "tab"], ["F"]]
 DRAG = events.MouseDown, events.MouseMove, events.MouseUp
 ROUND = 4000
 
@@ -41,7 +42,11 @@ async def gesture(user, rng, algorithms):
     if kind < 0.17:
         key, names = rng.choice([("o", bundled_names()), ("a", algorithms)])
         keys = ["escape", "escape", "escape", key, *rng.choice(names), "enter", "d"]
-    elif kind < (0.5 if isinstance(app.screen, Dialog) or app.focused is app.main.form else 0.18):
+    elif kind < 0.2:  # The screens that take several keys to reach.
+        keys = ["escape", "escape", *rng.choice(WAYS_IN)]
+    elif kind < 0.3 and isinstance(app.screen, Dialog):
+        keys = ["escape"]
+    elif kind < (0.6 if isinstance(app.screen, Dialog) or app.focused is app.main.form else 0.21):
         keys = [*rng.choice(TEXTS.split("|")), "enter"]
     else:
         keys = [rng.choice(KEYS)]
