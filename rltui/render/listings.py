@@ -34,11 +34,11 @@ def algorithm_fields(algorithm: AlgorithmSpec) -> dict[str, Any]:
 
 
 def worlds_listing(worlds: Iterable[World]) -> Parts:
-    def size(fields: dict[str, Any]) -> str:
-        kind = "table" if fields["states"] else "continuous"
-        return "{}x{}".format(*fields["shape"]) if fields["shape"] else kind
+    def size(world: World) -> str:
+        kind = "continuous" if world.continuous else "table"
+        return "{}x{}".format(*world.shape) if isinstance(world, GridWorld) else kind
 
-    return _section("Worlds", [(world.name, size(world_fields(world)), world.about) for world in worlds])
+    return _section("Worlds", [(world.name, size(world), world.about) for world in worlds])
 
 
 def algorithms_listing(algorithms: Iterable[AlgorithmSpec]) -> Parts:
