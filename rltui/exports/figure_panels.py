@@ -45,11 +45,11 @@ def draw_panels(figure: "Figure", panels: Sequence[Panel | Map]) -> None:
         draw_panel(parts[0].add_subplot(len(charts), 1, place), chart)
     for place, one in enumerate(maps, 1):
         axes = parts[-1].add_subplot(down, across, place)
-        _draw_map(axes, one, [other for other in maps if other.meaning == one.meaning], 0.85 * side)
+        draw_map_panel(axes, one, [other for other in maps if other.meaning == one.meaning], 0.85 * side)
         axes.set_title(printable(one.title))
 
 
-def _draw_map(axes: "Axes", panel: Map, alike: Sequence[Map], inches: float) -> None:
+def draw_map_panel(axes: "Axes", panel: Map, alike: Sequence[Map], inches: float) -> None:
     """Maps that are `alike` in meaning share a colour scale, unless that would wash one of them out."""
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import ListedColormap, Normalize

@@ -54,10 +54,12 @@ def _scaled(numbers: Floats, log: bool) -> Floats:
 
 
 def _axis(panel: Panel, left: float, right: float, width: int) -> str:
-    places = np.linspace(left, right, 5)
-    if panel.x_log:
-        powers = np.arange(np.ceil(left), right + 1e-9)
-        places = 10 ** (powers if len(powers) > 1 else places)
+    # Round numbers: 1, 2 or 5 times a power of ten apart.
+    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((right - left or 1) / 6))
+    step = steps[steps >= (right - left) / 6][0]
+    step = np.ceil(step) if panel.x_log and right - left >= 1 else step
+    places = np.arange(np.ceil(left / step), right / step + 1e-9) * step
+    places = 10**places if panel.x_log else places
     ticks = axis_ticks(panel) or [(place, tick(place)) for place in places.tolist()]
     axis = " " * (_MARGIN - 2)
     for place, name in ticks:

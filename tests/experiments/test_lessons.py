@@ -27,7 +27,7 @@ def played(name, page, steps=10**6, episodes=10**6):
 
 def compared(name, runs=None):
     page = LESSONS[name].pages[-1]
-    plan = page.experiment().plan(page.open_run()[0].engine.spec.world)
+    plan = page.plan()
     return run_plan(replace(plan, runs=runs or plan.runs), jobs=1).results
 
 
@@ -42,7 +42,7 @@ def means(results, field):
 @pytest.mark.parametrize("name", LESSONS)
 def test_every_page_fits_three_lines_and_names_real_keys(name):
     for number, page in enumerate(LESSONS[name].pages):
-        assert len(page_lines(page.text, 78, Palette())) <= 3
+        assert len(page_lines(page.shown_text, 78, Palette())) <= 3
         assert LESSONS[name].setup_of(number).open_run()[0].engine.steps == 0
         for key in re.findall("`(.*?)`", page.text):
             assert key in ("enter", "esc") or command_for(key, "watch")

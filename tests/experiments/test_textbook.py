@@ -1,69 +1,162 @@
-"""Sutton & Barto's experiments, by the very commands that the manual gives.
+"""The textbook's lessons against published figures, exact values and other people's code.
 
-A figure may be off by twice its 95% margin, which is four standard errors, plus the rounding of the claim.
+"Their" figures are those of ShangtongZhang/reinforcement-learning-an-introduction. A mean may differ from
+theirs by three standard errors of the difference, from a spread that is worked out here without rltui.
 """
 
 import math
-import re
-from pathlib import Path
+import random
+import statistics
+from functools import cache
 
+import numpy as np
 import pytest
 
-from tests.experiments.commands import as_json
+from rltui.lessons.reading import bundled_lessons
+from rltui.lessons.results import run_lesson
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text().partition("## The textbook")[2]
-
-
-def documented(world):
-    (command,) = re.findall(rf"(?m)^rltui compare {world} .*$", MANUAL)
-    return as_json(f"{command} --jobs 1")["results"]
+LESSONS = {name: lesson for name, lesson in bundled_lessons().items() if lesson.source}
 
 
-def near(result, field, expected, rounding):
-    return result[field] == pytest.approx(expected, abs=2 * result[f"{field}_margin"] + rounding)
+@cache
+def figure(name, runs=None):
+    return run_lesson(LESSONS[name], runs, jobs=1).panels
 
 
-def share_margin(share, result):
-    return 4 * math.sqrt(share * (1 - share) / result["finished"])
+def lines(name, panel=0, runs=None):
+    return {series.label: series for series in figure(name, runs)[panel].series}
+
+
+def allowed(spread, ours, theirs, rounding):
+    return 3 * spread * math.sqrt(1 / ours + 1 / theirs) + rounding
+
+
+def at(series, x):
+    return series.y[np.isclose(series.x, x)].item()
+
+
+def test_there_are_44_and_each_has_a_figure():
+    assert len(LESSONS) == 44
+    assert all(any(page.panels for page in lesson.pages) for lesson in LESSONS.values())
+
+
+def test_ten_armed_testbed():
+    rewards, shares = ([one.y[900:].mean() for one in lines("fig-2.2", panel).values()] for panel in (0, 1))
+    # A run earns about what its favourite arm pays, and arms are drawn with a spread of 1. The best of ten
+    # has 0.59. A share between 0 and 1 has at most 0.5.
+    assert rewards == pytest.approx([1.04, 1.30, 1.37], abs=allowed(0.7, 2000, 2000, 0.005))
+    assert shares == pytest.approx([0.37, 0.59, 0.79], abs=allowed(0.5, 2000, 2000, 0.005))
+
+
+def test_the_values_that_the_book_prints():
+    random_policy, best = (figure(name)[0].cells for name in ("fig-3.2", "fig-3.5"))
+    assert random_policy[0] == pytest.approx([3.3, 8.8, 4.4, 5.3, 1.5], abs=0.05)
+    assert best[0] == pytest.approx([22.0, 24.4, 22.0, 19.4, 17.5], abs=0.05)
+    assert figure("fig-4.1")[-1].cells[1] == pytest.approx([-14, -18, -20, -20], abs=0.05)
+
+
+def test_car_rental():
+    *policies, values = figure("fig-4.2")
+    assert len(policies) == 5  # The book's π0 to π4.
+    assert not policies[0].cells.any()
+    assert (policies[-1].cells[20, 0], policies[-1].cells[0, 20]) == (5, -4)
+    assert values.cells[0, 0] == pytest.approx(421.414063, abs=0.01)
+
+
+def test_gambler():
+    values, (stakes,) = lines("fig-4.3")["after 32 sweeps"], lines("fig-4.3", 1).values()
+    assert (at(values, 25), at(values, 50)) == pytest.approx((0.16, 0.4))
+    assert [stakes.y[stakes.x == capital].tolist() for capital in (51, 64)] == [[1, 49], [11, 14, 36]]
+
+
+def test_importance_sampling():
+    ordinary, weighted = lines("fig-5.3").values()
+    # Before any game each estimate is 0, so its error is the exact value.
+    assert math.sqrt(ordinary.y[0]) == pytest.approx(0.277204, abs=1e-6)
+    assert at(weighted, 1) < 1 < at(ordinary, 1)
+    assert max(ordinary.y[-1], weighted.y[-1]) < 0.01
 
 
 def test_cliff():
-    sarsa, q_learning = documented("cliff")
-    assert (q_learning["greedy_value"], q_learning["optimal_share"]) == (-13, 1)
-    assert near(q_learning, "last_return", -50, 1)
-    assert -35 < sarsa["last_return"] < -20.7
-    assert sarsa["greedy_never_ends"] == pytest.approx(0.18, abs=share_margin(0.18, sarsa))
-
-
-def test_windy():
-    (sarsa,) = documented("windy")
-    assert sarsa["optimal_value"] == pytest.approx(-15)
-    assert near(sarsa, "last_length", 20, 0.5)
-    assert sarsa["last_length"] > 17.05
-
-
-def test_random_walk():
-    td, monte_carlo = documented("random-walk")
-    assert near(td, "rms_error", 0.035, 0.001)
-    assert near(monte_carlo, "rms_error", 0.058, 0.001)
+    sarsa, q_learning = (one.y[-100:].mean() for one in lines("ex-6.6", runs=100).values())
+    # The book's curves level off near -50 and -25, to the nearest 5.
+    assert (q_learning, sarsa) == pytest.approx((-50, -25), abs=2.5)
 
 
 def test_maximization_bias():
-    q_learning, double_q = documented("maximization-bias")
-    assert near(q_learning, "last_length", 1.13, 0.005)
-    assert near(double_q, "last_length", 1.07, 0.005)
+    q_learning, double_q, _ = lines("fig-6.5").values()
+    # The book: after 300 episodes Q-learning goes left about 5% more often than exploring alone would.
+    assert q_learning.y.max() > 0.9
+    assert 0.05 < double_q.y[-20:].mean() < 0.1 < q_learning.y[-20:].mean() < 0.15
+
+
+@cache
+def spread_on_the_walk():
+    """Between runs, of the mean error of 4-step TD over 10 episodes."""
+    rng, errors = random.Random(0), []
+    for _ in range(100):
+        values, total = [0.0] * 21, 0.0
+        for _ in range(10):
+            path = [10]
+            while 0 < path[-1] < 20:
+                path.append(path[-1] + rng.choice((-1, 1)))
+            for time, state in enumerate(path[:-1]):
+                target = values[path[time + 4]] if time + 4 < len(path) - 1 else path[-1] / 10 - 1
+                values[state] += 0.4 * (target - values[state])
+            total += math.dist(values[1:20], [state / 10 - 1 for state in range(1, 20)]) / math.sqrt(19)
+        errors.append(total / 10)
+    return statistics.stdev(errors)
+
+
+def test_n_step_td():
+    found = lines("fig-7.2")
+    least = at(found["n=1"], 0.8), at(found["n=4"], 0.4)
+    assert least == pytest.approx((0.345, 0.264), abs=allowed(spread_on_the_walk(), 100, 100, 0.0005))
+    assert (found["n=1"].y.min(), min(one.y.min() for one in found.values())) == least
+
+
+def test_true_online_td():
+    found = lines("fig-12.8")
+    least = at(found["λ = 0.8"], 0.4)
+    assert least == pytest.approx(0.255, abs=allowed(spread_on_the_walk(), 50, 50, 0.0005))
+    assert least == min(one.y.min() for one in found.values())
 
 
 def test_dyna_maze():
-    for result, episodes in zip(documented("dyna-maze"), (25, 5, 3), strict=True):
-        lengths, margins = result["mean_length"], result["length_margin"]
-        assert lengths[0] == pytest.approx(869, abs=2 * margins[0])
-        # Near the path is within twice its 14 steps; half as many episodes are not enough.
-        assert lengths[episodes - 1] - 2 * margins[episodes - 1] < 28 < lengths[(episodes - 1) // 2]
+    # The book: near the 14-step path after about 25, 5 and 3 episodes. Half as many are not enough.
+    for series, episodes in zip(lines("fig-8.2").values(), (25, 5, 3), strict=False):
+        assert at(series, episodes + 1) < 2 * 14 < at(series, (episodes + 1) // 2)
 
 
-def test_shortcut_maze():
-    dyna, plus = documented("shortcut-maze")
-    assert plus["optimal_share"] >= 0.8
-    assert (plus["greedy_value"], dyna["greedy_value"]) == pytest.approx((0.95**9, 0.95**15))
-    assert dyna["optimal_share"] < 0.5
+def test_only_dyna_q_plus_takes_the_shortcut():
+    dyna, plus = (at(one, 6000) - at(one, 4800) for one in lines("fig-8.5", runs=10).values())
+    assert dyna < 1200 / 16 < plus < 1200 / 10  # The long way has 16 steps, and the short one 10.
+
+
+def test_mountain_car():
+    lengths = [one.y[450:].mean() for one in lines("fig-10.2", runs=30).values()]
+    # Their tiles lie otherwise, so each is held to the gap between their figures, not to a spread.
+    assert lengths == pytest.approx([133, 124, 117], abs=7)
+    assert lengths == sorted(lengths, reverse=True)
+
+
+def test_access_control():
+    accepts = figure("fig-10.5")[
+        0
+    ].cells  # A row for each number of free servers; a column for each priority.
+    assert accepts[1:, -1].all()
+    assert not accepts[:3, :2].any()
+
+
+def test_baird():
+    diverging = lines("fig-11.2")
+    assert [one.y[0] for one in diverging.values()] == [1, 1, 1, 1, 1, 1, 10, 1]
+    assert diverging["w8"].y[-1] > 100
+
+
+def test_short_corridor():
+    plain, baseline, _ = lines("fig-13.2").values()
+    # Going right with probability p is worth -2(2 - p) / (p(1 - p)): at best -11.657. An episode's length has
+    # a spread of less than its mean, and this is the mean of 100 episodes in each of 100 runs.
+    assert -12.5 < baseline.y[-100:].mean() < -11.657 + 3 * 11.657 / 100
+    assert plain.y[50:150].mean() < 2 * baseline.y[50:150].mean()

@@ -80,6 +80,9 @@ class ComparisonChart(AppPane):
         elif view == "figure" and state.figure:
             panels = [panel for panel in state.figure(comparison) if isinstance(panel, Panel)]
             title, lines = _figure(panels, width - 1, height, palette)
+            if self.shows_best:  # The table is hidden.
+                selected = Segment(printable(state.result.variant.label), palette.styles["chosen"])
+                footer = [selected, Segment("  ↑↓ selects; enter opens one of its runs", dim)]
         elif view == "sweep":
             title, lines = (
                 measure.score,
