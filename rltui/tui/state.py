@@ -52,6 +52,11 @@ class ZoomRequested(Message):
     inward: bool
 
 
+@dataclass
+class StateSelected(Message):
+    state: int
+
+
 class LessonPlace(NamedTuple):
     name: str
     lesson: "Lesson"

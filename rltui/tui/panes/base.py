@@ -1,11 +1,11 @@
-"""A pane of the app's state, and the messages that several panes post."""
+"""A pane of the app's state, and the message that several panes post."""
 
 from dataclasses import dataclass
 
 from textual.message import Message
 
 from rltui.tui.pane import Pane
-from rltui.tui.state import AppState
+from rltui.tui.state import AppState, StateSelected  # noqa: F401
 
 
 class AppPane(Pane):
@@ -19,8 +19,3 @@ class AppPane(Pane):
 @dataclass
 class CommandClicked(Message):
     key: str
-
-
-@dataclass
-class StateSelected(Message):
-    state: int

@@ -9,7 +9,7 @@ from rltui.render.lines import Lines, indented, key_hints, wrapped
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane, CommandClicked
-from rltui.tui.panes.scenes import bias_text
+from rltui.tui.pictures.scenes import bias_text
 from rltui.tui.state import AppState
 
 LONG_RUN = 2000  # Episodes. After that many the axis is logarithmic, so that the early learning still shows.

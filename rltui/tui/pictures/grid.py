@@ -14,8 +14,8 @@ from rltui.render.palette import Palette
 from rltui.render.scene import ZOOMS, Cell, Scene, Zoom
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
-from rltui.tui.panes.scenes import bias_text, scene_for, view_titles
 from rltui.tui.pictures.base import Picture
+from rltui.tui.pictures.scenes import bias_text, scene_for, view_titles
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
 

@@ -5,10 +5,9 @@ from textual.message import Message
 from rltui.render.palette import Palette
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import MOVES, Drawing
-from rltui.tui.panes.base import StateSelected
-from rltui.tui.panes.tables import StateList
 from rltui.tui.pictures.base import Picture
-from rltui.tui.state import AppState
+from rltui.tui.pictures.state_list import StateList
+from rltui.tui.state import AppState, StateSelected
 from rltui.worlds.grid.world import GridWorld
 
 

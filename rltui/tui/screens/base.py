@@ -8,10 +8,10 @@ import rltui.tui.commands  # noqa: F401 (it fills in the table)
 from rltui.session.session import Session
 from rltui.tui.keymap import COMMANDS, Command, command_for
 from rltui.tui.pane import Pane
-from rltui.tui.panes.base import CommandClicked, StateSelected
+from rltui.tui.panes.base import CommandClicked
 from rltui.tui.panes.timeline import Scrubbed
 from rltui.tui.pictures.grid import CellPointed
-from rltui.tui.state import AppState
+from rltui.tui.state import AppState, StateSelected
 
 
 class CommandScreen(Screen[None], inherit_bindings=False):
