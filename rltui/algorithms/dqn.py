@@ -243,10 +243,19 @@ DQN = AlgorithmSpec(
         "decay_steps": 20_000,
         "n": 1,
     },
-    defaults_if={"noisy": {"epsilon": 0.0, "schedule": "constant"}},  # The noise does the exploring.
-    continuous_defaults={"inputs": "coordinates"},
+    # The noise takes over once random actions have filled the buffer. From the first step it would not do:
+    # it is smaller than the gaps between the first values, and shrinks before it has found a reward.
+    defaults_if={"noisy": {"decay_to": 0.0}},
+    continuous_defaults={
+        "inputs": "coordinates",
+        "alpha": 0.001,
+        "alpha_steps": 200_000,
+        "train_every": 4,
+        "decay_steps": 10_000,
+        "n": 3,
+    },
     choices=INPUT_CHOICES,
-    budget=Budget(400, 200_000, 1_000_000),
+    budget=Budget(400, 200_000, 1_000_000, continuous=400_000),
     rival="dqn:double=on",
     check=check_settings,
 )
@@ -263,6 +272,6 @@ RAINBOW = replace(
         "n": 3,
         "train_every": 2,
     },
-    budget=Budget(200, 100_000, 400_000),
+    budget=Budget(200, 100_000, 400_000, continuous=300_000),
     rival="dqn",
 )

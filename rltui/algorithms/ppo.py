@@ -92,36 +92,40 @@ class Ppo(Learner):
 
     def _actor_loss(self, first: int, size: int) -> None:
         """The batch's mean of -[min(ratio·A, clip(ratio, 1 - ε, 1 + ε)·A) + c·entropy], and its gradient."""
-        actor, rollout = self.actor, self.rollout
+        actor, rollout, objective, entropy = self.actor, self.rollout, 0.0, 0.0
         actor.forward(self.batch_states, size)
         for index in range(size):
-            sample = rollout.samples[rollout.order[first + index]]
-            probs = self.softmax.probs(actor.outputs(index), sample.state)
+            sample, logits = rollout.samples[rollout.order[first + index]], actor.outputs(index)
+            probs = self.softmax.probs(logits, sample.state)
             sample.prob = probs.at(sample.action)
             ratio = sample.prob / sample.old_prob
             unclipped = ratio * sample.advantage
             clipped = min(max(ratio, 1 - self.clip_ratio), 1 + self.clip_ratio) * sample.advantage
             sample.clipped = clipped < unclipped
-            entropy = 0.0
+            objective += min(unclipped, clipped)
+            mean_logit = 0.0
             for action in range(probs.size):
-                entropy -= probs.at(action) * math.log(probs.at(action))
+                mean_logit += probs.at(action) * logits.at(action)
+            entropy += logits.max() - math.log(probs.max()) - mean_logit
             for action in range(probs.size):
-                prob = probs.at(action)
-                by_objective = 0.0 if sample.clipped else unclipped * ((action == sample.action) - prob)
-                by_entropy = -prob * (math.log(prob) + entropy)
-                actor.add_grad(index, action, -(by_objective + self.entropy * by_entropy) / size)
-            self.stats.objective += min(unclipped, clipped) / rollout.length()
-            self.stats.entropy += entropy / rollout.length()
+                by_objective = (
+                    (not sample.clipped) * unclipped * ((action == sample.action) - probs.at(action))
+                )
+                by_entropy = probs.at(action) * (mean_logit - logits.at(action))
+                actor.add_grad(index, action, (by_objective + self.entropy * by_entropy) * (-1 / size))
+        self.stats.objective += objective / rollout.length()
+        self.stats.entropy += entropy / rollout.length()
 
     def _critic_loss(self, first: int, size: int) -> None:
         """The batch's mean of ½[V(s) - λ-return]², in units of the critic's scale, and its gradient."""
-        critic, rollout = self.critic, self.rollout
+        critic, rollout, loss = self.critic, self.rollout, 0.0
         critic.forward(self.batch_states, size)
         for index in range(size):
             sample = rollout.samples[rollout.order[first + index]]
             error = (critic.outputs(index).at(0) - (sample.value + sample.gae)) / critic.network.head.scale
-            critic.add_grad(index, 0, error / size)
-            self.stats.value_loss += error * error / 2 / rollout.length()
+            critic.add_grad(index, 0, error * (1 / size))
+            loss += error * error / 2
+        self.stats.value_loss += loss / rollout.length()
 
     def _note_update(self) -> None:
         """Keep the sample whose probability moved most, to be shown until the next update."""
@@ -211,6 +215,6 @@ PPO = AlgorithmSpec(
     defaults={"alpha": 0.001, "alpha_steps": 500_000, "batch": 64, "lambda": 0.95},
     continuous_defaults={"inputs": "coordinates"},
     choices=INPUT_CHOICES,
-    budget=Budget(2000, 1_000_000, 3_000_000),
+    budget=Budget(2000, 1_000_000, 3_000_000, continuous=600_000),
     rival="dqn",
 )

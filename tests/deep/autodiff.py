@@ -1,14 +1,30 @@
-"""DQN's loss written plainly from the papers, for JAX to differentiate."""
+"""The losses of DQN and PPO, written plainly from the papers, for JAX to differentiate."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 
-def dense_inputs(inputs):
+def dense_inputs(engine, inputs):
+    """A row for each state. A continuous world's rows are still those of a short run."""
+    if space := engine.world.continuous and engine.world.space:
+        low, high = np.array(space.low), np.array(space.high)
+        scaled = (engine.env.observations - (low + high) / 2) / np.minimum((high - low) / 2, 1)
+        return np.column_stack([scaled, np.ones(len(scaled))]).astype(np.float32)
     table = np.zeros((len(inputs.active), inputs.size), np.float32)
     np.put_along_axis(table, inputs.active.astype(int), inputs.activations, 1)
     return table
+
+
+def offered_actions(env):
+    return np.arange(env.max_actions()) < env.n_actions[:, None]
+
+
+def mlp(layers, features):
+    sums = features @ layers[0]
+    for layer in layers[1:]:
+        sums = jax.nn.relu(sums) @ layer[:-1] + layer[-1]
+    return sums
 
 
 def matrices(flat, plan, shift=0):
@@ -41,20 +57,17 @@ def n_step(steps, slot, n, gamma):
 
 def loss_and_gradient(engine, params, target_weights):
     """Of the latest batch, at the weights `params`, with `target_weights` as the target network."""
-    method, settings, mdp = engine.method, engine.settings, engine.mdp
+    method, settings, width = engine.method, engine.settings, engine.env.max_actions()
     steps, batch, head = engine.recent.since(0), method.batch, method.online.head
-    features, offered = dense_inputs(method.online.inputs), np.arange(mdp.width) < mdp.n_actions[:, None]
+    features, offered = dense_inputs(engine, method.online.inputs), offered_actions(engine.env)
     state, action = steps["state"][batch["slot"]], steps["action"][batch["slot"]]
     followed = [n_step(steps, slot, settings["n"], engine.world.gamma) for slot in batch["slot"]]
     reward, discount, after = map(np.array, zip(*followed, strict=True))
     atoms, each = head.returns[: head.atoms], np.arange(len(batch))
 
     def network(layers, states):
-        sums = features[states] @ layers[0]
-        for layer in layers[1:]:
-            sums = jax.nn.relu(sums) @ layer[:-1] + layer[-1]
-        outputs = sums.reshape(len(states), -1, head.stride)[..., : head.atoms or 1]
-        logits, mask = outputs[:, : mdp.width], offered[states][..., None]
+        outputs = mlp(layers, features[states]).reshape(len(states), -1, head.stride)[..., : head.atoms or 1]
+        logits, mask = outputs[:, :width], offered[states][..., None]
         if settings["dueling"]:
             logits += outputs[:, -1:] - logits.mean(1, keepdims=True, where=mask)
         q = jax.nn.softmax(logits) @ atoms if head.atoms else head.scale * logits[..., 0]
@@ -78,3 +91,37 @@ def loss_and_gradient(engine, params, target_weights):
 
     value, gradient = jax.jit(jax.value_and_grad(loss))(params)
     return float(value), np.asarray(gradient)
+
+
+def ppo_loss(engine, steps, old_params):
+    """For one rollout: a function of the actor's and the critic's weights, giving losses and gradients."""
+    actor, critic, settings = engine.method.actor.network, engine.method.critic.network, engine.settings
+    features, offered = dense_inputs(engine, actor.inputs), offered_actions(engine.env)[steps["state"]]
+    gamma, each = engine.world.gamma, np.arange(len(steps))
+
+    def log_policy(flat):
+        logits = mlp(matrices(flat, actor.layers.plan), features[steps["state"]])
+        return jax.nn.log_softmax(jnp.where(offered, logits, -1e9))
+
+    def value(flat, states):
+        return critic.head.scale * mlp(matrices(flat, critic.layers.plan), features[states])[:, 0]
+
+    old_values, next_values = (np.array(value(old_params[1], steps[key])) for key in ("state", "next_state"))
+    deltas = steps["reward"] + gamma * ~steps["terminated"] * next_values - old_values
+    episode = np.cumsum(np.append(0, (steps["terminated"] | steps["truncated"])[:-1]))
+    later = (episode == episode[:, None]) & (each >= each[:, None])
+    gae = (later * (gamma * settings["lambda"]) ** abs(each - each[:, None])) @ deltas
+    advantages, old_logs = (gae - gae.mean()) / gae.std(), log_policy(old_params[0])[each, steps["action"]]
+
+    def loss(params):
+        logs = log_policy(params[0])
+        ratios = jnp.exp(logs[each, steps["action"]] - old_logs)
+        clipped = ratios.clip(1 - settings["clip_ratio"], 1 + settings["clip_ratio"]) * advantages
+        objective = jnp.minimum(ratios * advantages, clipped).mean()
+        entropy = -(jnp.exp(logs) * logs).sum(1).mean()
+        errors = (value(params[1], steps["state"]) - (old_values + gae)) / critic.head.scale
+        value_loss = (errors**2).mean() / 2
+        parts = objective, entropy, value_loss, clipped < ratios * advantages
+        return value_loss - objective - settings["entropy"] * entropy, parts
+
+    return jax.jit(jax.value_and_grad(loss, has_aux=True))

@@ -21,6 +21,8 @@ VARIANTS = {
     "categorical": (SLIPPERY, "dqn", {"categorical": True, "atoms": 16, "support": "given"}),
     "rainbow": (SLIPPERY, "rainbow", {}),
     "rainbow, uneven choices": (RAGGED, "rainbow", {}),
+    "continuous": ("cart-pole", "dqn", {"train_every": 1}),
+    "continuous rainbow": ("cart-pole", "rainbow", {"train_every": 1}),
 }
 
 

@@ -5,7 +5,7 @@ from rltui.algorithms.parts.explain import Names, compact, entry_name, minus
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.rollout import Rollout, Sample
 from rltui.arrays import Struct
-from rltui.formatting import counted, number
+from rltui.formatting import number
 
 
 class PpoStats(Struct):
@@ -48,11 +48,11 @@ def update_lines(stats: PpoStats, rollout: Rollout, names: Names) -> list[str]:
     return [
         f"{when}: {stats.clipped:,} of {stats.samples:,} clipped",
         f"moved most: {entry_name(names, sample.state, sample.action)}",
-        f"advantage = {centred} = {number(sample.advantage, '+')}",
+        "advantage = (GAE - mean) / deviation",
+        f"  = {centred} = {number(sample.advantage, '+')}",
         f"ratio = π/π_old = {number(sample.prob)} / {number(sample.old_prob)} = {number(_ratio(sample))}",
         _verdict(sample, stats.clip_ratio),
-        "an advantage is (GAE - its mean) / its deviation",
-        f"in the last of {counted(stats.epochs, 'epoch')}: objective {number(stats.objective)}",
+        f"epoch {stats.epochs}: objective {number(stats.objective)}",
         f"entropy {number(stats.entropy)}, value loss {number(stats.value_loss)}",
         *(_table(rollout, names) if fresh else []),
     ]

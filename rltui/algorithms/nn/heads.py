@@ -67,17 +67,23 @@ def make_head(
     )
 
 
-@subroutine()
+@inline
 def head_forward(head: Head, outputs: Floats32, offset: int, row: int, actions: int) -> None:
     """Fill in a row of `q` and `probs`. Logits become log-probabilities."""
-    stride = head.stride
     if head.dueling:
-        _centre(outputs, offset, stride, actions, head.q.shape[1], False)
+        _centre(outputs, offset, head.stride, actions, head.q.shape[1], False)
+    if head.atoms:
+        _distributions(head, outputs, offset, row, actions)
+        return
+    for action in range(actions):
+        head.q[unsigned(row), unsigned(action)] = head.scale * outputs[unsigned(offset + action)]
+
+
+@subroutine()
+def _distributions(head: Head, outputs: Floats32, offset: int, row: int, actions: int) -> None:
+    stride = head.stride
     for action in range(actions):
         first = offset + action * stride
-        if head.atoms == 0:
-            head.q[row, action] = head.scale * outputs[first]
-            continue
         probs = head.probs_offset(row, action)
         top = broadcast(-math.inf)
         for atom in range(0, stride, LANES):

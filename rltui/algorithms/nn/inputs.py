@@ -1,6 +1,5 @@
 """How a state is shown to a network: as a few non-zero inputs, or as the numbers of its observation."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +26,9 @@ def check_size(count: int, what: str, cure: str, limit: int = MAX_NUMBERS) -> No
 
 
 VIEW = window(2)
+# How far a scaled number's bounds lie from 0. Wide ones are often far beyond what is usual, as Acrobot's
+# speeds are, and DQN never learns to swing it if they are squeezed into ±1.
+REACH = 1, 16
 INPUT_CHOICES = {"inputs": ("one-hot", "coordinates", "tiles", "view")}
 
 
@@ -101,7 +103,7 @@ class RealInputs(Inputs):
         step["next_state"] = step["state"] + 1
 
     def _number(self, state: int, column: int) -> float:
-        copy = state - len(self.observations)
+        copy = int(state) - len(self.observations)
         number: float = (
             self.observations[unsigned(state), column] if copy < 0 else self.kept[unsigned(copy), column]
         )
@@ -144,8 +146,8 @@ def make_inputs(setup: Setup, stored_steps: int) -> Inputs:
         return _tables(n_actions, active, np.arange(len(active))[:, None] > 0, size, observer.stack)
     if kind == "coordinates" and observations is not None and (space := setup.world.space):
         low, high, size = np.array(space.low), np.array(space.high), len(space.names) + 1
-        # A number spread evenly between its bounds gets a variance of 1.
-        centre, gain = (low + high) / 2, math.sqrt(12) / np.where(high > low, high - low, 1)
+        centre, reach = (low + high) / 2, np.where(high > low, (high - low) / 2, 1)
+        gain = reach.clip(*REACH) / reach
         if setup.world.continuous:
             check_size(2 * stored_steps * len(low), "stored numbers", "keep fewer steps", 2**25)
             kept = np.zeros((0, 0), np.float32)

@@ -11,7 +11,7 @@ from rltui.algorithms.nn.simd import (
     spread,
     store,
 )
-from rltui.arrays import unsigned
+from rltui.arrays import Ints, unsigned
 from rltui.jit import compiled, inline, subroutine
 
 
@@ -35,19 +35,38 @@ class Matrix:
         return Matrix(self.numbers, self.start, self.column_step, self.row_step)
 
 
+@compiled
+class Selection:
+    """Some of a matrix's rows or columns."""
+
+    indexes: Ints
+    start: int
+    size: int
+
+    def at(self, place: int) -> int:
+        index: int = self.indexes[unsigned(self.start + place)]
+        return index
+
+
 @subroutine()
-def matmul(left: Matrix, right: Matrix, out: Matrix, rows: int, inner: int, width: int, floor: float) -> None:
-    """out = max(left · right, floor). The rows of `right` and `out` are whole vectors, `width` long."""
-    whole = rows - rows % 4
-    for row in range(0, whole, 4):
+def matmul(
+    left: Matrix, right: Matrix, out: Matrix, rows: Selection, inner: Selection, width: int, floor: float
+) -> None:
+    """Some `rows` of out = max(left · right, floor), where the columns of `left` not in `inner` are zero.
+
+    The rows of `right` and `out` are whole vectors, and `width` long.
+    """
+    whole, wide = rows.size - rows.size % 4, width - width % (4 * LANES)
+    for place in range(0, whole, 4):
+        four = rows.at(place), rows.at(place + 1), rows.at(place + 2), rows.at(place + 3)
         for column in range(0, width, LANES):
-            _four_vectors(left, right, out, row, column, 1, 0, inner, floor)
-    wide = width - width % (4 * LANES)
-    for row in range(whole, rows):
+            _four_vectors(left, right, out, four, column, 0, inner, floor)
+    for place in range(whole, rows.size):
+        same = rows.at(place), rows.at(place), rows.at(place), rows.at(place)
         for column in range(0, wide, 4 * LANES):
-            _four_vectors(left, right, out, row, column, 0, LANES, inner, floor)
+            _four_vectors(left, right, out, same, column, LANES, inner, floor)
         for column in range(wide, width, LANES):
-            _four_vectors(left, right, out, row, column, 0, 0, inner, floor)
+            _four_vectors(left, right, out, same, column, 0, inner, floor)
 
 
 @inline
@@ -55,30 +74,28 @@ def _four_vectors(
     left: Matrix,
     right: Matrix,
     out: Matrix,
-    row: int,
+    rows: tuple[int, int, int, int],
     column: int,
-    down: int,
     across: int,
-    inner: int,
+    inner: Selection,
     floor: float,
 ) -> None:
-    """Four vectors of the product, each `down` rows and `across` columns from the last.
+    """A vector of the product in each of four rows, each `across` columns further than the last.
 
     Four sums keep the processor busy while each waits for its last addition, and they share their loads.
     """
-    factor, apart, vector = left.offset(row, 0), down * left.row_step, right.start + column
     a = b = c = d = broadcast(0.0)
-    for _ in range(inner):
-        a += spread(left.numbers, factor) * load(right.numbers, vector)
-        b += spread(left.numbers, factor + apart) * load(right.numbers, vector + across)
-        c += spread(left.numbers, factor + 2 * apart) * load(right.numbers, vector + 2 * across)
-        d += spread(left.numbers, factor + 3 * apart) * load(right.numbers, vector + 3 * across)
-        factor, vector = factor + left.column_step, vector + right.row_step
-    first, step = out.offset(row, 0) + column, down * out.row_step + across
-    store(out.numbers, first, maximum(broadcast(floor), a))
-    store(out.numbers, first + step, maximum(broadcast(floor), b))
-    store(out.numbers, first + 2 * step, maximum(broadcast(floor), c))
-    store(out.numbers, first + 3 * step, maximum(broadcast(floor), d))
+    for place in range(inner.size):
+        index = inner.at(place)
+        vector = right.offset(index, 0) + column
+        a += spread(left.numbers, left.offset(rows[0], index)) * load(right.numbers, vector)
+        b += spread(left.numbers, left.offset(rows[1], index)) * load(right.numbers, vector + across)
+        c += spread(left.numbers, left.offset(rows[2], index)) * load(right.numbers, vector + 2 * across)
+        d += spread(left.numbers, left.offset(rows[3], index)) * load(right.numbers, vector + 3 * across)
+    store(out.numbers, out.offset(rows[0], 0) + column, maximum(broadcast(floor), a))
+    store(out.numbers, out.offset(rows[1], 0) + column + across, maximum(broadcast(floor), b))
+    store(out.numbers, out.offset(rows[2], 0) + column + 2 * across, maximum(broadcast(floor), c))
+    store(out.numbers, out.offset(rows[3], 0) + column + 3 * across, maximum(broadcast(floor), d))
 
 
 @subroutine()

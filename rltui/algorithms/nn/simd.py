@@ -43,8 +43,9 @@ def gather(array: Floats32, start: int, step: int) -> Vector:
     return array[start + step * np.arange(LANES)]
 
 
-def where_positive(gate: Vector, vector: Vector) -> Vector:
-    return np.where(gate > 0, vector, 0)
+def is_positive(vector: Vector) -> Vector:
+    """1 or 0. Multiplying by it is far quicker than the masked store that choosing compiles to."""
+    return (vector > 0).astype(np.float32)
 
 
 def sqrt(vector: Vector) -> Vector:

@@ -14,6 +14,7 @@ from rltui.algorithms.nn.simd import (
     LANES,
     broadcast,
     gather,
+    is_positive,
     load,
     maximum,
     reduce_max,
@@ -21,7 +22,6 @@ from rltui.algorithms.nn.simd import (
     spread,
     sqrt,
     store,
-    where_positive,
 )
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -88,8 +88,10 @@ def _maximum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _where_positive(builder: Any, gate: Any, vector: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", gate, _VECTOR(None)), vector, _VECTOR(None))
+def _is_positive(builder: Any, vector: Any) -> Any:
+    return builder.select(
+        builder.fcmp_ordered(">", vector, _VECTOR(None)), _VECTOR([1.0] * LANES), _VECTOR(None)
+    )
 
 
 def _arithmetic(name: str, builder: Any, left: Any, right: Any) -> Any:
@@ -109,7 +111,7 @@ _define(
 )
 _define(broadcast, (types.Float,), _VECTOR_TYPE, _broadcast)
 _define(spread, _PLACE, _VECTOR_TYPE, lambda b, data, index: _broadcast(b, b.load(b.gep(data, [index]))))
-_define(where_positive, _TWO, _VECTOR_TYPE, _where_positive)
+_define(is_positive, _ONE, _VECTOR_TYPE, _is_positive)
 _define(gather, (*_PLACE, types.Integer), _VECTOR_TYPE, _gather)
 _define(sqrt, _ONE, _VECTOR_TYPE, _sqrt)
 _define(maximum, _TWO, _VECTOR_TYPE, _maximum)
