@@ -28,7 +28,7 @@ _INKS = {  # On dark, on light, and among 16.
     "bad": ("#ff875f", "#d70000", "red"),
     "hidden": ("#ff87ff", "#af00af", "magenta"),
     "wall": ("#626262", "#8a8a8a", "default"),
-    "band": ("#3a3a3a", "#dadada", "default"),
+    "band": ("#303030", "#e4e4e4", "default"),
 }
 _TILES = {  # Background, and among 16.
     "floor": ("#262626", "default"),

@@ -72,8 +72,8 @@ class ChartPane(AppPane):
             if curve
         ]
         best = snapshot.reference.best_return if snapshot.reference and name == "returns" else None
-        # Beside the other charts, only this one has the latest errors; alone on screen, each does.
-        spark = name == "td_errors" or (height > 8 and not self.app_state.has_tables)
+        # Beside other charts, only this one has the latest errors; alone on screen, any that has room.
+        spark = name == "td_errors" or (height > 8 and self.app.size.width < 120)
         lines = chart(
             series,
             width - 1,
