@@ -16,7 +16,7 @@ RANDOM = 0.8  # An ε above this is as good as acting at random.
 
 
 class Choices:
-    """Actions, each with its step and the row of values that it was chosen from. NaN marks what was not on offer."""
+    """Actions, each with its step and the values that it was chosen from. NaN is an action not on offer."""
 
     def __init__(self, step: Array, rows: Array, actions: Array) -> None:
         self.step, self.rows, self.actions = step, rows, actions
@@ -105,10 +105,11 @@ def never_exploits(choices: Choices, source: StepSource, harms: bool, when: str 
             harms,
             choices.decisive.step[missed],
             source.exploration(),
-            f"{when or 'Even at the end'}, the best action is taken in only {share(late.greedy):.0%} of choices,",
-            f"where chance alone gives {late.chance.mean():.0%}.",
+            f"{when or 'Even at the end'}, the best action is taken in only {share(late.greedy):.0%}",
+            f"of choices, where chance alone gives {late.chance.mean():.0%}.",
             choices.decisive.example(missed),
-            "Explore only when a random number is below ε, let ε fall to about 0.1, and otherwise take the best.",
+            "Explore only when a random number is below ε, and otherwise take the best action.",
+            "" if when else "Let ε fall to about 0.1.",
         )
 
 

@@ -1,4 +1,4 @@
-"""The findings for a user's class `Agent`. Its updates are recorded in this process, and its `act` is probed."""
+"""The findings for a user's class `Agent`, whose updates are recorded here and whose `act` is probed."""
 
 import ast
 from dataclasses import replace
@@ -58,7 +58,7 @@ class AgentRecorder:
         )
         alpha = getattr(self._learner.agent, "alpha", None)
         # A step that changes nothing is taken for an update of its own entry.
-        for entry in map(tuple, np.argwhere(table != self._before).tolist() or [(state, action)]):
+        for entry in map(tuple, np.argwhere(table != self._before).tolist() or [[state, action]]):
             self._writes.append(
                 (len(self._steps), 0, _LEARN, self._key(*entry), self._before[entry], table[entry])
             )
@@ -66,7 +66,7 @@ class AgentRecorder:
             self._before[entry] = table[entry]
 
     def causes(self, name: str, title: str, alpha: float | None, step: int) -> list[Finding]:
-        """Why its table departs from that of the algorithm `name`, as it first does at `step`. All are bugs."""
+        """Why its table departs from that of the algorithm `name`, as it first does at `step`."""
         record = self._record()
         report = Report(record, Episodes(record.steps))
         with np.errstate(all="ignore"):

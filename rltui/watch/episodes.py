@@ -36,11 +36,11 @@ class Episodes:
 
 
 def previous(items: Array, first: object) -> Array:
-    return np.concatenate([[first], items[:-1]])[: len(items)].astype(items.dtype)  # type: ignore[list-item]
+    return np.concatenate([[first], items[:-1]])[: len(items)].astype(items.dtype)
 
 
 def following(items: Array, last: object) -> Array:
-    return np.concatenate([items[1:], [last]])[: len(items)].astype(items.dtype)  # type: ignore[list-item]
+    return np.concatenate([items[1:], [last]])[: len(items)].astype(items.dtype)
 
 
 def share(flags: Array) -> float:

@@ -1,4 +1,4 @@
-"""A script's table, or pair of tables, as rows of action values that can be read at any moment of the record."""
+"""A script's table, or pair of tables, as rows of action values that can be read at any moment."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MAX_ACTIONS = 200
 
 
 class History:
-    """States are the keys that the table is indexed by, numbered in order of appearance. State -1 is unknown."""
+    """States are the table's keys without the action, numbered as they appear. State -1 is unknown."""
 
     def __init__(self, record: Record, tables: Sequence[int], layout: Layout) -> None:
         self.record, self.tables, self.layout = record, tables, layout
@@ -56,6 +56,11 @@ class History:
         known = np.where(np.isnan(firsts), 0, firsts)
         self.default: float = Counter(known.tolist()).most_common(1)[0][0] if len(known) else 0.0
         self.old = np.where(np.isnan(writes["old"]), self.default, writes["old"])
+
+    @property
+    def state_shape(self) -> tuple[int, ...] | None:
+        """Of an array, without the axis of actions."""
+        return None if self._initials[0] is None else self._initials[0].shape[:-1]
 
     def number(self, state: Key) -> int:
         return self.states.setdefault(state, len(self.states))

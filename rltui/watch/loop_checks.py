@@ -24,8 +24,9 @@ def check_loop(record: Record, episodes: Episodes) -> Iterator[Finding]:
             "steps-after-end",
             True,
             *ending(int(late.argmax())),
-            f"The script goes on stepping after the episode has terminated: {counted(late.sum(), 'step')} so far.",
-            "Those steps mean nothing. Leave the loop when `terminated or truncated`, and call reset.",
+            f"The script takes {counted(late.sum(), 'step')} after an episode has terminated.",
+            f"The first is step {late.argmax() + 1:,}.",
+            "Leave the loop when `terminated or truncated`, and call reset.",
         )
     overrun = ~episodes.after_reset & previous(episodes.truncated, False)
     if overrun.any():
@@ -37,7 +38,7 @@ def check_loop(record: Record, episodes: Episodes) -> Iterator[Finding]:
             harms,
             *ending(int(overrun.argmax())),
             f"The script goes on stepping after the time limit: {overrun.sum():,} of {len(overrun):,} steps",
-            f"are beyond it, and one episode has {longest:,}.",
+            f"are beyond it, from step {overrun.argmax() + 1:,} on, and one episode has {longest:,}.",
             "" if harms else "The later episodes mostly end in time.",
             "Leave the loop when `terminated or truncated`.",
         )

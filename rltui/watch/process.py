@@ -54,7 +54,7 @@ class Script:
 
 
 class ScriptProcess:
-    """The script runs only a little ahead of what has been read. It ends with `close`, or with this process."""
+    """The script runs only a little ahead of what has been read. It ends with `close`, or with us."""
 
     def __init__(self, script: Script) -> None:
         if not script.path.is_file():

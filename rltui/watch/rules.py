@@ -1,14 +1,15 @@
 """Working out the rule that a script's updates follow, from their numbers.
 
-A rule is  new = old + α·(r + γ·next value - old),  or a known slip in that form. The candidates for α, γ and an
-altered reward are the operands of the script's own line. Each combination implies a next value for each
-update, and the rule is the one whose next values are what some algorithm, or some mistake, would read.
+A rule is  new = old + α·(r + γ·next value - old),  or a known slip in that form. The candidates for α, γ
+and an altered reward are the operands of the script's own line. Each combination implies a next value for
+each update, and the rule is the one whose next values are what some algorithm, or some mistake, would read.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +39,20 @@ FEWEST = 5  # Updates that change something, before any rule is named.
 SAMPLE = 240
 USUAL_GAMMAS = (1.0, 0.99, 0.95, 0.9)  # For returns that a library has summed.
 
-# A number; an operand's text; or ("1/", text). ("1/", "") is 1/n at an entry's nth update, and ("1/", "+") 1/(n+1).
-StepSize = float | str | tuple[str, str]
+
+class OverOperand(NamedTuple):
+    """A step size of 1 / an operand, such as a count that the script keeps."""
+
+    text: str
+
+
+class OverCount(NamedTuple):
+    """A step size of 1 / (n + offset) at an entry's nth update, which makes a mean."""
+
+    offset: int
+
+
+StepSize = float | str | OverOperand | OverCount  # A string is an operand's text.
 
 
 @dataclass(frozen=True)
@@ -97,13 +110,13 @@ def step_sizes(updates: Updates, alpha: StepSize) -> Array:
         return np.full(len(updates), alpha)
     if isinstance(alpha, str):
         return updates.operands.get(alpha, np.full(len(updates), np.nan))
-    if alpha[1] in ("", "+"):
-        return 1 / (updates.history.counts[updates.write] + len(alpha[1]))  # type: ignore[no-any-return]
-    return 1 / step_sizes(updates, alpha[1])
+    if isinstance(alpha, OverCount):
+        return 1 / (updates.history.counts[updates.write] + alpha.offset)
+    return 1 / step_sizes(updates, alpha.text)
 
 
 class NextValues:
-    """What each algorithm or mistake would read for some updates: several candidates, where it has a choice."""
+    """What each algorithm or mistake would read: several candidates, where it has a choice."""
 
     def __init__(self, updates: Updates) -> None:
         self._updates, row = updates, updates.next_row
@@ -183,13 +196,9 @@ def fit(updates: Updates) -> Rule | None:
 
 
 def within_episode(updates: Updates) -> Array:
-    """Which updates are for a step that does not end its episode, and leads to a state whose values are known."""
-    return (
-        ~updates.terminated
-        & ~updates.truncated
-        & ~updates.episodes.last[updates.step]
-        & np.isfinite(updates.next_row).all(axis=1)
-    )  # type: ignore[no-any-return]
+    """Which updates are for a step that does not end its episode, and whose next row is known."""
+    last = updates.terminated | updates.truncated | updates.episodes.last[updates.step]
+    return ~last & np.isfinite(updates.next_row).all(axis=1)  # type: ignore[no-any-return]
 
 
 def _plausible(values: NextValues, terms: Terms, sample: Updates) -> list[str]:
@@ -198,7 +207,9 @@ def _plausible(values: NextValues, terms: Terms, sample: Updates) -> list[str]:
     inside = (terms.next_value >= row.min(axis=1) - terms.tolerance) & (
         terms.next_value <= row.max(axis=1) + terms.tolerance
     )
-    outside = [name for name in ("argmax", "double", "max of this state") if name in values.candidates]
+    outside: list[str] = [
+        name for name in ("argmax", "double", "max of this state") if name in values.candidates
+    ]
     return values.names if share(inside[~sample.terminated]) >= ENOUGH else outside
 
 
@@ -246,9 +257,9 @@ def _candidates(sample: Updates, rewards: list[str], usual_gammas: tuple[float, 
     for text, column in sample.operands.items():
         if np.nanmin(column) < np.nanmax(column):
             varying += [text] if share((column > 0) & (column <= 1)) >= ENOUGH else []
-            varying += [("1/", text)] if share(column >= 1) >= ENOUGH else []
+            varying += [OverOperand(text)] if share(column >= 1) >= ENOUGH else []
     pairs: list[tuple[StepSize, float]] = [*combinations([*values, 1.0], 2)]
-    alphas: list[StepSize] = [*values, 1.0, *varying, ("1/", ""), ("1/", "+")]
+    alphas: list[StepSize] = [*values, 1.0, *varying, OverCount(0), OverCount(1)]
     pairs += product(alphas, [*values, 1.0, *usual_gammas])
     for form, reward, (alpha, gamma) in product(FORMS, rewards, dict.fromkeys(pairs)):
         yield Rule("max", alpha, gamma, form, reward)
@@ -308,7 +319,7 @@ def fit_line(updates: Updates) -> Line | None:
             if not np.ptp(updates.reward):  # It cannot be told from a constant, so it gets its usual weight.
                 weights[3] += (weights[1] - 1 + weights[0]) * updates.reward[0]
                 weights[1] = 1 - weights[0]
-            return Line(name, *np.round(weights, 9).tolist())
+            return Line(name, *(round(float(weight), 9) for weight in weights))
     return None
 
 

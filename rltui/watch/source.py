@@ -40,11 +40,11 @@ def _first(expressions: Iterable[ast.AST], test: Callable[[ast.AST], bool]) -> a
 
 
 class UpdateSource:
-    """The statement that updates a table, and those that feed it. Each place falls back on the statement's."""
+    """The statement that updates a table, and those that feed it. A place is by default the statement's."""
 
     def __init__(self, record: Record, site: Site) -> None:
         self.place, self._flow = Place(site.path, site.line), _flow(record.sources[site.path])
-        stores = [
+        stores: list[tuple[ast.AST | None, ast.Subscript | None]] = [
             (node, target)
             for node in self._flow.nodes
             for target in targets_of(node)
@@ -59,7 +59,7 @@ class UpdateSource:
         return self.place._replace(line=getattr(node, "lineno", self.place.line))
 
     def free_operands(self, tables: Iterable[str]) -> set[str]:
-        """The text of each part of the update that reads neither the table written nor any with these names."""
+        """The text of each part of the update that reads neither its table nor any with these names."""
         root: ast.AST | None = self._target
         while isinstance(root, ast.Subscript):
             root = root.value

@@ -14,7 +14,7 @@ def source_line(sources: Mapping[str, str], path: str, line: int) -> str:
 
 
 def finding_paragraphs(finding: Finding, sources: Mapping[str, str]) -> list[Paragraph]:
-    heading = f"{Path(finding.file).name}:{finding.line}: {finding.severity}: {finding.code}, from step {finding.step:,}"
+    heading = f"{Path(finding.file).name}:{finding.line}: {finding.severity}: {finding.code}"
     return [
         Paragraph(""),
         Paragraph(heading, "bad" if finding.severity == "bug" else "warning"),
@@ -23,16 +23,22 @@ def finding_paragraphs(finding: Finding, sources: Mapping[str, str]) -> list[Par
     ]
 
 
+def verdict_paragraphs(report: Report) -> list[Paragraph]:
+    """The traceback, if there is one; or else that there is no bug, if there is none."""
+    if crash := report.record.crash:
+        lines = [Paragraph(line.strip(), indent=len(line) - len(line.lstrip())) for line in crash.split("\n")]
+        return [Paragraph(""), Paragraph("The script crashed.", "bad"), *lines]
+    return (
+        [] if report.has_bug else [Paragraph(""), Paragraph("No bug was found in what was checked.", "good")]
+    )
+
+
 def report_paragraphs(report: Report) -> list[Paragraph]:
     record = report.record
     table = f", table {' and '.join(report.tables)}" if report.tables else ""
     steps = f"{'' if record.finished else 'the first '}{counted(len(record.steps), 'step')}"
     paragraphs = [Paragraph(report.summary, "bold"), Paragraph(f"{record.env.name}{table}, {steps}", "dim")]
-    if record.crash:
-        paragraphs += [Paragraph(""), Paragraph("The script crashed.", "bad")]
-        paragraphs += [Paragraph(line) for line in record.crash.split("\n")]
-    elif not report.has_bug:
-        paragraphs += [Paragraph(""), Paragraph("No bug was found in what was checked.", "good")]
+    paragraphs += verdict_paragraphs(report)
     for finding in report.findings:
         paragraphs += finding_paragraphs(finding, record.sources)
     paragraphs += [Paragraph(""), Paragraph(f"Checked: {'; '.join(report.checked)}.", "dim")]

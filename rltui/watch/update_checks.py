@@ -42,7 +42,7 @@ _WRONG_NEXT_VALUES = {
     ),
 }
 _WRONG_FORMS = {
-    "no-subtraction": "The update adds α·target without subtracting the old value, so the values grow without limit.",
+    "no-subtraction": "The update adds α·target and does not subtract the old value.",
     "wrong-sign": "The update moves the value away from its target.",
 }
 
@@ -91,7 +91,7 @@ class UpdateChecks:
 
     @cached_property
     def proper_next_value(self) -> Array:
-        """What the rule's algorithm would read, if the episode went on. Of several, the nearest to the script's."""
+        """What the algorithm would read if the episode went on. Of several, the nearest to the script's."""
         assert self.rule
         updates, terms, name = self.updates, self.terms, self.rule.next_value
         if name == "return":
@@ -113,11 +113,9 @@ class UpdateChecks:
     def entry(self, state: int, action: int) -> str:
         history = self.updates.history
         key = list(history.states)[state]
-        return (
-            self._name_entry(key[0], action)
-            if self._name_entry
-            else f"Q({key_text(key)}, {history.actions[action]})"
-        )
+        if self._name_entry:
+            return self._name_entry(key[0], action)
+        return f"{self.record.tables[history.tables[0]].name}[{key_text(key)}, {history.actions[action]}]"
 
     def _written(self, index: int) -> str:
         history, write = self.updates.history, self.updates.write[index]
@@ -125,8 +123,10 @@ class UpdateChecks:
 
     def _numbers(self, index: int) -> str:
         updates = self.updates
-        text = f"At step {updates.step[index] + 1:,}, {self._written(index)} went from {figure(updates.old[index])}"
-        text += f" to {figure(updates.history.stored[updates.write[index]])}"
+        text = f"At step {updates.step[index] + 1:,}, {self._written(index)} went"
+        text += (
+            f" from {figure(updates.old[index])} to {figure(updates.history.stored[updates.write[index]])}"
+        )
         proper = self.proper_new[index] if self.rule else np.nan
         return text + (f", and should be {figure(proper)}." if np.isfinite(proper) else ".")
 
@@ -158,7 +158,8 @@ class UpdateChecks:
                 step[index],
                 self.step_source.advance(),
                 "The state never moves on: every update of an episode goes to the state that it began in.",
-                f"At step {step[index] + 1:,} the agent had left that state, but {self._written(index)} was updated.",
+                f"At step {step[index] + 1:,} the agent had left that state,",
+                f"but {self._written(index)} was updated.",
                 "At the end of each step, set the state to the next state.",
             )
             return
@@ -214,8 +215,8 @@ class UpdateChecks:
                 updates.step[index],
                 self.source.creation(table.names),
                 f"{table.name} holds integers, so each update is cut to a whole number.",
-                f"At step {updates.step[index] + 1:,}, {self._written(index)} was given {figure(updates.new[index])}",
-                f"and kept {figure(history.stored[updates.write[index]])}.",
+                f"At step {updates.step[index] + 1:,}, {self._written(index)} was given",
+                f"{figure(updates.new[index])} and kept {figure(history.stored[updates.write[index]])}.",
                 "Make it an array of floats: fill it with 0.0, or pass dtype=float.",
             )
 
@@ -268,7 +269,7 @@ class UpdateChecks:
             what = (
                 f"The updates follow Q(s,a) ← {' '.join(terms).removeprefix('+ ')}, which is no known rule."
             )
-            cure = f"It should be Q(s,a) ← (1 - α)·Q(s,a) + α·r + α·γ·{SYMBOLS[line.name]}: check the signs and brackets."
+            cure = f"It should be Q(s,a) ← (1 - α)·Q(s,a) + α·r + α·γ·{SYMBOLS[line.name]}."
             # With γ = 0, or with rewards that are scaled or shifted, it would still be the rule.
             scaled = 0 < alpha <= 1 and 0 <= line.next_value < alpha and line.reward >= 0
             yield self._found("other", not scaled, changed, self.source.place, what, cure)
@@ -304,7 +305,7 @@ class UpdateChecks:
             what = f"At {extra.sum():,} of {ended.sum():,} endings, the target is not the reward."
             yield self._found("other", False, extra, self._source_of(int(extra.argmax())).place, what, "")
         elif ended.any() and (source := self._source_of(int(ended.argmax()))).is_unguarded():
-            what = "The target bootstraps from a terminal state. That does no harm while such a state's values are 0."
+            what = "The target bootstraps from a terminal state, which does no harm while its values are 0."
             yield finding(
                 "bootstraps-terminal", False, updates.step[ended.argmax()], source.next_value(), what, cure
             )

@@ -46,28 +46,28 @@ class Updates:
 
     @cached_property
     def old(self) -> Array:
-        return self.history.old[self.write]  # type: ignore[no-any-return]
+        return self.history.old[self.write]
 
     @cached_property
     def new(self) -> Array:
-        return self.history.new[self.write]  # type: ignore[no-any-return]
+        return self.history.new[self.write]
 
     @cached_property
     def reward(self) -> Array:
-        return self.history.record.steps["reward"][self.step]  # type: ignore[no-any-return]
+        return self.history.record.steps["reward"][self.step]
 
     @cached_property
     def terminated(self) -> Array:
-        return self.episodes.terminated[self.step]  # type: ignore[no-any-return]
+        return self.episodes.terminated[self.step]
 
     @cached_property
     def truncated(self) -> Array:
-        return self.episodes.truncated[self.step]  # type: ignore[no-any-return]
+        return self.episodes.truncated[self.step]
 
     @cached_property
     def next_action(self) -> Array:
         """The one that was taken, or -1."""
-        return np.where(self.episodes.last, -1, following(self.actions, -1))[self.step]  # type: ignore[no-any-return]
+        return np.where(self.episodes.last, -1, following(self.actions, -1))[self.step]
 
     @cached_property
     def next_row(self) -> Array:

@@ -1,5 +1,7 @@
 """Training scripts for the tests: a few styles, with edits that plant mistakes."""
 
+# ruff: noqa: E501 (a case to a line)
+
 import textwrap
 
 HEAD = """\

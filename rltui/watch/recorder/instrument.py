@@ -69,9 +69,7 @@ class _Instrumenter(ast.NodeTransformer):
         self.generic_visit(node)
         if node in self._stores:
             root, keys = node.value, list[ast.expr]()
-            while isinstance(root, ast.Subscript) and not any(
-                isinstance(n, ast.Slice) for n in ast.walk(root.slice)
-            ):
+            while isinstance(root, ast.Subscript) and not _has_slice(root.slice):
                 root, keys = root.value, [root.slice, *keys]
             node.value = _hook("entry", node.value, self._stores[node], root, *keys)
         return node
@@ -87,6 +85,11 @@ class _Instrumenter(ast.NodeTransformer):
             ast.copy_location(part, node)
         changed = _hook("changed", node, self._add_site(node.lineno, []), table)
         return [node, ast.copy_location(ast.Expr(changed), node)]
+
+
+def _has_slice(key: ast.expr) -> bool:
+    """A colon can stand only between brackets."""
+    return any(isinstance(node, ast.Slice) for node in ast.walk(key))
 
 
 def _operands(expressions: list[ast.expr]) -> Iterator[ast.expr]:

@@ -29,7 +29,7 @@ FLUSH_SECONDS = 0.1
 
 
 class Compiler:
-    """Compiles the script. It is also an import hook, for modules in the script's folder or one that it adds."""
+    """Compiles the script. It is also an import hook, for modules in its folder or one that it adds."""
 
     def __init__(self, stream: Stream, tables: Tables) -> None:
         self._stream, self._tables = stream, tables

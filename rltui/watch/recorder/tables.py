@@ -127,14 +127,14 @@ class Entry:
 
 
 class Tables:
-    """The hooks for assignments. Nothing is recorded unless `active`: before the first step, or within one."""
+    """The hooks for assignments. They are not `active` before the first step, or within a step."""
 
     def __init__(self, stream: Stream) -> None:
         self.stream, self.active = stream, False
         self.operands: list[Any] = []  # The latest value of each.
         self.slots_of: list[list[int]] = []  # Each site's operands.
         self.shape: tuple[int, ...] = ()  # The environment's numbers of states and actions, if it has both.
-        # By id: a table or a row of one, the keys that lead to it, and the object, so that its id is not reused.
+        # By id: a table or a row of one, the keys to it, and the object, so that its id is not reused.
         self._known: dict[int, tuple[Table, tuple[Any, ...], object]] = {}
         self._count = 0
         self._misses: Counter[int] = Counter()

@@ -1,0 +1,150 @@
+"""The panes for a watched script: its findings, its source and what it prints."""
+
+from bisect import bisect_right
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+from rich.segment import Segment
+
+from rltui.formatting import counted
+from rltui.render.lines import Lines, fitted, indented, key_hints, printable, wrapped
+from rltui.render.palette import Palette
+from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
+from rltui.tui.panes.base import AppPane
+from rltui.tui.panes.inspector import StepPane
+from rltui.tui.state import AppState
+from rltui.watch.explain import site_at
+from rltui.watch.findings import Paragraph
+from rltui.watch.record import Site
+from rltui.watch.replay import Feed
+from rltui.watch.text import finding_paragraphs, verdict_paragraphs
+
+
+def feed_of(app_state: AppState) -> Feed:
+    return cast(Feed, app_state.snapshot.algorithm.build)
+
+
+def paragraph_lines(paragraphs: list[Paragraph], width: int, palette: Palette) -> Lines:
+    return [
+        [Segment(" " * indent), *line]
+        for text, role, indent in paragraphs
+        for line in wrapped(text, width - indent, palette.styles[role])
+    ]
+
+
+def _current_site(app_state: AppState) -> Site:
+    """Before the first step, the line that will make the first update."""
+    tape = feed_of(app_state).tape
+    checks = tape.report.checks
+    return (
+        checks.updates.site
+        if checks and not app_state.snapshot.steps
+        else site_at(tape, max(app_state.snapshot.steps - 1, 0))
+    )
+
+
+class _ScrolledPane(AppPane):
+    can_focus = True
+    BINDINGS = MOVE_BINDINGS
+
+    def __init__(self, app_state: AppState, id: str) -> None:
+        super().__init__(app_state, id)
+        self._scroll = Scroll()
+
+    def move(self, rows: int) -> None:
+        self._scroll.move(rows)
+
+
+class FindingsPane(_ScrolledPane):
+    def draw(self, width: int, height: int) -> Drawing:
+        report, styles = feed_of(self.app_state).tape.report, self.palette.styles
+        # The finding that the run stands at comes first.
+        findings = sorted(report.findings, key=lambda finding: finding.step != self.app_state.snapshot.steps)
+        paragraphs = [Paragraph(report.summary, "bold"), *verdict_paragraphs(report)]
+        paragraphs += [
+            part for finding in findings for part in finding_paragraphs(finding, report.record.sources)
+        ]
+        if report.rule and report.rule.reward and self.app_state.snapshot.mdp:
+            paragraphs += [
+                Paragraph(""),
+                Paragraph(
+                    "The script alters its rewards. The exact values are for the environment's.", "dim"
+                ),
+            ]
+        lines = indented(
+            paragraph_lines([part._replace(indent=0) for part in paragraphs], width - 2, self.palette)
+        )
+        bugs = sum(finding.severity == "bug" for finding in findings)
+        counts = [(bugs, "bug", "bad"), (len(findings) - bugs, "note", "warning")]
+        aside = [Segment(f" {counted(count, noun)}", styles[role]) for count, noun, role in counts if count]
+        aside[:1] = [part._replace(text=part.text.strip()) for part in aside[:1]]
+        shown = [lines[row] for row in self._scroll.window(len(lines), height)]
+        return Drawing(shown, "Findings", aside, key_hints([("i", "full report")], self.palette))
+
+
+class SourcePane(_ScrolledPane):
+    """The script around the line of the latest update, with the lines of findings marked."""
+
+    _followed: Site | None = None
+
+    def draw(self, width: int, height: int) -> Drawing:
+        report, site, styles = (
+            feed_of(self.app_state).tape.report,
+            _current_site(self.app_state),
+            self.palette.styles,
+        )
+        texts = report.record.sources[site.path].expandtabs(4).rstrip().split("\n")
+        marks = {
+            finding.line: finding.severity for finding in report.findings[::-1] if finding.file == site.path
+        }
+        if site != self._followed:
+            self._followed = site
+            for row in (min(site.line + height // 3, len(texts)) - 1, site.line - 1):
+                self._scroll.window(len(texts), height, row)
+        lines = []
+        for row in self._scroll.window(len(texts), height):
+            role = {"bug": "bad", "note": "warning"}.get(marks.get(row + 1, ""), "")
+            sign = "►" if row + 1 == site.line else "✗" if role == "bad" else " "
+            text = Segment(
+                fitted(printable(texts[row]), width - 6),
+                styles[role or ("accent" if sign == "►" else "plain")],
+            )
+            lines.append([Segment(f"{row + 1:>3} ", styles["dim"]), Segment(f"{sign} ", text.style), text])
+        return Drawing(lines, printable(Path(site.path).name))
+
+
+class OutputPane(AppPane):
+    """What the script had printed by the step that the run stands at."""
+
+    can_focus = True
+    BINDINGS = MOVE_BINDINGS
+    _above = 0  # Lines scrolled up from the end.
+
+    def move(self, rows: int) -> None:
+        self._above = max(0, self._above - rows)
+
+    def draw(self, width: int, height: int) -> Drawing:
+        output, dim = feed_of(self.app_state).tape.report.record.output, self.palette.styles["dim"]
+        count = bisect_right(output, self.app_state.snapshot.steps, key=lambda line: line[0])
+        self._above = min(self._above, max(count - height, 0))
+        texts = islice(output, max(count - self._above - height, 0), count - self._above)
+        lines = [line for _, text in texts for line in wrapped(text.expandtabs(4), width - 2)]
+        return Drawing(indented(lines[-height:] or wrapped("Nothing printed yet.", width - 2, dim)), "Output")
+
+
+class ScriptStepPane(StepPane):
+    def draw(self, width: int, height: int) -> Drawing:
+        app_state = self.app_state
+        if not (app_state.snapshot.steps or app_state.inspecting):
+            hints = [
+                ("s    ", "one step, beside its rule"),
+                ("space", "watch it learn"),
+                ("n    ", "go to a finding"),
+                ("A    ", "run it again, after an edit"),
+            ]
+            return Drawing(indented([key_hints([hint], self.palette) for hint in hints]), "Start here")
+        drawing, site = super().draw(width, height), _current_site(app_state)
+        if drawing.title == "This step":
+            drawing.title = printable(f"This step, {Path(site.path).name}:{site.line}")
+        return drawing

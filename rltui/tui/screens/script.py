@@ -1,0 +1,88 @@
+"""The screen of a watched script. It has no settings and no editor, as those are the script's business."""
+
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+
+from rltui.render.lines import Lines
+from rltui.tui.commands.script import SCRIPT
+from rltui.tui.keymap import bindings
+from rltui.tui.panes.charts import ChartPane
+from rltui.tui.panes.script import FindingsPane, OutputPane, ScriptStepPane, SourcePane, feed_of
+from rltui.tui.panes.status import StatusLine
+from rltui.tui.panes.world import WorldPane
+from rltui.tui.screens.placed import PlacedScreen
+from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
+
+_STEP_WIDTH = 50
+
+
+def show_script(app_state: AppState) -> None:
+    app_state.say("")
+    app_state.app.push_screen(ScriptScreen(app_state))
+
+
+class ScriptScreen(PlacedScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [*bindings(SCRIPT), Binding("tab", "next_pane", show=False)]
+    AUTO_FOCUS = ""
+    mode = "script"
+
+    def __init__(self, app_state: AppState) -> None:
+        self.world = WorldPane(app_state, "world")
+        self._order = [
+            self.world,
+            FindingsPane(app_state, "findings"),
+            SourcePane(app_state, "source"),
+            ScriptStepPane(app_state, "step"),
+            OutputPane(app_state, "output"),
+            *(ChartPane(app_state, position) for position in range(2)),
+        ]
+        super().__init__(app_state, StatusLine(app_state, "status"), *self._order)
+
+    def on_mount(self) -> None:
+        self.set_focus(self.world)
+
+    def on_descendant_focus(self) -> None:
+        self.app_state.changed()
+
+    def action_next_pane(self) -> None:
+        """A pane that is hidden for lack of room takes the place of another."""
+        order = self._order[not self._has_table : -1]
+        pane = order[(order.index(self.focused) + 1) % len(order)] if self.focused in order else order[0]
+        pane.display = True
+        self.set_focus(pane)
+
+    def marks(self) -> Lines:
+        return self.world.marks if self.world.display else []
+
+    @property
+    def _has_table(self) -> bool:
+        return feed_of(self.app_state).tape.report.checks is not None
+
+    def regions(self, body: Region) -> dict[str, Region]:
+        self.app_state.has_tables = False
+        focused = str(self.focused.id) if self.focused else "world"
+        if self.app_state.maximised:
+            return {focused if self._has_table or focused != "world" else "chart0": body}
+        world = self.app_state.snapshot.world
+        top, bottom = body.split_horizontal(-9 if body.height < 30 else -12)
+        is_wide = isinstance(world, GridWorld) and world.shape[1] > 6
+        left, right = top.split_vertical(
+            body.width // 2 if is_wide or not isinstance(world, GridWorld) else body.width * 2 // 5
+        )
+        step, rest = bottom.split_vertical(min(_STEP_WIDTH + 6 * (body.width >= 120), body.width - 16))
+        layout = {"step": step}
+        if top.height >= 20:
+            layout["findings"], layout["source"] = right.split_horizontal(top.height * 2 // 5)
+        else:
+            layout["source" if focused == "source" else "findings"] = right
+        below = ["chart0", "output", "chart1"] if self._has_table else ["output", "chart1"]
+        layout["world" if self._has_table else "chart0"] = left
+        below = below[: max(rest.width // 32, 1)]
+        if focused == "output" and focused not in below:
+            below[-1] = focused
+        for index, name in enumerate(below):
+            layout[name], rest = rest.split_vertical(rest.width // (len(below) - index))
+        return layout

@@ -1,0 +1,82 @@
+"""A script's update written out, beside what its rule should give."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rltui.algorithms.parts.explain import Names, change_lines, entry_name, target_sum
+from rltui.algorithms.parts.records import Update
+from rltui.formatting import number
+from rltui.watch.findings import TITLES
+from rltui.watch.record import Site
+from rltui.watch.tape import Tape
+from rltui.watch.update_checks import UpdateChecks
+
+SHOWN = 4  # Writes.
+_NEXT_VALUES = {
+    "q-learning": "max Q(s′,·)",
+    "sarsa": "Q(s′,a′)",
+    "expected-sarsa": "E[Q(s′,·)]",
+    "double-q": "Q₂(s′, argmax Q₁(s′,·))",
+    "monte-carlo": "G′",
+}
+
+
+def site_at(tape: Tape, step: int) -> Site:
+    """The line that wrote to the table after a step, counted from 0; or else the one that took the step."""
+    record, checks = tape.report.record, tape.report.checks
+    if checks and (index := tape.update_at[step]) >= 0:
+        return record.sites[checks.updates.history.site[checks.updates.write[index]]]  # type: ignore[no-any-return]
+    return record.sites[record.steps["site"][step]]  # type: ignore[no-any-return]
+
+
+def fill_update(update: Update, checks: UpdateChecks, index: int) -> None:
+    """The numbers that the rule should give for one of the script's updates."""
+    assert checks.rule
+    updates = checks.updates
+    update.reward, update.discount, update.alpha = (
+        checks.terms.reward[index],
+        checks.rule.gamma,
+        checks.terms.alpha[index],
+    )
+    update.bootstrap = 0.0 if updates.terminated[index] else checks.proper_next_value[index]
+    update.target = update.reward + update.discount * update.bootstrap
+    update.old, update.momentum, update.new = updates.old[index], 0.0, checks.proper_new[index]
+
+
+def explain_step(tape: Tape, step: int, names: Names) -> list[str]:
+    checks = tape.report.checks
+    if checks is None:
+        return ["no table of action values was found"]
+    history, index = checks.updates.history, int(tape.update_at[step])
+    made = range(tape.first_write[step], tape.first_write[step + 1])
+    writes = [at for at in made if history.is_update[tape.writes[at]]]
+    if not writes:
+        return ["no update until the episode ends" if checks.updates.at_end else "no update after this step"]
+
+    def written(at: int) -> str:
+        entry = entry_name(names, tape.write_state[at], tape.write_action[at])
+        return f"Q {entry}: {number(history.old[tape.writes[at]])} → {number(tape.write_value[at])}"
+
+    main = next(
+        (at for at in writes if index >= 0 and tape.writes[at] == checks.updates.write[index]), writes[0]
+    )
+    others = [at for at in writes if at != main]
+    more = [f"and {len(others) - SHOWN:,} more writes"] if len(others) > SHOWN else []
+    return [f"script: {written(main)}", *_by_the_rule(checks, index), *map(written, others[:SHOWN]), *more]
+
+
+def _by_the_rule(checks: UpdateChecks, index: int) -> Iterator[str]:
+    if checks.rule is None or index < 0 or not np.isfinite(checks.proper_new[index]):
+        return
+    update, updates = np.zeros(1, Update.DTYPE).view(np.recarray)[0], checks.updates
+    fill_update(update, checks, index)
+    stored, title = updates.history.stored[updates.write[index]], TITLES[checks.rule.algorithm]
+    agrees = abs(stored - update.new) <= checks.terms.tolerance[index] * update.alpha
+    yield f"the same as {title}:" if agrees else f"✗ {title} gives {number(update.new)}:"
+    if updates.terminated[index]:
+        yield f"target = r, as s′ is terminal = {number(update.target)}"
+    else:
+        yield f"target = r + γ·{_NEXT_VALUES[checks.rule.algorithm]}"
+        yield f"       = {target_sum(update)} = {number(update.target)}"
+    yield from change_lines(update)

@@ -1,0 +1,201 @@
+"""A watched script as a run: a feed that records ahead of the screen, and the source that plays it."""
+
+import threading
+import time
+from copy import copy
+
+import numpy as np
+
+from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.parts.estimate import Estimate, greedy_estimate
+from rltui.algorithms.parts.explain import Names
+from rltui.algorithms.parts.records import EXPLORING, GREEDY, NO_ACTION, SAMPLED, Transition, Update
+from rltui.algorithms.parts.setup import Setup
+from rltui.arrays import Floats, Rng
+from rltui.errors import RltuiError
+from rltui.run.loop import AgentState
+from rltui.run.recorded import Recorded
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from rltui.watch.analysis import Report, analyse
+from rltui.watch.checking import require_steps
+from rltui.watch.explain import explain_step, fill_update
+from rltui.watch.process import Script, ScriptProcess
+from rltui.watch.record import Record
+from rltui.watch.script_world import action_labels, world_for
+from rltui.watch.tape import Tape
+from rltui.worlds.checks import one_line
+
+LEAD = 20_000  # Steps that are recorded beyond the furthest one shown, so that the rule is known in time.
+FIRST_STEP_SECONDS, LEAD_SECONDS, STALLED_SECONDS = 60.0, 2.0, 5.0
+
+
+class Feed:
+    """A running script and its latest `tape`. It builds the source of each run that plays it."""
+
+    def __init__(self, script: Script) -> None:
+        self.script, self._process = script, ScriptProcess(script)
+        try:
+            require_steps(script, self._process.read(2, FIRST_STEP_SECONDS))
+            report = self._analyse(self._process.read(LEAD, LEAD_SECONDS))
+            if report.checks is None:  # It may begin with some episodes at random.
+                report = self._analyse(self._process.read(5 * LEAD, LEAD_SECONDS))
+            self.tape = Tape(report, world_for(report), not self._process.has_more)
+        except BaseException:
+            self._process.close()
+            raise
+        self._wanted, self._failure, self._idle_seconds = 0, "", 0.0
+        self._changed, self._closed = threading.Condition(), False
+        threading.Thread(target=self._follow, name="rltui-script", daemon=True).start()
+
+    def __call__(self, setup: Setup) -> "Replay":
+        return Replay(self, setup)
+
+    def run(self) -> Run:
+        title = one_line(self.script.path.name)
+        algorithm = AlgorithmSpec(
+            name=str(self.script.path),
+            title=title,
+            family="Your own",
+            rule="",
+            purpose=f"{title} is paused before its first step.",
+            source=title,
+            settings=(),
+            build=self,  # type: ignore[arg-type]
+            interpreted=True,
+        )
+        return Run(RunSpec.create(self.tape.world, algorithm))
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._process.close()
+
+    def reach(self, step: int) -> Tape:
+        """The latest tape, after a short wait for it to go beyond `step`. Raises if it never will."""
+        with self._changed:
+            self._wanted = max(self._wanted, step + step // 2 + LEAD // 2)
+            self._changed.notify_all()
+            if step >= self.tape.length and (reason := self._why_no_more()):
+                self._idle_seconds = 0.0
+                raise RltuiError(reason)
+            self._changed.wait_for(lambda: step < self.tape.length, 0.05)
+            return self.tape
+
+    def _why_no_more(self) -> str:
+        record = self.tape.report.record
+        if record.crash:
+            return f"the script crashed here: {record.crash.splitlines()[-1]}"
+        if record.finished:
+            return "the script has ended; r plays it again, and A runs it again"
+        if self.tape.is_last or self._closed:
+            return "the record ends here, at its limit of size; A runs the script again"
+        stalled = self._idle_seconds > STALLED_SECONDS
+        return self._failure or ("the script has taken no step for some seconds" if stalled else "")
+
+    def _analyse(self, record: Record) -> Report:
+        record = copy(record)
+        record.output = record.output.copy()
+        return analyse(record, self.script.table)
+
+    def _follow(self) -> None:
+        """Each report is of the whole record, so the longer one takes, the more is read before the next."""
+        seconds = 0.5
+        while not self.tape.is_last:
+            with self._changed:
+                self._changed.wait_for(lambda: self._closed or self._wanted > self.tape.length)
+            if self._closed:
+                return
+            record = self._process.read(self._wanted + LEAD, seconds)
+            began, is_last = time.monotonic(), not self._process.has_more
+            self._idle_seconds = (
+                0.0 if len(record.steps) > self.tape.length + 1 else self._idle_seconds + seconds
+            )
+            try:
+                report = self._analyse(record)
+                if action_labels(report) != action_labels(self.tape.report):
+                    raise RltuiError(
+                        "from here on the script's table has other actions; --table names one table"
+                    )
+                tape = Tape(report, self.tape.world, is_last)
+            except RltuiError as error:
+                self._failure = str(error)
+                break
+            with self._changed:
+                self.tape = tape
+                self._changed.notify_all()
+            seconds = max(0.5, 3 * (time.monotonic() - began))
+        self._process.close()
+
+
+class Replay(Recorded):
+    """Plays a feed's steps, and makes the script's writes to a table of its own."""
+
+    def __init__(self, feed: Feed, setup: Setup) -> None:
+        self.feed, self._tape, state = feed, feed.tape, setup.state
+        self._clock, self._n_actions = setup.clock, setup.env.n_actions
+        size, width = self._tape.initial.shape[1:]
+        self._layers = state.array("tables", (2, size, width))
+        self._table = state.array("q", (size, width))  # Their mean, for Double Q-learning.
+        self._known = state.array("known", 1, np.int64)
+        self._visits = state.array("visits", size, np.int64)
+        self._updates = state.ring("updates", Update.DTYPE)
+        self.agent = state.record("agent", AgentState.DTYPE)
+        self.agent.state = self.agent.env_state = self._tape.state[
+            min(self._clock.steps, len(self._tape.state) - 1)
+        ]
+        self._take(self._tape)
+
+    def _take(self, tape: Tape) -> None:
+        """States that have appeared since the last tape start from the values that the script gave them."""
+        self._tape, new = tape, slice(int(self._known[0]), tape.known)
+        self._layers[:, new] = tape.initial[:, new]
+        self._table[new] = tape.initial[:, new].mean(axis=0)
+        self._known[0] = max(self._known[0], tape.known)
+
+    def available(self, count: int) -> int:
+        step = int(self._clock.steps)
+        self._take(self.feed.reach(step))
+        return max(0, min(count, self._tape.length - step))
+
+    def step(self, t: Transition, rng: Rng) -> None:
+        tape, step, checks = self._tape, int(self._clock.steps), self._tape.report.checks
+        state, action = int(tape.state[step]), int(tape.action[step])
+        t.state = t.env_state = state
+        t.next_state = t.next_env_state = tape.next_state[step]
+        t.action, t.next_action, t.slip = action, NO_ACTION, -1
+        t.reward, t.td_error = tape.reward[step], tape.td_error[step]
+        t.terminated, t.truncated = tape.terminated[step], tape.truncated[step]
+        row = self._table[state].tolist()
+        t.reason = SAMPLED if checks is None else GREEDY if row[action] == max(row) else EXPLORING
+        for at in range(tape.first_write[step], tape.first_write[step + 1]):
+            entry, value = (tape.write_state[at], tape.write_action[at]), tape.write_value[at]
+            if len(tape.initial) == 2:
+                self._layers[tape.write_layer[at]][entry] = value
+                value = (self._layers[0][entry] + self._layers[1][entry]) / 2
+            self._table[entry] = value
+        self._visits[state] += 1
+        self.agent.state = self.agent.env_state = tape.state[min(step + 1, len(tape.state) - 1)]
+        # For following a value back to the one that it came from.
+        if (
+            checks
+            and checks.rule
+            and (index := tape.update_at[step]) >= 0
+            and checks.updates.step[index] == step
+            and not checks.updates.at_end
+        ):
+            update = self._updates.add()
+            fill_update(update, checks, index)
+            update.state, update.action, update.new = state, action, self._table[state, action]
+
+    def estimate(self) -> Estimate:
+        return greedy_estimate(self._table, self._n_actions)
+
+    def value_table(self) -> Floats:
+        return self._table
+
+    policy_table = value_table
+
+    def explain(self, t: Transition, names: Names) -> list[str]:
+        return explain_step(self._tape, int(self._clock.steps) - 1, names)
