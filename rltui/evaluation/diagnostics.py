@@ -18,6 +18,7 @@ from rltui.exact.evaluation import start_value
 from rltui.exact.reach import loop_state, reachable
 from rltui.formatting import counted
 from rltui.run.engine import Engine
+from rltui.run.recorded import Recorded
 from rltui.run.run import divergence_advice
 from rltui.settings.algorithms import SETTINGS
 from rltui.solvers.graph import Graph
@@ -43,6 +44,8 @@ def diagnose(
 
     Without `greedy`, nothing is said that needs the exact answer.
     """
+    if isinstance(engine.source, Recorded):  # It has no settings to advise on, and findings of its own.
+        return []
     case = _Case(engine, estimate, Evaluator.of(engine))
     if found := _diverging(case):
         return [found]

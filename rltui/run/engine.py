@@ -24,6 +24,7 @@ from rltui.run.curves import EARLY_SHAPE, Bins, Curve
 from rltui.run.loop import REASONS, AgentState, Interaction, Source, loop, reset_episode
 from rltui.run.offline import Playback
 from rltui.run.policies import resolve_policy
+from rltui.run.recorded import Recorded
 from rltui.run.spec import RunSpec
 from rltui.run.stop import FOREVER, NEVER, StopCondition
 from rltui.run.watchpoint import Watchpoint
@@ -85,7 +86,7 @@ class Engine:
     @property
     def agent(self) -> AgentState | None:
         """None for a planner, and for a learner that reads a file."""
-        return self.source.agent if isinstance(self.source, Interaction) else None
+        return self.source.agent if isinstance(self.source, Interaction | Recorded) else None
 
     @property
     def last_step(self) -> Record | None:
@@ -138,6 +139,8 @@ class Engine:
         """One call of the loop: `count` steps, or fewer if the world changes or there is a reason to stop."""
         change = self.world.next_change(self.steps) or FOREVER
         count = int(min(count, change - self.steps))
+        if isinstance(self.source, Recorded):
+            count = self.source.available(count)
         if self.state.make_room(count):
             self._build()
         run = self.compiler(watchpoint)() if watchpoint else self.compile()
@@ -232,7 +235,7 @@ class Engine:
         self._loop = None
 
     def _source(self) -> Source:
-        if isinstance(self.method, Planner):
+        if isinstance(self.method, Planner | Recorded):
             return self.method
         shared: dict[str, Any] = {"learner": self.method, "clock": self.clock, "visits": self.visits}
         if self.settings.get("offline"):
