@@ -22,6 +22,7 @@ from rltui.run.recorded import Recorded
 from rltui.run.run import divergence_advice
 from rltui.settings.algorithms import SETTINGS
 from rltui.solvers.graph import Graph
+from rltui.worlds.continuous import MOST_STEPS
 from rltui.worlds.world import gamma_for
 
 FAIR_TRIES = 300  # Steps for each state and action before it is fair to expect results.
@@ -49,7 +50,9 @@ def diagnose(
     case = _Case(engine, estimate, Evaluator.of(engine))
     if found := _diverging(case):
         return [found]
-    if not engine.model or case.evaluator.average:
+    if not engine.model:
+        return list(filter(None, [_never_ended(case, greedy) if finished and greedy else None]))
+    if case.evaluator.average:
         return []
     if found := _unreachable_goal(case) or _stalled(case):
         return [found]
@@ -246,6 +249,24 @@ def _partial_observation(case: _Case) -> Diagnosis | None:
             options = {"observe": None, "stack": None, "noise": None, "radius": None}
             return Diagnosis(problem, "Give it more memory, or set observe to state.", options)
     return None
+
+
+def _never_ended(case: _Case, greedy: GreedyValue) -> Diagnosis | None:
+    """Only where a threshold shows that lasting to the time limit is a failure, and not the aim."""
+    engine, solved = case.engine, case.engine.world.solved_return
+    if (
+        solved is None
+        or engine.episodes < 20
+        or engine.clock.terminations
+        or (greedy.undiscounted or 0) >= solved
+    ):
+        return None
+    longer = min(10 * engine.world.step_limit, MOST_STEPS)
+    return Diagnosis(
+        "Every episode has hit the time limit, so the agent has never seen one end.",
+        f"Raise max-steps to {longer:,}.",
+        {"max_steps": longer},
+    )
 
 
 def _same_features(case: _Case) -> Diagnosis | None:

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
+from rltui.algorithms.parts.records import BY_HAND
 from rltui.arrays import Bools, Floats, Ints
 from rltui.evaluation.approximation import Approximation
 from rltui.run.engine import Engine
@@ -69,8 +70,11 @@ def value_map(
     path, whole = _to_map(world, rows[walked]), not world.continuous
     held = path[-1] if through_agent else np.clip(0.0, low, high)
     counts = (high - low + 1).astype(int)
-    shape = (int(counts[pair[1]]), int(counts[pair[0]])) if whole else SHAPE
-    left, right = low[pair] - whole / 2, high[pair] + whole / 2
+    left, right, shape = low[pair], high[pair], SHAPE
+    if whole:  # A space often has room for states that never occur.
+        seen = np.vstack([rows[engine.visits > 0], path])[:, pair]
+        left, right = seen.min(0) - 0.5, seen.max(0) + 0.5
+        shape = int(right[1] - left[1]), int(right[0] - left[0])
     y, x = (np.indices(shape).reshape(2, -1) + 0.5) / np.array(shape)[:, None]
     points = np.tile(held, (len(x), 1))
     points[:, pair[1]] = right[1] - y * (right[1] - left[1])
@@ -83,7 +87,7 @@ def value_map(
     else:
         estimate, here = engine.estimate_at(points), engine.estimate_at(rows[walked[-1:]])
         known = np.ones(len(points), bool)
-    others = [f"{name} {held[at] + 0.0:.2g}" for at, name in enumerate(space.names) if at not in pair]
+    others = [f"{name} = {held[at] + 0.0:.2g}" for at, name in enumerate(space.names) if at not in pair]
     return ValueMap(
         axes=Space(tuple(space.names[at] for at in pair), tuple(left), tuple(right)),
         shape=shape,
@@ -104,14 +108,15 @@ def value_map(
 
 
 def _walked(engine: Engine) -> Ints:
-    """The latest states of this episode, or of the one that has just ended."""
+    """The latest states of this episode or, unless the user drives, of the one that has just ended."""
     assert engine.agent is not None
     steps = engine.recent.latest(PATH_STEPS)
-    if not len(steps):
+    if not len(steps) or (steps[-1]["reason"] == BY_HAND and not engine.clock.episode_steps):
         return np.array([engine.agent.env_state])
     ends = np.flatnonzero(steps["terminated"][:-1] | steps["truncated"][:-1])
     steps = steps[ends[-1] + 1 if len(ends) else 0 :]
-    return np.append(steps["env_state"], steps["next_env_state"][-1])
+    # A terminal state has no values to show.
+    return np.append(steps["env_state"], steps["next_env_state"][-1:][~steps["terminated"][-1:]])
 
 
 def _rows(estimate: Estimate, states: Ints) -> Estimate:

@@ -199,6 +199,7 @@ class Engine:
         assert isinstance(self.source, Interaction)
         reset_episode(self.clock)
         self.source.reset(self.rng)
+        self.env.check()
         if self.world.repeats:
             raise RltuiError(
                 f"{self.world.name} did not repeat its episode from the same seed, so a new one begins here"

@@ -152,3 +152,9 @@ def test_its_layout_reads_back():
     assert parse_world(world.to_toml()) == world
     with pytest.raises(RltuiError, match=r"unknown dynamics.*acrobot"):
         parse_world("dynamics = 'acrobat'")
+
+
+def test_a_car_that_never_arrives_is_told_so():
+    stuck = {"algo": "sarsa-lambda", "epsilon": 1, "steps": 40_000, "alpha": 1e-9, "initial_value": -100}
+    (diagnosis,) = rltui.train("mountain-car", **stuck).diagnoses
+    assert "time limit" in diagnosis.problem and diagnosis.options == {"max_steps": 2000}

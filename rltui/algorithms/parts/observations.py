@@ -157,6 +157,9 @@ class RingObserver(Observer):
 
     observations: Floats
 
+    def is_valid(self) -> bool:
+        return bool(np.isfinite(self.observations).all())
+
     def true_names(self, world: World) -> Names:
         return ObservationNames(self.observations.copy(), world.action_names(0))
 

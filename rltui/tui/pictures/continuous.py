@@ -23,6 +23,7 @@ from rltui.worlds.control import problem_of
 
 _NUMBERS_WIDTH = 17
 _MOST_ACTIONS = 8
+_ROOM_FOR_BOTH = 42  # Columns. With fewer, there is only the map.
 
 
 class MapPicture(Picture):
@@ -41,7 +42,7 @@ class MapPicture(Picture):
         snapshot, found = self.app_state.snapshot, self.app_state.snapshot.value_map
         assert found
         names, (label, heat, policy) = snapshot.world.action_names(0), _layer(found, view)
-        side = _side(snapshot, found, width, height, palette)
+        side = _side(snapshot, found, width, height, palette) if width >= _ROOM_FOR_BOTH else []
         room = max(map(Segment.get_line_length, side), default=0) + 1
         cells = draw_map(found, heat, policy, action_signs(names), (width - room - 1, height), palette)
         held = [Segment(printable(f"{found.held}  "), palette.styles["dim"])] if found.held else []
