@@ -213,13 +213,18 @@ class CountModel:
             and within(successors["next_state"], len(self.totals))
         )
 
-    def frequencies(self, state: int, action: int, names: Names) -> str:
+    def outcomes(self, state: int, action: int) -> list[tuple[int, bool, float]]:
+        """Each next state, whether it was terminal, and its share of the tries. Oldest first."""
         tries, _, link = self.totals[state, action].item()
-        shares = []
+        found = []
         while link:
-            count, link, next_state, _ = self.successors.records[link - 1].item()
-            shares.append(f"{names.state_name(next_state)} {count / tries:.0%}")
-        return f"{some(shares[::-1], ', ')} of {counted(tries, 'step')}"
+            count, link, next_state, terminated = self.successors.records[link - 1].item()
+            found.append((next_state, terminated, count / tries))
+        return found[::-1]
+
+    def frequencies(self, state: int, action: int, names: Names) -> str:
+        shares = [f"{names.state_name(to)} {share:.0%}" for to, _, share in self.outcomes(state, action)]
+        return f"{some(shares, ', ')} of {counted(self.totals[state, action].tries, 'step')}"
 
     def describe(self, state: int, names: Names) -> list[str]:
         return [
