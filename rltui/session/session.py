@@ -356,6 +356,8 @@ class Session:
         self.say(f"{why}; u goes back.")
 
     def _prepare(self) -> None:
+        if self.selected is not None and self.selected >= len(self.engine.visits):
+            self.selected = None  # It was a state of another world.
         self.background.compile(self.engine.compiler())
 
     def ready(self) -> bool:
