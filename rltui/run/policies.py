@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats, evenly
+from rltui.arrays import Bools, Floats, Ints, evenly
 from rltui.errors import RltuiError
 from rltui.exact.optimal import solution_of
 from rltui.files import read_text
@@ -29,7 +30,22 @@ _MOVES = {
 _SILENT, _UNKNOWN = -1, -2  # In place of a cell's actions, which are otherwise the bits of a number.
 
 
-def read_actions(text: str, world: World, mdp: Mdp, complete: bool) -> Bools:
+class _Unmodelled(NamedTuple):
+    """What a policy needs of a model, for a world that has none."""
+
+    n_actions: Ints
+    terminal: Bools
+    width: int
+
+
+def _states_of(world: World, step: int = 0) -> Mdp | _Unmodelled:
+    if model := world.model(step):
+        return model
+    env = world.env(step)
+    return _Unmodelled(env.n_actions, np.zeros(len(env.n_actions), bool), env.max_actions())
+
+
+def read_actions(text: str, world: World, mdp: Mdp | _Unmodelled, complete: bool) -> Bools:
     """The actions named for each state. Unless `complete`, a state may have none: walls get moved."""
     lines = [
         (number, line.strip(" "))
@@ -56,13 +72,15 @@ def write_actions(world: World, taken: Bools) -> str:
         blocks = ["\n".join(map(" ".join, block)) for block in cells.reshape(-1, *world.shape).tolist()]
         return blocks[0] if len(set(blocks)) == 1 else "\n\n".join(blocks)
     text = io.StringIO()
-    for state in np.flatnonzero(~world.mdp().terminal).tolist():
+    for state in np.flatnonzero(~_states_of(world).terminal).tolist():
         names = [name for name, used in zip(world.action_names(state), taken[state], strict=False) if used]
         csv.writer(text, lineterminator="\n").writerow([world.state_name(state), *(names or [_ANY])])
     return text.getvalue().strip()
 
 
-def _read_arrows(lines: list[tuple[int, str]], world: GridWorld, mdp: Mdp, complete: bool) -> Bools:
+def _read_arrows(
+    lines: list[tuple[int, str]], world: GridWorld, mdp: Mdp | _Unmodelled, complete: bool
+) -> Bools:
     (rows, columns), names, inventories = world.shape, world.action_names(), world.layers
     if len(lines) == 1:
         lines = [(lines[0][0], row.strip()) for row in lines[0][1].split("/")]
@@ -109,7 +127,7 @@ def _cells(line: str, number: int, columns: int) -> list[str]:
     return cells
 
 
-def _read_table(lines: list[tuple[int, str]], world: World, mdp: Mdp) -> Bools:
+def _read_table(lines: list[tuple[int, str]], world: World, mdp: Mdp | _Unmodelled) -> Bools:
     taken = np.zeros((len(mdp.n_actions), mdp.width), bool)
     for position, (number, line) in enumerate(lines):
         if position == 0 and re.fullmatch(r"\W*state\W+actions?\W*", line.lower()) and len(lines) > 1:
@@ -152,7 +170,7 @@ def read_policy(path: Path, world: World) -> str:
     """The `policy` setting for a file, which must say what to do wherever the agent can stand."""
     text = read_text(path)
     try:
-        return write_actions(world, read_actions(text, world, world.mdp(), complete=True))
+        return write_actions(world, read_actions(text, world, _states_of(world), complete=True))
     except RltuiError as error:
         raise RltuiError(f"{path}: {error}") from None
 
@@ -183,7 +201,7 @@ def _resolve(text: str, world: World, step: int) -> Floats:
 
 
 def _actions(text: str, world: World, step: int) -> Bools:
-    mdp = world.mdp(step)
+    mdp = _states_of(world, step)
     taken = np.zeros((len(mdp.n_actions), mdp.width), bool)
     if text.lower() == "optimal":
         return solution_of(world, step).best
@@ -200,7 +218,7 @@ def _actions(text: str, world: World, step: int) -> Bools:
         if any(sign in text for sign in "\n,:") or not text.strip("<>^v?→←↑↓ /"):
             raise RltuiError(f"policy: {error}") from None
         form = "a grid of arrows" if isinstance(world, GridWorld) else "lines of state,action"
-        example = world.action_names(int(mdp.starts[0]))[-1]
+        example = world.action_names(int(mdp.starts[0]) if isinstance(mdp, Mdp) else 0)[-1]
         raise RltuiError(
             f"policy must be random, optimal, an action such as {example!r:.40}, or {form}; not {text!r:.40}"
         ) from None
