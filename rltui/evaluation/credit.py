@@ -1,6 +1,8 @@
 """Credit assignment: the update that changed a state, and the earlier one that it bootstrapped from."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,8 @@ from rltui.run.history import History, Searching
 from rltui.run.run import Run
 from rltui.run.stop import Watch
 from rltui.run.watching import watched_row
+
+_Term = tuple[int, float, float]  # Of an expected update: a next state, its weight and its value.
 
 
 class Link(NamedTuple):
@@ -51,6 +55,7 @@ class ReplayedStep:
         replay.advance(1)
         self.updates, self.t = ring.since(written), engine.recent.latest(1)[0]
         self.names = engine.observer.names(engine.world)
+        self._lost = int(ring.written[0]) - written - len(self.updates)  # More than the ring holds.
         # Double Q-learning keeps Q1(s) and Q2(s) in rows 2s and 2s + 1.
         self.tables = 2 if hasattr(engine.method, "pair") else 1
         self.rows = self.updates["state"] // self.tables
@@ -74,9 +79,9 @@ class ReplayedStep:
     def update_lines(self, index: int, evaluator: Evaluator | None = None) -> list[str]:
         if len(self.updates) == 1:
             return narrate(self.engine, evaluator)
-        update = self.updates[index]
+        update, place, count = self.updates[index], self._lost + index + 1, self._lost + len(self.updates)
         return [
-            f"{self.entry(update)}: update {index + 1:,} of {len(self.updates):,} in this step",
+            f"{self.entry(update)}: update {place:,} of {count:,} in this step",
             f"target = {target_sum(update)} = {number(update.target)}",
             *change_lines(update, self.symbol),
         ]
@@ -102,11 +107,11 @@ class ReplayedStep:
     def bootstrap(self, link: Link) -> Bootstrap:
         engine, method = self.engine, self.engine.method
         if engine.algorithm.plans:
-            return self._largest_term(link.state)
+            return self._largest_term(self._terms_of_backup(link.state))
         if not len(self.updates) or method.value_table() is None or not engine.observer.is_markov():
-            return Bootstrap(f"{engine.algorithm.title} here has no single earlier update to go back to.")
+            return Bootstrap("Only the updates of a built-in algorithm's table can be followed back.")
         if hasattr(method, "episode"):
-            return Bootstrap("Its target is the return that followed in this episode.")
+            return Bootstrap("Its target is a return, worked out when the episode ended.")
         index = self.index_of(link)
         return self._bootstrap_of(len(self.updates) - 1 if index is None else index)
 
@@ -128,8 +133,10 @@ class ReplayedStep:
     def _bootstrap_of(self, index: int) -> Bootstrap:
         update, t, method = self.updates[index], self.t, self.engine.method
         if not (outcome := self.outcome(index)):
-            return self._largest_term(int(update.state), index)
+            return self._largest_term(self.terms_of_mean(index))
         state, ended = outcome
+        if not update.discount or (ended and (hasattr(method, "window") or hasattr(method, "kappa"))):
+            return Bootstrap(f"Its target, {number(update.target)}, uses no other value.")
         if ended:
             return Bootstrap(f"s′ is terminal, so its target is the reward alone: {compact(update.reward)}.")
         row = self.values_before(state, index)
@@ -144,31 +151,37 @@ class ReplayedStep:
             what = f"Q of {entry_name(self.engine.world, state, column)}"
         return Bootstrap(f"It used {what}, {number(update.bootstrap)}.", state, column)
 
-    def _largest_term(self, state: int, index: int | None = None) -> Bootstrap:
-        """For an expected update: the next state whose value counts for the most in the sum."""
-        engine, world, mdp = self.engine, self.engine.world, self.previous.model
-        if mdp is None:
-            return Bootstrap("Its target is a mean over the next states in its model.")
-        values = self.values_read()
-        if index is not None:
-            weights = {int(self.updates[index].action): 1.0}
-        elif engine.algorithm.aim == "policy" or engine.method.policy_table() is not None:
-            weights = dict(enumerate(engine.estimate().policy[state, : mdp.n_actions[state]].tolist()))
+    def _terms_of_backup(self, state: int) -> list[_Term]:
+        engine, mdp, values = self.engine, self.previous.mdp, self.values_read()
+        actions = slice(mdp.n_actions[state])
+        if engine.algorithm.aim == "policy" or engine.method.policy_table() is not None:
+            weights = dict(enumerate(engine.estimate().policy[state, actions].tolist()))
         else:
-            weights = {int(engine.method.q_row[0, : mdp.n_actions[state]].argmax()): 1.0}  # type: ignore[attr-defined]
-        shares: dict[int, float] = {}
-        for action, weight in weights.items():
-            for outcome in mdp.outcomes(state, action):
-                next_state = int(mdp.successor[outcome])
-                if index is not None and not mdp.terminal[next_state]:
-                    values[next_state] = self.values_before(next_state, index).max()
-                share = weight * mdp.probability[outcome] * abs(values[next_state])
-                shares[next_state] = shares.get(next_state, 0.0) + share
-        largest = max(shares, key=shares.__getitem__)
-        if not shares[largest]:
+            weights = {int(engine.method.q_row[0, actions].argmax()): 1.0}  # type: ignore[attr-defined]
+        return [
+            (int(mdp.successor[outcome]), weight * mdp.probability[outcome], values[mdp.successor[outcome]])
+            for action, weight in weights.items()
+            for outcome in mdp.outcomes(state, action)
+        ]
+
+    def terms_of_mean(self, index: int) -> list[_Term]:
+        """For one of `updates` that is a mean over a learned model's outcomes."""
+        update, model = self.updates[index], self.engine.method.model  # type: ignore[attr-defined]
+        return [
+            (state, share, 0.0 if terminated else self.values_before(state, index).max())
+            for state, terminated, share in model.outcomes(update.state, update.action)
+        ]
+
+    def _largest_term(self, terms: list[_Term]) -> Bootstrap:
+        """For an expected update: the next state whose value counts for the most in the sum."""
+        sizes: defaultdict[tuple[int, float], float] = defaultdict(float)
+        for state, weight, value in terms:
+            sizes[state, value] += abs(weight * value)
+        (state, value), size = max(sizes.items(), key=itemgetter(1))
+        if not size:
             return Bootstrap("Every next value in its sum was 0, so it comes from rewards alone.")
         return Bootstrap(
-            f"It used most of all V of {world.state_name(largest)}, {number(values[largest])}.", largest
+            f"Its largest term used V of {self.engine.world.state_name(state)}, {number(value)}.", state
         )
 
     def _last_read(self) -> int:

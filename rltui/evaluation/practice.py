@@ -1,6 +1,7 @@
 """Practice: an update as a question, whose answer is checked against the run and against known mistakes."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from rltui.settings.setting import Setting
 _ANSWER = Setting("the answer", 0.0, "", -1e30, 1e30)
 _VISIBLE_ERROR = 0.002  # An update with a smaller TD error is too dull to ask about.
 _LOOK_AHEAD_STEPS, _LOOK_AHEAD_SECONDS = 1_000_000, 1.0
-_MOST_REWARDS, _MOST_OUTCOMES = 5, 16
+_MOST_TERMS, _MOST_OUTCOMES = 5, 16
 
 
 class Verdict(NamedTuple):
@@ -65,17 +66,21 @@ def next_question(run: Run) -> Question:
     from_batch = "bootstrap" in (getattr(engine.method, "batch", np.zeros(0)).dtype.names or ())
     if not (engine.algorithm.plans or from_batch or "updates" in engine.state.items):
         raise RltuiError(f"{engine.algorithm.title} has no single update that can be worked out by hand")
-    ahead = run.fork(engine.steps)
-    stop = StopCondition(steps=engine.steps + _LOOK_AHEAD_STEPS, td_error=_VISIBLE_ERROR, converged=True)
-    while ahead.advance(stop=stop, seconds=_LOOK_AHEAD_SECONDS) == "until":
-        replayed = ReplayedStep(ahead, ahead.engine.steps)
-        if engine.algorithm.plans:
-            return _backup_question(replayed)
-        if from_batch:
-            return _batch_question(replayed)
-        if len(replayed.updates):
-            return _update_question(replayed)
-    raise RltuiError("no update that changes a value is coming; press r to restart, or try another algorithm")
+    # Failing a visible update, any will do.
+    for least in (_VISIBLE_ERROR, -1.0):
+        ahead, deadline = run.fork(engine.steps), time.perf_counter() + _LOOK_AHEAD_SECONDS
+        stop = StopCondition(steps=engine.steps + _LOOK_AHEAD_STEPS, td_error=least)
+        while ahead.advance(stop=stop, seconds=_LOOK_AHEAD_SECONDS) == "until":
+            replayed = ReplayedStep(ahead, ahead.engine.steps)
+            if engine.algorithm.plans:
+                return _backup_question(replayed)
+            if from_batch and replayed.t.td_error:
+                return _batch_question(replayed)
+            if len(replayed.updates):
+                return _update_question(replayed)
+            if time.perf_counter() > deadline:
+                break
+    raise RltuiError("no update is coming soon; let it run for a while first")
 
 
 class _Target(NamedTuple):
@@ -134,15 +139,17 @@ def _return_to_ask(replayed: ReplayedStep) -> tuple[int, _Target | None]:
     if not (episode := getattr(replayed.engine.method, "episode", None)) or not replayed.t.terminated:
         return 0, None
     steps, updates, gamma = (
-        episode.steps.filled()[-_MOST_REWARDS:],
+        episode.steps.filled()[-_MOST_TERMS:],
         replayed.updates,
         replayed.engine.world.gamma,
     )
-    for time, step in enumerate(steps):
+    for first, step in enumerate(steps):
         for index in np.flatnonzero(
             (updates["state"] == step.state) & (updates["target"] == step.G)
         ).tolist():
-            rewards = steps["reward"][time:]
+            rewards = steps["reward"][first:]
+            if not np.isclose(rewards @ gamma ** np.arange(len(rewards)), step.G):  # A λ-return is not.
+                continue
             givens = [
                 f"The episode ends. From {replayed.entry(updates[index])} on,",
                 f"the rewards were {some(list(map(compact, rewards)), ', ')}, and γ = {compact(gamma)}",
@@ -158,7 +165,19 @@ def _bootstrapped_target(replayed: ReplayedStep, index: int) -> _Target | None:
     if hasattr(method, "episode") or world.continuous or not engine.observer.is_markov():
         return None
     if not (outcome := replayed.outcome(index)):
-        return None
+        terms = [
+            (world.state_name(state), share, value) for state, share, value in replayed.terms_of_mean(index)
+        ]
+        givens = [
+            f"{replayed.entry(update)} has mean reward {number(update.reward)}, and γ = {compact(gamma)}"
+        ]
+        givens += [f"p {share:.4g}: {name}, worth {number(value)}" for name, share, value in terms]
+        wrong = mistakes.of_sum(update.reward, gamma, update.bootstrap)
+        return (
+            _Target(givens, wrong, 1e-4 * sum(abs(value) for *_, value in terms))
+            if len(terms) <= _MOST_TERMS
+            else None
+        )
     window = getattr(replayed.engine.method, "window", None)
     rewards = window.latest()["reward"] if window else np.array([update.reward])
     if (
@@ -196,11 +215,10 @@ def _bootstrapped_target(replayed: ReplayedStep, index: int) -> _Target | None:
     else:
         givens.append(_row_line(f"Q of {name}", labels, row))
         others = mistakes.of_next_value(row, update.action, replayed.values_before(int(t.env_state), index))
-        if t.next_action != NO_ACTION:
+        follows = t.next_action != NO_ACTION and engine.algorithm.aim == "on-policy"
+        if follows:
             givens.append(f"the next action is {labels[t.next_action]}")
-        if update.bootstrap != (row.max() if t.next_action == NO_ACTION else row[t.next_action]) or _averages(
-            replayed
-        ):
+        if update.bootstrap != (row[t.next_action] if follows else row.max()) or _averages(replayed):
             if (probs := _probabilities(replayed, next_state)) is None or not np.isclose(
                 probs @ row, update.bootstrap
             ):

@@ -1,6 +1,7 @@
 """Starting values: rows of `state,action,value`, a row a state and a column an action, or `.npy`."""
 
 import csv
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +12,11 @@ import numpy as np
 from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.files import read_text
+from rltui.run.logged_world import clean_name
 from rltui.settings.setting import Setting
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.csv_table import Body, Header, from_text
 from rltui.worlds.io.rows import number_in, split_fields
-from rltui.worlds.table import plain_name
 from rltui.worlds.world import World
 
 _VALUE = Setting("value", 0.0, "")
@@ -96,10 +97,16 @@ def _column(entry: Entry, table: Floats, offered: tuple[str, ...]) -> int:
     return find_action(entry.action, offered, entry.state)
 
 
+def name_key(name: str) -> str:
+    """What is the same for the ways in which one name gets typed: in capitals, or with a full stop."""
+    return unicodedata.normalize("NFKC", clean_name(name)).casefold().rstrip(".")
+
+
 def find_action(name: str, offered: Sequence[str], state: str) -> int:
-    for spelling in (name, name.lower(), plain_name(name)):
-        if spelling in offered:
-            return offered.index(spelling)
+    if name in offered:
+        return offered.index(name)
+    if name_key(name) in (keys := list(map(name_key, offered))):
+        return keys.index(name_key(name))
     raise RltuiError(f"{state} offers {', '.join(offered) or 'no action'}, not {name!r:.40}")
 
 
@@ -167,12 +174,12 @@ def _entries(body: Body, header: Header) -> Iterator[Entry]:
         raise RltuiError("no column is named value; use state,action,value")
     for row in body:
         name = from_text(row[state])
-        if "value" in named and ("action" in named or sum(map(bool, header.cells[state:])) == 2):
+        if "value" in named and ("action" in named or sum(map(bool, header.cells)) == 2):
             action = from_text(row[named.index("action")]) if "action" in named else None
             yield Entry(body.line, name, action, _value(body, row[named.index("value")]))
             continue
-        for action, cell in zip(header.cells[state + 1 :], row[state + 1 :], strict=False):
-            if cell.strip():
+        for position, (action, cell) in enumerate(zip(header.cells, row, strict=False)):
+            if position != state and action and cell.strip():
                 yield Entry(body.line, name, from_text(action), _value(body, cell))
 
 

@@ -9,9 +9,12 @@ from rltui.arrays import Bools, Ints
 from rltui.errors import RltuiError
 from rltui.formatting import counted
 from rltui.jit import compiled
+from rltui.worlds.checks import one_line
 from rltui.worlds.env import Env
 from rltui.worlds.table import listing, plain_name
 from rltui.worlds.world import RuledWorld, World
+
+END = "end"  # For a next state that is left empty.
 
 
 @compiled
@@ -54,7 +57,7 @@ class LoggedWorld(RuledWorld):
         return self.states[state]
 
     def find_state(self, name: str) -> int:
-        if (number := self._numbers.get(plain_name(name.strip()) or END)) is None:
+        if (number := self._numbers.get(clean_name(name) or END)) is None:
             raise RltuiError(f"{self.name} has no state {name!r:.40}; its states are {listing(self.states)}")
         return number
 
@@ -71,4 +74,5 @@ class LoggedWorld(RuledWorld):
         raise RltuiError(f"a run on {self.name} alone has no world to save; name a WORLD too")
 
 
-END = "end"  # For a next state that is left empty.
+def clean_name(text: str) -> str:
+    return plain_name(one_line(text.strip()))

@@ -16,13 +16,12 @@ from rltui.arrays import Ints, Records, Rng
 from rltui.errors import RltuiError
 from rltui.files import expanded, read_text, replacing
 from rltui.jit import compiled
-from rltui.run.initial_table import find_action, read_initial_table
-from rltui.run.logged_world import END, LoggedWorld
+from rltui.run.initial_table import find_action, name_key, read_initial_table
+from rltui.run.logged_world import END, LoggedWorld, clean_name
 from rltui.settings.setting import Setting
-from rltui.worlds.checks import check_outcomes, check_states, one_line
+from rltui.worlds.checks import check_outcomes, check_states
 from rltui.worlds.io.csv_table import DELIMITERS, Body, Header, as_text, find_header, from_text, read_flag
 from rltui.worlds.io.rows import GROUPED
-from rltui.worlds.table import plain_name
 from rltui.worlds.world import World
 
 COLUMNS = ("state", "action", "reward", "next_state", "terminated", "truncated")
@@ -95,21 +94,24 @@ def logged_world(offline: str | Path | None, initial_table: str | Path | None) -
             "name a WORLD, or a file of transitions with --offline; `rltui list` shows the worlds"
         )
     path, initial = expanded(offline), read_initial_table(expanded(initial_table)) if initial_table else None
-    states = dict.fromkeys(plain_name(entry.state) for entry in initial.entries) if initial else {}
-    actions = dict.fromkeys(plain_name(e.action) for e in initial.entries if e.action) if initial else {}
+    states = dict.fromkeys(clean_name(entry.state) for entry in initial.entries) if initial else {}
+    actions = dict.fromkeys(clean_name(entry.action or "") for entry in initial.entries) if initial else {}
     if initial and initial.array is not None:
+        width = initial.array[:1].size
         states = dict.fromkeys(map(str, range(len(initial.array))))
-        actions = dict.fromkeys(map(str, range(initial.array[0].size if initial.array[0].size > 1 else 0)))
+        actions = dict.fromkeys(map(str, range(width if width > 1 else 0)))
     valued, left, ended = set(states), set[str](), set[str]()
     with _body_of(path) as (body, header):
-        says_ends = bool({"terminated", "done"} & set(header.columns))
         ending = "terminated" if "terminated" in header.columns else "done"
+        says_ends = ending in header.columns
         for cells in _distinct(
             map(_picker(header, "state", "action", "next_state", "next_action", ending), body)
         ):
-            state, action, next_state, next_action, flag = (plain_name(from_text(cell)) for cell in cells)
-            states |= dict.fromkeys((one_line(state), one_line(next_state) or END))
-            actions |= dict.fromkeys(filter(None, map(one_line, (action, next_action))))
+            state, action, next_state, next_action, flag = (clean_name(from_text(cell)) for cell in cells)
+            if not state:
+                raise RltuiError("this row has no state")
+            states |= dict.fromkeys((state, next_state or END))
+            actions |= dict.fromkeys((action, next_action))
             left |= {state, next_state} if next_action and not says_ends else {state}
             # Where the file does not say, a state that is never left and has no given value is an end.
             if read_flag(flag) or not next_state or not (says_ends or next_state in valued):
@@ -121,8 +123,20 @@ def logged_world(offline: str | Path | None, initial_table: str | Path | None) -
         )
     check_states(len(states))
     check_outcomes(len(states) * len(actions))
-    names, ends = tuple(actions) or (_ONLY_ACTION,), frozenset(ended - left)
-    return LoggedWorld(name=path.stem, states=tuple(states) or (END,), actions=names, ends=ends)
+    spellings: dict[str, str] = {}
+    for state in states:
+        if (other := spellings.setdefault(name_key(state), state)) != state:
+            raise RltuiError(
+                f"{path}: the states {other!r:.40} and {state!r:.40} are spelled almost alike; rename one"
+            )
+    names = {name_key(action): action for action in reversed(actions) if action}
+    offered = tuple(action for action in actions if action and names[name_key(action)] == action)
+    return LoggedWorld(
+        name=path.stem,
+        states=tuple(states) or (END,),
+        actions=offered or (_ONLY_ACTION,),
+        ends=frozenset(ended - left),
+    )
 
 
 @contextmanager
@@ -164,7 +178,9 @@ def _transitions(body: Body, header: Header, world: World) -> Iterator[_Row]:
 
     def action_in(state: int, name: str) -> int:
         offered = () if terminal[state] and not world.change_steps else world.action_names(state)
-        return find_action(name or (_ONLY_ACTION if logged else ""), offered, world.state_name(state))
+        return find_action(
+            name or (_ONLY_ACTION if offered == (_ONLY_ACTION,) else ""), offered, world.state_name(state)
+        )
 
     @lru_cache(2**16)
     def read(cells: tuple[str, ...]) -> _Row:

@@ -56,7 +56,7 @@ def test_writing_stops_with_the_run_and_is_safe_in_a_spreadsheet(path):
     write_transitions(make_run(world, "q-learning"), path, episodes=2)
     rows = list(csv.reader(path.read_text().splitlines()))
     assert rows[1:] == [["'=A1", "'@go", "1.2340", "'+end", "1", "0"]] * 2
-    assert read_transitions(path, world).tolist() == [(0, 0, 1.234, 1, True, False)] * 2
+    assert read_transitions(path, world).tolist() == [(0, 0, 1.234, 1, True, False, -1)] * 2
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_writing_stops_with_the_run_and_is_safe_in_a_spreadsheet(path):
 def test_files_as_people_save_them(text, path):
     path.write_bytes(text.encode())
     assert read_transitions(path, CORRIDOR).tolist() == [
-        (0, 3, -0.5, 1, False, False),
-        (1, 3, 1, 2, True, False),
+        (0, 3, -0.5, 1, False, False, 3),
+        (1, 3, 1, 2, True, False, -1),
     ]
 
 

@@ -156,6 +156,17 @@ def test_a_saved_run_keeps_its_starting_table_and_a_planner_takes_one(by_hand):
     assert run.engine.estimate().values[:2].tolist() == [5, 10]
 
 
+def test_names_as_people_type_them(by_hand):
+    clean = rltui.train(offline="steps.csv", initial_table="q.csv").q
+    Path("q.csv").write_text("Left,RIGHT,state\n1,2,A\n3,4,B\n")
+    typed = rltui.train(offline="steps.csv", initial_table="q.csv").q
+    assert typed["A"] == {"Left": clean["A"]["left"], "RIGHT": clean["A"]["right"]}
+    Path("q.csv").write_text("state,left,right\na,1,2\n")
+    assert "'a' and 'A' are spelled almost alike" in by_hand.refusal(
+        "train --offline steps.csv --initial-table q.csv"
+    )
+
+
 def test_what_needs_a_world(by_hand):
     assert "name a WORLD" in by_hand.refusal("trace")
     assert "needs a WORLD" in by_hand.refusal("train --offline steps.csv --save a.run")

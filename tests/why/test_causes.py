@@ -44,7 +44,7 @@ def test_each_update_produced_the_value_that_the_later_one_used(name):
     links, end = chain(run, 0)
     replays = [ReplayedStep(run, link.step) for link in links]
     updates = [replay.updates[replay.index_of(link)] for replay, link in zip(replays, links, strict=True)]
-    assert len(links) > 1 and "terminal" in end
+    assert len(links) > 1 and ("terminal" in end or "no other value" in end)
     assert [update.bootstrap for update in updates[:-1]] == [update.new for update in updates[1:]]
 
 
@@ -55,6 +55,11 @@ def test_value_iteration_goes_back_one_state_a_sweep(two_array):
     links, end = chain(run, 0)
     assert [link[:2] for link in links] == [(13, 0), (10, 1), (7, 2), (4, 3)]
     assert "rewards alone" in end
+
+
+def test_a_learned_model_leads_to_the_state_that_it_has_seen():
+    links, end = chain(driven(LONG, "model-based", "right " * 16, interpreted=True, planning_steps=0), 0)
+    assert [link[:2] for link in links] == [(13, 0), (10, 1), (7, 2), (4, 3)] and "rewards alone" in end
 
 
 def test_monte_carlo_does_not_bootstrap():

@@ -52,7 +52,7 @@ def check_history(run, state, values, greedy):
     assert run.engine.steps == now and np.array_equal(run.engine.estimate().values, before)
 
 
-@pytest.mark.parametrize("name", [name for name in TABULAR if name != "gradient-bandit"])
+@pytest.mark.parametrize("name", TABULAR)
 def test_it_equals_a_step_by_step_trace(name):
     run = make_run(RAGGED, name, interpreted=True)
     values, greedy = stepped(run, 0, STEPS)

@@ -80,7 +80,7 @@ def test_a_return_and_a_backup():
     assert "leave out the discount" in asked.check("7").text
 
 
-@pytest.mark.parametrize("name", [name for name in TABULAR if name != "gradient-bandit"])
+@pytest.mark.parametrize("name", TABULAR)
 def test_every_tabular_method_has_questions_whose_working_shows_the_answer(name):
     run = make_run(RAGGED, name, interpreted=True)
     for _ in range(4):
@@ -90,3 +90,9 @@ def test_every_tabular_method_has_questions_whose_working_shows_the_answer(name)
             assert asked.check(f"{answer:.3f}").right and not asked.check(f"{answer + 100}").right
         assert f"{next(iter(asked.answers.values())):.3f}"[:-1] in "\n".join(asked.working)
         run.seek(asked.step)
+
+
+def test_a_network_asks_for_the_target_of_one_sample():
+    asked = next_question(make_run("cliff", "dqn"))
+    (target,) = asked.answers.values()
+    assert any(line.startswith("target = ") and line.endswith(f"= {target:.3f}") for line in asked.working)
