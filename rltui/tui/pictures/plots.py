@@ -13,11 +13,10 @@ from rltui.render.palette import Palette
 from rltui.render.plots import Plot, draw_plot
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import MOVES, Drawing
-from rltui.tui.panes.base import StateSelected
-from rltui.tui.panes.scenes import view_titles
 from rltui.tui.pictures.base import Picture
 from rltui.tui.pictures.grid import FOLLOWED_SPEED
-from rltui.tui.state import AppState
+from rltui.tui.pictures.scenes import view_titles
+from rltui.tui.state import AppState, StateSelected
 from rltui.worlds.arrows import arrows_of
 from rltui.worlds.axes import StateAxes, state_axes
 from rltui.worlds.table import TableWorld
