@@ -48,7 +48,7 @@ def draw_values(
         colours = ScalarMappable(Normalize(*(extent or finite_range(live))), "viridis")
         return draw_tables(figure, cast(Sequence[Panel], estimates), colours, across)
     if not isinstance(world, GridWorld):
-        raise RltuiError(f"{world.name} has no list of states, so there are no values to draw")
+        raise RltuiError(f"{world.name} has no map or table to draw values on; --curves draws its learning")
 
     panels = [
         (title, Scene(cast(GridWorld, own), step, inventory, estimate.values, policy=estimate.policy))

@@ -17,7 +17,7 @@ from rltui.worlds.io.maps import MAP_FORMATS
 from rltui.worlds.io.writers import write_arrays, write_csv
 from rltui.worlds.opening import notes_on, parse_world
 from rltui.worlds.table import TableWorld
-from rltui.worlds.world import World
+from rltui.worlds.world import RuledWorld, World
 
 _NOT_LAYOUTS = {
     ".csv",
@@ -101,7 +101,7 @@ def _first_faithful(texts: Iterable[str], suffix: str, world: GridWorld | TableW
             read = parse_world(text, suffix)
         except RltuiError:
             continue
-        if isinstance(read, GridWorld | TableWorld) and replace(read, name=world.name) == world:
+        if isinstance(read, RuledWorld) and replace(read, name=world.name) == world:
             return text
     return ""
 
