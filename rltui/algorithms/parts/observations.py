@@ -67,6 +67,11 @@ def _views(world: GridWorld, step: int, offsets: Offsets) -> Views:
     seen = np.stack(
         [looks[inventory, row + margin + down, column + margin + right] for down, right in offsets], 1
     )
+    if world.edges is not None:  # A thin wall looks like a wall in the cell behind it.
+        for position, (down, right) in enumerate(offsets):
+            if abs(down) + abs(right) == 1:
+                walled = world.edges[row + min(down, 0), column + min(right, 0), abs(right)]
+                seen[walled, position] = WALL
     distinct, rows = np.unique(seen.view(f"V{len(offsets)}").ravel(), return_inverse=True)
     of_state = np.full(len(terminal), -1)
     of_state[states] = rows
