@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from rltui import RltuiError
+from rltui.algorithms.parts.observations import SIDES, WALL, views_at
 from rltui.worlds.grid import editing
 from rltui.worlds.grid.dynamics import STEPS
 from rltui.worlds.grid.world import GridWorld
@@ -150,3 +151,11 @@ def test_many_changes_cost_in_proportion():
     cost_of_opening(1)  # Anything done only once is not counted.
     few, many = cost_of_opening(100), cost_of_opening(2000)
     assert many[0] <= 1.1 * 20 * few[0] and many[1] <= 1.5 * 20 * few[1]
+
+
+def test_thin_walls_are_seen():
+    world = open_world(MAZE).world
+    views = views_at(world, 0, SIDES)
+    for cell, open_sides in (((0, 0), {(0, 1)}), ((0, 1), {(0, -1), (1, 0)}), ((1, 0), {(0, 1)})):
+        looks = views.distinct[views.of_state[world.state_at(*cell)]]
+        assert {side for side, look in zip(SIDES, looks, strict=True) if look != WALL} == open_sides
