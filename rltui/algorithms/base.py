@@ -161,6 +161,7 @@ class Budget(NamedTuple):
     continuous: int = 4_000_000  # On a continuous world, whose states cannot be counted.
 
 
+LARGE = 256
 TABULAR_BUDGET = Budget(20_000, 2_000_000, 200_000_000)
 
 
@@ -180,6 +181,8 @@ class AlgorithmSpec:
     defaults_if: Mapping[str, Settings] = field(default_factory=dict)  # Others, while that switch is on.
     continuous_defaults: Settings = field(default_factory=dict)  # Others, on a continuous world.
     continuous: bool = False  # Those are in force: see `on`.
+    large_defaults: Settings = field(default_factory=dict)  # Others, with more than `LARGE` states.
+    large: bool = False
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Where it takes only some.
     # The exact values it should reach: Q*, the best ε-greedy ones, or those of the `policy` setting.
     aim: Literal["optimal", "on-policy", "policy"] = "optimal"
@@ -205,7 +208,9 @@ class AlgorithmSpec:
     def on(self, world: World) -> "AlgorithmSpec":
         """This entry with the defaults that suit `world`."""
         continuous = bool(self.continuous_defaults) and world.continuous
-        return self if continuous == self.continuous else replace(self, continuous=continuous)
+        large = bool(self.large_defaults) and not world.continuous and world.size > LARGE
+        same = (continuous, large) == (self.continuous, self.large)
+        return self if same else replace(self, continuous=continuous, large=large)
 
     def setting(self, name: str) -> Setting:
         """A setting, with the choices that this algorithm takes."""
@@ -236,6 +241,7 @@ class AlgorithmSpec:
 
     def _with_defaults(self, given: Mapping[str, object]) -> dict[str, Any]:
         own = {**self.defaults, **(self.continuous_defaults if self.continuous else {})}
+        own |= self.large_defaults if self.large else {}
         settings = {name: own.get(name, SETTINGS[name].default) for name in self.settings}
         parsed = {name: self.setting(name).parse(value) for name, value in given.items()}
         for switch, defaults in self.defaults_if.items():
