@@ -80,7 +80,7 @@ class Palette:
     def tiles(self) -> dict[str, Style]:
         """Styles for cells that are not coloured by value."""
         tiles = {role: self._ground(Color.parse(colours[not self.fine])) for role, colours in _TILES.items()}
-        tiles["agent"] += Style(bold=True, reverse=not self.coloured)
+        tiles["agent"] += Style(reverse=not self.coloured)
         return tiles | (
             {"floor": self._ground(Color.parse("#e4e4e4"))} if self.fine and not self.dark else {}
         )

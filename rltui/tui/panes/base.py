@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from rltui.tui.pane import Pane
-from rltui.tui.state import AppState, StateSelected  # noqa: F401
+from rltui.tui.state import AppState
 
 
 class AppPane(Pane):
