@@ -152,7 +152,7 @@ def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
         value, margin = result.mean("rms_error")
         return with_margin(_denoised(value), margin if first == "error" else math.nan)
 
-    truth = "values against the truth|against the truth|values"
+    truth = "error of the values|value error|values"
     add(
         truth,
         "RMS",
@@ -204,7 +204,7 @@ def table_notes(comparison: Comparison, measure: Measure) -> list[str]:
         notes.append("~ marks a value estimated by rollouts instead.")
     for truth in dict.fromkeys(r.truth for r in results if r.truth.startswith("best")):
         names = ", ".join(dict.fromkeys(r.variant.algorithm.title for r in results if r.truth == truth))
-        notes.append(f"For {names} the truth is the {truth} policy's values.")
+        notes.append(f"For {names} the exact values are those of the {truth} policy.")
     for result in results:
         algorithm, explore = (
             result.variant.algorithm,

@@ -167,16 +167,18 @@ class ComparisonNotice(AppPane):
     framed = False
 
     def draw(self, width: int, height: int) -> Drawing:
-        state = self.app_state.comparison
         notice, styles = self.app_state.notice, self.palette.styles
         lines: Lines = []
         if notice and notice.text:
             lines = wrapped(notice.text, width - 2, styles["bad" if notice.is_error else "accent"])
-        elif state.job.problem:
-            lines = wrapped(state.job.problem, width - 2, styles["bad"])
-        elif is_roomy(self.app) and state.view != "table":
-            lines = wrapped(" ".join(table_notes(state.job.latest, state.measure)), width - 2, styles["dim"])
-        return Drawing(indented(lines[:4]))
+        return Drawing(indented(lines[:4] or self.notes(width)))
+
+    def notes(self, width: int) -> Lines:
+        state, styles = self.app_state.comparison, self.palette.styles
+        if state.job.problem:
+            return wrapped(state.job.problem, width - 2, styles["bad"])[:4]
+        notes = table_notes(state.job.latest, state.measure) * (is_roomy(self.app) and state.view != "table")
+        return wrapped(" ".join(notes), width - 2, styles["dim"])[:4] if notes else []
 
 
 def _best(state: ComparisonState, palette: Palette) -> Line:

@@ -25,6 +25,10 @@ class CompareScreen(CommandScreen):
     """It is kept while closed, so that coming back from one of its runs finds it as it was."""
 
     AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    CompareScreen { layers: panes above; }
+    CompareScreen > #notice { layer: above; dock: bottom; offset-y: -1; }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [*bindings(COMPARING), *MOVE_BINDINGS]
 
     def __init__(self, app_state: AppState) -> None:
@@ -54,7 +58,9 @@ class CompareScreen(CommandScreen):
         self.table.display = state.view != "table" and (roomy or not whole)
         most = max((height - 4 * bool(self.app_state.lesson)) // 5, 4 if height > 20 else 2)
         self.table.styles.height = min(len(plan.variants), most) + 4
+        # The notes have their own room. A message lies over whatever is there, and so moves nothing.
         self.message.styles.height = len(self.message.draw(width, 4).lines)
+        self.query_one(KeyLine).styles.margin = len(self.message.notes(width)), 0, 0, 0
         self.chart.shows_best = not self.table.display
 
     def action_move(self, rows: int) -> None:
