@@ -109,7 +109,8 @@ class SessionWorker:
             self._attempt(self._snapshots.sample_error)
             urgent = not session.running or session.pace <= WATCHABLE_SPEED
         elif search := self._idle_work():
-            self._stale = urgent = search() or bool(self.busy) or self._stale
+            urgent = search() or bool(self.busy)
+            self._stale |= urgent
             self.busy, self._interrupted = "", False
         due = self._frame_wanted and time.monotonic() >= self._frame_due
         if (
