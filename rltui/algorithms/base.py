@@ -161,7 +161,7 @@ class Budget(NamedTuple):
     continuous: int = 4_000_000  # On a continuous world, whose states cannot be counted.
 
 
-LARGE = 256
+LARGE = 256  # States. A finite world with more takes an algorithm's `large_defaults`.
 TABULAR_BUDGET = Budget(20_000, 2_000_000, 200_000_000)
 
 
@@ -208,7 +208,7 @@ class AlgorithmSpec:
     def on(self, world: World) -> "AlgorithmSpec":
         """This entry with the defaults that suit `world`."""
         continuous = bool(self.continuous_defaults) and world.continuous
-        large = bool(self.large_defaults) and not world.continuous and world.size > LARGE
+        large = bool(self.large_defaults) and not world.continuous and getattr(world, "size", 0) > LARGE
         same = (continuous, large) == (self.continuous, self.large)
         return self if same else replace(self, continuous=continuous, large=large)
 

@@ -3,7 +3,7 @@
 from rltui.algorithms.base import AlgorithmSpec, Budget, Learner, ValueLearner
 from rltui.algorithms.parts.explain import Names, target_sum
 from rltui.algorithms.parts.models import CountModel, make_count_model
-from rltui.algorithms.parts.records import Transition
+from rltui.algorithms.parts.records import Clock, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import constant_step_size
 from rltui.algorithms.parts.values import make_values
@@ -11,7 +11,8 @@ from rltui.arrays import Rng, Struct
 from rltui.formatting import counted, number
 from rltui.jit import compiled
 
-MOST_WORK = 500_000  # Distinct steps read after one episode. The next goes on from there.
+# The most distinct steps read after an episode, and more for each of its steps. The next goes on.
+_WORK, _WORK_PER_STEP = 50_000, 1000
 _SETTLED = 1e-8  # The largest change in a pass, as a share of the largest value.
 
 
@@ -31,6 +32,7 @@ class BatchTd(ValueLearner):
 
     model: CountModel
     passes: _Passes
+    clock: Clock
 
     def learn(self, t: Transition, rng: Rng) -> float:
         q, passes = self.q, self.passes
@@ -38,7 +40,8 @@ class BatchTd(ValueLearner):
         if not (t.terminated or t.truncated):
             return 0.0
         passes.count, passes.old, passes.settled = 0, q.value(t.state, 0), False
-        while passes.count * self.model.successors.size[0] < MOST_WORK and not passes.settled:
+        work = _WORK + _WORK_PER_STEP * self.clock.episode_steps
+        while passes.count * self.model.successors.size[0] < work and not passes.settled:
             change, size = 0.0, 0.0
             for _ in range(self.model.tried.size[0]):
                 state, _action = self.model.next_pair()
@@ -77,7 +80,9 @@ class BatchTd(ValueLearner):
 def _batch_td(setup: Setup) -> Learner:
     q = make_values(setup, constant_step_size(1.0))
     passes = setup.state.record("passes", _Passes.DTYPE)
-    return BatchTd.build(setup, q=q, model=make_count_model(setup, q.shape()), passes=passes)
+    return BatchTd.build(
+        setup, q=q, model=make_count_model(setup, q.shape()), passes=passes, clock=setup.clock
+    )
 
 
 BATCH_TD = AlgorithmSpec(
@@ -90,6 +95,6 @@ BATCH_TD = AlgorithmSpec(
     settings=("policy", "initial_value", "initial_table", "seed"),
     build=_batch_td,
     aim="policy",
-    budget=Budget(1000, 100_000, 200_000),
+    budget=Budget(1000, 1_000_000, 1_000_000),
     rival="mc-prediction:visits=every",
 )

@@ -61,7 +61,7 @@ class TraceLearner(ValueLearner):
         if self.traces.status.cut:
             return ["traces cut: this action was not greedy"]
         if self.q.generalises():
-            return [f"δ moves {counted(np.count_nonzero(traces['trace']), 'weight')}, each by its trace e"]
+            return [f"δ moves {counted(len(traces[traces['trace'] != 0]), 'weight')}, each by its trace e"]
         visited = (traces["state"] == t.state) & (traces["column"] == self.q.column(t.action))
         others = traces[~visited & (traces["trace"] != 0)]
         if not len(others):

@@ -1,12 +1,14 @@
 """Linear function approximation, against dense vectors and features made another way."""
 
 from collections import namedtuple
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
 
+import rltui
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.algorithms.parts.records import Transition
 from rltui.errors import RltuiError
@@ -248,3 +250,28 @@ def test_hashed_tiles_are_the_same_one_by_one_and_all_at_once():
 def test_refusals(world, settings, message):
     with pytest.raises(RltuiError, match=message):
         make_run(world, "sarsa", **settings)
+
+
+def test_off_policy_td_diverges_on_bairds_counterexample_and_tdc_does_not():
+    """Sutton & Barto, figures 11.2 and 11.5: weights in the hundreds after 1,000 steps, and a VE near 2."""
+    book = {"policy": "solid", "behaviour": "dashed", "epsilon": "2/7", "inputs": "features"}
+    book |= {"initial_weights": "1,1,1,1,1,1,10,1", "scale_alpha": False}
+    td = make_run("baird", "off-policy-td", True, alpha=0.01, **book)
+    tdc = make_run("baird", "tdc", True, alpha=0.005, beta=0.05, **book)
+    assert list(td.engine.estimate().values[:7]) == [3] * 6 + [12]
+    for run in (td, tdc):
+        run.advance(1000)
+    assert td.engine.estimate().weights.max() > 100
+    assert tdc.engine.estimate().values[:7] == pytest.approx(2, abs=1)
+
+
+def test_the_defaults_solve_mountain_car():
+    """Gymnasium counts a mean return of -110 as solved."""
+    assert rltui.train("mountain-car", "sarsa-lambda").greedy_return > -120
+
+
+def test_states_with_the_same_features_are_diagnosed():
+    trained = rltui.train(
+        "short-corridor", replace(CATALOGUE["sarsa"], interpreted=True), inputs="features", steps=200
+    )
+    assert "have the same features" in trained.diagnoses[0].problem

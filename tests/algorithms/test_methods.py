@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+import rltui
 from rltui.errors import RltuiError
 from rltui.worlds.opening import parse_world
 from tests.algorithms import contract, linear, textbook
@@ -106,3 +107,9 @@ def test_gradient_bandit_is_equation_2_12(baseline):
         mean = np.mean([earlier.reward for earlier in steps[:time]]) if baseline else 0
         h += 0.1 * (t.reward - mean) * (np.eye(len(h))[t.action] - np.exp(h) / np.exp(h).sum())
     assert run.engine.estimate().probabilities[steps[0].state] == pytest.approx(np.exp(h) / np.exp(h).sum())
+
+
+def test_differential_sarsa_is_scored_by_its_gain():
+    trained = rltui.train(ENDLESS, "differential-sarsa", steps=5000)
+    assert (trained.greedy_value, trained.optimal_value) == pytest.approx((1.5, 1.5))
+    assert trained.optimal and trained.rms_error is None

@@ -42,16 +42,17 @@ class Coding:
 class TileCoding(Coding):
     """Grids of tiles, each shifted from the last. With only one, this is state aggregation."""
 
+    tilings: tuple[int, ...]  # Their numbers. Loops over a tuple are unrolled, as its length is known.
     shifts: Floats  # By tiling and dimension, in tiles.
     reach: float  # Just short of the number of tiles across the range, whose top is in the last tile.
-    sides: tuple[int, ...]  # Tiles along each dimension. A tuple's length is known when compiling.
+    sides: tuple[int, ...]  # Tiles along each dimension.
     tiles: int  # Weights for each tiling.
 
     def size(self) -> int:
         return self.width() * self.tiles
 
     def width(self) -> int:
-        return len(self.shifts)
+        return len(self.tilings)
 
     def feature(self, units: Floats, row: Any, k: Any) -> tuple[Any, Any]:
         tile: Any = 0
@@ -88,7 +89,7 @@ class Polynomial(Coding):
         return unsigned(k), product
 
     def constant(self) -> Floats:
-        return np.eye(1, self.size())[0]
+        return np.eye(1, self.size()).ravel()
 
 
 @compiled
@@ -102,7 +103,7 @@ class Fourier(Polynomial):
         return unsigned(k), np.cos(np.pi * angle)
 
 
-def make_coding(kind: str, bins: int, tilings: int, order: int, dimensions: int) -> Coding:
+def make_coding(dimensions: int, kind: str, bins: int, tilings: int, order: int) -> Coding:
     if kind in ("bins", "tiles"):
         return _tile_coding(bins, tilings if kind == "tiles" else 1, dimensions)
     side = order + 1
@@ -121,4 +122,10 @@ def _tile_coding(bins: int, tilings: int, dimensions: int) -> TileCoding:
         raise RltuiError(f"{bins} bins over {dimensions} numbers are too many tiles; lower bins, or use dqn")
     # Shifts by the odd numbers avoid the streaks along the diagonal that equal shifts leave.
     steps = np.arange(tilings)[:, None] * (2 * np.arange(dimensions) + 1) % tilings
-    return TileCoding(steps / tilings, bins - 1e-9, (side,) * dimensions, min(side**dimensions, MOST_TILES))
+    return TileCoding(
+        tilings=tuple(range(tilings)),
+        shifts=steps / tilings,
+        reach=bins - 1e-9,
+        sides=(side,) * dimensions,
+        tiles=min(side**dimensions, MOST_TILES),
+    )

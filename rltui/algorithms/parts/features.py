@@ -1,5 +1,6 @@
 """The features x of each state, for linear value functions. Only the active ones are listed."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -75,6 +76,9 @@ class ComputedFeatures(Features):
                     self.x[row, k] = x
         return row
 
+    def width(self) -> int:
+        return self.coding.width()
+
     def at(self, row: int, k: int) -> tuple[int, float]:
         # Decided when compiling, which spares tiles a multiplication for each weight.
         return self.active[row, k], 1.0 if self.coding.binary() else self.x[row, k]
@@ -125,7 +129,7 @@ def make_features(setup: Setup) -> tuple[Features, Floats]:
     if not world.continuous:
         return _listed_features(world, *(setup.settings[name] for name in _CODING_SETTINGS))
     low, per_unit = _bounds(world)
-    coding = make_coding(*(setup.settings[name] for name in _CODING_SETTINGS), dimensions=len(low))
+    coding = make_coding(len(low), *(setup.settings[name] for name in _CODING_SETTINGS))
     assert setup.observations is not None
     features = ComputedFeatures(
         active=np.zeros((2, coding.width()), np.uint32),
@@ -159,7 +163,7 @@ def _own_features(world: World) -> tuple[Features, Floats]:
 @lru_cache(maxsize=2)
 def _listed_features(world: World, *coding_settings: Any) -> tuple[Features, Floats]:
     units = _units(world)
-    coding = make_coding(*coding_settings, dimensions=units.shape[1])
+    coding = make_coding(units.shape[1], *coding_settings)
     if len(units) * coding.width() > MOST_LISTED:
         raise RltuiError(
             f"{coding.width():,} active features for each of {len(units):,} states are over the limit "
@@ -175,7 +179,7 @@ def _units(world: World) -> Floats:
         return (observations - low) * per_unit
     if not isinstance(world, GridWorld):
         raise RltuiError(f"the states of {world.name} are not numbers, so inputs must be one-hot")
-    shape = (world.size // np.prod(world.shape), *world.shape)  # What is carried, the row and the column.
+    shape = (world.size // math.prod(world.shape), *world.shape)  # What is carried, the row and the column.
     places = np.unravel_index(np.arange(len(world.mdp().n_actions)) % world.size, shape)
     return np.column_stack(
         [(place + 0.5) / size for place, size in zip(places, shape, strict=True) if size > 1]
