@@ -74,12 +74,12 @@ class Map:
 
 def curves_panel(comparison: Comparison, measure: Measure, most: int = MOST_DRAWN) -> Panel:
     """The mean curves of the variants, or of the best `most` of them."""
-    measure = measure if measure.curve else comparison.measure()
+    measure = comparison.with_a_curve(measure)
     shown, series = comparison.leaders(measure, most), []
     for result in shown:
         band = result.curves.get(measure.curve_name)
-        numbers = (band.x.astype(float), band.mean, band.margin) if band else np.zeros((3, 0))
-        series.append(Series(result.variant.label, *numbers, diverged=result.diverged))
+        x, mean, margin = (band.x.astype(float), band.mean, band.margin) if band else np.zeros((3, 0))
+        series.append(Series(result.variant.label, x, mean, margin, diverged=result.diverged))
     count = len(comparison.results)
     return Panel(
         "",

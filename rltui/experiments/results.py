@@ -145,6 +145,10 @@ class Comparison:
             raise RltuiError(f"this comparison measures {', '.join(names)}, not {name!r:.40}")
         return MEASURES[name or names[0]]
 
+    def with_a_curve(self, measure: Measure) -> Measure:
+        """This measure or, if it has no curve, the first that has."""
+        return next((each for each in (measure, *self.measures) if each.curve), measure)
+
     def leaders(self, measure: Measure, most: int = MOST_DRAWN) -> list[VariantResult]:
         """As many variants as can be told apart in a chart, the best ones if there are more, in order."""
         if len(self.results) <= most:

@@ -301,8 +301,16 @@ class ExperimentSpec:
     def plan(self, world: World) -> Plan:
         """Shared settings that nothing uses any more are left out."""
         measures = [*filter(None, [self.measure]), *self.only]
-        chosen = world, self.algos, self.settings, self.sweeps
-        return make_plan(*chosen, strict=False, measures=measures, brief=bool(self.only), **self.sizes)
+        return make_plan(
+            world,
+            self.algos,
+            self.settings,
+            self.sweeps,
+            strict=False,
+            measures=measures,
+            brief=bool(self.only),
+            **self.sizes,
+        )
 
 
 def default_experiment(spec: RunSpec) -> ExperimentSpec:

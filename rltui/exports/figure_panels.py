@@ -27,7 +27,8 @@ def draw_panels(figure: "Figure", panels: Sequence[Panel | Map]) -> None:
     """Each chart has a row of its own, and below them the maps share rows."""
     charts = [panel for panel in panels if isinstance(panel, Panel)]
     maps = [panel for panel in panels if isinstance(panel, Map)]
-    across = len(maps) if len(maps) < 3 else 2 if len(maps) == 4 else 3
+    long_titles = any(len(one.title) > 28 for one in maps)
+    across = len(maps) if len(maps) < 3 else 2 if len(maps) == 4 or long_titles else 3
     if wide := any(one.grid and len(one.x) > 2 * len(one.y) for one in maps):
         across = 1
     side = min(WIDTH / max(across, 1), 7.0 if across == 1 and wide else 4.2)

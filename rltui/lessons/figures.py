@@ -28,7 +28,7 @@ from rltui.worlds.world import World
 
 Panels = list[Panel | Map]
 MOST_LINES, MOST_MAPS, MOST_KINDS = 28, 12, 4
-WEIGHT_POINTS, PATHS, LONGEST_PATH = 200, 4, 500
+WEIGHT_POINTS, PATHS, LONGEST_PATH = 200, 3, 500
 _TIE = 1e-9
 
 
@@ -285,9 +285,7 @@ def _paths(run: Run, spec: PanelSpec) -> Panels:
     (y, x), panels = (np.arange(size, dtype=float) for size in world.shape), Panels()
     for still in _stills(run, spec):
         mdp, symbols, paths = world.mdp(still.step), world.cells_at(still.step), []
-        for state in np.unique(
-            mdp.starts[np.linspace(0, len(mdp.starts) - 1, PATHS).round().astype(int)]
-        ).tolist():
+        for state in (int(part[0]) for part in np.array_split(mdp.starts, min(PATHS, len(mdp.starts)))):
             visited = [state]
             while not mdp.terminal[state] and len(visited) < LONGEST_PATH and visited.count(state) < 2:
                 outcomes = mdp.outcomes(state, int(still.estimate.policy[state].argmax()))

@@ -45,7 +45,15 @@ _LESSON = {
     "settings": dict,
     "page": list,
 }
-_PAGE = {"title": str, "text": str, "world": str, "settings": dict, "algo": str, "compare": dict, "view": str}
+_PAGE: dict[str, Any] = {
+    "title": str,
+    "text": str,
+    "world": str,
+    "settings": dict,
+    "algo": str,
+    "compare": dict,
+    "view": str,
+}
 _PAGE |= {"stop": dict, "question": dict, "panel": list, "speed": object}
 _COMPARE = {"algos": list, "sweep": dict, "measure": str} | dict.fromkeys(SIZES, object)
 _LINE = {"algo": str, "label": str, "settings": dict, "sweep": dict, "worlds": list}
@@ -54,7 +62,10 @@ _QUESTION = dict.fromkeys(("text", "answer", "state", "action", "explanation"), 
     "ahead": int,
     "tolerance": _NUMBER,
 }
-_LOOKS = dict.fromkeys(("x_log", "y_log", "percent", "legend"), bool) | {"x_label": str, "y_label": str}
+_LOOKS: dict[str, Any] = dict.fromkeys(("x_log", "y_log", "percent", "legend"), bool) | {
+    "x_label": str,
+    "y_label": str,
+}
 _LOOKS |= {"x_range": list, "y_range": list}
 _PANEL = {
     "show": str,

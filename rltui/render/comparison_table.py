@@ -118,7 +118,7 @@ def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
     def mean(field: str) -> Callable[[VariantResult], str]:
         return lambda result: with_margin(*result.mean(field))
 
-    first = measure.name if measure.curve else comparison.measure().name
+    first = comparison.with_a_curve(measure).name
     last = f"last {plan.last:,}"
     add("", "diverged", 10, lambda r: f"{r.diverged:,} of {len(r.runs):,}" * bool(r.diverged))
     for name in (name for name in plan.asked if name not in USUAL):

@@ -161,7 +161,7 @@ def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], 
         Palette.of(console),
         min(console.width, 130),
     )
-    drawn = measure if measure.curve else comparison.measure()
+    drawn = comparison.with_a_curve(measure)
 
     def section(title: str, lines: Lines) -> Lines:
         return [[], [Segment(title, palette.styles["bold"])], *lines] if lines else []

@@ -65,7 +65,7 @@ class ComparisonChart(AppPane):
         state = self.app_state.comparison
         view = "policies" if self.id == "policies" else state.view
         comparison, measure, palette = state.job.latest, state.measure, self.palette
-        drawn, dim = measure if measure.curve else comparison.measure(), palette.styles["dim"]
+        drawn, dim = comparison.with_a_curve(measure), palette.styles["dim"]
         footer: Line = []
         if view == "table":
             title, lines = (
