@@ -253,7 +253,9 @@ DQN = AlgorithmSpec(
         "train_every": 4,
         "decay_steps": 10_000,
         "n": 3,
+        "buffer": 100_000,
     },
+    large_defaults={"alpha_steps": 200_000, "decay_steps": 100_000, "buffer": 100_000},
     choices=INPUT_CHOICES,
     budget=Budget(400, 200_000, 1_000_000, continuous=400_000),
     rival="dqn:double=on",
@@ -271,6 +273,8 @@ RAINBOW = replace(
         **dict.fromkeys(("double", "dueling", "prioritized", "noisy", "categorical"), True),
         "n": 3,
         "train_every": 2,
+        "buffer": 20_000,  # Returns of n steps are off-policy, so the early random ones had better not stay.
+        "alpha_steps": 80_000,
     },
     budget=Budget(200, 100_000, 400_000, continuous=300_000),
     rival="dqn",

@@ -212,8 +212,16 @@ PPO = AlgorithmSpec(
         *(*STEP_SETTINGS, "optimizer", "scale_rewards", "clip", "seed", *OBSERVATION_SETTINGS),
     ),
     build=build_ppo,
-    defaults={"alpha": 0.001, "alpha_steps": 500_000, "batch": 64, "lambda": 0.95},
-    continuous_defaults={"inputs": "coordinates"},
+    # With less entropy, it settles in a maze or on Taxi before it has found the reward.
+    defaults={
+        "alpha": 0.001,
+        "alpha_steps": 500_000,
+        "batch": 64,
+        "lambda": 0.95,
+        "rollout": 2048,
+        "entropy": 0.3,
+    },
+    continuous_defaults={"inputs": "coordinates", "rollout": 512, "entropy": 0.01},
     choices=INPUT_CHOICES,
     budget=Budget(2000, 1_000_000, 3_000_000, continuous=600_000),
     rival="dqn",
