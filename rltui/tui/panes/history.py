@@ -1,5 +1,6 @@
 """The panes of a state's history: its values over the run, its changes, and its latest update."""
 
+import textwrap
 from dataclasses import dataclass
 
 from rich.segment import Segment
@@ -8,7 +9,7 @@ from textual.message import Message
 
 from rltui.evaluation.state_report import StateReport
 from rltui.render.history import change_lines, history_chart, value_lines
-from rltui.render.lines import Lines, indented, key_hints, wrapped
+from rltui.render.lines import Lines, indented, key_hints, printable, wrapped
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
 from rltui.tui.panes.inspector import explanation_lines
@@ -64,4 +65,8 @@ class UpdatePane(_ReportPane):
             return Drawing(keys if report else [], "Its latest update")
         lines = explanation_lines(report.explanation, width, palette)
         used = indented(wrapped(report.used, width - 2, palette.styles["hidden"]))
-        return Drawing([*lines, [], *used], f"Its update at step {report.link.step:,}")
+        title = f"Its update at step {report.link.step:,}"
+        if len(lines) + len(used) < height:
+            return Drawing([*lines, [], *used], title)
+        brief = textwrap.shorten(printable(report.used), max(width - 2, 2), placeholder=" …")
+        return Drawing(lines, title, footer=[Segment(brief, palette.styles["hidden"])])

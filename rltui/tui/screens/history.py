@@ -2,11 +2,10 @@
 
 from typing import ClassVar
 
-from rich.segment import Segment
 from textual.binding import BindingType
 from textual.geometry import Region
 
-from rltui.render.lines import Lines, printable
+from rltui.render.lines import Lines
 from rltui.session import navigation
 from rltui.tui.commands.why import show_state
 from rltui.tui.keymap import HISTORY, bindings
@@ -23,9 +22,13 @@ class HistoryScreen(PlacedScreen):
     mode = "history"
 
     def __init__(self, app_state: AppState) -> None:
-        self.update = UpdatePane(app_state, "update")
-        panes = WorldPane(app_state), ValuesPane(app_state, "values"), ChangesPane(app_state, "changes")
-        super().__init__(app_state, StatusLine(app_state, "status"), *panes, self.update)
+        self.world = WorldPane(app_state)
+        panes = (
+            UpdatePane(app_state, "update"),
+            ValuesPane(app_state, "values"),
+            ChangesPane(app_state, "changes"),
+        )
+        super().__init__(app_state, StatusLine(app_state, "status"), self.world, *panes)
 
     def regions(self, body: Region) -> dict[str, Region]:
         top, bottom = body.split_horizontal(body.height - min(max(body.height // 3, 8), 14))
@@ -39,11 +42,7 @@ class HistoryScreen(PlacedScreen):
         )
 
     def marks(self) -> Lines:
-        """What the update used, where its pane has no room for that."""
-        report = self.update.report
-        if not report or not report.used or len(report.explanation) + 4 <= self.update.size.height:
-            return []
-        return [[Segment(printable(report.used), self.update.palette.styles["hidden"])]]
+        return self.world.marks
 
     def fit_panes(self) -> None:
         app_state, selected = self.app_state, self.app_state.snapshot.selected
