@@ -74,7 +74,7 @@ def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
     side_gap = foot_gap or face.edges is not None or (palette.coloured and not palette.fine and width > 3)
     side_gap |= width >= 13 and (height != 3 or face.split)
     ground = shaded(face.ground) if face.odd and palette.fine and not foot_gap else face.ground
-    if face.agent and not (face.split and face.entries):
+    if face.agent and palette.coloured and not (face.split and face.entries):  # Or it would look like a wall.
         ground = palette.tiles["agent"]
     canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", ground)
     if face.split and face.entries:
@@ -126,7 +126,7 @@ def _draw_tall(canvas: _Canvas, face: Face, palette: Palette) -> None:
         canvas.put(0, 0, _narrow(face.symbol), _BOLD)
     _draw_corner(canvas, face, palette, width - 1)
     if face.agent:
-        canvas.put(0, int(width > 8), "@", _BOLD)
+        canvas.put(0, int(width > 8), "@", palette.tiles["agent"] + _BOLD)
     if face.updated_move is not None:
         _draw_taken(canvas, face.updated_move, palette, width - 1 - (width > 8), padded=width > 8)
 
@@ -187,7 +187,7 @@ def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
     if face.symbol and face.corner != "✗":
         canvas.put(0, (width - 1) // 2 * alone, _narrow(face.symbol), _BOLD)
     if face.agent:
-        canvas.put(0, 0, "@", _BOLD)
+        canvas.put(0, 0, "@", palette.tiles["agent"] + _BOLD)
     if face.updated_move is not None and (room or not stayed):
         _draw_taken(canvas, face.updated_move, palette, int(stayed))
 

@@ -142,3 +142,12 @@ def test_ctrl_l_repaints_a_screen_that_something_else_has_written_over():
         terminal.sees("Values and policy")
         terminal.sees("gridworld")
         assert "Broadcast" not in terminal.text
+
+
+def test_without_colour_a_menu_still_shows_which_item_is_chosen():
+    with Terminal(NO_COLOR="1") as terminal:
+        terminal.sees("q quit")
+        terminal.press("n", then="esc cancel")
+        rows = {terminal.row(y): terminal.screen.buffer[y] for y in range(24)}
+        marked = [text for text, cells in rows.items() if cells[12].underscore]
+        assert len(marked) == 1 and "blank" in marked[0]

@@ -16,7 +16,9 @@ from rltui.worlds.grid.world import GridWorld
 _REFERENCE = re.compile(r" (value \S+, )?(exact|approximate) ")
 
 
-class _Scrolling(AppPane):
+class ScrollingPane(AppPane):
+    """A pane of lines that the arrows and the wheel scroll."""
+
     can_focus = True
     BINDINGS = MOVE_BINDINGS
 
@@ -33,7 +35,7 @@ class _Scrolling(AppPane):
         return Drawing(shown, title, more, footer)
 
 
-class StepPane(_Scrolling):
+class StepPane(ScrollingPane):
     def draw(self, width: int, height: int) -> Drawing:
         title, lines = step_lines(self.app_state, width, height, self.palette)
         # Where the lines overflow, the exact answer stays in sight on the frame.
@@ -43,7 +45,7 @@ class StepPane(_Scrolling):
         return self.page(title, lines, height, footer)
 
 
-class CellPane(_Scrolling):
+class CellPane(ScrollingPane):
     def draw(self, width: int, height: int) -> Drawing:
         app_state = self.app_state
         assert app_state.snapshot.mdp
