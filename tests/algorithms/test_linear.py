@@ -79,7 +79,8 @@ class Trial:
     def check(self):
         estimate = self.engine.method.estimate()
         assert np.ptp(self.w) > 1e-3
-        assert estimate.weights == pytest.approx(self.w, abs=1e-6)
+        weights = self.engine.method.value_table() if estimate.weights is None else estimate.weights
+        assert weights.ravel() == pytest.approx(self.w, abs=1e-6)
         if estimate.probabilities is None:
             values = self.phi @ self.w.reshape(-1, self.actions)
             assert estimate.values[: len(values)] == pytest.approx(values.max(1), abs=1e-5)

@@ -94,7 +94,7 @@ class LinearValues(ActionValues):
         return self.features.times(self.table, states)
 
     def weights(self) -> Floats | None:
-        return self.table.flatten()
+        return self.table.flatten() if self.generalises() else None
 
     def generalises(self) -> bool:
         return not self.features.one_hot
