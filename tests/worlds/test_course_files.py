@@ -159,6 +159,7 @@ def test_a_world_that_never_ends_but_stops_paying_keeps_its_totals():
         ("matrices.txt", "0.5 0.5\n0 1\n\n1 0\n0.25 0.75\n", "no format that rltui knows"),
         ("a.json", '{"size": 4}', r"P\['size'\] is 4"),
         ("a.xlsx", "PK", "spreadsheet.*CSV"),
+        ("a.txt", "```\nS.G\n```\n", "code fence"),
         ("a.pkl", "", "pickle"),
         ("a.npz", "PK", "as numpy saves them"),
         ("a.npy", "", "as numpy saves them"),

@@ -259,5 +259,9 @@ _LAST_RESORTS = (
 )
 
 
+_FENCED = FileFormat("", partial(_refuse, others.FENCED), (), lambda text, _: re.match(r"\s*```", text))
+
+
 def format_of(text: str, suffix: str) -> FileFormat:
-    return next(form for form in (*FORMATS.values(), *_LAST_RESORTS) if form.recognise(text, suffix.lower()))
+    forms = (_FENCED, *FORMATS.values(), *_LAST_RESORTS)
+    return next(form for form in forms if form.recognise(text, suffix.lower()))
