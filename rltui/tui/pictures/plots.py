@@ -64,7 +64,10 @@ class PlotPicture(Picture):
     def views(snapshot: Snapshot) -> dict[str, str]:
         if not (arrows_of(snapshot.world) or state_axes(snapshot.world)):
             return {}
-        return {view: title for view, title in view_titles(snapshot).items() if view != "q"}
+        views = {view: title for view, title in view_titles(snapshot).items() if view != "q"}
+        if snapshot.overlay and snapshot.estimate.weights is not None:
+            views = {"values": views["values"], "spread": "Spread of this update", **views}
+        return views
 
     def draw(self, view: str, width: int, height: int, palette: Palette) -> Drawing:
         snapshot, plot = self.app_state.snapshot, self._plot(view)
@@ -92,6 +95,10 @@ class PlotPicture(Picture):
         plot = Plot(snapshot.world, agent=_agent(app_state), cursor=cursor)
         if view == "visits":
             return replace(plot, heat=snapshot.visits.astype(float), quantity="visits")
+        if view == "spread" and snapshot.overlay:
+            shares = np.zeros(len(estimate.values))
+            shares[list(snapshot.overlay.strengths)] = list(snapshot.overlay.strengths.values())
+            return replace(plot, heat=shares, quantity="share of the update")
         if view == "values":
             exact = reference.values if reference else None
             return replace(plot, heat=estimate.values, policy=estimate.policy, exact=exact)
