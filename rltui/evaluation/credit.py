@@ -109,7 +109,7 @@ class ReplayedStep:
         if engine.algorithm.plans:
             return self._largest_term(self._terms_of_backup(link.state))
         if not len(self.updates) or method.value_table() is None or not engine.observer.is_markov():
-            return Bootstrap("Only the updates of a built-in algorithm's table can be followed back.")
+            return Bootstrap("Which value this update used is not known.")
         if hasattr(method, "episode"):
             return Bootstrap("Its target is a return, worked out when the episode ended.")
         index = self.index_of(link)
