@@ -1,27 +1,32 @@
 """The speed of the networks on one core, or with --learning how often their defaults succeed.
 
-python benchmarks/dqn.py [--peers DIR [--sb3-python PYTHON]] [--learning]
+python benchmarks/dqn.py [--learning]
 
+ratios.py compares them with their peers, and gymnasium_scores.py plays them in Gymnasium.
 With NUMBA_CACHE_DIR set to an empty folder, the loading time is the time to compile.
 """
 
 import argparse
 import os
 import statistics
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.evaluation.evaluator import Evaluator
 from rltui.run.run import Run
+from rltui.run.spec import RunSpec
 from rltui.worlds.generating import generate
 from rltui.worlds.opening import open_world
 
-# The peers' problem: 64-64, batch 32, Huber loss, Adam, one update a step.
-PEERS = {"alpha": 0.001, "alpha_keep": 1, "epsilon": 0.1, "decay_to": 0.1, "buffer": 10_000, "train_every": 1}
-ON_CPU_TIME = "import time; time.perf_counter = time.process_time; import "  # As ours is timed.
+# The DQN learners are timed with one update a step, and settings that do not change.
+STEADY = {
+    "alpha": 0.001,
+    "alpha_keep": 1,
+    "epsilon": 0.1,
+    "decay_to": 0.1,
+    "buffer": 10_000,
+    "train_every": 1,
+}
 SEEDS = 10
 WALLS = {"observe": "walls"}
 
@@ -42,6 +47,10 @@ BARS = [
             (name, "frozen-lake", {}, 100_000, "80% of optimal", 0.8 * 0.542026, 1),
         )
     ),
+    ("dqn", "gym:Taxi-v4", {}, 200_000, "90% of optimal", 0.9 * 6.327, 7),
+    ("ppo", "gridworld", {}, 500_000, "shortest path", gridworld_value(8), 10),
+    ("ppo", "cliff", {}, 500_000, "shortest path", -13, 0),
+    ("ppo", "frozen-lake", {}, 500_000, "80% of optimal", 0.8 * 0.542026, 1),
     *(
         (name, "t-maze", WALLS, 20_000, "no better than chance", -1, 0.5 * 0.729)
         for name in ("q-learning", "dqn")
@@ -55,7 +64,7 @@ BARS = [
 
 
 def new_run(name, world, settings):
-    return Run(world, CATALOGUE[name], CATALOGUE[name].configure(settings))
+    return Run(RunSpec.create(world, CATALOGUE[name], settings))
 
 
 def steps_a_second(name, world, settings, steps):
@@ -70,34 +79,33 @@ def steps_a_second(name, world, settings, steps):
     return statistics.median(rates)
 
 
-def speed(peers, sb3_python):
-    lake, rooms = open_world("frozen-lake-8x8").world, generate("rooms", 100, 100)
-    began = time.process_time()
-    new_run("dqn", lake, {}).engine.compile()
-    print(f"Loading: {time.process_time() - began:.1f} s\n")
-    print("| Learner | World | Updates a second | dqn's lead |\n|---|---|--:|--:|")
-    ours = steps_a_second("dqn", lake, PEERS, 20_000)
-    print(f"| `dqn` | frozen-lake-8x8 | {ours:,.0f} | |")
-    for title, script, python in (
-        ("JAX", "dqn_jax", sys.executable),
-        ("Stable-Baselines3", "dqn_sb3", sb3_python),
-    ):
-        if peers and python:
-            theirs = float(subprocess.check_output([python, "-B", "-c", ON_CPU_TIME + script], cwd=peers))
-            print(f"| {title} | frozen-lake-8x8 | {theirs:,.0f} | {ours / theirs:.1f}x |", flush=True)
+def speed():
+    worlds = {name: open_world(name).world for name in ("frozen-lake-8x8", "cart-pole")}
+    worlds["100x100 rooms"] = generate("rooms", 100, 100)
+    for name in ("dqn", "ppo"):
+        began = time.process_time()
+        new_run(name, worlds["frozen-lake-8x8"], {}).engine.compile()
+        print(f"Loading {name}: {time.process_time() - began:.1f} s")
+    print("\n| Learner | World | Steps a second |\n|---|---|--:|")
     for name, world, settings, steps in (
-        ("rainbow", lake, {}, 10_000),
-        ("dqn", rooms, {}, 20_000),
-        ("dqn", rooms, {"inputs": "tiles"}, 20_000),
-        ("dqn", rooms, {"target": "soft"}, 5000),
-        ("rainbow", rooms, {}, 10_000),
-        ("recurrent-dqn", lake, {}, 500),
-        ("transformer-dqn", lake, {}, 500),
+        ("dqn", "frozen-lake-8x8", {}, 20_000),
+        ("rainbow", "frozen-lake-8x8", {}, 10_000),
+        ("dqn", "100x100 rooms", {}, 20_000),
+        ("dqn", "100x100 rooms", {"inputs": "tiles"}, 20_000),
+        ("dqn", "100x100 rooms", {"target": "soft"}, 5000),
+        ("rainbow", "100x100 rooms", {}, 10_000),
+        ("dqn", "cart-pole", {}, 20_000),
+        ("ppo", "frozen-lake-8x8", {}, 102_400),
+        ("ppo", "cart-pole", {}, 102_400),
+        ("recurrent-dqn", "frozen-lake-8x8", {}, 500),
+        ("transformer-dqn", "frozen-lake-8x8", {}, 500),
     ):
-        rate = steps_a_second(name, world, PEERS | settings, steps)
-        flags = "".join(f" --{key} {value}" for key, value in settings.items())
-        place = "frozen-lake-8x8" if world is lake else "100x100 rooms"
-        print(f"| `{name}{flags}` | {place} | {rate:,.0f} | |", flush=True)
+        rate = steps_a_second(name, worlds[world], settings if name == "ppo" else STEADY | settings, steps)
+        print(f"| `{label(name, settings)}` | {world} | {rate:,.0f} |", flush=True)
+
+
+def label(name, settings):
+    return name + "".join(f" --{key} {value}" for key, value in settings.items())
 
 
 def learning():
@@ -112,21 +120,18 @@ def learning():
                 <= Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate()).value
                 <= high + 1e-9
             )
-        flags = "".join(f" --{key} {value}" for key, value in settings.items())
-        print(f"| `{name}{flags}` | {world} | {steps:,} | {words} | {met} |", flush=True)
+        print(f"| `{label(name, settings)}` | {world} | {steps:,} | {words} | {met} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, help="the folder that holds dqn_jax.py and dqn_sb3.py")
-    parser.add_argument("--sb3-python", help="a Python that has stable-baselines3")
     parser.add_argument("--learning", action="store_true")
     options = parser.parse_args()
     if options.learning:
         return learning()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    speed(options.peers, options.sb3_python)
+    speed()
 
 
 if __name__ == "__main__":
