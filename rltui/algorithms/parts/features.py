@@ -94,6 +94,8 @@ def _product(active: Ints, x: Floats, weights: Floats) -> Floats:
     if active.shape[1] == len(weights):
         return x @ weights
     # Features that are not all active are all 1.
+    if active.shape[1] == 1:
+        return weights.take(active[:, 0], axis=0)
     total: Floats = weights.take(active.T, axis=0).sum(0)
     return total
 
