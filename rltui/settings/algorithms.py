@@ -228,7 +228,13 @@ DEEP = by_name(
     ),
     Setting("stack", 1, "How many of the latest views make up a state.", 1, 8, restarts=True, when=_PARTIAL),
     Setting(
-        "hidden", (64, 64), "Units in each hidden layer; none gives a linear model.", 1, 1024, restarts=True
+        "hidden",
+        (64, 64),
+        "Units in each hidden layer; none gives a linear model.",
+        1,
+        1024,
+        restarts=True,
+        title="hidden layers",
     ),
     Setting(
         "inputs",
@@ -288,7 +294,14 @@ DEEP = by_name(
         restarts=True,
         when=("inputs", ("tiles",)),
     ),
-    Setting("alpha_keep", 0.1, "The share of the step size that is left when its decay ends.", 0, 1),
+    Setting(
+        "alpha_keep",
+        0.1,
+        "The share of the step size that is left when its decay ends.",
+        0,
+        1,
+        title="α share kept",
+    ),
     Setting("optimizer", "adam", "How a gradient becomes a change of weights.", choices=("adam", "sgd")),
     Setting(
         "loss",
@@ -303,16 +316,31 @@ DEEP = by_name(
         "Learn in units of the world's usual reward, so that its size does not matter.",
         restarts=True,
     ),
-    Setting("clip", 10.0, "A longer gradient is shortened to this length; 0 never clips.", 0),
+    Setting(
+        "clip",
+        10.0,
+        "A longer gradient is shortened to this length; 0 never clips.",
+        0,
+        title="gradient clip",
+    ),
     Setting("replay", True, "Learn from random past steps. Off: from each step once, in order."),
-    Setting("buffer", 100_000, "How many of the latest steps are kept for replay.", 1, 10**6, when=_REPLAY),
-    Setting("batch", 32, "Steps sampled for each update.", 1, 1024, when=_REPLAY),
+    Setting(
+        "buffer",
+        100_000,
+        "How many of the latest steps are kept for replay.",
+        1,
+        10**6,
+        when=_REPLAY,
+        title="buffer size",
+    ),
+    Setting("batch", 32, "Steps sampled for each update.", 1, 1024, when=_REPLAY, title="batch size"),
     Setting("train_every", 1, "Steps between updates.", 1, 10**6, when=_REPLAY),
     Setting(
         "target",
         "hard",
         "Targets come from a copy of the network, renewed at intervals (hard) or gradually (soft).",
         choices=("hard", "soft", "off"),
+        title="target network",
     ),
     Setting("sync_every", 250, "Steps between copies to the target network.", 1, when=("target", ("hard",))),
     Setting(
@@ -323,8 +351,14 @@ DEEP = by_name(
         1,
         above_low=True,
         when=("target", ("soft",)),
+        title="soft update τ",
     ),
-    Setting("double", False, "The learning network picks the next action and the target network values it."),
+    Setting(
+        "double",
+        False,
+        "The learning network picks the next action and the target network values it.",
+        title="double DQN",
+    ),
     Setting("dueling", False, "Learn a state's value and each action's advantage apart.", restarts=True),
     Setting("prioritized", False, "Replay steps with large errors more often.", when=_REPLAY),
     Setting(
@@ -338,8 +372,23 @@ DEEP = by_name(
         1,
         when=_PRIORITIZED,
     ),
-    Setting("noisy", False, "Explore through learned noise on the weights (NoisyNet).", restarts=True),
-    Setting("sigma", 0.5, "The noise's size at first.", 0, 10, restarts=True, when=("noisy", (True,))),
+    Setting(
+        "noisy",
+        False,
+        "Explore through learned noise on the weights (NoisyNet).",
+        restarts=True,
+        title="noisy weights",
+    ),
+    Setting(
+        "sigma",
+        0.5,
+        "The noise's size at first.",
+        0,
+        10,
+        restarts=True,
+        when=("noisy", (True,)),
+        title="initial noise σ",
+    ),
     Setting(
         "categorical", False, "Learn the distribution of returns, not just its mean (C51).", restarts=True
     ),
@@ -352,10 +401,11 @@ DEEP = by_name(
         "The range of those returns: worked out from the world's rewards, or given.",
         choices=("auto", "given"),
         when=_CATEGORICAL,
+        title="atom range",
     ),
-    Setting("v_min", -10.0, "The lowest return.", when=("support", ("given",))),
-    Setting("v_max", 10.0, "The highest return.", when=("support", ("given",))),
-    Setting("rollout", 512, "Steps taken between updates of the policy.", 1, 100_000),
+    Setting("v_min", -10.0, "The lowest return.", when=("support", ("given",)), title="lowest return"),
+    Setting("v_max", 10.0, "The highest return.", when=("support", ("given",)), title="highest return"),
+    Setting("rollout", 512, "Steps taken between updates of the policy.", 1, 100_000, title="rollout steps"),
     Setting("epochs", 4, "Passes over a rollout in each update.", 1, 100),
     Setting(
         "clip_ratio",
@@ -365,7 +415,9 @@ DEEP = by_name(
         100,
         above_low=True,
     ),
-    Setting("entropy", 0.01, "Weight of the bonus for a policy that stays random.", 0, 10),
+    Setting(
+        "entropy", 0.01, "Weight of the bonus for a policy that stays random.", 0, 10, title="entropy bonus"
+    ),
     Setting("history", 8, "How many of the latest steps the network reads.", 1, 64, restarts=True),
     Setting("units", 32, "The size of the network's memory of each step.", 4, 256, restarts=True),
 )
