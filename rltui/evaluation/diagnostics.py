@@ -326,6 +326,9 @@ def _collapsed_policy(case: _Case) -> Diagnosis | None:
         return None
     where = case.name(case.best_path[shares.argmin()])
     problem = f"Its policy settled too early: it hardly ever tries the best action at {where}."
+    if "entropy" in case.settings:
+        entropy = max(5 * case.settings["entropy"], 0.05)
+        return Diagnosis(problem, f"Raise entropy to {entropy:g}.", {"entropy": entropy})
     if case.settings["step_size"] != "adam" and abs(case.estimate.values).max() > 20:
         return Diagnosis(
             problem, "Set step-size to adam and alpha to 0.01.", {"step_size": "adam", "alpha": 0.01}
