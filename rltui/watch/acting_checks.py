@@ -159,10 +159,15 @@ def check_acting(updates: Updates, choices: Choices, source: StepSource, is_over
     optimistic = share((updates.new < updates.old)[first_updates]) > 0.8
     excuse = "Here the values start high and fall, which makes it try each action." if optimistic else ""
     yield from never_explores(choices, source, not optimistic, excuse)
+    if harm and not choices.actions.any() and len(choices.actions):
+        cure = "Take a random action with a probability ε, such as 0.1."
+        what = f"All {len(choices.actions):,} choices took the first action, so no other is ever tried."
+        yield finding("never-explores", True, choices.step[0], source.exploration(), what, cure)
     allowed = among_tried(choices, updates)
     worst = list(picks_worst(allowed, source))
     yield from worst
     if not worst:
-        yield from never_exploits(
-            allowed, source, source.has_epsilon() and (is_over or not source.epsilon_may_change())
-        )
+        early, late = (allowed.part(*span).epsilon or 0.0 for span in ((0, 0.2), (0.8, 1)))
+        # An ε that is still on its way down is no mistake.
+        stuck = (is_over and late > early - 0.05) or late > early + 0.2 or not source.epsilon_may_change()
+        yield from never_exploits(allowed, source, source.has_epsilon() and stuck)

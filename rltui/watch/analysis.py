@@ -1,7 +1,7 @@
 """From a record to a report: which table is learned, by what rule, and with what mistakes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -16,7 +16,7 @@ from rltui.watch.history import History, layouts
 from rltui.watch.loop_checks import check_loop
 from rltui.watch.record import Record
 from rltui.watch.rules import FEWEST, Rule, constants, fit, fit_line, is_setting
-from rltui.watch.update_checks import UpdateChecks
+from rltui.watch.update_checks import MANY, UpdateChecks
 from rltui.watch.updates import Updates, match
 
 MAX_CANDIDATES = 6
@@ -76,6 +76,7 @@ def analyse(record: Record, table: str | None = None) -> Report:
         report.checked.append(f"the loop, over {counted(len(report.episodes.starts), 'episode')}")
         if found := max(_readings(record, report.episodes, table), key=_merit, default=None):
             judge(report, UpdateChecks(*found))
+            report.unchecked += _other_tables(record, found[0].history.tables)
         else:
             report.unchecked.append(
                 "updates and actions, as no table of action values was seen to be written"
@@ -116,6 +117,9 @@ def judge(report: Report, checks: UpdateChecks, acting: bool = True) -> None:
         return
     choices = learning_choices(updates)
     report.findings += check_acting(updates, choices, checks.step_source, is_over)
+    if rule and rule.next_value == "min" and any(item.code == "picks-worst" for item in report.findings):
+        # Its values are costs.
+        report.findings = [item for item in report.findings if item.code not in ("picks-worst", "other")]
     report.checked.append(f"{len(choices.step):,} choices of action")
     report.epsilon = _epsilons(choices)
 
@@ -147,7 +151,7 @@ def _epsilons(choices: Choices) -> tuple[float, float] | None:
         return None
     return (
         (early, late)
-        if early is not None and late is not None and early > 1.5 * late + 0.05
+        if early is not None and late is not None and max(early, late) > 1.5 * min(early, late) + 0.05
         else (whole, whole)
     )
 
@@ -179,6 +183,8 @@ def _readings(
             for layout in layouts(record, table):
                 if len(group) == 1 or layout != "pair first":
                     for updates in match(History(record, group, layout), episodes):
+                        if len(updates) < min(MANY, len(record.steps) // 4):  # An array made for one step.
+                            continue
                         rule = _fit(updates)
                         if len(group) == 1 or (rule and rule.next_value == "double"):
                             yield updates, rule
@@ -201,6 +207,16 @@ def _may_be_a_pair(record: Record, table: int, other: int) -> bool:
 
 def _is_named_q(record: Record, table: int) -> bool:
     return any(re.search(r"(^|[._])q", name.lower()) for name in record.tables[table].names)
+
+
+def _other_tables(record: Record, judged: Sequence[int]) -> Iterator[str]:
+    others = [table for table in range(len(record.tables)) if table not in judged]
+    names = {record.tables[table].name for table in others if _is_named_q(record, table)}
+    own = {record.tables[table].name for table in judged}
+    if names - own:
+        yield f"{', '.join(sorted(names - own))}, which --table can name"
+    if names & own:
+        yield "later tables of the same name"
 
 
 def _is_sound(rule: Rule) -> bool:

@@ -46,8 +46,10 @@ def require_steps(script: Script, record: Record) -> None:
 
 
 def _is_settled(report: Report) -> bool:
-    """False while the script may yet find a reward, lower its ε, or learn to finish its episodes in time."""
+    """False while the script may yet find a reward, change its ε, or learn to finish its episodes in time."""
     passing = ("never-exploits", "ignores-truncation", "truncation-as-terminal")
     if any(finding.code in passing for finding in report.findings):
+        return False
+    if report.epsilon and report.epsilon[1] > report.epsilon[0]:
         return False
     return report.rule is not None and bool(report.episodes.terminated.any())

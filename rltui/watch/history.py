@@ -26,6 +26,10 @@ class History:
         self.steps, self.site, self.new = writes["steps"], writes["site"], writes["new"]
         self.is_integer = record.tables[tables[0]].is_integer
         self.states: dict[Key, int] = {}
+        taken = (record.keys[action] for action in np.unique(record.steps["action"]).tolist() if action >= 0)
+        is_dict = record.tables[tables[0]].initial is None
+        self._compound_actions = {key for key in taken if len(key) > 1 and is_dict}  # Such as (-1, 0).
+        self._action_length = max(map(len, self._compound_actions), default=1)
         self._initials = [self._arranged(record.tables[table].initial) for table in tables]
         if layout == "pair first" and self._initials[0] is not None:
             self._initials = list(self._initials[0])
@@ -37,7 +41,9 @@ class History:
             labels = set(range(self._initials[0].shape[-1]))
         elif labels <= set(range(record.env.actions)):
             labels = set(range(record.env.actions))
-        self.actions: list[object] = sorted(labels, key=lambda label: (isinstance(label, str), label))
+        self.actions: list[object] = sorted(
+            labels, key=lambda label: (isinstance(label, str), isinstance(label, tuple), label)
+        )
         columns = {label: column for column, label in enumerate(self.actions)}
         numbered = [(layer, self.number(state), columns.get(action, 0)) for layer, state, action in keys]
         self.layer, self.state, self.action = np.array(numbered, int).reshape(-1, 3)[inverse].T
@@ -104,6 +110,8 @@ class History:
             return 0, key[1:], key[0]
         if self.layout == "pair first":
             return int(key[0] in (1, "B", "b")), key[1:-1], key[-1]
+        if key[-self._action_length :] in self._compound_actions:
+            return 0, key[: -self._action_length], key[-self._action_length :]
         return 0, key[:-1], key[-1] if key else 0
 
     def _arranged(self, initial: Array | None) -> Array | None:

@@ -32,13 +32,15 @@ def check_loop(record: Record, episodes: Episodes) -> Iterator[Finding]:
     if overrun.any():
         recent = overrun[episodes.starts[len(episodes.starts) * 3 // 4] :]
         longest = int(np.diff(episodes.starts, append=len(overrun)).max())
-        harms = share(recent) >= HARMFUL_OVERRUN
+        # A script that was stopped early may still be learning to finish in time.
+        improving = not record.finished and share(recent) < 0.9 * share(overrun)
+        harms = share(recent) >= HARMFUL_OVERRUN and not improving
         yield finding(
             "ignores-truncation",
             harms,
             *ending(int(overrun.argmax())),
             f"The script goes on stepping after the time limit: {overrun.sum():,} of {len(overrun):,} steps",
             f"are beyond it, from step {overrun.argmax() + 1:,} on, and one episode has {longest:,}.",
-            "" if harms else "The later episodes mostly end in time.",
+            "" if harms else "The later episodes end sooner.",
             "Leave the loop when `terminated or truncated`.",
         )

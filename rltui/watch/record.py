@@ -99,7 +99,11 @@ class RecordBuilder:
 
     def add(self, batch: list[Any]) -> None:
         writes, operands, steps, events = batch
-        parts = {"steps": _rows(steps, STEP), "writes": _rows(writes, WRITE), "operands": np.array(operands)}
+        parts = {
+            "steps": np.frombuffer(steps, STEP),
+            "writes": np.frombuffer(writes, WRITE),
+            "operands": np.frombuffer(operands),
+        }
         for name, part in parts.items():
             self._parts[name].append(part)
             self._size += part.nbytes
@@ -146,12 +150,3 @@ class RecordBuilder:
             (step, line.rstrip("\r").rpartition("\r")[2][:MAX_LINE_LENGTH]) for line in lines
         )
         self._line = rest[-MAX_LINE_LENGTH:]
-
-
-def _rows(numbers: Any, dtype: np.dtype[Any]) -> Array:
-    names = dtype.names or ()
-    columns = np.array(numbers).reshape(-1, len(names))
-    rows = np.empty(len(columns), dtype)
-    for index, name in enumerate(names):
-        rows[name] = columns[:, index]
-    return rows

@@ -30,7 +30,7 @@ _PASSIVE_WRAPPERS = {
     "RecordEpisodeStatistics",
     "RecordVideo",
 }
-_OTHER = "other"  # The last state stands for any that is unknown, or that there is no room for.
+_OTHER = "?"  # The last state stands for any that is unknown, or that there is no room for.
 _DIMENSIONS = {
     "Blackjack": ("player's sum", "dealer's card", "usable ace"),
     "MountainCar": ("position bin", "velocity bin"),

@@ -110,12 +110,10 @@ class UpdateSource:
         def is_choice(node: ast.AST) -> bool:
             return isinstance(node, ast.IfExp | ast.Not | ast.Compare) or names_an_ending(node)
 
-        outer = (node for value in self._values for node in self._flow.ancestors(value))
-        tests = [
-            node.test
-            for node in outer
-            if isinstance(node, ast.If) and "__name__" not in ast.unparse(node.test)
-        ]
+        reading = [value for value in self._values if _first([value], lambda n: isinstance(n, ast.Subscript))]
+        outer = (node for value in reading for node in self._flow.ancestors(value))
+        tests = [node.test for node in outer if isinstance(node, ast.If)]
+        tests = [test for test in tests if not (_is_random_test(test) or "__name__" in ast.unparse(test))]
         return (
             _first([*self._values, *tests], names_an_ending)
             or _first(self._values, is_choice)

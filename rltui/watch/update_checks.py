@@ -95,7 +95,8 @@ class UpdateChecks:
         assert self.rule
         updates, terms, name = self.updates, self.terms, self.rule.next_value
         if name == "return":
-            return (updates.episodes.returns(self.rule.gamma)[updates.step] - terms.reward) / self.rule.gamma  # type: ignore[no-any-return]
+            returns: Array = updates.episodes.returns(self.rule.gamma)[updates.step]
+            return (returns - terms.reward) / self.rule.gamma
         if name == "expected":
             return np.where(self.reads_next_value, terms.next_value, updates.next_row.mean(axis=1))
         name = "next action" if name == "some action" else "max" if name in _WRONG_NEXT_VALUES else name

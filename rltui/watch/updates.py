@@ -9,6 +9,7 @@ import numpy as np
 from rltui.watch.episodes import Episodes, following, share
 from rltui.watch.history import History
 from rltui.watch.record import Array, Site
+from rltui.watch.recorder.stream import flattened
 
 NEARLY_ALL = 0.98
 MAX_REPLAYED = 30_000  # Writes at the ends of episodes that are matched, one by one.
@@ -108,7 +109,7 @@ def match(history: History, episodes: Episodes) -> Iterator[Updates]:
     seen = np.unique(np.concatenate([steps["obs"], steps["next_obs"]]))
     numbers = np.full(len(keys) + 1, -1)
     numbers[seen[seen >= 0]] = [history.number(keys[key]) for key in seen[seen >= 0].tolist()]
-    columns = {(label,): column for column, label in enumerate(history.actions)}
+    columns = {flattened(label): column for column, label in enumerate(history.actions)}
     taken = np.unique(steps["action"])
     actions = np.full(len(keys) + 1, -1)
     actions[taken[taken >= 0]] = [columns.get(keys[key], -1) for key in taken[taken >= 0].tolist()]

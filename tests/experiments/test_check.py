@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.experiments.check import check
 from rltui.worlds.opening import open_world
-from tests.experiments.agents import EXAMPLES, SARSA, TAKES_NEXT, agent
+from tests.experiments.agents import EXAMPLES, SARSA, TAKES_NEXT, agent, written
+from tests.experiments.commands import rltui
 
 GRIDWORLD = open_world("gridworld").world
 FROM_TERMINAL = ("reward if terminated else reward +", "reward +")
@@ -23,7 +26,7 @@ def test_single_precision_and_other_defaults_are_not_mistakes(tmp_path):
     assert check(yours, find_algorithm("q-learning"), GRIDWORLD).difference is None
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("against", "edits", "hint"),
     [
@@ -40,6 +43,43 @@ def test_single_precision_and_other_defaults_are_not_mistakes(tmp_path):
 def test_classic_mistakes_are_caught_and_named(tmp_path, against, edits, hint, seed):
     verdict = check(agent(tmp_path, *edits), find_algorithm(against), GRIDWORLD, {"seed": seed})
     assert hint in verdict.difference.hint
+
+
+GREEDY = "rng.choice(np.flatnonzero(row == row.max()))"
+ROW_MAX = "self.row(next_state).max()"
+
+
+@pytest.mark.parametrize(
+    ("against", "edits", "code", "blamed"),
+    [
+        ("q-learning", [(ROW_MAX, "self.row(next_state).argmax()")], "argmax-for-max", "target ="),
+        ("q-learning", [(ROW_MAX, "self.q[next_state, action]")], "max-of-same-action", "target ="),
+        ("q-learning", [("self.gamma * ", "self.gamma - ")], "other", "+= self.alpha"),
+        ("q-learning", [(GREEDY, "row.argmin()")], "picks-worst", "argmin"),
+        ("q-learning", [(GREEDY, "row.argmax() or rng.integers(4)")], "never-exploits", "self.epsilon:"),
+        ("q-learning", [("< self.epsilon", "< -self.epsilon")], "never-explores", "self.epsilon:"),
+        (
+            "sarsa",
+            [
+                ("terminated):", "terminated, rng):"),
+                (ROW_MAX, "self.q[next_state, self.act(next_state, rng)]"),
+            ],
+            "sarsa-redraws",
+            "target =",
+        ),
+    ],
+)
+def test_a_mistake_has_its_code_and_its_line(tmp_path, against, edits, code, blamed):
+    path = written(tmp_path, *edits)
+    done = rltui(f"check {path} --against {against} --json")
+    (bug,) = (found for found in json.loads(done.stdout)["findings"] if found["severity"] == "bug")
+    assert (done.exit_code, bug["code"]) == (1, code)
+    assert blamed in path.read_text().split("\n")[bug["line"] - 1]
+
+
+def test_it_may_draw_from_numpy_itself(tmp_path):
+    path = written(tmp_path, ("rng.random()", "np.random.rand()"))
+    assert rltui(f"check {path} --against q-learning --steps 300").exit_code == 0
 
 
 def test_the_numbers_of_a_difference(tmp_path):

@@ -13,6 +13,7 @@ from rltui.render.palette import Palette
 from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
 from rltui.tui.panes.base import AppPane
 from rltui.tui.panes.inspector import StepPane
+from rltui.tui.panes.world import WorldPane
 from rltui.tui.state import AppState
 from rltui.watch.explain import site_at
 from rltui.watch.findings import Paragraph
@@ -131,6 +132,14 @@ class OutputPane(AppPane):
         texts = islice(output, max(count - self._above - height, 0), count - self._above)
         lines = [line for _, text in texts for line in wrapped(text.expandtabs(4), width - 2)]
         return Drawing(indented(lines[-height:] or wrapped("Nothing printed yet.", width - 2, dim)), "Output")
+
+
+class ScriptWorldPane(WorldPane):
+    def draw(self, width: int, height: int) -> Drawing:
+        drawing = super().draw(width, height)
+        if self.app_state.snapshot.mdp is None:  # Nor can its policy be scored by rollouts.
+            drawing.footer = [Segment("no exact solution", self.palette.styles["dim"])]
+        return drawing
 
 
 class ScriptStepPane(StepPane):

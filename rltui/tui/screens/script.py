@@ -9,9 +9,15 @@ from rltui.render.lines import Lines
 from rltui.tui.commands.script import SCRIPT
 from rltui.tui.keymap import bindings
 from rltui.tui.panes.charts import ChartPane
-from rltui.tui.panes.script import FindingsPane, OutputPane, ScriptStepPane, SourcePane, feed_of
+from rltui.tui.panes.script import (
+    FindingsPane,
+    OutputPane,
+    ScriptStepPane,
+    ScriptWorldPane,
+    SourcePane,
+    feed_of,
+)
 from rltui.tui.panes.status import StatusLine
-from rltui.tui.panes.world import WorldPane
 from rltui.tui.screens.placed import PlacedScreen
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
@@ -30,7 +36,7 @@ class ScriptScreen(PlacedScreen):
     mode = "script"
 
     def __init__(self, app_state: AppState) -> None:
-        self.world = WorldPane(app_state, "world")
+        self.world = ScriptWorldPane(app_state, "world")
         self._order = [
             self.world,
             FindingsPane(app_state, "findings"),

@@ -37,6 +37,7 @@ class Dataflow:
         self.nodes = list(ast.walk(tree))
         self.parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
         self._assigned: dict[tuple[ast.AST | None, str], list[ast.expr]] = defaultdict(list)
+        self._keys: dict[tuple[ast.AST | None, str], list[ast.expr]] = defaultdict(list)  # Of local lists.
         self._returned: dict[str, list[ast.expr]] = defaultdict(list)
         self._calls: dict[str, list[ast.Call]] = defaultdict(list)
         for node in self.nodes:
@@ -47,7 +48,10 @@ class Dataflow:
                 self._returned[getattr(self.scope(node), "name", "")].append(value)
             elif value:
                 for target in targets_of(node):
-                    self._assigned[self._variable(target)].append(value)
+                    if not isinstance(target, ast.Subscript):
+                        self._assigned[self._variable(target)].append(value)
+                    elif isinstance(target.value, ast.Name) and not isinstance(target.slice, ast.Tuple):
+                        self._keys[self._variable(target.value)].append(target.slice)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
@@ -66,7 +70,8 @@ class Dataflow:
             return []
         scope, name = self._variable(node)
         local = self._assigned.get((scope, name), []) + self._arguments(scope, name)
-        return local or self._assigned.get((None, name), [])
+        # The name of a function stands for what it returns, as when a policy is a closure.
+        return local or self._assigned.get((None, name), []) or self._returned.get(name, [])
 
     def feeding(self, start: ast.expr, indexes: bool = False) -> list[ast.expr]:
         """`start` and the expressions that feed it, nearest first, as far back as the environment.
@@ -76,7 +81,8 @@ class Dataflow:
         found = [start]
         for expression in found:
             for node in parts(expression, indexes):
-                for value in self.values_of(node):
+                chosen = self._keys.get(self._variable(node), []) if indexes else []
+                for value in self.values_of(node) + chosen:
                     from_env = any(called_name(part) in ("step", "reset") for part in ast.walk(value))
                     if value not in found and not from_env:
                         found.append(value)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .stream import BATCH, FIRST, TERMINATED, TRUNCATED, UNKNOWN, Stream, flattened
+from .stream import BATCH, FIRST, TERMINATED, TRUNCATED, UNKNOWN, Stream, flattened, pack_step
 from .tables import IS_NUMBER, Tables
 
 MAX_KEYS = 200_000
@@ -21,9 +21,7 @@ class Envs:
         self._observation, self._first = UNKNOWN, True
         self._suspended: dict[int, tuple[int, bool]] = {}  # Those two, for the other environments.
         self._numbers: dict[Any, int] = {}
-
-    def step(self, site: int, env: Any) -> Any:
-        return env.step if self._inside or not hasattr(env, "reset") else partial(self._step, site, env)
+        self._not_steps: set[int] = set()  # Sites that turned out to call something else, such as an agent.
 
     def reset(self, env: Any) -> Any:
         return env.reset if self._inside or not hasattr(env, "step") else partial(self._reset, env)
@@ -42,33 +40,34 @@ class Envs:
             self._suspended[id(env)] = start
         return result
 
-    def _step(self, site: int, env: Any, /, *args: Any, **named: Any) -> Any:
+    def step(self, site: int, env: Any, /, *args: Any, **named: Any) -> Any:
+        if self._inside or (env is not self._env and (site in self._not_steps or not hasattr(env, "reset"))):
+            return env.step(*args, **named)
         result = self._call(env.step, args, named)
         if not isinstance(result, (tuple, list)) or not 3 <= len(result) <= 5:
+            self._not_steps.add(site)
             return result
         observation, reward, terminated = result[:3]
         if not IS_NUMBER[type(reward)]:
             observation, reward = reward, observation
         if not (IS_NUMBER[type(reward)] and IS_NUMBER[type(terminated)]):
             return result
-        truncated = result[3] if len(result) > 3 else False
-        tells_truncation = len(result) > 3 and IS_NUMBER[type(truncated)]
+        truncated = result[3] if len(result) > 3 else None
+        tells_truncation = IS_NUMBER[type(truncated)]
         if not tells_truncation:
             truncated = isinstance(truncated, dict) and truncated.get("TimeLimit.truncated", False)
             terminated = terminated and not truncated
-        stream = self._stream
         if env is not self._env:
             self._switch_to(env, tells_truncation)
-        before, self._observation = self._observation, self._number(observation)
-        action = self._number(args[0] if args else next(iter(named.values())), is_action=True)
-        flags = (
-            (TERMINATED if terminated else 0)
-            | (TRUNCATED if truncated else 0)
-            | (FIRST if self._first else 0)
-        )
-        stream.steps.fromlist([before, action, reward, self._observation, flags, site])
+        stream, action = self._stream, args[0] if args else next(iter(named.values()))
+        try:
+            after, action = self._numbers[observation], self._numbers[action]
+        except (KeyError, TypeError):
+            after, action = self._number(observation), self._number(action, is_action=True)
+        flags = (TERMINATED if terminated else 0) | (TRUNCATED if truncated else 0) | FIRST * self._first
+        stream.steps += pack_step(self._observation, action, reward, after, flags, site)
         stream.step_count += 1
-        self._first, self._tables.active = False, True
+        self._observation, self._first, self._tables.active = after, False, True
         if len(stream.steps) > BATCH:
             stream.flush()
         return result
@@ -91,10 +90,8 @@ class Envs:
         self._observation, self._first = self._suspended.pop(id(env), (UNKNOWN, True))
 
     def _number(self, value: Any, is_action: bool = False) -> int:
-        try:
+        with suppress(KeyError, TypeError):
             return self._numbers[value]
-        except (KeyError, TypeError):
-            pass
         if not is_action and (
             getattr(value, "size", 1) > 100 or getattr(getattr(value, "dtype", 0), "kind", "") == "f"
         ):

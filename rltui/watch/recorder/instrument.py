@@ -1,6 +1,6 @@
 """Adding calls to the recorder to a script as it is compiled. Its file, lines and results stay the same.
 
-    env.step(a)             becomes   __rltui_step__(site, env)(a)
+    env.step(a)             becomes   __rltui_step__(site, env, a)
     env.reset()                       __rltui_reset__(env)()
     q[s][a] += x                      __rltui_entry__(site, q, s)[a] += x
     q += x                            q += x; __rltui_changed__(site, q)
@@ -43,9 +43,11 @@ class _Instrumenter(ast.NodeTransformer):
             for target in targets_of(node):
                 if isinstance(target, ast.Subscript):
                     texts: dict[str, None] = {}
+                    own = ast.unparse(target)
                     for operand in _operands(flow.feeding(value)):
                         text = ast.unparse(operand)
-                        if text in texts or len(texts) < MAX_OPERANDS:
+                        # What holds the entry itself is neither a setting, a reward nor a next value.
+                        if own not in text and (text in texts or len(texts) < MAX_OPERANDS):
                             texts[text] = None
                             self._operands[operand] = slots.setdefault(text, len(slots))
                     self._stores[target] = add_site(target.lineno, list(texts))
@@ -60,7 +62,9 @@ class _Instrumenter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.func, ast.Attribute):
             if called_name(node) == "step" and len(node.args) + len(node.keywords) == 1:
-                node.func = _hook("step", node.func, self._add_site(node.lineno, []), node.func.value)
+                call = _hook("step", node, self._add_site(node.lineno, []), node.func.value, *node.args)
+                call.keywords = node.keywords
+                return call
             elif called_name(node) == "reset":
                 node.func = _hook("reset", node.func, node.func.value)
         return node

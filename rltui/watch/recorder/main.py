@@ -39,8 +39,7 @@ class Compiler:
     def compile(self, path: str) -> CodeType:
         def add_site(line: int, operands: list[str]) -> int:
             self._stream.events.append(("site", path, line, operands))
-            self._tables.slots_of.append([self._slots[text] for text in operands])
-            return len(self._tables.slots_of) - 1
+            return self._tables.add_site([self._slots[text] for text in operands])
 
         text = decode_source(Path(path).read_bytes())
         self._stream.events.append(("source", path, text))

@@ -5,19 +5,22 @@ from __future__ import annotations
 import os
 import pickle
 import threading
-from array import array
+from struct import Struct
 from typing import Any, BinaryIO
 
 UNKNOWN = -1  # The number of a key that is not worth keeping, such as an observation of real numbers.
 FOUND = -1  # The site of a write that only reports what an entry was found to hold.
 TERMINATED, TRUNCATED, FIRST = 1, 2, 4
-BATCH = 4096  # Numbers.
+BATCH = 2**15  # Bytes.
+# As the types of `record.py` have them.
+pack_step = Struct("=iidiii").pack  # Observation, action, reward, next observation, flags and site.
+pack_write = Struct("=iiiidd").pack  # Steps so far, table, site, entry, old value and new value.
 
 
 class Stream:
     def __init__(self, pipe: BinaryIO) -> None:
         self.events: list[tuple[Any, ...]] = []
-        self.steps, self.writes, self.operands = array("d"), array("d"), array("d")
+        self.steps, self.writes, self.operands = bytearray(), bytearray(), bytearray()
         self.step_count = 0
         self._keys: dict[tuple[Any, ...], int] = {}
         self._pipe: BinaryIO | None = pipe
@@ -60,4 +63,6 @@ def flattened(key: Any) -> tuple[Any, ...]:
         return tuple(atom for part in key for atom in flattened(part))
     if isinstance(key, int):
         return (int(key),)
+    if type(key).__repr__ is object.__repr__ and key.__hash__:  # Equal objects differ in their addresses.
+        return (f"{type(key).__name__} {hash(key)}",)
     return (key if type(key) in (float, str) else repr(key),)

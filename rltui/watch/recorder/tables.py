@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from math import nan
 from numbers import Real
+from operator import itemgetter
+from struct import Struct
 from types import FrameType, ModuleType
 from typing import Any
 
-from .stream import BATCH, FOUND, Stream, flattened
+from .stream import BATCH, FOUND, Stream, flattened, pack_write
 
 MAX_ENTRIES = 10_000_000
 MAX_COMPARED = 50_000  # The entries of an array that is compared with a copy, after a write to many at once.
@@ -20,15 +22,19 @@ MAX_MISSES = 8  # A line that writes to so many short-lived objects is not updat
 SHORT_LIFE = 20  # Steps.
 
 
-class _NumberTypes(dict):  # type: ignore[type-arg]
-    """Whether a type is that of a real number. `isinstance` is too slow to ask each time."""
+class _Types(dict):  # type: ignore[type-arg]
+    """A test of types that remembers its answers. `isinstance` is too slow to ask each time."""
+
+    def __init__(self, test: Callable[[type], bool]) -> None:
+        self._test = test
 
     def __missing__(self, kind: type) -> bool:
-        self[kind] = issubclass(kind, Real) or kind.__name__ in ("bool", "bool_")
-        return self[kind]  # type: ignore[no-any-return]
+        self[kind] = passes = self._test(kind)
+        return passes
 
 
-IS_NUMBER = _NumberTypes()
+IS_NUMBER = _Types(lambda kind: issubclass(kind, Real) or kind.__name__ in ("bool", "bool_"))
+IS_CONTAINER = _Types(lambda kind: issubclass(kind, (dict, list)) or kind.__name__ == "ndarray")
 
 
 def is_array(value: object) -> bool:
@@ -58,12 +64,19 @@ class Table:
     def report(self, keys: tuple[Any, ...], value: Any) -> None:
         """Send all the numbers in `value`, which is at `keys`."""
         if IS_NUMBER[type(value)]:
-            self.stream.writes.extend(
-                (self.stream.step_count, self.number, FOUND, self.entry(keys), nan, value)
+            self.stream.writes += pack_write(
+                self.stream.step_count, self.number, FOUND, self.entry(keys), nan, value
             )
         elif isinstance(value, (dict, list)) or (is_array(value) and value.ndim):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 self.report((*keys, key), item)
+
+    def report_row(self, keys: tuple[Any, ...], row: Any) -> None:
+        """After an assignment of many values at once."""
+        if is_array(self.root):
+            self.report_changes(FOUND)
+        elif not any(isinstance(part, slice) for part in keys):
+            self.report(keys, row)
 
     def report_new_keys(self) -> None:
         """A `defaultdict` grows when it is only read."""
@@ -76,8 +89,8 @@ class Table:
             stream = self.stream
             for index in sys.modules["numpy"].argwhere(self.root != self.copy).tolist():
                 at = tuple(index)
-                stream.writes.extend(
-                    (stream.step_count, self.number, site, stream.number(at), self.copy[at], self.root[at])
+                stream.writes += pack_write(
+                    stream.step_count, self.number, site, stream.number(at), self.copy[at], self.root[at]
                 )
             self.copy[...] = self.root
 
@@ -103,25 +116,22 @@ class Entry:
         container[key] = value
         if table.is_dict:
             table.length = len(table.root)
-        if IS_NUMBER[type(old)] and is_array(value) and value.size == 1 and not table.is_dict:
-            value = value.item()
         if not (IS_NUMBER[type(value)] and IS_NUMBER[type(old)]):
-            if is_array(table.root):
-                table.report_changes(FOUND)
-            elif not any(isinstance(part, slice) for part in keys):
-                table.report(keys, container[key])
-            return
+            if not (IS_NUMBER[type(old)] and is_array(value) and value.size == 1):
+                return table.report_row(keys, container[key])
+            value = value.item()
         try:
             entry = table.entries[keys]
         except KeyError:
             entry = table.entries[keys] = table.entry(keys)
         except TypeError:
             entry = table.entry(keys)
-        stream, operands = table.stream, self.tables.operands
-        stream.operands.fromlist([operands[slot] for slot in self.tables.slots_of[self.site]])
+        stream, tables = table.stream, self.tables
+        pack, select = tables.packers[self.site]
+        stream.operands += pack(*select(tables.operands))
         # An array of integers is sent the value before it is rounded, which shows both the rule and the loss.
         new = container[key] if table.is_narrow else value
-        stream.writes.fromlist([stream.step_count, table.number, self.site, entry, old, new])
+        stream.writes += pack_write(stream.step_count, table.number, self.site, entry, old, new)
         if len(stream.writes) > BATCH:
             stream.flush()
 
@@ -132,13 +142,18 @@ class Tables:
     def __init__(self, stream: Stream) -> None:
         self.stream, self.active = stream, False
         self.operands: list[Any] = []  # The latest value of each.
-        self.slots_of: list[list[int]] = []  # Each site's operands.
+        self.packers: list[tuple[Any, Any]] = []  # For each site: to pack its operands, and to select them.
         self.shape: tuple[int, ...] = ()  # The environment's numbers of states and actions, if it has both.
         # By id: a table or a row of one, the keys to it, and the object, so that its id is not reused.
         self._known: dict[int, tuple[Table, tuple[Any, ...], object]] = {}
         self._count = 0
         self._misses: Counter[int] = Counter()
         self._last_found: dict[int, int] = {}
+
+    def add_site(self, slots: list[int]) -> int:
+        select = itemgetter(*slots) if len(slots) > 1 else lambda operands: [operands[slot] for slot in slots]
+        self.packers.append((Struct(f"={len(slots)}d").pack, select))
+        return len(self.packers) - 1
 
     def operand(self, slot: int, value: Any) -> Any:
         self.operands[slot] = value if IS_NUMBER[type(value)] else nan
@@ -150,7 +165,7 @@ class Tables:
             container = container[key]
         if self.active:
             known = self._known.get(id(root)) or self._find(site, root, bool(keys))
-            if known and (isinstance(container, (dict, list)) or is_array(container)):
+            if known and IS_CONTAINER[type(container)]:
                 return Entry(self, known[0], site, container, known[1] + keys)
         return container
 

@@ -1,0 +1,132 @@
+"""A watched script as a run, and on screen."""
+
+import ast
+from contextlib import asynccontextmanager, closing
+
+import numpy as np
+import pytest
+
+from rltui.errors import RltuiError
+from rltui.tui.app import RltuiApp
+from rltui.tui.document import Document
+from rltui.tui.panes.script import feed_of
+from rltui.tui.screens.script import show_script
+from rltui.watch import replay
+from rltui.watch.process import Script
+from rltui.watch.replay import Feed
+from rltui.worlds.io.formats import Opened
+from tests.tui.driving import User
+from tests.watch.scripts import BINS, CLASS, DOUBLE, OWN_ENV, PLAIN, UPDATE, written
+
+TAXI = (
+    ('"CliffWalking-v1"', '"Taxi-v4"'),
+    ("(48, 4)", "(500, 6)"),
+    ("randint(4)", "randint(6)"),
+    ("120", "30"),
+)
+
+
+def rows_of(table):
+    return f"\nfor key, row in {table}: print((key, [float(value) for value in row]))"
+
+
+@pytest.mark.parametrize(
+    ("script", "state_of"),
+    [
+        ((PLAIN + rows_of("enumerate(Q)"),), "state_of"),
+        ((PLAIN + rows_of("enumerate((A + B) / 2)"), *DOUBLE), "state_of"),
+        (
+            (CLASS, ("    print(sum(agent.errors))", "    " + rows_of("agent.q_values.items()").strip())),
+            "number",
+        ),
+    ],
+    ids=["grid", "double", "dict"],
+)
+def test_playing_the_record_ends_with_the_scripts_table(tmp_path, monkeypatch, script, state_of):
+    monkeypatch.setattr(replay, "LEAD", 500)  # So that the record grows as it is played.
+    with closing(Feed(Script(written(tmp_path, *script)))) as feed:
+        run, world = feed.run(), feed.tape.world
+        run.advance(300)
+        early = run.engine.estimate().q
+        with pytest.raises(RltuiError, match="the script has ended"):
+            run.advance()
+        printed = [ast.literal_eval(text) for _, text in feed.tape.report.record.output if text[0] == "("]
+        assert len(printed) >= 48
+        for key, row in printed:
+            state = getattr(world, state_of)(key)
+            wanted = [row[world.env_action(state, action)] for action in range(len(row))]
+            assert run.engine.estimate().q[state] == pytest.approx(wanted)
+        run.seek(300)
+        assert np.array_equal(run.engine.estimate().q, early)
+
+
+@asynccontextmanager
+async def watching(path, size=(80, 24)):
+    feed = Feed(Script(path))
+    app = RltuiApp(Document(Opened(feed.tape.world), feed.tape.world), feed.run())
+    try:
+        async with app.run_test(size=size) as pilot:
+            show_script(app.app_state)
+            user = User(app, pilot)
+            await user.sees("Findings")
+            yield user
+    finally:
+        feed_of(app.app_state).close()
+
+
+async def test_from_a_finding_to_its_cure(tmp_path):
+    printing = ("    done = False", "    done = False; print('[b]episode', episode)")
+    path = written(tmp_path, PLAIN, ("np.max(", "np.argmax("), printing, ("120", "20"))
+    async with watching(path, (160, 48)) as user:
+        assert user.snapshot.steps == 0 and "argmax-for-max" in user.text
+        await user.press("n")
+        assert "✗ Q-learning gives" in user.text and "22 ►" in user.text
+        assert "[b]episode 0" in user.text and "episode 1" not in user.text
+        await user.press("h")
+        await user.until(lambda: not isinstance(user.snapshot.history, str))
+        await user.press("q")
+        written(tmp_path, PLAIN, ("120", "20"))
+        await user.press("A")
+        await user.sees("No bug was found")
+        await user.press("s")
+        assert "0.000 → -0.500" in user.text and "the same as Q-learning" in user.text
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        (PLAIN, *TAXI),
+        (BINS, ("120", "20")),
+        (OWN_ENV,),
+        (BINS, ("120", "20"), ("table[state + (action,)] +=", "_ =")),
+        (PLAIN, (UPDATE, "pass"), ("120", "5")),
+    ],
+    ids=["taxi", "bins", "own", "no table", "no table on a grid"],
+)
+async def test_every_key_works_on_each_kind_of_world(tmp_path, script):
+    async with watching(written(tmp_path, *script)) as user:
+        await user.press(
+            "e",
+            "s",
+            "b",
+            "v",
+            "down",
+            "g",
+            "X",
+            "tab",
+            "tab",
+            "tab",
+            "tab",
+            "escape",
+            "G",
+            "D",
+            "n",
+            "<",
+            ">",
+        )
+        for key in ("i", "x", "?", "T", "f", "h"):
+            await user.press(key)
+            if user.app.screen.is_modal or (key == "h" and user.app.screen.mode == "history"):
+                await user.press("escape")
+        await user.press("r", "e", "e")
+        assert user.snapshot.episodes == 2 and "Findings" in user.text
