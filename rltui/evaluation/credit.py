@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,6 +54,9 @@ class ReplayedStep:
         written = int(ring.written[0])
         replay.advance(1)
         self.updates, self.t = ring.since(written), engine.recent.latest(1)[0]
+        # Its parts, such as a model or a window of steps, say where a target came from.
+        self.method: Any = engine.method
+        self.method_before: Any = self.previous.method
         self.names = engine.observer.names(engine.world)
         self._lost = int(ring.written[0]) - written - len(self.updates)  # More than the ring holds.
         # Double Q-learning keeps Q1(s) and Q2(s) in rows 2s and 2s + 1.
@@ -88,7 +91,7 @@ class ReplayedStep:
 
     @property
     def symbol(self) -> str:
-        table = self.engine.method.value_table()
+        table = self.method.value_table()
         return "V" if table is not None and table.shape[1] == 1 else "Q"
 
     def entry(self, update: Record) -> str:
@@ -105,7 +108,7 @@ class ReplayedStep:
         return row
 
     def bootstrap(self, link: Link) -> Bootstrap:
-        engine, method = self.engine, self.engine.method
+        engine, method = self.engine, self.method
         if engine.algorithm.plans:
             return self._largest_term(self._terms_of_backup(link.state))
         if not len(self.updates) or method.value_table() is None or not engine.observer.is_markov():
@@ -117,7 +120,7 @@ class ReplayedStep:
 
     def outcome(self, index: int) -> tuple[int, bool] | None:
         """The next state of one of `updates`, and whether it is terminal. None for an expected update."""
-        model, update = getattr(self.engine.method, "model", None), self.updates[index]
+        model, update = getattr(self.method, "model", None), self.updates[index]
         if model is None:
             return int(self.t.next_env_state), bool(self.t.terminated)
         if not hasattr(model, "predict"):
@@ -131,7 +134,7 @@ class ReplayedStep:
         return (self.run.fork(self._last_read()).engine if two_arrays else self.previous).estimate().values
 
     def _bootstrap_of(self, index: int) -> Bootstrap:
-        update, t, method = self.updates[index], self.t, self.engine.method
+        update, t, method = self.updates[index], self.t, self.method
         if not (outcome := self.outcome(index)):
             return self._largest_term(self.terms_of_mean(index))
         state, ended = outcome
@@ -157,7 +160,7 @@ class ReplayedStep:
         if engine.algorithm.aim == "policy" or engine.method.policy_table() is not None:
             weights = dict(enumerate(engine.estimate().policy[state, actions].tolist()))
         else:
-            weights = {int(engine.method.q_row[0, actions].argmax()): 1.0}  # type: ignore[attr-defined]
+            weights = {int(self.method.q_row[0, actions].argmax()): 1.0}
         return [
             (int(mdp.successor[outcome]), weight * mdp.probability[outcome], values[mdp.successor[outcome]])
             for action, weight in weights.items()
@@ -166,7 +169,7 @@ class ReplayedStep:
 
     def terms_of_mean(self, index: int) -> list[_Term]:
         """For one of `updates` that is a mean over a learned model's outcomes."""
-        update, model = self.updates[index], self.engine.method.model  # type: ignore[attr-defined]
+        update, model = self.updates[index], self.method.model
         return [
             (state, share, 0.0 if terminated else self.values_before(state, index).max())
             for state, terminated, share in model.outcomes(update.state, update.action)

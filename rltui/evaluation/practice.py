@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rltui.algorithms.parts.explain import compact, entry_name, some
+from rltui.algorithms.parts.explain import compact, entry_name
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.arrays import Floats
 from rltui.errors import RltuiError
@@ -48,7 +48,7 @@ class Question:
         """An answer may be rounded to two decimals, unless a mistake gives it exactly."""
         value = _ANSWER.parse(typed)
         decimals = len(typed.strip().partition(".")[2])
-        rounding = 0.5 * 10.0**-decimals if decimals >= 2 and value else 0.0
+        rounding = 0.5 * 10.0 ** -max(decimals, 2) if value else 0.0
         for tolerance in (self.tolerance, self.tolerance + rounding):
             if right := [name for name, answer in self.answers.items() if abs(value - answer) <= tolerance]:
                 return Verdict(True, f"Right: that is {right[0]}.")
@@ -107,12 +107,13 @@ def _update_question(replayed: ReplayedStep) -> Question:
         wrong += [(old + alpha * (value - old), text) for value, text in target.mistakes]
         wrong += mistakes.of_step(old, alpha, update.target)
     tolerance = _tolerance(old, update.bootstrap, update.target) + target.rounding
+    tolerance += abs((float(f"{alpha:.4g}") - alpha) * (update.target - old))
     return Question(replayed.step, givens, answers, wrong, tolerance, replayed.update_lines(index))
 
 
 def _batch_question(replayed: ReplayedStep) -> Question:
     """For a network, the target of the first sample in its batch."""
-    sample = replayed.engine.method.batch[0]  # type: ignore[attr-defined]
+    sample = replayed.method.batch[0]
     reward, discount, next_value = (float(sample[name]) for name in ("reward", "discount", "bootstrap"))
     entry = entry_name(replayed.names, sample["state"], sample["action"])
     givens = [f"The batch's first sample is {entry}{', and s′ is terminal' * int(sample['terminated'])}"]
@@ -136,104 +137,110 @@ def _plain_target(reward: float, discount: float, next_value: float) -> _Target:
 
 def _return_to_ask(replayed: ReplayedStep) -> tuple[int, _Target | None]:
     """For Monte Carlo, the update furthest from the end whose return is still a short sum."""
-    if not (episode := getattr(replayed.engine.method, "episode", None)) or not replayed.t.terminated:
+    if not (episode := getattr(replayed.method, "episode", None)) or not replayed.t.terminated:
         return 0, None
-    steps, updates, gamma = (
-        episode.steps.filled()[-_MOST_TERMS:],
-        replayed.updates,
-        replayed.engine.world.gamma,
-    )
+    steps, updates = episode.steps.filled()[-_MOST_TERMS:], replayed.updates
+    gamma = replayed.engine.world.gamma
     for first, step in enumerate(steps):
-        for index in np.flatnonzero(
-            (updates["state"] == step.state) & (updates["target"] == step.G)
-        ).tolist():
-            rewards = steps["reward"][first:]
-            if not np.isclose(rewards @ gamma ** np.arange(len(rewards)), step.G):  # A λ-return is not.
-                continue
+        rewards = steps["reward"][first:]
+        # A λ-return is not this sum.
+        asked = np.isclose(updates["target"], _discounted(rewards, gamma))
+        asked &= (updates["state"] == step.state) & (updates["action"] == step.action)
+        if asked.any():
+            index = int(asked.argmax())
             givens = [
                 f"The episode ends. From {replayed.entry(updates[index])} on,",
-                f"the rewards were {some(list(map(compact, rewards)), ', ')}, and γ = {compact(gamma)}",
+                f"the rewards were {', '.join(map(compact, rewards))}, and γ = {compact(gamma)}",
             ]
             return index, _Target(givens, mistakes.of_return(rewards, gamma, 0.0))
     return 0, None
 
 
+def _discounted(rewards: Floats, gamma: float) -> float:
+    return float(rewards @ gamma ** np.arange(len(rewards)))
+
+
 def _bootstrapped_target(replayed: ReplayedStep, index: int) -> _Target | None:
     """None unless the target follows from the rewards and the next state's values in a way that is known."""
-    engine, update, t = replayed.previous, replayed.updates[index], replayed.t
-    method, world, gamma = engine.method, engine.world, engine.world.gamma
+    engine, update, t = replayed.engine, replayed.updates[index], replayed.t
+    method, world, gamma = engine.method, engine.world, replayed.previous.world.gamma
     if hasattr(method, "episode") or world.continuous or not engine.observer.is_markov():
         return None
     if not (outcome := replayed.outcome(index)):
-        terms = [
-            (world.state_name(state), share, value) for state, share, value in replayed.terms_of_mean(index)
-        ]
-        givens = [
-            f"{replayed.entry(update)} has mean reward {number(update.reward)}, and γ = {compact(gamma)}"
-        ]
-        givens += [f"p {share:.4g}: {name}, worth {number(value)}" for name, share, value in terms]
-        wrong = mistakes.of_sum(update.reward, gamma, update.bootstrap)
-        return (
-            _Target(givens, wrong, 1e-4 * sum(abs(value) for *_, value in terms))
-            if len(terms) <= _MOST_TERMS
-            else None
-        )
-    window = getattr(replayed.engine.method, "window", None)
-    rewards = window.latest()["reward"] if window else np.array([update.reward])
-    if (
-        not window
-        and not hasattr(method, "model")
-        and (t.reward, t.state) != (update.reward, replayed.rows[index])
-    ):
-        return None
+        return _mean_target(replayed, index)
+    window = getattr(method, "window", None)
+    rewards = np.array([update.reward if hasattr(method, "model") else t.reward])
+    rewards = window.latest()["reward"] if window else rewards
     if not np.allclose(
-        [rewards @ gamma ** np.arange(len(rewards)), gamma ** len(rewards)], [update.reward, update.discount]
+        [_discounted(rewards, gamma), gamma ** len(rewards)], [update.reward, update.discount]
     ):
         return None
-    next_state, terminated = outcome
-    row, name = replayed.values_before(next_state, index), world.state_name(next_state)
-    paid = f"reward{'s' * (len(rewards) > 1)} {', '.join(map(compact, rewards))}"
+    state, terminated = outcome
+    if terminated:
+        value = replayed.values_before(state, index).max()
+        after: _Target | None = _Target(
+            [], [(value, "use a value of s′, although a terminal state is worth 0")]
+        )
+    else:
+        after = (_double_next_value if replayed.tables == 2 else _next_value)(replayed, index, state)
+    if after is None:
+        return None
     givens = [
-        f"{replayed.entry(update)} → {name}{', which is terminal' * terminated}",
-        f"{paid}, and γ = {compact(gamma)}",
+        f"{replayed.entry(update)} → {world.state_name(state)}{', which is terminal' * terminated}",
+        f"reward{'s' * (len(rewards) > 1)} {', '.join(map(compact, rewards))}, and γ = {compact(gamma)}",
     ]
     wrong = mistakes.of_return(rewards, gamma, update.bootstrap)
-    labels, rounding = world.action_names(next_state), 0.0
-    if terminated:
-        others = [(row.max(), "use a value of s′, although a terminal state is worth 0")]
-    elif len(row) == 1:
-        givens.append(f"V of {name} is {number(row[0])}")
-        others = [(update.old, "use V(s) in place of V(s′)")]
-    elif replayed.tables == 2:
-        this = update.state % 2
-        pair = method.pair.table[2 * next_state : 2 * next_state + 2, : len(row)]  # type: ignore[attr-defined]
-        givens += [_row_line(f"Q{which + 1} of {name}", labels, pair[which]) for which in (0, 1)]
-        tied = (pair[this] == pair[this].max()).sum() > 1
-        chosen = f", and its tie goes to {labels[replayed.engine.method.choice[1]]}"  # type: ignore[attr-defined]
-        givens.append(f"the coin picks Q{this + 1} to update{chosen * int(tied)}")
-        others = mistakes.of_double(pair[this], pair[1 - this])
+    wrong += [(update.reward + update.discount * value, text) for value, text in after.mistakes]
+    return _Target(givens + after.givens, wrong, after.rounding)
+
+
+def _next_value(replayed: ReplayedStep, index: int, state: int) -> _Target | None:
+    """The givens and the mistakes for the next value alone: V, a max, the next action's Q, or a mean."""
+    engine, update, t = replayed.engine, replayed.updates[index], replayed.t
+    name, labels = engine.world.state_name(state), engine.world.action_names(state)
+    row, rounding = replayed.values_before(state, index), 0.0
+    givens = [_row_line(f"Q of {name}", labels, row)]
+    wrong = mistakes.of_next_value(row, update.action, replayed.values_before(int(t.env_state), index))
+    if len(row) == 1:
+        value, givens = row[0], [f"V of {name} is {number(row[0])}"]
+        wrong = [(update.old, "use V(s) in place of V(s′)")]
+    elif engine.algorithm.aim != "on-policy":
+        value = row.max()
+    elif t.next_action != NO_ACTION:
+        value, givens = row[t.next_action], [*givens, f"the next action is {labels[t.next_action]}"]
+    elif (probs := _probabilities(replayed, state)) is not None:
+        value, rounding = probs @ row, 5e-5 * abs(row).sum()
+        givens.append(_row_line(f"π of {name}", labels, probs, "{:.4g}".format))
     else:
-        givens.append(_row_line(f"Q of {name}", labels, row))
-        others = mistakes.of_next_value(row, update.action, replayed.values_before(int(t.env_state), index))
-        follows = t.next_action != NO_ACTION and engine.algorithm.aim == "on-policy"
-        if follows:
-            givens.append(f"the next action is {labels[t.next_action]}")
-        if update.bootstrap != (row[t.next_action] if follows else row.max()) or _averages(replayed):
-            if (probs := _probabilities(replayed, next_state)) is None or not np.isclose(
-                probs @ row, update.bootstrap
-            ):
-                return None
-            givens.append(_row_line(f"π of {name}", labels, probs, "{:.4g}".format))
-            rounding = 5e-5 * abs(row).sum()
-    if len(row) == 1 and not terminated and update.bootstrap != row[0]:
         return None
-    wrong += [(update.reward + update.discount * value, text) for value, text in others]
-    return _Target(givens, wrong, rounding)
+    return _Target(givens, wrong, rounding) if np.isclose(value, update.bootstrap) else None
 
 
-def _averages(replayed: ReplayedStep) -> bool:
-    """Whether the target is a mean under the learner's own policy, as in Expected Sarsa."""
-    return replayed.engine.algorithm.aim == "on-policy" and replayed.t.next_action == NO_ACTION
+def _double_next_value(replayed: ReplayedStep, index: int, state: int) -> _Target:
+    world, this = replayed.engine.world, replayed.updates[index].state % 2
+    name, labels = world.state_name(state), world.action_names(state)
+    pair = replayed.method_before.pair.table[2 * state : 2 * state + 2, : len(labels)]
+    coin = f"the coin picks Q{this + 1} to update"
+    if (pair[this] == pair[this].max()).sum() > 1:
+        coin += f", and its tie goes to {labels[replayed.method.choice[1]]}"
+    rows = [_row_line(f"Q{which + 1} of {name}", labels, pair[which]) for which in (0, 1)]
+    return _Target([*rows, coin], mistakes.of_double(pair[this], pair[1 - this]))
+
+
+def _mean_target(replayed: ReplayedStep, index: int) -> _Target | None:
+    """A mean over the outcomes in a learned model."""
+    update, terms, world = replayed.updates[index], replayed.terms_of_mean(index), replayed.engine.world
+    if len(terms) > _MOST_TERMS:
+        return None
+    givens = [
+        f"{replayed.entry(update)} has mean reward {number(update.reward)}, "
+        f"and γ = {compact(update.discount)}"
+    ]
+    givens += [
+        f"p {share:.4g}: {world.state_name(state)}, worth {number(value)}" for state, share, value in terms
+    ]
+    wrong = mistakes.of_sum(update.reward, update.discount, update.bootstrap)
+    return _Target(givens, wrong, 1e-4 * sum(abs(value) for *_, value in terms))
 
 
 def _probabilities(replayed: ReplayedStep, state: int) -> Floats | None:
@@ -241,7 +248,7 @@ def _probabilities(replayed: ReplayedStep, state: int) -> Floats | None:
     if engine.settings.get("explore") == "thompson" or engine.method.value_table() is None:
         return None
     row = engine.observer.agent_states()[state]
-    probs = engine.method.policy.probs(engine.method.q.row(row), row)  # type: ignore[attr-defined]
+    probs = replayed.method_before.policy.probs(replayed.method_before.q.row(row), row)
     return np.array([probs.at(action) for action in range(probs.size)])
 
 
@@ -256,7 +263,7 @@ def _backup_question(replayed: ReplayedStep) -> Question:
     engine, state, world = replayed.engine, int(replayed.t.state), replayed.engine.world
     mdp, gamma, values = replayed.previous.mdp, world.gamma, replayed.values_read()
     names, new = world.action_names(state), float(engine.estimate().values[state])
-    improving = bool(engine.method.progress.improved)  # type: ignore[attr-defined]
+    improving = bool(replayed.method.progress.improved)
     follows = engine.algorithm.aim == "policy" or (engine.method.policy_table() is not None and not improving)
     policy = engine.estimate().policy[state, : len(names)] if follows else None
     if improving:
