@@ -82,8 +82,11 @@ def value_map(
     points = _from_map(world, points)
     if whole:
         states = np.ravel_multi_index(tuple((points - low).round().astype(int).T), counts.tolist())
-        table = engine.estimate()
-        estimate, here, known = _rows(table, states), _rows(table, walked[-1:]), engine.visits[states] > 0
+        estimate, here = (
+            engine.method.estimate_at(states),
+            engine.method.estimate_at(walked[-1:].astype(np.int64)),
+        )
+        known = engine.visits[states] > 0
     else:
         estimate, here = engine.estimate_at(points), engine.estimate_at(rows[walked[-1:]])
         known = np.ones(len(points), bool)
@@ -99,7 +102,7 @@ def value_map(
         else "others nearest 0",
         estimate=estimate,
         known=known,
-        approximate=approximation and approximation.estimate_at(points),
+        approximate=approximation.estimate_at(points) if approximation else None,
         spread=overlay.at(points) if overlay and overlay.at else None,
         path=path[:, pair],
         observation=rows[walked[-1]].copy(),
@@ -117,11 +120,6 @@ def _walked(engine: Engine) -> Ints:
     steps = steps[ends[-1] + 1 if len(ends) else 0 :]
     # A terminal state has no values to show.
     return np.append(steps["env_state"], steps["next_env_state"][-1:][~steps["terminated"][-1:]])
-
-
-def _rows(estimate: Estimate, states: Ints) -> Estimate:
-    q, sampled = (None if table is None else table[states] for table in (estimate.q, estimate.probabilities))
-    return Estimate(estimate.values[states], estimate.policy[states], q, sampled)
 
 
 def _space(world: World) -> Space | None:

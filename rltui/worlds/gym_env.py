@@ -7,7 +7,7 @@ import ctypes
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from rltui.worlds.checks import one_line
 from rltui.worlds.continuous import RingEnv, ring_rows
 from rltui.worlds.env import Env, EnvFailed, Keep
 from rltui.worlds.gym_spaces import Encoding
+
+E = TypeVar("E", bound=Env)
 
 RESET = -1  # In place of an action.
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64)
@@ -177,7 +179,7 @@ class ContinuousGymEnv(GymEnv, RingEnv):
     """Its observations go into a ring."""
 
 
-def with_driver(env: Any, driver: Driver) -> Any:
+def with_driver(env: E, driver: Driver) -> E:
     driver.env, call = env, cast(Any, _CALLBACK(driver))
     call.driver = driver
     return replaced(env, call=call)

@@ -49,7 +49,7 @@ def parse_source(source: str) -> tuple[str, dict[str, Any]]:
             raise LayoutError(f"the keyword {key} is given twice; keep one")
         try:
             keywords[key] = ast.literal_eval(text.title() if text.lower() in ("true", "false") else text)
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             keywords[key] = text
     return name, keywords
 
@@ -187,13 +187,12 @@ class GymWorld(RuledWorld):
         if starts_anywhere:
             raise RltuiError(f"{self.name} chooses its own starts, so an episode cannot start anywhere")
         fields, count = gym_fields(self.step_limit), len(self.actions)
-        env: Env = (
-            ContinuousGymEnv(**fields, **ring_fields(self.space, count, self.step_limit))
-            if self.continuous
-            else FiniteGymEnv(**fields, n_actions=np.full(self.size, count, np.int32))
-        )
-        env = with_driver(env, Driver(self.name, self.instance, self.encoding, self.actions.start))
-        return env
+        env: Env
+        if self.continuous:
+            env = ContinuousGymEnv(**fields | ring_fields(self.space, count, self.step_limit))
+        else:
+            env = FiniteGymEnv(**fields | {"n_actions": np.full(self.size, count, np.int32)})
+        return with_driver(env, Driver(self.name, self.instance, self.encoding, self.actions.start))
 
     def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
         # Several at a time, as asking about many observations costs little more than about one.
@@ -242,7 +241,7 @@ class GymWorld(RuledWorld):
             raise RltuiError(f"{self.name} is continuous, so its states have no names")
         try:
             return self.encoding.state(ast.literal_eval(name.strip()))
-        except (ValueError, SyntaxError, RltuiError):
+        except (ValueError, SyntaxError, TypeError, RltuiError):
             example = self.state_name(0)
             raise RltuiError(
                 one_line(f"{self.name} has no state {name!r:.40}; name one like {example}")

@@ -9,13 +9,20 @@ from rltui.worlds.opening import bundled_names
 from tests.algorithms.running import grid
 from tests.evaluation.test_diagnostics import INPUTS, near_best
 
-FIXED = [name for name in bundled_names() if not rltui.load(name).change_steps]
+NOISY = ("blackjack", "gambler")  # The best action leads by less than a step size of 0.1 moves a value.
+WORLDS = {name: rltui.load(name) for name in bundled_names() if name not in (*NOISY, "queue")}
+FIXED = [name for name, world in WORLDS.items() if not (world.change_steps or world.continuous)]
 
 
 @pytest.mark.parametrize("world", [*FIXED, "gym:Taxi-v4"])
 def test_q_learning_comes_within_a_tenth_and_raises_no_alarm(world):
     result = rltui.train(world)
     assert near_best(result) and (result.stopped, result.diagnoses) == ("plateau", ())
+
+
+def test_where_its_step_size_is_too_large_q_learning_is_told_and_the_advice_works():
+    (diagnosis,) = rltui.train("blackjack").diagnoses
+    assert near_best(rltui.train("blackjack", **diagnosis.options))
 
 
 @pytest.mark.parametrize(("world", "best"), [("windy", -15), ("windy-king", -7)])

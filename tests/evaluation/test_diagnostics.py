@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import rltui
+from rltui.worlds.control import PROBLEMS
 from rltui.worlds.opening import bundled_names
 from tests.algorithms.running import grid, make_run
 
@@ -18,7 +19,7 @@ def told(result):
 
 
 def near_best(result):
-    return result.greedy_value >= result.optimal_value - 0.1 * abs(result.optimal_value)
+    return result.greedy_value >= result.optimal_value - 0.1 * abs(result.optimal_value) - 1e-9
 
 
 CASES = {
@@ -96,7 +97,7 @@ def test_a_best_policy_that_jumps_into_the_pit_is_explained_and_the_advice_helps
     assert cured.start_value > 0 and not cured.notes
 
 
-@pytest.mark.parametrize("world", sorted(set(bundled_names()) - {"frozen-lake-8x8"}))
+@pytest.mark.parametrize("world", sorted(set(bundled_names()) - {"frozen-lake-8x8", *PROBLEMS}))
 def test_sound_worlds_get_no_note_on_pits(world):
     assert not any("ends the episode" in note for note in rltui.solve(world).notes)
 

@@ -137,6 +137,9 @@ def test_a_layout_never_imports_a_module(tmp_path, monkeypatch):
     with pytest.raises(RltuiError, match="only if you name it"):
         rltui.load(tmp_path / "world.toml")
     assert "planted" not in sys.modules
+    (tmp_path / "world.toml").write_text("gymnasium = 'Corridor-v0,fails_at=1'")
+    with pytest.raises(RltuiError, match="only if you name it"):
+        rltui.load(tmp_path / "world.toml")
 
 
 def test_an_object_is_saved_by_its_id_only_if_that_makes_the_same_one():
@@ -223,3 +226,9 @@ def test_an_observation_outside_its_space_is_an_error_and_not_an_index():
     env.observation_space = spaces.Discrete(2, start=10)
     with pytest.raises(RltuiError, match="12 is outside the observation space"):
         rltui.train(env, steps=1000)
+
+
+def test_a_fixed_policy_is_evaluated_without_a_model():
+    result = rltui.train(Corridor(), "mc-prediction", policy="6", gamma=0.5, episodes=1500)
+    exact = np.linalg.solve([[0.9, -0.4, 0], [-0.1, 1, -0.4], [0, -0.1, 1]], [0, 0, 0.8])
+    assert [result.values[cell] for cell in ("10", "11", "12")] == approx(exact, abs=0.03)

@@ -67,8 +67,7 @@ def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
     """The world that `GymWorld.to_toml` wrote. `given` is the environment, if the user names it again."""
     check_keys(entries, (*_LAYOUT_KEYS, "gymnasium", "low", "high"), "key")
     source = str(entries["gymnasium"])
-    module = parse_source(source)[0].rpartition(":")[0]
-    if given is None and (not source or (module and module not in sys.modules)):
+    if given is None and not _needs_no_code(source):
         cure = f"--env gym:{source}" if source else "env= in Python"
         error = MissingEnvironment(f"its environment is code, which runs only if you name it: add {cure}")
         error.entries = entries
@@ -84,6 +83,16 @@ def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
         if not (len(low) == len(high) == len(world.space.low) and np.isfinite([low, high]).all()):
             raise LayoutError("low and high need a number for each part of an observation")
         return replace(world, bounds=Space(world.space.names, low, high))
+
+
+def _needs_no_code(source: str) -> bool:
+    """Whether a file may ask for this. Keywords could make someone else's environment do anything."""
+    name, keywords = parse_source(source)
+    module, _, name = name.rpartition(":")
+    if not name or (module and module not in sys.modules):
+        return False
+    known = gymnasium.registry.get(name)
+    return not keywords or (known is not None and str(known.entry_point).startswith("gymnasium."))
 
 
 @contextmanager
