@@ -13,6 +13,7 @@ from typing import NoReturn
 from rltui.api.sources import open_run
 from rltui.errors import RltuiError
 from rltui.run.run import Run
+from rltui.session.precompile import precompile_later
 from rltui.session.session import Session
 from rltui.settings.terminal import budget_for
 from rltui.system import HANGUP, STOP_SIGNALS, speaks_utf8
@@ -143,6 +144,7 @@ def launch(
     # Python's usual 5 ms would stall the worker after each slice, and the screen while numba compiles.
     sys.setswitchinterval(0.001)
     threading.Timer(STARTUP_SECONDS, _start_collecting).start()
+    precompile_later(run.engine.world)
     autosave = Autosave(app)
     autosave.start()
     failed = True
