@@ -37,7 +37,7 @@ def change_marks(run: Run) -> list[Mark]:
             elif event.world is not world:
                 marks.append(Mark(event.step, "edit", "the world is edited"))
             world, settings = event.world, event.settings
-    return marks
+    return list(dict.fromkeys(marks))
 
 
 class Milestones:
@@ -80,7 +80,7 @@ class Milestones:
                 else replace(stop, episodes=engine.episodes + 1)
             )
         reason = self._replay.advance(stop=stop, seconds=seconds)
-        self.seconds += seconds
+        self.seconds += 0.0 if reason else seconds  # Keeping up with a slow run costs nearly nothing.
         t = engine.last_step
         if self._reward_wanted and t is not None and (t.reward > 0 if self._pays else t.terminated):
             self._reward_wanted = False

@@ -29,6 +29,7 @@ class Inquiry:
         self._histories: dict[Watch, History] = {}
         self._reported: tuple[object, ...] = ()
         self._milestones: Milestones | None = None
+        self._changes: tuple[object, list[Mark]] = None, []
 
     def want_history(self, wanted: bool) -> None:
         self.wants_history, self.report, self.trail, self._reported = wanted, "", [], ()
@@ -45,7 +46,11 @@ class Inquiry:
 
     def marks(self, run: Run) -> list[Mark]:
         found = self._found_for(run)
-        return sorted([*change_marks(run), *(found.marks if found else ())])
+        # Painting a map makes thousands of events, too many to go through for every frame.
+        key = *_past(run), run.engine.world.last_change(run.furthest)
+        if key != self._changes[0]:
+            self._changes = key, change_marks(run)
+        return sorted([*self._changes[1], *(found.marks if found else ())])
 
     def report_due(self, run: Run, state: int, evaluator: Evaluator | None) -> bool:
         return self.wants_history and self._reported != self._key(run, state, evaluator)
@@ -95,5 +100,9 @@ class Inquiry:
         return found if found and found.run is run and not found.outdated else None
 
     def _key(self, run: Run, state: int, evaluator: Evaluator | None) -> tuple[object, ...]:
-        events = run.timeline.events
-        return run, run.engine.steps, state, evaluator, self.link, len(events), events and id(events[-1])
+        return *_past(run), run.engine.steps, state, evaluator, self.link
+
+
+def _past(run: Run) -> tuple[object, ...]:
+    """It is another once the run's past has been changed."""
+    return run, len(run.timeline.events), run.timeline.events[-1:]

@@ -9,6 +9,7 @@ from rltui.evaluation.milestones import change_marks
 from rltui.evaluation.paths import compare_paths
 from rltui.run.history import History
 from rltui.run.stop import Watch
+from rltui.session.inquiry import Inquiry
 from tests.algorithms.running import CORRIDOR, change, driven, grid, make_run, take
 from tests.cli.conftest import shell  # noqa: F401
 
@@ -108,6 +109,16 @@ def test_marks():
     run.seek(3)
     assert change_marks(run) == [(2000, "setting", "alpha=0.5"), (2005, "edit", "the world is edited")]
     assert run.furthest == 2005
+
+
+def test_marks_keep_up_with_a_run_that_is_stepped():
+    run, inquiry = make_run(grid("S......G", goal=1, step_reward=0), "q-learning", initial_value=1), Inquiry()
+    for _ in range(1500):
+        run.advance(1)
+        while inquiry.marks_due(run):
+            inquiry.find_marks(run)
+    assert inquiry.marks(run) == rltui.why(run).marks
+    assert inquiry.marks(run)[-1].step > 400
 
 
 def test_the_command(shell):  # noqa: F811

@@ -63,6 +63,11 @@ async def test_the_timeline_by_key_and_mouse():
         await user.pilot.click("#timeline", offset=(user.rows[-2].index("S"), 0))
         await user.settle()
         assert user.snapshot.steps == 1000
+        await user.pilot.mouse_down("#timeline", offset=(40, 0))
+        await user.pilot.hover("#timeline", offset=(1, 0))
+        await user.pilot.mouse_up("#timeline", offset=(1, 0))
+        await user.settle()
+        assert user.snapshot.steps == 0
         await user.press("T", "e")
         assert (user.snapshot.steps, user.snapshot.settings["alpha"]) == (2000, 0.5)
 
