@@ -127,6 +127,8 @@ class RltuiApp(App[None], inherit_bindings=False):
         self.screen.refresh()
 
     async def on_event(self, event: Event) -> None:
+        if isinstance(event, InputEvent) and not self.screen_stack:  # It was on its way when the app closed.
+            return
         if isinstance(self._driver, DiffDriver):
             self.app_state.pacer.driver = self._driver
             if isinstance(event, Resize):
