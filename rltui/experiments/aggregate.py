@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.arrays import Floats, evenly
+from rltui.arrays import Floats, Ints, evenly
 from rltui.experiments.measures import MEASURES
 from rltui.experiments.results import Band, VariantResult, margin_of
 from rltui.experiments.scoring import CHECKS
@@ -13,6 +13,7 @@ from rltui.experiments.spec import Plan, Variant
 from rltui.experiments.trials import About, RunOutcome, Summary, check_marks, curve_marks
 
 _SUMMARY = np.dtype(list(Summary.__annotations__.items()))
+SMOOTHED_POINTS = 50
 
 
 class Moments:
@@ -49,6 +50,12 @@ class Moments:
             return np.asarray(np.maximum(squares - total**2 / count, 0) / (count - 1))
 
 
+def _smoothed(rows: Floats) -> Floats:
+    """Each row's means over `SMOOTHED_POINTS` stretches."""
+    starts = np.arange(SMOOTHED_POINTS) * rows.shape[1] // SMOOTHED_POINTS
+    return np.asarray(np.add.reduceat(rows, starts, axis=1) / np.diff(starts, append=rows.shape[1]))
+
+
 class Aggregator:
     def __init__(self, plan: Plan, variant: Variant) -> None:
         self._plan, self._variant = plan, variant
@@ -66,6 +73,9 @@ class Aggregator:
             for name, row in outcome.arrays.items():
                 # Runs can end on either side of a change to the world, with other states that count.
                 rows.setdefault((name, len(row)), []).append(row)
+        for (name, length), group in list(rows.items()):
+            if name in MEASURES and name not in CHECKS and length > 2 * SMOOTHED_POINTS:
+                rows[f"smoothed {name}", SMOOTHED_POINTS] = list(_smoothed(np.array(group)))
         for key, group in rows.items():
             if key not in self._moments:
                 self._moments[key] = Moments(group[0])
@@ -80,12 +90,16 @@ class Aggregator:
     def _summed_up(self) -> VariantResult:
         by_count = sorted(self._moments.items(), key=lambda item: item[1].count.max(initial=0))
         found = {name: moments for (name, _), moments in by_count}
-        curves = {
-            name: Band(
-                (check_marks if name in CHECKS else curve_marks)(self._plan),
-                found[name].mean,
-                margin_of(found[name].variance, found[name].count),
+
+        def band(name: str, x: Ints) -> Band:
+            rough = f"smoothed {name}"
+            smoothed = (
+                band(rough, _smoothed(x[None] * 1.0)[0].round().astype(int)) if rough in found else None
             )
+            return Band(x, found[name].mean, margin_of(found[name].variance, found[name].count), smoothed)
+
+        curves = {
+            name: band(name, (check_marks if name in CHECKS else curve_marks)(self._plan))
             for name in MEASURES
             if name in found
         }

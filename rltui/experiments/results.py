@@ -25,6 +25,7 @@ class Band:
     x: Ints
     mean: Floats
     margin: Floats
+    smoothed: "Band | None" = None  # For a long curve: the same for each run's means over stretches of it.
 
 
 def margin_of(variance: Floats | float, count: Floats | int) -> Floats:

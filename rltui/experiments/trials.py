@@ -163,6 +163,7 @@ class Trials:
         plays = self._plays and not engine.algorithm.plans
         mistakes = Mistakes() if plays and wanted & OF_ACTIONS else None
         checks, totals, scores = Checks(self._checked), dict[int, tuple[float, ...]](), dict[str, float]()
+        scorer: Scorer | None = None
         for stop, condition in self._stops.items():
             if stop and not self._advance(engine, index, condition, mistakes, cancelled):
                 # The step that blew up does not count, as in a run that is stepped through.
@@ -173,7 +174,8 @@ class Trials:
                 so_far = returns + engine.clock.episode_return
                 totals[stop] = engine.episodes, returns, lengths, so_far, mistakes.total if mistakes else 0
             if stop in self._checks and engine.model:
-                scorer = self._scorer(engine, index, cancelled)
+                if not scorer or engine.world.change_steps:
+                    scorer = self._scorer(engine, index, cancelled)
                 if not self._ranks:
                     checks.add(scorer, _values(engine))
                     continue

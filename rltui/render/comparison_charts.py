@@ -24,7 +24,7 @@ from rltui.worlds.grid.world import GridWorld
 
 def curves(comparison: Comparison, measure: Measure, width: int, height: int, palette: Palette) -> Lines:
     series = [
-        _smoothed(band, width // 2, style)
+        _series(band, style)
         for result, style in zip(comparison.leaders(measure), palette.series, strict=False)
         if (band := result.curves.get(measure.curve_name))
     ]
@@ -45,14 +45,10 @@ def curves(comparison: Comparison, measure: Measure, width: int, height: int, pa
     )
 
 
-def _smoothed(band: Band, most: int, style: Style) -> Series:
-    """Neighbouring points are averaged, as dots cannot show their noise. The band stays that of one point."""
-    parts = np.array([band.x, band.mean, band.margin], float)
-    if len(band.x) > 2 * most:
-        starts = np.linspace(0, len(band.x), max(most, 1), endpoint=False).astype(int)
-        parts = np.add.reduceat(parts, starts, axis=1) / np.diff(starts, append=len(band.x))
-    x, mean, margin = parts
-    return Series(x, mean, style, (mean - margin, mean + margin))
+def _series(band: Band, style: Style) -> Series:
+    """Dots cannot show the noise of a long curve, so it is drawn smoothed, with the band of what is drawn."""
+    band = band.smoothed or band
+    return Series(band.x, band.mean, style, (band.mean - band.margin, band.mean + band.margin))
 
 
 def points(

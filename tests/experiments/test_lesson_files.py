@@ -41,7 +41,9 @@ question = { text = "And the error?", answer = "td-error", ahead = 1 }
 [[page]]
 title = "Many"
 text = "Compare."
-compare = { algos = ["q-learning", { algo = "q-learning:alpha=1", label = "$bold$ [b]" }], runs = 3, episodes = 2 }
+compare.algos = ["q-learning", { algo = "q-learning:alpha=1", label = "$bold$ [b]" }]
+compare.runs = 3
+compare.episodes = 2
 panel = [{ show = "start-value", title = "=Start" }]
 """
 

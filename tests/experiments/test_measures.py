@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from rltui.api.comparing import compare, prepare_plan
 from rltui.errors import RltuiError
@@ -34,8 +35,8 @@ def test_best_actions_are_those_of_each_runs_own_arms():
     best = [run.engine.mdp.reward.argmax() for run in runs]
     pulls = np.array([[step.action for step in steps_of(run, StopCondition(episodes=1500))] for run in runs])
     assert len(set(best)) > 1
-    assert result.curves["best-action"].mean == pytest.approx((pulls.T == best).mean(1))
-    assert result.runs["best_action"] == pytest.approx((pulls.T == best).mean(0))
+    assert result.curves["best-action"].mean == pytest.approx((best == pulls.T).mean(1))
+    assert result.runs["best_action"] == pytest.approx((best == pulls.T).mean(0))
 
 
 def test_mistakes_in_episodes_longer_than_the_ring_of_steps():
@@ -139,3 +140,13 @@ def test_the_command_prints_and_exports_a_measure():
     assert "best action" in printed and printed.endswith("\n")
     assert result["best_action"] == pytest.approx(np.mean(result["mean_best_action_curve"]))
     assert found["command"].endswith("--measure best-action")
+
+
+def test_a_smoothed_curve_has_the_interval_of_each_runs_own_means():
+    result, runs = measured("testbed", "q-learning", "return", runs=5, episodes=200)
+    for run in runs:
+        run.advance(200)
+    means = np.array([run.engine.curve().returns.reshape(50, 4).mean(1) for run in runs])
+    smoothed = result.curves["return"].smoothed
+    assert smoothed.mean == pytest.approx(means.mean(0))
+    assert smoothed.margin == pytest.approx(stats.t.ppf(0.975, 4) * stats.sem(means))

@@ -109,6 +109,10 @@ def compare(
         plan, words = prepare_plan(
             world, algos or ["q-learning"], read_sweeps(sweeps), measure=measure, **options
         )
+        if policies and plan.world.continuous:
+            raise RltuiError(
+                f"--policies needs a world with a table of states, and {plan.world.name} has none"
+            )
         places = Setting("at", (), "", 1, plan.length).parse(at or "none")
         Comparison(plan, (), 0).measure(measure)
         files = [name for v in plan.variants for name in (v.algorithm.name, v.settings.get("offline"))]
