@@ -22,13 +22,8 @@ BLOCK = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```")
 EXAMPLES = {
     path.name: blocks
     for path, text in PAGES.items()
-    # The textbook's experiments are run, and their figures checked, by tests/experiments.
     if path.name != "architecture.md"
-    and (
-        blocks := [
-            block for block in BLOCK.findall(text.partition("## The textbook's")[0]) if "rltui" in block[1]
-        ]
-    )
+    and (blocks := [block for block in BLOCK.findall(text) if "rltui" in block[1]])
 }
 
 
