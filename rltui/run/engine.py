@@ -137,8 +137,9 @@ class Engine:
 
     def advance(self, count: int, stop: StopCondition = NEVER, watchpoint: Watchpoint | None = None) -> str:
         """One call of the loop: `count` steps, or fewer if the world changes or there is a reason to stop."""
-        change = self.world.next_change(self.steps) or FOREVER
-        count = int(min(count, change - self.steps))
+        first = self.steps
+        change = self.world.next_change(first)
+        count = int(min(count, (change or FOREVER) - first))
         if isinstance(self.source, Recorded):
             count = self.source.available(count)
         if self.state.make_room(count):
@@ -146,7 +147,7 @@ class Engine:
         run = self.compiler(watchpoint)() if watchpoint else self.compile()
         if not self.env.resume():
             self._leave_episode()
-        first, began = self.steps, time.perf_counter()
+        began = time.perf_counter()
         parts = self.source, self.recent, self.clock, self.bins, self.rng
         reason = REASONS[run(*parts, count, stop.limits, watchpoint)]
         self.seconds += time.perf_counter() - began
@@ -155,7 +156,7 @@ class Engine:
         except EnvFailed as error:
             self.clock.steps = first + error.steps  # The run goes back to here.
             raise UserCodeError(f"at step {self.steps + 1:,}, {error}") from error
-        if self.steps == change:
+        if change and self.steps == change:
             self.configure(self.world, self.settings)
         return "stalled" if reason == "converged" and self.method.stalled() else reason
 
