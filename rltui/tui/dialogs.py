@@ -51,7 +51,13 @@ class Choice(NamedTuple):
     group: str = ""
 
 
-class ChoiceList(OptionList):
+class _List(OptionList):
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Textual's list crashes on turning a page while it has no room on the screen."""
+        return not action.startswith("page_") or bool(self.scrollable_content_region)
+
+
+class ChoiceList(_List):
     """Choices under their groups' headings."""
 
     def __init__(self, id: str | None = None) -> None:
@@ -145,7 +151,7 @@ class Choose(Dialog):
             self._title,
             [("esc", "cancel")],
             _paragraph(self._about, "about"),
-            OptionList(*rows, compact=True),
+            _List(*rows, compact=True),
         )
 
     def on_key(self, event: Key) -> None:

@@ -273,3 +273,12 @@ async def test_a_flag_stays_out_of_the_file_and_its_line_ends_stay_in(tmp_path):
         assert user.snapshot.world.gamma == 0.5 and not user.app_state.document.unsaved
     assert rltui.load(path).gamma == 0.8 and rltui.load(path).cells[0, 1] == "H"
     assert path.read_bytes().count(b"\n") == path.read_bytes().count(b"\r\n")
+
+
+async def test_a_list_survives_a_page_key_in_a_window_with_no_room_for_it():
+    async with using() as user:
+        await user.pilot.resize_terminal(1, 1)
+        await user.press("o", "pagedown", "escape", "n", "pagedown", "escape")
+        await user.pilot.resize_terminal(80, 24)
+        await user.press("o", "pagedown")
+        assert user.app.screen._list.current.value != "gridworld"

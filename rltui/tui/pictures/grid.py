@@ -36,7 +36,7 @@ class GridPicture(Picture):
         self._window: Window | None = None
         self._corner: Cell = (0, 0)
         self._kept: Cell | None = None
-        self._fitting, self._size = ZOOMS[0], (0, 0)
+        self._fitting, self._size, self._shape = ZOOMS[0], (0, 0), (0, 0)
 
     @staticmethod
     def views(snapshot: Snapshot) -> dict[str, str]:
@@ -47,7 +47,7 @@ class GridPicture(Picture):
         assert isinstance(world, GridWorld)
         if self._zoomed is not app_state.document:
             self.zoom, self._zoomed = None, app_state.document
-        scene = scene_for(app_state, world, view)
+        scene, self._shape = scene_for(app_state, world, view), world.shape
         if (width, height) != self._size:
             self._size, self._kept = (width, height), None
         self._fitting = fitting_zoom(scene, width, height)
@@ -84,7 +84,7 @@ class GridPicture(Picture):
         if self._window is None:
             return
         window, ladder = self._window, sorted({*ZOOMS, self._fitting}, key=lambda zoom: zoom.area)
-        whole = (len(window.rows), len(window.columns)) == self.app_state.grid.shape
+        whole = (len(window.rows), len(window.columns)) == self._shape
         larger = [zoom for zoom in ladder if zoom.area > window.zoom.area]
         smaller = [
             zoom for zoom in ladder if zoom.area < window.zoom.area and not (whole and window.zoom.stride)

@@ -101,7 +101,7 @@ def _across(body: Region, needs: Needs, least: int) -> Layout:
 
 def _upright(body: Region, needs: Needs, shape: tuple[int, int]) -> Layout:
     """The world has the whole height, with the update and the charts in a column beside it."""
-    widest = body.width - _NARROWEST_STEP
+    widest = body.width - max(_NARROWEST_STEP, min(body.width // 3, 56))
     cell = cell_size(shape, widest - 2, body.height - 2)
     wanted = widest if cell.stride or needs.by_action else shape[1] * cell.width + 5
     world, column = body.split_vertical(min(max(wanted, _NARROWEST_WORLD, body.width // 2), widest))
