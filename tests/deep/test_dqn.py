@@ -97,6 +97,11 @@ def test_the_distributions_shown_have_the_values_as_their_means():
     assert means == pytest.approx(engine.estimate().q[23], abs=6e-4)
 
 
+def test_noise_takes_over_from_random_actions():
+    runs = (make_run(SLIPPERY, "dqn", noisy=noisy, decay_steps=100) for noisy in (True, False))
+    assert [(take(run, 400)["reason"][100:] == GREEDY).all() for run in runs] == [True, False]
+
+
 def test_noise_alone_explores():
     run = make_run(SLIPPERY, "dqn", noisy=True, epsilon=0, decay_steps=1, train_every=10**6)
     taken = take(run, 1000)
@@ -180,6 +185,8 @@ def test_settings_and_walls_can_change_between_any_two_steps(name, interpreted, 
         ("dqn", "frozen-lake", 100_000, 0.8 * 0.542026),
         ("rainbow", "gridworld", 10_000, 10 * 0.9**11 - 10 * (1 - 0.9**11)),
         ("rainbow", "dyna-maze", 30_000, 0.95**17),
+        ("ppo", "gridworld", 200_000, 10 * 0.9**7 - 10 * (1 - 0.9**7)),
+        ("ppo", "frozen-lake", 300_000, 0.8 * 0.542026),
     ],
 )
 def test_the_defaults_learn(name, world, steps, least):

@@ -110,10 +110,11 @@ def dot_rows(left: Matrix, right: Matrix, out: Matrix, rows: int, columns: int) 
 
 
 @subroutine()
-def transpose(source: Matrix, out: Matrix, rows: int, columns: int) -> None:
-    """Each column of `source` becomes a row of `out`, which is filled up with zeros."""
+def transpose(source: Matrix, out: Matrix, rows: int, columns: Selection) -> None:
+    """Each of the `columns` of `source` becomes a row of `out`, which is filled up with zeros."""
     whole = rows - rows % LANES
-    for column in range(columns):
+    for place in range(columns.size):
+        column = columns.at(place)
         for row in range(0, whole, LANES):
             vector = gather(source.numbers, source.offset(row, column), source.row_step)
             store(out.numbers, out.offset(column, row), vector)

@@ -95,7 +95,7 @@ def forward_layers(layers: Layers, first: Floats32, later: Floats32, begin: int,
         if layers.is_sparse(depth):
             _sparse_forward(layers, first, begin, end, floor)
         elif layers.is_narrow(depth):
-            transpose(weights, layers.scratch_for(depth), layer["inputs"], layer["units"])
+            transpose(weights, layers.scratch_for(depth), layer["inputs"], layers.first(layer["units"]))
             dot_rows(inputs, layers.scratch_for(depth), outputs, rows, layer["units"])
         else:
             on = _inputs_on(layers, depth, begin, rows)
@@ -124,7 +124,7 @@ def backward_layers(layers: Layers, weights: Floats32, gradient: Floats32, rows:
             matmul(inputs.transposed(), own, by_weight, on, batch, layer["width"], -math.inf)
         if depth:
             width, by_input = plan[depth - 1]["width"], Matrix(grads, inputs.start, layers.span, 1)
-            transpose(_matrix(weights, layer), scratch, layer["inputs"] - 1, layer["units"])  # Not the bias.
+            transpose(_matrix(weights, layer), scratch, layer["inputs"] - 1, units)  # Not the bias.
             matmul(own, scratch, by_input, batch, units, width, -math.inf)
             units = Selection(on.indexes, on.start, on.size - 1)
             for row in range(rows):
