@@ -94,7 +94,9 @@ class Aggregator:
         def band(name: str, x: Ints) -> Band:
             rough = f"smoothed {name}"
             smoothed = (
-                band(rough, _smoothed(x[None] * 1.0)[0].round().astype(int)) if rough in found else None
+                band(rough, _smoothed(x[None].astype(float))[0].round().astype(int))
+                if rough in found
+                else None
             )
             return Band(x, found[name].mean, margin_of(found[name].variance, found[name].count), smoothed)
 

@@ -124,7 +124,7 @@ def draw_sweep(figure: "Figure", comparison: Comparison, measure: Measure) -> No
     panel = sweep_panel(comparison, measure)
     if len(comparison.plan.sweeps) < 2 or (len(panel.series) <= MOST_LINES and not panel.ticks):
         figure.set_size_inches(8, 4.2)
-        return draw_panel(figure.add_subplot(), panel)
+        return draw_panel(figure.add_subplot(), replace(panel, y_label=f"{panel.y_label}, with 95% bands"))
     surfaces, best = surfaces_of(comparison, measure), comparison.winner(measure)
     across, *down = axes_of(comparison)
     places, ticks = range(len(across.labels)), list(map(printable, across.labels))

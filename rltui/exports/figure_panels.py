@@ -44,6 +44,11 @@ def draw_panels(figure: "Figure", panels: Sequence[Panel | Map]) -> None:
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for place, chart in enumerate(charts, 1):
         draw_panel(parts[0].add_subplot(len(charts), 1, place), chart)
+    if any(
+        one.margin is not None and np.isfinite(one.margin).any() for chart in charts for one in chart.series
+    ):
+        note = "Means over runs; shading is their 95% confidence interval."
+        parts[0].supxlabel(note, x=0.99, ha="right", fontsize=8, color="#555555")
     for place, one in enumerate(maps, 1):
         axes = parts[-1].add_subplot(down, across, place)
         draw_map_panel(axes, one, [other for other in maps if other.meaning == one.meaning], 0.85 * side)

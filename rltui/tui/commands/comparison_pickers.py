@@ -78,7 +78,7 @@ def choose_run(app_state: AppState) -> None:
         run = runs[int(index)]
         ending = (
             f"{plan.length:,} episodes (j jumps to one)"
-            if plan.unit == "episodes"
+            if plan.unit == "episodes" and plan.recorded != {"updates"}  # Such a run ends once optimal.
             else f"{run['steps']:,} steps"
         )
         adopt(
