@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from rltui.api.comparing import compare
 from rltui.lessons.reading import bundled_lessons
 from rltui.lessons.results import run_lesson
 
@@ -160,3 +161,24 @@ def test_short_corridor():
     # a spread of less than its mean, and this is the mean of 100 episodes in each of 100 runs.
     assert -12.5 < baseline.y[-100:].mean() < -11.657 + 3 * 11.657 / 100
     assert plain.y[50:150].mean() < 2 * baseline.y[50:150].mean()
+
+
+def test_the_final_policies_on_the_cliff():
+    sarsa, q_learning = compare(
+        "cliff", ["sarsa", "q-learning"], alpha=0.5, runs=400, episodes=500, jobs=1
+    ).results
+    assert (q_learning.median("greedy_value"), q_learning.optimal_share) == (-13, 1)
+    assert sarsa.mean("greedy_never_ends")[0] == pytest.approx(0.18, abs=4 * math.sqrt(0.18 * 0.82 / 400))
+
+
+def test_windy():
+    (sarsa,) = compare("windy", "sarsa", alpha=0.5, runs=200, episodes=500, last=20, jobs=1).results
+    assert sarsa.optimal_value == pytest.approx(-15)
+    assert sarsa.mean("last_length")[0] == pytest.approx(20, abs=1.5)
+
+
+def test_random_walk():
+    errors = {label: one.y[-1] for label, one in lines("ex-6.2", 1).items()}
+    # In the book's figure TD with its smallest step ends near 0.035, and below every Monte Carlo curve.
+    assert errors["TD, α = 0.05"] == pytest.approx(0.035, abs=0.005)
+    assert all(errors["TD, α = 0.05"] < error for label, error in errors.items() if "MC" in label)
