@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import islice
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from rltui.watch.episodes import Episodes, share
 from rltui.watch.findings import TITLES, Finding, figure
 from rltui.watch.history import History, layouts
 from rltui.watch.loop_checks import check_loop
-from rltui.watch.record import Record
+from rltui.watch.record import Array, Record
 from rltui.watch.rules import FEWEST, Rule, constants, fit, fit_line, is_setting
 from rltui.watch.update_checks import MANY, UpdateChecks
 from rltui.watch.updates import Updates, match
@@ -160,49 +160,54 @@ def _readings(
     record: Record, episodes: Episodes, wanted: str | None
 ) -> Iterator[tuple[Updates, Rule | None]]:
     """Each way to read some table as action values, with the rule that it then follows."""
-    counts = np.bincount(record.writes["table"][record.writes["site"] >= 0], minlength=len(record.tables))
-    tables = [table for table in range(len(record.tables)) if counts[table] and layouts(record, table)]
-    chosen = tables
-    if wanted:
-        names = {
-            table: {form for name in record.tables[table].names for form in (name, name.rpartition(".")[2])}
-            for table in tables
-        }
-        if not (chosen := [table for table in tables if wanted in names[table]]):
-            known = sorted(set().union(*names.values()))
-            raise RltuiError(
-                f"the script writes to no table named {wanted!r:.40}"
-                + (f"; {suggest(wanted, known)}" if known else "")
-            )
-    chosen = sorted(chosen, key=lambda table: not _is_named_q(record, table))
-    for table in chosen[:MAX_CANDIDATES]:
-        groups = chain(
-            [[table]], ([table, other] for other in tables if _may_be_a_pair(record, table, other))
-        )
-        for group in groups:
-            for layout in layouts(record, table):
-                if len(group) == 1 or layout != "pair first":
-                    for updates in match(History(record, group, layout), episodes):
-                        if len(updates) < min(MANY, len(record.steps) // 4):  # An array made for one step.
-                            continue
-                        rule = _fit(updates)
-                        if len(group) == 1 or (rule and rule.next_value == "double"):
-                            yield updates, rule
-                        if rule and rule.score > 0.999 and _is_sound(rule) and updates.agreement > 0.9:
-                            return
+    for history in _histories(record, wanted):
+        for updates in match(history, episodes):
+            if len(updates) < min(MANY, len(record.steps) // 4):  # An array that is made for one step.
+                continue
+            rule = _fit(updates)
+            if len(history.tables) == 1 or (rule and rule.next_value == "double"):
+                yield updates, rule
+            if rule and rule.score > 0.999 and _is_sound(rule) and updates.agreement > 0.9:
+                return
+
+
+def _histories(record: Record, wanted: str | None) -> Iterator[History]:
+    """Of the likeliest tables, each alone and with any other that may be its pair."""
+    updated = record.writes["site"] >= 0
+    tables, steps = record.writes["table"][updated], record.writes["steps"][updated]
+    steps_of = {table: steps[tables == table] for table in np.unique(tables).tolist()}
+    chosen = _tables_named(record, list(steps_of), wanted) if wanted else list(steps_of)
+    chosen.sort(key=lambda table: not _is_named_q(record, table))
+    candidates = ((table, found) for table in chosen if (found := layouts(record, table)))
+    for table, allowed in islice(candidates, MAX_CANDIDATES):
+        yield from (History(record, [table], layout) for layout in allowed)
+        for other in steps_of:
+            shapes = {getattr(record.tables[one].initial, "shape", None) for one in (table, other)}
+            if len(shapes) == 1 and _alternate(steps_of[table], steps_of[other]) and layouts(record, other):
+                yield History(record, [table, other], allowed[0])
+
+
+def _tables_named(record: Record, tables: list[int], wanted: str) -> list[int]:
+    """An attribute goes by its last name too."""
+    names = {
+        table: {form for name in record.tables[table].names for form in (name, name.rpartition(".")[2])}
+        for table in tables
+    }
+    if found := [table for table in tables if wanted in names[table]]:
+        return found
+    known = sorted(set().union(*names.values()))
+    hint = f"; {suggest(wanted, known)}" if known else ""
+    raise RltuiError(f"the script writes to no table named {wanted!r:.40}{hint}")
 
 
 def _fit(updates: Updates) -> Rule | None:
     return fit(updates.subset(np.flatnonzero(np.cumsum(updates.old != updates.new) <= SEARCHED)))
 
 
-def _may_be_a_pair(record: Record, table: int, other: int) -> bool:
-    """Whether two tables are alike, and are updated over the same steps but never at the same one."""
-    updates = record.writes[record.writes["site"] >= 0]
-    first, second = (updates["steps"][updates["table"] == number] for number in (table, other))
-    shapes = {getattr(record.tables[number].initial, "shape", None) for number in (table, other)}
+def _alternate(first: Array, second: Array) -> bool:
+    """Whether two tables, updated at these steps, take turns about equally."""
     overlap = first[0] < second[-1] and second[0] < first[-1]
-    return other != table and len(shapes) == 1 and bool(overlap) and share(np.isin(first, second)) < 0.1
+    return bool(overlap) and 1 / 3 < len(first) / len(second) < 3 and share(np.isin(first, second)) < 0.1
 
 
 def _is_named_q(record: Record, table: int) -> bool:

@@ -8,8 +8,9 @@ from rltui.watch.analysis import Report, analyse
 from rltui.watch.process import Script, ScriptProcess
 from rltui.watch.record import Record
 
-FIRST_STEPS = 50_000
-RUNNING_SECONDS = 14.0  # It leaves time to judge the record within 20 s.
+FIRST_STEPS, ENOUGH_CHANGES = 50_000, 1000
+# These leave time to judge the record within 20 s.
+RUNNING_SECONDS, MAX_WRITES = 13.0, 600_000
 
 
 def check_script(script: Script, steps: int | None = None) -> Report:
@@ -17,9 +18,10 @@ def check_script(script: Script, steps: int | None = None) -> Report:
     deadline, wanted = time.monotonic() + RUNNING_SECONDS, steps or FIRST_STEPS
     with ScriptProcess(script) as process:
         while True:
-            record = process.read(wanted, deadline - time.monotonic())
+            record = process.read(wanted, deadline - time.monotonic(), MAX_WRITES)
             report = analyse(record.first(steps) if steps else record, script.table)
-            if steps or not process.has_more or time.monotonic() >= deadline or _is_settled(report):
+            spent = time.monotonic() >= deadline or len(record.writes) >= MAX_WRITES
+            if steps or spent or not process.has_more or _is_settled(report):
                 return report
             wanted *= 3
 
@@ -52,4 +54,6 @@ def _is_settled(report: Report) -> bool:
         return False
     if report.epsilon and report.epsilon[1] > report.epsilon[0]:
         return False
-    return report.rule is not None and bool(report.episodes.terminated.any())
+    updates = report.checks.updates if report.checks else None
+    changes = 0 if updates is None else (updates.old != updates.new).sum()
+    return bool((report.rule or changes > ENOUGH_CHANGES) and report.episodes.terminated.any())

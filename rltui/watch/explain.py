@@ -71,9 +71,8 @@ def _by_the_rule(checks: UpdateChecks, index: int) -> Iterator[str]:
         return
     update, updates = np.zeros(1, Update.DTYPE).view(np.recarray)[0], checks.updates
     fill_update(update, checks, index)
-    stored, title = updates.history.stored[updates.write[index]], TITLES[checks.rule.algorithm]
-    agrees = abs(stored - update.new) <= checks.terms.tolerance[index] * update.alpha
-    yield f"the same as {title}:" if agrees else f"✗ {title} gives {number(update.new)}:"
+    title = TITLES[checks.rule.algorithm]
+    yield f"the same as {title}:" if checks.keeps_rule[index] else f"✗ {title} gives {number(update.new)}:"
     if updates.terminated[index]:
         yield f"target = r, as s′ is terminal = {number(update.target)}"
     else:

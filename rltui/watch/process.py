@@ -1,5 +1,6 @@
 """A script running under the recorder, in a process of its own."""
 
+import math
 import os
 import pickle
 import shutil
@@ -94,10 +95,12 @@ class ScriptProcess:
     def has_more(self) -> bool:
         return not (self._closed or self._builder.record.finished or self._builder.is_full)
 
-    def read(self, steps: int, seconds: float) -> Record:
-        """The record once it has `steps` steps, or when there will be no more, or after `seconds`."""
+    def read(self, steps: int, seconds: float, writes: float = math.inf) -> Record:
+        """The record once it has so many steps or writes, or there will be no more, or after `seconds`."""
         builder, deadline = self._builder, time.monotonic() + seconds
-        while self.has_more and builder.step_count < steps and (left := deadline - time.monotonic()) > 0:
+        while self.has_more and builder.step_count < steps and builder.write_count < writes:
+            if (left := deadline - time.monotonic()) <= 0:
+                break
             with suppress(Empty):
                 if batch := self._batches.get(timeout=min(left, 0.2)):
                     builder.add(batch)

@@ -88,7 +88,7 @@ class RecordBuilder:
 
     def __init__(self) -> None:
         self.record = Record()
-        self.step_count = self._size = 0
+        self.step_count = self.write_count = self._size = 0
         self._parts: dict[str, list[Array]] = {"steps": [], "writes": [], "operands": []}
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._line = ""
@@ -108,6 +108,7 @@ class RecordBuilder:
             self._parts[name].append(part)
             self._size += part.nbytes
         self.step_count += len(parts["steps"])
+        self.write_count += len(parts["writes"])
         for kind, *facts in events:
             getattr(self, f"_on_{kind}")(*facts)
 

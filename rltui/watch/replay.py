@@ -37,7 +37,7 @@ class Feed:
         self.script, self._process = script, ScriptProcess(script)
         try:
             require_steps(script, self._process.read(2, FIRST_STEP_SECONDS))
-            report = self._analyse(self._process.read(LEAD, LEAD_SECONDS))
+            report = self._analyse(self._process.read(LEAD, LEAD_SECONDS, 5 * LEAD))
             if report.checks is None:  # It may begin with some episodes at random.
                 report = self._analyse(self._process.read(5 * LEAD, LEAD_SECONDS))
             self.tape = Tape(report, world_for(report), not self._process.has_more)
@@ -145,6 +145,7 @@ class Replay(Recorded):
         self.agent.state = self.agent.env_state = self._tape.state[
             min(self._clock.steps, len(self._tape.state) - 1)
         ]
+        self._is_single_step = False
         self._take(self._tape)
 
     def _take(self, tape: Tape) -> None:
@@ -157,6 +158,8 @@ class Replay(Recorded):
     def available(self, count: int) -> int:
         step = int(self._clock.steps)
         self._take(self.feed.reach(step))
+        # Following a value back replays one step and reads its update. Filling that in is slow.
+        self._is_single_step = count == 1
         return max(0, min(count, self._tape.length - step))
 
     def step(self, t: Transition, rng: Rng) -> None:
@@ -177,16 +180,9 @@ class Replay(Recorded):
             self._table[entry] = value
         self._visits[state] += 1
         self.agent.state = self.agent.env_state = tape.state[min(step + 1, len(tape.state) - 1)]
-        # For following a value back to the one that it came from.
-        if (
-            checks
-            and checks.rule
-            and (index := tape.update_at[step]) >= 0
-            and checks.updates.step[index] == step
-            and not checks.updates.at_end
-        ):
+        if self._is_single_step and checks and tape.keeps_rule[step]:
             update = self._updates.add()
-            fill_update(update, checks, index)
+            fill_update(update, checks, tape.update_at[step])
             update.state, update.action, update.new = state, action, self._table[state, action]
 
     def estimate(self) -> Estimate:

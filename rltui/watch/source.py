@@ -22,7 +22,10 @@ class Place(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _flow(text: str) -> Dataflow:
-    return Dataflow(ast.parse(text))
+    try:
+        return Dataflow(ast.parse(text))
+    except SyntaxError:  # The script runs under a newer Python. Findings then give the line of the update.
+        return Dataflow(ast.parse(""))
 
 
 def _calls(names: Iterable[str]) -> Callable[[ast.AST], bool]:

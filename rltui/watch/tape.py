@@ -28,6 +28,7 @@ class Tape:
             episodes.last & ~episodes.terminated,
         )
         self.td_error, self.update_at = np.zeros(count), np.full(count, -1)
+        self.keeps_rule = np.zeros(count, bool)  # The step's own update is as its algorithm would make it.
         self.first_write = np.zeros(count + 1, int)  # For each step, the first of the writes after it.
         self.initial = np.zeros((1, self.size, self.width))
         self.known = (
@@ -36,7 +37,8 @@ class Tape:
         if mdp or report.checks is None:
             self.state, self.next_state = observed_states(record, world)
         if report.checks:
-            self._add_table(report.checks)
+            with np.errstate(all="ignore"):  # A script's values may have overflowed.
+                self._add_table(report.checks)
         else:
             actions = np.array(
                 [key[0] if key and key[0] in range(self.width) else 0 for key in record.keys] + [0], int
@@ -73,6 +75,8 @@ class Tape:
 
         made_at = history.steps[updates.write] - 1
         self.update_at[made_at[::-1]] = np.arange(len(updates))[::-1]  # The first, where there are several.
+        if checks.rule and not updates.at_end:
+            self.keeps_rule[made_at] = checks.keeps_rule & (made_at == updates.step)
         change = updates.new - updates.old
         errors = change / checks.terms.alpha if checks.rule else change
         # The run would stop at values that have diverged, but the script went on.

@@ -111,6 +111,13 @@ class UpdateChecks:
         ahead = np.where(self.updates.terminated, 0, self.rule.gamma * self.proper_next_value)
         return self.updates.old + self.terms.alpha * (self.terms.reward + ahead - self.updates.old)  # type: ignore[no-any-return]
 
+    @cached_property
+    def keeps_rule(self) -> Array:
+        """Which updates store what the rule's algorithm would."""
+        assert self.rule
+        stored, terms = self.updates.history.stored[self.updates.write], self.terms
+        return abs(stored - self.proper_new) <= terms.tolerance * terms.alpha  # type: ignore[no-any-return]
+
     def entry(self, state: int, action: int) -> str:
         history = self.updates.history
         key = list(history.states)[state]

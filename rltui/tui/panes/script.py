@@ -10,9 +10,9 @@ from rich.segment import Segment
 from rltui.formatting import counted
 from rltui.render.lines import Lines, fitted, indented, key_hints, printable, wrapped
 from rltui.render.palette import Palette
-from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
+from rltui.tui.pane import MOVE_BINDINGS, Drawing
 from rltui.tui.panes.base import AppPane
-from rltui.tui.panes.inspector import StepPane
+from rltui.tui.panes.inspector import ScrollingPane, StepPane
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.state import AppState
 from rltui.watch.explain import site_at
@@ -45,19 +45,7 @@ def _current_site(app_state: AppState) -> Site:
     )
 
 
-class _ScrolledPane(AppPane):
-    can_focus = True
-    BINDINGS = MOVE_BINDINGS
-
-    def __init__(self, app_state: AppState, id: str) -> None:
-        super().__init__(app_state, id)
-        self._scroll = Scroll()
-
-    def move(self, rows: int) -> None:
-        self._scroll.move(rows)
-
-
-class FindingsPane(_ScrolledPane):
+class FindingsPane(ScrollingPane):
     def draw(self, width: int, height: int) -> Drawing:
         report, styles = feed_of(self.app_state).tape.report, self.palette.styles
         # The finding that the run stands at comes first.
@@ -84,7 +72,7 @@ class FindingsPane(_ScrolledPane):
         return Drawing(shown, "Findings", aside, key_hints([("i", "full report")], self.palette))
 
 
-class SourcePane(_ScrolledPane):
+class SourcePane(ScrollingPane):
     """The script around the line of the latest update, with the lines of findings marked."""
 
     _followed: Site | None = None
