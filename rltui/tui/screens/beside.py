@@ -29,7 +29,7 @@ class BesideScreen(PlacedScreen):
     def regions(self, body: Region) -> dict[str, Region]:
         """The maps come first, then the updates, and the curves if there is room left."""
         world = self.app_state.snapshot.world
-        rows = world.shape[0] + 2 if isinstance(world, GridWorld) else 10
+        rows = world.shape[0] + 3 if isinstance(world, GridWorld) else 10
         spare = body.height - rows - _STEP_HEIGHT
         charts = max(min(spare, body.height // 4), _CHART_HEIGHT) * (spare >= _CHART_HEIGHT)
         steps = min(max(_STEP_HEIGHT + spare - charts, 5), _STEP_HEIGHT + body.height // 16 - 1)
