@@ -245,7 +245,7 @@ DQN = AlgorithmSpec(
     },
     # The noise takes over once random actions have filled the buffer. From the first step it would not do:
     # it is smaller than the gaps between the first values, and shrinks before it has found a reward.
-    defaults_if={"noisy": {"decay_to": 0.0}},
+    defaults_if={"noisy": {"decay_to": 0.0, "decay_steps": 50_000}},
     continuous_defaults={
         "inputs": "coordinates",
         "alpha": 0.001,
@@ -276,6 +276,7 @@ RAINBOW = replace(
         "buffer": 20_000,  # Returns of n steps are off-policy, so the early random ones had better not stay.
         "alpha_steps": 80_000,
     },
+    defaults_if={"noisy": {"decay_to": 0.0}},
     budget=Budget(200, 100_000, 400_000, continuous=300_000),
     rival="dqn",
 )

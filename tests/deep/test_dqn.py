@@ -192,5 +192,5 @@ def test_settings_and_walls_can_change_between_any_two_steps(name, interpreted, 
 def test_the_defaults_learn(name, world, steps, least):
     run = make_run(world, name)
     run.advance(steps)
-    value, exact = Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())
+    value, exact, _ = Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())
     assert exact and value >= least - 1e-9

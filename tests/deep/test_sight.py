@@ -21,7 +21,7 @@ needs_jax = pytest.mark.skipif(not find_spec("equinox"), reason="needs the jax e
 
 
 def value_of(run):
-    return Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())
+    return Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())[:2]
 
 
 def picture(run):

@@ -32,6 +32,7 @@ REACH = 1, 16
 INPUT_CHOICES = {"inputs": ("one-hot", "coordinates", "tiles", "view")}
 
 
+@compiled
 class Inputs:
     """What a network reads for each state."""
 
