@@ -188,14 +188,9 @@ def _histories(record: Record, wanted: str | None) -> Iterator[History]:
 
 
 def _tables_named(record: Record, tables: list[int], wanted: str) -> list[int]:
-    """An attribute goes by its last name too."""
-    names = {
-        table: {form for name in record.tables[table].names for form in (name, name.rpartition(".")[2])}
-        for table in tables
-    }
-    if found := [table for table in tables if wanted in names[table]]:
+    if found := [table for table in tables if wanted in record.tables[table].aliases]:
         return found
-    known = sorted(set().union(*names.values()))
+    known = sorted({name for table in tables for name in record.tables[table].aliases})
     hint = f"; {suggest(wanted, known)}" if known else ""
     raise RltuiError(f"the script writes to no table named {wanted!r:.40}{hint}")
 

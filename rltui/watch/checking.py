@@ -1,5 +1,6 @@
 """Checking a script without the app: running it until enough has been seen."""
 
+import re
 import sys
 import time
 
@@ -17,6 +18,7 @@ def check_script(script: Script, steps: int | None = None) -> Report:
     """Record about `steps` steps; by default, more for as long as they could change the verdict."""
     deadline, wanted = time.monotonic() + RUNNING_SECONDS, steps or FIRST_STEPS
     with ScriptProcess(script) as process:
+        wanted += 0 if steps else steps_until_table(process, script.table, RUNNING_SECONDS)
         while True:
             record = process.read(wanted, deadline - time.monotonic(), MAX_WRITES)
             report = analyse(record.first(steps) if steps else record, script.table)
@@ -24,6 +26,16 @@ def check_script(script: Script, steps: int | None = None) -> Report:
             if steps or spent or not process.has_more or _is_settled(report):
                 return report
             wanted *= 3
+
+
+def steps_until_table(process: ScriptProcess, table: str | None, seconds: float) -> int:
+    """Read until the table of that name is first written, which may be after another has been trained."""
+    deadline, record = time.monotonic() + seconds, Record()
+    while table and process.has_more and (left := deadline - time.monotonic()) > 0:
+        record = process.read(len(record.steps) + 5000, left)
+        if any(table in known.aliases for known in record.tables):
+            break
+    return len(record.steps)
 
 
 def require_steps(script: Script, record: Record) -> None:
@@ -36,9 +48,12 @@ def require_steps(script: Script, record: Record) -> None:
             sep="\n",
             file=sys.stderr,
         )
+        line = "".join(re.findall(r", line \d+", record.crash)[-1:])
         missing = "ModuleNotFoundError" in record.crash
         hint = f"; it ran under {script.interpreter()}, and --python names another" if missing else ""
-        raise RltuiError(f"{script.path} crashed before its first step{hint}")
+        raise RltuiError(
+            f"{script.path} crashed before its first step{line}: {record.crash.splitlines()[-1]}{hint}"
+        )
     if record.finished and any("class Agent" in text for text in record.sources.values()):
         raise RltuiError(
             f"{script.path} took no step; for a class Agent, use `rltui check FILE --against NAME`"

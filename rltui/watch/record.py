@@ -53,6 +53,11 @@ class Table(NamedTuple):
         return self.names[0] if self.names else "the table"
 
     @property
+    def aliases(self) -> set[str]:
+        """What `--table` may call it. An attribute goes by its last name too."""
+        return {form for name in self.names for form in (name, name.rpartition(".")[2])}
+
+    @property
     def is_integer(self) -> bool:
         return self.initial is not None and self.initial.dtype.kind in "iu"
 

@@ -18,7 +18,7 @@ from rltui.run.recorded import Recorded
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.watch.analysis import Report, analyse
-from rltui.watch.checking import require_steps
+from rltui.watch.checking import require_steps, steps_until_table
 from rltui.watch.explain import explain_step, fill_update
 from rltui.watch.process import Script, ScriptProcess
 from rltui.watch.record import Record
@@ -37,7 +37,8 @@ class Feed:
         self.script, self._process = script, ScriptProcess(script)
         try:
             require_steps(script, self._process.read(2, FIRST_STEP_SECONDS))
-            report = self._analyse(self._process.read(LEAD, LEAD_SECONDS, 5 * LEAD))
+            start = steps_until_table(self._process, script.table, FIRST_STEP_SECONDS)
+            report = self._analyse(self._process.read(start + LEAD, LEAD_SECONDS, 5 * (start + LEAD)))
             if report.checks is None:  # It may begin with some episodes at random.
                 report = self._analyse(self._process.read(5 * LEAD, LEAD_SECONDS))
             self.tape = Tape(report, world_for(report), not self._process.has_more)

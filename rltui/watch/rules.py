@@ -111,7 +111,8 @@ def step_sizes(updates: Updates, alpha: StepSize) -> Array:
     if isinstance(alpha, str):
         return updates.operands.get(alpha, np.full(len(updates), np.nan))
     if isinstance(alpha, OverCount):
-        return 1 / (updates.history.counts[updates.write] + alpha.offset)
+        counts: Array = updates.history.counts[updates.write]
+        return 1 / (counts + alpha.offset)
     return 1 / step_sizes(updates, alpha.text)
 
 
@@ -198,7 +199,7 @@ def fit(updates: Updates) -> Rule | None:
 def within_episode(updates: Updates) -> Array:
     """Which updates are for a step that does not end its episode, and whose next row is known."""
     last = updates.terminated | updates.truncated | updates.episodes.last[updates.step]
-    return ~last & np.isfinite(updates.next_row).all(axis=1)  # type: ignore[no-any-return]
+    return ~last & np.isfinite(updates.next_row).all(axis=1)
 
 
 def _plausible(values: NextValues, terms: Terms, sample: Updates) -> list[str]:

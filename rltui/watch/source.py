@@ -95,8 +95,10 @@ class UpdateSource:
 
     def next_action(self) -> Place:
         """Where the action in the target is chosen."""
+        scope = self._statement and self._flow.scope(self._statement)
         calls = (value for value in self._inputs if isinstance(value, ast.Call) and value not in self._values)
-        return self._place(next(calls, None))
+        call = next((call for call in calls if self._flow.scope(call) is scope), None)
+        return self._place(call) if call else self.next_value()
 
     def ending_test(self) -> Place:
         """Where the end of an episode enters the target."""

@@ -95,10 +95,12 @@ class UpdateChecks:
         assert self.rule
         updates, terms, name = self.updates, self.terms, self.rule.next_value
         if name == "return":
-            returns: Array = updates.episodes.returns(self.rule.gamma)[updates.step]
-            return (returns - terms.reward) / self.rule.gamma
+            returns = updates.episodes.returns(self.rule.gamma)[updates.step]
+            return np.asarray((returns - terms.reward) / self.rule.gamma)
         if name == "expected":
-            return np.where(self.reads_next_value, terms.next_value, updates.next_row.mean(axis=1))
+            return np.asarray(
+                np.where(self.reads_next_value, terms.next_value, updates.next_row.mean(axis=1))
+            )
         name = "next action" if name == "some action" else "max" if name in _WRONG_NEXT_VALUES else name
         rows = self.values.candidates[name]
         nearest = np.nan_to_num(abs(rows - terms.next_value[:, None]), nan=np.inf).argmin(axis=1)

@@ -188,7 +188,7 @@ def text_of(style, *edits):
     for old, new in edits:
         assert old in style, old
         style = style.replace(old, new)
-    return HEAD + style
+    return (HEAD if "gym." in style else HEAD.replace("import gymnasium as gym", "")) + style
 
 
 def written(folder, style, *edits):

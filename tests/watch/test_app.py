@@ -89,7 +89,8 @@ async def test_from_a_finding_to_its_cure(tmp_path):
         await user.press("A")
         await user.sees("No bug was found")
         await user.press("s")
-        assert "0.000 → -0.500" in user.text and "the same as Q-learning" in user.text
+        assert f"0.000 → {user.snapshot.recent[-1].reward / 2:.3f}" in user.text, user.text
+        assert "the same as Q-learning" in user.text
 
 
 @pytest.mark.parametrize(

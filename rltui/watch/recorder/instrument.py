@@ -72,9 +72,11 @@ class _Instrumenter(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
         if node in self._stores:
-            root, keys = node.value, list[ast.expr]()
+            root: ast.expr = node.value
+            keys: list[ast.expr] = []
             while isinstance(root, ast.Subscript) and not _has_slice(root.slice):
-                root, keys = root.value, [root.slice, *keys]
+                keys.insert(0, root.slice)
+                root = root.value
             node.value = _hook("entry", node.value, self._stores[node], root, *keys)
         return node
 

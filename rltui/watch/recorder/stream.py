@@ -63,6 +63,6 @@ def flattened(key: Any) -> tuple[Any, ...]:
         return tuple(atom for part in key for atom in flattened(part))
     if isinstance(key, int):
         return (int(key),)
-    if type(key).__repr__ is object.__repr__ and key.__hash__:  # Equal objects differ in their addresses.
+    if " object at 0x" in repr(key) and key.__hash__:  # Equal objects differ in their addresses.
         return (f"{type(key).__name__} {hash(key)}",)
     return (key if type(key) in (float, str) else repr(key),)
