@@ -27,6 +27,7 @@ class RolloutTest:
             self.last if engine.algorithm.aim == "policy" else engine.steps + min(self._gap, _LEAST_GAP)
         )
         self._best, self._worst = -math.inf, math.inf
+        self._improved = 0.0  # The share of the budget that was spent at the last clear gain.
 
     def next_step(self, steps: int) -> int:
         return self._due
@@ -42,9 +43,13 @@ class RolloutTest:
             mean, error = self._score(None, steps + 1)
             if solved is not None and mean - 2 * error >= solved:
                 return "solved"
-            earlier, self._best = self._best, max(self._best, mean)
+            margin = 2 * error + 0.01 * abs(mean)
+            if mean > self._best + margin:
+                self._improved = spent
+            self._best = max(self._best, mean)
+            level = mean >= self._best - margin and spent >= self._improved + 0.2
             # One that has never done worse may not have begun to learn.
-            if spent >= 0.75 and mean > self._worst and abs(mean - earlier) <= 2 * error + 0.01 * abs(mean):
+            if spent >= 0.75 and level and mean > self._worst:
                 return "plateau"
         return "budget" if steps >= self.last else ""
 
