@@ -65,7 +65,7 @@ class Ppo(Learner):
         self.actor.network.inputs.keep(sample, rollout.status.count - 1)
         sample.old_prob, sample.value = self.softmax.scratch[0, t.action], value
         sample.next_value = 0.0 if t.terminated else self._value(t.next_state)
-        sample.delta = t.reward + self.gamma * sample.next_value - value
+        sample.discount, sample.delta = self.gamma, t.reward + self.gamma * sample.next_value - value
         if rollout.is_full() and not self._update(rng) + abs(self._value(t.state)) < self.ceiling:
             return math.inf
         return sample.delta
@@ -160,7 +160,7 @@ class Ppo(Learner):
 
     def explain(self, t: Transition, names: Names) -> list[str]:
         update = update_lines(self.stats, self.rollout, self.actor.network.inputs.names(names))
-        step = step_lines(self.rollout, t, self.gamma)
+        step = step_lines(self.rollout, t)
         return update + step if self.rollout.is_full() else step + update
 
     def overlay(self, t: Transition) -> Overlay | None:

@@ -74,10 +74,10 @@ def test_the_explanation_has_the_networks_numbers():
         if count % 50 == 0:
             sample = run.engine.method.rollout.samples[-1]
             old = before.probabilities[sample.state, sample.action]
-            ratio, advantage = (float(line.split()[-1]) for line in (lines[4], lines[3]))
+            ratio, advantage = (float(line.split()[-1]) for line in (lines[4], lines[6]))
             assert sample.old_prob == pytest.approx(old) and f"/ {number(sample.old_prob)} =" in lines[4]
             clipped = ratio > 1.2 if advantage > 0 else ratio < 0.8
-            assert lines[5].startswith("clipped" if clipped else "not clipped")
+            assert lines[2].endswith(": clipped" if clipped else ": not clipped")
             verdicts.add(clipped)
             before = run.engine.estimate()
     assert True in verdicts

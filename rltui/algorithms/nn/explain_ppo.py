@@ -21,7 +21,7 @@ class PpoStats(Struct):
     value_loss: float
 
 
-def step_lines(rollout: Rollout, t: Transition, gamma: float) -> list[str]:
+def step_lines(rollout: Rollout, t: Transition) -> list[str]:
     count, sample = rollout.status.count, rollout.newest()
     if not count:
         return ["a new rollout begins with the next step"]
@@ -29,7 +29,7 @@ def step_lines(rollout: Rollout, t: Transition, gamma: float) -> list[str]:
         rule, target = "r - V(s), as s′ is terminal", compact(sample.reward)
     else:
         rule = "r + γ·V(s′) - V(s)"
-        target = f"{compact(sample.reward)} + {compact(gamma)} × {number(sample.next_value)}"
+        target = f"{compact(sample.reward)} + {compact(sample.discount)} × {number(sample.next_value)}"
     value = number(sample.value) if sample.value >= 0 else f"({number(sample.value)})"
     return [
         f"step {count:,} of {rollout.length():,} in the rollout, π(a|s) {number(sample.old_prob)}",
@@ -43,15 +43,17 @@ def update_lines(stats: PpoStats, rollout: Rollout, names: Names) -> list[str]:
     if not stats.step:
         return []
     sample, status, fresh = rollout.samples[-1], rollout.status, rollout.is_full()
+    advantage = number(sample.advantage, "+")
     when = "update" if fresh else f"update at step {stats.step:,}"
     centred = f"({minus(sample.gae, status.mean)}) / {number(status.deviation or 1.0)}"
     return [
         f"{when}: {stats.clipped:,} of {stats.samples:,} clipped",
         f"moved most: {entry_name(names, sample.state, sample.action)}",
-        "advantage = (GAE - mean) / deviation",
-        f"  = {centred} = {number(sample.advantage, '+')}",
-        f"ratio = π/π_old = {number(sample.prob)} / {number(sample.old_prob)} = {number(_ratio(sample))}",
+        f"advantage {advantage}, ratio {number(_ratio(sample))}: {'' if sample.clipped else 'not '}clipped",
         _verdict(sample, stats.clip_ratio),
+        f"ratio = π/π_old = {number(sample.prob)} / {number(sample.old_prob)} = {number(_ratio(sample))}",
+        "advantage = (GAE - mean) / deviation",
+        f"  = {centred} = {advantage}",
         f"epoch {stats.epochs}: objective {number(stats.objective)}",
         f"entropy {number(stats.entropy)}, value loss {number(stats.value_loss)}",
         *(_table(rollout, names) if fresh else []),
@@ -65,10 +67,10 @@ def _ratio(sample: Sample) -> float:
 def _verdict(sample: Sample, clip_ratio: float) -> str:
     ratio, low, high = _ratio(sample), compact(1 - clip_ratio), compact(1 + clip_ratio)
     if sample.clipped:
-        return f"clipped at {high if ratio > 1 else low}: it pulls no further"
+        return f"it is {f'above {high}' if ratio > 1 else f'below {low}'}, so it pulls no further"
     if abs(ratio - 1) <= clip_ratio:
-        return f"not clipped: it is within {low} to {high}"
-    return "not clipped: it moved against its advantage"
+        return f"it is within {low} to {high}"
+    return "it moved against its advantage, so it still pulls"
 
 
 def _table(rollout: Rollout, names: Names) -> list[str]:

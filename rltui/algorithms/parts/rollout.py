@@ -14,6 +14,7 @@ class Sample(Struct):
     """One step of a rollout."""
 
     reward: float
+    discount: float
     old_prob: float  # Of the action, when it was taken.
     value: float  # V(s) and V(s′) at that time.
     next_value: float
