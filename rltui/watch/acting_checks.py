@@ -78,19 +78,18 @@ def among_tried(choices: Choices, updates: Updates) -> Choices:
 
 
 def picks_worst(choices: Choices, source: StepSource) -> Iterator[Finding]:
-    chosen, negated = choices.decisive, Choices(choices.step, -choices.rows, choices.actions)
-    if (
-        (epsilon := negated.part(0.5, 1).epsilon) is not None
-        and epsilon < 0.6
-        and (choices.part(0.5, 1).epsilon or 0) > 1
-    ):
-        worst = negated.decisive.greedy
+    chosen = choices.decisive
+    negated = Choices(chosen.step, -chosen.rows, chosen.actions)
+    worst, late = negated.greedy, negated.part(0.5, 1)
+    shown = late.epsilon is not None and late.epsilon < 0.6 and (chosen.part(0.5, 1).epsilon or 0) > 1
+    # Avoiding what is good leaves few values that differ, so the code has to bear out those few.
+    if shown or (len(worst) and share(late.greedy) > 0.7 and source.takes_minimum()):
         yield finding(
             "picks-worst",
             True,
             chosen.step[worst.argmax()],
             source.worst_choice(),
-            f"The script takes the action with the lowest value in {share(worst):.0%} of its choices.",
+            f"The action with the lowest value is taken in {worst.sum():,} of {len(worst):,} choices.",
             chosen.example(int(worst.argmax())),
             "Take the highest: argmax, not argmin.",
         )

@@ -171,7 +171,7 @@ def fit(updates: Updates) -> Rule | None:
         return rule
     inner, varied = finite & within_episode(updates), np.ptp(updates.next_row, axis=1) > 0
     if (inner & changed).sum() < FEWEST:
-        return None
+        return _fit_endings(updates.subset(_spread(finite & changed & updates.terminated)))
     kinds = (inner & changed, inner & varied, inner & changed & varied, finite & changed & updates.terminated)
     sample = updates.subset(np.unique(np.concatenate([_spread(kind) for kind in kinds])))
     names = [name for table in updates.history.tables for name in record.tables[table].names]
@@ -228,6 +228,17 @@ def _with_next_value(inner: Updates, rule: Rule, prefer: str | None) -> Rule:
     ]
     name = (sound or close)[0]
     return replace(rule, next_value=name, score=1 - misses[name] / len(inner))
+
+
+def _fit_endings(sample: Updates) -> Rule | None:
+    """A slip in the form that has kept the only reward from spreading. The rest is read from the code."""
+    if len(sample) < FEWEST:
+        return None
+    algorithm = UpdateSource(sample.history.record, sample.site).algorithm()
+    rule = next((rule for rule in _candidates(sample, [""]) if Terms(sample, rule).equals(0).all()), None)
+    if rule is None or rule.form == "usual" or algorithm not in ("q-learning", "sarsa"):
+        return None
+    return replace(rule, next_value="next action" if algorithm == "sarsa" else "max", score=1.0)
 
 
 def _fit_returns(sample: Updates) -> Rule | None:

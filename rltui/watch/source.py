@@ -242,6 +242,9 @@ class StepSource:
     def exploration(self) -> Place:
         return self._place_of(_is_random_test, _calls(ARGMAXES + MAXES))
 
+    def takes_minimum(self) -> bool:
+        return bool(self._find(_calls(("argmin",)))) and not self._find(_calls(ARGMAXES))
+
     def has_epsilon(self) -> bool:
         return self._find(_is_random_test) is not None
 

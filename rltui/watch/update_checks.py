@@ -239,7 +239,8 @@ class UpdateChecks:
         differs = inner & ~np.isclose(updates.new, self.proper_new, 1e-6, 0)
         if rule.form in _WRONG_FORMS:
             cure = "Use Q(s,a) += α·(target - Q(s,a))."
-            yield self._found(rule.form, True, differs, self.source.place, _WRONG_FORMS[rule.form], cure)
+            shown = differs if differs.any() else updates.old != updates.new
+            yield self._found(rule.form, True, shown, self.source.place, _WRONG_FORMS[rule.form], cure)
         if rule.next_value in _WRONG_NEXT_VALUES:
             code, what, cure = _WRONG_NEXT_VALUES[rule.next_value]
             places = {"argmax": self.source.argmax, "some action": self.step_source.redraw}

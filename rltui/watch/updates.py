@@ -118,7 +118,7 @@ def match(history: History, episodes: Episodes) -> Iterator[Updates]:
     if share(episodes.last[latest]) < 0.9 or share(episodes.last) > 0.9:
         prompt = _with_keys(_one_for_each_step(direct, latest))
         yield prompt
-        if prompt.agreement < NEARLY_ALL:
+        if prompt.agreement < NEARLY_ALL and prompt.states is not states:
             # Some scripts update only once they have taken the next step, if there is one.
             is_own = episodes.last[latest] & (np.diff(latest, append=-1) != 0)
             late = _one_for_each_step(direct, np.where(is_own, latest, latest - 1))

@@ -280,6 +280,8 @@ MISTAKEN = {
     "no subtraction": ((Q, "no-subtraction", "+= alpha"), PLAIN, (" - Q[s, a])", ")")),
     "no subtraction of returns": ((MC, "no-subtraction", "+= alpha"), EPISODIC, ("(G - Q[s, a])", "G")),
     "minus": ((Q, "wrong-sign", "-= alpha"), PLAIN, ("120", "40"), ("+=", "-=")),
+    "minus with one reward": ((Q, "wrong-sign", "-= alpha"), PLAIN, *LAKE, ("+=", "-="), ("0.9, 0.1", "0.9, 0.5"), ("500", "1500")),
+    "next hand's entry": ((Q, "wrong-entry", "self.lr * difference"), CLASS, ("self.q_values[obs][action]", "self.q_values[next_obs][action]")),
     "error reversed": ((S, "wrong-sign", "+= alpha"), PLAIN, *SARSA, ("120", "40"), ("r + gamma * future - Q[s, a]", "Q[s, a] - r - gamma * future")),
     "integers": ((Q, "integer-table", "Q = np"), PLAIN, ("(48, 4))", "(48, 4), dtype=int)")),
     "integers that never change": ((Q, "integer-table", "Q = np"), PLAIN, *LAKE, ("(16, 4))", "(16, 4), dtype=int)")),
