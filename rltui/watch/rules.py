@@ -112,7 +112,7 @@ def step_sizes(updates: Updates, alpha: StepSize) -> Array:
         return updates.operands.get(alpha, np.full(len(updates), np.nan))
     if isinstance(alpha, OverCount):
         counts: Array = updates.history.counts[updates.write]
-        return 1 / (counts + alpha.offset)
+        return np.asarray(1 / (counts + alpha.offset))
     return 1 / step_sizes(updates, alpha.text)
 
 

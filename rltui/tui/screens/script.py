@@ -81,7 +81,7 @@ class ScriptScreen(PlacedScreen):
         step, rest = bottom.split_vertical(min(_STEP_WIDTH + 6 * (body.width >= 120), body.width - 16))
         layout = {"step": step}
         if top.height >= 20:
-            layout["findings"], layout["source"] = right.split_horizontal(top.height * 2 // 5)
+            layout["findings"], layout["source"] = right.split_horizontal(top.height // 2)
         else:
             layout["source" if focused == "source" else "findings"] = right
         below = ["chart0", "output", "chart1"] if self._has_table else ["output", "chart1"]
