@@ -38,7 +38,7 @@ class DifferentialSarsa(ValueLearner):
 
     def learn(self, t: Transition, rng: Rng) -> float:
         gain = self.gain
-        next_value = self.q.value(t.next_state, t.next_action)
+        next_value = 0.0 if t.terminated else self.q.value(t.next_state, t.next_action)
         delta = self.q.td_update(t.state, t.action, t.reward - gain.new, 1.0, next_value)
         gain.old, gain.beta, gain.new = gain.new, self.beta, gain.new + self.beta * delta
         return delta

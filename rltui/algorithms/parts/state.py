@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from rltui.arrays import Ints, Record, Records
+from rltui.arrays import Ints, Record, Records, unsigned
 from rltui.jit import compiled
 
 T = TypeVar("T")
@@ -24,10 +24,10 @@ class Ring:
         """The next record to fill in. It still holds the numbers of an old one."""
         count = self.written[0]
         self.written[0] = count + 1
-        return self.records[count & (len(self.records) - 1)]
+        return self.records[unsigned(count & (len(self.records) - 1))]
 
     def last(self) -> Record:
-        return self.records[(self.written[0] - 1) & (len(self.records) - 1)]
+        return self.records[unsigned((self.written[0] - 1) & (len(self.records) - 1))]
 
     def since(self, count: int) -> Records:
         """A copy of the records after the first `count`, as far as they are still kept."""

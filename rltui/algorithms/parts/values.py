@@ -92,7 +92,7 @@ class ActionValues:
         return Row(self.table, state, self.n_actions[state])
 
     def value(self, state: int, action: int) -> float:
-        value: float = self.table[state, self.column(action)]
+        value: float = self.table[state, unsigned(self.column(action))]
         return value
 
     def max(self, state: int) -> float:
@@ -106,9 +106,9 @@ class ActionValues:
 
     def update(self, state: int, action: int, delta: float, visits: float = 1.0) -> None:
         """Q(state, action) += α·δ, after `td_error`. `visits` is its weight in a sample average."""
-        update = self.updates.last()
-        update.alpha, update.momentum = self.add(state, self.column(action), delta, visits)
-        update.new = self.value(state, action)
+        alpha, momentum = self.add(state, self.column(action), delta, visits)
+        update, new = self.updates.last(), self.value(state, action)
+        update.alpha, update.momentum, update.new = alpha, momentum, new
 
     def td_update(self, state: int, action: int, reward: float, discount: float, next_value: float) -> float:
         """`td_error`, then `update`. Returns δ."""
@@ -119,7 +119,7 @@ class ActionValues:
     def add(self, state: int, column: int, error: float, visits: float) -> tuple[float, float]:
         """Add α × `error` to one entry, without a record. Returns α and Adam's momentum."""
         alpha, momentum = self.step_size.step_size(state, column, error, visits)
-        self.table[state, column] += alpha * (error + momentum if momentum else error)
+        self.table[state, unsigned(column)] += alpha * (error + momentum if momentum else error)
         return alpha, momentum
 
     def add_along(self, traces: Traces, delta: float) -> None:
