@@ -170,6 +170,9 @@ def build_dqn(setup: Setup) -> Dqn:
     plan, span, size = plan_network(settings, inputs, (actions + dueling) * stride_for(atoms))
     schedule = make_update_schedule(setup)
     support = value_support(setup) if atoms else (0.0, 1.0)
+    stats = run_state.record("update stats", STATS)
+    if inputs.copies() and len(run_state.items.get("replay", ())) != settings["buffer"]:
+        stats["step"] = 0  # The copies are about to move, so the latest batch can no longer be shown.
     replay = make_replay(run_state, settings["buffer"], settings["replay"] and settings["prioritized"])
     inputs = inputs.keeping(run_state, replay.stored)
 
@@ -200,7 +203,7 @@ def build_dqn(setup: Setup) -> Dqn:
         policy=policy,
         observer=setup.observer,
         batch=make_batch(run_state, schedule.size),
-        stats=run_state.record("update stats", STATS),
+        stats=stats,
         learning=True,
     )
 

@@ -44,6 +44,7 @@ def test_replay_outlives_the_worlds_rows_and_a_change_of_size():
     for buffer in (40, 100):
         change(run, buffer=buffer)
         assert (stored(run) == pairs[-40:]).all() and run.engine.method.is_valid()
+        contract.look_at(run)
 
 
 @pytest.mark.parametrize("name", SMALL)
