@@ -1,6 +1,7 @@
 """The real program in a pseudo-terminal, with an emulator for its screen."""
 
 import os
+import signal
 import sys
 import time
 
@@ -24,7 +25,10 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.child.close(force=True)
+        if self.child.isalive():  # pexpect's own way gives up after a tenth of a second.
+            self.child.kill(signal.SIGKILL)
+            self.child.wait()
+        self.child.close()
 
     def row(self, y):
         cells = self.screen.buffer[y]
