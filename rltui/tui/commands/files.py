@@ -135,7 +135,9 @@ def new_layout(app_state: AppState) -> None:
         app_state.ask(f"New: {kind}", "Rows x columns.", text, partial(sized, kind))
 
     app_state.choose(
-        "New world", "What kind of map?", [MenuItem(kind[0], kind, partial(ask, kind)) for kind in ("blank", *KINDS)]
+        "New world",
+        "What kind of map?",
+        [MenuItem(kind[0], kind, partial(ask, kind)) for kind in ("blank", *KINDS)],
     )
 
 
