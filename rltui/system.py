@@ -27,6 +27,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def lower_priority() -> None:
+    """Make this process give way to every other, where the system has a simple way."""
+    if hasattr(os, "nice"):
+        os.nice(19)
+
+
 def speaks_utf8() -> bool:
     """Whether the terminal does. Python takes LANG=C for UTF-8, and any Windows console takes Unicode."""
     plain = sys.flags.utf8_mode and os.environ.get("LANG") in ("C", "POSIX")

@@ -80,7 +80,7 @@ class Explained(RunResult):
 
 def why(
     world: Source | None = None,
-    algo: str | Path | AlgorithmSpec | None = None,
+    algo: str | Path | type | AlgorithmSpec | None = None,
     *,
     state: str | Sequence[int] | None = None,
     episodes: int | None = None,

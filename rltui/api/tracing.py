@@ -55,7 +55,7 @@ class Traced(RunResult):
 
 def trace(
     world: Source | None = None,
-    algo: str | Path | AlgorithmSpec | None = None,
+    algo: str | Path | type | AlgorithmSpec | None = None,
     *,
     steps: int | None = None,
     actions: str | Sequence[str] | None = None,

@@ -1,5 +1,7 @@
 """Mistakes that students make in an update. Each is the number that it gives, and what was done to get it."""
 
+from typing import Any
+
 import numpy as np
 
 from rltui.arrays import Floats
@@ -78,7 +80,7 @@ def of_double(updated: Floats, other: Floats) -> Mistakes:
 def of_backup(terms: list[tuple[Floats, Floats, Floats]], gamma: float, policy: Floats | None) -> Mistakes:
     """Wrong backups, from each action's probabilities, rewards and next values. With no `policy`, a max."""
 
-    def backup(q: list[float]) -> float:
+    def backup(q: list[Any]) -> float:
         return max(q) if policy is None else float(policy @ q)
 
     q = [float(p @ (r + gamma * v)) for p, r, v in terms]

@@ -42,7 +42,7 @@ class StepAxis(NamedTuple):
     def share(self, steps: ArrayLike) -> Floats:
         """From 0 at the first step to 1 at the last."""
         taken, span = np.asarray(steps, float) - self.first, max(self.last - self.first, 1)
-        return (
+        return np.asarray(
             np.log1p(taken / _LOG_UNIT) / math.log1p(span / _LOG_UNIT) if self.logarithmic else taken / span
         )
 

@@ -76,7 +76,7 @@ class InitialTable:
                 f"{self.path}: a table of {'x'.join(map(str, array.shape))} does not fit {world.name}; "
                 f"it needs {rows:,} rows, one for each state, and {columns}"
             )
-        table[np.ix_(states, actions)] = array.reshape(len(states), width)
+        table[np.ix_(np.asarray(states), np.asarray(actions))] = array.reshape(len(states), width)
 
 
 def _by_number(names: Sequence[str]) -> list[int]:

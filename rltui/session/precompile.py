@@ -17,6 +17,7 @@ from rltui.algorithms.catalogue import CATALOGUE
 from rltui.run.engine import Engine
 from rltui.run.spec import RunSpec
 from rltui.run.storage.migration import installed_versions
+from rltui.system import lower_priority
 from rltui.worlds.control import ControlWorld
 from rltui.worlds.opening import open_world
 from rltui.worlds.world import World
@@ -52,8 +53,7 @@ def _exit_with_parent() -> None:
 
 
 def _main(world_name: str) -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)
+    lower_priority()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     for name in NETWORKS:
         engine = Engine(RunSpec.create(open_world(world_name).world, CATALOGUE[name]))

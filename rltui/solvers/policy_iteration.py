@@ -149,7 +149,7 @@ def _propagate_once(
         if not waiting[state]:
             continue
         waiting[state] = False
-        best, total, choice = -np.inf, 0.0, 0
+        best, total, choice = -np.inf, 0.0, np.int64(0)
         for candidate in range(np.uint64(mdp.width)):
             if usable[state, candidate]:
                 row, value = state * np.uint64(mdp.width) + candidate, 0.0

@@ -41,7 +41,7 @@ def show_state(app_state: AppState, state: int) -> None:
 def open_history(app_state: AppState) -> None:
     """History of the selected state."""
     snapshot = app_state.snapshot
-    choices = app_state.selected, snapshot.paths and snapshot.paths.parting, app_state.updated_state
+    choices = app_state.selected, snapshot.paths.parting if snapshot.paths else None, app_state.updated_state
     state = next((state for state in choices if state not in (None, -1)), snapshot.agent_state)
     state = int(snapshot.mdp.starts[0] if snapshot.mdp else 0) if state is None else state
     app_state.select(acting_state(state, snapshot.world, snapshot.steps))
