@@ -61,7 +61,7 @@ def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, Wor
 
 def open_run(
     source: Source | None,
-    algo: str | Path | AlgorithmSpec | None = None,
+    algo: str | Path | type | AlgorithmSpec | None = None,
     curve_bins: int = 1024,
     **options: Any,
 ) -> tuple[Run, Opened]:
@@ -99,7 +99,7 @@ def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
     return reading, rules, given
 
 
-def choose_algorithm(algo: str | Path | AlgorithmSpec) -> AlgorithmSpec:
+def choose_algorithm(algo: str | Path | type | AlgorithmSpec) -> AlgorithmSpec:
     """By its name in the catalogue, or from a user's Python file."""
     return algo if isinstance(algo, AlgorithmSpec) else open_algorithm(algo)
 

@@ -70,7 +70,7 @@ class Trained(RunResult):
 
 def train(
     world: Source | None = None,
-    algo: str | Path | AlgorithmSpec | None = None,
+    algo: str | Path | type | AlgorithmSpec | None = None,
     *,
     episodes: int | None = None,
     steps: int | None = None,
