@@ -119,7 +119,7 @@ def test_a_file_name_need_not_be_utf8(shell):
 
 
 def test_python_gets_clear_errors_and_figures_of_comparisons(tmp_path):
-    with pytest.raises(RltuiError, match="not a tuple"):
+    with pytest.raises(RltuiError, match="a row of a map"):
         rltui.solve((1, 2))
     rltui.save_figure(rltui.compare("cliff", "sarsa", runs=2, episodes=3, jobs=1), tmp_path / "a.svg")
     assert "Sarsa" in (tmp_path / "a.svg").read_text()

@@ -21,7 +21,7 @@ needs_jax = pytest.mark.skipif(not find_spec("equinox"), reason="needs the jax e
 
 
 def value_of(run):
-    return Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())[:2]
+    return Evaluator.of(run.engine).greedy_value(run.engine, run.engine.estimate())
 
 
 def picture(run):
@@ -139,7 +139,7 @@ def test_the_belief_follows_bayes_rule():
 
 
 def test_under_full_sight_qmdp_is_exactly_optimal():
-    assert value_of(make_run("frozen-lake", "qmdp")) == (pytest.approx(0.542026, abs=1e-6), True)
+    assert value_of(make_run("frozen-lake", "qmdp"))[:2] == (pytest.approx(0.542026, abs=1e-6), True)
 
 
 def test_a_belief_made_impossible_by_an_edit_starts_over():
