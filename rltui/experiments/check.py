@@ -79,7 +79,8 @@ def check(
     attributes = vars(_learner(Engine(RunSpec.create(world, yours))).agent)
     own = {name: attributes[name] for name in ("alpha", "epsilon") if name in attributes}
     given = {**own, **yours.defaults, "initial_value": START_VALUE, **(settings or {})}
-    for name in (settings or {}).keys() - {*ours.settings, *yours.settings}:
+    if unknown := (settings or {}).keys() - {*ours.settings, *yours.settings}:
+        name = min(unknown)
         raise RltuiError(f"neither {yours.title} nor {ours.name} has a setting {name.replace('_', '-')!r}")
     reference = Engine(RunSpec.create(world, ours, {k: v for k, v in given.items() if k in ours.settings}))
     given |= reference.settings

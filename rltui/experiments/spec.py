@@ -186,7 +186,8 @@ def make_plan(
         found.setdefault((algorithm.name, variant.label), variant)
     variants = list(found.values())
     shared = {name: value for name, value in shared.items() if strict or name in used}
-    for name in sorted((shared | swept).keys() - used):
+    if unknown := (shared | swept).keys() - used:
+        name = min(unknown)
         when = KNOWN[name].when
         cure = f"; it depends on {KNOWN[when[0]].label}" if when else ""
         raise RltuiError(f"none of the chosen algorithms would use {KNOWN[name].label}{cure}")

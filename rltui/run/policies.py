@@ -55,9 +55,9 @@ def read_actions(text: str, world: World, mdp: Mdp | _Unmodelled, complete: bool
     if isinstance(world, GridWorld):
         return _read_arrows(lines, world, mdp, complete)
     taken = _read_table(lines, world, mdp)
-    if complete:
-        for state in np.flatnonzero(~taken.any(1) & ~mdp.terminal).tolist():
-            raise RltuiError(f"no line is for the state {world.state_name(state)!r:.40}; add one")
+    if complete and (missing := np.flatnonzero(~taken.any(1) & ~mdp.terminal).tolist()):
+        state = missing[0]
+        raise RltuiError(f"no line is for the state {world.state_name(state)!r:.40}; add one")
     return taken
 
 
@@ -101,7 +101,8 @@ def _read_arrows(
     acts = ~mdp.terminal[:-1]
     # Where the agent stands on an exit or a jump, its action makes no difference.
     acts &= np.resize(~world.board().where(lambda tile: tile.on == "leave"), world.size)
-    for state in np.flatnonzero(acts & (found <= (_SILENT if complete else _UNKNOWN)))[:1].tolist():
+    if missing := np.flatnonzero(acts & (found <= (_SILENT if complete else _UNKNOWN)))[:1].tolist():
+        state = missing[0]
         row, column = divmod(state % (len(lines) * columns), columns)
         offered = "".join(ARROWS[MOVE_NAMES.index(name)] for name in names)
         raise RltuiError(
@@ -135,7 +136,8 @@ def _read_table(lines: list[tuple[int, str]], world: World, mdp: Mdp | _Unmodell
         try:
             state, chosen = _split_line(line, number, world)
             offered = world.action_names(state)
-            for name in set(chosen or [""]) - {*offered, _ANY}:
+            if unknown := set(chosen or [""]) - {*offered, _ANY}:
+                name = min(unknown)
                 raise RltuiError(f"{world.state_name(state)} offers {', '.join(offered)}, not {name!r:.40}")
         except RltuiError as error:
             raise RltuiError(f"line {number}: {error}") from None

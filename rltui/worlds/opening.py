@@ -77,7 +77,8 @@ def open_world(
             one_line(f"{source} is code, which runs only when you name it; `rltui export` it as .toml")
         )
     roles = {symbol: role.strip().lower() for symbol, role in (tiles or {}).items()}
-    for role in set(roles.values()) - ROLES.keys():
+    if unknown := set(roles.values()) - ROLES.keys():
+        role = min(unknown)
         raise RltuiError(f"a tile cannot be {role!r:.40}; use {', '.join(ROLES)}")
     if format is not None and format not in FORMATS:
         raise RltuiError(f"unknown format {format!r:.40}; use {', '.join(FORMATS)}")

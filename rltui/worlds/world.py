@@ -291,7 +291,8 @@ class RuledWorld(World):
 
     def with_rules(self, rules: Mapping[str, object]) -> Self:
         given: dict[str, Any] = {name.replace("-", "_"): value for name, value in rules.items()}
-        for name in given.keys() - self.rule_names:
+        if unknown := given.keys() - self.rule_names:
+            name = min(unknown)
             has = ", ".join(RULES[known].label for known in self.rule_names)
             raise LayoutError(f"{self.name} has no rule {name.replace('_', '-')!r:.40}; it has {has}")
         world = replace(self, **given)

@@ -52,7 +52,7 @@ class UserCode:
         return code
 
     def _refuse_other_draws(self, tree: ast.AST) -> None:
-        for node in filter(_draws_by_itself, ast.walk(tree)):
+        if node := next(filter(_draws_by_itself, ast.walk(tree)), None):
             cure = "draw from the rng that act is given, as in rng.random() or rng.integers(n)"
             raise self.error(f"other random numbers cannot be repeated or rewound; {cure}", node.lineno)
 

@@ -198,7 +198,8 @@ def shared_settings(app_state: AppState) -> None:
 
     def submit(text: str) -> None:
         experiment = replace(state.experiment, settings=read_settings(text))
-        for name in experiment.settings.keys() - experiment.plan(state.world).shared.keys():
+        if unknown := experiment.settings.keys() - experiment.plan(state.world).shared.keys():
+            name = min(unknown)
             raise RltuiError(f"none of these variants would use {KNOWN[name].label}")
         state.start(experiment)
 

@@ -100,7 +100,8 @@ class Board:
         counts = np.bincount(codes.ravel())
         self.items = items
         self.counts = {chr(code): int(counts[code]) for code in np.flatnonzero(counts)}
-        for symbol in self.counts.keys() - tiles.keys():
+        if unknown := self.counts.keys() - tiles.keys():
+            symbol = min(unknown)
             raise LayoutError(f"{symbol!r} is not a tile of this world; define it first")
         self.tiles = {symbol: tiles[symbol] for symbol in self.counts}  # Only those on the map.
         self._codes = codes

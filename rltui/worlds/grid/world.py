@@ -215,7 +215,8 @@ class GridWorld(RuledWorld):
                     f"{self.name} has no velocity {velocity}; it is rows down, then columns right"
                 )
             return self.state_at(*read_cell(cell), self.velocities.index(velocity))
-        for item in set(carried) - set(self.items):
+        if unknown := set(carried) - set(self.items):
+            item = min(unknown)
             raise RltuiError(f"{self.name} has no item {item!r:.40}")
         return self.state_at(*read_cell(cell), sum(1 << self.items.index(item) for item in set(carried)))
 
