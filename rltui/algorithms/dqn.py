@@ -262,6 +262,7 @@ DQN = AlgorithmSpec(
     choices=INPUT_CHOICES,
     budget=Budget(400, 200_000, 1_000_000, continuous=400_000),
     rival="dqn:double=on",
+    revision=2,
     check=check_settings,
 )
 RAINBOW = replace(
