@@ -20,7 +20,7 @@ COMMANDS = (
     "train frozen-lake-8x8 --steps 1e8 --summary",
     "train frozen-lake-8x8 --steps 1e6 --transitions steps.csv --summary",
     "trace frozen-lake-8x8 --steps 10000 --json",
-    "generate scatter --size 1000 --gamma 0.99 --slip 0.2 -o scatter.toml",
+    "generate scatter --size 1000 --gamma 0.99 --slip 0.2 -o scatter.toml --force",
     "solve scatter.toml --summary",
     "solve scatter.toml --json",
 )

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import time
@@ -32,7 +33,7 @@ def main():
     peers = parser.parse_args().peers
     print("| Job | One core | Two cores | Speed-up | Peak memory |\n|---|---|---|---|---|")
     for title, arguments in JOBS.items():
-        launch(f"{arguments} --runs 1", 1)  # Compiles.
+        launch(re.sub(r"--runs \S+", "--runs 1", arguments), 1)  # Compiles.
         (one, _), (two, megabytes) = (launch(arguments, jobs) for jobs in (1, 2))
         print(f"| {title} | {one:.2f} s | {two:.2f} s | {one / two:.2f}x | {megabytes:.0f} MB |", flush=True)
     for name in ("q_gymnasium.py", "q_jax.py") if peers else ():
