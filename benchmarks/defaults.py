@@ -57,8 +57,11 @@ def main():
     print("| Method | Runs | Missed | Silently | Solved by the advice | Longest |\n|---|--:|--:|--:|--:|--:|")
     for name in options.names or usual:
         counts, longest, spec = Counter(), 0.0, CATALOGUE[name]
-        rltui.train(worlds[0], name, steps=1)  # Compiling is not timed.
         for world in worlds:
+            try:
+                rltui.train(world, name, steps=1)  # Compiling is not timed.
+            except rltui.RltuiError:  # Such as a method for worlds that never end.
+                continue
             for seed in range(1 if spec.plans else options.seeds):
                 began = time.perf_counter()
                 result = rltui.train(world, name, **({} if spec.plans else {"seed": seed}))
