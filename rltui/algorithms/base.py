@@ -49,13 +49,25 @@ class Algorithm:
         """Anything more that is known about a state that the user has selected."""
         return []
 
+    def value_function(self) -> ActionValues | None:
+        """Its Q, or else its V, if that is a table or linear in features."""
+        return None
+
+    def policy_function(self) -> ActionValues | None:
+        """Likewise, the values that are largest for the greedy actions."""
+        return self.value_function()
+
     def value_table(self) -> Floats | None:
         """The live table that the estimate copies its Q from, or else its V in one column, if it has one."""
-        return None
+        return values.live_table() if (values := self.value_function()) else None
 
     def policy_table(self) -> Floats | None:
         """The live table in whose rows the greedy actions have the largest entries, if it has one."""
-        return None
+        return values.live_table() if (values := self.policy_function()) else None
+
+    def steps_to_update(self) -> int:
+        """Its estimate stays as it is until the last of this many steps."""
+        return 1
 
     def start_from(self, values: Floats) -> None:
         """Take these values, which are shaped like `value_table`, before the first step."""
@@ -141,11 +153,8 @@ class ValueLearner(Learner):
     def same_features(self, state: int) -> Bools | None:
         return self.q.same_features(state)
 
-    def value_table(self) -> Floats | None:
-        return self.q.live_table()
-
-    def policy_table(self) -> Floats | None:
-        return self.value_table()
+    def value_function(self) -> ActionValues:
+        return self.q
 
     def inspect(self, state: int, names: Names) -> list[str]:
         row = self.q.row(state)

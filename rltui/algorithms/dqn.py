@@ -131,6 +131,9 @@ class Dqn(Learner):
     def is_valid(self) -> bool:
         return self.optimizer.adam_steps[0] >= 0 and self.replay.is_valid(self.online.inputs.n_actions)
 
+    def steps_to_update(self) -> int:
+        return self.schedule.train_every - int(self.schedule.clock.steps) % self.schedule.train_every
+
     def frozen(self) -> Learner:
         return replaced(self, learning=False)
 

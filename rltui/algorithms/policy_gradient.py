@@ -15,7 +15,7 @@ from rltui.algorithms.parts.records import SAMPLED, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, SampleAverage, StepSize, constant_step_size
 from rltui.algorithms.parts.values import ALL, ActionValues, make_state_values
-from rltui.arrays import Bools, Floats, Ints, Rng
+from rltui.arrays import Bools, Ints, Rng
 from rltui.formatting import number
 from rltui.jit import compiled
 
@@ -69,11 +69,11 @@ class PolicyLearner(Learner):
     def same_features(self, state: int) -> Bools | None:
         return self.v.same_features(state)
 
-    def value_table(self) -> Floats | None:
-        return self.v.live_table()
+    def value_function(self) -> ActionValues:
+        return self.v
 
-    def policy_table(self) -> Floats | None:
-        return self.actor.preferences.live_table()
+    def policy_function(self) -> ActionValues:
+        return self.actor.preferences
 
     def inspect(self, state: int, names: Names) -> list[str]:
         return self.actor.describe(state, names)

@@ -145,6 +145,9 @@ class Ppo(Learner):
         counts = self.actor.optimizer.adam_steps[0], self.critic.optimizer.adam_steps[0]
         return min(counts) >= 0 and self.rollout.is_valid(self.actor.network.inputs.n_actions)
 
+    def steps_to_update(self) -> int:
+        return self.rollout.length() - int(self.rollout.status.count) % self.rollout.length()
+
     def frozen(self) -> Learner:
         return replaced(self, learning=False)
 

@@ -41,6 +41,10 @@ class Features:
         """The index and the value of a row's `k`th active feature."""
         return self.active[row, k], self.x[row, k]
 
+    def of(self, state: int | Numbers) -> tuple[Ints, Floats]:
+        """The active features of a state, or of a continuous world's observation, and their values."""
+        return self.active[state].copy(), self.x[state].copy()
+
     def times(self, weights: Floats, states: Ints | slice) -> Floats:
         """x·w, with a row for each of `states` and a column for each of `weights`."""
         return _product(self.active[states], self.x[states], weights)
@@ -82,6 +86,10 @@ class ComputedFeatures(Features):
     def at(self, row: int, k: int) -> tuple[int, float]:
         # Decided when compiling, which spares tiles a multiplication for each weight.
         return self.active[row, k], 1.0 if self.coding.binary() else self.x[row, k]
+
+    def of(self, state: int | Numbers) -> tuple[Ints, Floats]:
+        active, x = _encode(self.coding, (np.array([state]) - self.low) * self.per_unit)
+        return active[0], x[0]
 
     def times(self, weights: Floats, states: Ints | slice) -> Floats:
         return self.at_observations(weights)(self.observations[states])
