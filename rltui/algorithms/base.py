@@ -23,6 +23,7 @@ CONTROL_SETTINGS = (*STEP_SIZE_SETTINGS, *EXPLORATION_SETTINGS, "initial_value",
 PREDICTION_SETTINGS = ("policy", *STEP_SIZE_SETTINGS, "initial_value", "initial_table", "seed")
 OBSERVATION_SETTINGS = ("observe", "radius", "noise", "stack")
 FEATURE_SETTINGS = ("inputs", "bins", "tilings", "order", "scale_alpha", "initial_weights")
+BIN_SETTINGS = ("inputs", "bins")
 LINEAR_INPUTS = ("one-hot", "tiles", "bins", "fourier", "polynomial", "features")
 
 
@@ -34,9 +35,7 @@ class Algorithm:
 
     def estimate_at(self, states: Ints) -> Estimate:
         """These rows of `estimate`, from their observations as they are now. Override it to be quick."""
-        whole = self.estimate()
-        q, sampled = (None if table is None else table[states] for table in (whole.q, whole.probabilities))
-        return Estimate(whole.values[states], whole.policy[states], q, sampled)
+        return self.estimate().rows(states)
 
     def explain(self, t: Transition, names: Names) -> list[str]:
         """The latest step's update, written out with its numbers."""
@@ -200,6 +199,7 @@ class AlgorithmSpec:
     # When its table follows from the experience alone, so that a user's can be checked against it.
     updates: Literal["each step", "each episode"] | None = None
     linear: bool = False  # Its values may be linear in features, so it also takes `FEATURE_SETTINGS`.
+    binned: bool = False  # It needs a table, so on a continuous world it takes `BIN_SETTINGS`.
     plans: bool = False
     starts_anywhere: bool = False
     continuing: bool = False  # It needs a world that never ends, and learns its average reward.
@@ -216,10 +216,26 @@ class AlgorithmSpec:
 
     def on(self, world: World) -> "AlgorithmSpec":
         """This entry with the defaults that suit `world`."""
+        if self.binned:
+            return self._with_bins(world)
         continuous = bool(self.continuous_defaults) and world.continuous
         large = bool(self.large_defaults) and not world.continuous and getattr(world, "size", 0) > LARGE
         same = (continuous, large) == (self.continuous, self.large)
         return self if same else replace(self, continuous=continuous, large=large)
+
+    def _with_bins(self, world: World) -> "AlgorithmSpec":
+        own = tuple(name for name in self.settings if name not in BIN_SETTINGS)
+        if not (world.continuous and world.space):
+            return replace(self, settings=own, continuous=False) if self.continuous else self
+        # About 10,000 states, however many dimensions there are.
+        bins = min(max(round(10_000 ** (1 / len(world.space.names))), 2), 24)
+        return replace(
+            self,
+            settings=(*own, *BIN_SETTINGS),
+            choices={**self.choices, "inputs": ("bins",)},
+            continuous_defaults={**self.continuous_defaults, "inputs": "bins", "bins": bins},
+            continuous=True,
+        )
 
     def setting(self, name: str) -> Setting:
         """A setting, with the choices that this algorithm takes."""

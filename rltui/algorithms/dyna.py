@@ -101,6 +101,7 @@ DYNA_Q = AlgorithmSpec(
     settings=("planning_steps", *CONTROL_SETTINGS, "offline"),
     build=_dyna_q,
     budget=_BUDGET,
+    binned=True,
 )
 
 
@@ -147,6 +148,7 @@ DYNA_Q_PLUS = AlgorithmSpec(
     build=_dyna_q_plus,
     budget=_BUDGET,
     rival="dyna-q",
+    binned=True,
 )
 
 
@@ -226,6 +228,7 @@ PRIORITIZED_SWEEPING = AlgorithmSpec(
     defaults={"alpha": 0.5},
     budget=Budget(1000, 100_000, 3_000_000),
     rival="dyna-q",
+    binned=True,
 )
 
 
@@ -273,4 +276,5 @@ MODEL_BASED = AlgorithmSpec(
     settings=("planning_steps", *EXPLORATION_SETTINGS, "initial_value", "seed", "offline"),
     build=_model_based,
     budget=_BUDGET,
+    binned=True,
 )

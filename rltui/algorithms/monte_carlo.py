@@ -231,4 +231,5 @@ MC_OFF_POLICY = AlgorithmSpec(
     # An untried action that looks best, and loops, is never followed by a greedy ending to learn from.
     defaults={"visits": "every", "initial_value": -100.0},
     updates="each episode",
+    binned=True,
 )

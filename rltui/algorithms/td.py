@@ -194,4 +194,5 @@ DOUBLE_Q = AlgorithmSpec(
     source="Sutton & Barto, section 6.7",
     settings=(*CONTROL_SETTINGS, "offline", *OBSERVATION_SETTINGS),
     build=_double_q,
+    binned=True,
 )

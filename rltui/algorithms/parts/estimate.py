@@ -21,6 +21,11 @@ class Estimate:
     weights: Floats | None = None  # Of linear values: feature by feature, and within each by action.
     gain: float | None = None  # The estimate of the average reward, if the method keeps one.
 
+    def rows(self, states: Ints) -> "Estimate":
+        """The estimate of only these states, in this order."""
+        q, sampled = (None if table is None else table[states] for table in (self.q, self.probabilities))
+        return Estimate(self.values[states], self.policy[states], q, sampled)
+
     def with_infinities(self, values: Floats, q: Floats | None) -> "Estimate":
         """Where these exact values are not finite, they replace numbers that were running off for ever."""
         assert q is not None and self.q is not None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rltui.algorithms.parts.bins import BinObserver
 from rltui.algorithms.parts.codings import Coding, make_coding
 from rltui.algorithms.parts.setup import Setup
 from rltui.arrays import Floats, Ints, unsigned
@@ -118,6 +119,8 @@ def _encode(coding: Coding, units: Floats) -> tuple[Ints, Floats]:
 
 def uses_features(setup: Setup) -> bool:
     """Whether values are to be linear in features, and not a table."""
+    if isinstance(setup.observer, BinObserver):
+        return False
     settings = setup.settings
     kind = settings.get("inputs", "one-hot") if settings.get("observe", "state") == "state" else "one-hot"
     if kind == "one-hot" and setup.world.continuous:
