@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rltui.algorithms.base import Planner
+from rltui.algorithms.parts.bins import make_bin_observer
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.observations import make_observer
 from rltui.algorithms.parts.records import Clock, Transition
@@ -112,7 +113,7 @@ class Engine:
             chunk = observations[first : first + SPARE_ROWS]
             states = np.arange(len(chunk)) + len(rows) - SPARE_ROWS
             rows[states] = chunk
-            parts.append(self.method.estimate_at(states))
+            parts.append(self.method.estimate_at(self.observer.agent_states()[states]))
             rows[states] = 0.0
         columns = zip(
             *((part.values, part.policy, part.q, part.probabilities) for part in parts), strict=True
@@ -145,7 +146,7 @@ class Engine:
         if self.state.make_room(count):
             self._build()
         run = self.compiler(watchpoint)() if watchpoint else self.compile()
-        if not self.env.resume():
+        if isinstance(self.source, Interaction) and not self.env.resume():
             self._leave_episode()
         began = time.perf_counter()
         parts = self.source, self.recent, self.clock, self.bins, self.rng
@@ -162,7 +163,7 @@ class Engine:
 
     def configure(self, world: World, settings: Settings) -> None:
         """Go on with what was learned. A setting or world that is refused leaves things as they were."""
-        before, model = (self.world, self.settings), self.model
+        before, model, kind = (self.world, self.settings), self.model, type(self.env)
         self.world, self.settings = world.for_seed(settings.get("seed", 0)), settings
         try:
             self._build()
@@ -170,13 +171,11 @@ class Engine:
             self.world, self.settings = before
             self._build()
             raise
-        if (
-            isinstance(source := self.source, Interaction)
-            and self.model is not model
-            and not source.env.can_be_in(source.agent.env_state, self.clock.episode_steps == 0)
-        ):
-            reset_episode(self.clock)
-            source.reset(self.rng)
+        if isinstance(source := self.source, Interaction) and self.model is not model:
+            at_start = self.clock.episode_steps == 0
+            if type(self.env) is not kind or not self.env.can_be_in(source.agent.env_state, at_start):
+                reset_episode(self.clock)
+                source.reset(self.rng)
 
     def capture(self) -> Checkpoint:
         state, rng = copied(self.state.items), dict(self.rng.bit_generator.state)
@@ -226,6 +225,8 @@ class Engine:
         self.env = env = world.env(self.steps, self.algorithm.starts_anywhere).kept_in(state.keep)
         self.visits = state.array("visits", len(env.n_actions), np.int64)
         self.observer = make_observer(world, env, settings, state, self.steps)
+        if self.algorithm.binned and isinstance(env, RingEnv):
+            self.observer = make_bin_observer(world, env, settings["bins"])
         self.policy, behaviour = (
             resolve_policy(settings[name], world, self.steps) if name in settings else None
             for name in ("policy", "behaviour")

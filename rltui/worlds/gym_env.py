@@ -6,20 +6,19 @@ Each episode has its own seed. With the actions since, that is all that a run ke
 import ctypes
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar, cast
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, cast
 
 import numpy as np
 
-from rltui.arrays import Ints, Rng, Struct
+from rltui.arrays import Rng, Struct
 from rltui.errors import RltuiError
 from rltui.jit import compiled, replaced
 from rltui.worlds.checks import one_line
-from rltui.worlds.continuous import RingEnv, ring_rows
+from rltui.worlds.continuous import RingEnv
 from rltui.worlds.env import Env, EnvFailed, Keep
-from rltui.worlds.gym_spaces import Encoding
-
-E = TypeVar("E", bound=Env)
+from rltui.worlds.gym_check import NotListed, PublishedTable
+from rltui.worlds.world import World
 
 RESET = -1  # In place of an action.
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64)
@@ -59,7 +58,6 @@ class Episode(Struct):
     """The episode under way, and the outcome of its latest step."""
 
     seed: int
-    length: int
     state: int
     reward: float
     terminated: bool
@@ -70,69 +68,85 @@ class Episode(Struct):
 class Driver:
     """The Python side of a `GymEnv`. An error cannot pass through compiled code, so it waits here."""
 
-    name: str
+    world: World  # It numbers the states and the actions.
     instance: Callable[[], Instance]
-    encoding: Encoding
-    first_action: int
+    table: PublishedTable | None  # If the world's model came from it, every step is checked against it.
+    actions: list[int] = field(default_factory=list)  # Of this episode, as the environment takes them.
     env: Any = None  # The `GymEnv` whose arrays it fills in.
     error: BaseException | None = None
     steps: int = 0  # Begun since `resume`.
 
     def __call__(self, action: int) -> None:
-        episode = self.env.episode
         if self.error:
             return
         try:
+            episode, instance = self.env.episode, self.instance()
             if action == RESET:
-                episode.length = 0
-                observation = self.instance().reset(int(episode.seed))
+                self.actions.clear()
+                episode.state = self._state(instance.reset(int(episode.seed)))
             else:
                 self.steps += 1
-                self.env.actions[episode.length] = action
-                episode.length += 1
-                outcome = self.instance().step(self.first_action + action)
-                observation, episode.reward, episode.terminated, episode.truncated = outcome
-            if self.encoding.shape:
-                episode.state = self.encoding.state(observation)
-            else:
-                row = self.encoding.row(observation)
-                episode.state = self.env.next_row()
-                self.env.observations[episode.state] = row
+                self._step(episode, instance, self.world.env_action(int(episode.state), action))
         except BaseException as error:  # It is other people's code, and can fail in any way.
             self.error = error
+
+    def _step(self, episode: Episode, instance: Instance, action: int) -> None:
+        before = instance.observation
+        self.actions.append(action)
+        observation, reward, terminated, episode.truncated = instance.step(action)
+        if self.table:
+            self.table.find(before, action, observation, reward, terminated)
+        state = self._state(observation)
+        if self.table:  # In the model it is a state that ends an episode, and not a step.
+            terminal = self.world.mdp().terminal
+            state = self.world.find_state("end") if terminated and not terminal[state] else state
+            terminated = terminal[state]
+        episode.state, episode.reward, episode.terminated = state, reward, terminated
+
+    def _state(self, observation: Any) -> int:
+        if not isinstance(self.env, RingEnv):
+            return self.world.state_of(observation)
+        row, state = self.world.row_of(observation), self.env.next_row()
+        self.env.observations[state] = row
+        return state
 
     def check(self) -> None:
         error, self.error = self.error, None
         if isinstance(error, Exception):
-            raise failure(self.name, error, max(self.steps - 1, 0)) from error
+            raise failure(self.world.name, error, max(self.steps - 1, 0)) from error
         if error:
             raise error
 
     def resume(self) -> bool:
         self.check()
         self.steps, episode, instance = 0, self.env.episode, self.instance()
-        actions = (self.env.actions[: episode.length] + self.first_action).tolist()
         try:
-            whole = instance.replay(int(episode.seed), actions)
-            if self.encoding.shape:
-                return whole and self.encoding.state(instance.observation) == episode.state
-            return whole and np.allclose(
-                self.encoding.row(instance.observation), self.env.observations[episode.state]
-            )
+            if not instance.replay(int(episode.seed), self.actions):
+                return False
+            if isinstance(self.env, RingEnv):
+                row = self.world.row_of(instance.observation)
+                return np.allclose(row, self.env.observations[episode.state])
+            return bool(self.world.state_of(instance.observation) == episode.state)
         except Exception as error:
-            raise failure(self.name, error) from error
+            raise failure(self.world.name, error) from error
+
+    def attached(self, env: Env) -> Env:
+        """`env`, with its steps handed to this driver."""
+        self.env, call = env, cast(Any, _CALLBACK(self))
+        call.driver = self
+        return replaced(env, call=call)
 
 
 def failure(name: str, error: Exception, steps: int = 0) -> EnvFailed:
     kind = "" if isinstance(error, RltuiError) else f"{type(error).__name__}: "
-    return EnvFailed(one_line(f"{name} failed: {kind}{error}"), steps)
+    cure = "; correct P, or hide it inside a gymnasium.Wrapper" if isinstance(error, NotListed) else ""
+    return EnvFailed(one_line(f"{name} failed: {kind}{error}{cure}"), steps)
 
 
 class GymEnv(Env):
     """Hands each step to a `Driver`, through a C function pointer, so that the learner stays compiled."""
 
     episode: Episode
-    actions: Ints  # Of this episode.
     call: Any
 
     def reset(self, rng: Rng) -> int:
@@ -153,6 +167,10 @@ class GymEnv(Env):
     def resume(self) -> bool:
         return bool(self.call.driver.resume())
 
+    def can_be_in(self, state: int, at_start: bool) -> bool:
+        model = self.call.driver.world.model()
+        return super().can_be_in(state, at_start) and not (model and model.terminal[state])
+
     def rendering(self) -> str:
         instance = self.call.driver.instance()
         try:
@@ -161,12 +179,8 @@ class GymEnv(Env):
             return str(failure("its rendering", error))
 
     def kept_in(self, keep: Keep) -> Self:
-        env = replaced(
-            super().kept_in(keep),
-            episode=keep("gym episode", lambda: np.zeros(1, Episode.DTYPE))[0],
-            actions=keep("gym actions", lambda: self.actions),
-        )
-        return with_driver(env, Driver(**vars(self.call.driver)))
+        env = replaced(super().kept_in(keep), episode=keep("gym episode", new_episode)[0])
+        return cast(Self, replace(self.call.driver, actions=keep("gym actions", list)).attached(env))
 
 
 @compiled
@@ -179,13 +193,5 @@ class ContinuousGymEnv(GymEnv, RingEnv):
     """Its observations go into a ring."""
 
 
-def with_driver(env: E, driver: Driver) -> E:
-    driver.env, call = env, cast(Any, _CALLBACK(driver))
-    call.driver = driver
-    return replaced(env, call=call)
-
-
-def gym_fields(step_limit: int) -> dict[str, Any]:
-    """The fields of a `GymEnv` that has no driver yet."""
-    episode = np.zeros(1, Episode.DTYPE)[0]
-    return {"episode": episode, "actions": np.zeros(ring_rows(step_limit), np.int32), "call": None}
+def new_episode() -> Any:
+    return np.zeros(1, Episode.DTYPE)

@@ -21,15 +21,8 @@ from rltui.errors import RltuiError
 from rltui.worlds.checks import LayoutError, one_line
 from rltui.worlds.continuous import ring_fields, ring_rows
 from rltui.worlds.env import Env, Space
-from rltui.worlds.gym_env import (
-    ContinuousGymEnv,
-    Driver,
-    FiniteGymEnv,
-    Instance,
-    failure,
-    gym_fields,
-    with_driver,
-)
+from rltui.worlds.gym_check import PublishedTable
+from rltui.worlds.gym_env import ContinuousGymEnv, Driver, FiniteGymEnv, Instance, failure, new_episode
 from rltui.worlds.gym_spaces import Encoding
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.toml_text import toml_entries
@@ -123,11 +116,13 @@ class GymWorld(RuledWorld):
     threshold: float | None
     repeatable: bool
     why_no_table: str = ""
+    table: PublishedTable | None = None  # If it is only the `stepped` of a world that has this as its model.
     _made: _PerThread = field(default_factory=_PerThread, init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        ring_rows(self.step_limit)
+        if self.continuous:
+            ring_rows(self.step_limit)
 
     @property
     def continuous(self) -> bool:
@@ -186,13 +181,17 @@ class GymWorld(RuledWorld):
     def env(self, step: int = 0, starts_anywhere: bool = False) -> Env:
         if starts_anywhere:
             raise RltuiError(f"{self.name} chooses its own starts, so an episode cannot start anywhere")
-        fields, count = gym_fields(self.step_limit), len(self.actions)
+        return self.env_of(self)
+
+    def env_of(self, world: World) -> Env:
+        fields, count = {"episode": new_episode()[0], "call": None}, len(self.actions)
         env: Env
         if self.continuous:
             env = ContinuousGymEnv(**fields | ring_fields(self.space, count, self.step_limit))
         else:
-            env = FiniteGymEnv(**fields | {"n_actions": np.full(self.size, count, np.int32)})
-        return with_driver(env, Driver(self.name, self.instance, self.encoding, self.actions.start))
+            n_actions = model.n_actions if (model := world.model()) else np.full(self.size, count, np.int32)
+            env = FiniteGymEnv(n_actions=n_actions, **fields)
+        return Driver(world, self.instance, self.table).attached(env)
 
     def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
         # Several at a time, as asking about many observations costs little more than about one.
@@ -251,10 +250,7 @@ class GymWorld(RuledWorld):
         return self.names
 
     def same_states(self, other: World) -> bool:
-        return isinstance(other, GymWorld) and all(
-            part(self) == part(other)
-            for part in (GymWorld._content, lambda world: ring_rows(world.step_limit))
-        )
+        return isinstance(other, GymWorld) and (self._content(), self.size) == (other._content(), other.size)
 
     def _content(self) -> object:
         return self.source, self.given and self.given.identity, self.bounds

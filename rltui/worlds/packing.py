@@ -17,8 +17,8 @@ _SIGNATURE = b"\0table"  # No layout holds a null byte.
 
 
 def pack_world(world: World) -> bytes:
-    if not isinstance(world, TableWorld) or len(world.rows) <= _MOST_ROWS_AS_TEXT:
-        return world.to_toml().encode()
+    if world.stepped or not isinstance(world, TableWorld) or len(world.rows) <= _MOST_ROWS_AS_TEXT:
+        return (world.stepped or world).to_toml().encode()
     header = world.heading() | world.extras() | {"start": world.start}
     text = json.dumps([header, world.states, world.actions]).encode()
     return b"".join([_SIGNATURE, text, b"\n", world.rows.data])

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -23,6 +23,22 @@ from rltui.worlds.mdp import Mdp
 MOVE_NAMES = ("up", "down", "left", "right", "up-left", "up-right", "down-left", "down-right", "stay")
 
 
+class Stepped(Protocol):
+    """The Gymnasium environment behind a world that was read from its table."""
+
+    @property
+    def repeats(self) -> bool: ...
+
+    def env_of(self, world: "World") -> Env:
+        """It, with its states and actions numbered as in `world`."""
+
+    def release(self) -> None: ...
+
+    def with_rules(self, rules: Mapping[str, object]) -> Self: ...
+
+    def to_toml(self) -> str: ...
+
+
 class World(ABC):
     """A problem to learn. It is immutable, picklable, and equal to any other with the same content."""
 
@@ -30,6 +46,7 @@ class World(ABC):
     about: str
     gamma: float
     gym_class: str = ""  # The Gymnasium class whose observations and actions it has, if it was read from one.
+    stepped: Stepped | None = None  # What a run steps, where sampling the model might not be the same.
 
     @property
     @abstractmethod
@@ -64,6 +81,8 @@ class World(ABC):
 
     def env(self, step: int = 0, starts_anywhere: bool = False) -> Env:
         """The environment once `step` steps have been taken. A world without a model must give its own."""
+        if self.stepped and not starts_anywhere:
+            return self.stepped.env_of(self)
         mdp = self.mdp(step)
         if starts_anywhere:
             starts = np.flatnonzero(~mdp.terminal).astype(np.uint32)
@@ -92,8 +111,10 @@ class World(ABC):
         """For a continuous world: the rewards, by episode and step, of acting on rows of observations."""
         raise NotImplementedError
 
-    def release(self) -> None:  # noqa: B027
+    def release(self) -> None:
         """The user has their environment object back, and may step it before a run goes on."""
+        if self.stepped:
+            self.stepped.release()
 
     def for_rollouts(self) -> Self:
         """This world, with an environment that can be stepped without disturbing a run."""
@@ -102,12 +123,12 @@ class World(ABC):
     @property
     def repeats(self) -> bool:
         """Whether the same seed and actions give the same episode, as going back needs."""
-        return True
+        return not self.stepped or self.stepped.repeats
 
     @property
     def compiled(self) -> bool:
         """Whether a step takes nanoseconds, and not a call of Python."""
-        return True
+        return not self.stepped
 
     @property
     def solved_return(self) -> float | None:
@@ -122,7 +143,7 @@ class World(ABC):
             return self.find_state(",".join(str(int(part)) for part in observation))
         if self.gym_class and not self.coordinates(0):  # A table numbers its states in its own order.
             return self.find_state(str(observation))
-        if not 0 <= observation < len(self.env().n_actions) or observation % 1:
+        if not 0 <= observation < len((self.model() or self.env()).n_actions) or observation % 1:
             raise RltuiError(f"{self.name} has no state number {observation}")
         return int(observation)
 
@@ -247,6 +268,8 @@ class RuledWorld(World):
     gamma: float = 0.9
     gym_class: str = ""
     max_steps: int | None = None  # None: by the number of states.
+    # A copy that is edited loses these two.
+    stepped: Stepped | None = field(default=None, init=False)
     _built: _Built = field(default_factory=_Built, init=False)
 
     def __post_init__(self) -> None:
@@ -274,6 +297,7 @@ class RuledWorld(World):
         return self is other or (
             isinstance(other, type(self))
             and (self.heading(), self._content()) == (other.heading(), other._content())
+            and self.stepped == other.stepped
         )
 
     def __hash__(self) -> int:
@@ -298,7 +322,18 @@ class RuledWorld(World):
         world = replace(self, **given)
         if all(getattr(world, name) == getattr(self, name) for name in given.keys() - RuledWorld.rule_names):
             world._set("_built", self._built)
+            if self.stepped:
+                world.step_through(self.stepped)
         return world
+
+    def step_through(self, stepped: Stepped) -> None:
+        """Set `stepped`, on a world that has just been made."""
+        self._set(
+            "stepped", stepped.with_rules({name: getattr(self, name) for name in RuledWorld.rule_names})
+        )
+
+    def for_rollouts(self) -> Self:
+        return replace(self) if self.stepped else self
 
     def heading(self) -> dict[str, Any]:
         """The labels and rules that a layout must state."""

@@ -9,12 +9,14 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import TimeLimit, TransformReward
 from pytest import approx
 
 import rltui
 from rltui.api.sources import open_run
 from rltui.errors import RltuiError
+from rltui.worlds.gym_env import Instance
 from rltui.worlds.gym_names import taxi_parts
 from rltui.worlds.gym_spaces import Encoding
 from rltui.worlds.gym_world import parse_source
@@ -232,3 +234,121 @@ def test_a_fixed_policy_is_evaluated_without_a_model():
     result = rltui.train(Corridor(), "mc-prediction", policy="6", gamma=0.5, episodes=1500)
     exact = np.linalg.solve([[0.9, -0.4, 0], [-0.1, 1, -0.4], [0, -0.1, 1]], [0, 0, 0.8])
     assert [result.values[cell] for cell in ("10", "11", "12")] == approx(exact, abs=0.03)
+
+
+class CountingLake(FrozenLakeEnv):
+    calls = 0
+
+    def step(self, action):
+        self.calls += 1
+        return super().step(action)
+
+
+def test_an_object_with_a_table_is_stepped_and_has_exact_values():
+    env = CountingLake(is_slippery=False)
+    result = rltui.train(env, steps=3000, alpha=1, epsilon=1)
+    assert env.calls == 3000
+    assert result.greedy_exact and result.optimal_value == approx(0.99**5)
+
+
+@pytest.mark.parametrize(
+    ("source", "steps"),
+    [
+        ("gym:Taxi-v4", 0),
+        ("gym:Taxi-v4,is_rainy=True", 450),
+        ("gym:FrozenLake-v1,map_name=8x8", 450),
+        (gymnasium.make("Taxi-v4"), 450),
+        (gymnasium.make("CliffWalking-v1"), 450),
+    ],
+)
+def test_only_a_plain_id_is_sampled_from_its_table(source, steps, tmp_path, monkeypatch):
+    whole, taken = open_run(source)[0], []
+    step = Instance.step
+    monkeypatch.setattr(Instance, "step", lambda self, action: taken.append(action) or step(self, action))
+    whole.advance(450)
+    assert len(taken) == steps and whole.engine.model
+    rltui.train(source, steps=250, save=tmp_path / "a.run")
+    resumed = rltui.train(tmp_path / "a.run", steps=200).run
+    assert np.array_equal(table(resumed), table(whole), equal_nan=True)
+    for run in (whole, resumed):
+        run.seek(123)
+    assert np.array_equal(table(resumed), table(whole), equal_nan=True)
+
+
+def test_steps_of_a_stepped_grid_are_those_of_its_model():
+    engine = rltui.train(gymnasium.make("FrozenLake-v1", is_slippery=False), steps=300).run.engine
+    for t in engine.recent.latest(300):
+        (at,) = engine.model.outcomes(t["state"], t["action"])
+        assert (engine.model.successor[at], engine.model.reward[at]) == (t["next_state"], t["reward"])
+
+
+class RichGoal(FrozenLakeEnv):
+    """Random steps hardly ever reach the goal of the large lake."""
+
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, 5 * reward, *rest
+
+
+class Biased(FrozenLakeEnv):
+    """Only the frequencies differ from its table."""
+
+    def step(self, action):
+        _, self.s, reward, ends = self.P[self.s][action][self.np_random.choice(3, p=[0.2, 0.6, 0.2])]
+        return self.s, reward, ends, False, {}
+
+
+class StartsElsewhere(FrozenLakeEnv):
+    def reset(self, **options):
+        super().reset(**options)
+        self.s = 2
+        return 2, {}
+
+
+class PayingLimit(TimeLimit):
+    def step(self, action):
+        state, reward, terminated, truncated, info = super().step(action)
+        return state, reward + truncated, terminated, truncated, info
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: RichGoal(map_name="8x8"), "reward 5.*which P does not list"),
+        (Biased, "other probabilities"),
+        (StartsElsewhere, "not where it starts"),
+        (lambda: PayingLimit(FrozenLakeEnv(), 50), "wrapper PayingLimit"),
+        (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "fickle"),
+        (lambda: type("Odd", (Corridor,), {"P": 0.5})(), "P is 0.5"),
+    ],
+)
+def test_a_table_that_is_not_the_whole_truth_gives_no_exact_values(make, cause):
+    with pytest.raises(RltuiError, match=cause):
+        rltui.load(make()).mdp()
+
+
+def test_a_registered_subclass_is_stepped(monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("Rich-v0", RichGoal, kwargs={"is_slippery": False})
+    monkeypatch.setitem(gymnasium.registry, "Rich-v0", spec)
+    assert rltui.train("gym:Rich-v0", steps=20_000, alpha=1, epsilon=1).greedy_return == 5
+
+
+def test_a_step_that_departs_from_the_table_later_stops_the_run():
+    class Ageing(CountingLake):
+        def step(self, action):
+            state, reward, *rest = super().step(action)
+            return state, reward - (self.calls > 9000), *rest
+
+    with pytest.raises(RltuiError, match="P does not list; correct P"):
+        rltui.train(Ageing(is_slippery=False), steps=10_000)
+
+
+def test_a_rule_that_changes_the_dynamics_leaves_the_environment_behind():
+    world = rltui.load("gym:FrozenLake-v1,is_slippery=False")
+    assert world.with_rules({"gamma": 0.5, "max_steps": 300}).stepped.step_limit == 300
+    assert world.with_rules({"slip": 0.5}).stepped is None
+    run = rltui.train(world, steps=7).run
+    for other in (world.with_rules({"slip": 0.5}), world):
+        run.change(other, run.engine.settings)
+        run.advance(7)
+    assert run.engine.steps == 21

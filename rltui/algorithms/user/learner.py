@@ -14,7 +14,7 @@ from rltui.algorithms.parts.records import EXPLORING, GREEDY, SAMPLED, Transitio
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.values import Row
 from rltui.algorithms.user.code import UserCode, printed
-from rltui.arrays import Floats, Rng
+from rltui.arrays import Floats, Ints, Rng
 from rltui.formatting import number
 
 LEARN_ARGUMENTS = ("state", "action", "reward", "next_state", "next_action", "terminated", "truncated", "rng")
@@ -35,6 +35,8 @@ class UserLearner(Learner):
         self._code, self._arguments, self._policy = code, arguments, setup.policy
         self._n_actions, self._items = setup.observer.n_actions, setup.state.items
         states, actions = len(self._n_actions), setup.env.max_actions()
+        if setup.policy is not None and setup.world.continuous:  # It is the same in every state.
+            self._policy = np.tile(setup.policy[0], (states, 1))
         self._predicts = not hasattr(agent_class, "act")
         self._name = "v" if self._predicts else "q"
         self._shape = (states,) if self._predicts else (states, actions)
@@ -107,10 +109,13 @@ class UserLearner(Learner):
         return change / float(alpha) if isinstance(alpha, Real) and alpha else change
 
     def estimate(self) -> Estimate:
+        return self.estimate_at(slice(None))
+
+    def estimate_at(self, states: Ints | slice) -> Estimate:
         if self._predicts:
             assert self._policy is not None
-            return Estimate(self.table.astype(float), self._policy)
-        return greedy_estimate(self.table, self._n_actions)
+            return Estimate(self.table[states].astype(float), self._policy[states])
+        return greedy_estimate(self.table[states], self._n_actions[states])
 
     def explain(self, t: Transition, names: Names) -> list[str]:
         changes, lines = self._changes(t), []

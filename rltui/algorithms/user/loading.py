@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from rltui.algorithms.base import AlgorithmSpec, Budget
+from rltui.algorithms.base import BIN_SETTINGS, AlgorithmSpec, Budget
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.user.code import UserCode
@@ -78,7 +78,9 @@ def _algorithm_of(agent: type, code: UserCode, name: str, from_file: bool, about
         _check_call(code, agent, "act", "state, rng")
     arguments = _learn_arguments(code, agent)
 
-    spelling = {name: name + "_" * keyword.iskeyword(name) for name in SETTINGS.keys() - {"seed"}}
+    spelling = {
+        name: name + "_" * keyword.iskeyword(name) for name in SETTINGS.keys() - {"seed", *BIN_SETTINGS}
+    }
     attributes = {name: spelling[name] for name in SETTINGS if hasattr(agent, spelling.get(name, ""))}
     attributes = {name: held for name, held in attributes.items() if not callable(getattr(agent, held))}
     defaults = {}
@@ -99,7 +101,8 @@ def _algorithm_of(agent: type, code: UserCode, name: str, from_file: bool, about
         build=UserBuilder(code, agent, attributes, arguments, from_file),
         defaults=defaults,
         aim="policy" if predicts else "on-policy" if on_policy else "optimal",
-        budget=Budget(500, 50_000, 500_000),
+        budget=Budget(500, 50_000, 500_000, continuous=500_000),
+        binned=True,
         interpreted=True,
     )
 

@@ -148,7 +148,8 @@ class SavedRun:
         state = unpack_items(moment["memory"], self._file)
         if self._file.format == 1:
             state = state_from_format_1(state, algorithm)
-        world, settings = self._world(moment["world"]), self._settings(moment["settings"], algorithm, state)
+        world = self._world(moment["world"])
+        settings = self._settings(moment["settings"], algorithm.on(world), state)
         if "transitions" in state:  # Older files have no next actions.
             state["transitions"] = checked_transitions(world, state["transitions"])
         return Checkpoint(
@@ -158,7 +159,8 @@ class SavedRun:
     def _event(self, event: dict[str, Any], algorithm: AlgorithmSpec, now: Checkpoint) -> Change | Move:
         if "action" in event:
             return Move(int(event["step"]), int(event["action"]), int(event["next_action"]))
-        world, settings = self._world(event["world"]), self._settings(event["settings"], algorithm, now.state)
+        world = self._world(event["world"])
+        settings = self._settings(event["settings"], algorithm.on(world), now.state)
         return Change(int(event["step"]), int(event["episode"]), world, settings)
 
     def _settings(self, saved: dict[str, Any], algorithm: AlgorithmSpec, state: dict[str, Any]) -> Settings:

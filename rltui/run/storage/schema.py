@@ -12,7 +12,7 @@ from rltui.run.offline import TRANSITION
 from rltui.run.stop import FOREVER
 from rltui.worlds.world import World
 
-_USERS = ("user.", "given.")  # Only interpreted code reads these.
+_UNCHECKED = ("user.", "given.", "gym actions")  # Only interpreted code reads these.
 
 
 class Schema:
@@ -29,8 +29,10 @@ class Schema:
 
     def validate(self, saved: dict[str, Any], exactly: bool) -> tuple[dict[str, Any], list[str]]:
         """The items that fit, and the names of those that do not. Unless `exactly`, types may differ."""
-        fitted = {name: item for name, item in saved.items() if name.startswith(_USERS)}
-        mismatches = [name for name in self._needed - saved.keys() if exactly and not name.startswith(_USERS)]
+        fitted = {name: item for name, item in saved.items() if name.startswith(_UNCHECKED)}
+        mismatches = [
+            name for name in self._needed - saved.keys() if exactly and not name.startswith(_UNCHECKED)
+        ]
         for name in (saved.keys() & self._seen.keys()) - fitted.keys():
             item, size = saved[name], saved.get(f"{name}.size")
             is_stack = f"{name}.size" in self._seen and item.ndim == 1

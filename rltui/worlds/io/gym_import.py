@@ -1,10 +1,10 @@
-"""Opening a Gymnasium environment: as its table `P[state][action]` if that is all it does, else to step."""
+"""Opening a Gymnasium environment: to be stepped, with its table `P` as its model where the two agree."""
 
 import pickle
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -21,17 +21,19 @@ from rltui.worlds.control import PROBLEMS
 from rltui.worlds.env import MissingEnvironment, Space
 from rltui.worlds.grid.board import Tile, cells_of
 from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.gym_check import PublishedTable, start_weights
 from rltui.worlds.gym_env import Instance
 from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
 from rltui.worlds.gym_spaces import Encoding, action_range
 from rltui.worlds.gym_world import Given, GymWorld, copy_of, make, parse_source
-from rltui.worlds.io.gym_table import entries_of, table_rows
-from rltui.worlds.table import table_world
-from rltui.worlds.world import World
+from rltui.worlds.io.gym_table import table_rows
+from rltui.worlds.table import name_of, table_world
+from rltui.worlds.world import RuledWorld, World
 
 GAMMA = 0.99  # Gymnasium has no discount of its own.
 _PASSIVE_WRAPPERS = (TimeLimit, OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics)
-_CHECKED_STEPS = 2000
+_SAMPLERS = ("gymnasium.envs.toy_text.", "rltui.")  # Where `reset` and `step` only draw from a table.
+_GLANCE, _FULL_CHECK = (100, 500), (1000, 100_000)  # Resets and the most steps, for those and for others.
 _PROBED_STEPS = 300
 _NO_LIMIT = 10_000  # Steps, for an environment with no time limit of its own.
 _UNBOUNDED = 1e6  # A bound this large stands for none.
@@ -40,27 +42,22 @@ _LAYOUT_KEYS = ("name", "about", "gym_class", "gamma", "max_steps")
 
 def read_gym(source: Any) -> tuple[World, str, tuple[str, ...]]:
     """The world, what was read, and notes. `source` is an environment, or `ID,keyword=value,...`."""
+    plain_id = isinstance(source, str) and not parse_source(source)[1]
     with _others_code():
         env = _trial(source)
-        labels = _labels(source, env)
-        reason = ""
-        if hasattr(env.unwrapped, "P"):
-            try:
-                _check_table_is_whole(env)
-            except LayoutError as error:
-                reason = str(error)
-            else:
-                labels |= {"max_steps": _time_limit(env)}
-                grid = _grid(env.unwrapped, labels)
-                return (grid, f"Gymnasium grid, gamma {GAMMA}", ()) if grid else _table(env.unwrapped, labels)
-        world = replace(_stepped(source, env, labels), why_no_table=reason)
-    notes = [f"{reason}, so it has no exact values"] if reason else []
+        if plain_id and _only_samples(env) and not _why_no_table(env):
+            world, notes = _model(env, _labels(source, env), PublishedTable(env.unwrapped), True)
+        else:
+            world, notes = _with_model(_stepped(source, env, _labels(source, env)), env)
     if not world.repeats:
-        notes.append(
-            "it does not repeat from a seed, so a run cannot go back, and a seed does not fix its numbers"
+        notes += (
+            "it does not repeat from a seed, so a run cannot go back, and a seed does not fix its numbers",
         )
-    kind = f"{len(world.space.names)} real numbers" if world.continuous else f"{world.size:,} states"
-    return world, f"Gymnasium environment, {kind}, gamma {GAMMA}", tuple(notes)
+    if isinstance(world, GymWorld):
+        kind = f"{len(world.space.names)} real numbers" if world.continuous else f"{world.size:,} states"
+        return world, f"Gymnasium environment, {kind}, gamma {GAMMA}", notes
+    kind = "grid" if isinstance(world, GridWorld) else "table"
+    return world, f"Gymnasium {'environment with a ' if world.stepped else ''}{kind}, gamma {GAMMA}", notes
 
 
 def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
@@ -82,7 +79,7 @@ def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
         )
         if not (len(low) == len(high) == len(world.space.low) and np.isfinite([low, high]).all()):
             raise LayoutError("low and high need a number for each part of an observation")
-        return replace(world, bounds=Space(world.space.names, low, high))
+        return _with_model(replace(world, bounds=Space(world.space.names, low, high)), env)[0]
 
 
 def _needs_no_code(source: str) -> bool:
@@ -119,6 +116,14 @@ def _layers(env: Any) -> list[Any]:
     return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
+def _active_wrappers(env: Any) -> list[type]:
+    """Those that may change what it does. A subclass of a passive one can."""
+    kinds = map(type, _layers(env)[:-1])
+    return [
+        kind for kind in kinds if kind not in _PASSIVE_WRAPPERS and not kind.__module__.startswith("rltui.")
+    ]
+
+
 def _time_limit(env: Any) -> int | None:
     return min(
         (layer._max_episode_steps for layer in _layers(env) if isinstance(layer, TimeLimit)), default=None
@@ -141,9 +146,8 @@ def _stepped(source: Any, env: Any, labels: dict[str, Any]) -> GymWorld:
     seen = _probe(env, encoding, actions)
     known = next((problem for problem in PROBLEMS.values() if problem.gym_class == kind), None)
     names = known.actions if known else ACTIONS.get(kind, ())
-    plain = all(isinstance(layer, _PASSIVE_WRAPPERS) for layer in _layers(env)[:-1])
     # A threshold says nothing once a wrapper or a keyword has changed the rewards or the time limit.
-    usual = plain and text and not parse_source(text)[1] and env.spec
+    usual = not _active_wrappers(env) and text and not parse_source(text)[1] and env.spec
     return GymWorld(
         source=text,
         given=None if isinstance(source, str) else Given.of(source),
@@ -204,38 +208,67 @@ def _source_of(env: Any) -> str:
 def _makeup(env: Any) -> tuple[list[type], bytes]:
     """The wrappers that matter, and the attributes after a reset, which the user may have changed."""
     env.reset(seed=0)
-    wrappers = [type(layer) for layer in _layers(env) if not isinstance(layer, _PASSIVE_WRAPPERS)]
+    wrappers = [*_active_wrappers(env), type(env.unwrapped)]
     ignored = {"spec", "render_mode", "action_space", "observation_space"}
     attributes = vars(env.unwrapped)
     return wrappers, b"".join(pickle.dumps(attributes[name]) for name in sorted(attributes.keys() - ignored))
 
 
-def _check_table_is_whole(made: gymnasium.Env[Any, Any]) -> None:
-    """Refuse an environment that does more than its `P` says, since values from `P` would not be exact."""
-    *wrappers, env = _layers(made)
-    for wrapper in wrappers:
-        if not isinstance(wrapper, _PASSIVE_WRAPPERS):
-            raise LayoutError(f"its table P does not describe what its wrapper {type(wrapper).__name__} does")
-    if getattr(env, "fickle_passenger", False):
-        raise LayoutError("its table P leaves out the fickle passenger")
-    means = env.metadata.get("mean_rewards", False)  # Our own exported worlds can add noise to them.
-    state, _ = made.reset(seed=0)
-    rng = np.random.default_rng(0)
-    for draw in rng.random(_CHECKED_STEPS):
-        action, outcomes = (offered := list(entries_of(env.P[state], "P[state]")))[int(draw * len(offered))]
-        next_state, reward, terminated, truncated, _ = made.step(action)
-        listed = [
-            r for p, state_, r, ends in outcomes if p > 0 and (state_, ends) == (next_state, terminated)
-        ]
-        if not listed or not (means or reward in listed):
-            raise LayoutError(
-                f"its table P is not what it does: action {action} in state {state} "
-                f"gave state {next_state} and reward {reward}, which P does not list"
-            )
-        state = made.reset()[0] if terminated or truncated else next_state
+def _only_samples(env: Any) -> bool:
+    """Whether it has a table, and its code is known to do nothing but draw from it."""
+    inner = env.unwrapped
+    modules = (getattr(method, "__module__", None) or "" for method in (inner.reset, inner.step))
+    return hasattr(inner, "P") and all(module.startswith(_SAMPLERS) for module in modules)
 
 
-def _grid(env: Any, labels: dict[str, Any]) -> GridWorld | None:
+def _why_no_table(env: Any) -> str:
+    if wrappers := _active_wrappers(env):
+        return f"its table P does not describe what its wrapper {wrappers[0].__name__} does"
+    fickle = getattr(env.unwrapped, "fickle_passenger", False)
+    return "its table P leaves out the fickle passenger" if fickle else ""
+
+
+def _with_model(stepped: GymWorld, env: Any) -> tuple[World, tuple[str, ...]]:
+    """A world that steps the environment and, if its table `P` agrees with it, has that as its model."""
+    if not hasattr(env.unwrapped, "P") or stepped.continuous:
+        return stepped, ()
+    if not (reason := _why_no_table(env)):
+        try:
+            table = PublishedTable(env.unwrapped)
+            plain_id = bool(stepped.source) and not parse_source(stepped.source)[1]
+            world, notes = _model(env, stepped.heading(), table, plain_id)
+            world.step_through(replace(stepped, table=table))
+            return world, notes
+        except RltuiError as error:
+            reason = str(error)
+        except (TypeError, ValueError, LookupError):
+            reason = "its P is not a table of its states and actions"
+    return replace(stepped, why_no_table=reason), (f"{reason}, so it has no exact values",)
+
+
+def _model(
+    env: Any, labels: dict[str, Any], table: PublishedTable, plain_id: bool
+) -> tuple[RuledWorld, tuple[str, ...]]:
+    """The world that `P` describes, and notes. It is refused unless the environment is seen to follow it."""
+    inner, known = env.unwrapped, _only_samples(env)
+    resets, steps = _GLANCE if known else _FULL_CHECK
+    starts, counted = start_weights(inner, resets)
+    notes = (f"it publishes no initial_state_distrib, so starts were counted in {resets:,} resets",) * counted
+    if (untried := table.check(inner, starts, steps)) and not known:
+        doubt = f"{steps:,} steps left {untried:,} entries of its table P unchecked"
+        if not plain_id:  # For an id alone, the table is what was asked for.
+            raise LayoutError(doubt)
+        notes += (f"{doubt}; the exact values are those of P",)
+    labels = {"max_steps": _time_limit(env)} | labels
+    if grid := _grid(inner, labels, starts):
+        return grid, notes
+    start = {name_of(state): weight / max(starts.values()) for state, weight in starts.items()}
+    return table_world(
+        table_rows(inner.P, ACTIONS.get(labels["gym_class"], ())), start=start, **labels
+    ), notes
+
+
+def _grid(env: Any, labels: dict[str, Any], starts: dict[Any, float]) -> GridWorld | None:
     """The environment as a grid, if it is a known kind and behaves as that grid does."""
     kind, options = labels["gym_class"], env.spec.kwargs if env.spec else {}
     if kind == "FrozenLakeEnv":
@@ -258,25 +291,8 @@ def _grid(env: Any, labels: dict[str, Any]) -> GridWorld | None:
             for probability, *outcome in env.P[state][theirs]:
                 excess[tuple(outcome)] += probability
             for at in mdp.outcomes(state, world.action_names().index(name)):
-                excess[mdp.successor[at], mdp.reward[at], mdp.terminal[mdp.successor[at]]] -= mdp.probability[
-                    at
-                ]
+                successor = mdp.successor[at]
+                excess[successor, mdp.reward[at], mdp.terminal[successor]] -= mdp.probability[at]
             if max(map(abs, excess.values())) > 1e-9:
                 return None
-    return world
-
-
-def _table(env: Any, labels: dict[str, Any]) -> tuple[World, str, tuple[str, ...]]:
-    rows = table_rows(env.P, ACTIONS.get(labels["gym_class"], ()))
-    published = getattr(env, "initial_state_distrib", getattr(env, "isd", None))
-    notes: tuple[str, ...] = ()
-    if published is None:
-        weights = {env.reset(seed=0)[0]: 1.0}
-        notes = ("it publishes no initial_state_distrib, so episodes start where one reset did",)
-    elif isinstance(published, Mapping):
-        weights = dict(published)
-    else:
-        weights = dict(enumerate(published, int(getattr(env.observation_space, "start", 0))))
-    start = {str(state): float(weight / max(weights.values())) for state, weight in weights.items() if weight}
-    world = table_world(rows, start=start, **labels)
-    return world, f"Gymnasium table, gamma {GAMMA}", notes
+    return world if sorted(starts) == sorted(mdp.starts) and len(set(starts.values())) == 1 else None
