@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rltui.worlds.generating import generate
 
 __version__ = "0.1.0"
-_HOMES = {
+_MODULES = {
     "load": "api.sources",
     "solve": "api.solving",
     "train": "api.training",
@@ -60,9 +60,9 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'rltui' has no attribute {name!r}")
-        return getattr(import_module(f"rltui.{_HOMES[name]}"), name)
+        return getattr(import_module(f"rltui.{_MODULES[name]}"), name)
 
 
 def _as_html(shown: object) -> object:

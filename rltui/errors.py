@@ -8,10 +8,12 @@ class RltuiError(ValueError):
     """Bad input or an impossible request. The message is one line that names the cause."""
 
 
-def suggest(wrong: str, known: Collection[str]) -> str:
-    """The end of a message about a name that is not one of `known`."""
+def suggest(wrong: str, known: Collection[str], otherwise: str = "") -> str:
+    """The end of a message about a name that is not one of `known`. `otherwise` stands for a long list."""
     close = difflib.get_close_matches(wrong[:100], known, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
+    if close:
+        return f"did you mean {close[0]!r}?"
+    return otherwise or f"use {', '.join(known)}"
 
 
 class Signalled(KeyboardInterrupt):

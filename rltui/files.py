@@ -16,7 +16,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 
 
 def expanded(path: str | Path) -> Path:
-    """With `~` as the home folder. pathlib's own way raises on a typo such as `~x`."""
+    """The path with `~` as the home folder. `Path.expanduser` raises on a typo such as `~x`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -36,24 +36,24 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes replace `path` only once all of them are on disk."""
+    """A stream whose bytes replace `path` only once they are all on disk."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".rltui-{secrets.token_hex(6)}.tmp"
+    temporary = target.parent / f".rltui-{secrets.token_hex(6)}.tmp"
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise RltuiError(f"cannot write {path}: not a writable file")
-        with draft.open("xb") as stream:
+        with temporary.open("xb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     except OSError as error:
         raise RltuiError(f"cannot write {path}: {error.strerror}") from error
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

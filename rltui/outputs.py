@@ -18,14 +18,15 @@ _FLOAT = rb"-?\d+(?:\.\d+|[.\d]*e[-+]\d+)"
 
 
 class OutputKind(NamedTuple):
-    name: str
+    name: str  # With its article.
     pattern: bytes | None  # How such a file begins. None if ours cannot be told from a user's own work.
 
     def matches(self, path: Path) -> bool:
         if self is ARRAYS:
-            return zipfile.is_zipfile(path) and {"R.npy", "available.npy"} <= set(
-                zipfile.ZipFile(path).namelist()
-            )
+            if not zipfile.is_zipfile(path):
+                return False
+            with zipfile.ZipFile(path) as archive:
+                return {"R.npy", "available.npy"} <= set(archive.namelist())
         with path.open("rb") as stream:
             if self is FIGURE and stream.peek(4).startswith(b"%PDF"):  # Its metadata is near the end.
                 stream.seek(max(path.stat().st_size - 2**18, 0))
@@ -33,20 +34,20 @@ class OutputKind(NamedTuple):
             return self.pattern is not None and re.match(self.pattern, stream.read(2**16)) is not None
 
 
-SAVED_RUN = OutputKind("saved run", rb"rltui saved run, format ")
-FIGURE = OutputKind("figure", rb"(?s).{0,2000}" + FIGURE_MARK.encode())
-CURVES = OutputKind("table of curves", rb"episode,return,length,td_error\n")
-STEPS = OutputKind("table of steps", rb"state,action,reward,next_state,terminated,truncated\n")
-COMPARISON = OutputKind("comparison", rb"variant,measure,(episodes|steps),value,low,high,")
-PANELS = OutputKind("table of a lesson's panels", rb"panel,series,x,y,margin\n")
-RESULT = OutputKind("JSON result", rb'\{"(world|lesson)": .*"versions": \{"rltui": ')
+SAVED_RUN = OutputKind("a saved run", rb"rltui saved run, format ")
+FIGURE = OutputKind("a figure", rb"(?s).{0,2000}" + FIGURE_MARK.encode())
+CURVES = OutputKind("a table of curves", rb"episode,return,length,td_error\n")
+STEPS = OutputKind("a table of steps", rb"state,action,reward,next_state,terminated,truncated\n")
+COMPARISON = OutputKind("a comparison", rb"variant,measure,(episodes|steps),value,low,high,")
+PANELS = OutputKind("a table of a lesson's panels", rb"panel,series,x,y,margin\n")
+RESULT = OutputKind("a JSON result", rb'\{"(world|lesson)": .*"versions": \{"rltui": ')
 # Ours give every number a decimal point, which people who type a table do not.
 MDP_TABLE = OutputKind(
-    "exported table", rb"state,action,next_state,probability,reward.*\n(.*(,%s){2}\n)+.*\Z" % _FLOAT
+    "an exported table", rb"state,action,next_state,probability,reward.*\n(.*(,%s){2}\n)+.*\Z" % _FLOAT
 )
-ARRAYS = OutputKind("archive of arrays", None)
-LAYOUT = OutputKind("layout", None)
-POLICY = OutputKind("policy", None)
+ARRAYS = OutputKind("an archive of arrays", None)
+LAYOUT = OutputKind("a layout", None)
+POLICY = OutputKind("a policy", None)
 
 Output = tuple[str | Path | None, OutputKind]
 
@@ -69,8 +70,10 @@ def check_outputs(*outputs: Output, inputs: Iterable[object] = (), force: bool =
             if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
                 raise RltuiError(f"cannot write {path}: not a writable file")
             if not force and real.exists() and real.stat().st_size and not kind.matches(real):
-                what = "already exists" if kind is LAYOUT else f"exists, and is no earlier {kind.name}"
-                raise RltuiError(f"{path} {what}; choose another name, or add --force to replace it")
+                other = "" if kind is LAYOUT else f" and is not {kind.name} from rltui"
+                raise RltuiError(
+                    f"{path} already exists{other}; choose another name, or add --force to replace it"
+                )
         except OSError as error:
             raise RltuiError(f"cannot write {path}: {error.strerror}") from error
         taken[identity] = "another output"

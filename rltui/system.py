@@ -34,6 +34,6 @@ def lower_priority() -> None:
 
 
 def speaks_utf8() -> bool:
-    """Whether the terminal does. Python takes LANG=C for UTF-8, and any Windows console takes Unicode."""
+    """Whether the terminal uses UTF-8. Python assumes so under LANG=C, and Windows consoles take Unicode."""
     plain = sys.flags.utf8_mode and os.environ.get("LANG") in ("C", "POSIX")
     return os.name == "nt" or (locale.getencoding().replace("-", "").lower() == "utf8" and not plain)

@@ -24,17 +24,15 @@ class GreedyActor:
         return self._source.at(self._checkpoint)
 
     def act(self, observation: Any) -> int:
-        """Of tied actions, the first."""
+        """The greedy action; of tied actions, the first."""
         world = self._world
         if not self._memoryless:
             raise RltuiError(
-                "this policy's actions depend on more than the state, so it cannot act on one alone"
+                "this policy has memory or noisy observations, so it cannot act on a state alone"
             )
         if world.continuous:
-            state, policy = (
-                0,
-                self._engine.estimate_at(np.array([world.row_of(observation)], float)).policy[0],
-            )
+            rows = np.array([world.row_of(observation)], float)
+            state, policy = 0, self._engine.estimate_at(rows).policy[0]
         else:
             state = world.state_of(observation)
             policy = self._estimate.policy[state]

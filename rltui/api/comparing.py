@@ -1,10 +1,9 @@
 """Many runs of several algorithms or settings."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
-from rltui.algorithms.base import AlgorithmSpec
-from rltui.api.sources import Source, open_source, policy_setting, sort_options
+from rltui.api.sources import AlgorithmSource, Source, open_source, policy_setting, sort_options
 from rltui.experiments.results import Comparison
 from rltui.experiments.runner import run_plan
 from rltui.experiments.spec import SIZES, Choice, Plan, Sweeps, make_plan
@@ -12,7 +11,7 @@ from rltui.experiments.spec import SIZES, Choice, Plan, Sweeps, make_plan
 
 def compare(
     world: Source,
-    algos: Sequence[Choice] | str | type | AlgorithmSpec,
+    algos: Sequence[Choice] | AlgorithmSource,
     *,
     runs: int | None = None,
     episodes: int | None = None,
@@ -25,7 +24,7 @@ def compare(
     cancelled: Callable[[], bool] | None = None,
     **options: Any,
 ) -> Comparison:
-    """Run each algorithm with many seeds. `options` are rules, settings, ways of reading, `last`, `checks`.
+    """Run each algorithm with many seeds. `options` are those of the command `compare`.
 
     `measure` names one to record besides the usual ones, such as "best-action".
     Ctrl-C raises a KeyboardInterrupt whose `partial` is the comparison so far.
@@ -37,18 +36,17 @@ def compare(
 
 def prepare_plan(
     source: Source,
-    algos: Sequence[Choice] | str | type | AlgorithmSpec,
+    algos: Sequence[Choice] | AlgorithmSource,
     sweep: Sweeps | None = None,
     **options: Any,
 ) -> tuple[Plan, list[str]]:
     """The plan, and the words that name its world on a command line."""
     sizes = {name: options.pop(name, None) for name in SIZES}
-    measures = list(filter(None, [options.pop("measure", None)]))
+    measure = options.pop("measure", None)
     reading, rules, settings = sort_options(options)
     opened, world, _ = open_source(source, reading)
     if "policy" in settings:
         settings["policy"] = policy_setting(settings["policy"], world.with_rules(rules))
-    chosen = [algos] if isinstance(algos, str | type | AlgorithmSpec) else algos
-    return make_plan(
-        world, chosen, rules | settings, sweep, strict=True, measures=measures, brief=False, **sizes
-    ), opened.words
+    chosen = cast(Sequence[Choice], [algos] if isinstance(algos, AlgorithmSource) else algos)
+    plan = make_plan(world, chosen, rules | settings, sweep, measures=[measure] if measure else [], **sizes)
+    return plan, opened.words

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
-from rltui.algorithms.base import AlgorithmSpec
 from rltui.api.results import RunResult
-from rltui.api.sources import Source, open_run
+from rltui.api.sources import AlgorithmSource, Source, open_run
 from rltui.api.tracing import State, Step, find_state, latest_step, reference_for, state_of
 from rltui.api.training import RunProgress, finish_run
 from rltui.evaluation.credit import Link, ReplayedStep
@@ -20,7 +18,7 @@ from rltui.run.history import History, Searching
 from rltui.run.run import Run
 from rltui.run.stop import Watch
 
-MOST_LINKS = 100
+MAX_CHAIN = 100
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,8 @@ class Cause:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Explained(RunResult):
+    """A run's greedy path against the best, its timeline, and one state's history."""
+
     paths: Paths
     marks: list[Mark]
     history: StateReport
@@ -80,7 +80,7 @@ class Explained(RunResult):
 
 def why(
     world: Source | None = None,
-    algo: str | Path | type | AlgorithmSpec | None = None,
+    algo: AlgorithmSource | None = None,
     *,
     state: str | Sequence[int] | None = None,
     episodes: int | None = None,
@@ -137,7 +137,7 @@ def _chain(
     run: Run, link: Link | str | None, reference: Evaluator | None, progress: Searching
 ) -> list[Cause]:
     chain: list[Cause] = []
-    while isinstance(link, Link) and len(chain) < MOST_LINKS:
+    while isinstance(link, Link) and len(chain) < MAX_CHAIN:
         replayed = ReplayedStep(run, link.step)
         source = replayed.source(link, progress)
         used = source if isinstance(source, str) else replayed.bootstrap(link).text

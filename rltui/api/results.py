@@ -22,7 +22,7 @@ Table = Iterator[list[Any]] | dict[str, Any] | None
 
 
 def table(name: str, world: World, step: int, estimate: Estimate, inventory: int = 0) -> Table:
-    """A grid's rows are made one at a time, so that a large one need never be whole in memory."""
+    """One of `TABLES`. A grid's rows are made one at a time, so a large one is never whole in memory."""
     if world.continuous or (name == "q" and estimate.q is None):
         return None
     model = world.model(step)
@@ -83,7 +83,7 @@ class Result(ABC):
     step: int  # Decides which map counts, in a world that changes.
     algo: str
     settings: dict[str, Any]
-    seconds: float  # Computing alone.
+    seconds: float  # Without start-up, compiling or scoring.
     notes: tuple[str, ...]
     find_estimate: Callable[[], Estimate]
 
@@ -143,7 +143,9 @@ class Result(ABC):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class RunResult(Result):
-    run: Run  # Give it to `train` or `trace` as the world, to go on.
+    """A result that comes from a run."""
+
+    run: Run  # Give it to `train` or `trace` as the world, to continue.
     steps: int
     episodes: int
 

@@ -52,6 +52,7 @@ class Solved(Result):
     error_bound: float | None  # On every finite value.
     sweeps: int | None = None  # Of a planner.
     gain: float | None = None  # The mean reward of a step, in a world that never ends, at gamma 1.
+    differential: bool = False  # The values are totals of the reward minus the gain.
 
     def _figures(self) -> dict[str, Any]:
         names = ("start_value", "error_bound", "sweeps", "gain")
@@ -77,7 +78,7 @@ def solve(
     if algo is None and sweeps is None and not settings:
         return _exactly(opened, loaded, step, text, epsilon, horizon)
     if epsilon is not None or horizon is not None:
-        raise RltuiError("epsilon and horizon are for the exact solver, not for a planner's sweeps")
+        raise RltuiError("--epsilon and --horizon are for the exact solver, not for a planner's sweeps")
     algo = algo or ("value-iteration" if text is None else "policy-evaluation")
     limit = None if sweeps is None else whole_number("sweeps", sweeps)
     given = settings | ({} if text is None else {"policy": text})
@@ -94,23 +95,24 @@ def _exactly(
         settings["horizon"] = whole_number("horizon", horizon, 1)
     endless = world.gamma == 1 and not settings and not world.goals(step).any()
     if policy is None:
-        chances = None
+        probs = None
         work = partial(solve_mdp, mdp, world.gamma, name=world.state_name, **settings)
     elif settings:
-        raise RltuiError("epsilon and horizon are for the best policy, not for a given one")
+        raise RltuiError("--epsilon and --horizon find the best policy, so they do not go with --policy")
     else:
-        chances, settings = resolve_policy(policy, world, step), {"policy": policy}
-        work = partial(evaluate, mdp, world.gamma, chances, name=world.state_name)
-    (solution, gain), seconds = _timed(lambda: _with_gain(mdp, chances, work) if endless else (work(), None))
+        probs, settings = resolve_policy(policy, world, step), {"policy": policy}
+        work = partial(evaluate, mdp, world.gamma, probs, name=world.state_name)
+    (solution, gain), seconds = _timed(lambda: _with_gain(mdp, probs, work) if endless else (work(), None))
+    differential = gain is not None
 
     notes = solution.notes
-    if chances is not None and not endless:
-        notes += time_limit_note(world, step, solution, chances)
+    if probs is not None and not endless:
+        notes += time_limit_note(world, step, solution, probs)
     elif not settings and not endless:
         notes = world_notes(world, step, solution)
 
     def estimate() -> Estimate:
-        return Estimate(solution.values, evenly(solution.best) if chances is None else chances, solution.q)
+        return Estimate(solution.values, evenly(solution.best) if probs is None else probs, solution.q)
 
     return Solved(
         opened=opened,
@@ -123,23 +125,26 @@ def _exactly(
         find_estimate=estimate,
         start_value=solution.start_value,
         error_bound=solution.error_bound,
-        gain=gain,
+        gain=0.0 if endless and not differential else gain,
+        differential=differential,
     )
 
 
-def _with_gain(mdp: Mdp, policy: Floats | None, totals: Callable[[], Solution]) -> tuple[Solution, float]:
-    """For a world that never ends: its total rewards if they are finite, or else its differential values."""
+def _with_gain(
+    mdp: Mdp, policy: Floats | None, totals: Callable[[], Solution]
+) -> tuple[Solution, float | None]:
+    """For a world that never ends: its returns if they are finite, or else differential values and gain."""
     found = solve_gain(mdp) if policy is None else evaluate_gain(mdp, policy)
     if abs(found.gains).max() <= NEGLIGIBLE * abs(mdp.reward).max():
         with suppress(Unbounded):
             if np.isfinite((solution := totals()).values).all():
-                return solution, 0.0
+                return solution, None
     start, notes = mdp.mean_over_starts(found.values), (_DIFFERENTIAL,)
     return Solution(found.values, start, None, notes, lambda: found.q, lambda: found.best), found.gain
 
 
 def _timed(work: Callable[[], T]) -> tuple[T, float]:
-    """Less the time that numba spends compiling, or loading what it compiled before."""
+    """The result, and its seconds without those that numba spends compiling or loading."""
     from numba.core.event import install_timer
 
     compiling: list[float] = []
@@ -174,7 +179,7 @@ def _by_sweeps(
         try:
             policy = settings["policy"] if algorithm.aim == "policy" else None
             reference = _exactly(opened, world, step, policy, None, None)
-            if _DIFFERENTIAL in reference.notes:
+            if reference.differential:
                 reference = None
                 raise Unbounded(
                     "This world never ends, so at gamma 1 a planner's values are unbounded. "
@@ -185,7 +190,7 @@ def _by_sweeps(
                 raise
     endless = False
     if reference and sweeps is None and not np.isfinite(reference.estimate.values).all():
-        endless = _settle_the_finite(run, reference.estimate.values, progress)
+        endless = _sweep_until_finite_converge(run, reference.estimate.values, progress)
     else:
         finish_run(run, stop_condition(run.engine, episodes=sweeps), progress)
     engine, estimate = run.engine, run.engine.estimate()
@@ -196,11 +201,11 @@ def _by_sweeps(
     if not reference and len(engine.visits) <= SMALL_WORLD:
         notes += Evaluator.of(engine).notes
     if reference:
-        estimate, bound = _held_against(reference, estimate, endless)
+        estimate, bound = _with_error_bound(reference, estimate, endless)
     if endless:
-        notes += ("The sweeps were stopped, as some values never settle.",)
+        notes += ("The sweeps were stopped, as some values do not converge.",)
     if bound is not None and bound > TOLERANCE and sweeps is None and not given_theta:
-        notes += ("The sweeps ended short of the exact values. Leave out --algo for those.",)
+        notes += ("The sweeps stopped before converging. Leave out --algo to get the exact values.",)
     return Solved(
         opened=opened,
         world=world,
@@ -216,8 +221,8 @@ def _by_sweeps(
     )
 
 
-def _settle_the_finite(run: Run, exact: Floats, progress: RunProgress | None) -> bool:
-    """Whether it stopped as only infinite values were still moving, which a planner is slow to see."""
+def _sweep_until_finite_converge(run: Run, exact: Floats, progress: RunProgress | None) -> bool:
+    """Sweep on. True if it stopped because only the infinite values were still changing."""
     finite, before = np.isfinite(exact), np.inf
     while (
         finish_run(run, stop_condition(run.engine, episodes=run.engine.episodes // 2 + 2), progress)
@@ -230,23 +235,20 @@ def _settle_the_finite(run: Run, exact: Floats, progress: RunProgress | None) ->
     return False
 
 
-def _held_against(reference: Solved, swept: Estimate, endless: bool) -> tuple[Estimate, float | None]:
-    """With a bound on its error."""
+def _with_error_bound(reference: Solved, swept: Estimate, endless: bool) -> tuple[Estimate, float | None]:
+    """A planner's estimate, and a bound on its error from the exact values."""
     exact = reference.estimate
     finite = np.isfinite(exact.values)
     if endless:
         swept = swept.with_infinities(exact.values, exact.q)
     if reference.error_bound is None or not (endless or finite.all()):
         return swept, None
-    return swept, float(
-        abs(swept.values[finite] - exact.values[finite]).max(initial=0)
-    ) + reference.error_bound
+    error = abs(swept.values[finite] - exact.values[finite]).max(initial=0)
+    return swept, float(error) + reference.error_bound
 
 
 def _which_map(world: World, step: int) -> tuple[str, ...]:
     later = [change for change in world.change_steps if change > step]
-    return (
-        (f"The map changes at step {later[0]:,}; --at-step {later[0]} solves it as it is then.",)
-        if later
-        else ()
-    )
+    if not later:
+        return ()
+    return (f"The map changes at step {later[0]:,}; --at-step {later[0]} solves it as it is then.",)

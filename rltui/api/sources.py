@@ -38,18 +38,19 @@ class Environment(Protocol):
 
 
 Source = Given | World | Run | Environment
+AlgorithmSource = str | Path | type | AlgorithmSpec  # A name, a user's file or class, or the spec itself.
 
 
 def load(source: Source, **options: Any) -> World:
     """A world by its bundled name, path or `gym:ID`, or that of a saved run, with any rules changed."""
     _, world, settings = open_source(source, options)
     if settings:
-        raise RltuiError(f"{next(iter(settings))!r} is neither a rule of a world nor a way to read one")
+        raise RltuiError(f"{next(iter(settings))!r} is not a rule of a world, or an option for reading one")
     return world
 
 
 def export(source: Source, path: str | Path, force: bool = False, **options: Any) -> tuple[str, ...]:
-    """Write a world in the form that the suffix names. Returns notes on what that form could not hold."""
+    """Save a world in the format that the suffix names. Returns notes on what that format cannot hold."""
     check_outputs((path, writer_for(path).kind), inputs=[source], force=force)
     return export_world(load(source, **options), path)
 
@@ -61,11 +62,14 @@ def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, Wor
 
 def open_run(
     source: Source | None,
-    algo: str | Path | type | AlgorithmSpec | None = None,
+    algo: AlgorithmSource | None = None,
     curve_bins: int = 1024,
     **options: Any,
 ) -> tuple[Run, Opened]:
-    """`options` are ways of reading, rules and settings, as values or as typed text. None is not given."""
+    """A new run, or a saved or given one to continue, and its world as it was read.
+
+    `options` are options for reading, rules and settings, as values or as typed text. None means not given.
+    """
     saved, alone = _saved_run(source, options), source is None
     if source is None:
         source = logged_world(options.get("offline"), options.get("initial_table"))
@@ -76,12 +80,11 @@ def open_run(
         given["policy"] = policy_setting(given["policy"], world)
     named = choose_algorithm(algo) if algo else None
     if saved:
-        source, remarks = saved.restore(named)
-        opened = replace(opened, notes=remarks)
+        source, notes = saved.restore(named)
+        opened = replace(opened, notes=notes)
     elif not isinstance(source, Run):
-        return Run(
-            RunSpec.create(world, named or choose_algorithm(DEFAULT_ALGORITHM), given), curve_bins
-        ), opened
+        spec = RunSpec.create(world, named or choose_algorithm(DEFAULT_ALGORITHM), given)
+        return Run(spec, curve_bins), opened
     elif named and named.name != source.engine.algorithm.name:
         raise RltuiError(f"this is a run of {source.engine.algorithm.name}, not {named.name}")
     engine = source.engine
@@ -92,21 +95,21 @@ def open_run(
 
 
 def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    """Those given, apart: ways of reading, rules, settings. `lambda_` stands for `lambda`."""
+    """The given options in three groups: reading, rules, settings. `lambda_` stands for `lambda`."""
     given = {name.removesuffix("_"): value for name, value in options.items() if value is not None}
     reading = {name: given.pop(name) for name in READING if name in given}
     rules = {name: given.pop(name) for name in RULES if name in given}
     return reading, rules, given
 
 
-def choose_algorithm(algo: str | Path | type | AlgorithmSpec) -> AlgorithmSpec:
+def choose_algorithm(algo: AlgorithmSource) -> AlgorithmSpec:
     """By its name in the catalogue, or from a user's Python file."""
     return algo if isinstance(algo, AlgorithmSpec) else open_algorithm(algo)
 
 
 def step_of(opened: Opened, at_step: object) -> int:
-    """Which map counts, in a world that changes."""
-    return opened.saved_step or 0 if at_step is None else whole_number("at-step", at_step)
+    """The step whose map is used, in a world that changes."""
+    return (opened.saved_step or 0) if at_step is None else whole_number("at-step", at_step)
 
 
 def policy_setting(policy: str | Path, world: World) -> str:
@@ -147,7 +150,7 @@ def _saved_run(source: object, options: Mapping[str, Any]) -> SavedRun | None:
 def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened, World, dict[str, Any]]:
     reading, rules, rest = sort_options(options)
     if rest.pop("env", None) is not None and not isinstance(source, SavedRun):
-        raise RltuiError("env is only for going on with a saved run; give the environment as the world")
+        raise RltuiError("--env is only for resuming a saved run; give the environment as the world")
     if isinstance(source, str | Path | list | tuple | np.ndarray | Mapping):
         opened = open_world(source, **reading)
     elif isinstance(source, SavedRun):
@@ -165,9 +168,9 @@ def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened
     else:
         kind = type(source).__name__
         raise RltuiError(
-            f"a world is a name, a path, a map, (P, R), a table P, an environment or a run; not a {kind}"
+            f"a world must be a name, path, map, (P, R), table P, environment or run, not a {kind}"
         )
     if reading and not opened.options:
         flag = next(iter(reading)).removesuffix("s")
-        raise RltuiError(f"{opened.source} is already read, so it takes no --{flag}")
+        raise RltuiError(f"{opened.source} is not a map or a table to be read, so it takes no --{flag}")
     return opened, opened.world.with_rules(rules) if rules else opened.world, rest

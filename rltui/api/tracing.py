@@ -1,16 +1,14 @@
-"""A few steps, each written out."""
+"""A few steps, each with its explanation."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.api.results import RunResult
-from rltui.api.sources import Source, open_run
+from rltui.api.sources import AlgorithmSource, Source, open_run
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
 from rltui.evaluation.narration import narrate
@@ -24,14 +22,16 @@ from rltui.settings.setting import whole_number
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
 
-USUAL_STEPS = 10
-MOST_STEPS = 1_000_000
+DEFAULT_STEPS = 10
+MAX_STEPS = 1_000_000
 
 State = list[int] | str  # A row and a column, or a name.
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One transition or backup, and the lines that explain its update."""
+
     step: int  # From 1, as are episodes.
     episode: int
     state: State
@@ -47,6 +47,8 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Traced(RunResult):
+    """A run, and the steps that were traced."""
+
     trace: list[Step]
 
     def _figures(self) -> dict[str, Any]:
@@ -55,7 +57,7 @@ class Traced(RunResult):
 
 def trace(
     world: Source | None = None,
-    algo: str | Path | type | AlgorithmSpec | None = None,
+    algo: AlgorithmSource | None = None,
     *,
     steps: int | None = None,
     actions: str | Sequence[str] | None = None,
@@ -63,48 +65,48 @@ def trace(
     state: str | Sequence[int] | None = None,
     **options: Any,
 ) -> Traced:
-    """Write out each step, or with `state` only those that change that state's values.
+    """Explain each step, or with `state` only those that change that state's values.
 
-    `actions` replace the learner's own; `skip` steps come first, unwritten.
+    `actions` replace the learner's own; `skip` steps are taken first, and not shown.
     """
     if steps is not None and actions is not None:
         raise RltuiError("give either steps or actions: each action is one step")
-    most = MOST_STEPS if state is None else 10**15
-    count = whole_number("steps", USUAL_STEPS if steps is None else steps, 0, most)
+    most = MAX_STEPS if state is None else 10**15
+    count = whole_number("steps", DEFAULT_STEPS if steps is None else steps, 0, most)
     skip, (run, opened) = whole_number("skip", skip), open_run(world, algo, **options)
-    engine, notes, written, spent = run.engine, opened.notes, list[Step](), run.engine.seconds
+    engine, notes, traced, spent = run.engine, opened.notes, list[Step](), run.engine.seconds
     if steps is None and isinstance(engine.world, LoggedWorld):
-        count = min(file_length(engine), MOST_STEPS)
+        count = min(file_length(engine), MAX_STEPS)
     watch = None if state is None else Watch(find_state(engine, state))
     seen = np.zeros(0)
 
-    def write_down() -> None:
+    def record() -> None:
         nonlocal seen
         if watch:
             before, seen = seen, watched_row(engine, watch)
             if np.array_equal(before, seen):
                 return
-        if len(written) == MOST_STEPS:
-            raise RltuiError(f"over {MOST_STEPS:,} of these steps change that state; trace fewer")
-        written.append(latest_step(engine, reference_for(engine)))
+        if len(traced) == MAX_STEPS:
+            raise RltuiError(f"over {MAX_STEPS:,} of these steps change that state; trace fewer")
+        traced.append(latest_step(engine, reference_for(engine)))
 
     try:
         run.advance(skip)
         seen = watched_row(engine, watch) if watch else seen
         if actions is not None:
-            run.drive(_action_names(actions, engine.world), write_down)
+            run.drive(_action_names(actions, engine.world), record)
         stop = StopCondition(steps=engine.steps + (count if actions is None else 0), watch=watch)
         while engine.steps < stop.steps:
             if run.advance(FOREVER if watch else 1, stop) == "until" or not watch:
-                write_down()
+                record()
     except Diverged as error:
         notes += (f"Stopped early, as {error}",)
-    if watch and not written:
+    if watch and not traced:
         notes += (f"None of these steps changed a value of {engine.world.state_name(watch.state)}.",)
     if evaluator := reference_for(engine):
         notes += evaluator.notes
     return Traced.of(
-        opened, run, engine.estimate(), seconds=engine.seconds - spent, notes=notes, trace=written
+        opened, run, engine.estimate(), seconds=engine.seconds - spent, notes=notes, trace=traced
     )
 
 
@@ -115,7 +117,7 @@ def reference_for(engine: Engine, any_size: bool = False) -> Evaluator | None:
 
 
 def find_state(engine: Engine, state: str | int | Sequence[int]) -> int:
-    """From its name, or its row and column. It must have values to learn."""
+    """A state's number, from its name or its row and column. It must have values to learn."""
     name = state if isinstance(state, str) else ",".join(map(str, np.ravel(state)))
     return acting_state(name, engine.world, engine.steps)
 
@@ -123,12 +125,10 @@ def find_state(engine: Engine, state: str | int | Sequence[int]) -> int:
 def _action_names(actions: str | Sequence[str], world: World) -> list[str]:
     if isinstance(world, GridWorld):
         names = (actions if isinstance(actions, str) else " ".join(actions)).lower().replace(",", " ").split()
-    else:  # A table's names may have spaces and capitals.
-        names = (
-            [name.strip() for name in actions.split(",") if name.strip()]
-            if isinstance(actions, str)
-            else list(actions)
-        )
+    elif isinstance(actions, str):  # A table's names may have spaces and capitals.
+        names = [name.strip() for name in actions.split(",") if name.strip()]
+    else:
+        names = list(actions)
     if not names:
         raise RltuiError("actions is empty; list them with commas, such as right,right")
     return names

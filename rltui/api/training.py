@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rltui.algorithms.base import AlgorithmSpec, Learner
+from rltui.algorithms.base import Learner
 from rltui.api.acting import GreedyActor
 from rltui.api.results import RunResult
-from rltui.api.sources import Source, open_run
+from rltui.api.sources import AlgorithmSource, Source, open_run
 from rltui.errors import RltuiError
 from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.evaluator import Evaluator
@@ -29,7 +29,7 @@ from rltui.settings.setting import whole_number
 from rltui.worlds.io.formats import Opened
 
 CURVE_POINTS = 1024
-MOST_CURVE_ROWS = 100_000
+MAX_CURVE_ROWS = 100_000
 CURVE_COLUMNS = ("episode", "return", "length", "td_error")
 # Given the run and the share done, if that is known. True stops the run where it is.
 RunProgress = Callable[[Run, float | None], bool | None]
@@ -60,17 +60,16 @@ class Trained(RunResult):
         return super().fields(summary) | ({} if summary else {"curve": _columns(self.curve)})
 
     def _figures(self) -> dict[str, Any]:
-        names = ("steps", "episodes", "stopped", "greedy_value", "greedy_exact", "optimal_value", "rms_error")
-        figures = {
-            name: getattr(self, name)
-            for name in (*names, "greedy_return", "approximate_value", "optimal", "scored_against")
-        }
+        counts = ("steps", "episodes", "stopped")
+        greedy = ("greedy_value", "greedy_exact", "greedy_return", "optimal")
+        reference = ("optimal_value", "approximate_value", "rms_error", "scored_against")
+        figures = {name: getattr(self, name) for name in (*counts, *greedy, *reference)}
         return figures | {"diagnoses": list(map(asdict, self.diagnoses))}
 
 
 def train(
     world: Source | None = None,
-    algo: str | Path | type | AlgorithmSpec | None = None,
+    algo: AlgorithmSource | None = None,
     *,
     episodes: int | None = None,
     steps: int | None = None,
@@ -116,7 +115,7 @@ def score_run(run: Run, opened: Opened, stopped: str = "steps", seconds: float =
         and engine.algorithm.aim == "on-policy"
         and engine.settings.get("explore", "epsilon-greedy") != "epsilon-greedy"
     ):
-        notes += ("Its values are scored against Q*, but it aims for those of its own exploring policy.",)
+        notes += ("The error is against Q*, but this method learns the values of its exploring policy.",)
     diagnoses = diagnose(engine, estimate, greedy, finished=True)
     if stopped == "diverged":
         diagnoses = [
@@ -167,9 +166,7 @@ def finish_run(
     if engine.algorithm.plans:
         raise RltuiError(f"{engine.algorithm.name} takes no actions, so it has no transitions to write")
     if engine.world.continuous:
-        raise RltuiError(
-            f"a file of transitions names states, and those of {engine.world.name} are continuous"
-        )
+        raise RltuiError(f"--transitions needs discrete states, and {engine.world.name} is continuous")
     next_actions = isinstance(engine.method, Learner) and engine.method.needs_next_action()
     with transition_writer(expanded(transitions), engine.world, next_actions) as write:
         written = first_step
@@ -189,13 +186,13 @@ def finish_run(
 
 
 def curve_bins(episodes: object, steps: object) -> int:
-    """Enough for a row of a file for each episode."""
+    """How many points to keep of the curves, so that a file can have a row for each episode."""
     limits = (
         whole_number(name, given)
         for name, given in (("episodes", episodes), ("steps", steps))
         if given is not None
     )
-    return max(CURVE_POINTS, min([MOST_CURVE_ROWS, *limits]))
+    return max(CURVE_POINTS, min([MAX_CURVE_ROWS, *limits]))
 
 
 def check_run_outputs(
@@ -206,17 +203,17 @@ def check_run_outputs(
     *others: Output,
     force: bool,
 ) -> None:
-    """A saved run may replace the one that is being resumed."""
+    """`check_outputs` for training, where a saved run may replace the one that is being resumed."""
     inputs = [algo, options.get("policy"), options.get("offline"), options.get("initial_table")]
     if save and world is None:
-        raise RltuiError("a saved run holds its world, so --save needs a WORLD")
+        raise RltuiError("--save needs a WORLD, since a saved run includes its world")
     resumed = isinstance(world, str | Path) and is_saved_run(world)
     check_outputs(*others, *([] if resumed else [(save, SAVED_RUN)]), inputs=[world], force=True)
     check_outputs((save, SAVED_RUN), *others, inputs=inputs, force=force)
 
 
 def save_run(run: Run, path: str | Path, force: bool = False) -> tuple[str, ...]:
-    """Save a run. Returns remarks on what could not be saved."""
+    """Save a run. Returns notes on what could not be saved."""
     check_outputs((path, SAVED_RUN), force=force)
     return write_run(run, path)
 

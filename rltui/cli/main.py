@@ -31,10 +31,9 @@ class _Entry(click.Command):
     """Not a click group, whose own arguments could not be told from the name of a command."""
 
     def main(self, args: Sequence[str] | None = None, *_: Any, **__: Any) -> NoReturn:
-        gc.set_threshold(
-            50_000
-        )  # At the usual 700, a fifth of importing and compiling goes on the collector.
+        gc.set_threshold(200_000)  # More objects than starting makes, so no time goes on collecting them.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting a thread for each core only costs time.
+        os.environ.setdefault("TEXTUAL_FPS", "250")  # The app paces its own frames; this only delays answers.
         atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes a third of a second.
         try:
             with on_stop_signals(_raise_signalled):
@@ -72,10 +71,20 @@ def _dispatch(args: list[str]) -> None:
     elif args and args[0] in NAMES:
         _invoke(find_command(args[0]), f"rltui {args[0]}", args[1:])
     else:
-        if len(args) > 1 and not any(arg.startswith("-") for arg in args[:2]):
-            hint = "".join(f"did you mean {close}? " for close in get_close_matches(args[0], NAMES, 1))
-            raise RltuiError(f"no command is named {args[0]!r:.40}: {hint}`rltui --help` lists them")
+        if args and args[0].isalpha() and not os.path.lexists(args[0]):
+            _refuse_if_meant_as_command(*args[:2])
         _invoke(find_command(APP), "rltui", args)
+
+
+def _refuse_if_meant_as_command(word: str, following: str = "-") -> None:
+    """A word that is close to a command's name, or has an argument after it, and is no bundled world."""
+    close = get_close_matches(word, NAMES, 1, cutoff=0.75)
+    if close or not following.startswith("-"):
+        from rltui.worlds.opening import bundled_names
+
+        if word not in bundled_names():
+            hint = f"did you mean {close[0]}?" if close else "`rltui --help` lists them"
+            raise RltuiError(f"no command is named {word!r:.40}; {hint}")
 
 
 def _invoke(command: click.Command, name: str, args: list[str]) -> None:

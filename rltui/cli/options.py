@@ -1,13 +1,14 @@
 """What the commands' options share. A command hands them on, as they come, to `rltui.api`."""
 
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from functools import reduce
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from rltui.errors import RltuiError
+from rltui.files import expanded
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
@@ -20,6 +21,22 @@ _ELSEWHERE = {
     _RULES: ("--gamma, --slip, ...", "The world's rules: see `rltui list rules`."),
     _SETTINGS: ("--alpha, --epsilon, ...", "Settings: see `rltui list ALGORITHM`."),
 }
+# What other programs call our options. They are suggested, not accepted.
+_OTHER_NAMES = {
+    "--lr": "--alpha",
+    "--learning-rate": "--alpha",
+    "--discount": "--gamma",
+    "--discount-factor": "--gamma",
+    "--eps": "--epsilon",
+    "--timesteps": "--steps",
+}
+_METAVARS = {
+    "policy": "POLICY",
+    "behaviour": "POLICY",
+    "offline": "FILE",
+    "initial_table": "FILE",
+    "initial_weights": "X,X",
+}
 
 
 class _Option(click.Option):
@@ -29,19 +46,35 @@ class _Option(click.Option):
 
 
 class _Command(click.Command):
-    """Its help has the options in sections. That of `rltui` itself lists the commands too."""
+    """A command with advice in its errors, and its help in sections. That of `rltui` lists the commands."""
+
+    allow_extra_args = True  # `parse_args` refuses them.
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """click keeps the last of a repeated option, and would ignore the others without a word."""
-        given = self.make_parser(ctx).parse_args(list(args))[2]
-        for option in given:
-            if (
-                isinstance(option, click.Option)
-                and not (option.multiple or option.is_flag)
-                and given.count(option) > 1
-            ):
+        see_help = f"see `{ctx.command_path} --help`"
+        try:
+            given = self.make_parser(ctx).parse_args(list(args))[2]
+            extra = super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            known = [name for option in self.get_params(ctx) for name in option.opts + option.secondary_opts]
+            close = get_close_matches(_OTHER_NAMES.get(error.option_name, error.option_name), known, 1, 0.75)
+            hint = f"did you mean {close[0]}?" if close else see_help
+            raise RltuiError(f"there is no option {error.option_name:.40}; {hint}") from None
+        except click.MissingParameter as error:
+            assert error.param
+            name = error.param.make_metavar(ctx)
+            hint = "`rltui list` shows the worlds" if name == "WORLD" else see_help
+            raise RltuiError(f"{name} is missing; {hint}") from None
+        if extra:
+            takes_algo = any("--algo" in option.opts for option in self.params)
+            hint = f"to name an algorithm, write --algo before it, or {see_help}" if takes_algo else see_help
+            raise RltuiError(f"unexpected argument {extra[0]!r:.40}; {hint}")
+        # click keeps the last of a repeated option, and would ignore the others without a word.
+        for option in self.params:
+            single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if single and given.count(option) > 1:
                 raise RltuiError(f"{option.opts[-1]} is given twice; keep one")
-        return super().parse_args(ctx, args)
+        return []
 
     def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_usage(ctx, formatter)
@@ -71,13 +104,13 @@ def _all(options: Iterable[Callable[[F], F]], function: F) -> F:
 
 
 def _flag(setting: Setting, section: str) -> Callable[[F], F]:
-    """None unless given, so that defaults stay with the algorithm and the world."""
+    """A setting's option. It is None unless given, so that defaults stay with the algorithm and the world."""
     names, text = f"--{setting.label}", setting.help_with_choices
     if isinstance(setting.default, bool):
         names, metavar = f"{names}/--no-{setting.label}", None
     else:
         metavar = {int: "N", float: "X", tuple: "N,N"}.get(type(setting.default), "NAME")
-        metavar = {"policy": "POLICY", "offline": "FILE"}.get(setting.name, metavar)
+        metavar = _METAVARS.get(setting.name, metavar)
     if setting.name not in RULES and setting.default != "":
         text += f" Default: {setting.show(setting.default)}."
     return click.option(
@@ -101,20 +134,22 @@ def world_options(function: F) -> F:
     def reading(*names: str, **details: Any) -> Callable[[F], F]:
         return click.option(*names, cls=_Option, section=_READING, **details)
 
-    formats = "toml, table, log, map, separated or another that docs/files.md lists"
+    formats = "this format, such as toml, table, log or map. Default: chosen by its content"
     roles = "floor, wall, start, goal, hole or cliff"
     options = [
-        reading("--format", metavar="NAME", help=f"Read the file as {formats}."),
+        reading("--format", metavar="NAME", help=f"Read the file in {formats}."),
         reading(
             "--tile",
             "tiles",
             metavar="SYMBOL=ROLE",
             multiple=True,
             callback=_roles,
-            help=f"Read a symbol as {roles}.",
+            help=f"Read a symbol of the map as {roles}.",
         ),
-        reading("--start", metavar="ROW,COLUMN", help="Start here; in a table, the name of a state."),
-        reading("--goal", metavar="ROW,COLUMN", help="Put the goal here."),
+        reading(
+            "--start", metavar="ROW,COLUMN", help="The start cell or, in a table, the start state's name."
+        ),
+        reading("--goal", metavar="ROW,COLUMN", help="The goal cell."),
         reading("--env", metavar="gym:MODULE:ID", help="The environment of a saved run, if it is your own."),
     ]
     return _all(options, rule_options(function))
@@ -129,10 +164,27 @@ def setting_options(*names: str) -> Callable[[F], F]:
     return lambda function: _all((_flag(SETTINGS[name], _SETTINGS) for name in names or SETTINGS), function)
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-force_option = click.option(
-    "--force", is_flag=True, help="Overwrite an existing file, unless it is an input."
+def script_options(function: F) -> F:
+    """`arguments`, `python` and `table`, for running a user's script."""
+    options = [
+        click.argument("arguments", nargs=-1),
+        click.option(
+            "--python",
+            metavar="PATH",
+            help="The interpreter for the script. Default: the active environment's.",
+        ),
+        click.option("--table", metavar="NAME", help="The variable that holds Q, if the script has several."),
+    ]
+    return _all(options, function)
+
+
+run_option = click.option("--run", "running", is_flag=True, help="Start running at once.")
+jobs_option = click.option("--jobs", metavar="N", help="Cores to use. Default: all of them.")
+at_step_option = click.option(
+    "--at-step", metavar="N", help="In a world that changes, use the map after this many steps."
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+force_option = click.option("--force", is_flag=True, help="Replace an existing file, unless it is an input.")
 summary_option = click.option("--summary", is_flag=True, help="Leave out the per-state tables.")
 algo_option = click.option(
     "--algo", metavar="NAME", help="An algorithm from `rltui list`, or your own FILE.py. Default: q-learning."
@@ -140,6 +192,6 @@ algo_option = click.option(
 figure_option = click.option(
     "--figure",
     metavar="FILE",
-    type=lambda name: Path(name).expanduser(),
-    help="Draw the values and arrows in a .png or .svg.",
+    type=expanded,
+    help="Save a figure of the values and the policy: .png, .svg or .pdf.",
 )

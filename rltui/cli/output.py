@@ -1,15 +1,17 @@
 """What goes to stdout and stderr."""
 
+import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TYPE_CHECKING
 
 import click
 
+from rltui.errors import RltuiError
 from rltui.files import json_text
 from rltui.system import STOP_SIGNALS
 
@@ -21,14 +23,14 @@ if TYPE_CHECKING:
 
 
 def warn(message: str) -> None:
-    """One line on stderr, with no terminal escapes in it."""
+    """Print one line on stderr, with no terminal escapes in it."""
     line = " ".join(message.split())
     with suppress(OSError):  # The terminal may be gone, and there may still be results to save.
         click.echo("rltui: " + "".join(c if c.isprintable() else "\ufffd" for c in line), err=True)
 
 
 def show(*parts: "RenderableType") -> None:
-    """Strings are printed as they are, not as markup."""
+    """Print to stdout. Strings are printed as they are, not as markup."""
     from rich.console import Console
 
     from rltui.render.lines import ascii_for
@@ -42,7 +44,7 @@ def show(*parts: "RenderableType") -> None:
 
 
 def print_json(fields: Mapping[str, object]) -> None:
-    """One object. A field that is an iterator streams as a list."""
+    """Print one JSON object. A field that is an iterator streams as a list."""
     write = sys.stdout.write
     write("{")
     for position, (name, value) in enumerate(fields.items()):
@@ -58,13 +60,13 @@ def print_json(fields: Mapping[str, object]) -> None:
 
 
 def write_world(opened: "Opened", world: "World", file: str | None, as_json: bool, began: float) -> None:
-    """To `file`, or as TOML to stdout. How it was read goes to stderr, so that stdout is only the layout."""
+    """Save a world, or print it as TOML. Notes go to stderr, so that stdout is only the layout."""
     from rltui.api.results import source_fields
     from rltui.worlds.saving import export_world
 
     notes = opened.notes
     if file:
-        with progress_bar("Writing"):
+        with progress_bar("Saving"):
             notes += export_world(world, file)
     if as_json:
         written = {"file": file} if file else {"layout": world.to_toml()}
@@ -74,10 +76,20 @@ def write_world(opened: "Opened", world: "World", file: str | None, as_json: boo
         return
     if not file:
         sys.stdout.buffer.write(world.to_toml().encode())
-    for line in filter(
-        None, (opened.reading and f"read as {opened.reading}", *notes, file and f"wrote {file}")
-    ):
-        warn(line)
+    if opened.reading:
+        warn(f"read as {opened.reading}")
+    for note in notes:
+        warn(note)
+    if file:
+        warn(f"saved {file}")
+
+
+def has_terminal() -> bool:
+    return all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def needs_terminal(instead: str) -> RltuiError:
+    return RltuiError(f"the app needs a terminal (over SSH, add -t); without one, use {instead}")
 
 
 DELAY_SECONDS = 0.5
@@ -87,10 +99,16 @@ Report = Callable[[float | None, str], None]  # The share done, if it is known, 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Report]:
-    """It shows only on a terminal, and leaves nothing behind. Until the first report it pulses."""
-    if not sys.stderr.isatty():
-        yield lambda share, detail: None
-        return
+    """A bar for the work in a block. What a user's code prints there goes to stderr, not into the results."""
+    with redirect_stdout(sys.stderr):
+        if sys.stderr.isatty():
+            yield from _bar(title)
+        else:
+            yield lambda share, detail: None
+
+
+def _bar(title: str) -> Iterator[Report]:
+    """It pulses until the first report, and leaves nothing behind."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -124,8 +142,8 @@ def progress_bar(title: str) -> Iterator[Report]:
 def on_stop_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
     """Handle Ctrl-C, SIGTERM and SIGHUP during a block. One that is ignored, as under nohup, stays so."""
     in_main = threading.current_thread() is threading.main_thread()
-    heeded = [number for number in STOP_SIGNALS if in_main and signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, handler) for number in heeded}
+    handled = [number for number in STOP_SIGNALS if in_main and signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in handled}
     try:
         yield
     finally:

@@ -11,12 +11,12 @@ from rltui.run.run import Run
 from rltui.run.storage.writing import write_run
 
 SAVE_SECONDS = 60
-PATIENCE_SECONDS = 10  # With no episode finished in this long, the user is told why.
+WARNING_SECONDS = 10  # With no episode finished in this long, the user is told why.
 GRACE_SECONDS = 10  # For the save after Ctrl-C, which a second Ctrl-C would otherwise lose.
 
 
 class TrainingMonitor:
-    """The `progress` of `train`."""
+    """The `progress` function for `train`, and the handler of signals while it runs."""
 
     def __init__(self, report: Report, save: str | None) -> None:
         self.signal = 0
@@ -28,12 +28,12 @@ class TrainingMonitor:
         engine, now = run.engine, time.monotonic()
         self._report(share, f"episode {engine.episodes:,}, step {engine.steps:,}")
         if engine.episodes != self._episodes and self._warning_due < math.inf:
-            self._warning_due = now + PATIENCE_SECONDS
+            self._warning_due = now + WARNING_SECONDS
         elif now > self._warning_due:
             self._warning_due = math.inf
             warn(
-                f"no episode has ended in {PATIENCE_SECONDS} s; one can last {engine.world.step_limit:,} "
-                "steps; Ctrl-C stops here, and --steps or --max-steps sets a limit"
+                f"no episode has ended in {WARNING_SECONDS} s, and one may take {engine.world.step_limit:,} "
+                "steps; press Ctrl-C to stop, or set a limit with --steps or --max-steps"
             )
         self._episodes = engine.episodes
         if self._save and now > self._save_due:

@@ -10,6 +10,7 @@ from rltui.settings.rules import RULES
 from rltui.settings.setting import Settings
 
 KNOWN = SETTINGS | RULES
+_SEE_LIST = "see `rltui list settings` and `rltui list rules`"
 
 
 def read_sweeps(texts: Sequence[str]) -> dict[str, str]:
@@ -38,11 +39,13 @@ def sweep_text(name: str, values: Sequence[object]) -> str:
 
 
 def spelled(settings: Settings, between: str = " ", symbols: bool = True) -> str:
+    """Settings as text, such as "α=0.5 ε=0.2"."""
     names = {name: (symbols and KNOWN[name].symbol) or KNOWN[name].label for name in settings}
     return between.join(f"{names[name]}={KNOWN[name].show(value)}" for name, value in settings.items())
 
 
 def flags_for(settings: Settings) -> list[str]:
+    """Settings as the words of a command line."""
     words = []
     for name, value in settings.items():
         label = KNOWN[name].label
@@ -52,9 +55,10 @@ def flags_for(settings: Settings) -> list[str]:
 
 
 def known_name(name: str) -> str:
+    """The key in `KNOWN` for a name as it was typed."""
     key = name.strip().lower().replace("-", "_").strip("_")
     if key not in KNOWN:
-        raise RltuiError(f"no setting is named {name!r:.40}; {suggest(key, list(KNOWN))}")
+        raise RltuiError(f"no setting is named {name!r:.40}; {suggest(key, KNOWN, _SEE_LIST)}")
     return key
 
 

@@ -1,6 +1,7 @@
 """A setting, declared once: its form field, its flag, its range and its help."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from rltui.errors import RltuiError
 
 Settings = Mapping[str, Any]
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")  # As rltui itself prints counts.
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,11 @@ class Setting:
         return self._number(text)
 
     def _number(self, text: str) -> float:
+        whole = not isinstance(self.default, float)
+        if whole and _THOUSANDS.fullmatch(text):
+            text = text.replace(",", "")
         top, slash, bottom = text.replace("−", "-").partition("/")
         number = float(top) / (float(bottom) or math.nan) if slash else float(top)
-        whole = not isinstance(self.default, float)
         if (
             not self.low <= number <= self.high
             or (self.above_low and number == self.low)
@@ -97,5 +101,5 @@ def by_name(*settings: Setting) -> dict[str, Setting]:
 
 
 def whole_number(name: str, given: object, low: int = 0, high: int = 10**15) -> int:
-    """A count, which may be typed as 1e6 or 1_000_000."""
+    """A count, which may be typed as 1e6 or 1,000,000."""
     return int(Setting(name, 0, "", low, high).parse(given))

@@ -10,9 +10,9 @@ BANDWIDTH = Setting("bandwidth", 16.0, "Output limit in kB/s, or max. Default: 1
 
 
 def budget_for(given: object) -> float:
-    """Bytes a second. With nothing given, limited only over SSH."""
-    usual = BANDWIDTH.default if os.environ.get("SSH_CONNECTION") else "max"
-    return 1000 * number_or_max(BANDWIDTH, given or usual)
+    """The output limit in bytes a second. With nothing given, limited only over SSH."""
+    default = BANDWIDTH.default if os.environ.get("SSH_CONNECTION") else "max"
+    return 1000 * number_or_max(BANDWIDTH, given or default)
 
 
 def number_or_max(setting: Setting, given: object) -> float:

@@ -15,6 +15,17 @@ from rltui.settings.rules import RULES
     ("line", "cause"),
     [
         ("sovle cliff", "did you mean solve"),
+        ("solv", "did you mean solve"),
+        ("play cliff", "no command"),
+        ("cliff sarsa", "--algo"),
+        ("compare cliff sarsa q-learning", "--algo"),
+        ("train cliff --lr 0.1", "did you mean --alpha"),
+        ("train cliff --discount 0.5", "did you mean --gamma"),
+        ("train cliff --frobnicate", "`rltui train --help`"),
+        ("train cliff --alpha 0,500", "alpha must be"),
+        ("train cliff --figure ~no-such-user/a.png", "no folder"),
+        ("check a.py --steps 0", "steps must be"),
+        ("list alpah", "did you mean 'alpha'"),
         ("solve", "WORLD"),
         ("solve clif", "cliff"),
         ("solve missing.txt", "missing.txt"),
@@ -44,7 +55,7 @@ from rltui.settings.rules import RULES
         ("train jumps --max-steps 1e12 --episodes 1", "--steps"),
         ("train cliff --steps 1e13 --save nowhere/a.run", "no folder"),
         ("train cliff --steps 1e13 --save .", "not a writable file"),
-        ("train cliff --steps 1e13 --save corridor.toml", "no earlier saved run"),
+        ("train cliff --steps 1e13 --save corridor.toml", "is not a saved run"),
         ("train cliff --steps 1e13 --save a --curves ./a", "another output"),
         ("train cliff --steps 1e13 --figure a.gif", ".png"),
         ("train corridor.toml --save corridor.toml", "an input"),
@@ -74,12 +85,25 @@ def test_help(shell):
     assert shell.text("--version") == f"rltui {rltui.__version__}\n"
     text = shell.text("--help")
     assert "[WORLD]" in text
+    assert len(text.splitlines()) <= 2 * 24 and max(map(len, text.splitlines())) <= 80
     assert all(
         f"\n  {name} " in text and shell.text(f"{name} -h").startswith(f"Usage: rltui {name}")
         for name in NAMES
     )
     text = shell.text("help train")
     assert all(f"--{setting.label} " in text for setting in (SETTINGS | RULES).values())
+
+
+def test_a_count_can_be_typed_as_it_is_printed(shell):
+    assert shell.json("train corridor.toml --steps 1,200")["steps"] == 1200
+
+
+@pytest.mark.parametrize("command", ["solve", "show", "export"])
+def test_what_a_world_prints_stays_out_of_the_json(shell, command):
+    Path("loud.py").write_text(
+        "print('hello')\nstarts = [0]\nactions = ['go']\ndef outcomes(s, a):\n    yield 1, None, 1\n"
+    )
+    assert shell.json(f"{command} loud.py")["world"] == "loud"
 
 
 def python(*arguments, **more):

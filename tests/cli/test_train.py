@@ -171,7 +171,7 @@ def test_a_signal_keeps_the_work(shell, monkeypatch, number):
 
 
 def test_a_long_run_is_saved_on_the_way_and_not_silent(shell, monkeypatch):
-    monkeypatch.setattr(watching, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(watching, "WARNING_SECONDS", -1)
     monkeypatch.setattr(watching, "SAVE_SECONDS", -1)
     saves = []
     monkeypatch.setattr(watching, "write_run", lambda run, path: saves.append(run.engine.steps))

@@ -48,7 +48,7 @@ def test_generate(shell):
 
 def test_export(shell):
     for name in ("lake.toml", "lake.csv"):
-        assert f"wrote {name}" in shell(f"export frozen-lake {name}").stderr
+        assert f"saved {name}" in shell(f"export frozen-lake {name}").stderr
         assert shell.json(f"solve {name} --gamma 1")["start_value"] == approx(14 / 17)
     assert shell.json("export two-state -o t.npz")["file"] == "t.npz"
     assert np.load("t.npz")["R"].tolist() == [[7.5, 1.5], [approx(3.8), 3]]

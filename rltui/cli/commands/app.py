@@ -1,13 +1,12 @@
 """`rltui` with no command: the app."""
 
 import gc
-import os
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rltui.cli.options import command, setting_options, world_options
+from rltui.cli.options import command, run_option, setting_options, world_options
+from rltui.cli.output import has_terminal, needs_terminal
 from rltui.errors import RltuiError
 from rltui.settings.terminal import BANDWIDTH, SPEED, budget_for, number_or_max
 
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="An algorithm, or your own .py file. Default: q-learning. Give two to see them side by side.",
 )
-@click.option("--run", "running", is_flag=True, help="Start running at once.")
+@run_option
 @click.option("--speed", metavar="N|max", help=SPEED.help)
 @click.option("--resume", is_flag=True, help="Recover the last session.")
 @click.option("--theme", metavar="NAME", help="dark, light, or another from the command palette.")
@@ -46,10 +45,11 @@ def app(
 ) -> None:
     """A debugger for reinforcement learning. With no command, it opens the app.
 
-    WORLD is a bundled name, a layout, a saved run or gym:ID. Default: gridworld.
+    WORLD is a name from `rltui list`, a file, a saved run, or a Gymnasium environment such as gym:Taxi-v4.
+    Default: gridworld. New here? Try `rltui lesson backups`.
     """
     if resume and (world or any(value is not None for value in options.values())):
-        raise RltuiError("--resume brings its own world and settings; leave them out")
+        raise RltuiError("--resume restores the world and the settings too; leave them out")
     if len(algos) > 2 or (resume and len(algos) == 2):
         raise RltuiError("the app shows two algorithms at most, and one with --resume; try `rltui compare`")
     pace = number_or_max(SPEED, speed or SPEED.default)
@@ -59,10 +59,7 @@ def app(
         gc.disable()  # Until start-up is over: see `launch`.
     runs, opened = _prepare(world or "gridworld", algos, options, in_terminal)
     if not in_terminal:
-        raise RltuiError(
-            "the app needs a terminal (over SSH, add -t); without one, use `rltui train` or `rltui solve`"
-        )
-    os.environ.setdefault("TEXTUAL_FPS", "250")  # The app paces its own frames; this only delays answers.
+        raise needs_terminal("`rltui train` or `rltui solve`")
     from rltui.tui.commands.why import show_beside
     from rltui.tui.launch import launch
 
@@ -77,10 +74,6 @@ def app(
         ascii_only=ascii_only,
         begin=(lambda app_state: show_beside(app_state, lambda _: runs[1])) if runs[1:] else None,
     )
-
-
-def has_terminal() -> bool:
-    return all(map(os.isatty, (0, 2))) and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def _prepare(

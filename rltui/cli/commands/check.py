@@ -3,15 +3,15 @@
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rltui.cli.options import command, json_option, setting_options, world_options
+from rltui.cli.options import command, json_option, script_options, setting_options, world_options
 from rltui.cli.output import print_json, progress_bar, show
-from rltui.cli.script_options import script_options
 from rltui.errors import RltuiError
+from rltui.files import expanded
+from rltui.settings.setting import whole_number
 
 if TYPE_CHECKING:
     from rltui.experiments.check import Verdict
@@ -27,14 +27,12 @@ _STYLES = {"bad": "bold red", "warning": "yellow", "good": "bold green", "accent
 @script_options
 @click.option(
     "--steps",
-    type=click.IntRange(1),
+    type=lambda text: whole_number("steps", text, 1),
     metavar="N",
-    help="Steps to check. Default: as many as it takes; with --against, 2,000.",
+    help="Steps to check. Default: enough for a verdict; with --against, 2,000.",
 )
-@click.option(
-    "--against", metavar="NAME", help="FILE defines the class Agent, which should match this algorithm."
-)
-@click.option("--world", metavar="WORLD", help="With --against, where to act. Default: gridworld.")
+@click.option("--against", metavar="NAME", help="Test the class Agent in FILE against this algorithm.")
+@click.option("--world", metavar="WORLD", help="With --against, the world to test in. Default: gridworld.")
 @json_option
 @world_options
 @setting_options()
@@ -48,7 +46,7 @@ def check(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Run your training script, and name its algorithm and its mistakes.
+    """Find the bugs in your own training script.
 
     ARGUMENTS, after --, go to the script. The exit status is 1 if there is a bug.
     """
@@ -59,12 +57,12 @@ def check(
             )
         has_bug = _check_agent(file, against, steps or 2000, as_json, **options)
     elif given := [name for name, value in options.items() if value is not None]:
-        flag = "--" + given[0].replace("_", "-")
+        flag = "--" + given[0].replace("_", "-").replace("tiles", "tile")
         raise RltuiError(f"{flag} needs --against; to give it to the script, put it after --")
     else:
         from rltui.watch.process import Script
 
-        has_bug = _check_script(Script(Path(file).expanduser(), arguments, python, table), steps, as_json)
+        has_bug = _check_script(Script(expanded(file), arguments, python, table), steps, as_json)
     if has_bug:
         sys.stdout.flush()
         raise click.exceptions.Exit(HAS_BUG)
@@ -142,7 +140,7 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
 
     found = verdict.difference
     if not found:
-        ends = f"{verdict.terminations:,} episodes that ended and {verdict.truncations:,} cut short"
+        ends = f"{verdict.terminations:,} episodes terminated and {verdict.truncations:,} truncated"
         show(
             Text(f"{yours} agrees with {ours}.", "bold green")
             if verdict.agrees
@@ -150,7 +148,7 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
             f"{verdict.steps:,} steps on {world}, with {ends}.",
         )
         if not verdict.terminations:
-            show(Text("No episode ended, so that case is unchecked; give more --steps.", "yellow"))
+            show(Text("No episode terminated, so that case is unchecked; give more --steps.", "yellow"))
         return
     table = Table(box=None, padding=(0, 3, 0, 0))
     for title, value in ((ours, found.ours), (yours, found.yours)):
@@ -158,14 +156,12 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
     table.show_footer = True
     table.add_row(*(Text("\n".join(map(printable, lines))) for lines in (found.our_lines, found.your_lines)))
     ending = "; the episode ends" if found.terminated else "; time limit" if found.truncated else ""
-    start = (
-        f"γ is {compact(verdict.gamma)}. Both tables began at {compact(verdict.start_value)}, terminals too."
-    )
+    gamma, start = compact(verdict.gamma), compact(verdict.start_value)
     show(
         Text(f"{yours} departs from {ours} at step {found.step:,} on {world}.", "bold red"),
         printable(found.happened + ending),
         "",
         table,
         "",
-        Text(start, "dim"),
+        Text(f"γ is {gamma}. Both tables began at {start}, terminal states too.", "dim"),
     )

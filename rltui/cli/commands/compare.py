@@ -1,14 +1,13 @@
 """`rltui compare`."""
 
 import sys
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rltui.cli.options import command, force_option, json_option, setting_options, world_options
+from rltui.cli.options import command, force_option, jobs_option, json_option, setting_options, world_options
 from rltui.cli.output import print_json, progress_bar, show, warn
 from rltui.errors import RltuiError
 from rltui.experiments.measures import MEASURES
@@ -26,31 +25,34 @@ if TYPE_CHECKING:
     "algos",
     multiple=True,
     metavar="NAME",
-    help="An algorithm or a .py file; repeat it. With settings of its own: sarsa:alpha=0.5,epsilon=0.2.",
+    help="An algorithm or a .py file. Give one --algo for each. Its own settings may follow a colon: "
+    "sarsa:alpha=0.5,epsilon=0.2.",
 )
-@click.option("--runs", metavar="N", help="Runs of each variant, each with the next seed. Default: 100.")
-@click.option(
-    "--episodes", metavar="N", help="Episodes in each run. By default, a length that suits the world."
-)
+@click.option("--runs", metavar="N", help="Runs of each algorithm, with consecutive seeds. Default: 100.")
+@click.option("--episodes", metavar="N", help="Episodes in each run. Default: enough for the world.")
 @click.option("--steps", metavar="N", help="Steps in each run, in place of episodes.")
 @click.option(
     "--sweep",
     "sweeps",
     multiple=True,
     metavar="NAME=X,X",
-    help="Try each of these values of a setting or a rule; once or twice.",
+    help="Try each of these values of a setting or a rule. Two sweeps give a heat map.",
 )
 @click.option(
     "--measure",
     metavar="NAME",
-    help=f"What to draw and to rank by: {', '.join(MEASURES)}.",
+    help=f"What to plot and rank by: {', '.join(MEASURES)}.",
 )
 @click.option(
-    "--last", metavar="N", help="The final episodes or steps that the table averages. Default: a tenth."
+    "--last", metavar="N", help="The table averages the last N episodes or steps. Default: a tenth."
 )
-@click.option("--at", metavar="N,N", help="Print the curves' numbers at these episodes or steps.")
-@click.option("--checks", metavar="N", help="How often a run is scored by exact values. Default: 8 to 50.")
-@click.option("--jobs", metavar="N", help="Cores to use. Default: all of them.")
+@click.option("--at", metavar="N,N", help="Print the curves' values at these episodes or steps.")
+@click.option(
+    "--checks",
+    metavar="N",
+    help="How many times each run is compared with the exact values. Default: 8 to 50.",
+)
+@jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster.")
 @click.option(
     "--export",
@@ -58,13 +60,13 @@ if TYPE_CHECKING:
     multiple=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Save to a .csv, .json, .png, .svg or .pdf file; repeat it.",
+    help="Save the curves or the numbers: .png, .svg, .pdf, .csv or .json. May be repeated.",
 )
 @click.option(
     "--policies",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Draw the final policies in a .png, .svg or .pdf file.",
+    help="Save a figure of the final policies: .png, .svg or .pdf.",
 )
 @force_option
 @json_option
@@ -103,16 +105,13 @@ def compare(
     if policies:
         check_figure(policies)
     outputs = [*((path, comparison_kind(path)) for path in exports), (policies, FIGURE)]
-    # Whatever a user's algorithm writes must not get into the results.
-    with progress_bar("Comparing") as report, redirect_stdout(sys.stderr):
+    with progress_bar("Comparing") as report:
         check_outputs(*outputs, force=True)
         plan, words = prepare_plan(
             world, algos or ["q-learning"], read_sweeps(sweeps), measure=measure, **options
         )
         if policies and plan.world.continuous:
-            raise RltuiError(
-                f"--policies needs a world with a table of states, and {plan.world.name} has none"
-            )
+            raise RltuiError(f"--policies needs discrete states, and {plan.world.name} is continuous")
         places = Setting("at", (), "", 1, plan.length).parse(at or "none")
         Comparison(plan, (), 0).measure(measure)
         files = [name for v in plan.variants for name in (v.algorithm.name, v.settings.get("offline"))]
@@ -161,10 +160,7 @@ def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], 
     from rltui.render.palette import Palette
 
     console, plan, measure = Console(), comparison.plan, comparison.measure(name)
-    palette, width = (
-        Palette.of(console),
-        min(console.width, 130),
-    )
+    palette, width = Palette.of(console), min(console.width, 130)
     drawn = comparison.with_a_curve(measure)
 
     def section(title: str, lines: Lines) -> Lines:

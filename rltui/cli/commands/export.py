@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from rltui.cli.options import command, force_option, json_option, world_options
-from rltui.cli.output import write_world
+from rltui.cli.output import progress_bar, write_world
 from rltui.errors import RltuiError
 from rltui.outputs import check_outputs
 
@@ -21,16 +21,18 @@ from rltui.outputs import check_outputs
 def export(
     world: str, file: str | None, output: str | None, force: bool, as_json: bool, **options: Any
 ) -> None:
-    """Write a world in another form.
+    """Save a world in another format.
 
-    FILE's suffix decides: a .toml layout, a bare .txt map, a .csv of transitions, or an .npz with the
+    FILE's suffix chooses it: a .toml layout, a .txt map, a .csv of transitions, or an .npz with the
     arrays P and R. Without FILE the layout is printed.
     """
     from rltui.api.sources import open_source
     from rltui.worlds.saving import writer_for
 
     if file and output:
-        raise RltuiError("name one file to write, as FILE or with --output")
+        raise RltuiError("name one file to save to, as FILE or with --output")
     if path := file or output:
         check_outputs((path, writer_for(path).kind), inputs=[world], force=force)
-    write_world(*open_source(world, options)[:2], path, as_json, time.perf_counter())
+    with progress_bar("Reading"):
+        opened, found, _ = open_source(world, options)
+    write_world(opened, found, path, as_json, time.perf_counter())

@@ -28,7 +28,7 @@ from rltui.settings.setting import whole_number
 def generate(
     kind: str, size: str, seed: str, output: str | None, force: bool, as_json: bool, **rules: Any
 ) -> None:
-    """Make a random world whose goal can be reached."""
+    """Make a random maze, rooms, lake or scattered walls."""
     from rltui.api.sources import open_source
     from rltui.worlds.generating import generate
     from rltui.worlds.saving import writer_for

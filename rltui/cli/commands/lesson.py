@@ -1,6 +1,5 @@
 """`rltui lesson`."""
 
-import os
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rltui.cli.options import command, force_option, json_option
-from rltui.cli.output import print_json, progress_bar, show, warn
+from rltui.cli.options import command, force_option, jobs_option, json_option
+from rltui.cli.output import has_terminal, needs_terminal, print_json, progress_bar, show, warn
 from rltui.errors import RltuiError
 from rltui.files import attempt_all
 from rltui.outputs import check_outputs
@@ -26,10 +25,10 @@ if TYPE_CHECKING:
     multiple=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Save its figure as .pdf, .png or .svg, or its numbers as .csv or .json; repeat it.",
+    help="Save its figure as .pdf, .png or .svg, or its numbers as .csv or .json. May be repeated.",
 )
-@click.option("--runs", metavar="N", help="Runs of each variant, in place of the lesson's own number.")
-@click.option("--jobs", metavar="N", help="Cores to use. Default: all of them.")
+@click.option("--runs", metavar="N", help="Runs to average over. Default: the lesson's own number.")
+@jobs_option
 @force_option
 @json_option
 def lesson(
@@ -40,11 +39,11 @@ def lesson(
     force: bool,
     as_json: bool,
 ) -> None:
-    """List the lessons, or open one: fig-7.2, or a file of your own.
+    """List the lessons, or open one.
 
+    NAME is one from the list, such as fig-7.2. A FILE or FOLDER holds your own.
     With --export or --json it runs without the app.
     """
-    from rltui.cli.commands.app import has_terminal
     from rltui.lessons.reading import bundled_lessons, find_lessons
 
     lessons, chosen = find_lessons(name) if name else (bundled_lessons(), "")
@@ -57,9 +56,7 @@ def lesson(
     if name and has_terminal() and not as_json:
         return _open(lessons, chosen)
     if chosen:
-        raise RltuiError(
-            "a lesson opens in a terminal (over SSH, add -t); without one, use --export or --json"
-        )
+        raise needs_terminal("--export or --json")
     _list(lessons, as_json)
 
 
@@ -79,7 +76,6 @@ def _list(lessons: dict[str, "Lesson"], as_json: bool) -> None:
 
 
 def _open(lessons: dict[str, "Lesson"], chosen: str) -> None:
-    os.environ.setdefault("TEXTUAL_FPS", "250")  # As for the app itself.
     from rltui.lessons.reading import within
     from rltui.tui.commands.lessons import begin_lessons
     from rltui.tui.launch import launch
@@ -124,5 +120,5 @@ def _run(
         export_panels(path, *about)
         warn(f"saved {path}")
 
-    printing = [partial(print_json, as_fields(*about) | {"questions": questions})] * as_json
+    printing = [partial(print_json, as_fields(*about) | {"questions": questions})] if as_json else []
     attempt_all(*printing, *(partial(save, path) for path in exports))

@@ -7,6 +7,9 @@ import click
 
 from rltui.cli.options import command, json_option
 from rltui.cli.output import print_json, show
+from rltui.errors import RltuiError, suggest
+
+TOPICS = ("worlds", "algorithms", "settings", "rules")
 
 
 @command
@@ -22,6 +25,7 @@ def list_(topic: str | None, as_json: bool) -> None:
     from rltui.render import listings
     from rltui.render.reports import Parts
     from rltui.settings.algorithms import SETTINGS
+    from rltui.settings.parse import KNOWN
     from rltui.settings.rules import RULES
     from rltui.worlds.opening import bundled_names
 
@@ -30,13 +34,14 @@ def list_(topic: str | None, as_json: bool) -> None:
     began = time.perf_counter()
     if topic in (None, "worlds"):
         worlds = [load(name) for name in bundled_names()]
-        fields["worlds"] = [listings.world_fields(world) for world in worlds]
+        # Counting the states builds each world's model, and only the JSON has the counts.
+        fields["worlds"] = list(map(listings.world_fields, worlds)) if as_json else []
         parts += listings.worlds_listing(worlds)
     if topic in (None, "algorithms"):
         fields["algorithms"] = [listings.algorithm_fields(algorithm) for algorithm in CATALOGUE.values()]
         parts += listings.algorithms_listing(CATALOGUE.values())
     declared = {"settings": SETTINGS, "rules": RULES}
-    one = (SETTINGS | RULES).get((topic or "").replace("-", "_"))
+    one = KNOWN.get((topic or "").replace("-", "_"))
     if topic in declared or (one and topic not in CATALOGUE):
         settings = [one] if one else list(declared[topic or ""].values())
         fields = {"settings": list(map(listings.setting_fields, settings))}
@@ -45,6 +50,10 @@ def list_(topic: str | None, as_json: bool) -> None:
         world = load(topic)
         fields, parts = listings.world_fields(world) | {"rules": world.rules()}, listings.rules_listing(world)
     elif topic and not fields:
+        names = [*CATALOGUE, *bundled_names(), *(one.label for one in KNOWN.values()), *TOPICS]
+        if not topic.lower().endswith(".py") and topic.lower().replace("_", "-") not in CATALOGUE:
+            hint = suggest(topic, names, "see `rltui list --help`")
+            raise RltuiError(f"no algorithm, world, setting or rule is named {topic!r:.40}; {hint}")
         algorithm = choose_algorithm(topic)
         fields, parts = listings.algorithm_fields(algorithm), listings.algorithm_listing(algorithm)
     if as_json:

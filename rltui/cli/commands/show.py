@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from rltui.cli import output
-from rltui.cli.options import command, json_option, world_options
+from rltui.cli.options import at_step_option, command, json_option, world_options
 
 
 @command
 @click.argument("world")
-@click.option("--at-step", metavar="N", help="In a world that changes, the map after this many steps.")
+@at_step_option
 @json_option
 @world_options
 def show(world: str, at_step: str | None, as_json: bool, **options: Any) -> None:
@@ -23,7 +23,8 @@ def show(world: str, at_step: str | None, as_json: bool, **options: Any) -> None
     from rltui.worlds.grid.world import GridWorld
     from rltui.worlds.table import TableWorld
 
-    opened, found, _ = open_source(world, options)
+    with output.progress_bar("Reading"):
+        opened, found, _ = open_source(world, options)
     step, began = step_of(opened, at_step), time.perf_counter()
     if not as_json:
         output.show(*world_listing(opened, found, step))

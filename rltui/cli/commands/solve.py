@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from rltui.cli.options import (
+    at_step_option,
     command,
     figure_option,
     force_option,
@@ -24,15 +25,13 @@ from rltui.outputs import FIGURE, check_outputs
 @click.option(
     "--policy",
     metavar="POLICY",
-    help="Evaluate this one: random, optimal, an action's name, a saved run or a file of arrows.",
+    help="Evaluate this policy: random, optimal, an action's name, a saved run or a file of arrows.",
 )
-@click.option(
-    "--algo", metavar="PLANNER", help="Sweep with value-iteration, policy-iteration or policy-evaluation."
-)
+@click.option("--algo", metavar="PLANNER", help="Use value-iteration, policy-iteration or policy-evaluation.")
 @click.option("--sweeps", metavar="N", help="Stop the planner after this many sweeps.")
-@click.option("--epsilon", metavar="X", help="Find the best policy that acts at random this often.")
-@click.option("--horizon", metavar="N", help="Find the best values when only this many steps are left.")
-@click.option("--at-step", metavar="N", help="In a world that changes, use the map after this many steps.")
+@click.option("--epsilon", metavar="X", help="Find the best ε-greedy policy, for this ε.")
+@click.option("--horizon", metavar="N", help="Find the optimal values with only this many steps left.")
+@at_step_option
 @figure_option
 @force_option
 @json_option
@@ -40,7 +39,7 @@ from rltui.outputs import FIGURE, check_outputs
 @world_options
 @setting_options("theta", "two_array", "eval_sweeps", "initial_value")
 def solve(world: str, figure: Path | None, force: bool, as_json: bool, summary: bool, **options: Any) -> None:
-    """Compute exact values, of the best policy or of a given one."""
+    """Compute the exact values of the optimal policy, or of another."""
     from rltui.api.solving import solve
 
     if figure:

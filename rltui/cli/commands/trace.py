@@ -1,7 +1,5 @@
 """`rltui trace`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -23,24 +21,22 @@ from rltui.cli.output import print_json, progress_bar, show
 @click.option(
     "--steps",
     metavar="N",
-    help="How many steps to write out. Default: 10, or with no WORLD the whole --offline file.",
+    help="How many steps to show. Default: 10, or with no WORLD the whole --offline file.",
 )
 @click.option(
     "--actions", metavar="A,B,...", help="Take these actions, such as right,right, and learn from them."
 )
-@click.option("--skip", metavar="N", default="0", help="First take this many steps without writing them out.")
-@click.option(
-    "--state", metavar="STATE", help="Of those steps, only the ones that change this state's values."
-)
+@click.option("--skip", metavar="N", default="0", help="First take this many steps without showing them.")
+@click.option("--state", metavar="STATE", help="Show only the steps that change this state's values.")
 @json_option
 @summary_option
 @world_options
 @setting_options()
 def trace(world: str | None, as_json: bool, summary: bool, **options: Any) -> None:
-    """Write out each update with its numbers."""
+    """Show each update with its numbers."""
     from rltui.api.tracing import trace
 
-    with progress_bar("Tracing"), redirect_stdout(sys.stderr):
+    with progress_bar("Tracing"):
         result = trace(world, **options)
     if as_json:
         print_json(result.fields(summary))

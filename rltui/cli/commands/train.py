@@ -1,7 +1,6 @@
 """`rltui train`."""
 
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,8 @@ from rltui.cli.options import (
     world_options,
 )
 from rltui.cli.output import on_stop_signals, print_json, progress_bar, show, warn
-from rltui.files import attempt_all
+from rltui.errors import RltuiError
+from rltui.files import attempt_all, expanded
 from rltui.outputs import CURVES, FIGURE, STEPS
 
 DIVERGED = 1
@@ -30,25 +30,27 @@ DIVERGED = 1
 @click.option(
     "--episodes",
     metavar="N",
-    help="Stop after this many more episodes. With no limit, it goes on until it stops improving.",
+    help="Stop after this many more episodes. Default: when the policy stops improving.",
 )
 @click.option("--steps", metavar="N", help="Stop after this many more steps.")
 @click.option(
     "--until",
     metavar="CONDITION",
     multiple=True,
-    help="Stop sooner, at optimal, cell=ROW,COLUMN, state=NAME, flip=STATE, reward=X or td-error=X.",
+    help="Stop sooner, at one of optimal, cell=ROW,COLUMN, state=NAME, flip=STATE, reward=X or td-error=X.",
 )
-@click.option("--save", metavar="FILE", help="Save the run; give that file as WORLD to go on with it.")
+@click.option("--save", metavar="FILE", help="Save the run; give that file as WORLD to resume it.")
 @click.option(
-    "--curves", metavar="FILE", help="Save each episode's return, length and TD error: .csv, .png or .svg."
+    "--curves",
+    metavar="FILE",
+    help="Save each episode's return, length and TD error: .csv, .png, .svg or .pdf.",
 )
 @click.option("--transitions", metavar="FILE", help="Save every step as CSV, which --offline can learn from.")
 @figure_option
 @click.option(
     "--animation",
     metavar="FILE",
-    help="Draw the values as they form: .gif, or a strip as .png, .svg or .pdf.",
+    help="Save the values over time: a .gif, or a strip of frames as .png, .svg or .pdf.",
 )
 @click.option("--frames", metavar="N", help="How many frames. Default: 24 in a GIF, and 6 in a strip.")
 @force_option
@@ -57,15 +59,15 @@ DIVERGED = 1
 @world_options
 @setting_options()
 def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, **options: Any) -> None:
-    """Run one algorithm, and score it against the exact values."""
+    """Train one algorithm, and score it against the exact values."""
     from rltui.api.training import check_run_outputs, train
     from rltui.cli.progress import TrainingMonitor
 
     chart, animation, frames = None, options.pop("animation"), options.pop("frames")
     if frames and not animation:
-        raise click.UsageError("--frames is used only with --animation")
+        raise RltuiError("--frames is used only with --animation")
     if Path(options["curves"] or "").suffix.lower() in (".png", ".svg", ".pdf"):
-        chart = Path(options.pop("curves")).expanduser()
+        chart = expanded(options.pop("curves"))
     if figure or chart or animation:
         from rltui.exports.animation import check_animation, save_animation
         from rltui.exports.figures import check_figure, save_chart, save_figure
@@ -79,11 +81,10 @@ def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, 
             check_figure(figure)
         if animation:
             check_animation(Path(animation), frames)
-    # Whatever a user's algorithm writes must not get into the results.
-    with progress_bar("Training") as report, redirect_stdout(sys.stderr):
-        watch = TrainingMonitor(report, options["save"])
-        with on_stop_signals(watch.on_signal):
-            result = train(world, progress=watch, **options)
+    with progress_bar("Training") as report:
+        monitor = TrainingMonitor(report, options["save"])
+        with on_stop_signals(monitor.on_signal):
+            result = train(world, progress=monitor, **options)
 
     def print_result() -> None:
         repeat = result.run.command(result.opened)[0] if result.opened.saved_step is None else None
@@ -110,4 +111,4 @@ def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, 
     if result.stopped in ("interrupted", "diverged"):
         kept = f"; the run is saved in {options['save']}" if options["save"] else ""
         warn(f"{result.stopped} after step {result.steps:,}{kept}")
-        raise click.exceptions.Exit(128 + watch.signal if watch.signal else DIVERGED)
+        raise click.exceptions.Exit(128 + monitor.signal if monitor.signal else DIVERGED)

@@ -1,37 +1,31 @@
 """`rltui watch`."""
 
-import os
-from pathlib import Path
-
 import click
 
-from rltui.cli.commands.app import has_terminal
-from rltui.cli.options import command
-from rltui.cli.output import progress_bar
-from rltui.cli.script_options import script_options
-from rltui.errors import RltuiError
+from rltui.cli.options import command, run_option, script_options
+from rltui.cli.output import has_terminal, needs_terminal, progress_bar
+from rltui.files import expanded
 
 
 @command
 @click.argument("script")
 @script_options
-@click.option("--run", "running", is_flag=True, help="Start running at once.")
+@run_option
 def watch(
     script: str, arguments: tuple[str, ...], python: str | None, table: str | None, running: bool
 ) -> None:
-    """Open the app on your own training script, as it is.
+    """Step through your own training script in the app.
 
     ARGUMENTS, after --, go to the script.
     """
     if not has_terminal():
-        raise RltuiError("the app needs a terminal (over SSH, add -t); without one, use `rltui check`")
+        raise needs_terminal("`rltui check`")
     from rltui.watch.process import Script
     from rltui.watch.replay import Feed
     from rltui.worlds.io.formats import Opened
 
     with progress_bar("Starting the script"):
-        feed = Feed(Script(Path(script).expanduser(), arguments, python, table))
-    os.environ.setdefault("TEXTUAL_FPS", "250")
+        feed = Feed(Script(expanded(script), arguments, python, table))
     from rltui.tui.launch import launch
     from rltui.tui.screens.script import show_script
 

@@ -1,7 +1,5 @@
 """`rltui why`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -14,11 +12,18 @@ from rltui.cli.output import print_json, progress_bar, show
 @click.argument("world", required=False)
 @algo_option
 @click.option(
-    "--state", metavar="STATE", help="Such as 2,3. Default: the state where the policy first goes wrong."
+    "--state",
+    metavar="STATE",
+    help="The state to explain, such as 2,3. Default: where the policy first goes wrong.",
 )
 @click.option("--episodes", metavar="N", help="First train for this many episodes.")
 @click.option("--steps", metavar="N", help="First train for this many steps.")
-@click.option("--until", metavar="CONDITION", multiple=True, help="First train until this, as for train.")
+@click.option(
+    "--until",
+    metavar="CONDITION",
+    multiple=True,
+    help="First train until this holds: see `rltui train --help`.",
+)
 @json_option
 @world_options
 @setting_options()
@@ -26,7 +31,7 @@ def why(world: str | None, as_json: bool, **options: Any) -> None:
     """Show where a policy goes wrong, and a state's history."""
     from rltui.api.explaining import why
 
-    with progress_bar("Replaying") as report, redirect_stdout(sys.stderr):
+    with progress_bar("Replaying") as report:
         result = why(
             world, progress=lambda run, share: report(share, f"{run.engine.steps:,} steps"), **options
         )
