@@ -1,6 +1,7 @@
 """What a timeline marks: the first reward, edits, changed settings and the first optimal policy."""
 
 import math
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -51,7 +52,7 @@ class Milestones:
         self._events = list(run.timeline.events)
         self._replay = run.fork(run.timeline.beginning)
         engine = self._replay.engine
-        self._pays = engine.model is None or bool(engine.model.reward.max() > 0)
+        self._pays = engine.model.reward.max() > 0 if engine.model else self._has_paid()
         # Of a run that was saved without its past, nothing is known to be the first.
         self._reward_wanted = not (engine.algorithm.plans or engine.steps)
         self._test: OptimalTest | None = None
@@ -60,7 +61,13 @@ class Milestones:
 
     @property
     def outdated(self) -> bool:
-        return not self.run.timeline.has_events(self._events)
+        paid_since = not (self.run.engine.model or self._pays) and self._has_paid()
+        return paid_since or not self.run.timeline.has_events(self._events)
+
+    def _has_paid(self) -> bool:
+        """Without a model, only the run can tell whether there is a reward above 0."""
+        agent = self.run.engine.agent
+        return agent is None or bool(agent.best_reward > 0)
 
     @property
     def finished(self) -> bool:
@@ -73,14 +80,14 @@ class Milestones:
 
     def search(self, seconds: float) -> None:
         engine, stop = self._replay.engine, StopCondition(steps=self.run.furthest, test=self._test)
-        if self._reward_wanted:
-            stop = (
-                replace(stop, reward=math.ulp(0))
-                if self._pays
-                else replace(stop, episodes=engine.episodes + 1)
-            )
+        if self._reward_wanted and self._pays:
+            stop = replace(stop, reward=math.ulp(0))
+        elif self._reward_wanted:
+            stop = replace(stop, episodes=engine.episodes + 1)
+        began = time.perf_counter()
         reason = self._replay.advance(stop=stop, seconds=seconds)
-        self.seconds += 0.0 if reason else seconds  # Keeping up with a slow run costs nearly nothing.
+        if reason != "steps":  # Keeping up with a slow run does not count.
+            self.seconds += time.perf_counter() - began
         t = engine.last_step
         if self._reward_wanted and t is not None and (t.reward > 0 if self._pays else t.terminated):
             self._reward_wanted = False

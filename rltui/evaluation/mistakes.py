@@ -33,6 +33,26 @@ def of_sum(reward: float, discount: float, next_value: float) -> Mistakes:
     ]
 
 
+def of_td_error(reward: float, discount: float, next_value: float, value: float) -> Mistakes:
+    """Wrong TD errors, from the right values of s′ and s."""
+    target = reward + discount * next_value
+    return [
+        (target, "stop at the target, without subtracting V(s)"),
+        (value - target, "subtract the wrong way round: δ is target - V(s)"),
+        (reward + discount * value - next_value, "swap V(s) and V(s′)"),
+        *((wrong - value, text) for wrong, text in of_sum(reward, discount, next_value)),
+    ]
+
+
+def of_differential(reward: float, gain: float, next_value: float) -> Mistakes:
+    """Wrong targets for the average reward, from the right next value."""
+    return [
+        (reward + next_value, "leave out the gain"),
+        (reward + gain + next_value, "add the gain, which is to be subtracted"),
+        (reward - gain, "leave out the next value"),
+    ]
+
+
 def of_return(rewards: Floats, gamma: float, next_value: float) -> Mistakes:
     """Wrong targets, from one reward or several and then the right next value."""
     if len(rewards) == 1:
@@ -100,4 +120,39 @@ def of_backup(terms: list[tuple[Floats, Floats, Floats]], gamma: float, policy: 
         ),
         other,
         (sum(q), "add up the actions' values without weights"),
+    ]
+
+
+def of_clipping(ratio: float, clip: float, advantage: float) -> Mistakes:
+    """Wrong values of PPO's objective for one sample."""
+
+    def objective(ratio: float) -> float:
+        return min(ratio * advantage, float(np.clip(ratio, 1 - clip, 1 + clip)) * advantage)
+
+    return [
+        (ratio * advantage, "do not clip the ratio"),
+        (float(np.clip(ratio, 1 - clip, 1 + clip)) * advantage, "always clip, without taking the min"),
+        (objective(1 / ratio), "turn the ratio over: it is π / π_old"),
+        (-objective(ratio), "give the loss, which is minus the objective"),
+        (ratio, "stop at the ratio"),
+    ]
+
+
+def of_bayes(prior: float, likelihood: float, evidence: float) -> Mistakes:
+    """Wrong posteriors."""
+    return [
+        (prior * likelihood, "do not divide by the probability of the view"),
+        (prior, "leave the belief as it was"),
+        (likelihood, "take P(view | state) for P(state | view)"),
+        (likelihood / evidence, "leave out the earlier belief"),
+    ]
+
+
+def of_mean(belief: Floats, q: Floats) -> Mistakes:
+    """Wrong values of an action under a belief."""
+    return [
+        (q[belief.argmax()], "use only the likeliest state"),
+        (q.mean(), "average the states evenly"),
+        (q.max(), "take the best state, where the belief's mean counts"),
+        (q.sum(), "add up the values without weights"),
     ]

@@ -1,290 +1,290 @@
-"""Practice: an update as a question, whose answer is checked against the run and against known mistakes."""
+"""Practice: the next update of any method, as a question."""
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from numbers import Real
 
 import numpy as np
 
+from rltui.algorithms.base import Algorithm, Planner
+from rltui.algorithms.dqn import Dqn
 from rltui.algorithms.parts.explain import compact, entry_name
 from rltui.algorithms.parts.records import NO_ACTION
+from rltui.algorithms.ppo import Ppo
+from rltui.algorithms.qmdp import Qmdp
+from rltui.algorithms.sequence_dqn import SequenceDqn
 from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.evaluation import mistakes
-from rltui.evaluation.credit import Link, ReplayedStep
+from rltui.evaluation.credit import ReplayedStep
 from rltui.evaluation.narration import narrate
+from rltui.evaluation.question import Question, tolerance_for
+from rltui.evaluation.targets import (
+    MOST_TERMS,
+    Target,
+    bootstrapped_target,
+    next_name,
+    plain_target,
+    return_target,
+    row_line,
+)
 from rltui.formatting import number
 from rltui.run.run import Run
-from rltui.run.stop import StopCondition
-from rltui.settings.setting import Setting
+from rltui.run.stop import StopCondition, Watch
+from rltui.run.watching import action_names, lasting_state, state_name, watched_row
 
-_ANSWER = Setting("the answer", 0.0, "", -1e30, 1e30)
 _VISIBLE_ERROR = 0.002  # An update with a smaller TD error is too dull to ask about.
 _LOOK_AHEAD_STEPS, _LOOK_AHEAD_SECONDS = 1_000_000, 1.0
-_MOST_TERMS, _MOST_OUTCOMES = 5, 16
+_MOST_OUTCOMES = 16
+_ROLLOUT_STEPS_ASKED = 3  # Then PPO goes on to the update at the end of its rollout.
 
-
-class Verdict(NamedTuple):
-    right: bool
-    text: str
-
-
-@dataclass(frozen=True)
-class Question:
-    step: int  # The step that makes the update.
-    givens: list[str]
-    answers: Mapping[str, float]  # By what they are called. Any one of them will do.
-    mistakes: list[tuple[float, str]]  # What each gives, and what was done to get it.
-    tolerance: float  # For the rounding of the givens.
-    working: list[str]
-
-    @property
-    def prompt(self) -> str:
-        return f"What is {', or '.join(self.answers)}?"
-
-    def check(self, typed: str) -> Verdict:
-        """An answer may be rounded to two decimals, unless a mistake gives it exactly."""
-        value = _ANSWER.parse(typed)
-        decimals = len(typed.strip().partition(".")[2])
-        rounding = 0.5 * 10.0 ** -max(decimals, 2) if value else 0.0
-        for tolerance in (self.tolerance, self.tolerance + rounding):
-            if right := [name for name, answer in self.answers.items() if abs(value - answer) <= tolerance]:
-                return Verdict(True, f"Right: that is {right[0]}.")
-            found = list(
-                dict.fromkeys(text for wrong, text in self.mistakes if abs(value - wrong) <= tolerance)
-            )
-            if found:
-                return Verdict(False, f"No. That is what you get if you {', or if you '.join(found[:2])}.")
-        return Verdict(False, "No. Compare your working with this.")
+_Outcomes = tuple[Floats, Floats, Floats]  # Of an action: the probabilities, rewards and next values.
 
 
 def next_question(run: Run) -> Question:
     """On the next update that visibly changes a value, if one comes soon. The run does not move."""
-    engine = run.engine
-    from_batch = "bootstrap" in (getattr(engine.method, "batch", np.zeros(0)).dtype.names or ())
-    if not (engine.algorithm.plans or from_batch or "updates" in engine.state.items):
-        raise RltuiError(f"{engine.algorithm.title} has no single update that can be worked out by hand")
-    # Failing a visible update, any will do.
-    for least in (_VISIBLE_ERROR, -1.0):
-        ahead, deadline = run.fork(engine.steps), time.perf_counter() + _LOOK_AHEAD_SECONDS
+    engine, method = run.engine, run.engine.method
+    if (
+        isinstance(method, Ppo)
+        and _ROLLOUT_STEPS_ASKED <= method.rollout.status.count < method.rollout.length()
+    ):
+        return _clipping_question(ReplayedStep(run, engine.steps + method.steps_to_update()))
+    ask = _question_for(method)
+    # Failing a visible update, any will do. QMDP learns nothing, so it has no TD error.
+    for least in (-1.0,) if isinstance(method, Qmdp) else (_VISIBLE_ERROR, -1.0):
+        ahead, deadline = run.fork(engine.steps), math.inf
         stop = StopCondition(steps=engine.steps + _LOOK_AHEAD_STEPS, td_error=least)
-        while ahead.advance(stop=stop, seconds=_LOOK_AHEAD_SECONDS) == "until":
-            replayed = ReplayedStep(ahead, ahead.engine.steps)
-            if engine.algorithm.plans:
-                return _backup_question(replayed)
-            if from_batch and replayed.t.td_error:
-                return _batch_question(replayed)
-            if len(replayed.updates):
-                return _update_question(replayed)
-            if time.perf_counter() > deadline:
-                break
+        while (
+            time.perf_counter() < deadline
+            and ahead.advance(stop=stop, seconds=_LOOK_AHEAD_SECONDS) == "until"
+        ):
+            deadline = min(deadline, time.perf_counter() + _LOOK_AHEAD_SECONDS)
+            if question := ask(ReplayedStep(ahead, ahead.engine.steps)):
+                return question
     raise RltuiError("no update is coming soon; let it run for a while first")
 
 
-class _Target(NamedTuple):
-    """What is needed to work out a target, and the wrong targets."""
+def _question_for(method: Algorithm) -> Callable[[ReplayedStep], Question | None]:
+    """It gives None for a step that has nothing to work out."""
+    if isinstance(method, Planner):
+        return _backup_question
+    if isinstance(method, Dqn | SequenceDqn):
+        return _batch_question
+    if isinstance(method, Ppo):
+        return _td_error_question
+    if isinstance(method, Qmdp):
+        return _belief_question
+    return _update_question if method.value_function() else _own_rule_question
 
-    givens: list[str]
-    mistakes: list[tuple[float, str]]
-    rounding: float = 0.0
 
-
-def _update_question(replayed: ReplayedStep) -> Question:
-    index, returned = _return_to_ask(replayed)
-    update = replayed.updates[index]
-    target = returned or _bootstrapped_target(replayed, index)
-    target = target or _plain_target(update.reward, update.discount, update.bootstrap)
-    old, alpha, entry = float(update.old), float(update.alpha), replayed.entry(update)
-    symbol = f"Q{update.state % 2 + 1}" if replayed.tables == 2 else replayed.symbol
-    givens = [*target.givens, f"{symbol} of {entry} is {number(old)}"]
-    answers, wrong = {"the target": float(update.target)}, list(target.mistakes)
+def _update_question(replayed: ReplayedStep) -> Question | None:
+    """For a table or linear values: one of the step's updates."""
+    if not len(updates := replayed.updates):
+        return None
+    visible = np.flatnonzero(abs(updates["target"] - updates["old"]) > _VISIBLE_ERROR).tolist() or [0]
+    # For Monte Carlo, the longest return that is still a short sum.
+    returns = {index: target for index in visible if (target := return_target(replayed, index))}
+    index = max(returns, key=lambda index: returns[index].rewards, default=visible[0])
+    update = updates[index]
+    old, alpha = float(update.old), float(update.alpha)
     # With Adam, a trace or an importance ratio, the step is not α·δ.
-    if math.isclose(update.new, old + alpha * (update.target - old), rel_tol=1e-9, abs_tol=1e-12):
+    plain_step = math.isclose(update.new, old + alpha * (update.target - old), rel_tol=1e-9, abs_tol=1e-12)
+    answers, target = {"the target": float(update.target)}, returns.get(index)
+    target = target or bootstrapped_target(replayed, index)
+    if not target and plain_step and (replayed.has_given_target(update) or not update.discount):
+        answers, target = {}, Target([f"the target is {number(update.target)}"], [])
+    target = target or plain_target(update.reward, update.discount, update.bootstrap)
+    symbol = f"Q{update.state % 2 + 1}" if replayed.tables == 2 else replayed.symbol
+    givens, wrong = (
+        [*target.givens, f"{symbol} of {replayed.entry(update)} is {number(old)}"],
+        target.mistakes,
+    )
+    if plain_step:
         givens[-1] += f", and α = {alpha:.4g}"
         answers[f"the new {symbol}"] = float(update.new)
-        wrong += [(old + alpha * (value - old), text) for value, text in target.mistakes]
+        wrong = [*wrong, *((old + alpha * (value - old), text) for value, text in wrong)]
         wrong += mistakes.of_step(old, alpha, update.target)
-    tolerance = _tolerance(old, update.bootstrap, update.target) + target.rounding
+    tolerance = tolerance_for(old, update.bootstrap, update.target) + target.rounding
     tolerance += abs((float(f"{alpha:.4g}") - alpha) * (update.target - old))
     return Question(replayed.step, givens, answers, wrong, tolerance, replayed.update_lines(index))
 
 
-def _batch_question(replayed: ReplayedStep) -> Question:
-    """For a network, the target of the first sample in its batch."""
-    sample = replayed.method.batch[0]
+def _own_rule_question(replayed: ReplayedStep) -> Question | None:
+    """For a user's algorithm, whose rule only its author knows: the new value of the step's own entry."""
+    engine, previous, t = replayed.engine, replayed.previous, replayed.t
+    state, next_state = lasting_state(engine, t.env_state), lasting_state(engine, t.next_env_state)
+    row, next_row = (watched_row(previous, Watch(each)) for each in (state, next_state))
+    by_action = engine.algorithm.aim != "policy"
+    column, symbol = (int(t.action), "Q") if by_action else (0, "V")
+    old, new = float(row[column]), float(watched_row(engine, Watch(state))[column])
+    if new == old:
+        return None
+    entry, gamma = f"{state_name(engine, state)} {action_names(engine, state)[t.action]}", engine.world.gamma
+    givens = [
+        f"{entry} → {next_name(replayed, next_state, t.terminated)}",
+        f"reward {compact(t.reward)}, and γ = {compact(gamma)}",
+    ]
+    if not t.terminated:
+        title, labels = f"{symbol} of {state_name(engine, next_state)}", action_names(engine, next_state)
+        givens += [row_line(title, labels, next_row) if by_action else f"{title} is {number(next_row[0])}"]
+        givens += [] if t.next_action == NO_ACTION else [f"the next action is {labels[t.next_action]}"]
+    givens.append(f"{symbol} of {entry if by_action else state_name(engine, state)} is {number(old)}")
+    answers, wrong = {f"the new {symbol}": new}, mistakes.Mistakes()
+    # The agent may be decaying its own alpha.
+    alpha = getattr(getattr(previous.method, "agent", None), "alpha", None)
+    if isinstance(alpha, Real) and (step_size := float(alpha)):
+        givens[-1] += f", and α = {step_size:.4g}"
+        target = old + (new - old) / step_size
+        answers = {"the target": target} | answers
+        wrong = mistakes.of_step(old, step_size, target)
+        next_value = (target - t.reward) / gamma if gamma and not t.terminated else 0.0
+        for value, text in mistakes.of_sum(t.reward, gamma, next_value):
+            wrong += [(value, text), (old + step_size * (value - old), text)]
+    tolerance = tolerance_for(old, new, *next_row)
+    return Question(replayed.step, givens, answers, wrong, tolerance, narrate(engine))
+
+
+def _batch_question(replayed: ReplayedStep) -> Question | None:
+    """For DQN and its kin, the target of the first sample in the batch."""
+    if not replayed.t.td_error:
+        return None
+    method, sample = replayed.method, replayed.method.batch[0]
     reward, discount, next_value = (float(sample[name]) for name in ("reward", "discount", "bootstrap"))
-    entry = entry_name(replayed.names, sample["state"], sample["action"])
-    givens = [f"The batch's first sample is {entry}{', and s′ is terminal' * int(sample['terminated'])}"]
-    givens += _plain_target(reward, discount, next_value).givens * (not sample["terminated"])
-    givens += [f"its reward term is {compact(reward)}"] * int(sample["terminated"])
+    names = method.online.inputs.names(replayed.names) if isinstance(method, Dqn) else replayed.names
+    first = f"The batch's first sample is {entry_name(names, sample['state'], sample['action'])}"
+    target = plain_target(reward, discount, next_value)
+    givens = [first, *target.givens]
+    if sample["terminated"]:
+        givens = [f"{first}, and s′ is terminal", f"its reward term is {compact(reward)}"]
+    givens.append(f"its Q is {number(sample['old'])}")
     answers = {"the target": reward + discount * next_value}
-    wrong, working = mistakes.of_sum(reward, discount, next_value), narrate(replayed.engine)
-    return Question(replayed.step, givens, answers, wrong, _tolerance(reward, next_value), working)
+    tolerance = tolerance_for(reward, next_value)
+    return Question(replayed.step, givens, answers, target.mistakes, tolerance, narrate(replayed.engine))
 
 
-def _tolerance(*values: float) -> float:
-    """Numbers are shown with three decimals, or three figures if they are small."""
-    return min(0.0011, 0.011 * max(map(abs, values)))
+def _td_error_question(replayed: ReplayedStep) -> Question:
+    """For a step of PPO's rollout: the TD error, of which its advantages are made."""
+    engine, t = replayed.engine, replayed.t
+    if replayed.method.rollout.is_full():
+        return _clipping_question(replayed)
+    sample = replayed.method.rollout.newest()
+    state, next_state = lasting_state(engine, t.env_state), lasting_state(engine, t.next_env_state)
+    givens = [
+        f"{state_name(engine, state)} → {next_name(replayed, next_state, t.terminated)}",
+        f"reward {compact(t.reward)}, and γ = {compact(sample.discount)}",
+        f"the critic's V(s) is {number(sample.value)}"
+        + ("" if t.terminated else f", and its V(s′) is {number(sample.next_value)}"),
+    ]
+    answers = {"the TD error δ": float(sample.delta)}
+    wrong = mistakes.of_td_error(t.reward, sample.discount, sample.next_value, sample.value)
+    tolerance = tolerance_for(sample.value, sample.next_value, sample.delta)
+    return Question(replayed.step, givens, answers, wrong, tolerance, narrate(engine))
 
 
-def _plain_target(reward: float, discount: float, next_value: float) -> _Target:
-    parts = compact(reward), compact(discount), number(next_value)
-    line = "the reward term is {}, the discount {}, and the next value {}".format(*parts)
-    return _Target([line], mistakes.of_sum(reward, discount, next_value))
+def _clipping_question(replayed: ReplayedStep) -> Question:
+    """For PPO's update: the objective of the sample that its explanation shows."""
+    method = replayed.method
+    sample, clip = method.rollout.samples[-1], method.stats.clip_ratio
+    entry = entry_name(method.actor.network.inputs.names(replayed.names), sample.state, sample.action)
+    givens = [
+        f"The rollout is complete. One of its samples is {entry}",
+        f"π_old(a|s) was {sample.old_prob:.5g}, and π(a|s) is now {sample.prob:.5g}",
+        f"its advantage A is {number(sample.advantage)}, and ε = {compact(clip)}",
+    ]
+    ratio, advantage = sample.prob / sample.old_prob, float(sample.advantage)
+    clipped = min(max(ratio, 1 - clip), 1 + clip)
+    objective = float(min(ratio * advantage, clipped * advantage))
+    working = [
+        f"ratio = π/π_old = {sample.prob:.5g} / {sample.old_prob:.5g} = {number(ratio)}",
+        "objective = min(ratio·A, clip(ratio, 1-ε, 1+ε)·A)",
+        f"  = min({number(ratio)} × {number(advantage)}, {number(clipped)} × {number(advantage)})",
+        f"  = {number(objective)}",
+    ]
+    answers, wrong = {"its clipped objective": objective}, mistakes.of_clipping(ratio, clip, advantage)
+    tolerance = tolerance_for(advantage) * max(ratio, 1, abs(advantage))
+    return Question(replayed.step, givens, answers, wrong, tolerance, working)
 
 
-def _return_to_ask(replayed: ReplayedStep) -> tuple[int, _Target | None]:
-    """For Monte Carlo, the update furthest from the end whose return is still a short sum."""
-    if not (episode := getattr(replayed.method, "episode", None)) or not replayed.t.terminated:
-        return 0, None
-    steps, updates = episode.steps.filled()[-_MOST_TERMS:], replayed.updates
-    gamma = replayed.engine.world.gamma
-    for first, step in enumerate(steps):
-        rewards = steps["reward"][first:]
-        # A λ-return is not this sum.
-        asked = np.isclose(updates["target"], _discounted(rewards, gamma))
-        asked &= (updates["state"] == step.state) & (updates["action"] == step.action)
-        if asked.any():
-            index = int(asked.argmax())
-            givens = [
-                f"The episode ends. From {replayed.entry(updates[index])} on,",
-                f"the rewards were {', '.join(map(compact, rewards))}, and γ = {compact(gamma)}",
-            ]
-            return index, _Target(givens, mistakes.of_return(rewards, gamma, 0.0))
-    return 0, None
-
-
-def _discounted(rewards: Floats, gamma: float) -> float:
-    return float(rewards @ gamma ** np.arange(len(rewards)))
-
-
-def _bootstrapped_target(replayed: ReplayedStep, index: int) -> _Target | None:
-    """None unless the target follows from the rewards and the next state's values in a way that is known."""
-    engine, update, t = replayed.engine, replayed.updates[index], replayed.t
-    method, world, gamma = engine.method, engine.world, replayed.previous.world.gamma
-    if hasattr(method, "episode") or world.continuous or not engine.observer.is_markov():
-        return None
-    if not (outcome := replayed.outcome(index)):
-        return _mean_target(replayed, index)
-    window = getattr(method, "window", None)
-    rewards = np.array([update.reward if hasattr(method, "model") else t.reward])
-    rewards = window.latest()["reward"] if window else rewards
-    if not np.allclose(
-        [_discounted(rewards, gamma), gamma ** len(rewards)], [update.reward, update.discount]
-    ):
-        return None
-    state, terminated = outcome
-    if terminated:
-        value = replayed.values_before(state, index).max()
-        after: _Target | None = _Target(
-            [], [(value, "use a value of s′, although a terminal state is worth 0")]
+def _belief_question(replayed: ReplayedStep) -> Question | None:
+    """For QMDP: Bayes' rule if the view told it something, or else the value of its action."""
+    engine, t, bayes = replayed.engine, replayed.t, replayed.method.bayes
+    prior, likelihood, evidence = (float(bayes[name]) for name in ("prior", "likelihood", "evidence"))
+    if not (t.terminated or math.isclose(likelihood, evidence)):
+        name = state_name(engine, int(bayes["likeliest"]))
+        givens = [
+            f"It sees {replayed.names.state_name(t.next_state)}, which had probability {evidence:.4g}",
+            f"Before seeing it, its belief in {name} was {prior:.4g}",
+            f"In that state this view has probability {likelihood:.4g}",
+        ]
+        answers, wrong = (
+            {"its new belief in it": float(bayes["posterior"])},
+            mistakes.of_bayes(prior, likelihood, evidence),
         )
-    else:
-        after = (_double_next_value if replayed.tables == 2 else _next_value)(replayed, index, state)
-    if after is None:
+        return Question(replayed.step, givens, answers, wrong, 0.0011, narrate(engine))
+    before = replayed.method_before
+    if not replayed.previous.clock.episode_steps:
+        before.start_episode()
+    value = float(before.expected_q(t.state).at(t.action))
+    if (size := before.bayes["size"]) > MOST_TERMS:
         return None
-    givens = [
-        f"{replayed.entry(update)} → {world.state_name(state)}{', which is terminal' * terminated}",
-        f"reward{'s' * (len(rewards) > 1)} {', '.join(map(compact, rewards))}, and γ = {compact(gamma)}",
-    ]
-    wrong = mistakes.of_return(rewards, gamma, update.bootstrap)
-    wrong += [(update.reward + update.discount * value, text) for value, text in after.mistakes]
-    return _Target(givens + after.givens, wrong, after.rounding)
-
-
-def _next_value(replayed: ReplayedStep, index: int, state: int) -> _Target | None:
-    """The givens and the mistakes for the next value alone: V, a max, the next action's Q, or a mean."""
-    engine, update, t = replayed.engine, replayed.updates[index], replayed.t
-    name, labels = engine.world.state_name(state), engine.world.action_names(state)
-    row, rounding = replayed.values_before(state, index), 0.0
-    givens = [_row_line(f"Q of {name}", labels, row)]
-    wrong = mistakes.of_next_value(row, update.action, replayed.values_before(int(t.env_state), index))
-    if len(row) == 1:
-        value, givens = row[0], [f"V of {name} is {number(row[0])}"]
-        wrong = [(update.old, "use V(s) in place of V(s′)")]
-    elif engine.algorithm.aim != "on-policy":
-        value = row.max()
-    elif t.next_action != NO_ACTION:
-        value, givens = row[t.next_action], [*givens, f"the next action is {labels[t.next_action]}"]
-    elif (probs := _probabilities(replayed, state)) is not None:
-        value, rounding = probs @ row, 5e-5 * abs(row).sum()
-        givens.append(_row_line(f"π of {name}", labels, probs, "{:.4g}".format))
-    else:
-        return None
-    return _Target(givens, wrong, rounding) if np.isclose(value, update.bootstrap) else None
-
-
-def _double_next_value(replayed: ReplayedStep, index: int, state: int) -> _Target:
-    world, this = replayed.engine.world, replayed.updates[index].state % 2
-    name, labels = world.state_name(state), world.action_names(state)
-    pair = replayed.method_before.pair.table[2 * state : 2 * state + 2, : len(labels)]
-    coin = f"the coin picks Q{this + 1} to update"
-    if (pair[this] == pair[this].max()).sum() > 1:
-        coin += f", and its tie goes to {labels[replayed.method.choice[1]]}"
-    rows = [_row_line(f"Q{which + 1} of {name}", labels, pair[which]) for which in (0, 1)]
-    return _Target([*rows, coin], mistakes.of_double(pair[this], pair[1 - this]))
-
-
-def _mean_target(replayed: ReplayedStep, index: int) -> _Target | None:
-    """A mean over the outcomes in a learned model."""
-    update, terms, world = replayed.updates[index], replayed.terms_of_mean(index), replayed.engine.world
-    if len(terms) > _MOST_TERMS:
-        return None
-    givens = [
-        f"{replayed.entry(update)} has mean reward {number(update.reward)}, "
-        f"and γ = {compact(update.discount)}"
-    ]
-    givens += [
-        f"p {share:.4g}: {world.state_name(state)}, worth {number(value)}" for state, share, value in terms
-    ]
-    wrong = mistakes.of_sum(update.reward, update.discount, update.bootstrap)
-    return _Target(givens, wrong, 1e-4 * sum(abs(value) for *_, value in terms))
-
-
-def _probabilities(replayed: ReplayedStep, state: int) -> Floats | None:
-    engine = replayed.previous
-    if engine.settings.get("explore") == "thompson" or engine.method.value_table() is None:
-        return None
-    row = engine.observer.agent_states()[state]
-    probs = replayed.method_before.policy.probs(replayed.method_before.q.row(row), row)
-    return np.array([probs.at(action) for action in range(probs.size)])
-
-
-def _row_line(title: str, labels: Iterable[str], row: Floats, show: Callable[[float], str] = number) -> str:
-    return (
-        f"{title}: {', '.join(f'{label} {show(value)}' for label, value in zip(labels, row, strict=False))}"
+    states, belief, action = (
+        before.states[:size],
+        before.probs[:size],
+        action_names(engine, t.env_state)[t.action],
     )
+    q = before.q[states, t.action]
+    givens = [
+        f"belief {chance:.4g} in {state_name(engine, state)}, where Q* of {action} is {number(each)}"
+        for state, chance, each in zip(states.tolist(), belief, q, strict=True)
+    ]
+    answers, tolerance = {f"its value for {action}": value}, tolerance_for(*q) + 1e-4 * abs(q).sum()
+    return Question(replayed.step, givens, answers, mistakes.of_mean(belief, q), tolerance, narrate(engine))
 
 
 def _backup_question(replayed: ReplayedStep) -> Question:
     """A planner's backup, from the outcomes of each action."""
     engine, state, world = replayed.engine, int(replayed.t.state), replayed.engine.world
-    mdp, gamma, values = replayed.previous.mdp, world.gamma, replayed.values_read()
-    names, new = world.action_names(state), float(engine.estimate().values[state])
-    improving = bool(replayed.method.progress.improved)
+    mdp, gamma, values, estimate = (
+        replayed.previous.mdp,
+        world.gamma,
+        replayed.values_read(),
+        engine.estimate(),
+    )
+    names, improving = world.action_names(state), bool(replayed.method.progress.improved)
     follows = engine.algorithm.aim == "policy" or (engine.method.policy_table() is not None and not improving)
-    policy = engine.estimate().policy[state, : len(names)] if follows else None
-    if improving:
-        new = float(values[state] + replayed.t.td_error)
-    actions = [action for action in range(len(names)) if policy is None or policy[action]]
-    outcomes = [list(mdp.outcomes(state, action)) for action in actions]
-    if sum(map(len, outcomes)) > _MOST_OUTCOMES:
-        raise RltuiError(f"a backup of {world.state_name(state)} has too many outcomes to work out by hand")
+    actions = [action for action in range(len(names)) if not follows or estimate.policy[state, action]]
+    outcomes = (list(mdp.outcomes(state, action)) for action in actions)
     terms = [(mdp.probability[each], mdp.reward[each], values[mdp.successor[each]]) for each in outcomes]
-    givens = [f"Back up {world.state_name(state)}, with γ = {compact(gamma)}"]
-    for action, each in zip(actions, terms, strict=True):
-        chance = "" if policy is None else f" (π {policy[action]:.4g})"
+    policy = estimate.policy[state, actions] if follows else None
+    labels = [names[action] for action in actions]
+    heading = f"Back up {state_name(engine, state)}, with γ = {compact(gamma)}"
+    if sum(len(each[0]) for each in terms) > _MOST_OUTCOMES:
+        heading += ". These are means over many outcomes"
+        labels, terms, policy = _shortened(labels, terms, policy, gamma)
+    givens = [heading]
+    for position, (label, each) in enumerate(zip(labels, terms, strict=True)):
+        chance = "" if policy is None else f" (π {policy[position]:.4g})"
         parts = (
-            f"{f'p {p:.4g}, ' * int(p < 1)}r {compact(r)}, V′ {number(v)}"
+            f"{f'p {p:.4g}, ' if p < 1 else ''}r {compact(r)}, V′ {number(v)}"
             for p, r, v in zip(*each, strict=True)
         )
-        givens.append(f"{names[action]}{chance}: {'; '.join(parts)}")
-    wrong = mistakes.of_backup(terms, gamma, None if policy is None else policy[actions])
+        givens.append(f"{label}{chance}: {'; '.join(parts)}")
+    new = float(values[state] + replayed.t.td_error if improving else estimate.values[state])
     size = max(abs(rewards).max() + abs(after).max() for _, rewards, after in terms)
     answers = {"the best action's value" if improving else "the new V": new}
-    tolerance = _tolerance(new, size) + 1e-4 * size
-    return Question(
-        replayed.step, givens, answers, wrong, tolerance, replayed.lines(Link(replayed.step, state))
-    )
+    wrong, tolerance = mistakes.of_backup(terms, gamma, policy), tolerance_for(new, size) + 1e-4 * size
+    return Question(replayed.step, givens, answers, wrong, tolerance, narrate(engine))
+
+
+def _shortened(
+    labels: list[str], terms: list[_Outcomes], policy: Floats | None, gamma: float
+) -> tuple[list[str], list[_Outcomes], Floats | None]:
+    """The same backup with a mean outcome for each action. Of many actions: the best few, or their mean."""
+    means = np.array([(p @ r, p @ v) for p, r, v in terms])
+    if policy is None:
+        kept = np.sort(np.argsort(-(means @ (1, gamma)), kind="stable")[:MOST_TERMS])
+        labels, means = [labels[position] for position in kept], means[kept]
+    elif len(means) > MOST_TERMS:
+        labels, means, policy = ["all actions"], (policy @ means)[None], np.ones(1)
+    return labels, [(np.ones(1), mean[:1], mean[1:]) for mean in means], policy

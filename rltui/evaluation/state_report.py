@@ -2,50 +2,84 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from rltui.arrays import Floats, Ints, Records
 from rltui.evaluation.credit import Link, ReplayedStep
 from rltui.evaluation.evaluator import Evaluator
-from rltui.evaluation.stopping import acting_state
+from rltui.run.engine import Engine
 from rltui.run.history import History, Searching
+from rltui.run.run import Run
+from rltui.run.stop import AnyState
+from rltui.run.watching import acting_state, action_names, lasting_state, state_name
 
 CHANGES_SHOWN = 40
 
 
 @dataclass(frozen=True)
 class StateReport:
-    state: int
+    state: AnyState
+    name: str
     step: int  # It is of the run up to here.
     labels: tuple[str, ...]  # Of the columns: the actions, or V alone.
     steps: Ints
     values: Floats  # A row for each of `steps`.
     exact: Floats | None
+    approximate: Floats | None  # From a fine grid, for some continuous worlds.
     changes: Records  # Of `Hit`: the latest, oldest first.
     link: Link | None  # The latest update that changed it.
     explanation: list[str]  # That update, written out.
     used: str  # What it bootstrapped from.
 
 
+def start_state(run: Run) -> AnyState:
+    """A state in which an episode starts or, without a model, the one that the agent has been in most."""
+    engine = run.engine
+    if engine.world.continuous and (first := engine.at(run.timeline.checkpoints[0][0])).agent is not None:
+        return lasting_state(first, first.agent.env_state)
+    return int(engine.model.starts[0] if engine.model else engine.visits.argmax())
+
+
 def report_on(
     history: History, evaluator: Evaluator | None, link: Link | None = None, progress: Searching | None = None
 ) -> StateReport:
     """`evaluator` must have an exact answer. `link` picks one of several updates in the latest step."""
-    run, state = history.run, history.watch.state
-    engine = run.engine
-    acting_state(state, engine.world, engine.steps)
+    run, engine = history.run, history.run.engine
+    state = acting_state(history.watch.state, engine.world, engine.steps)
     changes = history.latest(engine.steps, CHANGES_SHOWN, progress).copy()
     steps, values = history.samples()
-    labels = engine.world.action_names(state) if values.shape[1] > 1 else ("V",)
-    if engine.method.value_table() is not engine.method.policy_table() or len(labels) == 1:
-        changes["flipped"] = False  # These values do not decide the greedy actions.
-    exact = None
-    if evaluator and not evaluator.average:  # Differential values are known only up to a constant.
-        exact = (
-            evaluator.solution.q[state, : len(labels)] if len(labels) > 1 else evaluator.values[state, None]
-        )
-    if not len(changes):
-        return StateReport(state, engine.steps, labels, steps, values, exact, changes, None, [], "")
-    last = int(changes[-1]["step"])
-    link = Link(last, state).unless(link)
-    replayed = ReplayedStep(run, last)
-    lines, used = replayed.lines(link, evaluator), replayed.bootstrap(link).text
-    return StateReport(state, engine.steps, labels, steps, values, exact, changes, link, lines, used)
+    labels = action_names(engine, state) if values.shape[1] > 1 else ("V",)
+    link = Link(int(changes[-1]["step"]), state).unless(link) if len(changes) else None
+    explanation, used = list[str](), ""
+    if link:
+        replayed = ReplayedStep(run, link.step)
+        explanation, used = replayed.lines(link, evaluator), replayed.bootstrap(link).text
+    return StateReport(
+        state=state,
+        name=state_name(engine, state),
+        step=engine.steps,
+        labels=labels,
+        steps=steps,
+        values=values,
+        exact=_exact(evaluator, state, len(labels)),
+        approximate=_approximate(engine, state, len(labels)),
+        changes=changes,
+        link=link,
+        explanation=explanation,
+        used=used,
+    )
+
+
+def _exact(evaluator: Evaluator | None, state: AnyState, columns: int) -> Floats | None:
+    if not evaluator or evaluator.average:  # Differential values are known only up to a constant.
+        return None
+    assert not isinstance(state, tuple)
+    return evaluator.solution.q[state, :columns] if columns > 1 else evaluator.values[state, None]
+
+
+def _approximate(engine: Engine, state: AnyState, columns: int) -> Floats | None:
+    if not (approximation := Evaluator.of(engine).approximation):
+        return None
+    estimate = approximation.estimate_at(np.array([state]))
+    assert estimate.q is not None
+    return estimate.q[0] if columns > 1 else estimate.values

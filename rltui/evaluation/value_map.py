@@ -10,6 +10,7 @@ from rltui.algorithms.parts.records import BY_HAND
 from rltui.arrays import Bools, Floats, Ints
 from rltui.evaluation.approximation import Approximation
 from rltui.run.engine import Engine
+from rltui.run.stop import AnyState
 from rltui.worlds.continuous import RingEnv
 from rltui.worlds.control import FASTEST_1, FASTEST_2, problem_of
 from rltui.worlds.env import Space
@@ -58,18 +59,22 @@ def value_map(
     through_agent: bool = False,
     approximation: Approximation | None = None,
     overlay: Overlay | None = None,
+    selected: AnyState | None = None,
 ) -> ValueMap | None:
-    """For one of the `dimension_pairs`. The other dimensions are the agent's, or else nearest to 0."""
-    world, pairs, space = engine.world, dimension_pairs(engine.world), _space(engine.world)
-    if not pairs or space is None or engine.agent is None:
+    """For one of the `dimension_pairs`. The other dimensions are the agent's, or else nearest to 0.
+
+    A `selected` state takes the place of the agent.
+    """
+    world, space = engine.world, _space(engine.world)
+    if space is None or not dimension_pairs(world) or engine.agent is None:
         return None
-    pair, low, high = list(pairs[choice % len(pairs)]), np.array(space.low), np.array(space.high)
+    pair, low, high = _pair(world, choice), np.array(space.low), np.array(space.high)
     rows = engine.env.observations if isinstance(engine.env, RingEnv) else world.observations()
     assert rows is not None
-    walked = _walked(engine)
-    path, whole = _to_map(world, rows[walked]), not world.continuous
+    walked = rows[_walked(engine)] if selected is None else _observation(world, selected)[None]
+    path, whole = _to_map(world, walked), not world.continuous
+    through_agent |= selected is not None
     held = path[-1] if through_agent else np.clip(0.0, low, high)
-    counts = (high - low + 1).astype(int)
     left, right, shape = low[pair], high[pair], SHAPE
     if whole:  # A space often has room for states that never occur.
         seen = np.vstack([rows[engine.visits > 0], path])[:, pair]
@@ -81,33 +86,59 @@ def value_map(
     points[:, pair[0]] = left[0] + x * (right[0] - left[0])
     points = _from_map(world, points)
     if whole:
-        states = np.ravel_multi_index(tuple((points - low).round().astype(int).T), counts.tolist())
-        estimate, here = (
-            engine.method.estimate_at(states),
-            engine.method.estimate_at(walked[-1:].astype(np.int64)),
-        )
+        states = _numbers(space, points)
+        estimate, here = map(engine.method.estimate_at, (states, _numbers(space, walked[-1:])))
         known = engine.visits[states] > 0
     else:
-        estimate, here = engine.estimate_at(points), engine.estimate_at(rows[walked[-1:]])
+        estimate, here = map(engine.estimate_at, (points, walked[-1:]))
         known = np.ones(len(points), bool)
     others = [f"{name} = {held[at] + 0.0:.2g}" for at, name in enumerate(space.names) if at not in pair]
+    if len(others) > 2:
+        others = ["others as now" if through_agent else "others nearest 0"]
     return ValueMap(
         axes=Space(tuple(space.names[at] for at in pair), tuple(left), tuple(right)),
         shape=shape,
         whole=whole,
-        held=", ".join(others)
-        if len(others) < 3
-        else "others as now"
-        if through_agent
-        else "others nearest 0",
+        held=", ".join(others),
         estimate=estimate,
         known=known,
         approximate=approximation.estimate_at(points) if approximation else None,
         spread=overlay.at(points) if overlay and overlay.at else None,
         path=path[:, pair],
-        observation=rows[walked[-1]].copy(),
+        observation=walked[-1],
         here=here,
     )
+
+
+def map_position(world: World, choice: int, state: AnyState) -> Floats:
+    """A state's x and y on the map."""
+    return _to_map(world, _observation(world, state)[None])[0, _pair(world, choice)]
+
+
+def state_on_map(world: World, choice: int, state: AnyState, position: tuple[float, float]) -> AnyState:
+    """The state at this x and y that is otherwise like `state`."""
+    space, point = _space(world), _to_map(world, _observation(world, state)[None]).astype(float)
+    assert space
+    for dimension, value in reversed(list(zip(_pair(world, choice), position, strict=True))):
+        rounded = float(f"{value:.3g}") if world.continuous else value  # So that its name is exact.
+        point[0, dimension] = np.clip(rounded, space.low[dimension], space.high[dimension])
+    return tuple(_from_map(world, point)[0].tolist()) if world.continuous else int(_numbers(space, point)[0])
+
+
+def _pair(world: World, choice: int) -> list[int]:
+    pairs = dimension_pairs(world)
+    return list(pairs[choice % len(pairs)])
+
+
+def _observation(world: World, state: AnyState) -> Floats:
+    rows = world.observations()
+    return np.array(state if rows is None else rows[state])
+
+
+def _numbers(space: Space, observations: Floats) -> Ints:
+    """The states of a finite world that have these observations."""
+    counts = np.subtract(space.high, space.low).astype(int) + 1
+    return np.asarray(np.ravel_multi_index(tuple((observations - space.low).round().astype(int).T), counts))
 
 
 def _walked(engine: Engine) -> Ints:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from rich.cells import cell_len
 from rich.segment import Segment
+from rich.style import Style
 
 from rltui.arrays import Floats
 from rltui.evaluation.milestones import Mark
@@ -72,37 +73,42 @@ def history_chart(report: StateReport, width: int, height: int, palette: Palette
     # A value holds until its next update, so the lines are steps and not slopes.
     x = np.linspace(0, _CURVES_END, 4 * width)
     rows = rows[np.searchsorted(shares, x + 1e-12, "right") - 1]
-    series = []
-    for column in _columns_shown(report, len(palette.series))[::-1]:
-        style = palette.series[_columns_shown(report, len(palette.series)).index(column)]
-        if report.exact is not None:
-            series.append(Series([0.9, 1.0], [report.exact[column]] * 2, style))
+    series, (label, reference) = [], _reference(report)
+    for column, style in reversed(_colours(report, palette).items()):
+        if reference is not None:
+            series.append(Series([0.9, 1.0], [reference[column]] * 2, style))
         series.append(Series(x, rows[:, column], style))
     lines = chart(series, width, height, palette, x_range=(0, 1))
     if not lines:
         return []
     labels = " " * 6 + axis.labels(round(_CURVES_END * (width - 6)))
-    ending = "exact" if report.exact is not None else ""
-    return [*lines[:-1], [Segment(labels + ending.rjust(width - len(labels)), palette.styles["dim"])]]
+    return [*lines[:-1], [Segment(labels + label.rjust(width - len(labels)), palette.styles["dim"])]]
 
 
-def _columns_shown(report: StateReport, most: int) -> list[int]:
-    """Of too many actions, those that are now valued highest."""
-    return sorted(np.argsort(-report.values[-1], kind="stable")[:most].tolist())
+def _reference(report: StateReport) -> tuple[str, Floats | None]:
+    """The values that the learned ones are set against, and what to call them."""
+    if report.approximate is not None:
+        return "approx", report.approximate
+    return "" if report.exact is None else "exact", report.exact
+
+
+def _colours(report: StateReport, palette: Palette) -> dict[int, Style]:
+    """By column. Of too many actions, only those that are now valued highest are shown."""
+    highest = np.argsort(-report.values[-1], kind="stable")[: len(palette.series)]
+    return dict(zip(sorted(highest.tolist()), palette.series, strict=False))
 
 
 def value_lines(report: StateReport, width: int, palette: Palette) -> Lines:
     """The values now above the exact ones, in the colours of the chart. The largest are in bold."""
-    columns, styles = _columns_shown(report, len(palette.series)), palette.styles
-    rows = {"now": report.values[-1]} | ({} if report.exact is None else {"exact": report.exact})
-    room = min((width - 5) // len(columns), 12)
-    names = (fitted(report.labels[column].rjust(room - 1), room - 1) for column in columns)
-    lines = [
-        [
-            Segment(" " * 5),
-            *(Segment(f" {name}", style) for name, style in zip(names, palette.series, strict=False)),
-        ]
-    ]
+    columns, styles, (label, reference) = _colours(report, palette), palette.styles, _reference(report)
+    rows = {"now": report.values[-1]} | ({} if reference is None else {label: reference})
+    margin = max(len(label), 5)
+    room = min((width - margin) // len(columns), 12)
+    names = (
+        Segment(" " + fitted(report.labels[column].rjust(room - 1), room - 1), style)
+        for column, style in columns.items()
+    )
+    lines = [[Segment(" " * margin), *names]]
     for label, values in rows.items():
         best = np.isclose(values, values.max(), rtol=1e-9, atol=0) & (len(values) > 1)
         cells = (
@@ -111,7 +117,7 @@ def value_lines(report: StateReport, width: int, palette: Palette) -> Lines:
             )
             for column in columns
         )
-        lines.append([Segment(label.ljust(5), styles["dim"]), *cells])
+        lines.append([Segment(label.ljust(margin), styles["dim"]), *cells])
     return lines
 
 
@@ -124,8 +130,8 @@ def change_lines(report: StateReport, width: int, count: int, palette: Palette) 
     changes, styles = report.changes[::-1][:count].tolist(), palette.styles
     if not changes:
         return [[Segment("None has changed it yet.", styles["dim"])]]
-    digits, names = len(f"{changes[0][0]:,}"), _label_width(report)
-    colours = dict(zip(_columns_shown(report, len(palette.series)), palette.series, strict=False))
+    digits, names = len(f"{changes[0][0]:,}"), min(max(map(cell_len, report.labels)), 12)
+    colours = _colours(report, palette)
     size = max(len(number(value)) for change in changes for value in change[2:4])
     roomy = digits + names + 2 * size + 10 <= width
     return [
@@ -137,10 +143,6 @@ def change_lines(report: StateReport, width: int, count: int, palette: Palette) 
         ]
         for step, column, old, new, flipped in changes
     ]
-
-
-def _label_width(report: StateReport) -> int:
-    return min(max(map(cell_len, report.labels)), 12)
 
 
 def timeline_bar(axis: StepAxis, step: int, marks: Sequence[Mark], width: int, palette: Palette) -> Line:

@@ -7,10 +7,13 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.segment import SegmentLines
 
 from rltui.api.explaining import Explained
+from rltui.api.tracing import State
+from rltui.evaluation.credit import SHARED_WEIGHTS
 from rltui.render.history import change_lines, history_chart, value_lines
 from rltui.render.lines import Lines, highlighted, indented
 from rltui.render.palette import Palette
 from rltui.render.reports import facts, heading, notes, plain
+from rltui.worlds.continuous import observation_name
 from rltui.worlds.world import World
 
 _CHANGES, _STATES = 8, 24
@@ -26,7 +29,7 @@ def explained_report(result: Explained) -> Iterator[RenderableType]:
     if result.marks:
         yield from ("", facts((mark.text, f"step {mark.step:,}", "") for mark in result.marks))
 
-    yield from ("", plain(f"History of {world.state_name(history.state)}", "bold"))
+    yield from ("", plain(f"History of {history.name}", "bold"))
     yield _Drawn(lambda width, palette: history_chart(history, min(width, 72), 9, palette))
     yield _Drawn(lambda width, palette: indented(value_lines(history, width - 1, palette)))
     yield from ("", plain("Its latest changes, by step", "bold"))
@@ -41,11 +44,19 @@ def explained_report(result: Explained) -> Iterator[RenderableType]:
         yield _explanation(result.chain[0].explanation)
         yield from ("", plain("Where that value came from", "bold"))
         yield facts((f" step {cause.step:,}", _name(cause.state), cause.used) for cause in result.chain)
+        if (
+            len(result.chain) > 1
+            and (values := result.run.engine.method.value_function())
+            and values.generalises()
+        ):
+            yield plain(f"{SHARED_WEIGHTS} Each of these changed it last.", "dim")
     yield from notes(result.notes)
 
 
-def _name(state: list[int] | str) -> str:
-    return state if isinstance(state, str) else "({},{})".format(*state)
+def _name(state: State) -> str:
+    if isinstance(state, str):
+        return state
+    return "({},{})".format(*state) if isinstance(state[0], int) else observation_name(state)
 
 
 def _route(world: World, path: list[int]) -> str:

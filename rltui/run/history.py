@@ -14,13 +14,14 @@ from rltui.errors import RltuiError
 from rltui.run.run import Run
 from rltui.run.stop import FOREVER, StopCondition, Watch
 from rltui.run.timeline import size_of
-from rltui.run.watching import live_row, watched_row
+from rltui.run.watching import action_names, loop_watchpoint, watched_row
 from rltui.run.watchpoint import Hit, hit_log
 
 Searching = Callable[[float], bool | None]  # Given the share searched so far. True gives up.
 HITS_KEPT = 1024
 SAMPLES, SAMPLES_A_DOUBLING, SAMPLING_SECONDS = 512, 24, 0.3
 _MOST_THREADS, _THREADS_BYTES = 8, 256 * 2**20
+_FIRST_STRETCH = 256  # Steps, where the values are read from Python.
 
 
 class GaveUp(RltuiError):
@@ -86,12 +87,8 @@ class History:
 
     def last_flip(self, step: int, progress: Searching | None = None) -> int | None:
         """The last step up to `step` that changed the state's set of greedy actions."""
-        engine = self.run.engine
-        if (
-            live_row(engine, self.watch) is not None
-            and engine.method.policy_table() is engine.method.value_table()
-        ):
-            # A flip is then a change, and the search for those may already have been made.
+        if len(watched_row(self.run.engine, self.watch)) > 1:
+            # A flip is then a change in Q, and the search for those may already have been made.
             step = int(self.latest(step, 1, progress)["step"].max(initial=0))
         self._flips = self._flips or History(self.run, self.watch._replace(flips=True))
         return next((int(hit["step"]) for hit in self._flips.latest(step, 1, progress)), None)
@@ -102,10 +99,13 @@ class History:
     def _search(self, first: int, step: int, count: int, progress: Searching | None) -> None:
         """Replay between checkpoints, back towards `first`, until `count` hits up to `step` are known."""
         while self._start > first and self._count_by(step) < count:
-            kept = (checkpoint.steps for checkpoint, _ in self.run.timeline.checkpoints)
-            edges = [first, *(steps for steps in kept if first < steps < self._start), self._start]
+            cuts = {checkpoint.steps for checkpoint, _ in self.run.timeline.checkpoints}
+            in_loop = loop_watchpoint(self.run.engine, self.watch) is not None
+            if not in_loop:  # Reading them is slow, and a network's change at every update.
+                cuts.add(self._start - _FIRST_STRETCH)
+            edges = [first, *sorted(cut for cut in cuts if first < cut < self._start), self._start]
             stretches, finished = list(pairwise(edges))[::-1], threading.Event()
-            with ThreadPoolExecutor(self._threads()) as pool:
+            with ThreadPoolExecutor(self._threads() if in_loop else 1) as pool:
                 try:
                     jobs = [pool.submit(self._replay, *stretch, finished) for stretch in stretches]
                     for job, (start, _) in zip(jobs, stretches, strict=True):
@@ -128,7 +128,7 @@ class History:
                 return
 
     def _replay(self, start: int, end: int, finished: threading.Event) -> tuple[int, Records]:
-        width = len(self.run.engine.world.action_names(self.watch.state))
+        width = len(action_names(self.run.engine, self.watch.state))
         log = hit_log(1 << (HITS_KEPT + width).bit_length())
         stop = StopCondition(steps=end, watch=self.watch._replace(log=log))
         if not finished.is_set():
@@ -143,7 +143,9 @@ class History:
     def _threads(self) -> int:
         """Only the compiled loop gains from more than one, and each needs a copy of the run's state."""
         engine = self.run.engine
-        if engine.algorithm.interpreted or live_row(engine, self.watch) is None:
+        if (
+            engine.algorithm.interpreted or not engine.world.compiled
+        ):  # Replays share a Gymnasium environment.
             return 1
         size = size_of(self.run.timeline.checkpoints[0][0])
         return max(1, min(os.cpu_count() or 1, _MOST_THREADS, _THREADS_BYTES // size))

@@ -11,6 +11,8 @@ FOREVER = 2**62
 # Far above any true value, and far enough below overflow that the step before is still sound.
 DIVERGED = 1e30
 
+AnyState = int | tuple[float, ...]  # A state's number or, in a continuous world, an observation.
+
 
 class PolicyTest(Protocol):
     """A condition that is too slow to test after every step. Its steps must not depend on timing."""
@@ -25,7 +27,7 @@ class PolicyTest(Protocol):
 class Watch(NamedTuple):
     """A change in one state's values, or with `flips` in its set of greedy actions."""
 
-    state: int
+    state: AnyState
     flips: bool = False
     column: int | None = None  # Only this action's value counts.
     log: Ring | None = None  # If given, the changes go here and the run does not stop for them.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rltui.algorithms.parts.state import Ring
-from rltui.arrays import Floats, Struct
+from rltui.arrays import Floats, Ints, Struct
 from rltui.jit import compiled
 
 
@@ -32,8 +32,12 @@ class Watchpoint:
     flips_only: bool
     stops: bool
 
+    def refresh(self) -> None:
+        """Bring `row` up to date."""
+
     def check(self, step: int) -> bool:
         """Log what `step` has changed. Returns whether to stop."""
+        self.refresh()
         row, seen, changed = self.row, self.seen, False
         for column in range(len(row)):
             changed |= row[column] != seen[column]
@@ -52,3 +56,20 @@ class Watchpoint:
                 hit.old, hit.new = seen[column], row[column]
             seen[column] = row[column]
         return counts and self.stops
+
+
+@compiled
+class LinearWatchpoint(Watchpoint):
+    """The same for values that are linear in features."""
+
+    values: Floats  # Of every action. `row` is a view of these.
+    weights: Floats
+    active: Ints  # The state's active features.
+    x: Floats
+
+    def refresh(self) -> None:
+        for column in range(len(self.values)):
+            total = 0.0
+            for k in range(len(self.active)):
+                total += self.weights[self.active[k], column] * self.x[k]
+            self.values[column] = total

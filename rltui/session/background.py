@@ -18,7 +18,7 @@ class Background:
 
     def __init__(self, on_done: Callable[[], object]) -> None:
         self.compiled = threading.Event()
-        self._on_done = on_done
+        self.on_done = on_done
         self._job: Callable[[], object] | None = None
         self._wanted: Evaluator | None = None
         self._ready: list[Evaluator] = []
@@ -34,7 +34,7 @@ class Background:
         """Another, for a second run. It is started, and takes the place of any before it."""
         if self._sibling:
             self._sibling.close()
-        self._sibling = Background(self._on_done)
+        self._sibling = Background(self.on_done)
         self._sibling.start()
         return self._sibling
 
@@ -76,7 +76,7 @@ class Background:
             elif evaluator:
                 with suppress(Cancelled):
                     self._solve(evaluator)
-            self._on_done()
+            self.on_done()
 
     def _solve(self, evaluator: Evaluator) -> None:
         evaluator.prepare(lambda: self._closed or self._job is not None or self._wanted is not evaluator)

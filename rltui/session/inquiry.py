@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from rltui.errors import RltuiError
 from rltui.evaluation.credit import Link
-from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
+from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.milestones import Mark, Milestones, change_marks
 from rltui.evaluation.state_report import StateReport, report_on
 from rltui.run.history import GaveUp, History, Searching
 from rltui.run.run import Run
-from rltui.run.stop import Watch
+from rltui.run.stop import AnyState, Watch
 
 HISTORIES_KEPT = 6
 SLICE_SECONDS = 0.01
@@ -23,9 +23,8 @@ class Inquiry:
         self.wants_history = False
         self.report: StateReport | str = ""  # Or why there is none.
         self.link: Link | None = None  # The update that was last gone to.
-        self.trail: list[
-            tuple[int, int | None, Link | None]
-        ] = []  # The step, state and link before each jump.
+        # The step, state and link before each jump.
+        self.trail: list[tuple[int, AnyState | None, Link | None]] = []
         self._histories: dict[Watch, History] = {}
         self._reported: tuple[object, ...] = ()
         self._milestones: Milestones | None = None
@@ -52,13 +51,13 @@ class Inquiry:
             self._changes = key, change_marks(run)
         return sorted([*self._changes[1], *(found.marks if found else ())])
 
-    def report_due(self, run: Run, state: int, evaluator: Evaluator | None) -> bool:
+    def report_due(self, run: Run, state: AnyState, evaluator: Evaluator | None) -> bool:
         return self.wants_history and self._reported != self._key(run, state, evaluator)
 
     def make_report(
         self,
         run: Run,
-        state: int,
+        state: AnyState,
         evaluator: Evaluator | None,
         progress: Searching,
         wanted: Callable[[], bool],
@@ -79,8 +78,8 @@ class Inquiry:
     def marks_due(self, run: Run) -> bool:
         """Not for a user's own code, which may be slow or may print."""
         engine = run.engine
-        quick = len(engine.visits) <= SMALL_WORLD and isinstance(engine.env, tuple)
-        if not (run.furthest and quick and engine.world.repeats) or engine.algorithm.interpreted:
+        compiled = isinstance(engine.env, tuple) and not engine.algorithm.interpreted
+        if not (run.furthest and compiled and engine.world.repeats):
             return False
         found = self._found_for(run)
         return not found or (not found.finished and found.seconds < UNASKED_SECONDS)
@@ -99,7 +98,7 @@ class Inquiry:
         found = self._milestones
         return found if found and found.run is run and not found.outdated else None
 
-    def _key(self, run: Run, state: int, evaluator: Evaluator | None) -> tuple[object, ...]:
+    def _key(self, run: Run, state: AnyState, evaluator: Evaluator | None) -> tuple[object, ...]:
         return *_past(run), run.engine.steps, state, evaluator, self.link
 
 

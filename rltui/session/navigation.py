@@ -1,19 +1,41 @@
 """Moving a session through its run's past: by a state's updates, and along the timeline."""
 
 from rltui.errors import RltuiError
-from rltui.evaluation.credit import Link, ReplayedStep
+from rltui.evaluation.credit import SHARED_WEIGHTS, Link, ReplayedStep
 from rltui.evaluation.practice import next_question
-from rltui.evaluation.stopping import acting_state, check_flips
+from rltui.evaluation.state_report import start_state
+from rltui.evaluation.stopping import check_flips
+from rltui.evaluation.value_map import map_position, state_on_map
 from rltui.render.history import StepAxis
 from rltui.run.history import History
-from rltui.run.stop import StopCondition, Watch
+from rltui.run.stop import AnyState, StopCondition, Watch
+from rltui.run.watching import acting_state, lasting_state, state_name
 from rltui.session.session import Session
 
 SCRUB_STOPS = 40  # Key presses from one end of the timeline to the other.
 
 
 def show_history(session: Session, shown: bool) -> None:
+    """A continuous world has no cursor, so there it begins at the observation of the latest step."""
     session.inquiry.want_history(shown)
+    engine = session.engine
+    if engine.world.continuous:
+        latest = (
+            start_state(session.run)
+            if (t := engine.last_step) is None
+            else lasting_state(engine, t.env_state)
+        )
+        session.selected = latest if shown else None
+
+
+def select_on_map(session: Session, x: float, y: float) -> None:
+    """At this point of the map of values. In its other dimensions the selected state stays as it is."""
+    session.selected = state_on_map(session.engine.world, session.axes, _selected(session), (x, y))
+
+
+def move_on_map(session: Session, right: float, up: float) -> None:
+    x, y = map_position(session.engine.world, session.axes, _selected(session))
+    select_on_map(session, x + right, y + up)
 
 
 def previous_update(session: Session) -> None:
@@ -50,11 +72,14 @@ def follow_back(session: Session) -> None:
     if not len(hits):
         raise RltuiError(f"no update has changed {_name(session)} yet")
     link = Link(int(hits[0]["step"]), watch.state).unless(session.inquiry.link)
-    source = ReplayedStep(run, link.step).source(link, session.searching)
+    replayed = ReplayedStep(run, link.step)
+    source = replayed.source(link, session.searching)
     if isinstance(source, str):
         session.say(f"No earlier update. {source}")
     else:
         _jump(session, source)
+        if replayed.shares_weights:
+            session.say(f"{SHARED_WEIGHTS} This one changed it last.")
 
 
 def undo_jump(session: Session) -> None:
@@ -105,10 +130,14 @@ def ask_question(session: Session) -> None:
         session.question = question
 
 
-def _watch(session: Session) -> Watch:
+def _selected(session: Session) -> AnyState:
     if session.selected is None:
         raise RltuiError("select a state first, with the arrow keys or a click")
-    return Watch(acting_state(session.selected, session.engine.world, session.engine.steps))
+    return session.selected
+
+
+def _watch(session: Session) -> Watch:
+    return Watch(acting_state(_selected(session), session.engine.world, session.engine.steps))
 
 
 def _history(session: Session) -> History:
@@ -117,7 +146,7 @@ def _history(session: Session) -> History:
 
 
 def _name(session: Session) -> str:
-    return session.engine.world.state_name(_watch(session).state)
+    return state_name(session.engine, _selected(session))
 
 
 def _jump(session: Session, link: Link) -> None:

@@ -9,17 +9,18 @@ from itertools import compress
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import find_algorithm
+from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.explain import compact
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
-from rltui.evaluation.practice import Question
+from rltui.evaluation.question import Question
 from rltui.evaluation.stopping import stop_condition
 from rltui.evaluation.value_map import dimension_pairs
 from rltui.run.engine import Engine
 from rltui.run.run import SLICE_SECONDS, Run
 from rltui.run.spec import RunSpec
-from rltui.run.stop import FOREVER, StopCondition, Watch
-from rltui.run.watching import watched_row
+from rltui.run.stop import FOREVER, AnyState, StopCondition, Watch
+from rltui.run.watching import action_names, lasting_state, state_name, watched_row
 from rltui.session.background import Background
 from rltui.session.inquiry import Inquiry
 from rltui.settings.algorithms import SETTINGS
@@ -60,7 +61,7 @@ class Session:
         self.running = False
         self.speed: float = SPEED.parse(SPEED.default)
         self.against_optimal = False
-        self.selected: int | None = None
+        self.selected: AnyState | None = None
         self.axes = 0  # Which pair of dimensions the map of values is over.
         self.finished_at = -1  # The step at which a condition last stopped the run.
         self.inquiry = Inquiry()
@@ -69,6 +70,8 @@ class Session:
         self.question: Question | None = None  # In practice, the update that is hidden.
         self.beside: Session | None = None  # A second run, which is kept at the same step.
         self._stop: StopCondition | None = None
+        # Estimates from before the exact answer was known, each with its model, run and step.
+        self._unscored: list[tuple[object, Run, int, Estimate]] = []
         self._prepare()
 
     @property
@@ -83,6 +86,38 @@ class Session:
         """None while it is being solved."""
         return self.background.solved(Evaluator.of(self.engine, self.against_optimal))
 
+    def reference(self) -> Evaluator | None:
+        """The evaluator, once it has an exact answer."""
+        evaluator = self.evaluator()
+        return evaluator if evaluator and not evaluator.solve() else None
+
+    def note_error(self, estimate: Estimate, rms_error: float | None = None) -> None:
+        """Add a point to the curve of the error, now or as soon as the exact answer is known."""
+        run, engine = self.run, self.engine
+        if reference := self.reference():
+            for model, owner, steps, earlier in self._unscored:
+                if model is engine.model and owner is run:
+                    run.note_rms_error(steps, reference.rms_error(earlier))
+            self._unscored.clear()
+            run.note_rms_error(
+                engine.steps, reference.rms_error(estimate) if rms_error is None else rms_error
+            )
+        elif (len(self._unscored) + 1) * len(engine.visits) < SMALL_WORLD:
+            self._unscored.append((engine.model, run, engine.steps, estimate))
+
+    def sample_error(self) -> None:
+        """Between snapshots: at full speed the early learning would be over before the first."""
+        if self.engine.steps >= self._next_sample():
+            self.note_error(self.engine.estimate())
+
+    def _next_sample(self) -> int:
+        """The step at which the error is next worth measuring."""
+        if not self.engine.model or len(self.engine.visits) > SMALL_WORLD:
+            return FOREVER
+        measured = [steps for steps, _ in self.run.rms_errors[-1:]]
+        waiting = [steps for _, run, steps, _ in self._unscored[-1:] if run is self.run]
+        return max(measured + waiting, default=0) * 6 // 5 + 1
+
     def set_running(self, running: bool) -> None:
         self.running, self._stop = running, None
 
@@ -96,7 +131,7 @@ class Session:
         faster, slower = [s for s in SPEEDS if s > self.speed], [s for s in SPEEDS if s < self.speed]
         self.speed = min(faster, default=self.speed) if notches > 0 else max(slower, default=self.speed)
 
-    def select(self, state: int | None) -> None:
+    def select(self, state: AnyState | None) -> None:
         self.selected = state
         if self.beside:
             self.beside.select(state)
@@ -165,26 +200,22 @@ class Session:
         step = max(step, self.run.timeline.beginning)
         if step == self.engine.steps or not self.ready():
             return
-        run, engine, patient_until = self.run, self.engine, time.monotonic() + PATIENCE_SECONDS
-
-        def given_up() -> bool:
-            return time.monotonic() > patient_until and self.busy(f"replaying: {engine.steps:,} of {step:,}")
-
+        run, engine = self.run, self.engine
+        given_up = self._replaying(lambda: engine.steps, step)
         # Where the run has not been, it goes in stages, so that the curve of the error is measured.
-        measured = run.rms_errors[-1][0] if run.rms_errors else 0
-        if engine.model and len(engine.visits) <= SMALL_WORLD:
-            while (measured := max(measured, engine.steps) * 6 // 5 + 1) < step and self.wait_for_solution():
-                run.seek(measured, given_up)
-                self._measure()
-                if given_up():
-                    break
+        while (stage := max(self._next_sample(), engine.steps * 6 // 5 + 1)) < step:
+            if not self.wait_for_solution() or given_up():
+                break
+            run.seek(stage, given_up)
+            self.sample_error()
         if not given_up():
             run.seek(step, given_up)
         self._prepare()
 
-    def _measure(self) -> None:
-        if evaluator := self.evaluator():
-            self.run.note_rms_error(self.engine.steps, evaluator.rms_error(self.engine.estimate()))
+    def _replaying(self, count: Callable[[], int], end: int) -> Callable[[], bool]:
+        """A `Progress` that shows how far a long replay has come."""
+        patient_until = time.monotonic() + PATIENCE_SECONDS
+        return lambda: time.monotonic() > patient_until and self.busy(f"replaying: {count():,} of {end:,}")
 
     def toggle_paths(self) -> None:
         self.shows_paths = not self.shows_paths
@@ -212,20 +243,14 @@ class Session:
                     self.set_running(False)
                     self.run.seek(other.engine.steps)
                 other.running = self.running
-            sampled = other.run.rms_errors[-1][0] if other.run.rms_errors else 0
-            if (
-                other.engine.model
-                and len(other.engine.visits) <= SMALL_WORLD
-                and self.engine.steps >= 1.2 * sampled
-            ):
-                other._measure()
+            other.sample_error()
 
     def idle_work(self, wanted: Callable[[], bool]) -> Callable[[], bool] | None:
         """The next search of the run's past, if one is due. It returns whether there is news."""
         inquiry, run, state, evaluator = self.inquiry, self.run, self.selected, self.evaluator()
         if not self.background.compiled.is_set():
             return None
-        reference = evaluator if evaluator and not evaluator.solve() else None
+        reference = self.reference()
         if state is not None and inquiry.report_due(run, state, reference):
             return lambda: inquiry.make_report(run, state, reference, self.searching, wanted)
         return (lambda: inquiry.find_marks(run)) if evaluator and inquiry.marks_due(run) else None
@@ -233,13 +258,15 @@ class Session:
     def searching(self, share: float) -> bool:
         return self.busy(f"searching the run: {share:.0%}")
 
-    def flip_text(self, state: int) -> str:
+    def flip_text(self, state: AnyState) -> str:
         """What the latest step did to a state's greedy actions."""
-        world, engines = self.engine.world, (self.run.fork(self.engine.steps - 1).engine, self.engine)
-        rows = (watched_row(engine, Watch(state, flips=True)) for engine in engines)
-        before, now = ("/".join(compress(world.action_names(state), row == row.max())) for row in rows)
-        action = f"the greedy action of {world.state_name(state)}"
-        return f"At step {self.engine.steps:,} {action} went from {before} to {now}."
+        engine = self.engine
+        rows = (
+            watched_row(each, Watch(state, True)) for each in (self.run.fork(engine.steps - 1).engine, engine)
+        )
+        before, now = ("/".join(compress(action_names(engine, state), row == row.max())) for row in rows)
+        action = f"the greedy action of {state_name(engine, state)}"
+        return f"At step {engine.steps:,} {action} went from {before} to {now}."
 
     def go_to_episode(self, episodes: int) -> None:
         """Forward it goes in stages, so that the curve of the error is measured and not a straight line."""
@@ -247,20 +274,13 @@ class Session:
         run, engine, first = self.run, self.engine, min(self.engine.episodes, episodes)
         if not self.ready():
             return
-        patient_until = time.monotonic() + PATIENCE_SECONDS
-
-        def given_up() -> bool:
-            return time.monotonic() > patient_until and self.busy(
-                f"replaying: {engine.episodes:,} of {episodes:,}"
-            )
-
-        for stage in sorted(
-            {first + math.ceil((episodes - first) * part / STAGES) for part in range(1, STAGES + 1)}
-        ):
+        given_up = self._replaying(lambda: engine.episodes, episodes)
+        stages = {first + math.ceil((episodes - first) * part / STAGES) for part in range(1, STAGES + 1)}
+        for stage in sorted(stages):
             run.seek_episode(stage, given_up)
             if engine.episodes < stage or given_up():
                 break
-            self._measure()
+            self.note_error(engine.estimate())
         self._prepare()
 
     def restart(self) -> None:
@@ -356,7 +376,7 @@ class Session:
         self.say(f"{why}; u goes back.")
 
     def _prepare(self) -> None:
-        if self.selected is not None and self.selected >= len(self.engine.visits):
+        if isinstance(self.selected, int) and self.selected >= len(self.engine.visits):
             self.selected = None  # It was a state of another world.
         self.background.compile(self.engine.compiler())
 
@@ -380,7 +400,7 @@ class Session:
         elif reason == "until" and stop.test:
             self.say("Stopped: the greedy policy is optimal.")
         elif reason == "until":
-            entered = self.engine.world.state_name(step.next_env_state)
+            entered = state_name(self.engine, lasting_state(self.engine, step.next_env_state))
             self.say(
                 f"Stopped on entering {entered}: reward {compact(step.reward)}, TD error {step.td_error:.3g}."
             )

@@ -12,13 +12,15 @@ from rltui.evaluation.evaluator import SMALL_WORLD, Errors, Evaluator, GreedyVal
 from rltui.evaluation.milestones import Mark
 from rltui.evaluation.narration import narrate
 from rltui.evaluation.paths import Paths, compare_paths
-from rltui.evaluation.practice import Question
+from rltui.evaluation.question import Question
 from rltui.evaluation.state_report import StateReport
 from rltui.evaluation.value_map import ValueMap, value_map
 from rltui.run.curves import Curve
-from rltui.run.run import Run
+from rltui.run.engine import Engine
 from rltui.run.spec import RunSpec
+from rltui.run.stop import AnyState
 from rltui.run.timeline import Change
+from rltui.session.greedy_scorer import GreedyScorer
 from rltui.session.session import Session
 from rltui.session.visible import VisibleEstimates
 from rltui.settings.setting import Settings
@@ -50,6 +52,7 @@ class Snapshot:
     evaluator: Evaluator | None  # None while it is being solved.
     score: Errors | None
     greedy: GreedyValue | None  # This and the diagnoses are renewed only now and then, while running.
+    greedy_step: int | None  # In a large world, the step that `greedy` is of, if that is another.
     diagnoses: Sequence[Diagnosis]
     visits: Ints
     recent: Records  # The latest steps, oldest first.
@@ -68,7 +71,7 @@ class Snapshot:
     changes: list[tuple[int, int]]  # The step and episode of each edit.
     extent: tuple[int, int]  # The first step that can be gone back to, and the furthest reached.
     marks: list[Mark]
-    selected: int | None
+    selected: AnyState | None
     history: StateReport | str  # Of a state that was selected; or why there is none, or "" until there is.
     paths: Paths | None  # None unless they are asked for.
     question: Question | None
@@ -96,19 +99,24 @@ class SnapshotBuilder:
         self._diagnoses: list[Diagnosis] = []
         self._scoring_due, self._times_diagnosed = 0.0, 0
         self._scored: tuple[int, object] = 0, None
-        self._unscored: list[tuple[object, Run, int, Estimate]] = []
+        self._scorer = GreedyScorer(session.background.on_done)
 
     def take(self, commands_done: int) -> Snapshot:
         session, run, engine = self._session, self._session.run, self._session.engine
         evaluator, step, agent = session.evaluator(), engine.last_step, engine.agent
-        reference = evaluator if evaluator and not evaluator.solve() else None
+        reference = session.reference() if evaluator else None
         estimate, score, whole = self.visible.take(engine, reference, session.running)
         if whole:
-            self._note_errors(estimate, reference, score)
+            session.note_error(estimate, score.rms_error if score else None)
         if evaluator is None:  # These need the solver's kernels, and must not wait for them to compile.
             self._greedy, self._diagnoses, self._scoring_due = None, [], 0.0
         elif not session.running or (whole and time.monotonic() >= self._scoring_due):
             self._score(evaluator, estimate)
+        greedy, greedy_step = self._greedy, engine.steps
+        if evaluator and _scored_in_background(engine):
+            if whole:
+                self._scorer.score(engine, evaluator, estimate, session.running)
+            greedy, greedy_step = self._scorer.latest(engine, evaluator)
         runs = (other for other, document in reversed(session.earlier) if document is session.document)
         earlier = next((other for other in runs if other.engine.steps), None)
         if earlier and earlier.engine.algorithm.plans != engine.algorithm.plans:
@@ -116,6 +124,7 @@ class SnapshotBuilder:
         events = run.timeline.events[: run.timeline.played]
         observer, overlay = engine.observer, None if step is None else engine.method.overlay(step)
         approximation = evaluator.approximation if evaluator else None
+        examined = session.selected if session.inquiry.wants_history else None
         confirmed = not session.running or self._times_diagnosed >= _CONFIRMATIONS
         return Snapshot(
             document=session.document,
@@ -133,7 +142,8 @@ class SnapshotBuilder:
             estimate=estimate,
             evaluator=evaluator,
             score=score,
-            greedy=self._greedy,
+            greedy=greedy,
+            greedy_step=None if greedy_step == engine.steps else greedy_step,
             diagnoses=self._diagnoses if confirmed else (),
             visits=engine.visits.copy(),
             recent=engine.recent.latest(RECENT_STEPS),
@@ -141,7 +151,7 @@ class SnapshotBuilder:
             narration=narrate(engine, reference) + (approximation.lines(engine) if approximation else []),
             overlay=overlay and observer.overlay_on_true_states(overlay),
             inspection=self._inspection(),
-            value_map=value_map(engine, session.axes, not session.running, approximation, overlay),
+            value_map=value_map(engine, session.axes, not session.running, approximation, overlay, examined),
             rendering=engine.env.rendering(),
             sight=[] if agent is None else observer.picture(agent.state),
             alike=None if agent is None else observer.alike(agent.env_state),
@@ -172,32 +182,13 @@ class SnapshotBuilder:
             self._beside = SnapshotBuilder(other) if other else None
         return self._beside.take(commands_done) if self._beside else None
 
-    def sample_error(self) -> None:
-        """Between snapshots: at full speed the early learning would be over before the first."""
-        run, engine = self._session.run, self._session.engine
-        sampled = max(
-            [0, *(steps for steps, _ in run.rms_errors[-1:]), *(one[2] for one in self._unscored[-1:])]
-        )
-        if engine.model and len(engine.visits) <= SMALL_WORLD and engine.steps >= 1.2 * sampled:
-            evaluator, estimate = self._session.evaluator(), engine.estimate()
-            reference = evaluator if evaluator and not evaluator.solve() else None
-            self._note_errors(estimate, reference, reference.errors(estimate) if reference else None)
-
-    def _note_errors(self, estimate: Estimate, reference: Evaluator | None, score: Errors | None) -> None:
-        """What is learned before the exact answer is known is scored once it is."""
-        run, engine = self._session.run, self._session.engine
-        if reference and score:
-            for model, owner, steps, earlier in self._unscored:
-                if model is engine.model and owner is run:
-                    run.note_rms_error(steps, reference.rms_error(earlier))
-            self._unscored.clear()
-            run.note_rms_error(engine.steps, score.rms_error)
-        elif (len(self._unscored) + 1) * len(engine.visits) < SMALL_WORLD:
-            self._unscored.append((engine.model, run, engine.steps, estimate))
-
     def _inspection(self) -> list[str]:
         engine, state = self._session.engine, self._session.selected
-        if state is None or state >= len(engine.visits) or not engine.env.can_be_in(state, False):
+        if (
+            not isinstance(state, int)
+            or state >= len(engine.visits)
+            or not engine.env.can_be_in(state, False)
+        ):
             return []
         return engine.method.inspect(
             engine.observer.agent_states()[state], engine.observer.names(engine.world)
@@ -211,8 +202,12 @@ class SnapshotBuilder:
         if self._scoring_due and near and self._scored[1] is engine.method:
             return
         self._scored = engine.steps, engine.method
-        affordable = engine.algorithm.aim != "policy" and len(engine.visits) <= SMALL_WORLD
+        affordable = engine.algorithm.aim != "policy" and not _scored_in_background(engine)
         self._greedy = evaluator.greedy_value(engine, estimate, quick=True) if affordable else None
         self._diagnoses = diagnose(engine, estimate, self._greedy, self._session.finished_at == engine.steps)
         self._times_diagnosed = self._times_diagnosed + 1 if self._diagnoses else 0
         self._scoring_due = began + max(0.5, 30 * (time.monotonic() - began))
+
+
+def _scored_in_background(engine: Engine) -> bool:
+    return engine.algorithm.aim != "policy" and engine.model is not None and len(engine.visits) > SMALL_WORLD

@@ -39,9 +39,8 @@ class SessionWorker:
         self._commands: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._commands_done = 0
         self._notices: deque[Notice] = deque(maxlen=8)
-        self._background = Background(
-            lambda: self._commands.put(lambda: None)
-        )  # Any command brings a new snapshot.
+        # Any command brings a new snapshot.
+        self._background = Background(lambda: self._commands.put(lambda: None))
         self.session = Session(run, document, self._background, self._say, self._wait_on)
         self._snapshots = SnapshotBuilder(self.session)
         self.snapshot, self.visible = self._snapshots.take(0), self._snapshots.visible
@@ -106,7 +105,7 @@ class SessionWorker:
         elif session.running and not self._closed and (steps := self._steps_due()):
             self._attempt(lambda: session.work(steps))
             self._attempt(session.keep_level)
-            self._attempt(self._snapshots.sample_error)
+            self._attempt(session.sample_error)
             urgent = not session.running or session.pace <= WATCHABLE_SPEED
         elif search := self._idle_work():
             urgent = search() or bool(self.busy)

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from rltui.errors import RltuiError
-from rltui.evaluation.practice import Question, Verdict
+from rltui.evaluation.question import Question, Verdict
 from rltui.render.lines import Lines, highlighted, wrapped
 from rltui.session.navigation import ask_question
 from rltui.session.session import Session

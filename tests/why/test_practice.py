@@ -1,8 +1,13 @@
+import re
+
 import pytest
 
+from rltui.algorithms.user.loading import load_algorithm
 from rltui.errors import RltuiError
 from rltui.evaluation.practice import next_question
-from tests.algorithms.running import CORRIDOR, RAGGED, TABULAR, grid, make_run
+from rltui.run.run import Run
+from rltui.run.spec import RunSpec
+from tests.algorithms.running import CORRIDOR, RAGGED, TABULAR, grid, make_run, take
 
 STEPS = "state,action,reward,next_state,next_action\n0 0,right,2,0 1,left\n"
 TABLE = "state,up,down,left,right\n0 0,0,0,0,4\n0 1,1,10,3,6\n"
@@ -90,6 +95,77 @@ def test_every_tabular_method_has_questions_whose_working_shows_the_answer(name)
             assert asked.check(f"{answer:.3f}").right and not asked.check(f"{answer + 100}").right
         assert f"{next(iter(asked.answers.values())):.3f}"[:-1] in "\n".join(asked.working)
         run.seek(asked.step)
+
+
+def test_the_average_reward_is_part_of_the_question():
+    run = make_run("queue", "differential-sarsa", interpreted=True, beta=0.5)
+    second = take(run, 40)[-1]
+    run.seek(39)
+    asked, gain = next_question(run), run.engine.estimate().gain
+    next_value = run.engine.estimate().q[second.next_state, second.next_action]
+    assert asked.step == 40 and f"the gain is {gain:.3f}" in asked.givens[1]
+    assert asked.check(f"{second.reward - gain + next_value:.3f}").right
+    assert "leave out the gain" in asked.check(f"{second.reward + next_value:.3f}").text
+
+
+def test_a_backup_with_many_outcomes_is_shortened():
+    asked = next_question(make_run("gambler", "value-iteration", interpreted=True))
+    assert "50: r 0.4, V′ 0.000" in asked.givens and len(asked.givens) == 6 and asked.check("0.4").right
+    assert next_question(make_run("gambler", "policy-evaluation", interpreted=True)).check("0.4/50").right
+
+
+def test_a_continuous_world_gives_the_next_observations_values():
+    asked = next_question(
+        make_run("mountain-car", "q-learning", interpreted=True, initial_value=2, alpha=0.5)
+    )
+    assert asked.givens[2].endswith("left 2.000, coast 2.000, right 2.000")
+    assert asked.check("0.98").right and asked.check("1.49").right  # -1 + 0.99 × 2, and halfway to it.
+
+
+def test_a_users_algorithm(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np\n"
+        "class Agent:\n"
+        "    alpha = 0.5\n"
+        "    def __init__(self, states, actions):\n"
+        "        self.q = np.full((states, actions), 4.0)\n"
+        "    def act(self, state, rng):\n"
+        "        return 3\n"
+        "    def learn(self, state, action, reward, next_state):\n"
+        "        target = reward + self.gamma * self.q[next_state].min()\n"
+        "        self.q[state, action] += self.alpha * (target - self.q[state, action])\n"
+    )
+    asked = next_question(Run(RunSpec.create(CORRIDOR, load_algorithm(tmp_path / "mine.py"))))
+    assert asked.givens[0] == "(0,0) right → (0,1)" and asked.givens[-1].endswith("is 4.000, and α = 0.5")
+    assert asked.check("3.6").right and asked.check("3.8").right
+    assert "without subtracting the old value" in asked.check("5.8").text
+
+
+def test_qmdp_asks_for_bayes_rule_and_for_a_mean():
+    """Both starts look alike. Moving right, only one of them leads to a cell with a gap below it."""
+    world = grid(".SS..G\n###.##", goal=1, step_reward=0, gamma=0.5)
+    asked = next_question(make_run(world, "qmdp", interpreted=True, observe="walls"))
+    assert asked.givens[0].endswith("probability 0.5") and asked.check("1").right
+    assert "do not divide" in asked.check("0.5").text
+    world = grid(".SS..G", goal=1, step_reward=0, gamma=0.5)
+    asked = next_question(make_run(world, "qmdp", interpreted=True, observe="walls"))
+    assert len(asked.givens) == 2 and asked.check("0.1875").right  # The mean of 0.5³ and 0.5².
+    assert "take the best state" in asked.check("0.25").text
+
+
+def test_ppo_asks_for_td_errors_and_then_for_the_clipped_objective():
+    run = make_run("cliff", "ppo", rollout=64, alpha=0.01)
+    for step in (1, 2, 3):
+        values, asked = run.engine.estimate().values, next_question(run)
+        (t,) = take(run, 1)
+        error = t.reward + values[t.next_state] - values[t.state]
+        assert asked.step == step and asked.check(f"{error:.3f}").right
+        assert "wrong way round" in asked.check(f"{-error:.3f}").text
+    asked = next_question(run)
+    old, new, advantage, clip = map(float, re.findall(r"-?\d[\d.]*(?:e-\d+)?", " ".join(asked.givens[1:])))
+    ratio = min(new / old, 1 + clip) if advantage > 0 else max(new / old, 1 - clip)
+    assert asked.step == 64 and asked.check(f"{ratio * advantage:.3f}").right
+    assert not asked.check(f"{ratio * advantage + 0.1:.3f}").right
 
 
 def test_a_network_asks_for_the_target_of_one_sample():

@@ -8,8 +8,8 @@ from typing import Literal
 from textual.message import Message
 
 from rltui.errors import RltuiError
-from rltui.evaluation.stopping import acting_state
 from rltui.run.run import Run
+from rltui.run.watching import acting_state
 from rltui.session import navigation
 from rltui.session.session import Session
 from rltui.session.side_by_side import run_beside
@@ -41,11 +41,14 @@ def show_state(app_state: AppState, state: int) -> None:
 def open_history(app_state: AppState) -> None:
     """History of the selected state."""
     snapshot = app_state.snapshot
-    choices = app_state.selected, snapshot.paths.parting if snapshot.paths else None, app_state.updated_state
-    state = next((state for state in choices if state not in (None, -1)), snapshot.agent_state)
-    state = int(snapshot.mdp.starts[0] if snapshot.mdp else 0) if state is None else state
-    app_state.select(acting_state(state, snapshot.world, snapshot.steps))
-    show_state(app_state, state)
+    if not snapshot.world.continuous:
+        parting = snapshot.paths.parting if snapshot.paths else None
+        choices = app_state.selected, parting, app_state.updated_state, snapshot.agent_state
+        start = int(snapshot.mdp.starts[0]) if snapshot.mdp else 0
+        state = next((state for state in choices if state is not None and state >= 0), start)
+        acting_state(state, snapshot.world, snapshot.steps)
+        app_state.select(state)
+        show_state(app_state, state)
     app_state.mode = "watch"
     app_state.send(navigation.show_history, True)
     app_state.app.post_message(ScreenRequested("history"))

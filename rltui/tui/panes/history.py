@@ -2,17 +2,72 @@
 
 import textwrap
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rich.segment import Segment
+from textual.binding import Binding, BindingType
 from textual.events import Click
 from textual.message import Message
 
 from rltui.evaluation.state_report import StateReport
 from rltui.render.history import change_lines, history_chart, value_lines
 from rltui.render.lines import Lines, indented, key_hints, printable, wrapped
+from rltui.render.marks import mark
+from rltui.render.value_map import GUTTER, action_signs, draw_map, learned_heat, sign_marks
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
 from rltui.tui.panes.inspector import explanation_lines
+from rltui.tui.pictures.grid import STEPS
+from rltui.tui.state import AppState
+
+_MOVES_ACROSS = 20  # Presses of an arrow from one edge of a continuous map to the other.
+
+
+class MapPane(AppPane, can_focus=True):
+    """The map of values of a world without a model, on which the arrows or a click select a state."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(key, f"press('{key}')", show=False) for key in STEPS]
+
+    @dataclass
+    class Moved(Message):
+        right: float
+        up: float
+
+    @dataclass
+    class Clicked(Message):
+        x: float
+        y: float
+
+    def __init__(self, app_state: AppState) -> None:
+        super().__init__(app_state, "grid")
+        self.marks: Lines = []
+        self._cells = 0, 0  # The map's columns and rows on the screen.
+
+    def draw(self, width: int, height: int) -> Drawing:
+        snapshot, palette = self.app_state.snapshot, self.palette
+        if (found := snapshot.value_map) is None:
+            return Drawing([], "Values and policy")
+        names, heat = snapshot.world.action_names(0), learned_heat(found)
+        lines = draw_map(
+            found, heat, found.estimate.policy, action_signs(names), (width - 1, height), palette
+        )
+        self._cells = (Segment.get_line_length(lines[0]) - GUTTER, len(lines) - 1) if lines else (0, 0)
+        cursor = mark(Segment("@", palette.tiles["agent"]), "selected: arrows or a click move it", palette)
+        self.marks = [cursor, heat.legend("value", palette), *sign_marks(names, palette)]
+        return Drawing(lines, "Values and policy", footer=[Segment(printable(found.held))] * bool(found.held))
+
+    def action_press(self, key: str) -> None:
+        if found := self.app_state.snapshot.value_map:
+            (left, bottom), (right, top), (rows, columns) = found.axes.low, found.axes.high, STEPS[key]
+            x, y = (1, 1) if found.whole else ((right - left) / _MOVES_ACROSS, (top - bottom) / _MOVES_ACROSS)
+            self.post_message(self.Moved(columns * x, -rows * y))
+
+    def on_click(self, event: Click) -> None:
+        (columns, rows), column, row = self._cells, event.x - 1 - GUTTER, event.y - 1
+        if (found := self.app_state.snapshot.value_map) and 0 <= column < columns and 0 <= row < rows:
+            (left, bottom), (right, top) = found.axes.low, found.axes.high
+            x, y = (column + 0.5) / columns, (row + 0.5) / rows
+            self.post_message(self.Clicked(left + x * (right - left), top - y * (top - bottom)))
 
 
 class _ReportPane(AppPane):
@@ -37,9 +92,10 @@ class ValuesPane(_ReportPane):
         lines = history_chart(report, width - 1, height - len(table), self.palette)
         reference = snapshot.reference
         aside = f"exact: {reference.label}" if reference and report.exact is not None else ""
+        aside = "approx: Q* from a fine grid" if report.approximate is not None else aside
         if snapshot.running and report.step < snapshot.steps - 100:
             aside = "pause to bring it up to date"
-        title = f"History of {snapshot.world.state_name(report.state)}"
+        title = f"History of {report.name}"
         return Drawing([*lines, *indented(table)], title, [Segment(aside, dim)] * bool(aside))
 
 

@@ -9,7 +9,7 @@ from rltui.render.lines import Lines
 from rltui.session import navigation
 from rltui.tui.commands.why import show_state
 from rltui.tui.keymap import HISTORY, bindings
-from rltui.tui.panes.history import ChangesPane, UpdatePane, ValuesPane
+from rltui.tui.panes.history import ChangesPane, MapPane, UpdatePane, ValuesPane
 from rltui.tui.panes.status import StatusLine
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.screens.placed import PlacedScreen
@@ -22,7 +22,7 @@ class HistoryScreen(PlacedScreen):
     mode = "history"
 
     def __init__(self, app_state: AppState) -> None:
-        self.world = WorldPane(app_state)
+        self.world = MapPane(app_state) if app_state.snapshot.value_map else WorldPane(app_state)
         panes = (
             UpdatePane(app_state, "update"),
             ValuesPane(app_state, "values"),
@@ -47,12 +47,16 @@ class HistoryScreen(PlacedScreen):
     def fit_panes(self) -> None:
         app_state, selected = self.app_state, self.app_state.snapshot.selected
         settled = app_state.snapshot.commands_done == app_state.worker.commands_sent
-        if (
-            settled and selected is not None and selected != app_state.selected
-        ):  # An update was followed back.
+        if settled and isinstance(selected, int) and selected != app_state.selected:  # The session moved it.
             show_state(app_state, selected)
         app_state.inspecting = True  # The map follows the cursor, and not the agent.
         super().fit_panes()
 
     def on_changes_pane_clicked(self, message: ChangesPane.Clicked) -> None:
         self.app_state.send(navigation.go_to_update, message.step)
+
+    def on_map_pane_moved(self, message: MapPane.Moved) -> None:
+        self.app_state.send(navigation.move_on_map, message.right, message.up)
+
+    def on_map_pane_clicked(self, message: MapPane.Clicked) -> None:
+        self.app_state.send(navigation.select_on_map, message.x, message.y)

@@ -1,0 +1,51 @@
+"""The greedy policy's value in a large world, found on a thread of its own so that no frame waits for it."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+
+from rltui.algorithms.parts.estimate import Estimate
+from rltui.evaluation.evaluator import Evaluator, GreedyValue
+from rltui.run.engine import Engine
+
+SHARE = 0.1  # Of the time, while running.
+
+
+class GreedyScorer:
+    """Scores one policy at a time. What is asked of it in the meantime is dropped."""
+
+    def __init__(self, on_done: Callable[[], object]) -> None:
+        self._on_done = on_done
+        self._busy, self._due = False, 0.0
+        self._asked: tuple[object, ...] = ()
+        # The engine and the evaluator that the value is for, and the step.
+        self._found: tuple[Engine, Evaluator, int, GreedyValue] | None = None
+
+    def latest(self, engine: Engine, evaluator: Evaluator) -> tuple[GreedyValue | None, int]:
+        """The latest value for this run and world, and the step of its policy."""
+        found = self._found
+        if found and found[0] is engine and found[1] is evaluator:
+            return found[3], found[2]
+        return None, engine.steps
+
+    def score(self, engine: Engine, evaluator: Evaluator, estimate: Estimate, running: bool) -> None:
+        asked = engine.steps, engine.state, evaluator
+        if self._busy or asked == self._asked or (running and time.monotonic() < self._due):
+            return
+        self._busy, self._asked = True, asked
+        # The run goes on meanwhile. Rollouts need all of its state, and an exact value only its policy.
+        frozen = copy(engine) if engine.memoryless else engine.at(engine.capture())
+        estimate = replace(estimate, policy=estimate.policy.copy()) if running else estimate
+        step = engine.steps
+
+        def work() -> None:
+            began = time.monotonic()
+            with suppress(MemoryError):
+                self._found = engine, evaluator, step, evaluator.greedy_value(frozen, estimate)
+            self._busy, self._due = False, began + (time.monotonic() - began) / SHARE
+            self._on_done()
+
+        threading.Thread(target=work, name="rltui-greedy", daemon=True).start()
