@@ -11,6 +11,7 @@ from rltui.exact.reach import reachable
 from rltui.run.engine import Engine
 from rltui.run.logged_world import LoggedWorld
 from rltui.run.stop import FOREVER, StopCondition, Watch
+from rltui.run.watching import acting_state
 from rltui.settings.setting import Setting, whole_number
 from rltui.worlds.world import World
 
@@ -149,19 +150,6 @@ def parse_conditions(conditions: Sequence[str], world: World, step: int) -> tupl
         elif kind != "optimal" or value:
             raise RltuiError(f"until takes {_FORMS}, not {condition!r:.40}")
     return stop, "optimal" in seen
-
-
-def acting_state(state: str | int, world: World, step: int) -> int:
-    """The state with this name or number, if the agent can act in it now or once the world has changed."""
-    if world.continuous:
-        raise RltuiError(f"{world.name} is continuous, so no state comes twice and none has a history")
-    number = world.find_state(state) if isinstance(state, str) else state
-    models = (world.model(stage) for stage in (step, *world.change_steps) if stage >= step)
-    if all(model and model.terminal[number] for model in models) or not world.action_names(number):
-        raise RltuiError(
-            f"no action is ever taken in {world.state_name(number)}, so it has no values to learn"
-        )
-    return number
 
 
 def check_flips(engine: Engine) -> None:
