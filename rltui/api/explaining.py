@@ -12,13 +12,14 @@ from rltui.evaluation.credit import Link, ReplayedStep
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.milestones import Mark, Milestones, change_marks
 from rltui.evaluation.paths import Paths, compare_paths
-from rltui.evaluation.state_report import StateReport, report_on
+from rltui.evaluation.state_report import StateReport, report_on, start_state
 from rltui.evaluation.stopping import stop_condition
 from rltui.run.history import History, Searching
 from rltui.run.run import Run
 from rltui.run.stop import Watch
 
 MAX_CHAIN = 100
+MAX_SHARED_CHAIN = 5  # Through shared weights, a chain need not lead to a reward.
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ class Explained(RunResult):
 
     def _figures(self) -> dict[str, Any]:
         world, history, paths = self.world, self.history, self.paths
-        exact = (
-            None if history.exact is None else dict(zip(history.labels, history.exact.tolist(), strict=True))
+        exact, approximate = (
+            None if row is None else dict(zip(history.labels, row.tolist(), strict=True))
+            for row in (history.exact, history.approximate)
         )
         return {
             "steps": self.steps,
@@ -71,6 +73,7 @@ class Explained(RunResult):
                 "steps": history.steps.tolist(),
                 "values": dict(zip(history.labels, history.values.T.tolist(), strict=True)),
                 "exact": exact,
+                "approximate": approximate,
             },
             "changes": list(map(asdict, self.changes)),
             "last_flip": self.last_flip and asdict(self.last_flip),
@@ -82,7 +85,7 @@ def why(
     world: Source | None = None,
     algo: AlgorithmSource | None = None,
     *,
-    state: str | Sequence[int] | None = None,
+    state: str | Sequence[float] | None = None,
     episodes: int | None = None,
     steps: int | None = None,
     until: str | Sequence[str] = (),
@@ -102,8 +105,7 @@ def why(
     estimate, reference = engine.estimate(), reference_for(engine, any_size=True)
     paths = compare_paths(engine, estimate, Evaluator.of(engine))
     if chosen is None:
-        start = int(engine.model.starts[0] if engine.model else engine.visits.argmax())
-        chosen = start if paths.parting is None else paths.parting
+        chosen = start_state(run) if paths.parting is None else paths.parting
 
     def searching(share: float) -> bool | None:
         return progress and progress(run, share)
@@ -145,4 +147,6 @@ def _chain(
             Cause(link.step, state_of(run.engine.world, link.state), replayed.lines(link, reference), used)
         )
         link = source
+        if replayed.shares_weights and len(chain) == MAX_SHARED_CHAIN:
+            break
     return chain

@@ -12,12 +12,12 @@ from rltui.api.sources import AlgorithmSource, Source, open_run
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
 from rltui.evaluation.narration import narrate
-from rltui.evaluation.stopping import acting_state, file_length
+from rltui.evaluation.stopping import file_length
 from rltui.run.engine import Engine
 from rltui.run.logged_world import LoggedWorld
 from rltui.run.run import Diverged
-from rltui.run.stop import FOREVER, StopCondition, Watch
-from rltui.run.watching import watched_row
+from rltui.run.stop import FOREVER, AnyState, StopCondition, Watch
+from rltui.run.watching import acting_state, lasting_state, state_name, watched_row
 from rltui.settings.setting import whole_number
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
@@ -25,7 +25,7 @@ from rltui.worlds.world import World
 DEFAULT_STEPS = 10
 MAX_STEPS = 1_000_000
 
-State = list[int] | str  # A row and a column, or a name.
+State = list[int] | list[float] | str  # A row and a column, an observation, or a name.
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ def trace(
     steps: int | None = None,
     actions: str | Sequence[str] | None = None,
     skip: int = 0,
-    state: str | Sequence[int] | None = None,
+    state: str | Sequence[float] | None = None,
     **options: Any,
 ) -> Traced:
     """Explain each step, or with `state` only those that change that state's values.
@@ -102,7 +102,7 @@ def trace(
     except Diverged as error:
         notes += (f"Stopped early, as {error}",)
     if watch and not traced:
-        notes += (f"None of these steps changed a value of {engine.world.state_name(watch.state)}.",)
+        notes += (f"None of these steps changed a value of {state_name(engine, watch.state)}.",)
     if evaluator := reference_for(engine):
         notes += evaluator.notes
     return Traced.of(
@@ -116,8 +116,8 @@ def reference_for(engine: Engine, any_size: bool = False) -> Evaluator | None:
     return evaluator if (any_size or len(engine.visits) <= SMALL_WORLD) and not evaluator.solve() else None
 
 
-def find_state(engine: Engine, state: str | int | Sequence[int]) -> int:
-    """A state's number, from its name or its row and column. It must have values to learn."""
+def find_state(engine: Engine, state: str | int | Sequence[float]) -> AnyState:
+    """A state, from its name, its row and column, or an observation. It must have values to learn."""
     name = state if isinstance(state, str) else ",".join(map(str, np.ravel(state)))
     return acting_state(name, engine.world, engine.steps)
 
@@ -140,11 +140,11 @@ def latest_step(engine: Engine, evaluator: Evaluator | None) -> Step:
     return Step(
         engine.steps,
         engine.episodes + (not (terminated or truncated)),
-        state_of(world, int(step.env_state)),
+        state_of(world, lasting_state(engine, step.env_state)),
         None if step.action == NO_ACTION else world.action_names(step.env_state)[step.action],
         None if step.slip < 0 else world.slip_name(step.slip),
         float(step.reward),
-        state_of(world, int(step.next_env_state)),
+        state_of(world, lasting_state(engine, step.next_env_state)),
         terminated,
         truncated,
         float(step.td_error),
@@ -152,5 +152,7 @@ def latest_step(engine: Engine, evaluator: Evaluator | None) -> Step:
     )
 
 
-def state_of(world: World, state: int) -> State:
+def state_of(world: World, state: AnyState) -> State:
+    if isinstance(state, tuple):
+        return list(state)
     return list(world.coordinates(state) or ()) or world.state_name(state)
