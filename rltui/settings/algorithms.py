@@ -8,14 +8,14 @@ _STEP_SIZES = by_name(
     Setting(
         "step_size",
         "constant",
-        "How the step size changes: 1/t counts all steps, and 1/n each value's own updates.",
+        "The step-size schedule. In 1/t, t counts all steps; in 1/n, n counts this value's updates.",
         choices=("constant", "1/t", "1/n", *_DECAYS, "adagrad", "adam"),
         title="α schedule",
     ),
     Setting(
         "alpha",
         0.1,
-        "Step size: how far a value moves toward its target.",
+        "Step size, or learning rate: how far a value moves toward its target.",
         0,
         1,
         above_low=True,
@@ -72,7 +72,7 @@ _EXPLORATION = by_name(
     Setting(
         "uncertainty",
         1.0,
-        "How wrong a value may be after one try: UCB's c, or the spread of Thompson's draws.",
+        "The weight c of UCB's bonus, or the standard deviation of Thompson's first draws.",
         0,
         symbol="c",
         when=("explore", ("ucb", "thompson")),
@@ -83,11 +83,12 @@ _EXPLORATION = by_name(
         "How epsilon or the temperature changes with the steps.",
         choices=("constant", *_DECAYS),
         when=("explore", ("epsilon-greedy", "boltzmann")),
+        title="decay",
     ),
     Setting(
         "decay_to",
         0.01,
-        "Where epsilon or the temperature ends. Epsilon never rises.",
+        "The final epsilon or temperature. Epsilon never rises.",
         0,
         when=("schedule", _DECAYS),
         title="final value",
@@ -111,7 +112,7 @@ _PLANNING = by_name(
     Setting(
         "theta",
         1e-6,
-        "Converged once the error bound is this small; at gamma 1, the largest change.",
+        "Stop once the error bound, or at gamma 1 the largest change, is this small.",
         0,
         symbol="θ",
         title="tolerance",
@@ -126,7 +127,7 @@ _PLANNING = by_name(
 )
 
 _LEARNING = by_name(
-    Setting("visits", "first", "Which visits in an episode count.", choices=("first", "every")),
+    Setting("visits", "first", "First-visit or every-visit Monte Carlo.", choices=("first", "every")),
     Setting(
         "sampling",
         "weighted",
@@ -134,7 +135,7 @@ _LEARNING = by_name(
         choices=("weighted", "ordinary"),
         restarts=True,
     ),
-    Setting("n", 4, "How many rewards an update waits for.", 1, 1000, title="n steps"),
+    Setting("n", 4, "The number of rewards in an n-step return.", 1, 1000, title="n steps"),
     Setting(
         "lambda",
         0.9,
@@ -169,7 +170,7 @@ _LEARNING = by_name(
     Setting(
         "beta",
         0.01,
-        "The second step size: of the average reward, or of TDC's mean δ.",
+        "The step size of the average reward, or of TDC's second weight vector.",
         0,
         1,
         above_low=True,
@@ -183,10 +184,13 @@ _LEARNING = by_name(
 _GENERAL = by_name(
     Setting("policy", "random", "The policy to follow: random, optimal, an action's name, or arrows."),
     Setting(
-        "behaviour", "random", "The policy that acts, written like policy. Epsilon adds random actions to it."
+        "behaviour", "random", "The behaviour policy, written like policy. Epsilon adds random actions to it."
     ),
     Setting(
-        "initial_value", 0.0, "What every value starts at. A high one drives exploration.", restarts=True
+        "initial_value",
+        0.0,
+        "The initial value of every estimate. An optimistic one encourages exploration.",
+        restarts=True,
     ),
     Setting(
         "initial_table",
@@ -220,6 +224,7 @@ DEEP = by_name(
         "state",
         "What the agent sees: where it is, only the four walls around it, or a window of cells.",
         choices=("state", "walls", "window"),
+        title="agent sees",
         restarts=True,
     ),
     Setting("radius", 1, "How far the window reaches.", 1, 3, restarts=True, when=("observe", ("window",))),
@@ -243,6 +248,7 @@ DEEP = by_name(
         choices=("one-hot", "tiles", "bins", "fourier", "polynomial", "features", "coordinates", "view"),
         restarts=True,
         when=("observe", ("state",)),
+        title="features",
     ),
     Setting(
         "bins",
@@ -256,7 +262,7 @@ DEEP = by_name(
     Setting(
         "tilings",
         8,
-        "Grids of tiles, each shifted from the last.",
+        "The number of tilings, each offset from the last.",
         1,
         64,
         restarts=True,
@@ -276,12 +282,12 @@ DEEP = by_name(
         True,
         "Divide step sizes by the largest x·x, which for tiles is the number of tilings.",
         when=_LINEAR,
-        title="α over x·x",
+        title="normalise α",
     ),
     Setting(
         "initial_weights",
         "",
-        "The first weights, feature by feature, and within each by action.",
+        "The initial weights, feature by feature, and within each by action.",
         restarts=True,
         when=_LINEAR,
     ),
@@ -297,12 +303,12 @@ DEEP = by_name(
     Setting(
         "alpha_keep",
         0.1,
-        "The share of the step size that is left when its decay ends.",
+        "The fraction of the step size that is left when its decay ends.",
         0,
         1,
-        title="α share kept",
+        title="final α fraction",
     ),
-    Setting("optimizer", "adam", "How a gradient becomes a change of weights.", choices=("adam", "sgd")),
+    Setting("optimizer", "adam", "The gradient-descent method.", choices=("adam", "sgd")),
     Setting(
         "loss",
         "squared",
@@ -313,17 +319,19 @@ DEEP = by_name(
     Setting(
         "scale_rewards",
         True,
-        "Learn in units of the world's usual reward, so that its size does not matter.",
+        "Divide rewards by their typical size in this world, so that their scale does not matter.",
         restarts=True,
     ),
     Setting(
         "clip",
         10.0,
-        "A longer gradient is shortened to this length; 0 never clips.",
+        "The largest norm of the gradient; 0 never clips.",
         0,
         title="gradient clip",
     ),
-    Setting("replay", True, "Learn from random past steps. Off: from each step once, in order."),
+    Setting(
+        "replay", True, "Experience replay: learn from random past steps. Off: from each step once, in order."
+    ),
     Setting(
         "buffer",
         100_000,
@@ -346,7 +354,7 @@ DEEP = by_name(
     Setting(
         "tau",
         0.005,
-        "How far the target network moves toward the learning one after each update.",
+        "How far the target network moves toward the online network after each update.",
         0,
         1,
         above_low=True,
@@ -356,10 +364,10 @@ DEEP = by_name(
     Setting(
         "double",
         False,
-        "The learning network picks the next action and the target network values it.",
+        "The online network picks the next action and the target network values it.",
         title="double DQN",
     ),
-    Setting("dueling", False, "Learn a state's value and each action's advantage apart.", restarts=True),
+    Setting("dueling", False, "Learn a state's value and each action's advantage separately.", restarts=True),
     Setting("prioritized", False, "Replay steps with large errors more often.", when=_REPLAY),
     Setting(
         "priority_power", 0.5, "A priority is the error to this power; 0 is uniform.", 0, 1, when=_PRIORITIZED
@@ -382,7 +390,7 @@ DEEP = by_name(
     Setting(
         "sigma",
         0.5,
-        "The noise's size at first.",
+        "The initial scale of the noise.",
         0,
         10,
         restarts=True,
@@ -393,7 +401,13 @@ DEEP = by_name(
         "categorical", False, "Learn the distribution of returns, not just its mean (C51).", restarts=True
     ),
     Setting(
-        "atoms", 51, "How many returns the distribution is over.", 2, 256, restarts=True, when=_CATEGORICAL
+        "atoms",
+        51,
+        "The number of atoms: the returns that the distribution is over.",
+        2,
+        256,
+        restarts=True,
+        when=_CATEGORICAL,
     ),
     Setting(
         "support",
@@ -410,7 +424,7 @@ DEEP = by_name(
     Setting(
         "clip_ratio",
         0.2,
-        "A sample stops pulling once its action's probability has changed by this share.",
+        "PPO's ε: the probability ratio is clipped to between 1 - ε and 1 + ε.",
         0,
         100,
         above_low=True,
@@ -419,7 +433,7 @@ DEEP = by_name(
         "entropy", 0.01, "Weight of the bonus for a policy that stays random.", 0, 10, title="entropy bonus"
     ),
     Setting("history", 8, "How many of the latest steps the network reads.", 1, 64, restarts=True),
-    Setting("units", 32, "The size of the network's memory of each step.", 4, 256, restarts=True),
+    Setting("units", 32, "The size of the network's hidden state.", 4, 256, restarts=True),
 )
 
 
