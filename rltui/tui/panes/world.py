@@ -139,7 +139,8 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
     reached = greedy and best is not None and math.isclose(greedy.value, best, rel_tol=1e-6, abs_tol=1e-9)
 
     def worded(name: str, figure: Callable[[float], str], arrows: str) -> Line:
-        values = [f"{name} {figure(greedy.value)}"] if greedy else []
+        lag = "" if snapshot.greedy_step is None else f" at step {snapshot.greedy_step:,}"
+        values = [f"{name} {figure(greedy.value)}{lag}" if greedy else f"{name} …"]
         values += [] if best is None else [f"best {figure(best)}"]
         return [  # With rollouts, the arrows are only a sample of the policy.
             Segment(", ".join(values), styles["good" if reached else "plain"]),
