@@ -1,13 +1,15 @@
 """Limits on a world, and errors that know where in a file they arose."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from rltui.errors import RltuiError, suggest
 
 MAX_STATES = 5_000_000
 MAX_OUTCOMES = 100_000_000
+P_FORM = "P[state][action] must be a list of (probability, next_state, reward, done)"
 _JOINERS = "\u200c\u200d"  # Part of some words and emoji.
 _REPLACEMENT = "\ufffd"
 
@@ -73,3 +75,10 @@ def as_name(given: object, kind: str) -> str:
     if isinstance(given, bool) or not isinstance(given, str | int) or _REPLACEMENT in name:
         raise LayoutError(f"{kind} needs a name of printable text, not {given!r:.40}")
     return name
+
+
+def entries_of(table: Any, where: str) -> Iterable[tuple[Any, Any]]:
+    """Of a part of Gymnasium's table: the keys and values of a dict, or the positions and items of a list."""
+    if not isinstance(table, Mapping | list | tuple) and not getattr(table, "ndim", 0):
+        raise LayoutError(f"{where} is {table!r:.40}; {P_FORM}")
+    return table.items() if isinstance(table, Mapping) else enumerate(table)

@@ -51,3 +51,18 @@ def ring_fields(space: Space, actions: int, step_limit: int) -> dict[str, Any]:
 
 def observation_name(observation: Iterable[float]) -> str:
     return f"({', '.join(f'{number + 0.0:.3g}' for number in observation)})"
+
+
+def exact_name(observation: Floats) -> str:
+    """With every digit, so that `read_observation` gives the same numbers."""
+    return f"({','.join(map(repr, observation.tolist()))})"
+
+
+def read_observation(name: str) -> list[float]:
+    """From numbers in brackets, as Python or numpy prints them."""
+    try:
+        return [float(part) for part in name.strip("()[] ").replace(",", " ").split()]
+    except ValueError:
+        raise LayoutError(
+            f"a continuous state is a list of numbers like (0.5,-1), not {name!r:.40}"
+        ) from None

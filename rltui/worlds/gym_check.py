@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from rltui.worlds.checks import LayoutError
-from rltui.worlds.io.gym_table import entries_of
+from rltui.worlds.checks import LayoutError, entries_of
 
 Outcome = tuple[Any, float | None, bool]  # The next state, the reward, and whether the episode ends.
 _LEAST_STEPS = 2000

@@ -22,7 +22,6 @@ from rltui.worlds.io.formats import (
     from_arrays,
     from_dict,
     from_rows,
-    terminal_note,
 )
 from rltui.worlds.io.others import KINDS
 from rltui.worlds.table import TableWorld, listing
@@ -143,7 +142,7 @@ def _open(source: Given, format: str | None, roles: Mapping[str, str]) -> Opened
         if format or roles:
             raise RltuiError(f"{source} is not a file, so it takes no --format or --tile; export it first")
         world, reading, notes = read_gym(source.removeprefix("gym:"))
-        return Opened(world, None, reading, notes + terminal_note(world))
+        return Opened(world, None, reading, notes)
     names = bundled_names()
     bundled = isinstance(source, str) and source in names
     path = bundled_path(str(source)) if bundled else expanded(source)

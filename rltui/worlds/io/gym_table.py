@@ -2,14 +2,12 @@
 
 import ast
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from rltui.worlds.checks import LayoutError
+from rltui.worlds.checks import P_FORM, LayoutError, entries_of
 from rltui.worlds.io.csv_table import read_flag, read_transition
 from rltui.worlds.table import RowTuple, name_of, with_endings
-
-FORM = "P[state][action] must be a list of (probability, next_state, reward, done)"
 
 
 def load_table(text: str) -> Any:
@@ -30,7 +28,7 @@ def table_rows(table: Any, action_names: Sequence[str] = ()) -> list[RowTuple]:
             where = f"P[{state!r:.40}][{action!r:.40}]"
             for _, outcome in entries_of(outcomes, where):
                 if not isinstance(outcome, list | tuple) or len(outcome) not in (3, 4):
-                    raise LayoutError(f"{where} holds {outcome!r:.40}; {FORM}")
+                    raise LayoutError(f"{where} holds {outcome!r:.40}; {P_FORM}")
                 chance, successor, reward, *done = outcome
                 label = action_names[action] if action_names else name_of(action)
                 try:
@@ -42,10 +40,3 @@ def table_rows(table: Any, action_names: Sequence[str] = ()) -> list[RowTuple]:
             rows += own
             ends += own_ends
     return with_endings(rows, ends)
-
-
-def entries_of(table: Any, where: str) -> Iterable[tuple[Any, Any]]:
-    """The keys and values of a dict, or the positions and items of a list."""
-    if not isinstance(table, Mapping | list | tuple) and not getattr(table, "ndim", 0):
-        raise LayoutError(f"{where} is {table!r:.40}; {FORM}")
-    return table.items() if isinstance(table, Mapping) else enumerate(table)
