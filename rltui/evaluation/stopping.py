@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
-from rltui.evaluation.rollout_stopping import RolloutTest
+from rltui.evaluation.rollout_stopping import PYTHON_BUDGET, RolloutTest
 from rltui.exact.reach import reachable
 from rltui.run.engine import Engine
 from rltui.run.logged_world import LoggedWorld
@@ -67,7 +67,8 @@ def _final(engine: Engine) -> Evaluator:
 def step_budget(engine: Engine) -> int:
     """The most steps that a run takes when it is given no limit."""
     budget = engine.algorithm.budget
-    return min(max(budget.per_action * action_count(engine), budget.least), budget.most)
+    most = budget.most if engine.world.compiled else min(budget.most, PYTHON_BUDGET)
+    return min(max(budget.per_action * action_count(engine), budget.least), most)
 
 
 class OptimalTest:
