@@ -91,7 +91,7 @@ class Milestones:
         t = engine.last_step
         if self._reward_wanted and t is not None and (t.reward > 0 if self._pays else t.terminated):
             self._reward_wanted = False
-            text = "first reward" if self._pays else "first ending"
+            text = "first reward" if self._pays else "first terminal state"
             self.marks.append(Mark(engine.steps, "reward", text))
         if self._test and reason == "until" and Evaluator.of(engine).is_optimal(engine, engine.estimate()):
             self._test = None

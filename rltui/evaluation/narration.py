@@ -1,6 +1,6 @@
 """The latest step in words: what happened, the update, and the exact answer beside it."""
 
-from rltui.algorithms.parts.explain import Names, compact
+from rltui.algorithms.parts.explain import Names, compact, entry_name
 from rltui.algorithms.parts.records import BY_HAND, EXPLORING, GREEDY, LOGGED, NO_ACTION, SAMPLED, Transition
 from rltui.evaluation.evaluator import Evaluator
 from rltui.formatting import number
@@ -36,8 +36,7 @@ def narrate(engine: Engine, evaluator: Evaluator | None = None) -> list[str]:
 
 
 def _what_happened(t: Transition, world: World, names: Names) -> list[str]:
-    actions = world.action_names(t.env_state)
-    choice = f"{names.state_name(t.env_state)} {actions[t.action]}, {_REASONS[t.reason]}"
+    choice = f"{entry_name(names, t.env_state, t.action)}, {_REASONS[t.reason]}"
     made = world.slip_name(t.slip) if t.slip >= 0 else ""
     slip = made and f", slipped {made.replace('stay', 'and stayed')}"
     return [f"{choice}{slip} → {names.state_name(t.next_env_state)}, reward {compact(t.reward)}"]

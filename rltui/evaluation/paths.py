@@ -10,6 +10,7 @@ from rltui.algorithms.parts.explain import compact
 from rltui.evaluation.evaluator import Evaluator
 from rltui.formatting import counted, number
 from rltui.run.engine import Engine
+from rltui.run.watching import state_name
 
 MOST_MOVES = 20_000
 _STARTS_TRIED = 64
@@ -79,7 +80,7 @@ def _why(engine: Engine, estimate: Estimate, evaluator: Evaluator, state: int, t
     names, exact = engine.world.action_names(state), evaluator.optimal.solution.q[state]
     wrong, right = names[taken], names[best]
     where = (
-        f"They part at {engine.world.state_name(state)}: {right} is best, "
+        f"They part at {state_name(engine, state)}: {right} is best, "
         f"worth {number(exact[best])} against {number(exact[taken])} for {wrong}."
     )
     if evaluator.policy:

@@ -22,10 +22,11 @@ _CHANGES, _STATES = 8, 24
 def explained_report(result: Explained) -> Iterator[RenderableType]:
     world, history, paths, algorithm = result.world, result.history, result.paths, result.run.engine.algorithm
     yield from heading(result.opened, world, f"{algorithm.title}, after step {result.steps:,}")
-    yield from ("", plain(paths.sentence, "yellow" if paths.parting is not None else ""))
+    yield ""
     for label, path in (("greedy", paths.greedy), ("best", paths.best if paths.parting is not None else ())):
         if path:
             yield plain(f"{label} path: {_route(world, list(path))}", "dim")
+    yield plain(paths.sentence, "yellow" if paths.parting is not None else "")
     if result.marks:
         yield from ("", facts((mark.text, f"step {mark.step:,}", "") for mark in result.marks))
 

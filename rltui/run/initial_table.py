@@ -21,6 +21,7 @@ from rltui.worlds.world import World
 
 _VALUE = Setting("value", 0.0, "")
 _TITLE_LINES = 50
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "max", "min", "v", "value"}
 
 
 class Entry(NamedTuple):
@@ -46,10 +47,8 @@ class InitialTable:
         given: dict[tuple[int, int], float] = {}
         for entry in self.entries:
             try:
-                state = world.find_state(entry.state)
-                if not world.action_names(state) or (world.model() and world.mdp().terminal[state]):
+                if (at := _position(entry, table, world)) is None:
                     continue
-                at = state, _column(entry, table, world.action_names(state))
                 if given.setdefault(at, entry.value) != entry.value:
                     raise RltuiError(f"this value was already given as {given[at]:g}; keep one")
             except RltuiError as error:
@@ -87,19 +86,35 @@ def _by_number(names: Sequence[str]) -> list[int]:
     return list(range(len(names)))
 
 
-def _column(entry: Entry, table: Floats, offered: tuple[str, ...]) -> int:
+def _position(entry: Entry, table: Floats, world: World) -> tuple[int, int] | None:
+    """None for a terminal state's value, and for one in a row or a column of totals."""
+    try:
+        state = world.find_state(entry.state)
+    except RltuiError:
+        if is_summary(entry.state):
+            return None
+        raise
+    if not (offered := world.action_names(state)) or (world.model() and world.mdp().terminal[state]):
+        return None
     if entry.action is None:
         if table.shape[1] > 1:
             raise RltuiError("this algorithm learns Q, so each value needs an action; use state,action,value")
-        return 0
+        return state, 0
+    if is_summary(entry.action) and name_key(entry.action) not in map(name_key, offered):
+        return None
     if table.shape[1] < len(offered):
         raise RltuiError("this algorithm learns V, which has no actions; use the columns state,value")
-    return find_action(entry.action, offered, entry.state)
+    return state, find_action(entry.action, offered, entry.state)
 
 
 def name_key(name: str) -> str:
     """What is the same for the ways in which one name gets typed: in capitals, or with a full stop."""
     return unicodedata.normalize("NFKC", clean_name(name)).casefold().rstrip(".")
+
+
+def is_summary(name: str) -> bool:
+    """Whether a spreadsheet might call a row or a column of totals so. A state may have the name too."""
+    return name.strip(" :").casefold() in _SUMMARIES
 
 
 def find_action(name: str, offered: Sequence[str], state: str) -> int:
@@ -172,15 +187,22 @@ def _entries(body: Body, header: Header) -> Iterator[Entry]:
     state = named.index("state")
     if "action" in named and "value" not in named and "action" in map(str.lower, header.cells):
         raise RltuiError("no column is named value; use state,action,value")
-    for row in body:
-        name = from_text(row[state])
-        if "value" in named and ("action" in named or sum(map(bool, header.cells)) == 2):
+    if "value" in named and ("action" in named or sum(map(bool, header.cells)) == 2):
+        for row in body:
             action = from_text(row[named.index("action")]) if "action" in named else None
-            yield Entry(body.line, name, action, _value(body, row[named.index("value")]))
-            continue
+            yield Entry(body.line, from_text(row[state]), action, _value(body, row[named.index("value")]))
+        return
+    is_text: dict[int, bool] = {}  # By its first cell. A column of remarks is left out.
+    for row in body:
         for position, (action, cell) in enumerate(zip(header.cells, row, strict=False)):
-            if position != state and action and cell.strip():
-                yield Entry(body.line, name, from_text(action), _value(body, cell))
+            if position == state or not action or not cell.strip():
+                continue
+            if not is_text.setdefault(position, not any(map(str.isdigit, cell))):
+                yield Entry(body.line, from_text(row[state]), from_text(action), _value(body, cell))
+            elif number_in(cell) is not None:
+                raise RltuiError(
+                    f"the column {action!r:.40} has text above this number; make them all numbers"
+                )
 
 
 def _value(body: Body, cell: str) -> float:

@@ -16,7 +16,7 @@ from rltui.arrays import Ints, Records, Rng
 from rltui.errors import RltuiError
 from rltui.files import expanded, read_text, replacing
 from rltui.jit import compiled
-from rltui.run.initial_table import find_action, name_key, read_initial_table
+from rltui.run.initial_table import find_action, is_summary, name_key, read_initial_table
 from rltui.run.logged_world import END, LoggedWorld, clean_name
 from rltui.settings.setting import Setting
 from rltui.worlds.checks import check_outcomes, check_states
@@ -94,19 +94,22 @@ def logged_world(offline: str | Path | None, initial_table: str | Path | None) -
             "name a WORLD, or a file of transitions with --offline; `rltui list` shows the worlds"
         )
     path, initial = expanded(offline), read_initial_table(expanded(initial_table)) if initial_table else None
-    states = dict.fromkeys(clean_name(entry.state) for entry in initial.entries) if initial else {}
-    actions = dict.fromkeys(clean_name(entry.action or "") for entry in initial.entries) if initial else {}
+    entries = initial.entries if initial else ()
+    valued = {clean_name(entry.state) for entry in entries}
+    # A name such as Total counts only if the transitions have it too.
+    states = {clean_name(entry.state): None for entry in entries if not is_summary(entry.state)}
+    actions = {
+        clean_name(entry.action): None for entry in entries if entry.action and not is_summary(entry.action)
+    }
     if initial and initial.array is not None:
         width = initial.array[:1].size
         states = dict.fromkeys(map(str, range(len(initial.array))))
-        actions = dict.fromkeys(map(str, range(width if width > 1 else 0)))
-    valued, left, ended = set(states), set[str](), set[str]()
+        actions, valued = dict.fromkeys(map(str, range(width if width > 1 else 0))), set(states)
+    left, ended = set[str](), set[str]()
     with _body_of(path) as (body, header):
         ending = "terminated" if "terminated" in header.columns else "done"
         says_ends = ending in header.columns
-        for cells in _distinct(
-            map(_picker(header, "state", "action", "next_state", "next_action", ending), body)
-        ):
+        for cells in _distinct(_cells(body, header, "state", "action", "next_state", "next_action", ending)):
             state, action, next_state, next_action, flag = (clean_name(from_text(cell)) for cell in cells)
             if not state:
                 raise RltuiError("this row has no state")
@@ -166,10 +169,12 @@ def _distinct(rows: Iterator[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
             yield row
 
 
-def _picker(header: Header, *columns: str) -> Callable[[list[str]], tuple[str, ...]]:
-    """A column that the file lacks reads as empty."""
+def _cells(body: Body, header: Header, *columns: str) -> Iterator[tuple[str, ...]]:
+    """These columns of every row but one of totals. A column that the file lacks reads as empty."""
     named = header.columns
-    return itemgetter(*(named.index(column) if column in named else -1 for column in columns))
+    pick = itemgetter(*(named.index(column) if column in named else -1 for column in columns))
+    state, next_state = named.index("state"), named.index("next_state")
+    return (pick(row) for row in body if row[next_state] or not is_summary(row[state]))
 
 
 def _transitions(body: Body, header: Header, world: World) -> Iterator[_Row]:
@@ -193,7 +198,7 @@ def _transitions(body: Body, header: Header, world: World) -> Iterator[_Row]:
         paid = _REWARD.parse(body.amount("reward", reward))
         return state, action_in(state, action), paid, next_state, terminated, truncated or done, then
 
-    return map(read, map(_picker(header, *COLUMNS, "done", "next_action"), body))
+    return map(read, _cells(body, header, *COLUMNS, "done", "next_action"))
 
 
 @contextmanager

@@ -122,6 +122,7 @@ def test_forms_of_a_starting_table(content, tmp_path):
         ("state,action,value\n0 0,up,1\n0 0,up,2", "line 3: .*already given as 1"),
         ("state,action,value\n0,0,up,1", "line 2: this row has 4 cells"),
         ("state,value\n0 0,1", "learns Q"),
+        ("state,up,down\n0 0,n/a,1\n0 1,2,3", "line 3: the column 'up' has text above"),
         ("1,2,3\n4,5,6", "2x3 does not fit"),
         (np.array([[np.inf] * 4] * 3), "every entry must be a number"),
         (np.array([{}]), "not an array of numbers"),
@@ -165,6 +166,18 @@ def test_names_as_people_type_them(by_hand):
     assert "'a' and 'A' are spelled almost alike" in by_hand.refusal(
         "train --offline steps.csv --initial-table q.csv"
     )
+
+
+def test_totals_and_notes_are_neither_states_nor_actions(by_hand):
+    clean = rltui.train(offline="steps.csv", initial_table="q.csv").q
+    Path("q.csv").write_text("state,left,right,Total,notes\nA,1,2,3,checked\nB,3,4,7,\nTotal,4,6,10,\n")
+    Path("steps.csv").write_text(STEPS + "Total,,9,,\n")
+    assert rltui.train(offline="steps.csv", initial_table="q.csv").q == clean
+    Path("grid.csv").write_text("state,up,down,left,right,max\n0 0,1,2,3,4,4\nSum:,1,2,3,4,4\n")
+    assert rltui.trace(CORRIDOR, steps=0, initial_table="grid.csv").estimate.q.sum() == 10
+    Path("steps.csv").write_text("state,action,reward,next_state\nA,Total,0,Total\n")
+    found = rltui.train(offline="steps.csv", initial_table="q.csv", alpha=1, gamma=1).q
+    assert found["A"]["Total"] == 10
 
 
 def test_what_needs_a_world(by_hand):

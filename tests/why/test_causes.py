@@ -131,4 +131,4 @@ def test_the_command(shell):  # noqa: F811
     text = shell.text("why a.run")
     assert "History of (0,0)" in text and "its target is the reward alone: 1." in text
     assert "no action is ever taken in (0,2)" in shell.refusal("why a.run --state 0,2")
-    assert "continuous" in shell.refusal("why gym:MountainCar-v0 --algo sarsa --steps 1")
+    assert "position, velocity" in shell.refusal("why mountain-car --algo sarsa --steps 1 --state 1")

@@ -13,6 +13,7 @@ from rltui.tui.panes.base import AppPane, CommandClicked
 from rltui.tui.state import AppState
 
 _LEGEND_WIDTHS = 24, 56  # On a narrow screen and on a wide one.
+_WORDS = {"first terminal state": "terminal", "the world changes": "change"}  # Where its kind would mislead.
 
 
 @dataclass
@@ -41,9 +42,7 @@ class TimelinePane(AppPane):
     def _legend(self, width: int) -> Line:
         """What the marks mean and then the keys, as far as they fit."""
         styles, marks = self.palette.styles, self.app_state.snapshot.marks
-        words = {
-            mark.kind: mark.text.split()[1] if mark.text.startswith("first") else mark.kind for mark in marks
-        }
+        words = {mark.kind: _WORDS.get(mark.text, mark.kind) for mark in marks}
         parts = [
             [
                 Segment(MARKS[kind][0], styles[MARKS[kind][1]] + styles["bold"]),
