@@ -99,7 +99,8 @@ def _continuous_rewards(engine: Engine, episodes: int, seed: int) -> Floats:
 
 
 def _greedy_twin(engine: Engine, most_steps: int, seed: int, gamma: float) -> Engine:
-    twin = engine.at(replace(engine.capture(), world=engine.world.for_rollouts()))
+    acting = {**engine.settings, "offline": ""}
+    twin = engine.at(replace(engine.capture(), world=engine.world.for_rollouts(), settings=acting))
     twin.rng = np.random.default_rng(seed)
     source = twin.source
     assert isinstance(source, Interaction)

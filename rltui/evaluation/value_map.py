@@ -66,7 +66,7 @@ def value_map(
     A `selected` state takes the place of the agent.
     """
     world, space = engine.world, _space(engine.world)
-    if space is None or not dimension_pairs(world) or engine.agent is None:
+    if space is None or not dimension_pairs(world):
         return None
     pair, low, high = _pair(world, choice), np.array(space.low), np.array(space.high)
     rows = engine.env.observations if isinstance(engine.env, RingEnv) else world.observations()
@@ -143,10 +143,9 @@ def _numbers(space: Space, observations: Floats) -> Ints:
 
 def _walked(engine: Engine) -> Ints:
     """The latest states of this episode or, unless the user drives, of the one that has just ended."""
-    assert engine.agent is not None
     steps = engine.recent.latest(PATH_STEPS)
     if not len(steps) or (steps[-1]["reason"] == BY_HAND and not engine.clock.episode_steps):
-        return np.array([engine.agent.env_state])
+        return np.array([engine.agent.env_state if engine.agent else 0])
     ends = np.flatnonzero(steps["terminated"][:-1] | steps["truncated"][:-1])
     steps = steps[ends[-1] + 1 if len(ends) else 0 :]
     # A terminal state has no values to show.

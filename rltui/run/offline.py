@@ -2,17 +2,20 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rltui.algorithms.base import Learner
+from rltui.algorithms.parts.observations import Observer
 from rltui.algorithms.parts.records import LOGGED, NO_ACTION, Clock, Transition
-from rltui.arrays import Ints, Records, Rng
+from rltui.arrays import Ints, Record, Records, Rng
 from rltui.errors import RltuiError
 from rltui.files import expanded, read_text, replacing
 from rltui.jit import compiled
@@ -20,6 +23,8 @@ from rltui.run.initial_table import find_action, is_summary, name_key, read_init
 from rltui.run.logged_world import END, LoggedWorld, clean_name
 from rltui.settings.setting import Setting
 from rltui.worlds.checks import check_outcomes, check_states
+from rltui.worlds.continuous import RingEnv, exact_name, read_observation
+from rltui.worlds.env import Env
 from rltui.worlds.io.csv_table import DELIMITERS, Body, Header, as_text, find_header, from_text, read_flag
 from rltui.worlds.io.rows import GROUPED
 from rltui.worlds.world import World
@@ -46,8 +51,7 @@ class Playback:
         logged = self.transitions[self.clock.steps % len(self.transitions)]
         if self.clock.episode_steps == 0:
             self.learner.start_episode()
-        t.state = t.env_state = logged["state"]
-        t.next_state = t.next_env_state = logged["next_state"]
+        self.place(logged, t, rng)
         t.action, t.next_action, t.reason = logged["action"], NO_ACTION, LOGGED
         t.reward, t.slip, t.td_error = logged["reward"], -1, 0.0
         t.terminated, t.truncated = logged["terminated"], logged["truncated"]
@@ -55,7 +59,11 @@ class Playback:
             t.next_action = logged["next_action"]
         if self.can_learn(t):
             t.td_error = self.learner.learn(t, rng)
-        self.visits[t.state] += 1
+        self.visits[t.env_state] += 1
+
+    def place(self, logged: Record, t: Transition, rng: Rng) -> None:
+        t.state = t.env_state = logged["state"]
+        t.next_state = t.next_env_state = logged["next_state"]
 
     def can_learn(self, t: Transition) -> bool:
         """Not where the file breaks off before the next action that Sarsa needs."""
@@ -72,9 +80,38 @@ class Playback:
             )
 
 
+@compiled
+class RingPlayback(Playback):
+    """In a continuous world, whose states are rows of a ring, the transitions hold the observations."""
+
+    env: RingEnv
+    observer: Observer
+
+    def place(self, logged: Record, t: Transition, rng: Rng) -> None:
+        rows, row, next_row = self.env.observations, self.env.next_row(), self.env.next_row()
+        for column in range(rows.shape[1]):
+            rows[row, column] = logged["observation"][column]
+            rows[next_row, column] = logged["next_observation"][column]
+        t.env_state, t.state = row, self.observer.observe_start(row, rng)
+        t.next_env_state, t.next_state = next_row, self.observer.observe_start(next_row, rng)
+
+
+def transition_dtype(world: World) -> np.dtype[np.void]:
+    if not (world.continuous and world.space):
+        return TRANSITION
+    rows = [(name, "f8", len(world.space.names)) for name in ("observation", "next_observation")]
+    return np.dtype([*((name, TRANSITION[name]) for name in _FIELDS), *rows], align=True)
+
+
 def read_transitions(path: Path, world: World) -> Records:
+    numbers: dict[tuple[float, ...], int] = {}  # Of a continuous world's observations.
+
+    def find_observation(name: str) -> int:
+        return numbers.setdefault(tuple(world.row_of(read_observation(name))), len(numbers))
+
     with _body_of(path) as (body, header):
-        transitions = np.fromiter(_transitions(body, header, world), TRANSITION)
+        rows = _transitions(body, header, world, find_observation if world.continuous else world.find_state)
+        transitions = np.fromiter(rows, TRANSITION)
     if not len(transitions):
         raise RltuiError(f"{path}: there are no transitions below the header; add some")
     transitions["truncated"][-1] = True
@@ -84,7 +121,14 @@ def read_transitions(path: Path, world: World) -> Records:
     follows = (now["next_state"] == then["state"]) & ~now["terminated"] & ~now["truncated"]
     follows &= now["next_action"] == NO_ACTION
     now["next_action"][follows] = then["action"][follows]
-    return transitions
+    if not world.continuous:
+        return transitions
+    observed, observations = np.zeros(len(transitions), transition_dtype(world)), np.array(list(numbers))
+    for name in set(_FIELDS) - {"state", "next_state"}:
+        observed[name] = transitions[name]
+    observed["observation"] = observations[transitions["state"]]
+    observed["next_observation"] = observations[transitions["next_state"]]
+    return observed
 
 
 def logged_world(offline: str | Path | None, initial_table: str | Path | None) -> LoggedWorld:
@@ -177,9 +221,11 @@ def _cells(body: Body, header: Header, *columns: str) -> Iterator[tuple[str, ...
     return (pick(row) for row in body if row[next_state] or not is_summary(row[state]))
 
 
-def _transitions(body: Body, header: Header, world: World) -> Iterator[_Row]:
-    named, logged = header.columns, isinstance(world, LoggedWorld)
-    terminal = world.terminal if isinstance(world, LoggedWorld) else world.mdp().terminal
+def _transitions(
+    body: Body, header: Header, world: World, find_state: Callable[[str], int]
+) -> Iterator[_Row]:
+    named, model = header.columns, world.model()
+    terminal: Any = model.terminal if model else getattr(world, "terminal", defaultdict(bool))
 
     def action_in(state: int, name: str) -> int:
         offered = () if terminal[state] and not world.change_steps else world.action_names(state)
@@ -190,10 +236,12 @@ def _transitions(body: Body, header: Header, world: World) -> Iterator[_Row]:
     @lru_cache(2**16)
     def read(cells: tuple[str, ...]) -> _Row:
         origin, action, reward, next_name, *flags, next_action = map(from_text, cells)
-        state, next_state = world.find_state(origin), world.find_state(next_name)
+        state, next_state = find_state(origin), find_state(next_name)
         terminated, truncated, done = map(read_flag, flags)
-        # "done" does not tell the end from a time limit, but a world does.
-        terminated = terminated if "terminated" in named else bool(terminal[next_state] or (logged and done))
+        # "done" does not tell the end from a time limit, but a model does.
+        terminated = (
+            terminated if "terminated" in named else bool(terminal[next_state] or (done and not model))
+        )
         then = action_in(next_state, next_action) if next_action and not terminated else NO_ACTION
         paid = _REWARD.parse(body.amount("reward", reward))
         return state, action_in(state, action), paid, next_state, terminated, truncated or done, then
@@ -203,22 +251,30 @@ def _transitions(body: Body, header: Header, world: World) -> Iterator[_Row]:
 
 @contextmanager
 def transition_writer(
-    path: Path, world: World, next_actions: bool = False
+    path: Path, world: World, next_actions: bool = False, env: Env | None = None
 ) -> Iterator[Callable[[Records], None]]:
-    """A function that adds steps to the file, which is in place once the block ends."""
+    """A function that adds steps to the file, which is in place once the block ends.
+
+    A continuous world's states are looked up in `env`.
+    """
     with replacing(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        writer, rows = csv.writer(text, lineterminator="\n"), _rows_for(world, next_actions)
+        writer, rows = csv.writer(text, lineterminator="\n"), _rows_for(world, next_actions, env)
         writer.writerow(_FIELDS if next_actions else COLUMNS)
         yield lambda steps: writer.writerows(rows(steps))
         text.detach()
 
 
-def _rows_for(world: World, next_actions: bool) -> Callable[[Records], list[tuple[object, ...]]]:
-    place = lru_cache(2**16)(lambda state: as_text(world.state_name(state)))
+def _rows_for(
+    world: World, next_actions: bool, env: Env | None
+) -> Callable[[Records], list[tuple[object, ...]]]:
+    named = lru_cache(2**16)(lambda state: as_text(world.state_name(state)))
     move = lru_cache(2**16)(lambda state, action: as_text(world.action_names(state)[action]))
     # A fourth decimal keeps 1.234 from being taken for thousands.
     paid = lru_cache(2**10)(lambda reward: f"{reward}0" if GROUPED.fullmatch(str(reward)) else str(reward))
+
+    def place(state: int) -> str:
+        return exact_name(env.observations[state]) if isinstance(env, RingEnv) else named(state)
 
     def rows(steps: Records) -> list[tuple[object, ...]]:
         fields = steps[

@@ -172,7 +172,7 @@ class Run:
     def _next_action(self, state: int, action: int, name: str | None) -> int:
         """The number of the action `name` in the state that this move leads to, which Sarsa needs early."""
         engine = self.engine
-        if engine.model:
+        if engine.model and not engine.world.stepped:
             before = engine.rng.bit_generator.state
             state, _, terminated, _ = engine.env.step(state, action, engine.rng)
             engine.rng.bit_generator.state = before
