@@ -1,8 +1,8 @@
 """States that are numbers, arranged along axes so that they can be plotted."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from rltui.worlds.world import World
 _MOST_PLACES_A_STATE = 50  # Past this, states are too scattered to fill a picture.
 
 
-@dataclass(frozen=True, eq=False)
-class StateAxes:
+class StateAxes(NamedTuple):
     """A single part runs along the columns. Of more, the first is the rows and the second the columns."""
 
     names: tuple[str, ...]
@@ -62,8 +61,7 @@ def state_axes(world: World) -> StateAxes | None:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Choices:
+class Choices(NamedTuple):
     """A policy as one number for each state, for plotting."""
 
     names: tuple[str, ...]  # Of all the actions. In order of size, if they are numbers.

@@ -24,7 +24,6 @@ from rltui.worlds.env import Env, Space
 from rltui.worlds.gym_check import PublishedTable
 from rltui.worlds.gym_env import ContinuousGymEnv, Driver, FiniteGymEnv, Instance, failure, new_episode
 from rltui.worlds.gym_spaces import Encoding
-from rltui.worlds.mdp import Mdp
 from rltui.worlds.toml_text import toml_entries
 from rltui.worlds.world import RuledWorld, World
 
@@ -152,9 +151,8 @@ class GymWorld(RuledWorld):
     def compiled(self) -> bool:
         return False
 
-    def mdp(self, step: int = 0) -> Mdp:
-        reason = self.why_no_table or "it publishes no table P"
-        raise RltuiError(f"that needs a table of transitions, and {self.name} has none: {reason}")
+    def _why_no_model(self) -> str:
+        return super()._why_no_model() or f": {self.why_no_table or 'it publishes no table P'}"
 
     def observations(self) -> Floats | None:
         if (shape := self.encoding.shape) is None:

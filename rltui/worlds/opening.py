@@ -1,9 +1,11 @@
 """Opening a world by its name, its path or its Gymnasium id."""
 
+import ast
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ from rltui.worlds.io.formats import (
     from_rows,
 )
 from rltui.worlds.io.others import KINDS
+from rltui.worlds.io.python_file import about_in
 from rltui.worlds.table import TableWorld, listing
 from rltui.worlds.world import World
 
@@ -32,6 +35,7 @@ _PACKAGE = Path(__file__).parents[1]
 FOLDER = _PACKAGE / "layouts" if (_PACKAGE / "layouts").is_dir() else _PACKAGE.parent / "layouts"
 
 
+@cache
 def _bundled() -> dict[str, Path]:
     return {path.stem: path for path in FOLDER.iterdir() if path.suffix in (".toml", ".py")}
 
@@ -42,6 +46,16 @@ def bundled_names() -> list[str]:
 
 def bundled_path(name: str) -> Path:
     return _bundled()[name]
+
+
+def bundled_summary(name: str) -> tuple[str, str]:
+    """Its size or kind, and what it is about. A world in Python is not run, as that builds its table."""
+    path = bundled_path(name)
+    if path.suffix == ".py":
+        return "table", about_in(ast.get_docstring(ast.parse(read_text(path))))
+    world = parse_world(read_text(path))
+    kind = "continuous" if world.continuous else "table"
+    return "{}x{}".format(*world.shape) if isinstance(world, GridWorld) else kind, world.about
 
 
 def runs_code(source: str | Path, format: str | None = None) -> bool:
@@ -147,7 +161,9 @@ def _open(source: Given, format: str | None, roles: Mapping[str, str]) -> Opened
     bundled = isinstance(source, str) and source in names
     path = bundled_path(str(source)) if bundled else expanded(source)
     if path.stem == str(source) and not os.path.lexists(path):
-        raise RltuiError(f"no file or bundled world is named {path.stem!r:.60}; {suggest(path.stem, names)}")
+        hint = suggest(path.stem, names, "`rltui list` shows the worlds")
+        hint = f"for Gymnasium's, write gym:{source}" if re.fullmatch(r"\w+-v\d+", path.stem) else hint
+        raise RltuiError(f"no file or bundled world is named {path.stem!r:.60}; {hint}")
     if not format and path.suffix.lower() in KINDS and os.path.lexists(path):
         raise LayoutError(KINDS[path.suffix.lower()])
     if (form := FORMATS[format] if format else format_of("", path.suffix)).binary:

@@ -76,8 +76,13 @@ class World(ABC):
         """The model, for a job that cannot do without it."""
         model = self.model(step)
         if model is None:
-            raise RltuiError(f"that needs a table of transitions, and {self.name} has none")
+            raise RltuiError(
+                f"that needs a table of transitions, and {self.name} has none{self._why_no_model()}"
+            )
         return model
+
+    def _why_no_model(self) -> str:
+        return ", as it is continuous; learn it with `rltui train`" if self.continuous else ""
 
     def env(self, step: int = 0, starts_anywhere: bool = False) -> Env:
         """The environment once `step` steps have been taken. A world without a model must give its own."""

@@ -1,4 +1,4 @@
-"""Running a user's Python file, so that whatever goes wrong is one line that points into it."""
+"""The code of a user's algorithm: what it prints, its random numbers, and a call that never returns."""
 
 import ast
 import builtins
@@ -9,15 +9,14 @@ import linecache
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any, TypeGuard
 
 from rltui.errors import RltuiError
 from rltui.worlds.checks import one_line
+from rltui.worlds.python_code import PythonCode
 
 # Where the lines that the user's code prints are collected, while somebody wants them.
 printed: ContextVar[list[str] | None] = ContextVar("printed", default=None)
@@ -35,9 +34,7 @@ class Stopped(UserCodeError):
 
 
 @dataclass(frozen=True)
-class UserCode:
-    path: str
-    text: str
+class UserCode(PythonCode):
     must_repeat: bool = True  # False if its run is never rewound, so that any random numbers will do.
 
     @staticmethod
@@ -46,7 +43,7 @@ class UserCode:
         learn = getattr(agent, "learn", None)
         path = learn.__code__.co_filename if inspect.isfunction(learn) else agent.__name__
         code = UserCode(path, "".join(linecache.getlines(path)))
-        for node in ast.walk(ast.parse(code.text)):
+        for node in ast.walk(code.tree()):
             if isinstance(node, ast.ClassDef) and node.name == agent.__name__:
                 code._refuse_other_draws(node)
         return code
@@ -56,49 +53,21 @@ class UserCode:
             cure = "draw from the rng that act is given, as in rng.random() or rng.integers(n)"
             raise self.error(f"other random numbers cannot be repeated or rewound; {cure}", node.lineno)
 
-    def run(self) -> dict[str, Any]:
-        """The names that the file defines."""
-        try:
-            tree = ast.parse(self.text, self.path)
-            code = compile(tree, self.path, "exec", dont_inherit=True)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            cause = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
-            raise self.error(cause, getattr(error, "lineno", None)) from None
+    def names(self) -> dict[str, Any]:
+        """Run the file, and return what it defines."""
         if self.must_repeat:
-            self._refuse_other_draws(tree)
-        module = ModuleType("rltui_user_algorithm")
-        vars(module).update(__file__=self.path, print=_print)
-        sys.modules[module.__name__] = module  # Dataclasses look their module up.
-        self.call(exec, code, vars(module))
-        return vars(module)
+            self._refuse_other_draws(self.tree())
+        return self.run("rltui_user_algorithm", __file__=self.path, print=_print)
 
     def call(self, function: Callable[..., Any], /, *args: object, **named: object) -> Any:
+        _calls[threading.get_ident()] = time.monotonic()
         try:
-            _calls[threading.get_ident()] = time.monotonic()
-            return function(*args, **named)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            frames = traceback.walk_tb(error.__traceback__)
-            lines = [line for frame, line in frames if frame.f_code.co_filename == self.path]
-            cause = f"{type(error).__name__}: {error}".removesuffix(": ")
-            raise self.error(cause, lines[-1] if lines else None) from error
+            return super().call(function, *args, **named)
         finally:
             _calls.pop(threading.get_ident(), None)
 
     def error(self, cause: str, line: int | None = None) -> UserCodeError:
         return UserCodeError(one_line(f"{self.path}{f', line {line}' if line else ''}: {cause:.300}"))
-
-    def line_of(self, name: str) -> int | None:
-        """Where a class or method is first defined, or a variable or attribute is first assigned."""
-        lines = [
-            node.lineno
-            for node in ast.walk(ast.parse(self.text))
-            if (isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == name)
-            or (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and node.attr == name)
-            or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name)
-        ]
-        return min(lines, default=None)
 
 
 def stop_stuck_calls() -> bool:

@@ -64,7 +64,7 @@ def code_of(algorithm: AlgorithmSpec) -> UserCode | None:
 
 
 def algorithm_from(code: UserCode) -> AlgorithmSpec:
-    names = code.run()
+    names = code.names()
     agent: Any = names.get("Agent")
     if not isinstance(agent, type):
         raise code.error("it defines no class named Agent; start from examples/template.py")
@@ -78,11 +78,13 @@ def _algorithm_of(agent: type, code: UserCode, name: str, from_file: bool, about
         _check_call(code, agent, "act", "state, rng")
     arguments = _learn_arguments(code, agent)
 
-    spelling = {
-        name: name + "_" * keyword.iskeyword(name) for name in SETTINGS.keys() - {"seed", *BIN_SETTINGS}
+    attributes = {
+        name: attribute
+        for name in SETTINGS
+        if name not in ("seed", *BIN_SETTINGS)
+        and hasattr(agent, attribute := f"{name}_" if keyword.iskeyword(name) else name)
+        and not callable(getattr(agent, attribute))
     }
-    attributes = {name: spelling[name] for name in SETTINGS if hasattr(agent, spelling.get(name, ""))}
-    attributes = {name: held for name, held in attributes.items() if not callable(getattr(agent, held))}
     defaults = {}
     for setting, attribute in attributes.items():
         try:
@@ -97,7 +99,7 @@ def _algorithm_of(agent: type, code: UserCode, name: str, from_file: bool, about
         rule="",
         purpose=one_line((agent.__doc__ or about or "Your own algorithm.").strip().split("\n")[0]),
         source=one_line(name),
-        settings=tuple(dict.fromkeys([*attributes, *["policy"] * predicts, "seed"])),
+        settings=tuple(dict.fromkeys([*attributes, *(["policy"] if predicts else []), "seed"])),
         build=UserBuilder(code, agent, attributes, arguments, from_file),
         defaults=defaults,
         aim="policy" if predicts else "on-policy" if on_policy else "optimal",

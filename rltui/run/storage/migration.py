@@ -48,7 +48,7 @@ def replay_versions(algorithm: AlgorithmSpec) -> dict[str, str]:
     """What must be unchanged for a replay to repeat a run."""
     versions = {name: installed_versions()[name] for name in ("numpy", "numba")}
     if code := code_of(algorithm):  # Its syntax tree, so that comments and layout do not count.
-        return versions | {"your file": _digest(ast.dump(ast.parse(code.text)))}
+        return versions | {"your file": _digest(ast.dump(code.tree()))}
     return versions | {"the algorithm": str(algorithm.revision)}
 
 

@@ -1,6 +1,5 @@
 """Reading a world from arrays of probabilities `P` and rewards `R`, in a `.npz` file or in Python."""
 
-import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,6 +27,8 @@ _ORDERS = {"P[a,s,s′]": (1, 0, 2), "P[s,a,s′]": (0, 1, 2), "P[s,s′,a]": (0
 
 def load_arrays(path: Path) -> Any:
     """The array in a `.npy` file, or a dict of those in a `.npz`. Nothing is unpickled."""
+    import zipfile  # Slow to import.
+
     try:
         if not path.is_file():
             raise RltuiError(

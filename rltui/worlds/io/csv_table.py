@@ -2,13 +2,13 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
 from operator import itemgetter
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from rltui.errors import RltuiError
@@ -159,7 +159,10 @@ def read_log(text: str, name: str) -> tuple[TableWorld, tuple[str, ...], int]:
             rewards[state, action, successor].append(reward)
         for outcome, paid in rewards.items():
             taken[outcome[:2]] += len(paid)
-        counted = ((*key, len(paid) / taken[key[:2]], fmean(paid), 0.0) for key, paid in rewards.items())
+        counted = (
+            (*key, len(paid) / taken[key[:2]], math.fsum(paid) / len(paid), 0.0)
+            for key, paid in rewards.items()
+        )
         return table_world(counted, name=name)
 
     return *_read(text, count, repeats=True), taken.total()

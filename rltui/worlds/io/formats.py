@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from rltui.worlds.checks import LayoutError, UnknownSymbol
 from rltui.worlds.grid.thin_walls import BELOW, RIGHT, is_drawn
@@ -50,8 +50,7 @@ class Opened:
         return words
 
 
-@dataclass(frozen=True)
-class FileFormat:
+class FileFormat(NamedTuple):
     name: str  # For `--format`.
     read: Callable[[Any, str, Roles], Opened]  # Takes the text, a name for the world, and roles.
     suffixes: tuple[str, ...] = ()
@@ -130,7 +129,7 @@ def from_arrays(arrays: Any, name: str, roles: Roles) -> Opened:
 
 def from_rows(rows: Any, name: str, roles: Roles) -> Opened:
     text = lists.map_text(rows)
-    dialect = USUAL if isinstance(next(iter(rows), ""), str | bytes) else replace(USUAL, separated=True)
+    dialect = USUAL if isinstance(next(iter(rows), ""), str | bytes) else USUAL._replace(separated=True)
     try:
         opened = _read_map(dialect, text, name, roles)
     except LayoutError as error:

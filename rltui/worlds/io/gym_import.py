@@ -253,7 +253,9 @@ def _model(
     inner, known = env.unwrapped, _only_samples(env)
     resets, steps = _GLANCE if known else _FULL_CHECK
     starts, counted = start_weights(inner, resets)
-    notes = (f"it publishes no initial_state_distrib, so starts were counted in {resets:,} resets",) * counted
+    notes: tuple[str, ...] = ()
+    if counted:
+        notes = (f"it publishes no initial_state_distrib, so its starts were counted in {resets:,} resets",)
     if (untried := table.check(inner, starts, steps)) and not known:
         doubt = f"{steps:,} steps left {untried:,} entries of its table P unchecked"
         if not plain_id:  # For an id alone, the table is what was asked for.

@@ -15,33 +15,16 @@ from rltui.worlds.io.csv_table import read_transition
 from rltui.worlds.io.maps import USUAL, Drawn, MapReader
 from rltui.worlds.table import COLUMNS, Policy, TableWorld, table_world
 from rltui.worlds.toml_text import find_entry, line_at, load_toml
-from rltui.worlds.world import World
+from rltui.worlds.world import RuledWorld, World
 
 _WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
-_GRID_KEYS = (
-    "name",
-    "about",
-    "gym_class",
-    *GridWorld.rule_names,
-    "goal_reward",
-    "wind",
-    "map",
-    "tiles",
-    "change",
-)
 _SPREAD, _SEED = Setting("reward_spread", 0.0, "", low=0), Setting("seed", 0, "", 0, 2**64)
-_HEADING = ("name", "about", "gym_class", *TableWorld.rule_names)
-_TABLE_KEYS = (
-    *_HEADING,
-    "start",
-    "state_parts",
-    "reward_spread",
-    "seed",
-    "features",
-    "policies",
-    "terminal",
-    "transitions",
-)
+_LABELS = ("name", "about", "gym_class")
+_HEADING = (*_LABELS, *RuledWorld.rule_names)
+_GRID_HEADING = (*_LABELS, *GridWorld.rule_names)
+_GRID_KEYS = (*_GRID_HEADING, "goal_reward", "wind", "map", "tiles", "change")
+_TABLE_EXTRAS = ("state_parts", "reward_spread", "seed", "features", "policies")
+_TABLE_KEYS = (*_HEADING, "start", *_TABLE_EXTRAS, "terminal", "transitions")
 
 
 def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, str]:
@@ -50,14 +33,13 @@ def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, 
     try:
         if "transitions" in entries and "map" not in entries:
             return _table(entries), "transition table"
+        _check_labels(entries)
         if "dynamics" in entries:
-            _check_labels(entries)
             check_keys(entries, (*_HEADING, "dynamics"), "key")
             return ControlWorld(**entries), "continuous world"
         if "gymnasium" in entries:
             from rltui.worlds.io.gym_import import read_gym_layout
 
-            _check_labels(entries)
             return read_gym_layout(entries), "Gymnasium environment"
         return _grid(entries, text, roles)
     except LayoutError as error:
@@ -79,7 +61,6 @@ def _check_labels(entries: Mapping[str, Any]) -> None:
 
 
 def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple[GridWorld, str]:
-    _check_labels(entries)
     check_keys(entries, _GRID_KEYS, "key")
     declared = {}
     for symbol, definition in _expect(entries, "tiles", dict, "a table, under [tiles]").items():
@@ -119,7 +100,7 @@ def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple
         tiles={**reader.form.tiles, **reader.tiles},
         wind=tuple(_expect(entries, "wind", list, "a list with a whole number for each column")),
         changes=tuple(changes),
-        **{**reader.form.rules, **{key: entries[key] for key in _GRID_KEYS[:-5] if key in entries}},
+        **{**reader.form.rules, **{key: entries[key] for key in _GRID_HEADING if key in entries}},
     )
     if "goal_reward" in entries:
         world = world.with_rules({"goal_reward": entries["goal_reward"]})

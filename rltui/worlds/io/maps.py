@@ -3,9 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from rltui.arrays import Bools
 from rltui.worlds.checks import LayoutError, UnknownSymbol, check_states, one_line
@@ -14,8 +14,7 @@ from rltui.worlds.grid.thin_walls import is_drawn, read_drawing
 from rltui.worlds.io.rows import SEPARATORS, Lines, Rows, number_in, single_spaced, split_rows, trimmed
 
 
-@dataclass(frozen=True)
-class MapFormat:
+class MapFormat(NamedTuple):
     """A dialect of maps."""
 
     title: str
@@ -26,8 +25,8 @@ class MapFormat:
     may_be_lake: bool = False  # Whether a map of S, F, H and G is FrozenLake's.
     header: str = ""  # A pattern for lines before the rows.
     notes: tuple[str, ...] = ()
-    rules: Mapping[str, Any] = field(default_factory=dict)
-    tiles: Mapping[str, Tile] = field(default_factory=dict)
+    rules: Mapping[str, Any] = {}
+    tiles: Mapping[str, Tile] = {}
 
 
 _COMMON = {".": ".-_", "#": "#X%W", "S": "SA", "G": "G", "H": "HL", "C": "C"}
@@ -70,8 +69,7 @@ SIZE_LINE = re.compile(r"\s*(?:dim:)?\s*(\d{1,9})\s*[,;x\s]\s*(\d{1,9})[,;\s]*$"
 _SPARE_LETTERS = "BDEIJKMNOPQRTUVYZbdeijkmnopqrtuvyz"
 
 
-@dataclass(frozen=True)
-class Drawn:
+class Drawn(NamedTuple):
     cells: Cells
     reading: str
     native: bool  # Whether writing the cells out again would give the same rows.

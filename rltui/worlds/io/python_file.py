@@ -3,66 +3,47 @@
 The file runs once, and only its table is kept.
 """
 
-import ast
 import inspect
 import sys
-import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import redirect_stdout
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from rltui.arrays import Ints, Records
-from rltui.worlds.checks import LayoutError
+from rltui.worlds.checks import LayoutError, one_line
 from rltui.worlds.io.layout import table_options
 from rltui.worlds.io.others import SCRIPT
+from rltui.worlds.python_code import PythonCode
 from rltui.worlds.table import NUMBERED, TableWorld, name_of, numbered_world, numbers_in
 
 # Lower than a table's limits, so that a world whose states never end is refused in seconds.
 MAX_STATES, MAX_OUTCOMES = 250_000, 10_000_000
-_FILE = "<world>"
 _COPIED = ("name", "gamma", "max_steps", "reward_spread")
 _Block = tuple[Any, ...]  # A state, an action, and the four columns of some of its outcomes.
 
 
 def read_python(text: str, name: str) -> TableWorld:
-    try:
-        lines = _definitions(ast.parse(text))
-        code = compile(text, _FILE, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        message = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
-        raise LayoutError(message, line=getattr(error, "lineno", 0) or 0) from None
-    if "outcomes" not in lines:
+    code = PythonCode("<world>", text)
+    if not (outcomes := code.definition("outcomes")) or outcomes.col_offset:
         raise LayoutError(SCRIPT)
-    module = sys.modules["rltui_user_world"] = ModuleType("rltui_user_world")  # Dataclasses look it up.
-    try:
-        with redirect_stdout(sys.stderr):  # Standard output is kept for results.
-            exec(code, vars(module))
-            return _world(vars(module), name)
-    except LayoutError as error:
-        key = str(error.key[0]) if error.key else "outcomes"
-        error.line = lines.get({"transitions": "outcomes", "start": "starts"}.get(key, key), 0)
-        raise
-    except (Exception, SystemExit) as error:  # The file is other people's code, and can fail in any way.
-        frames = traceback.walk_tb(error.__traceback__)
-        inside = [line for frame, line in frames if frame.f_code.co_filename == _FILE]
-        message = f"{type(error).__name__}: {error!s:.300}".removesuffix(": ")
-        raise LayoutError(message, line=inside[-1] if inside else lines["outcomes"]) from None
+    with redirect_stdout(sys.stderr):  # Standard output is kept for results.
+        defined = code.run("rltui_user_world")
+        try:
+            return _world(defined, name)
+        except LayoutError as error:
+            key = str(error.key[0]) if error.key else "outcomes"
+            error.line = code.line_of({"transitions": "outcomes", "start": "starts"}.get(key, key)) or 0
+            raise
+        except (Exception, SystemExit) as error:
+            raise code.failure(error, outcomes.lineno) from None
 
 
-def _definitions(tree: ast.Module) -> dict[str, int]:
-    """The line on which each name at the top of the file is defined."""
-    lines = {}
-    for statement in tree.body:
-        if isinstance(statement, ast.FunctionDef):
-            lines[statement.name] = statement.lineno
-        elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-            lines |= {name.id: name.lineno for name in names if isinstance(name.ctx, ast.Store)}
-    return lines
+def about_in(docstring: str | None) -> str:
+    """What a world's file says that it is about."""
+    return one_line((docstring or "").strip().split("\n\n")[0])
 
 
 class _Numbers(dict[Any, int]):
@@ -106,7 +87,7 @@ def _world(defined: Mapping[str, Any], name: str) -> TableWorld:
     names = list(map(name_of, numbers.states))
     _check_distinct(names, "states", "outcomes")
     live = _in_order(actions)
-    entries = {"name": name, "about": (defined["__doc__"] or "").strip().split("\n\n")[0]}
+    entries = {"name": name, "about": about_in(defined["__doc__"])}
     entries |= {key: defined[key] for key in _COPIED if key in defined}
     entries["start"] = {name_of(state): weight for state, weight in weights.items()}
     parts = defined.get("state_parts", [])

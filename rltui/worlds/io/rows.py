@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from rltui.worlds.checks import LayoutError
 
@@ -15,8 +15,7 @@ _FILLER = ' \t,;"'
 Lines = list[tuple[int, str]]
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     lines: Lines
     cells: list[Sequence[str]]
     separator: str = ""
