@@ -1,10 +1,11 @@
 import pytest
 
-from tests.tui.monkey import monkey
+from tests.tui.monkey import STARTS, monkey
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-async def test_random_input_neither_crashes_nor_hangs(seed, tmp_path, monkeypatch):
+@pytest.mark.parametrize("start", STARTS)
+async def test_random_input_neither_crashes_nor_hangs(start, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    seen = await monkey(700, seed, ["q-learning", "sarsa", "value-iteration", "td0"])
-    assert {"MainScreen", "Picker", "Ask"} <= seen.keys()
+    monkeypatch.setattr("rltui.experiments.runner.usable_cores", lambda: 1)
+    seen = await monkey(75, 1, start, ["q-learning", "sarsa", "value-iteration", "td0"])
+    assert seen[start]

@@ -3,6 +3,16 @@
 # ruff: noqa: E501 (a case to a line)
 
 import textwrap
+from contextlib import asynccontextmanager
+
+from rltui.tui.app import RltuiApp
+from rltui.tui.document import Document
+from rltui.tui.panes.script import feed_of
+from rltui.tui.screens.script import show_script
+from rltui.watch.process import Script
+from rltui.watch.replay import Feed
+from rltui.worlds.io.formats import Opened
+from tests.tui.driving import User
 
 HEAD = """\
 import random
@@ -195,6 +205,20 @@ def written(folder, style, *edits):
     path = folder / "train.py"
     path.write_text(text_of(style, *edits))
     return path
+
+
+@asynccontextmanager
+async def watching(path, size=(80, 24)):
+    feed = Feed(Script(path))
+    app = RltuiApp(Document(Opened(feed.tape.world), feed.tape.world), feed.run())
+    try:
+        async with app.run_test(size=size) as pilot:
+            show_script(app.app_state)
+            user = User(app, pilot)
+            await user.sees("Findings")
+            yield user
+    finally:
+        feed_of(app.app_state).close()
 
 
 Q, S, MC = "q-learning", "sarsa", "monte-carlo"

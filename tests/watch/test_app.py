@@ -1,22 +1,16 @@
 """A watched script as a run, and on screen."""
 
 import ast
-from contextlib import asynccontextmanager, closing
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from rltui.errors import RltuiError
-from rltui.tui.app import RltuiApp
-from rltui.tui.document import Document
-from rltui.tui.panes.script import feed_of
-from rltui.tui.screens.script import show_script
 from rltui.watch import replay
 from rltui.watch.process import Script
 from rltui.watch.replay import Feed
-from rltui.worlds.io.formats import Opened
-from tests.tui.driving import User
-from tests.watch.scripts import BINS, CLASS, DOUBLE, OWN_ENV, PLAIN, UPDATE, written
+from tests.watch.scripts import BINS, CLASS, DOUBLE, OWN_ENV, PLAIN, UPDATE, watching, written
 
 TAXI = (
     ('"CliffWalking-v1"', '"Taxi-v4"'),
@@ -58,20 +52,6 @@ def test_playing_the_record_ends_with_the_scripts_table(tmp_path, monkeypatch, s
             assert run.engine.estimate().q[state] == pytest.approx(wanted)
         run.seek(300)
         assert np.array_equal(run.engine.estimate().q, early)
-
-
-@asynccontextmanager
-async def watching(path, size=(80, 24)):
-    feed = Feed(Script(path))
-    app = RltuiApp(Document(Opened(feed.tape.world), feed.tape.world), feed.run())
-    try:
-        async with app.run_test(size=size) as pilot:
-            show_script(app.app_state)
-            user = User(app, pilot)
-            await user.sees("Findings")
-            yield user
-    finally:
-        feed_of(app.app_state).close()
 
 
 async def test_from_a_finding_to_its_cure(tmp_path):
