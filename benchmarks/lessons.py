@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rltui.experiments.panels import Panel
-from rltui.exports.figure_charts import draw_panel
-from rltui.exports.figure_panels import draw_map_panel
+from rltui.exports.figure_charts import draw_chart
+from rltui.exports.figure_maps import draw_key, draw_map
 from rltui.exports.figures import styled_figure
 from rltui.exports.panels import export_panels
 from rltui.lessons.reading import bundled_lessons
@@ -66,9 +66,10 @@ def draw_gallery(path):
         for axes, (name, place) in zip(figure.subplots(2, 3).flat, GALLERY.items(), strict=True):
             panel = run_lesson(LESSONS[name], jobs=1).panels[place]
             if isinstance(panel, Panel):
-                draw_panel(axes, replace(panel, legend=None, star=None))
+                draw_chart(axes, replace(panel, legend=None, star=None))
             else:
-                draw_map_panel(axes, panel, [panel], 3)
+                draw_map(axes, panel)
+                draw_key([axes], panel)
             axes.set_title(f"{name}: {LESSONS[name].title}")
         figure.savefig(path, dpi=90)
 

@@ -1,8 +1,10 @@
 """Charts and maps as data. The terminal, figure files and JSON all show the same ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats
@@ -27,7 +29,7 @@ class Series:
 
     @property
     def legend(self) -> str:
-        return self.label + f" ({self.diverged:,} diverged)" * bool(self.diverged)
+        return f"{self.label} ({self.diverged:,} diverged)" if self.diverged else self.label
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,19 @@ class Panel:
     points: bool = False  # Each point is marked.
     joined: bool = True
     ticks: tuple[tuple[float, str], ...] = ()  # The places along x that have names.
+    y_ticks: tuple[tuple[float, str], ...] = ()
     star: tuple[float, float] | None = None  # The point that is shown to be the best.
     legend: str | None = ""  # Its heading; None for no legend.
+
+    @property
+    def note(self) -> str:
+        shaded = any(one.margin is not None and np.isfinite(one.margin).any() for one in self.series)
+        return "Means over runs; shading is their 95% confidence interval." if shaded else ""
 
 
 @dataclass(frozen=True)
 class Map:
-    """A number for each pair of values of two parts of the state."""
+    """A number for each pair of values of two settings, or of two parts of the state."""
 
     title: str
     x_label: str
@@ -61,8 +69,17 @@ class Map:
     y: Floats
     cells: Floats  # A row for each of `y`. NaN where there is no state.
     meaning: str
+    downward: bool = False  # The first row is at the top.
+    extent: Range | None = None  # The ends of its colour scale.
+    colours: str = "viridis"  # One of matplotlib's colour maps.
     names: tuple[str, ...] = ()  # What the numbers 0, 1 and so on stand for, if they are not amounts.
-    grid: tuple[GridWorld, int, Estimate] | None = None  # To draw with its walls and arrows, at that step.
+    grid: tuple[GridWorld, int, Estimate] | None = (
+        None  # To draw with its walls and arrows, in that inventory.
+    )
+    x_names: tuple[str, ...] = ()  # In place of the numbers along the axes.
+    y_names: tuple[str, ...] = ()
+    texts: NDArray[np.str_] | None = None  # What is written in each cell.
+    note: str = ""
     paths: tuple[Series, ...] = ()
 
     @property
@@ -70,6 +87,11 @@ class Map:
         """Its rows, and then its paths."""
         rows = zip(self.y.tolist(), self.cells, strict=True)
         return (*(Series(f"{self.y_label} {y:g}", self.x, row) for y, row in rows), *self.paths)
+
+
+def joined(*parts: str) -> str:
+    """A title, from those of its parts that are not empty."""
+    return ", ".join(filter(None, parts))
 
 
 def curves_panel(comparison: Comparison, measure: Measure, most: int = MOST_DRAWN) -> Panel:
@@ -88,7 +110,7 @@ def curves_panel(comparison: Comparison, measure: Measure, most: int = MOST_DRAW
         tuple(series),
         x_range=(0, comparison.plan.length),
         percent=measure.percent,
-        legend=f"The best {len(shown)} of {count}" * (len(shown) < count),
+        legend=f"The best {len(shown)} of {count}" if len(shown) < count else "",
     )
 
 
@@ -125,6 +147,36 @@ def sweep_panel(comparison: Comparison, measure: Measure) -> Panel:
             panel, x_label=KNOWN[name].symbol or KNOWN[name].label, ticks=() if numeric else ticks
         )
     return replace(panel, x_log=numeric and bool(series) and all(_geometric(one.x) for one in series))
+
+
+def sweep_maps(comparison: Comparison, measure: Measure, text: Callable[[VariantResult], str]) -> list[Map]:
+    """Each algorithm's scores, along the first of two swept settings and down the second."""
+    (first, columns), (second, rows) = comparison.plan.sweeps.items()
+    groups: dict[tuple[str, str], dict[tuple[object, object], VariantResult]] = {}
+    for result in comparison.results:
+        variant = result.variant
+        group = groups.setdefault((variant.algorithm.name, variant.title), {})
+        # An algorithm that does not use a setting has the same score all along it.
+        for row in [variant.swept[second]] if second in variant.swept else rows:
+            for column in [variant.swept[first]] if first in variant.swept else columns:
+                group[row, column] = result
+    return [
+        Map(
+            title=title,
+            x_label=KNOWN[first].label,
+            y_label=KNOWN[second].label,
+            x=np.arange(len(columns), dtype=float),
+            y=np.arange(len(rows), dtype=float),
+            cells=np.array([[group[row, column].score(measure)[0] for column in columns] for row in rows]),
+            texts=np.array([[text(group[row, column]) for column in columns] for row in rows]),
+            meaning=measure.score,
+            downward=True,
+            colours="viridis" if measure.higher_is_better else "viridis_r",
+            x_names=tuple(map(KNOWN[first].show, columns)),
+            y_names=tuple(map(KNOWN[second].show, rows)),
+        )
+        for (_, title), group in groups.items()
+    ]
 
 
 def _geometric(places: Floats) -> bool:

@@ -10,10 +10,8 @@ import numpy as np
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats, Ints, Records
 from rltui.errors import RltuiError
-from rltui.experiments.measures import MEASURES, USUAL
-from rltui.experiments.measures import Measure as Measure
+from rltui.experiments.measures import MEASURES, USUAL, Measure
 from rltui.experiments.spec import Plan, Variant
-from rltui.settings.parse import KNOWN
 
 MOST_DRAWN = 6
 
@@ -62,19 +60,16 @@ class VariantResult:
 
     def mean(self, field: str) -> tuple[float, float]:
         """With its 95% margin."""
+        values = self.numbers(field)
+        if len(values) < 2:
+            return float(values[0]) if len(values) else math.nan, math.nan
         if field not in self._means:
-            self._means[field] = self._mean(field)
+            self._means[field] = float(values.mean()), float(margin_of(values.var(ddof=1), len(values)))
         return self._means[field]
 
     @cached_property
     def _means(self) -> dict[str, tuple[float, float]]:
         return {}
-
-    def _mean(self, field: str) -> tuple[float, float]:
-        values = self.numbers(field)
-        if len(values) < 2:
-            return float(values[0]) if len(values) else math.nan, math.nan
-        return float(values.mean()), float(margin_of(float(values.var(ddof=1)), len(values)))
 
     def median(self, field: str) -> float:
         """The lower of the middle two, so that it is a real run's and survives infinities."""
@@ -111,7 +106,9 @@ class Comparison:
     def title(self) -> str:
         plan, counts = self.plan, sorted({len(result.runs) for result in self.results})
         runs = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
-        return f"{plan.world.name}: {runs} run{'s' * (runs != '1')} of {plan.length:,} {plan.counting}"
+        return (
+            f"{plan.world.name}: {runs} {'run' if runs == '1' else 'runs'} of {plan.length:,} {plan.counting}"
+        )
 
     @property
     def final_step(self) -> int:
@@ -160,9 +157,7 @@ class Comparison:
 
     def best(self, measure: Measure | None = None) -> VariantResult | None:
         """The variant with the top score, even by chance. One with a run that diverged never leads."""
-        measure = measure or self.measure()
-        ranked = self._ranked(measure)
-        return ranked[0] if ranked else None
+        return next(iter(self._ranked(measure or self.measure())), None)
 
     def winner(self, measure: Measure | None = None) -> VariantResult | None:
         """The best, if the runs show that it is better than each of the others."""
@@ -210,45 +205,3 @@ def _clearly_ahead(first: VariantResult, second: VariantResult, measure: Measure
     ours, theirs = first.runs[field][:count], second.runs[field][:count]
     wins, losses = int(ahead(ours, theirs).sum()), int(ahead(theirs, ours).sum())
     return wins - losses > (0 if exact else 2 * math.sqrt(wins + losses))
-
-
-@dataclass(frozen=True)
-class Axis:
-    name: str
-    labels: list[str]
-
-
-@dataclass(frozen=True)
-class Surface:
-    """One algorithm. A column is a value of the first swept setting, and a row one of the second."""
-
-    title: str
-    results: list[list[VariantResult]]
-    scores: Floats
-    margins: Floats
-
-
-def axes_of(comparison: Comparison) -> list[Axis]:
-    return [
-        Axis(KNOWN[name].label, [KNOWN[name].show(value) for value in values])
-        for name, values in comparison.plan.sweeps.items()
-    ]
-
-
-def surfaces_of(comparison: Comparison, measure: Measure) -> list[Surface]:
-    """An algorithm that does not use a swept setting has the same score all along it."""
-    sweeps = comparison.plan.sweeps
-    (first, columns), (second, rows) = [*sweeps.items(), ("", (None,))][:2]
-    groups: dict[tuple[str, str], dict[tuple[object, object], VariantResult]] = {}
-    for result in comparison.results:
-        variant = result.variant
-        group = groups.setdefault((variant.algorithm.name, variant.title), {})
-        for row in [variant.swept[second]] if second in variant.swept else rows:
-            for column in [variant.swept[first]] if first in variant.swept else columns:
-                group[row, column] = result
-    surfaces = []
-    for (_, title), group in groups.items():
-        results = [[group[row, column] for column in columns] for row in rows]
-        numbers = np.array([[result.score(measure) for result in line] for line in results])
-        surfaces.append(Surface(title, results, numbers[..., 0], numbers[..., 1]))
-    return surfaces

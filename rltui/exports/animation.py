@@ -2,33 +2,27 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rltui.algorithms.parts.estimate import Estimate
 from rltui.api.results import RunResult
 from rltui.errors import RltuiError
-from rltui.exports.figure_values import draw_values
+from rltui.experiments.frames import Frame, check_drawable
+from rltui.experiments.panels import Range
+from rltui.exports.figure_values import draw_values, value_range
 from rltui.exports.figures import SUFFIXES, figure_file, styled_figure
 from rltui.files import expanded, replacing
 from rltui.outputs import FIGURE, FIGURE_MARK, check_outputs
 from rltui.run.run import Run
 from rltui.settings.setting import Setting
-from rltui.worlds.world import World
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 FRAMES = Setting("frames", 24, "How many frames.", 2, 200)
-STRIP_FRAMES, STRIP_ACROSS = 6, 3
+STRIP_FRAMES = 6
 FRAME_MS, LAST_FRAME_MS = 400, 2500
-
-
-class Frame(NamedTuple):
-    label: str
-    world: World
-    estimate: Estimate
 
 
 def check_animation(path: Path, frames: object = None) -> int:
@@ -49,13 +43,14 @@ def save_animation(
     check_outputs((path, FIGURE), force=force)
     if not isinstance(result, RunResult):
         raise RltuiError(f"an animation is of what train or trace returns, not of a {type(result).__name__}")
+    check_drawable(result.world)
     shown = replay_frames(result.run, result.steps, result.episodes, count)
     title = f"{result.world.name}: {result.run.engine.algorithm.title}"
     if path.suffix.lower() == ".gif":
         _write_gif(path, title, shown)
     else:
         with figure_file(path, title) as figure:
-            draw_values(figure, shown, 0, across=STRIP_ACROSS)
+            draw_values(figure, shown)
 
 
 def frame_positions(first: int, last: int, count: int) -> list[int]:
@@ -78,7 +73,7 @@ def replay_frames(run: Run, steps: int, episodes: int, count: int) -> list[Frame
         for position in frame_positions(first, last, count):
             (run.seek_episode if by_sweep else run.seek)(position)
             label = f"{'Sweep' if by_sweep else 'Step'} {position:,}"
-            frames.append(Frame(label, engine.world.fixed_at(engine.steps), engine.estimate()))
+            frames.append(Frame.of(engine, label))
     finally:
         run.seek(now)
     return frames
@@ -87,9 +82,7 @@ def replay_frames(run: Run, steps: int, episodes: int, count: int) -> list[Frame
 def _write_gif(path: Path, title: str, frames: list[Frame]) -> None:
     from PIL import Image
 
-    values = np.concatenate([frame.estimate.values for frame in frames])
-    values = values[np.isfinite(values)]
-    extent = float(values.min()), float(values.max())
+    extent = value_range(frames)
     images = [_image(title, frame, extent) for frame in frames]
     # One palette for all, so that a value keeps its colour from frame to frame.
     samples = np.vstack([np.asarray(image)[::3, ::3] for image in images])
@@ -102,12 +95,14 @@ def _write_gif(path: Path, title: str, frames: list[Frame]) -> None:
         )
 
 
-def _image(title: str, frame: Frame, extent: tuple[float, float]) -> "Image":
+def _image(title: str, frame: Frame, extent: Range) -> "Image":
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
     with styled_figure(title) as figure:
-        draw_values(figure, [frame], 0, extent=extent)
+        draw_values(figure, [frame], extent)
+        if not figure.get_supxlabel():  # Or the picture would jump when a note comes or goes.
+            figure.supxlabel(" ", fontsize=8)
         canvas = FigureCanvasAgg(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
         return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]

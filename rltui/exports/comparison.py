@@ -9,8 +9,8 @@ from typing import Any
 
 from rltui import __version__
 from rltui.algorithms.user.loading import code_of
-from rltui.experiments.measures import MEASURES, USUAL
-from rltui.experiments.results import Comparison, Measure, VariantResult
+from rltui.experiments.measures import MEASURES, USUAL, Measure
+from rltui.experiments.results import Comparison, VariantResult
 from rltui.experiments.scoring import CHECKS
 from rltui.experiments.spec import Plan, Variant
 from rltui.run.storage.migration import installed_versions

@@ -1,15 +1,12 @@
-"""Figures of learning curves and sweeps."""
+"""Drawing one chart of a figure, and a run's learning curves."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rltui.arrays import Floats
-from rltui.experiments.panels import Panel, Series, axis_ticks, curves_panel, sweep_panel
-from rltui.experiments.results import Comparison, Measure, axes_of, surfaces_of
-from rltui.formatting import short
+from rltui.experiments.panels import Panel, Series, axis_ticks
 from rltui.render.lines import printable
 from rltui.run.curves import Curve
 
@@ -22,15 +19,15 @@ if TYPE_CHECKING:
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000", "#56b4e9")
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 MARKERS = "os^DvP<X>hp"
-MOST_LINES, MOST_LINES_A_COLUMN = 14, 15
-MOST_POINTS = 2000
+MOST_LINES_A_COLUMN, MOST_POINTS = 15, 2000
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0, "fontsize": 9}
 
 
 def draw_run(figure: "Figure", curve: Curve) -> None:
     figure.set_size_inches(7, 6)
     curves = {"Return": curve.returns, "Steps": curve.lengths, "Mean |TD error|": curve.td_errors}
     for axes, (label, values) in zip(figure.subplots(3, sharex=True), curves.items(), strict=True):
-        axes.plot(curve.episodes, values, color=COLOURS[0], lw=1, marker="." * (len(values) < 30))
+        axes.plot(curve.episodes, values, color=COLOURS[0], lw=1, marker="." if len(values) < 30 else "")
         axes.set_ylabel(label)
         axes.grid(alpha=0.25)
         axes.margins(x=0)
@@ -39,17 +36,7 @@ def draw_run(figure: "Figure", curve: Curve) -> None:
     figure.align_ylabels()
 
 
-def draw_curves(figure: "Figure", comparison: Comparison, measure: Measure) -> None:
-    panel = curves_panel(comparison, measure, MOST_LINES)
-    steep = any(len(one.y) and one.y.max() > 20 * one.y.min() for one in panel.series)
-    y_label = f"{panel.y_label} (mean and 95% band)"
-    figure.set_size_inches(8, 4.2)
-    draw_panel(
-        figure.add_subplot(), replace(panel, y_label=y_label, y_log=measure.name == "length" and steep)
-    )
-
-
-def draw_panel(axes: "Axes", panel: Panel) -> None:
+def draw_chart(axes: "Axes", panel: Panel) -> None:
     """Colour, dashes and markers together keep the lines apart. The legend lies outside the axes."""
     from matplotlib.ticker import PercentFormatter
 
@@ -74,9 +61,11 @@ def draw_panel(axes: "Axes", panel: Panel) -> None:
         labels.append("the best")
     axes.set(title=printable(panel.title), xlabel=printable(panel.x_label), ylabel=printable(panel.y_label))
     axes.grid(alpha=0.25)
-    axes.margins(x=0.03 * panel.points)
+    axes.margins(x=0.03 if panel.points else 0)
     if panel.x_log:
         axes.set_xscale("log", nonpositive="mask")
+    elif all((series.x % 1 == 0).all() for series in panel.series):
+        axes.locator_params("x", integer=True)
     if panel.y_log:
         axes.set_yscale("log")  # A band that reaches below 0 runs off the bottom.
     if panel.x_range:
@@ -92,12 +81,12 @@ def draw_panel(axes: "Axes", panel: Panel) -> None:
     if ticks := axis_ticks(panel):
         axes.set_xticks([place for place, _ in ticks], [printable(name) for _, name in ticks])
         axes.set_xticks([], minor=True)
+    if panel.y_ticks:
+        places, names = zip(*panel.y_ticks, strict=True)
+        axes.set_yticks(places, [printable(f"{name:.20}") for name in names])
     if panel.legend is not None and handles:
-        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
         columns = math.ceil(len(handles) / MOST_LINES_A_COLUMN)
-        legend = axes.legend(
-            handles, labels, title=printable(panel.legend), ncols=columns, fontsize=9, **place
-        )
+        legend = axes.legend(handles, labels, title=printable(panel.legend), ncols=columns, **BESIDE)
         for line in legend.get_lines():
             line.set_linewidth(max(line.get_linewidth(), 1.4))
 
@@ -117,39 +106,6 @@ def _label_plainly(axis: "Axis") -> None:
     if axis.get_scale() == "log":
         low, high = axis.get_view_interval()
         axis.set_minor_formatter(lambda x, _: plain(x) if high < 300 * low and f"{x:e}"[0] in "25" else "")
-
-
-def draw_sweep(figure: "Figure", comparison: Comparison, measure: Measure) -> None:
-    """Lines along the first swept setting. Two settings with many values make a heat map."""
-    panel = sweep_panel(comparison, measure)
-    if len(comparison.plan.sweeps) < 2 or (len(panel.series) <= MOST_LINES and not panel.ticks):
-        figure.set_size_inches(8, 4.2)
-        return draw_panel(figure.add_subplot(), replace(panel, y_label=f"{panel.y_label}, with 95% bands"))
-    surfaces, best = surfaces_of(comparison, measure), comparison.winner(measure)
-    across, *down = axes_of(comparison)
-    places, ticks = range(len(across.labels)), list(map(printable, across.labels))
-    finite = np.concatenate([one.scores[np.isfinite(one.scores)] for one in surfaces])
-    low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
-    figure.set_size_inches(
-        1.5 + min(0.8 + 0.7 * len(places), 10),
-        len(surfaces) * min(0.9 + 0.45 * len(down[0].labels), 10) + 0.6,
-    )
-    for axes, surface in zip(figure.subplots(len(surfaces), squeeze=False)[:, 0], surfaces, strict=True):
-        scale = "viridis" if measure.higher_is_better else "viridis_r"
-        image = axes.imshow(surface.scores, scale, vmin=low, vmax=high, aspect="auto")
-        for (row, column), score in np.ndenumerate(surface.scores):
-            result, ground = surface.results[row][column], image.to_rgba(np.array([score]))[0]
-            ink = "black" if ground[:3] @ (0.3, 0.59, 0.11) > 0.5 or not ground[3] else "white"
-            text = (
-                "★ " * (result is best)
-                + short(score, 6, 3 if abs(score) < 10 else 1)
-                + f"\n{result.diverged} diverged" * bool(result.diverged)
-            )
-            axes.text(column, row, text, ha="center", va="center", size=8, color=ink)
-        axes.set(title=printable(surface.title), xlabel=across.name, ylabel=down[0].name)
-        axes.set_xticks(places, ticks)
-        axes.set_yticks(range(len(down[0].labels)), list(map(printable, down[0].labels)))
-    figure.colorbar(image, ax=figure.axes, label=measure.score)
 
 
 def _leave_out_the_worst(axes: "Axes", curves: list[Floats]) -> None:

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,18 +12,23 @@ from rltui.api.results import Result, RunResult
 from rltui.api.training import Trained
 from rltui.errors import RltuiError
 from rltui.evaluation.value_map import value_map
-from rltui.experiments.panels import Map, Panel
-from rltui.experiments.results import Comparison, Measure
-from rltui.exports import figure_charts, figure_panels, figure_values
-from rltui.exports.figure_map import draw_value_map
+from rltui.experiments.frames import Frame, final_frames
+from rltui.experiments.measures import Measure
+from rltui.experiments.panels import Map, Panel, curves_panel, sweep_maps, sweep_panel
+from rltui.experiments.results import Comparison, VariantResult
+from rltui.exports.figure_charts import draw_run
+from rltui.exports.figure_panels import draw_panels
+from rltui.exports.figure_values import draw_values
 from rltui.files import expanded, replacing
-from rltui.outputs import FIGURE, FIGURE_MARK, check_outputs
+from rltui.formatting import short
+from rltui.outputs import FIGURE, FIGURE_MARK, RESULT, OutputKind, check_outputs
 from rltui.render.lines import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SUFFIXES = (".png", ".svg", ".pdf")
+MOST_LINES = 14
 _STYLE = {
     "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
     "axes.spines.top": False,
@@ -49,6 +55,14 @@ def check_figure(path: Path) -> None:
         )
 
 
+def export_kind(path: Path, table: OutputKind) -> OutputKind:
+    """What a comparison or a lesson is written as under this name. `table` is its kind of CSV."""
+    kinds = {".csv": table, ".json": RESULT} | dict.fromkeys(SUFFIXES, FIGURE)
+    if path.suffix.lower() not in kinds:
+        raise RltuiError(f"cannot export to {path}: end its name in {', '.join(kinds)}")
+    return kinds[path.suffix.lower()]
+
+
 def save_figure(result: Result | Comparison, path: str | Path, force: bool = False) -> None:
     """The values and arrows as .png, .svg or .pdf; for a comparison, its curves or its sweep."""
     check_outputs((path, FIGURE), force=force)
@@ -58,10 +72,10 @@ def save_figure(result: Result | Comparison, path: str | Path, force: bool = Fal
         raise RltuiError(
             f"a figure is of what solve, train, trace or compare returns, not of a {type(result).__name__}"
         )
+    found = value_map(result.run.engine) if isinstance(result, RunResult) else None
+    frame = Frame("", result.world.fixed_at(result.step), found.estimate if found else result.estimate, found)
     with figure_file(expanded(path), _title(result)) as figure:
-        if isinstance(result, RunResult) and (found := value_map(result.run.engine)):
-            return draw_value_map(figure, found, result.world.action_names(0))
-        figure_values.draw_values(figure, [("", result.world, result.estimate)], result.step)
+        draw_values(figure, [frame])
 
 
 def save_chart(result: Trained | Comparison, path: str | Path, force: bool = False) -> None:
@@ -74,31 +88,43 @@ def save_chart(result: Trained | Comparison, path: str | Path, force: bool = Fal
     if not len(result.curve.episodes):
         raise RltuiError(f"cannot draw {path}: no episode has finished yet")
     with figure_file(expanded(path), _title(result)) as figure:
-        figure_charts.draw_run(figure, result.curve)
+        draw_run(figure, result.curve)
 
 
 def save_comparison(
     path: Path, comparison: Comparison, measure: Measure | None = None, view: str = ""
 ) -> None:
     """`view` is "curves", "sweep" or "policies"; by default the sweep if there is one."""
-    plan, measure = comparison.plan, measure or comparison.measure()
+    measure = measure or comparison.measure()
     with figure_file(path, comparison.title) as figure:
         if view == "policies":
-            shown = [
-                (r.variant.label, r.variant.world, r.estimate)
-                for r in comparison.leaders(measure)
-                if r.estimate
-            ]
-            figure_values.draw_values(figure, shown, comparison.final_step)
-        elif plan.is_sweep and view != "curves":
-            figure_charts.draw_sweep(figure, comparison, measure)
+            draw_values(figure, final_frames(comparison, measure))
+        elif comparison.plan.is_sweep and view != "curves":
+            draw_panels(figure, _sweep(comparison, measure))
         else:
-            figure_charts.draw_curves(figure, comparison, measure)
+            panel = curves_panel(comparison, measure, MOST_LINES)
+            steep = any(len(one.y) and one.y.max() > 20 * one.y.min() for one in panel.series)
+            draw_panels(figure, [replace(panel, y_log=measure.name == "length" and steep)])
+
+
+def _sweep(comparison: Comparison, measure: Measure) -> Sequence[Panel | Map]:
+    """Lines along the first swept setting. Two settings with many values make heat maps."""
+    panel, winner = sweep_panel(comparison, measure), comparison.winner(measure)
+    if len(comparison.plan.sweeps) < 2 or (len(panel.series) <= MOST_LINES and not panel.ticks):
+        return [panel]
+
+    def text(result: VariantResult) -> str:
+        score = result.score(measure)[0]
+        star = "★ " if result is winner else ""
+        diverged = f"\n{result.diverged} diverged" if result.diverged else ""
+        return star + short(score, 6, 3 if abs(score) < 10 else 1) + diverged
+
+    return sweep_maps(comparison, measure, text)
 
 
 def save_panels(path: Path, title: str, panels: Sequence[Panel | Map]) -> None:
     with figure_file(path, title) as figure:
-        figure_panels.draw_panels(figure, panels)
+        draw_panels(figure, panels)
 
 
 @contextmanager
@@ -126,5 +152,5 @@ def figure_file(path: Path, title: str) -> Iterator["Figure"]:
 
 
 def _title(result: Result) -> str:
-    next_state = f" after {result.steps:,} steps" if isinstance(result, Trained) else ""
-    return f"{result.world.name}: {result.algo}{next_state or ' values'}"
+    what = f"after {result.steps:,} steps" if isinstance(result, Trained) else "values"
+    return f"{result.world.name}: {result.algo} {what}"

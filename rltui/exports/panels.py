@@ -7,32 +7,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rltui.errors import RltuiError
 from rltui.experiments.panels import Map, Panel, Series
-from rltui.exports.figures import SUFFIXES, save_panels
+from rltui.exports.figures import export_kind, save_panels
 from rltui.files import json_text, write_text
-from rltui.outputs import FIGURE, PANELS, RESULT, OutputKind
+from rltui.outputs import FIGURE, PANELS, OutputKind
 from rltui.run.storage.migration import installed_versions
 from rltui.worlds.io.csv_table import as_text
 
-_KINDS = dict.fromkeys(SUFFIXES, FIGURE) | {".csv": PANELS, ".json": RESULT}
-
 
 def panels_kind(path: Path) -> OutputKind:
-    """What panels are written as under this name."""
-    if path.suffix.lower() not in _KINDS:
-        raise RltuiError(f"cannot export to {path}: end its name in {', '.join(_KINDS)}")
-    return _KINDS[path.suffix.lower()]
+    return export_kind(path, PANELS)
 
 
 def export_panels(path: Path, name: str, title: str, panels: Sequence[Panel | Map]) -> None:
     kind = panels_kind(path)
     if kind is FIGURE:
         save_panels(path, title, panels)
+    elif kind is PANELS:
+        write_text(path, _as_csv(panels))
     else:
-        write_text(
-            path, _as_csv(panels) if kind is PANELS else json_text(as_fields(name, title, panels)) + "\n"
-        )
+        write_text(path, json_text(as_fields(name, title, panels)) + "\n")
 
 
 def as_fields(name: str, title: str, panels: Sequence[Panel | Map]) -> dict[str, Any]:
@@ -58,10 +52,10 @@ def _fields(panel: Panel | Map) -> dict[str, Any]:
 
 
 def _series_fields(series: Series) -> dict[str, Any]:
-    fields = {"label": series.label, "x": series.x, "y": series.y}
-    return (
-        fields if series.margin is None else fields | {"margin": series.margin, "diverged": series.diverged}
-    )
+    fields: dict[str, Any] = {"label": series.label, "x": series.x, "y": series.y}
+    if series.margin is not None:
+        fields |= {"margin": series.margin, "diverged": series.diverged}
+    return fields
 
 
 def _as_csv(panels: Sequence[Panel | Map]) -> str:

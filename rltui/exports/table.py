@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rltui.api.training import Trained, write_curve
-from rltui.errors import RltuiError
-from rltui.experiments.results import Comparison, Measure
+from rltui.experiments.measures import Measure
+from rltui.experiments.results import Comparison
 from rltui.exports.animation import save_animation
 from rltui.exports.comparison import as_csv, as_fields
-from rltui.exports.figures import SUFFIXES, save_chart, save_comparison, save_figure
+from rltui.exports.figures import export_kind, save_chart, save_comparison, save_figure
 from rltui.files import json_text, write_text
-from rltui.outputs import COMPARISON, FIGURE, RESULT, OutputKind
+from rltui.outputs import COMPARISON, RESULT, OutputKind
 from rltui.run.policies import policy_text
 from rltui.run.run import Run
 from rltui.run.storage.writing import write_run
@@ -41,13 +41,13 @@ RUN_EXPORTS = (
     Export("r", "the run, to open and go on with later", ".run", lambda run, _, path: write_run(run, path)),
     Export(
         "v",
-        "a figure of the values and arrows (.png or .svg)",
+        "a figure of the values and arrows (.png, .svg, .pdf)",
         "-values.png",
         lambda _, score, path: save_figure(score(), path, force=True),
     ),
     Export(
         "f",
-        "a figure of the learning curves (.png or .svg)",
+        "a figure of the learning curves (.png, .svg, .pdf)",
         "-curves.png",
         lambda _, score, path: save_chart(score(), path, force=True),
     ),
@@ -72,14 +72,10 @@ RUN_EXPORTS = (
         lambda run, _, path: export_world(run.engine.world, path),
     ),
 )
-_COMPARISON_KINDS = {".csv": COMPARISON, ".json": RESULT} | dict.fromkeys(SUFFIXES, FIGURE)
 
 
 def comparison_kind(path: Path) -> OutputKind:
-    """What a comparison is written as under this name."""
-    if path.suffix.lower() not in _COMPARISON_KINDS:
-        raise RltuiError(f"cannot export to {path}: end its name in {', '.join(_COMPARISON_KINDS)}")
-    return _COMPARISON_KINDS[path.suffix.lower()]
+    return export_kind(path, COMPARISON)
 
 
 def export_comparison(

@@ -32,6 +32,7 @@ class PanelSpec:
     changes: bool = False  # It is drawn each time that the policy changes.
     lines: bool = False  # States with two parts are drawn as lines, not as a map.
     negate: bool = False
+    expected: bool = False  # Weights follow the mean of all possible updates, not the sampled ones.
     x_times: float = 1  # The x axis shows its numbers times this.
     levels: dict[str, float] = field(default_factory=dict)  # Named horizontal lines.
     looks: dict[str, Any] = field(default_factory=dict)  # Fields of `Panel`.

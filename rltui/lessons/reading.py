@@ -76,7 +76,7 @@ _PANEL = {
     "levels": dict,
     "x_times": _NUMBER,
 }
-_PANEL |= dict.fromkeys(("exact", "greedy", "changes", "lines", "negate"), bool)
+_PANEL |= dict.fromkeys(("exact", "greedy", "changes", "lines", "negate", "expected"), bool)
 
 
 @cache

@@ -1,21 +1,22 @@
 """A comparison's curves, sweeps and final policies, as text."""
 
 import math
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Sequence
+from itertools import compress, zip_longest
 
 import numpy as np
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from rltui.experiments.panels import sweep_panel
-from rltui.experiments.results import Band, Comparison, Measure, Surface, VariantResult, axes_of, surfaces_of
+from rltui.experiments.measures import Measure
+from rltui.experiments.panels import Map, sweep_maps, sweep_panel
+from rltui.experiments.results import Band, Comparison, VariantResult
 from rltui.formatting import three_figures
 from rltui.render.chart import Series, chart
 from rltui.render.comparison_panel import panel_lines
 from rltui.render.comparison_table import squeezed, with_margin
-from rltui.render.lines import Line, Lines, fitted, printable
+from rltui.render.lines import Lines, fitted, printable
 from rltui.render.palette import Palette
 from rltui.render.scene import Scene
 from rltui.render.sheet import whole_grid
@@ -84,59 +85,43 @@ def sweep(
     """A sensitivity curve for one setting, and a heat map for two."""
     if len(comparison.plan.sweeps) < 2:
         return panel_lines(sweep_panel(comparison, measure), width, height, palette)
-    surfaces, (across, *down) = surfaces_of(comparison, measure), axes_of(comparison)
-    cell = max(8, *(len(label) + 2 for label in across.labels))
-    needed = max(map(len, (down[0].name, *down[0].labels))) + 3 + cell * len(across.labels)
-    abreast = max(1, min(width // needed, len(surfaces)))
-    cell += min((width // abreast - needed) // len(across.labels), 6) if needed <= width else -2
-    tall = (height // math.ceil(len(surfaces) / abreast) - 2) // len(down[0].labels)
-    maps = [
-        _heat_map(comparison, measure, surfaces, one, cell, min(max(tall, 1), 3), palette, selected)
-        for one in surfaces
-    ]
-    return side_by_side(maps, abreast, width // abreast)
+    winner = comparison.winner(measure)
+
+    def text(result: VariantResult) -> str:
+        signs = {"▸": result is selected, "★": result is winner, "!": result.diverged}
+        return "".join(compress(signs, signs.values())) + three_figures(result.score(measure)[0])
+
+    maps = sweep_maps(comparison, measure, text)
+    across, down = maps[0].x_names, maps[0].y_names
+    cell = max(8, *(len(name) + 2 for name in across))
+    needed = max(map(len, (maps[0].y_label, *down))) + 3 + cell * len(across)
+    abreast = max(1, min(width // needed, len(maps)))
+    cell += min((width // abreast - needed) // len(across), 6) if needed <= width else -2
+    tall = min(max((height // math.ceil(len(maps) / abreast) - 2) // len(down), 1), 3)
+    # Coloured by rank: one dreadful corner would leave the rest alike.
+    scores = np.array([one.cells for one in maps])
+    ranked, scale = np.unique(scores[~np.isnan(scores)]), palette.scale()
+
+    def colour(score: float) -> Style | None:
+        share = np.searchsorted(ranked, score) / max(len(ranked) - 1, 1)
+        level = round((share if measure.higher_is_better else 1 - share) * (len(scale) - 1))
+        return None if math.isnan(score) else scale[level]
+
+    drawn = [_heat_map(one, colour, cell, tall, palette) for one in maps]
+    return side_by_side(drawn, abreast, width // abreast)
 
 
 def _heat_map(
-    comparison: Comparison,
-    measure: Measure,
-    surfaces: list[Surface],
-    surface: Surface,
-    cell: int,
-    tall: int,
-    palette: Palette,
-    selected: VariantResult | None,
+    found: Map, colour: Callable[[float], Style | None], cell: int, tall: int, palette: Palette
 ) -> Lines:
-    across, down = axes_of(comparison)
-    best, scale, dim = comparison.winner(measure), palette.scale(), palette.styles["dim"]
-    # Coloured by rank: one dreadful corner would leave the rest alike.
-    ranked = np.unique([score for one in surfaces for score in one.scores.ravel() if not math.isnan(score)])
-    gutter = max(map(len, (down.name, *down.labels))) + 1
-    lines: Lines = [
-        [
-            Segment(" " * gutter),
-            Segment(printable(surface.title), palette.styles["bold"]),
-            Segment(f"  {across.name} →", dim),
-        ],
-        [
-            Segment(
-                down.name.ljust(gutter) + "".join(printable(label).center(cell) for label in across.labels),
-                dim,
-            )
-        ],
-    ]
-    for label, results, scores in zip(down.labels, surface.results, surface.scores, strict=True):
-        line: Line = [Segment(f"{printable(label)} ".rjust(gutter), dim)]
-        for result, score in zip(results, scores, strict=True):
-            share = np.searchsorted(ranked, score) / max(len(ranked) - 1, 1)
-            level = round((share if measure.higher_is_better else 1 - share) * (len(scale) - 1))
-            text = (
-                "▸" * (result is selected)
-                + "★" * (result is best)
-                + "!" * bool(result.diverged)
-                + three_figures(score)
-            )
-            line.append(Segment(text.center(cell), None if math.isnan(score) else scale[level]))
+    assert found.texts is not None
+    gutter, dim = max(map(len, (found.y_label, *found.y_names))) + 1, palette.styles["dim"]
+    title = Segment(printable(found.title), palette.styles["bold"])
+    heading = found.y_label.ljust(gutter) + "".join(printable(name).center(cell) for name in found.x_names)
+    lines = [[Segment(" " * gutter), title, Segment(f"  {found.x_label} →", dim)], [Segment(heading, dim)]]
+    for name, texts, scores in zip(found.y_names, found.texts, found.cells, strict=True):
+        line = [Segment(f"{printable(name)} ".rjust(gutter), dim)]
+        line += [Segment(text.center(cell), colour(score)) for text, score in zip(texts, scores, strict=True)]
         blank = [Segment(" " * part.cell_length, part.style) for part in line]
         lines += [line if row == (tall - 1) // 2 else blank for row in range(tall)]
     return lines
@@ -166,16 +151,11 @@ def policies(
 
     abreast = max(range(len(shown), 0, -1), key=cell_size)
     each_width, each_height = room(abreast)
-    panels = [
-        [
-            [
-                Segment("● " * (not only), style),
-                Segment(squeezed(result.variant.label, each_width - 3), palette.styles["bold"]),
-            ],
-            *_policy(comparison, result, each_width - 1, each_height, palette),
-        ]
-        for result, style in zip(shown, palette.series, strict=False)
-    ]
+    panels = []
+    for result, style in zip(shown, palette.series, strict=False):
+        label = Segment(squeezed(result.variant.label, each_width - 3), palette.styles["bold"])
+        heading = [label] if only else [Segment("● ", style), label]
+        panels.append([heading, *_policy(comparison, result, each_width - 1, each_height, palette)])
     return side_by_side(panels, abreast, each_width)
 
 
@@ -190,9 +170,7 @@ def _policy(
         return whole_grid(scene, width, max(height, 1), palette)
     lines = []
     for state in np.flatnonzero(~world.mdp().terminal)[: max(height, 0)].tolist():
-        actions = [
-            name for action, name in enumerate(world.action_names(state)) if estimate.policy[state, action]
-        ]
+        actions = compress(world.action_names(state), estimate.policy[state])
         value = f"  {fitted(world.state_name(state), 10)}{three_figures(estimate.values[state]):>8}  "
         lines.append([Segment(value), Segment(printable(", ".join(actions)), palette.styles["accent"])])
     return lines

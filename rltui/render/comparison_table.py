@@ -9,8 +9,8 @@ from itertools import groupby
 from rich.cells import cell_len
 from rich.segment import Segment
 
-from rltui.experiments.measures import MEASURES, USUAL
-from rltui.experiments.results import Comparison, Measure, VariantResult
+from rltui.experiments.measures import MEASURES, USUAL, Measure
+from rltui.experiments.results import Comparison, VariantResult
 from rltui.formatting import short, three_figures
 from rltui.render.lines import Lines, fitted
 from rltui.render.palette import Palette

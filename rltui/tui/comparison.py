@@ -9,8 +9,9 @@ from textual.app import App
 
 from rltui.errors import RltuiError
 from rltui.experiments.aggregate import Aggregator
+from rltui.experiments.measures import Measure
 from rltui.experiments.panels import Map, Panel
-from rltui.experiments.results import Comparison, Measure, VariantResult
+from rltui.experiments.results import Comparison, VariantResult
 from rltui.experiments.runner import run_plan
 from rltui.experiments.spec import ExperimentSpec, Plan
 from rltui.run.spec import RunSpec

@@ -9,7 +9,7 @@ import pytest
 from rltui.api.comparing import compare
 from rltui.errors import RltuiError
 from rltui.experiments.panels import Panel, Series, sweep_panel
-from rltui.exports.figure_charts import draw_panel
+from rltui.exports.figure_charts import draw_chart
 from rltui.exports.figures import styled_figure
 from rltui.lessons.reading import find_lessons, read_lesson
 from rltui.lessons.results import run_lesson
@@ -172,7 +172,7 @@ def test_a_swept_number_lies_on_a_true_axis():
 def test_many_lines_are_distinct_and_the_legend_covers_none():
     series = tuple(Series(f"line {number}", np.arange(3.0), np.full(3, number)) for number in range(28))
     with styled_figure("") as figure:
-        draw_panel(axes := figure.add_subplot(), Panel("", "x", "y", series))
+        draw_chart(axes := figure.add_subplot(), Panel("", "x", "y", series))
         figure.draw_without_rendering()
         assert len({(line.get_color(), str(line._unscaled_dash_pattern)) for line in axes.lines}) == 28
         assert not axes.get_legend().get_window_extent().overlaps(axes.get_window_extent())

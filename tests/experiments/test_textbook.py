@@ -155,6 +155,83 @@ def test_baird():
     assert diverging["w8"].y[-1] > 100
 
 
+def test_expected_updates_on_bairds_example():
+    x = np.hstack([np.diag([2.0] * 6 + [1]), np.array([[1.0] * 6 + [2]]).T])
+    dp = tdc = np.array([1.0, 1, 1, 1, 1, 1, 10, 1])
+    v = np.zeros(8)
+    for _ in range(1000):  # Each state has a seventh of the steps, and π always leads to the last.
+        dp = dp + 0.01 * (0.99 * x[6] @ dp - x @ dp) @ x / 7
+        delta = 0.99 * x[6] @ tdc - x @ tdc
+        tdc, v = (
+            tdc + 0.005 * (delta @ x - 0.99 * x[6] * (x @ v).sum()) / 7,
+            v + 0.05 * (delta - x @ v) @ x / 7,
+        )
+    for name, weights in (("fig-11.2", dp), ("fig-11.5", tdc)):
+        assert [one.y[-1] for one in lines(name, 1, runs=2).values()] == pytest.approx(weights)
+    # Before any update the values are 3, six times, and 12. All should be 0.
+    assert lines("fig-11.5", 2, runs=2)["√VE"].y[0] == pytest.approx(math.sqrt((6 * 3**2 + 12**2) / 7))
+
+
+def test_optimism_tries_every_arm_first():
+    optimistic, usual = lines("fig-2.3", runs=400).values()
+    assert optimistic.y[:10].sum() == pytest.approx(1, abs=0.02)  # Unless an arm pays more than 5.
+    assert usual.y[-100:].mean() < optimistic.y[-100:].mean()
+
+
+def test_the_spike_of_ucb():
+    ucb, _ = lines("fig-2.4", runs=400).values()
+    # The 11th pull is of the arm that paid most. The best of ten normal draws is 1.5388 spreads, here of √2,
+    # and half of that is the arm's own. A reward has a spread of √2 at most.
+    assert ucb.y[10] == pytest.approx(1.5388 * math.sqrt(2) / 2, abs=3 * math.sqrt(2 / 400))
+
+
+def test_blackjack():
+    # From 13 with a usable ace against a 2. More than 400 of 500,000 games are dealt so, and each pays ±1.
+    assert figure("fig-5.1")[3].cells[1, 1] == pytest.approx(-0.277204, abs=3 / math.sqrt(400))
+    # Basic strategy: the least sum to stick on against an ace, a 2 and so on, without and with a usable ace.
+    least = [
+        (12 + (exact.cells == exact.names.index("hit")).sum(0)).tolist() for exact in figure("fig-5.2")[2:4]
+    ]
+    assert least == [[17, 13, 13, 12, 12, 12, 17, 17, 17, 17], [19, 18, 18, 18, 18, 18, 18, 18, 19, 19]]
+
+
+def test_batch_updating():
+    td, monte_carlo = lines("fig-6.2", runs=30).values()
+    assert td.y[0] == monte_carlo.y[0] == pytest.approx(math.sqrt(1 / 18))  # From 0.5, against 1/6 to 5/6.
+    assert td.y[20:].mean() < monte_carlo.y[20:].mean()
+
+
+def test_the_windy_path():
+    (path,) = figure("ex-6.5", 2)[-1].paths
+    assert len(path.x) == 1 + 15
+
+
+def test_the_blocked_maze():
+    dyna, plus = lines("fig-8.4", runs=10).values()
+    # The way has 10 steps until it is blocked after 1,000, and then 16.
+    assert max(at(dyna, 990), at(plus, 990)) <= 990 / 10
+    assert at(dyna, 3000) - at(dyna, 1020) < at(plus, 3000) - at(plus, 1020) <= 1980 / 16 + 1
+
+
+def test_state_aggregation():
+    learned, exact = lines("fig-9.1").values()
+    assert exact.y[0] == pytest.approx(-0.92196, abs=1e-5)
+    assert len(set(learned.y)) == 10
+
+
+def test_td_lambda_at_0_is_one_step_td():
+    found = at(lines("fig-12.6", runs=20)["λ = 0"], 0.8)
+    assert found == pytest.approx(0.345, abs=allowed(spread_on_the_walk(), 20, 100, 0.0005))
+
+
+def test_reinforce_begins_with_a_poor_policy():
+    right = 1 / (1 + math.exp(2 * 1.47))
+    value = -2 * (2 - right) / (right * (1 - right))
+    slowest = lines("fig-13.1", runs=30)["α = 1/16,384"]
+    # Ten episodes of 30 runs, whose lengths have a spread of less than their mean.
+    assert slowest.y[:10].mean() == pytest.approx(value, abs=3 * -value / math.sqrt(300))
+
+
 def test_short_corridor():
     plain, baseline, _ = lines("fig-13.2").values()
     # Going right with probability p is worth -2(2 - p) / (p(1 - p)): at best -11.657. An episode's length has
