@@ -23,7 +23,7 @@ from rltui.errors import RltuiError
 from rltui.jit import specialise
 from rltui.run.curves import EARLY_SHAPE, Bins, Curve
 from rltui.run.loop import REASONS, AgentState, Interaction, Source, loop, reset_episode
-from rltui.run.offline import Playback
+from rltui.run.offline import Playback, RingPlayback
 from rltui.run.policies import resolve_policy
 from rltui.run.recorded import Recorded
 from rltui.run.spec import RunSpec
@@ -242,7 +242,10 @@ class Engine:
             return self.method
         shared: dict[str, Any] = {"learner": self.method, "clock": self.clock, "visits": self.visits}
         if self.settings.get("offline"):
-            return Playback(transitions=self.state.items["transitions"], **shared)
+            shared["transitions"] = self.state.items["transitions"]
+            if isinstance(self.env, RingEnv):
+                return RingPlayback(env=self.env, observer=self.observer, **shared)
+            return Playback(**shared)
         agent = self.state.record("agent", AgentState.DTYPE)
         return Interaction(
             env=self.env, observer=self.observer, agent=agent, step_limit=self.world.step_limit, **shared

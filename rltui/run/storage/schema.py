@@ -8,7 +8,7 @@ import numpy as np
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.arrays import within
 from rltui.run.engine import Checkpoint, Engine
-from rltui.run.offline import TRANSITION
+from rltui.run.offline import transition_dtype
 from rltui.run.stop import FOREVER
 from rltui.worlds.world import World
 
@@ -60,7 +60,7 @@ def _converted(array: Any, dtype: np.dtype[Any]) -> Any:
 
 
 def checked_transitions(world: World, saved: Any) -> Any:
-    logged, choices = _converted(saved, TRANSITION), world.mdp().n_actions
+    logged, choices = _converted(saved, transition_dtype(world)), world.env().n_actions
     action = logged["action"]
     if max(logged["state"].max(), logged["next_state"].max()) >= len(choices) or not (
         logged.ndim == 1 and ((action >= 0) & (action < choices[logged["state"]])).all()
