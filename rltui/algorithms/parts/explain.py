@@ -34,7 +34,8 @@ def by_action_line(label: str, names: Names, state: int, texts: Iterable[object]
 
 
 def entry_name(names: Names, state: int, action: int) -> str:
-    return f"{names.state_name(state)} {names.action_names(state)[action]}"
+    name = names.action_names(state)[action]
+    return f"{names.state_name(state)} {'action ' if name.lstrip('+-').isdigit() else ''}{name}"
 
 
 def target_lines(update: Update, bootstrap: str, t: Transition) -> list[str]:
