@@ -165,10 +165,8 @@ def finish_run(
         return run.finish(stop, report)
     if engine.algorithm.plans:
         raise RltuiError(f"{engine.algorithm.name} takes no actions, so it has no transitions to write")
-    if engine.world.continuous:
-        raise RltuiError(f"--transitions needs discrete states, and {engine.world.name} is continuous")
     next_actions = isinstance(engine.method, Learner) and engine.method.needs_next_action()
-    with transition_writer(expanded(transitions), engine.world, next_actions) as write:
+    with transition_writer(expanded(transitions), engine.world, next_actions, engine.env) as write:
         written = first_step
 
         def record() -> None:
@@ -180,7 +178,9 @@ def finish_run(
             record()
             return report()
 
-        stopped = run.finish(stop, record_and_report, every=len(engine.recent.records))
+        # A continuous world keeps as many observations as there are records, and a step can write two.
+        every = len(engine.recent.records) // (4 if engine.world.continuous else 1)
+        stopped = run.finish(stop, record_and_report, every)
         record()
     return stopped
 
