@@ -188,7 +188,7 @@ class GymWorld(RuledWorld):
             env = ContinuousGymEnv(**fields | ring_fields(self.space, count, self.step_limit))
         else:
             n_actions = model.n_actions if (model := world.model()) else np.full(self.size, count, np.int32)
-            env = FiniteGymEnv(n_actions=n_actions, **fields)
+            env = FiniteGymEnv(**fields | {"n_actions": n_actions})
         return Driver(world, self.instance, self.table).attached(env)
 
     def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:

@@ -219,3 +219,36 @@ def test_the_api_takes_python_objects():
     assert rltui.solve((P, R)).values["1"] == approx(20)
     assert rltui.solve(TABLE).start_value == approx(0.5 / 0.55)
     assert rltui.solve("S.G", goal_reward=1).start_value == approx(-1 + 0.9)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"3","5"\n"#####"\n"#S.F#"\n"#####"\n',
+        '"3,5"\n"#####"\n"#S.F#"\n"#####"\n',
+        "3,5\n#####,\n#S.F#,\n#####,\n,\n",
+        "3;5;;;\n#;#;#;#;#\n#;S;.;F;#\n#;#;#;#;#\n",
+        "My track\n\n3,5\n#####\n#S.F#\n#####\n",
+    ],
+)
+def test_a_racetrack_that_went_through_a_spreadsheet(text):
+    world = parse_world(text, ".csv")
+    assert world.moves == "accelerate" and "".join(world.cells.ravel()) == "######S.G######"
+
+
+def test_the_order_of_a_tables_numbered_keys_means_nothing():
+    world = parse_world(
+        '{"10": {"0": [[1, 3, 5, true]]}, "2": {"1": [[1, 10, 0, false]], "0": [[1, 2, 0, false]]}}', ".json"
+    )
+    assert list(world.start) == ["2"] and world.action_names(0) == ("0", "1")
+
+
+@pytest.mark.parametrize("last", [2, -1, [2], 2.0, "c", [0, 0, 1], [False, False, True]])
+def test_arrays_name_their_start_and_terminal_states_in_any_usual_way(last):
+    chain = {
+        "P": np.roll(np.eye(3), 1, axis=1)[None],
+        "R": np.ones(3),
+        "states": np.array([b"a", b"b", b"c"]),
+    }
+    assert open_world(chain | {"terminal": last}).world.terminals == ("c",)
+    assert list(open_world(chain | {"start": last}).world.start) == ["c"]

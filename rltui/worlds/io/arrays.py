@@ -26,7 +26,7 @@ _ORDERS = {"P[a,s,s′]": (1, 0, 2), "P[s,a,s′]": (0, 1, 2), "P[s,s′,a]": (0
 
 
 def load_arrays(path: Path) -> Any:
-    """The array in a `.npy` file, or a dict of those in a `.npz`. Nothing is unpickled."""
+    """The one unnamed array in a file, or a dict of its arrays. Nothing is unpickled."""
     import zipfile  # Slow to import.
 
     try:
@@ -40,7 +40,7 @@ def load_arrays(path: Path) -> Any:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise LayoutError(f"its arrays are past the limit of {MAX_BYTES >> 30} GB")
         with np.load(path) as arrays:
-            return dict(arrays)
+            return arrays["arr_0"] if arrays.files == ["arr_0"] else dict(arrays)
     except RltuiError:
         raise
     except (
@@ -137,27 +137,38 @@ def _rewards(
 
 
 def _world(rows: Any, size: int, width: int, arrays: Mapping[str, Any], name: str) -> TableWorld:
+    states = [as_name(one, "a state") for one in np.asarray(arrays.get("states", range(size)), str).tolist()]
+    if not len(set(states)) == len(states) == size:
+        raise LayoutError(f"states must be {size:,} different names")
     # A state that only leads to itself, for nothing, is how arrays say that it is terminal.
     live = np.zeros(size, bool)
     live[rows["state"][(rows["next"] != rows["state"]) | (rows["reward"] != 0)]] = True
     if "terminal" in arrays:
-        ends = np.asarray(arrays["terminal"])
-        live = ~ends if "available" in arrays else live & ~np.isin(range(size), np.arange(size)[ends])
+        ends = _by_state(arrays, "terminal", states) > 0
+        live = ~ends if "available" in arrays else live & ~ends
     rows = rows[live[rows["state"]]]
     offered = np.zeros((size, width), bool)
     offered[rows["state"], rows["action"]] = True
     rows["action"] = (offered.cumsum(axis=1) - 1)[rows["state"], rows["action"]]
 
-    states = [as_name(str(one), "a state") for one in arrays.get("states", range(size))]
-    if not len(set(states)) == len(states) == size:
-        raise LayoutError(f"states must be {size:,} different names")
-    labels = np.broadcast_to(arrays.get("actions", np.arange(width)), (size, width))
+    labels = np.broadcast_to(np.asarray(arrays.get("actions", range(width)), str), (size, width))
     actions = {
         states[state]: [as_name(str(label), "an action") for label in labels[state][offered[state]]]
         for state in np.flatnonzero(offered.any(axis=1)).tolist()
     }
-    weights = np.asarray(arrays.get("start", []))
-    weights = weights.astype(float) if weights.ndim else 1.0 * (np.arange(size) == np.arange(size)[weights])
+    weights = _by_state(arrays, "start", states)
     start = {states[state]: float(weights[state]) for state in np.flatnonzero(weights > 0)}
-    rules: dict[str, Any] = {"gamma": float(arrays["gamma"])} if "gamma" in arrays else {}
+    rules: dict[str, Any] = {"gamma": np.asarray(arrays["gamma"], float).item()} if "gamma" in arrays else {}
     return numbered_world(states, actions, rows, name=name, start=start, **rules)
+
+
+def _by_state(arrays: Mapping[str, Any], key: str, states: list[str]) -> Floats:
+    """An array that has a number for each state, or that lists some states by their numbers or names."""
+    given = np.ravel(arrays.get(key, []))
+    if given.dtype.kind in "SU":
+        given = np.array([states.index(name) if name in states else np.nan for name in given.astype(str)])
+    elif len(given) == len(states) > 1:
+        return given.astype(float)
+    if given.dtype.kind == "b" or not np.isin(given, range(-len(states), len(states))).all():
+        raise LayoutError(f"{key} must list states, or have a number for each of the {len(states):,}")
+    return np.isin(range(len(states)), given % len(states)).astype(float)

@@ -193,8 +193,11 @@ def _looks_like_thin_walls(text: str, suffix: str) -> bool:
 
 
 def _looks_like_racetrack(text: str, suffix: str) -> object:
-    size, _, rows = text.lstrip().partition("\n")
-    return SIZE_LINE.match(size) and re.fullmatch(r"[#.SF\s]*", rows) and "F" in rows and "#" in rows
+    """A line with its size, perhaps below a title, and then its rows."""
+    lines = text.lstrip().split("\n", 4)
+    size = next((at for at, line in enumerate(lines[:4]) if SIZE_LINE.match(line)), len(lines))
+    rows = "".join(lines[size + 1 :])
+    return re.fullmatch(r'[#.SF\s",;]*', rows) and "F" in rows and "#" in rows
 
 
 def _looks_like_movingai(text: str, suffix: str) -> bool:

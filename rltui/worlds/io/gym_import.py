@@ -42,6 +42,7 @@ _LAYOUT_KEYS = ("name", "about", "gym_class", "gamma", "max_steps")
 
 def read_gym(source: Any) -> tuple[World, str, tuple[str, ...]]:
     """The world, what was read, and notes. `source` is an environment, or `ID,keyword=value,...`."""
+    world: World
     plain_id = isinstance(source, str) and not parse_source(source)[1]
     with _others_code():
         env = _trial(source)

@@ -7,7 +7,7 @@ from typing import Any
 
 from rltui.worlds.checks import P_FORM, LayoutError, entries_of
 from rltui.worlds.io.csv_table import read_flag, read_transition
-from rltui.worlds.table import RowTuple, name_of, with_endings
+from rltui.worlds.table import RowTuple, name_of, numbers_in, with_endings
 
 
 def load_table(text: str) -> Any:
@@ -22,9 +22,9 @@ def load_table(text: str) -> Any:
 def table_rows(table: Any, action_names: Sequence[str] = ()) -> list[RowTuple]:
     """A state that only ends the episode where it is, for nothing, is terminal and gets no rows."""
     rows, ends = [], []
-    for state, actions in entries_of(table, "P"):
+    for state, actions in _in_order(table, "P"):
         own, own_ends = [], []
-        for action, outcomes in entries_of(actions, f"P[{state!r:.40}]"):
+        for action, outcomes in _in_order(actions, f"P[{state!r:.40}]"):
             where = f"P[{state!r:.40}][{action!r:.40}]"
             for _, outcome in entries_of(outcomes, where):
                 if not isinstance(outcome, list | tuple) or len(outcome) not in (3, 4):
@@ -40,3 +40,14 @@ def table_rows(table: Any, action_names: Sequence[str] = ()) -> list[RowTuple]:
             rows += own
             ends += own_ends
     return with_endings(rows, ends)
+
+
+def _in_order(table: Any, where: str) -> list[tuple[Any, Any]]:
+    """Keys that are numbers are sorted: their order in JSON means nothing, and the first is the start."""
+    entries = list(entries_of(table, where))
+    numbers = {key: numbers_in(name_of(key)) for key, _ in entries}
+    return (
+        sorted(entries, key=lambda entry: numbers[entry[0]])
+        if all(len(n) == 1 for n in numbers.values())
+        else entries
+    )

@@ -4,14 +4,23 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
 from rltui.arrays import Bools
 from rltui.worlds.checks import LayoutError, UnknownSymbol, check_states, one_line
 from rltui.worlds.grid.board import ROLES, Cells, Tile, cells_of, is_symbol
 from rltui.worlds.grid.thin_walls import is_drawn, read_drawing
-from rltui.worlds.io.rows import SEPARATORS, Lines, Rows, number_in, single_spaced, split_rows, trimmed
+from rltui.worlds.io.rows import (
+    FILLER,
+    SEPARATORS,
+    Lines,
+    Rows,
+    number_in,
+    single_spaced,
+    split_rows,
+    trimmed,
+)
 
 
 class MapFormat(NamedTuple):
@@ -44,7 +53,6 @@ MAP_FORMATS = {
     "racetrack": MapFormat(
         "racetrack (F is the finish, and moves accelerate)",
         _COMMON | {"G": "GF"},
-        separated=False,
         rules={"moves": "accelerate"},
     ),
     "pacman": MapFormat(
@@ -65,7 +73,7 @@ MAP_FORMATS = {
         header=r"type\s+\w+|(height|width)\s+(\d{1,9})|map",
     ),
 }
-SIZE_LINE = re.compile(r"\s*(?:dim:)?\s*(\d{1,9})\s*[,;x\s]\s*(\d{1,9})[,;\s]*$")
+SIZE_LINE = re.compile(r'[\s"]*(?:dim:)?\s*(\d{1,9})[\s"]*[,;x\s][\s"]*(\d{1,9})[,;\s"]*$')
 _SPARE_LETTERS = "BDEIJKMNOPQRTUVYZbdeijkmnopqrtuvyz"
 
 
@@ -142,20 +150,27 @@ class MapReader:
 
     def _rows(self, lines: Lines) -> tuple[Rows, str, Bools | None]:
         """With the title, if there is one, and any thin walls."""
-        for title, rest in (("", lines), (lines[0][1].strip(), lines[1:])):
+        for title, rest in (("", lines), (lines[0][1].strip(FILLER), lines[1:])):
+            rest = list(dropwhile(lambda line: not line[1].strip(FILLER), rest))
             if is_drawn([text for _, text in rest[:12] if text]):
-                rest = single_spaced(trimmed(rest))
+                rest = single_spaced(rest)
                 cells, edges = read_drawing(rest)
                 return Rows(rest[1::2], list(cells), "|"), title, edges
-        if len(lines) > 1 and (size := SIZE_LINE.match(lines[0][1])):
-            rows = split_rows(trimmed(lines[1:]), self.form.separated, self._is_floor, self._given)
-            stated, found = sorted(map(int, size.groups())), sorted((len(rows.cells), len(rows.cells[0])))
-            if stated == found and (len(rows.cells[0]) != 2 or not rows.separator):
-                return rows, "", None
-            if not rows.separator:
-                message = f"this line gives a size, but the map is {len(rows.cells)} by {len(rows.cells[0])}"
-                raise LayoutError(message, line=lines[0][0])
+            if len(rest) > 1 and (size := SIZE_LINE.match(rest[0][1])):
+                rows = self._split(trimmed(rest[1:]))
+                height, width = len(rows.cells), len(rows.cells[0])
+                if sorted(map(int, size.groups())) == sorted((height, width)) and (
+                    width != 2 or not rows.separator
+                ):
+                    return rows, title, None
+                if not rows.separator:
+                    raise LayoutError(
+                        f"this line gives a size, but the map is {height} by {width}", line=rest[0][0]
+                    )
         return *self._without_title(lines), None
+
+    def _split(self, lines: Lines) -> Rows:
+        return split_rows(lines, self.form.separated, self._is_floor, self._given)
 
     def check_roles_used(self) -> None:
         """Once every map is read, refuse a role for a symbol that none of them has."""
@@ -193,9 +208,6 @@ class MapReader:
         return lines, stated
 
     def _without_title(self, lines: Lines) -> tuple[Rows, str]:
-        def split(part: Lines) -> Rows:
-            return split_rows(part, self.form.separated, self._is_floor, self._given)
-
         def mostly_tiles(characters: str) -> bool:
             numeric = any(c.isdigit() for c in lines[-1][1])
             tiles = sum(
@@ -209,15 +221,15 @@ class MapReader:
             or (number_in(first) is not None and len(lines[1][1].strip()) == 1)
             or mostly_tiles(first[:1000])
         ):
-            return split(lines), ""
-        body = split(trimmed(lines[1:]))
+            return self._split(lines), ""
+        body = self._split(trimmed(lines[1:]))
         cells = [cell.strip(' "') for cell in first.split(body.separator)] if body.separator else list(first)
         cells = [cell for cell in cells if cell]
         spaces_are_floor = not body.separator and any(" " in row for row in body.cells)
         judged = "".join(cells).replace(" ", ".") if spaces_are_floor else "".join(cells)
         if len(cells) == len(body.cells[0]) or mostly_tiles(judged[:1000]):
-            return split(lines), ""
-        return body, first.strip(',;"\t ')
+            return self._split(lines), ""
+        return body, first.strip(FILLER)
 
     def _meanings(self, rows: Rows, symbols: set[str]) -> dict[str, str]:
         meanings = {symbol: meant for symbol in symbols if (meant := self._known(symbol))}

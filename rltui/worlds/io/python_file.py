@@ -87,7 +87,7 @@ def _world(defined: Mapping[str, Any], name: str) -> TableWorld:
     names = list(map(name_of, numbers.states))
     _check_distinct(names, "states", "outcomes")
     live = _in_order(actions)
-    entries = {"name": name, "about": about_in(defined["__doc__"])}
+    entries: dict[str, Any] = {"name": name, "about": about_in(defined["__doc__"])}
     entries |= {key: defined[key] for key in _COPIED if key in defined}
     entries["start"] = {name_of(state): weight for state, weight in weights.items()}
     parts = defined.get("state_parts", [])

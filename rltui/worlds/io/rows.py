@@ -11,7 +11,7 @@ from rltui.worlds.checks import LayoutError
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
 _NUMBER = re.compile(r"[-+−]?(\d{1,12}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?")
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")  # Thousands, or three decimals?
-_FILLER = ' \t,;"'
+FILLER = ' \t,;"'
 Lines = list[tuple[int, str]]
 
 
@@ -50,7 +50,7 @@ def number_in(cell: str) -> float | None:
 
 def trimmed(lines: Lines) -> Lines:
     """Without the blank lines around them, which a spreadsheet fills with separators."""
-    filled = [index for index, (_, text) in enumerate(lines) if text.strip(_FILLER)]
+    filled = [index for index, (_, text) in enumerate(lines) if text.strip(FILLER)]
     if not filled:
         raise LayoutError("there is no map; draw one in rows of . # S G", key=("map",))
     return lines[filled[0] : filled[-1] + 1]
@@ -58,7 +58,7 @@ def trimmed(lines: Lines) -> Lines:
 
 def single_spaced(lines: Lines) -> Lines:
     """Python's csv module on Windows puts a blank line after every row. Any other may part two maps."""
-    blank = [line for line, text in lines if not text.strip(_FILLER)]
+    blank = [line for line, text in lines if not text.strip(FILLER)]
     if len(lines) > 3 and blank == [line for line, _ in lines[1::2]]:
         return lines[::2]
     if blank:
@@ -66,10 +66,21 @@ def single_spaced(lines: Lines) -> Lines:
     return lines
 
 
+def _unquoted(lines: Lines, declared: Collection[str]) -> Lines:
+    """A spreadsheet may hold each whole row in one cell, and save it in quotes or with separators after."""
+    rows = []
+    for line, text in lines:
+        match = re.fullmatch(r'"([^"]+)"[,;\t]*|([^",;\t]+)[,;\t]*', text)
+        if match is None or (row := match[1] or match[2]) in declared or number_in(row) is not None:
+            return lines
+        rows.append((line, row))
+    return rows
+
+
 def split_rows(
     lines: Lines, separated: bool | None, is_floor: Callable[[str], bool], declared: Collection[str]
 ) -> Rows:
-    lines = single_spaced(lines)
+    lines = _unquoted(single_spaced(lines), declared)
     stripped = [text.strip() for _, text in lines]
     if separated is not False:
         for separator in "\t;,":
