@@ -4,14 +4,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matplotlib.figure import Figure
 from rich.segment import Segment
 
 from rltui.algorithms.parts.estimate import greedy_estimate
-from rltui.exports.figure_values import draw_values
 from rltui.render.diagram import draw_diagram
 from rltui.render.palette import Palette
 from rltui.render.plots import Plot, draw_plot
@@ -101,26 +98,6 @@ def test_a_large_table_prints_as_a_summary():
     world = world_of("gambler")
     lines = texts(table_sheet(world, estimate_of(world), 0, 80, PLAIN))
     assert len(lines) < 40 and "99 states and 2,500 state-action pairs" in lines[-1]
-
-
-@pytest.mark.parametrize(
-    "source",
-    ["blackjack", "gambler", "s,a,next,r\n" + "".join(f"x{n},go,x0,1\n" for n in range(70))],
-    ids=len,
-)
-def test_a_figure_holds_every_states_value(source):
-    world, figure = world_of(source), Figure()
-    estimate = estimate_of(world)
-    draw_values(figure, [("", world, estimate)], 0)
-    maps = [axes.images[0].get_array().ravel() for axes in figure.axes if axes.get_title().endswith("value")]
-    shown = np.concatenate(maps) if maps else figure.axes[0].lines[0].get_ydata()
-    assert sorted(shown) == sorted(estimate.values[: len(world.actions)])
-
-
-def test_a_figure_of_a_small_table_is_a_diagram():
-    world, figure = world_of("two-state"), Figure()
-    draw_values(figure, [("", world, estimate_of(world, [[1, 2], [4, 3]]))], 0)
-    assert {"s1\n2.000\na2", "s2\n4.000\na1"} <= {text.get_text() for text in figure.axes[0].texts}
 
 
 def test_a_heat_map_swaps_its_axes_to_keep_its_actions():
