@@ -37,7 +37,8 @@ def test_an_edit_that_the_run_has_not_got_is_kept_too():
 
 def test_an_unwritable_home_is_named(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
+    for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "file"))
     assert Recovery().orphans() == []
     with pytest.raises(RltuiError, match="cannot write"):
         Recovery().save(*work(1))

@@ -265,8 +265,9 @@ async def test_a_modifier_alone_leaves_the_notice():
         assert "beginning of the run" in user.text
 
 
-async def test_a_flag_stays_out_of_the_file_and_its_line_ends_stay_in(tmp_path):
-    (path := tmp_path / "f.toml").write_bytes(b"gamma = 0.8\r\nmap = 'S..G'\r\n")
+async def test_a_flag_stays_out_of_the_file_and_its_line_ends_stay_in(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # A long path would push the message off the screen.
+    (path := Path("f.toml")).write_bytes(b"gamma = 0.8\r\nmap = 'S..G'\r\n")
     async with using(str(path), gamma=0.5) as user:
         await user.press("i", "right", "H", "w")
         await user.sees("without --gamma 0.5")

@@ -7,6 +7,8 @@ import sys
 import time
 from functools import partial
 
+from textual._ansi_sequences import SYNC_END
+
 from rltui.tui.terminal.frame_diff import FRAME_START, FrameDiff
 
 if sys.platform == "win32":
@@ -32,6 +34,7 @@ class DiffDriver(TerminalDriver):
     _timer: asyncio.TimerHandle | None = None
     _allowance = _refilled = 0.0
     _diff = FrameDiff(False)
+    _frame = ""
 
     @property
     def behind(self) -> bool:
@@ -66,11 +69,23 @@ class DiffDriver(TerminalDriver):
         self._allowance = min(self._allowance, self.budget / 4)
 
     def write(self, data: str) -> None:
-        if FRAME_START.match(data):
-            self._diff.take(data)
-            self._send()
+        """On Windows a frame comes in pieces, cut anywhere, so it is kept until it is whole."""
+        if data == SYNC_END:
+            self._end_frame()
+        if self._frame or FRAME_START.match(data):
+            self._frame += data
         else:
             super().write(data)
+
+    def flush(self) -> None:
+        self._end_frame()
+        super().flush()
+
+    def _end_frame(self) -> None:
+        frame, self._frame = self._frame, ""
+        if frame:
+            self._diff.take(frame)
+            self._send()
 
     def _send(self) -> None:
         now, rate = time.monotonic(), PAYLOAD_SHARE * self.budget
