@@ -16,6 +16,7 @@ from rltui.settings.setting import Setting
 from rltui.worlds.grid.editing import tile_text
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.io.formats import Opened
+from rltui.worlds.opening import bundled_names, bundled_summary
 from rltui.worlds.world import World
 
 
@@ -39,6 +40,10 @@ def worlds_listing(worlds: Iterable[World]) -> Parts:
         return "{}x{}".format(*world.shape) if isinstance(world, GridWorld) else kind
 
     return _section("Worlds", [(world.name, size(world), world.about) for world in worlds])
+
+
+def bundled_listing() -> Parts:
+    return _section("Worlds", [(name, *bundled_summary(name)) for name in bundled_names()])
 
 
 def algorithms_listing(algorithms: Iterable[AlgorithmSpec]) -> Parts:
