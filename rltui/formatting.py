@@ -42,12 +42,18 @@ def short(value: float, width: int, decimals: int = 2) -> str:
 def tick(value: float) -> str:
     """A number for an axis or a legend: three figures, in five characters."""
     value = _denoised(value)
-    if 0 < abs(value) < 0.002:
+    if 0 < abs(value) < 0.00095:
         return f"{value:.0e}".replace("e-0", "e-")
     text = short(
         value, 5, 3 if abs(value) < 0.1 or 0 < value < 1 else 2 if abs(value) < 10 else int(abs(value) < 100)
     )
     return text.rstrip("0").rstrip(".") if "." in text and text[-1].isdigit() else text
+
+
+def range_ticks(low: float, high: float) -> tuple[str, str]:
+    """The two ends of an axis. One that is minute beside the other is 0."""
+    least = 1e-4 * min(high - low, 1)
+    return tick(low if abs(low) >= least else 0), tick(high if abs(high) >= least else 0)
 
 
 def three_figures(value: float) -> str:
@@ -75,13 +81,9 @@ def six_decimals(value: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
-    return (
-        f"{seconds:,.2f} s"
-        if seconds >= 0.1
-        else f"{seconds * 1000:.2g} ms"
-        if seconds < 0.01
-        else f"{seconds * 1000:.0f} ms"
-    )
+    if seconds >= 0.1:
+        return f"{seconds:,.2f} s"
+    return f"{seconds * 1000:{'.2g' if seconds < 0.01 else '.0f'}} ms"
 
 
 def rounded_up(bound: float, figures: int) -> str:

@@ -1,7 +1,6 @@
 """One cell of a grid, drawn with as much as its size has room for."""
 
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -9,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from rltui.formatting import short
-from rltui.render.lines import BARS, Lines
+from rltui.render.lines import BARS, Lines, merged
 from rltui.render.palette import Palette, shaded
 from rltui.worlds.grid.dynamics import ARROWS, STEPS
 
@@ -25,12 +24,15 @@ class Entry(NamedTuple):
 
     move: int
     value: float
-    ground: Style | None
+    background: Style | None
 
 
 class Face(NamedTuple):
-    ground: Style
+    """All that a cell shows. Equal faces are drawn once."""
+
+    background: Style
     symbol: str = ""
+    badge: Style | None = None  # For the symbol of a tile that pays or jumps, yet is coloured by its value.
     value: float | None = None
     decimals: int = 2
     note: str = ""  # Written where there is no value, if all of it fits.
@@ -50,6 +52,8 @@ class Face(NamedTuple):
 
 
 class _Canvas:
+    """For a few characters, plain lists are quicker than `Canvas`. Styles add up as it is written on."""
+
     def __init__(self, width: int, height: int, fill: str, style: Style) -> None:
         self.width = width
         self.rows = [[(fill, style)] * width for _ in range(height)]
@@ -62,10 +66,6 @@ class _Canvas:
     def centre(self, row: int, text: str, style: Style | None = None) -> None:
         self.put(row, max(self.width - len(text) + 1, 0) // 2, text, style)
 
-    def lines(self) -> Lines:
-        runs = (groupby(cells, key=lambda cell: cell[1]) for cells in self.rows)
-        return [[Segment("".join([glyph for glyph, _ in run]), style) for style, run in row] for row in runs]
-
 
 @lru_cache(maxsize=4096)
 def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
@@ -73,31 +73,34 @@ def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
     foot_gap = height >= 4
     side_gap = foot_gap or face.edges is not None or (palette.coloured and not palette.fine and width > 3)
     side_gap |= width >= 13 and (height != 3 or face.split)
-    ground = shaded(face.ground) if face.odd and palette.fine and not foot_gap else face.ground
+    background = shaded(face.background) if face.odd and palette.fine and not foot_gap else face.background
     if face.agent and palette.coloured and not (face.split and face.entries):  # Or it would look like a wall.
-        ground = palette.tiles["agent"]
-    canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", ground)
+        background = palette.tiles["agent"]
+    canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", background)
     if face.split and face.entries:
         _draw_actions(canvas, face, palette)
     elif len(canvas.rows) > 1:
         _draw_tall(canvas, face, palette)
-    else:
+    elif canvas.width > 1:
         _draw_flat(canvas, face, palette)
+    else:
+        _draw_single(canvas, face, palette)
     if face.selected:
-        _draw_cursor(canvas, face, palette)
+        for cells in canvas.rows:
+            cells[:] = [("▒" if face.wall else glyph, palette.tiles["cursor"]) for glyph, _ in cells]
     below, right = face.edges or (False, False)
     if below and not foot_gap:
         canvas.rows[-1] = [(glyph, style + _UNDERLINED) for glyph, style in canvas.rows[-1]]
-    lines = canvas.lines()
+    lines = list(map(merged, canvas.rows))
     if foot_gap:
-        edge = ground if face.wall and not face.selected else Style(color=canvas.rows[-1][0][1].bgcolor)
+        edge = background if face.wall and not face.selected else Style(color=canvas.rows[-1][0][1].bgcolor)
         foot = Segment(("▀" if edge.color or face.wall else " ") * canvas.width, edge)
         lines.append([Segment("━" * canvas.width) if below else foot])
     if not side_gap:
         return lines
     if foot_gap or face.edges is None:
         return [[*line, Segment("┃" if right else " ")] for line in lines]
-    gaps = [ground] * (height - 1) + [ground + Style(underline=below)]
+    gaps = [background] * (height - 1) + [background + Style(underline=below)]
     return [[*line, Segment("▐" if right else " ", gap)] for line, gap in zip(lines, gaps, strict=True)]
 
 
@@ -121,9 +124,9 @@ def _draw_tall(canvas: _Canvas, face: Face, palette: Palette) -> None:
     room = width - 1 if middle else max(width - 4, min(width - 2, 2), 1)
     canvas.centre(middle, _narrow(face.symbol) if named else arrows(face.moves, room), _weight(face))
     if width >= VALUE_WIDTHS[1]:
-        canvas.centre(middle + 1, _number(face, width))
+        canvas.centre(middle + 1, _number(face, width), _DIM if _untouched(face) else None)
     if face.symbol and not named:
-        canvas.put(0, 0, _narrow(face.symbol), _BOLD)
+        canvas.put(0, 0, _narrow(face.symbol), _BOLD + face.badge)
     _draw_corner(canvas, face, palette, width - 1)
     if face.agent:
         canvas.put(0, int(width > 8), "@", palette.tiles["agent"] + _BOLD)
@@ -142,14 +145,15 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
     room = min((width - 3) // 2, 6)
     if face.brackets:  # There is no one number to enclose.
         canvas.put(height - 1, width - 2, face.brackets, _BOLD)
-    for move, value, ground in face.entries:
+    for move, value, background in face.entries:
         down, right = STEPS[move]
         text = short(value, room, face.decimals)
-        text = text.center(room, " ") if ground is not None else text
+        text = text.center(room, " ") if background is not None else text
         column = {-1: margin, 0: (width - len(text) + 1) // 2, 1: width - len(text) - margin}[right]
         weight = _BOLD if move in face.moves and not face.all_tied else None
+        weight = _DIM if _untouched(face) else weight
         weight = _REVERSE + _BOLD if move == face.updated_move else weight
-        canvas.put({-1: 0, 0: middle, 1: height - 1}[down], column, text, (ground or Style()) + weight)
+        canvas.put({-1: 0, 0: middle, 1: height - 1}[down], column, text, (background or Style()) + weight)
         if move in face.moves and height >= 5:
             canvas.put(middle + down, centre + right, ARROWS[move], _weight(face))
     if height < 5:
@@ -160,22 +164,19 @@ def _draw_compass(canvas: _Canvas, face: Face, palette: Palette) -> None:
     if face.agent:
         canvas.put(0, 0, " @ ", palette.tiles["agent"])
     if face.symbol:
-        canvas.put(height - 1 if face.agent else 0, int(face.agent), _narrow(face.symbol), _BOLD)
+        canvas.put(height - 1 if face.agent else 0, int(face.agent), _narrow(face.symbol), _BOLD + face.badge)
 
 
 def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
     """A mark, the arrows and, if there is room, the value. The mark's column keeps numbers apart."""
     width, value = canvas.width, face.value
     room = width - 1  # For the arrows.
-    if not room and face.moves:
-        canvas.put(0, 0, arrows(face.moves, 1), _weight(face))
     if value is not None and width >= (4 if not face.moves else VALUE_WIDTHS[0]):
         room = 0 if not face.moves else 4 if width >= 11 else 2
         digits = min(width - 1 - room - (width > 8), 6)
-        text = short(value, digits, face.decimals)
-        canvas.put(
-            0, 1 + room + digits - len(text), text, Style(underline=face.brackets == "[]" and not face.edges)
-        )
+        text = "0".ljust(min(digits, 4)) if _untouched(face) else short(value, digits, face.decimals)
+        style = Style(underline=face.brackets == "[]" and not face.edges, dim=_untouched(face))
+        canvas.put(0, 1 + room + digits - len(text), text, style)
     stayed = face.agent and face.updated_move is not None  # Both marks are in this cell.
     if face.moves and room > stayed:
         canvas.put(0, 1 + stayed, arrows(face.moves, room - stayed).center(room - stayed), _weight(face))
@@ -185,11 +186,34 @@ def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
     alone = not (noted or face.moves) and value is None
     _draw_corner(canvas, face, palette, column=0)
     if face.symbol and face.corner != "✗":
-        canvas.put(0, (width - 1) // 2 * alone, _narrow(face.symbol), _BOLD)
+        canvas.put(0, (width - 1) // 2 * alone, _narrow(face.symbol), _BOLD + face.badge)
     if face.agent:
         canvas.put(0, 0, "@", palette.tiles["agent"] + _BOLD)
-    if face.updated_move is not None and (room or not stayed):
+    if face.updated_move is not None:
         _draw_taken(canvas, face.updated_move, palette, int(stayed))
+
+
+def _draw_single(canvas: _Canvas, face: Face, palette: Palette) -> None:
+    """One character. It is the arrow if it can be, and its colours say the rest."""
+    arrow = arrows(face.moves, 1)
+    if face.agent:
+        canvas.put(0, 0, arrow if arrow and palette.coloured else "@", palette.tiles["agent"] + _BOLD)
+    elif face.updated_move is not None:
+        _draw_taken(canvas, face.updated_move, palette, 0)
+    elif face.corner not in ("", "·") and not palette.coloured:
+        canvas.put(0, 0, face.corner)
+    elif face.corner == "✗":
+        canvas.put(0, 0, arrow, palette.tiles["loss"])
+    elif face.symbol and arrow and palette.coloured:
+        canvas.put(0, 0, arrow, face.badge or _REVERSE)
+    elif face.symbol:
+        canvas.put(0, 0, _narrow(face.symbol), _BOLD + face.badge)
+    else:
+        canvas.put(0, 0, arrow, _weight(face) + (palette.styles["hidden"] if face.strength else None))
+
+
+def _untouched(face: Face) -> bool:
+    return face.value == 0 and _weight(face) is _DIM
 
 
 def _weight(face: Face) -> Style:
@@ -203,7 +227,7 @@ def _draw_actions(canvas: _Canvas, face: Face, palette: Palette) -> None:
     if height >= 3 and len(face.entries) <= 4:
         _draw_compass(canvas, face, palette)
         return
-    for index, (move, value, ground) in enumerate(face.entries):
+    for index, (move, value, background) in enumerate(face.entries):
         down, right = STEPS[move]
         if height >= 3:
             room, row, label = width // 3, {-1: 0, 0: (height - 1) // 2, 1: height - 1}[down], ""
@@ -211,9 +235,11 @@ def _draw_actions(canvas: _Canvas, face: Face, palette: Palette) -> None:
         else:
             room, row, label = width // 2, index // 2, ARROWS[move]
             column = index % 2 * room
+        if background and face.odd and palette.fine:
+            background = shaded(background)
         best = move in face.moves and len(face.moves) < len(face.entries)
         text = label + short(value, min(room - 1, 6), face.decimals).center(room - len(label))
-        canvas.put(row, column, text, (ground or Style()) + Style(bold=best, underline=best))
+        canvas.put(row, column, text, (background or Style()) + Style(bold=best, underline=best))
     if face.agent:
         canvas.put(*(((height - 1) // 2, width // 3) if height >= 3 else (0, 0)), "@", palette.tiles["agent"])
 
@@ -227,16 +253,6 @@ def _draw_corner(canvas: _Canvas, face: Face, palette: Palette, column: int) -> 
         canvas.put(0, column + 1 - bars, bar * bars, palette.styles["hidden"])
     elif face.corner:
         canvas.put(0, column, face.corner, _BOLD)
-
-
-def _draw_cursor(canvas: _Canvas, face: Face, palette: Palette) -> None:
-    style = (
-        Style(color="#121212", bgcolor=palette.styles["accent"].color)
-        if palette.fine and palette.dark
-        else _REVERSE
-    )
-    for cells in canvas.rows:
-        cells[:] = [("▒" if face.wall else glyph, style) for glyph, _ in cells]
 
 
 def _number(face: Face, width: int) -> str:

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
 from rich.segment import Segment
 from rich.style import Style
 
-from rltui.arrays import Bools, Floats
-from rltui.formatting import NEGLIGIBLE, tick
-from rltui.render.lines import BARS, Line, Lines
+from rltui.arrays import Floats
+from rltui.formatting import NEGLIGIBLE, range_ticks, tick
+from rltui.render.canvas import Canvas
+from rltui.render.lines import BARS, Line, Lines, fitted, merged
 from rltui.render.palette import Palette
 
-_DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
-_MARGIN = 6
+AXIS_WIDTH = 6  # The y axis and its labels.
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def chart(
     log_x: bool = False,
 ) -> Lines:
     """Later series lie on top. `level` is a labelled horizontal line, and `marks` are vertical ones."""
-    columns, rows = width - _MARGIN, height - 1
+    columns, rows = width - AXIS_WIDTH, height - 1
     series = [one for one in series if np.isfinite(one.y).any()]
     if not series or columns < 4 or rows < 1:
         return []
@@ -56,12 +55,8 @@ def chart(
         # What is off the chart stays off it: drawn along the edge, it would pass for a plateau.
         return np.clip(np.round((high - values) / (high - low) * (4 * rows - 1)), -1, 4 * rows)
 
-    glyphs, styles = np.full((rows, columns), " "), np.full((rows, columns), None)
-
-    def draw(dots: Bools, style: Style) -> None:
-        bits = np.einsum("rycx,yx->rc", dots.reshape(rows, 4, columns, 2), _DOT_BITS)
-        glyphs[bits > 0], styles[bits > 0] = (0x2800 + bits[bits > 0]).astype(np.uint32).view("U1"), style
-
+    canvas = Canvas(columns, rows)
+    glyphs, styles = canvas.glyphs, canvas.styles
     for mark in marks:
         column = min(int(np.searchsorted(edges, mark)) // 2, columns - 1)
         glyphs[:, column], styles[:, column] = "┊", palette.styles["warning"]
@@ -77,10 +72,8 @@ def chart(
     for one, curve in zip(series, curves, strict=True):
         here = dot_rows(curve)
         before = np.append(here[0], here[:-1])
-        draw(
-            (heights >= np.fmin(here, before + 1)) & (heights <= np.fmax(here, before - 1)) & ~np.isnan(here),
-            one.style,
-        )
+        dots = (heights >= np.fmin(here, before + 1)) & (heights <= np.fmax(here, before - 1))
+        canvas.write_dots(0, 0, dots & ~np.isnan(here), one.style)
 
     if level and (free := "".join(glyphs[level_row]).find("┄" * len(level[1]))) >= 0:
         glyphs[level_row, free : free + len(level[1])] = list(level[1])
@@ -92,34 +85,35 @@ def chart(
         banded &= glyphs == " "
         glyphs[banded], styles[banded] = "░", Style(dim=True)
 
-    labels = {rows // 2: high - (high - low) * (4 * (rows // 2) + 1.5) / (4 * rows - 1)} if rows > 6 else {}
-    labels |= {rows - 1: low, 0: high}
-    lines = []
-    for row in range(rows):
-        axis = f"{tick(labels[row]):>5}┤" if row in labels else "     │"
-        runs = groupby(zip(glyphs[row].tolist(), styles[row], strict=True), key=lambda cell: cell[1])
-        lines.append(
-            [
-                Segment(axis, palette.styles["dim"]),
-                *(Segment("".join(g for g, _ in run), s) for s, run in runs),
-            ]
-        )
+    middle_value = high - (high - low) * (4 * (rows // 2) + 1.5) / (4 * rows - 1)
+    labels = {rows // 2: tick(middle_value)} if rows > 6 else {}
+    labels[rows - 1], labels[0] = range_ticks(low, high)
+    lines = [
+        [Segment(y_axis(labels.get(row)), palette.styles["dim"]), *line]
+        for row, line in enumerate(canvas.lines())
+    ]
     first, last = tick(left), tick(right)
     between = columns - len(first) - len(last)
     x_label += ", log" * log_x
     middle = (x_label if len(x_label) + 2 <= between else "").center(between)
-    return [*lines, [Segment(" " * _MARGIN + first + middle + last, palette.styles["dim"])]]
+    return [*lines, [Segment(" " * AXIS_WIDTH + first + middle + last, palette.styles["dim"])]]
+
+
+def y_axis(label: str | None) -> str:
+    """One row of it."""
+    return (
+        "│".rjust(AXIS_WIDTH)
+        if label is None
+        else f"{fitted(label, AXIS_WIDTH - 1).rstrip()}┤".rjust(AXIS_WIDTH)
+    )
 
 
 def sparkline(values: Floats, palette: Palette) -> Line:
     """A bar for each value's size, coloured by its sign."""
     sizes = np.abs(values)
     bars = (sizes / (sizes.max(initial=0) or 1) * (len(BARS) - 1)).round().astype(int)
-    runs = groupby(zip(bars.tolist(), (values < 0).tolist(), strict=True), key=lambda bar: bar[1])
-    return [
-        Segment("".join(BARS[bar] for bar, _ in run), palette.styles["bad" if low else "accent"])
-        for low, run in runs
-    ]
+    styles = (palette.styles["bad" if value < 0 else "accent"] for value in values.tolist())
+    return merged(zip((BARS[bar] for bar in bars.tolist()), styles, strict=True))
 
 
 def _resampled(x: ArrayLike, y: ArrayLike, edges: Floats) -> Floats:
@@ -136,15 +130,14 @@ def _resampled(x: ArrayLike, y: ArrayLike, edges: Floats) -> Floats:
 
 
 def _extent(curves: list[Floats], also: list[float]) -> tuple[float, float]:
-    """A few dreadful early episodes would flatten the rest, so they are left to run off the bottom."""
+    """A few very bad early episodes would flatten the rest, so they are left to run off the bottom."""
     values = np.sort(np.concatenate(curves))
     values = values[np.isfinite(values)]
     low, usual, high = values[0], values[len(values) // 12], max([values[-1], *also])
     if high > usual and high - low > 4 * (high - usual):
         low = high - 2 * (high - usual)
     low = min([low, *also])
-    return (
-        (low, high)
-        if high - low > max(1e-12 * abs(high), NEGLIGIBLE)
-        else (low - max(1, abs(low) / 10), high + max(1, abs(low) / 10))
-    )
+    if high - low > max(1e-12 * abs(high), NEGLIGIBLE):
+        return low, high
+    margin = max(1, abs(low) / 10)
+    return low - margin * (0 not in also), high + margin

@@ -6,14 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from rltui.arrays import Floats
-from rltui.render.canvas import Canvas
+from rltui.render.canvas import DotCanvas
 from rltui.render.lines import Lines
 from rltui.render.palette import Palette
 from rltui.worlds.control import CAR_GOAL, TRACK_END
 
 
 def mountain_car(observation: Floats, width: int, height: int, palette: Palette) -> Lines:
-    styles, canvas = palette.styles, Canvas(width, height, (-1.25, -0.5, 0.65, 0.75))
+    styles, canvas = palette.styles, DotCanvas(width, height, (-1.25, -0.5, 0.65, 0.75))
     road = np.linspace(-1.2, 0.6, 60)
     canvas.line(np.column_stack([road, 0.45 * np.sin(3 * road)]), styles["dim"])
     foot = 0.45 * math.sin(3 * CAR_GOAL)
@@ -28,7 +28,7 @@ def mountain_car(observation: Floats, width: int, height: int, palette: Palette)
 
 def cart_pole(observation: Floats, width: int, height: int, palette: Palette) -> Lines:
     """The pole is drawn longer than it is, so that a small angle shows."""
-    styles, canvas = palette.styles, Canvas(width, height, (-2.9, -0.5, 2.9, 3.1))
+    styles, canvas = palette.styles, DotCanvas(width, height, (-2.9, -0.5, 2.9, 3.1))
     ends = [(-TRACK_END, -0.1), (-TRACK_END, -0.4), (TRACK_END, -0.4), (TRACK_END, -0.1)]
     canvas.line(ends, styles["dim"])
     position, angle = observation[0], observation[2]
@@ -38,7 +38,7 @@ def cart_pole(observation: Floats, width: int, height: int, palette: Palette) ->
 
 
 def acrobot(observation: Floats, width: int, height: int, palette: Palette) -> Lines:
-    styles, canvas = palette.styles, Canvas(width, height, (-2.1, -2.1, 2.1, 2.1))
+    styles, canvas = palette.styles, DotCanvas(width, height, (-2.1, -2.1, 2.1, 2.1))
     canvas.points([(x, 1) for x in np.linspace(-2.1, 2.1, 15)], styles["good"])
     first, second = np.arctan2(observation[[1, 3]], observation[[0, 2]])
     elbow = np.array([math.sin(first), -math.cos(first)])

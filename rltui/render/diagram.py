@@ -11,23 +11,23 @@ from rich.segment import Segment
 from rich.style import Style
 
 from rltui.formatting import short
-from rltui.render.lines import fitted
-from rltui.render.marks import mark
+from rltui.render.canvas import Canvas
+from rltui.render.lines import fitted, mark
 from rltui.render.palette import Palette
-from rltui.render.plots import TIED, Canvas, Plot, Plotted
+from rltui.render.plots import TIED, Plot, Plotted
 from rltui.worlds.arrows import Arrow, arrows_of
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _LINES = " │││─╯╮┤─╰╭├─┴┬┼"  # By the sides that a line touches.
-_BOX_HEIGHT, _WIDEST_BOX, _NARROWEST_BOX = 5, 18, 5
+_BOX_HEIGHT, _WIDEST_BOX, _NARROWEST_BOX = 5, 16, 5
 Lane = list[list[Arrow]]  # Groups of arrows. Those of a group share a source, and one horizontal line.
 
 
 def draw_diagram(plot: Plot, width: int, height: int, palette: Palette) -> Plotted:
     """If the arrows do not all fit, only those from the state in focus are drawn."""
     world, arrows = plot.world, arrows_of(plot.world)
-    pitch = min(width // world.size, 36)
-    box = min(max(pitch * 2 // 3, min(pitch - 1, 9)), _WIDEST_BOX)
+    pitch = min(width // world.size, 52)
+    box = min(max(pitch // 2, min(pitch - 2, 11)), _WIDEST_BOX)
     if box < _NARROWEST_BOX or height < _BOX_HEIGHT + 2:
         return Plotted(
             Canvas(0, 0), [], [[Segment("There is no room for the diagram; press v for the list.")]]
@@ -85,11 +85,13 @@ def draw_diagram(plot: Plot, width: int, height: int, palette: Palette) -> Plott
     for row, left, right, label, style in labels:
         _label(canvas, touched[row], row, left, right, label, style)
 
-    marks = [mark(Segment("─▸", palette.styles["accent"]), "the policy", palette)] * bool(plot.choices)
-    marks += [mark(Segment(TIED, palette.styles["bold"]), "several actions", palette)] * bool(plot.choices)
+    marks = [mark(Segment("─▸", palette.styles["accent"]), "taken by the policy", palette)] * bool(
+        plot.choices
+    )
+    marks += [mark(Segment(TIED, palette.styles["bold"]), "tied actions", palette)] * bool(plot.choices)
     if not whole:
         marks.append([Segment(f"arrows from {fitted(world.state_name(focus), 16).rstrip()} only")])
-    marks += [mark(Segment("@", palette.tiles["agent"]), "current state", palette)] * (plot.agent >= 0)
+    marks += [mark(Segment("@", palette.tiles["agent"]), "agent", palette)] * (plot.agent >= 0)
     return Plotted(canvas, plot.legend(palette), marks, np.arange(world.size)[None])
 
 
@@ -116,8 +118,10 @@ def _lanes(groups: list[list[Arrow]], most: int) -> tuple[list[Lane], list[Lane]
         options = []
         for side, lanes in enumerate(sides):
             free = (all(span(o)[1] < low or span(o)[0] > high for o in lane) for lane in [*lanes, []])
-            options.append((list(free).index(True), side != (group[0].target <= group[0].source), side))
-        depth, _, side = min(options)
+            depth = list(free).index(True)
+            crosses_loop = any(o[0].source == o[0].target for lane in lanes[:depth] for o in lane)
+            options.append((depth, crosses_loop, side != (group[0].target <= group[0].source), side))
+        depth, *_, side = min(options)
         if depth >= most:
             return None
         sides[side].extend([] for _ in range(depth + 1 - len(sides[side])))
@@ -142,12 +146,15 @@ def _draw_box(
     corners = "┏━┓┃┗┛" if state == plot.cursor else "╭─╮│╰╯"
     canvas.write(top, left, corners[0] + corners[1] * inside + corners[2], frame)
     canvas.write(top + _BOX_HEIGHT - 1, left, corners[4] + corners[1] * inside + corners[5], frame)
+
+    def centred(text: str) -> str:
+        return fitted(" " * ((inside - cell_len(text)) // 2) + text, inside)
+
     for line, text in enumerate((world.state_name(state), value, action), 1):
         canvas.write(top + line, left, corners[3] + " " * inside + corners[3], frame)
-        centred = fitted(" " * ((inside - cell_len(text)) // 2) + text, inside)
-        canvas.write(top + line, left + 1, centred, fill + Style(bold=line == 1))
+        canvas.write(top + line, left + 1, centred(text), fill + Style(bold=line == 1))
     if state == plot.agent:
-        canvas.write(top + 1, left, "@", palette.tiles["agent"])
+        canvas.write(top + 1, left + 1, centred(f"@ {world.state_name(state)}"), palette.tiles["agent"])
     canvas.states[:, left : left + width] = state
 
 

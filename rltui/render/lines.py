@@ -1,10 +1,12 @@
-"""Styled lines of text, the currency of the views. Nothing here reads markup, so users' text stays text."""
+"""Styled lines of text, which every view returns. Nothing here reads markup, so users' text stays text."""
 
 import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -45,6 +47,27 @@ def wrapped(text: str, width: int, style: Style | None = None) -> Lines:
 
 def indented(lines: Lines) -> Lines:
     return [[Segment(" "), *line] for line in lines]
+
+
+def merged(characters: Iterable[tuple[str, Style | None]]) -> Line:
+    """A segment for each run of characters in one style."""
+    runs = groupby(characters, itemgetter(1))
+    return [Segment("".join([glyph for glyph, _ in run]), style) for style, run in runs]
+
+
+def mark(sign: Segment, meaning: str, palette: Palette) -> Line:
+    """One entry of a legend."""
+    return [sign, Segment(printable(f" {meaning}"), palette.styles["dim"])]
+
+
+def flowed(entries: Iterable[Line], width: int) -> Lines:
+    """The entries of a legend, in as many lines as they need."""
+    lines: Lines = [[]]
+    for entry in filter(None, entries):
+        if lines[-1] and Segment.get_line_length(lines[-1] + entry) + 2 > width:
+            lines.append([])
+        lines[-1] += [Segment("  " if lines[-1] else " "), *entry]
+    return lines
 
 
 def highlighted(text: str, palette: Palette) -> Line:

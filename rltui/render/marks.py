@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 
 from rich.segment import Segment
+from rich.style import Style
 
 from rltui.render.cell import TAKEN, VALUE_WIDTHS, arrows
 from rltui.render.grid import reward_note
-from rltui.render.lines import Line, Lines, printable
+from rltui.render.lines import Lines, mark
 from rltui.render.palette import Palette
-from rltui.render.scene import ROUTES, Scene, Zoom
+from rltui.render.scene import ROUTES, Scene, Zoom, tile_colour
 from rltui.worlds.grid.board import ROLES, Tile
 from rltui.worlds.grid.dynamics import MOVE_SETS
-
-
-def mark(sign: Segment, meaning: str, palette: Palette) -> Line:
-    return [sign, Segment(printable(f" {meaning}"), palette.styles["dim"])]
 
 
 def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
@@ -23,19 +20,20 @@ def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
     bold, acted = palette.styles["bold"], cells and scene.action >= 0
     bracketed = cells and scene.updated >= 0 and zoom.height > 1 and zoom.width > VALUE_WIDTHS[0]
     ties = arrows(tuple(MOVE_SETS[scene.world.moves]), _tie_room(zoom))
+    agent = " " if palette.coloured and not _has_marks(scene, zoom) else "@"
     routes = set(scene.routes.values())
     signs = [
         *((role in routes, Segment(sign, tiles[role]), text) for role, (sign, text) in ROUTES.items()),
-        (scene.wrong is not None, Segment("✗" if cells else " ", tiles["loss"]), "not a best action"),
-        (scene.alike is not None and cells, Segment("≈", bold), "looks the same"),
-        (scene.agent >= 0, Segment("@" if cells or not palette.coloured else " ", tiles["agent"]), "agent"),
+        (scene.wrong is not None, Segment(" " if agent == " " else "✗", tiles["loss"]), "not optimal"),
+        (scene.alike is not None and _has_marks(scene, zoom), Segment("≈", bold), "same observation"),
+        (scene.agent >= 0, Segment(agent, tiles["agent"]), "agent"),
         (acted, Segment(TAKEN[3], tiles["agent"]), "last action"),
         *((True, *sign) for sign in _tile_signs(scene, zoom, palette, obvious=False)),
         (bracketed, Segment("[]", bold), "updated"),
         (bracketed and acted, Segment("()", bold), "next state"),
         (cells and scene.policy is not None, Segment(ties, bold), "tied actions"),
         *((True, *sign) for sign in _tile_signs(scene, zoom, palette, obvious=True)),
-        (acted, Segment("·", bold), "recent path"),
+        (acted and _has_marks(scene, zoom), Segment("·", bold), "recent path"),
     ]
     return [mark(sign, meaning, palette) for shown, sign, meaning in signs if shown]
 
@@ -50,9 +48,17 @@ def _tile_signs(scene: Scene, zoom: Zoom, palette: Palette, obvious: bool) -> It
             continue
         if tile.wall:
             yield Segment("█", palette.styles["wall"]), meaning
-        else:
-            glyph = " " if zoom.stride and palette.coloured else symbol
-            yield Segment(glyph, palette.tiles[role] + palette.styles["bold"]), meaning
+            continue
+        style = palette.tiles[tile_colour(symbol, tile) if role == "floor" else role]
+        by_colour = palette.coloured and (zoom.stride or (role == "floor" and not _has_marks(scene, zoom)))
+        if by_colour and style is palette.tiles["floor"]:
+            style = Style(reverse=True)
+        yield Segment(" " if by_colour else symbol, style + Style(bold=True)), meaning
+
+
+def _has_marks(scene: Scene, zoom: Zoom) -> bool:
+    """Whether a cell has room for a sign beside its arrow."""
+    return zoom.width > 1 + (scene.world.edges is not None)
 
 
 def _tie_room(zoom: Zoom) -> int:
@@ -66,7 +72,9 @@ def _meaning(symbol: str, tile: Tile) -> str:
     kinds = (
         tile.wall and "wall",
         tile.start and "start",
-        usual or (tile.terminal and "terminal") or (tile.jump and f"jumps to {tile.jump}"),
+        usual
+        or (tile.terminal and "terminal")
+        or (tile.jump and f"to {tile.jump}" + "," * (tile.reward is not None)),
         tile.item,
         tile.needs and f"needs {tile.needs}",
         reward_note(tile),

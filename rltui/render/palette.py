@@ -19,7 +19,7 @@ _HEAT_256 = (17, 19, 24, 30, 36, 72, 78, 113, 149, 185, 221)
 _SIGNED_256 = (75, 32, 25, 24, 235, 94, 130, 172, 215)
 _HEAT_16, _SIGNED_16 = (4, 6, 2, 3), (4, 6, 7, 3, 1)
 _CUBE_LEVELS = {0, 95, 135, 175, 215, 255}
-_INKS = {  # On dark, on light, and among 16.
+_TEXT = {  # On dark, on light, and among 16.
     "dim": ("#8a8a8a", "#6c6c6c", "default"),
     "faint": ("#585858", "#b2b2b2", "default"),
     "accent": ("#5fd7ff", "#005faf", "cyan"),
@@ -40,6 +40,7 @@ _TILES = {  # Background, and among 16.
     "best": ("#5fafff", "cyan"),
     "both": ("#87d7af", "green"),
     "agent": ("#ff5faf", "magenta"),
+    "cursor": ("#5fd7ff", "bright_white"),
 }
 
 
@@ -68,7 +69,7 @@ class Palette:
             role: Style(
                 color=colours[column] if self.coloured else None, dim=colours[column] == "default" or None
             )
-            for role, colours in _INKS.items()
+            for role, colours in _TEXT.items()
         }
         return styles | {
             "plain": Style(),
@@ -79,10 +80,13 @@ class Palette:
     @cached_property
     def tiles(self) -> dict[str, Style]:
         """Styles for cells that are not coloured by value."""
-        tiles = {role: self._ground(Color.parse(colours[not self.fine])) for role, colours in _TILES.items()}
-        tiles["agent"] += Style(reverse=not self.coloured)
+        tiles = {
+            role: self._background(Color.parse(colours[not self.fine])) for role, colours in _TILES.items()
+        }
+        for role in ("agent", "cursor"):
+            tiles[role] += Style(reverse=not self.coloured)
         return tiles | (
-            {"floor": self._ground(Color.parse("#e4e4e4"))} if self.fine and not self.dark else {}
+            {"floor": self._background(Color.parse("#e4e4e4"))} if self.fine and not self.dark else {}
         )
 
     @cached_property
@@ -101,10 +105,10 @@ class Palette:
         else:
             numbers = (_HEAT_256, _SIGNED_256) if self.fine else (_HEAT_16, _SIGNED_16)
             ramps = [[Color.from_ansi(number) for number in ramp] for ramp in numbers]
-        return tuple(tuple(map(self._ground, ramp)) for ramp in ramps)
+        return tuple(tuple(map(self._background, ramp)) for ramp in ramps)
 
-    def _ground(self, colour: Color) -> Style:
-        """A background, with an ink that can be read on it."""
+    def _background(self, colour: Color) -> Style:
+        """A background, with a text colour that can be read on it."""
         if not self.coloured or colour.is_default:
             return Style()
         red, green, blue = colour.get_truecolor()
@@ -116,11 +120,11 @@ class Palette:
 
 
 @cache
-def shaded(ground: Style) -> Style:
+def shaded(style: Style) -> Style:
     """A background just unlike this one, for every other square of a chequered grid."""
-    colour = ground.bgcolor
+    colour = style.bgcolor
     if colour is None:
-        return ground
+        return style
     red, green, blue = colour.get_truecolor()
     if colour.number is None and not {red, green, blue} <= _CUBE_LEVELS and not red == green == blue:
         shift = 13 if red + green + blue < 450 else -13
@@ -128,7 +132,7 @@ def shaded(ground: Style) -> Style:
     else:  # Among 256 colours the next one differs only in its blue, which changes the lightness least.
         number = colour.downgrade(ColorSystem.EIGHT_BIT).number or 0
         other = Color.from_ansi(number + (1 if blue < 215 else -1))
-    return ground + Style(bgcolor=other)
+    return style + Style(bgcolor=other)
 
 
 def _blend(stops: tuple[Rgb, ...], count: int = 25) -> list[Color]:

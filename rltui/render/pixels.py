@@ -1,16 +1,14 @@
 """A large map as half-block pixels, two to a character."""
 
 from functools import lru_cache
-from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 from rich.color import Color
-from rich.segment import Segment
 from rich.style import Style
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.render.lines import Line, Lines
+from rltui.render.canvas import BRAILLE, dot_bits
+from rltui.render.lines import Line, Lines, merged
 from rltui.render.palette import SHADES, Palette
 from rltui.render.scene import Scene
 
@@ -28,7 +26,7 @@ _KINDS = {
     "hidden": "+",
     "gain": "G",
     "agent": "@",
-    "accent": "?",
+    "cursor": "?",
 }
 _CODES = {kind: -1 - index for index, kind in enumerate(_KINDS)}
 
@@ -44,7 +42,7 @@ def draw_pixels(scene: Scene, stride: int, stretch: float, palette: Palette) -> 
     codes: Ints = np.full(open_cells.shape, _CODES["floor"])
     if scene.heat is not None:
         heat = pooled(np.where(floor, scene.shown(scene.heat[scene.layer]), 0.0))
-        codes = scene.levels(heat / np.maximum(open_cells, 1), len(palette.scale(scene.signed)))
+        codes = scene.scale.levels(heat / np.maximum(open_cells, 1), len(palette.scale(scene.signed)))
     cells, whole = scene.codes, pooled(np.ones_like(floor))
     codes[open_cells < 0.3 * whole] = _CODES["wall"]
     for symbol, role in scene.roles.items():
@@ -57,50 +55,71 @@ def draw_pixels(scene: Scene, stride: int, stretch: float, palette: Palette) -> 
         *scene.routes.items(),
         *marks,
         (scene.cell_of(scene.agent), "agent"),
-        (scene.cursor, "accent"),
+        (scene.cursor, "cursor"),
     ):
         if cell and cell[0] in rows and cell[1] in columns:
             codes[(cell[0] - rows.start) // stride, (cell[1] - columns.start) // stride] = _CODES[kind]
 
     down, across = ((np.arange(int(size * stretch)) // stretch).astype(int) for size in codes.shape)
     codes = codes[np.ix_(down, across)]
-    padded = np.pad(codes, ((0, len(codes) % 2), (0, 0)), constant_values=_CODES["outside"]).tolist()
-    pairs = zip(padded[::2], padded[1::2], strict=True)
-    return [_line(tuple(top), tuple(bottom), scene.signed, palette) for top, bottom in pairs]
+    codes = np.pad(codes, ((0, len(codes) % 2), (0, 0)), constant_values=_CODES["outside"])
+    dots = np.zeros_like(codes[::2])
+    if scene.world.edges is not None and stride == 1:
+        dots = _thin_walls(
+            scene.shown(scene.world.edges.reshape(-1, 2))[np.ix_(down, across)], codes, down, across
+        )
+    lines = zip(*(map(tuple, part.tolist()) for part in (codes[::2], codes[1::2], dots)), strict=True)
+    return [_line(*line, scene.signed, palette) for line in lines]
+
+
+def _thin_walls(edges: Bools, codes: Ints, rows: Ints, columns: Ints) -> Ints:
+    """Braille bits for each character. A pixel has two dots each way, and a wall takes the last of its cell.
+
+    `rows` and `columns` are the cell that each pixel shows.
+    """
+    last_row, last_column = (np.append(np.diff(cells) > 0, True) for cells in (rows, columns))
+    below, right = edges[..., 0] & last_row[:, None], edges[..., 1] & last_column
+    dots = np.zeros((len(codes), 2, len(columns), 2), bool)
+    dots[: len(rows), 1] |= below[..., None]
+    dots[: len(rows), :, :, 1] |= right[:, None]
+    thin = dot_bits(dots.reshape(2 * len(codes), -1))
+    # Such a character has one colour, so a solid wall in it is drawn in dots too.
+    solid = dot_bits((codes == _CODES["wall"]).repeat(2, 0).repeat(2, 1))
+    return np.where(thin > 0, thin | solid, 0)
 
 
 @lru_cache(maxsize=256)
-def _line(top: tuple[int, ...], bottom: tuple[int, ...], signed: bool, palette: Palette) -> Line:
-    runs = groupby((_look(*pair, signed, palette) for pair in zip(top, bottom, strict=True)), itemgetter(1))
-    return [Segment("".join([glyph for glyph, _ in run]), style) for style, run in runs]
+def _line(
+    top: tuple[int, ...], bottom: tuple[int, ...], dots: tuple[int, ...], signed: bool, palette: Palette
+) -> Line:
+    return merged(_character(*parts, signed, palette) for parts in zip(top, bottom, dots, strict=True))
 
 
 @lru_cache(maxsize=4096)
-def _look(top: int, bottom: int, signed: bool, palette: Palette) -> tuple[str, Style | None]:
-    scale, kinds = palette.scale(signed), list(_KINDS)
+def _character(top: int, bottom: int, dots: int, signed: bool, palette: Palette) -> tuple[str, Style | None]:
+    scale, kinds, (low, high) = palette.scale(signed), list(_KINDS), sorted((top, bottom))
+    if dots and low >= _CODES["wall"]:
+        return chr(BRAILLE + dots), scale[high] if high >= 0 else palette.tiles["floor"]
     if not palette.coloured:
-        low, high = sorted((top, bottom))
         if low == _CODES["wall"] and high != low:
             return "▀" if top == low else "▄", None
-        return (
-            _KINDS[kinds[-1 - low]]
-            if low < _CODES["floor"]
-            else SHADES[max(high, 0) * len(SHADES) // len(scale)]
-        ), None
+        shade = SHADES[max(high, 0) * len(SHADES) // len(scale)]
+        return _KINDS[kinds[-1 - low]] if low < _CODES["floor"] else shade, None
     styles = (
         scale[code] if code >= 0 else (palette.tiles | palette.styles).get(kinds[-1 - code], Style())
         for code in (top, bottom)
     )
     upper, lower = (None if style.dim else style.bgcolor or style.color for style in styles)
-    # A wall is always the ink, so that a maze needs a new style only where the value changes.
-    wall = palette.styles["wall"].color if palette.fine else None
-    if upper and lower and wall and upper == lower:
-        return " ", _style(wall, lower)
-    if upper is None or (lower and lower == wall):
-        return ("▄", _style(lower, upper)) if lower else (" ", None)
-    return "▀", _style(upper, lower)
+    return half_blocks(upper, lower, palette.styles["wall"].color if palette.fine else None)
 
 
 @lru_cache(maxsize=4096)
-def _style(ink: Color, ground: Color | None) -> Style:
-    return Style(color=ink, bgcolor=ground)
+def half_blocks(
+    upper: Color | None, lower: Color | None, usual: Color | None = None
+) -> tuple[str, Style | None]:
+    """A character in two colours. `usual` stays in the foreground, which saves changes of style."""
+    if upper and usual and upper == lower:
+        return " ", Style(color=usual, bgcolor=lower)
+    if upper is None or (lower and lower == usual):
+        return ("▄", Style(color=lower, bgcolor=upper)) if lower else (" ", None)
+    return "▀", Style(color=upper, bgcolor=lower)

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +11,17 @@ from rich.segment import Segment
 from rich.style import Style
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.formatting import short, tick
-from rltui.render.lines import Line, Lines, fitted, printable
-from rltui.render.marks import mark
-from rltui.render.palette import SHADES, Palette
+from rltui.formatting import range_ticks, short
+from rltui.render.canvas import Canvas, joined
+from rltui.render.chart import AXIS_WIDTH, y_axis
+from rltui.render.lines import Line, Lines, fitted, mark
+from rltui.render.palette import SHADES, Palette, shaded
+from rltui.render.pixels import half_blocks
+from rltui.render.scale import Scale, finite_range
 from rltui.worlds.axes import Choices, StateAxes, choices
 from rltui.worlds.table import TableWorld
 
 TIED, TERMINAL = "=", "■"
-_MARGIN = 6
-_DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 _VALUE_WIDTH = 5
 
 
@@ -51,53 +51,17 @@ class Plot:
         return np.zeros(self.world.size) if self.heat is None else self.heat
 
     @cached_property
-    def extent(self) -> tuple[float, float]:
-        low, high = finite_range(self.values[: len(self.world.actions)])
-        return (-max(-low, high), max(-low, high)) if self.signed else (low, high)
+    def scale(self) -> Scale:
+        return Scale.of(self.values[: len(self.world.actions)], self.signed)
 
     def colour(self, state: int, palette: Palette) -> Style:
-        scale = palette.scale(self.signed)
+        colours = palette.scale(self.signed)
         return (
-            Style() if self.heat is None else scale[int(_levels(self.heat[state], self.extent, len(scale)))]
+            Style() if self.heat is None else colours[int(self.scale.levels(self.heat[state], len(colours)))]
         )
 
     def legend(self, palette: Palette) -> Line:
-        return (
-            []
-            if self.heat is None
-            else _legend(self.quantity, self.extent, palette.scale(self.signed), palette)
-        )
-
-
-class Canvas:
-    """Characters with their styles, and the state that each stands for."""
-
-    def __init__(self, width: int, height: int) -> None:
-        shape = max(height, 0), max(width, 0)
-        self.glyphs: Any = np.full(shape, " ", object)
-        self.styles: Any = np.full(shape, None)
-        self.states: Ints = np.full(shape, -1)
-
-    def write(self, row: int, column: int, text: str, style: Style | None) -> None:
-        """What would cross an edge is left out."""
-        for glyph in printable(text) if 0 <= row < len(self.glyphs) else "":
-            size = cell_len(glyph)
-            if size and 0 <= column <= self.glyphs.shape[1] - size:
-                self.glyphs[row, column : column + size] = [glyph, ""][:size]
-                self.styles[row, column : column + size] = style
-            column += size
-
-    def lines(self) -> Lines:
-        rows = (
-            zip(*row, strict=True) for row in zip(self.glyphs.tolist(), self.styles.tolist(), strict=True)
-        )
-        return [
-            [
-                Segment("".join(glyph for glyph, _ in run), style)
-                for style, run in groupby(row, lambda c: c[1])
-            ]
-            for row in rows
-        ]
+        return [] if self.heat is None else self.scale.legend(self.quantity, palette)
 
 
 @dataclass
@@ -108,27 +72,9 @@ class Plotted:
     order: Ints | None = None  # The states in the rows and columns that they are drawn in.
 
 
-def finite_range(values: Floats) -> tuple[float, float]:
-    finite = values[np.isfinite(values)]
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-
-
-def _levels(values: Any, extent: tuple[float, float], count: int) -> Ints:
-    low, high = extent
-    shares = (values - low) / (high - low) if high > low else np.full(np.shape(values), 0.5)
-    return np.asarray(np.round(np.nan_to_num(np.clip(shares, 0, 1), nan=0.5) * (count - 1)), int)
-
-
-def _legend(label: str, extent: tuple[float, float], scale: tuple[Style, ...], palette: Palette) -> Line:
-    picks = np.linspace(0, len(scale) - 1, 5).round().astype(int)
-    swatches = [Segment(" ", scale[pick]) for pick in picks] if palette.coloured else [Segment("to")]
-    low, high = map(tick, extent)
-    return [Segment(f"{label} ", palette.styles["dim"]), Segment(f"{low} "), *swatches, Segment(f" {high}")]
-
-
 def draw_plot(plot: Plot, axes: StateAxes, index: int, width: int, height: int, palette: Palette) -> Plotted:
     """`index` is the slice to show."""
-    if width < 2 * _MARGIN or height < 4:
+    if width < 2 * AXIS_WIDTH or height < 4:
         return Plotted(Canvas(0, 0))
     if len(axes.names) == 1:
         return _line_plot(plot, axes, width, height, palette)
@@ -138,43 +84,36 @@ def draw_plot(plot: Plot, axes: StateAxes, index: int, width: int, height: int, 
 def _line_plot(plot: Plot, axes: StateAxes, width: int, height: int, palette: Palette) -> Plotted:
     """The values above, and below them a dot for each action that the policy takes."""
     canvas, styles, chosen = Canvas(width, height), palette.styles, plot.choices
-    states, ticks, columns = axes.states[0, 0], axes.ticks[0], width - _MARGIN
+    states, ticks, columns = axes.states[0, 0], axes.ticks[0], width - AXIS_WIDTH
     places = np.zeros(plot.world.size, int)
-    places[states] = _levels(ticks, (ticks[0], ticks[-1]), 2 * columns)
+    places[states] = Scale.of(ticks).levels(ticks, 2 * columns)
     nearest = np.interp(2 * np.arange(columns) + 0.5, places[states], np.arange(len(states)))
-    canvas.states[:, _MARGIN:] = states[nearest.round().astype(int)]
+    canvas.states[:, AXIS_WIDTH:] = states[nearest.round().astype(int)]
     for state, role in ((plot.agent, "hidden"), (plot.cursor, "warning")):
         if state in states:
-            canvas.glyphs[:-1, _MARGIN + places[state] // 2] = "┊"
-            canvas.styles[:-1, _MARGIN + places[state] // 2] = styles[role]
+            canvas.glyphs[:-1, AXIS_WIDTH + places[state] // 2] = "┊"
+            canvas.styles[:-1, AXIS_WIDTH + places[state] // 2] = styles[role]
 
     def panel(top: int, rows: int, labels: dict[int, str]) -> None:
         for row in range(rows):
-            label = f"{fitted(labels[row], _MARGIN - 1).rstrip():>5}┤" if row in labels else "     │"
-            canvas.write(top + row, 0, label, styles["dim"])
+            canvas.write(top + row, 0, y_axis(labels.get(row)), styles["dim"])
 
     def dots(top: int, rows: int, x: Ints, y: Ints, style: Style) -> None:
         """`y` counts dots from the bottom."""
-        bits = np.zeros((rows, columns), int)
-        down = 4 * rows - 1 - y
-        np.bitwise_or.at(bits, (down // 4, x // 2), _DOT_BITS[down % 4, x % 2])
-        area = np.s_[top : top + rows, _MARGIN:]
-        canvas.glyphs[area][bits > 0] = [chr(0x2800 + code) for code in bits[bits > 0].tolist()]
-        canvas.styles[area][bits > 0] = style
+        drawn = np.zeros((4 * rows, 2 * columns), bool)
+        drawn[4 * rows - 1 - y, x] = True
+        canvas.write_dots(top, AXIS_WIDTH, drawn, style)
 
     by_name = chosen is not None and len(chosen.names) <= (height - 1) // 2
     below = 0 if chosen is None else len(chosen.names) if by_name else (height - 1) * 2 // 5
     rows = height - 1 - below - (below > 0 and height > 14)
     curves = [(plot.exact, "exact", styles["dim"]), (plot.heat, plot.quantity, styles["accent"])]
     drawn = [(values[states], label, style) for values, label, style in curves if values is not None]
-    extent = finite_range(np.concatenate([np.zeros(0), *(values for values, _, _ in drawn)]))
-    panel(0, rows, {0: tick(extent[1]), rows - 1: tick(extent[0])})
+    scale = Scale.of(np.concatenate([np.zeros(0), *(values for values, _, _ in drawn)]))
+    panel(0, rows, dict(zip((rows - 1, 0), range_ticks(scale.low, scale.high), strict=True)))
     for values, _, style in drawn:
         if (finite := np.isfinite(values)).any():
-            x, y = places[states][finite], _levels(values[finite], extent, 4 * rows)
-            # Enough points between each state and the next that the line has no gaps.
-            steps = np.append(0, np.cumsum(np.maximum(np.maximum(abs(np.diff(x)), abs(np.diff(y))), 1)))
-            x, y = (np.interp(np.arange(steps[-1] + 1), steps, part).round().astype(int) for part in (x, y))
+            x, y = joined(np.column_stack([places[states], scale.levels(values, 4 * rows)])[finite]).T
             dots(0, rows, x, y, style)
     marks = [mark(Segment("⠒⠒", style), label, palette) for _, label, style in reversed(drawn)]
 
@@ -187,16 +126,18 @@ def _line_plot(plot: Plot, axes: StateAxes, width: int, height: int, palette: Pa
             y = np.append(4 * chosen.actions + 1, 4 * chosen.actions + 2)
         else:
             panel(top, below, {0: chosen.names[-1], below - 1: chosen.names[0]})
-            y = _levels(chosen.numbers[chosen.actions], (chosen.numbers[0], chosen.numbers[-1]), 4 * below)
+            y = Scale.of(chosen.numbers).levels(chosen.numbers[chosen.actions], 4 * below)
         dots(top, below, x, y, styles["good"])
         dots(top, below, x[wrong], y[wrong], styles["bad"])
         marks.append(mark(Segment("⠪", styles["good"]), "the policy's actions", palette))
-        marks += [mark(Segment("⠪", styles["bad"]), "not a best action", palette)] * (plot.wrong is not None)
+        marks += [mark(Segment("⠪", styles["bad"]), "not optimal", palette)] * (plot.wrong is not None)
     first, last = f"{ticks[0]:g}", f"{ticks[-1]:g}"
-    canvas.write(height - 1, _MARGIN + (columns - cell_len(axes.names[0])) // 2, axes.names[0], styles["dim"])
-    canvas.write(height - 1, _MARGIN, f"{first} ", styles["dim"])
+    canvas.write(
+        height - 1, AXIS_WIDTH + (columns - cell_len(axes.names[0])) // 2, axes.names[0], styles["dim"]
+    )
+    canvas.write(height - 1, AXIS_WIDTH, f"{first} ", styles["dim"])
     canvas.write(height - 1, width - len(last) - 1, f" {last}", styles["dim"])
-    marks += [mark(Segment("┊", styles["hidden"]), "current state", palette)] * (plot.agent >= 0)
+    marks += [mark(Segment("┊", styles["hidden"]), "agent", palette)] * (plot.agent >= 0)
     return Plotted(canvas, [], marks, states[None])
 
 
@@ -257,12 +198,14 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
         if state < 0:
             continue
         style, sign = plot.colour(int(state), palette), ""
+        style = shaded(style) if palette.fine and (row + column) % 2 else style
         if state >= len(plot.world.actions):
             style, sign = styles["dim"], TERMINAL
         elif chosen and chosen.tied[state]:
             sign = signs[chosen.first[state]] if chosen.tied[state] == 1 else TIED
+            style += Style(dim=sign == TIED and palette.coloured)
         elif not valued and not palette.coloured:
-            sign = SHADES[int(_levels(plot.values[state], plot.extent, len(SHADES)))] * across
+            sign = SHADES[int(plot.scale.levels(plot.values[state], len(SHADES)))] * across
         value = short(plot.values[state], min(across - 1, 6)) if valued and sign != TERMINAL else ""
         texts = (
             [f"{sign} {value:>{_VALUE_WIDTH}}" if sign and value else sign or value]
@@ -272,7 +215,7 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
         if plot.wrong is not None and plot.wrong[state]:
             style = palette.tiles["loss"] + Style(underline=not palette.coloured)
         if state in (plot.agent, plot.cursor):
-            style = styles["chosen"] if state == plot.cursor else palette.tiles["agent"]
+            style = palette.tiles["cursor" if state == plot.cursor else "agent"]
         x, y = left + column * across, row * down
         for line in range(down):
             text = texts[line] if line < len(texts) else ""
@@ -289,9 +232,9 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
     named = zip(signs, chosen.names if chosen else (), strict=True)
     marks = [mark(Segment(sign, styles["bold"]), name, palette) for sign, name in named if sign != name]
     if plot.wrong is not None:
-        marks.append(mark(Segment("✗", palette.tiles["loss"]), "not a best action", palette))
-    marks += [mark(Segment(TIED, styles["bold"]), "several actions", palette)] * bool(chosen)
-    marks += [mark(Segment(" ", palette.tiles["agent"]), "current state", palette)] * (plot.agent >= 0)
+        marks.append(mark(Segment(" ", palette.tiles["loss"]), "not optimal", palette))
+    marks += [mark(Segment(TIED, styles["bold"]), "tied actions", palette)] * bool(chosen)
+    marks += [mark(Segment(" ", palette.tiles["agent"]), "agent", palette)] * (plot.agent >= 0)
     if (part.states >= len(plot.world.actions)).any():
         marks.append(mark(Segment(TERMINAL, styles["dim"]), "terminal", palette))
     return Plotted(canvas, plot.legend(palette), marks)
@@ -300,19 +243,13 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
 def _pixels(plot: Plot, part: _Slice, width: int, height: int, palette: Palette) -> Plotted:
     """Two states to a character, or the mean of several: the values, and beside them the actions."""
     chosen, dim = plot.choices, palette.styles["dim"]
-    panels = [(plot.values, plot.extent, palette.scale(plot.signed))]
+    panels = [(plot.values, plot.scale)]
     marks: Lines = []
     if chosen:
-        low, high = float(chosen.numbers[0]), float(chosen.numbers[-1])
-        signed = palette.scale(True)
-        actions = np.where(chosen.tied == 1, chosen.numbers[chosen.first], np.nan)
-        panels.append((actions, (low, high), signed))
-        key = _legend("on the right, action", (low, high), signed, palette)
-        key[1], key[-1] = (
-            Segment(printable(f"{chosen.names[0]} ")),
-            Segment(printable(f" {chosen.names[-1]}")),
-        )
-        marks += [key, mark(Segment("·", dim), "several", palette)]
+        scale = Scale(*finite_range(chosen.numbers), signed=True)
+        panels.append((np.where(chosen.tied == 1, chosen.numbers[chosen.first], np.nan), scale))
+        ends = chosen.names[0], chosen.names[-1]
+        marks += [scale.legend("right map: action", palette, ends), mark(Segment("·", dim), "tied", palette)]
     room = (width - part.gutter + 2) // len(panels) - 2, 2 * (height - 1)
     # For each pixel, the first state of its block. A block is one state where they are enlarged.
     rows, columns = part.states.shape
@@ -324,27 +261,18 @@ def _pixels(plot: Plot, part: _Slice, width: int, height: int, palette: Palette)
     def pooled(amounts: Any) -> Floats:
         return np.add.reduceat(np.add.reduceat(amounts.astype(float), ys), xs, axis=1)
 
-    for position, (values, extent, scale) in enumerate(panels):
+    for position, (values, scale) in enumerate(panels):
         shown = (part.states >= 0) & (part.states < len(plot.world.actions)) & ~np.isnan(values[part.states])
-        counts = pooled(shown)
-        levels = _levels(
-            pooled(np.where(shown, values[part.states].clip(*extent), 0)) / np.maximum(counts, 1),
-            extent,
-            len(scale),
-        )
-        looks = [
-            *scale,
-            Style(),
-            palette.tiles["agent"],
-            Style(bgcolor=palette.styles["accent"].color),
-            palette.tiles["loss"],
-        ]
-        levels[counts == 0] = len(scale)
+        counts, colours = pooled(shown), palette.scale(scale.signed)
+        sums = pooled(np.where(shown, values[part.states].clip(scale.low, scale.high), 0))
+        levels = scale.levels(sums / np.maximum(counts, 1), len(colours))
+        looks = [*colours, Style(), *(palette.tiles[role] for role in ("agent", "cursor", "loss"))]
+        levels[counts == 0] = len(colours)
         if position and plot.wrong is not None:
-            levels[pooled(plot.wrong[part.states] & (part.states >= 0)) > 0] = len(scale) + 3
-        for code, state in enumerate((plot.agent, plot.cursor), len(scale) + 1):
+            levels[pooled(plot.wrong[part.states] & (part.states >= 0)) > 0] = len(colours) + 3
+        for code, state in enumerate((plot.agent, plot.cursor), len(colours) + 1):
             levels[pooled((part.states == state) & (state >= 0)) > 0] = code
-        levels = np.pad(levels, ((0, tall % 2), (0, 0)), constant_values=len(scale))
+        levels = np.pad(levels, ((0, tall % 2), (0, 0)), constant_values=len(colours))
         area = np.s_[:lines, left + position * (wide + 2) : left + position * (wide + 2) + wide]
         pairs, which = np.unique(levels[::2] * len(looks) + levels[1::2], return_inverse=True)
         drawn = [
@@ -354,7 +282,7 @@ def _pixels(plot: Plot, part: _Slice, width: int, height: int, palette: Palette)
             np.array(one, object)[which] for one in zip(*drawn, strict=True)
         )
         canvas.states[area] = part.states[np.ix_(ys[::2], xs)]
-        tied = (levels[::2] == len(scale)) & (levels[1::2] == len(scale)) & (canvas.states[area] >= 0)
+        tied = (levels[::2] == len(colours)) & (levels[1::2] == len(colours)) & (canvas.states[area] >= 0)
         canvas.glyphs[area][tied], canvas.styles[area][tied] = "·" if position else " ", dim
         canvas.write(lines, area[1].start, part.columns[0], dim)
         canvas.write(lines, area[1].stop - len(part.columns[-1]), part.columns[-1], dim)
@@ -369,7 +297,4 @@ def _pixel_pair(top: int, bottom: int, looks: list[Style], palette: Palette) -> 
     if not palette.coloured:
         level = max(top, bottom) if max(top, bottom) > count else min(top, bottom)
         return ".░▒▓█"[level * 5 // count] if level < count else " @?x"[level - count], None
-    upper, lower = looks[top].bgcolor, looks[bottom].bgcolor
-    if upper is None and lower is not None:
-        return "▄", Style(color=lower)
-    return (" ", Style(bgcolor=lower)) if upper == lower else ("▀", Style(color=upper, bgcolor=lower))
+    return half_blocks(looks[top].bgcolor, looks[bottom].bgcolor)

@@ -13,19 +13,19 @@ from rich.text import Text
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import CATALOGUE
+from rltui.algorithms.parts.estimate import Estimate
 from rltui.api.results import Result, RunResult
 from rltui.api.solving import EXACT, Solved
 from rltui.api.tracing import Step, Traced
 from rltui.api.training import Trained
 from rltui.evaluation.value_map import value_map
-from rltui.formatting import duration, rounded_up, six_decimals
+from rltui.formatting import duration, number, rounded_up, six_decimals
 from rltui.render.chart import Series, chart
-from rltui.render.lines import highlighted, printable
-from rltui.render.logged_table import logged_table
+from rltui.render.lines import flowed, highlighted, printable
 from rltui.render.palette import Palette
 from rltui.render.sheet import MOST_STATES, Sheet
+from rltui.render.states import q_table
 from rltui.render.value_map import action_signs, draw_map, learned_heat, sign_marks
-from rltui.render.value_rows import state_rows
 from rltui.run.curves import Curve
 from rltui.run.logged_world import LoggedWorld
 from rltui.settings.algorithms import SETTINGS
@@ -82,10 +82,10 @@ def notes(texts: Iterable[str]) -> Parts:
 _STOPS = {
     "plateau": "it stopped improving",
     "solved": "it passed Gymnasium's threshold for solved",
-    "budget": "it reached its limit of steps",
+    "budget": "it reached the step limit",
     "until": "the condition was met",
     "converged": "converged",
-    "stalled": "gave up, as some values never settle",
+    "stalled": "some values do not converge",
     "diverged": "the values diverge",
     "interrupted": "interrupted",
 }
@@ -96,7 +96,9 @@ def solved_report(result: Solved, summary: bool) -> Parts:
     best = "the best ε-greedy policy's values" if result.settings.get("epsilon") else best
     bound = result.error_bound
     rows = [("start value", six_decimals(result.start_value), "")]
-    rows += [] if result.gain is None else [("gain", six_decimals(result.gain), "the mean reward of a step")]
+    rows += (
+        [] if result.gain is None else [("gain", six_decimals(result.gain), "the average reward per step")]
+    )
     rows += [("error bound", "unknown" if bound is None else rounded_up(bound, 2), "")]
     rows += [] if result.sweeps is None else [("sweeps", f"{result.sweeps:,}", "")]
     rows += [("time", duration(result.seconds), "")]
@@ -163,12 +165,27 @@ def _heading(result: Result, algorithm: AlgorithmSpec) -> Parts:
 
 def _tables(result: Result, summary: bool) -> Parts:
     if isinstance(result.world, LoggedWorld) and not summary:
-        return ["", logged_table(result.world, result.estimate), ""]
+        return ["", _logged_table(result.world, result.estimate), ""]
     if summary:
         return [""]
     if isinstance(result, RunResult) and not result.run.engine.model:
         return ["", _WithoutModel(result), ""]
     return ["", Sheet(result.world, result.estimate, result.step), ""]
+
+
+def _logged_table(world: LoggedWorld, estimate: Estimate) -> Table:
+    """For transitions with no world: each state's Q, with the greedy actions in bold, or else its V."""
+    by_action, rest = estimate.q is not None, world.size - MOST_STATES
+    values = estimate.values[:, None] if estimate.q is None else estimate.q
+    table = Table(box=None, header_style="dim", caption=f"and {rest:,} more states" if rest > 0 else None)
+    table.add_column("state")
+    for name in world.actions if by_action else ("V",):
+        table.add_column(Text(printable(name)), justify="right")
+    for state, name in enumerate(world.states[:MOST_STATES]):
+        greedy = estimate.policy[state] * by_action
+        cells = [Text(number(value), "bold" if greedy[at] else "") for at, value in enumerate(values[state])]
+        table.add_row(Text(printable(name)), *([Text("terminal", "dim")] if world.terminal[state] else cells))
+    return table
 
 
 @dataclass(frozen=True)
@@ -180,20 +197,15 @@ class _WithoutModel:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         engine, palette = self.result.run.engine, Palette.of(console)
         if found := value_map(engine):
-            names, heat, size = (
-                engine.world.action_names(0),
-                learned_heat(found),
-                (min(options.max_width, 78), 17),
-            )
-            lines = draw_map(
-                found, heat, found.estimate.policy, action_signs(names), size, palette, path=False
-            )
+            names, heat = engine.world.action_names(0), learned_heat(found)
+            signs, size = action_signs(names), (min(options.max_width, 78), 17)
+            lines = draw_map(found, heat, found.estimate.policy, signs, size, palette, path=False)
             marks = [heat.legend("value", palette), *sign_marks(names, palette), [Segment(found.held)]]
-            lines.append([part for mark in marks for part in (Segment("  "), *mark)])
+            lines += flowed(marks, options.max_width)
         else:
             visited = np.flatnonzero(engine.visits)
             states = sorted(visited[np.argsort(-engine.visits[visited])[:MOST_STATES]].tolist())
-            lines = state_rows(engine.world, self.result.estimate, states, options.max_width, palette)
+            lines = q_table(engine.world, self.result.estimate, states, options.max_width, palette)
             lines += [[Segment(f" and {len(visited) - len(states):,} more")]] * (len(visited) > len(states))
         yield SegmentLines(lines, new_lines=True)
 

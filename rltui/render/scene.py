@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from rltui.arrays import Bools, Floats, Ints
+from rltui.render.scale import Scale, finite_range
 from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.world import GridWorld
 
@@ -102,22 +103,12 @@ class Scene:
             low, high = math.floor(low / step) * step, math.ceil(high / step) * step
         return (-max(-low, high), max(-low, high)) if self.signed else (0.0 if self.counts else low, high)
 
-    def _range_of(self, values: Floats | Ints | None) -> tuple[float, float]:
-        shown = np.zeros(0) if values is None else self.shown(values[self.layer])[self.floor]
-        shown = shown[np.isfinite(shown)]
-        return (float(shown.min()), float(shown.max())) if shown.size else (0.0, 0.0)
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale(*self.extent, self.signed, log=self.counts)
 
-    def levels(self, values: ArrayLike, count: int) -> Ints:
-        """Where values lie on a scale of `count` colours."""
-        low, high = self.extent
-        numbers = np.asarray(values, float)
-        if high <= low:
-            return np.full(numbers.shape, count // 2 if self.signed else count // _HEADROOM)
-        shares = np.log1p(numbers) / np.log1p(high) if self.counts else (numbers - low) / (high - low)
-        levels: Ints = (
-            (np.nan_to_num(np.clip(shares, 0, 1), nan=self.signed / 2) * (count - 1)).round().astype(int)
-        )
-        return levels
+    def _range_of(self, values: Floats | Ints | None) -> tuple[float, float]:
+        return (0.0, 0.0) if values is None else finite_range(self.shown(values[self.layer])[self.floor])
 
     def cell_of(self, state: int) -> Cell | None:
         place = self.world.locate(state) if state >= 0 else None
@@ -130,11 +121,18 @@ def _role(symbol: str, tile: Tile, carried: tuple[str, ...]) -> str:
     if tile.needs and tile.needs not in carried:
         return "door"
     if tile.on == "enter" and (tile.terminal or tile.jump):
-        reward = tile.reward or 0
-        if tile.jump:
-            return "loss" if reward < 0 else "portal"
-        return "gain" if reward > 0 or symbol == "G" else "loss"
+        return tile_colour(symbol, tile)
     return "floor"
+
+
+def tile_colour(symbol: str, tile: Tile) -> str:
+    """Its role in `Palette.tiles`: `floor`, unless it pays, ends the episode, jumps or holds an item."""
+    reward = tile.reward or 0
+    if tile.jump:
+        return "loss" if reward < 0 else "portal"
+    if tile.terminal or reward:
+        return "gain" if reward > 0 or symbol == "G" else "loss"
+    return "door" if tile.item else "floor"
 
 
 class Zoom(NamedTuple):
@@ -143,18 +141,20 @@ class Zoom(NamedTuple):
     width: int
     height: int
     stride: int = 0
+    strips: int = 1  # A tall map may be cut into this many, which stand side by side like a page's columns.
 
     def capacity(self, width: int, height: int) -> tuple[int, int]:
         """How many rows and columns of cells fit in an area."""
         if self.stride:
             return max(2 * height, 1) * self.stride, max(width, 1) * self.stride
-        return max(height // self.height, 1), max(width // self.width, 1)
+        return max(height // self.height, 1) * self.strips, max(width // self.width, 1)
 
     @property
     def area(self) -> float:
         return self.width * self.height if not self.stride else 0.5 / self.stride**2
 
 
+PIXELS = Zoom(1, 1, stride=1)
 ZOOMS = (
     Zoom(16, 4),
     Zoom(8, 2),

@@ -6,12 +6,14 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment, SegmentLines
 
 from rltui.algorithms.parts.estimate import Estimate
+from rltui.formatting import tick
+from rltui.render.control import DRAWINGS
 from rltui.render.grid import draw_grid, fitting_zoom, shows_all, window_on
-from rltui.render.lines import Lines, printable
+from rltui.render.lines import Lines, fitted, printable, wrapped
 from rltui.render.palette import Palette
 from rltui.render.scene import ZOOMS, Scene
-from rltui.render.spaces import space_lines
 from rltui.render.table_sheet import table_sheet
+from rltui.worlds.control import ControlWorld, problem_of
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.world import World
 
@@ -51,8 +53,22 @@ class Sheet:
 
 def _without_grid(world: World, estimate: Estimate | None, step: int, width: int, palette: Palette) -> Lines:
     if world.model(step) is None:
-        return space_lines(world, width, palette)
+        return _spaces(world, width, palette)
     return table_sheet(world, estimate, step, width, palette)
+
+
+def _spaces(world: World, width: int, palette: Palette) -> Lines:
+    """What the agent can do, and what it observes."""
+    lines: Lines = []
+    if problem := problem_of(world):
+        start = ControlWorld(dynamics=problem).starts(1)[0]
+        lines += DRAWINGS[problem](start, min(width, 32), 8, palette)
+    lines += wrapped(f"actions: {', '.join(world.action_names(0))}", width)
+    for name, low, high in zip(*world.space or (), strict=True):
+        lines.append(
+            [Segment(fitted(name, 12)), Segment(f" {tick(low)} to {tick(high)}", palette.styles["dim"])]
+        )
+    return lines
 
 
 def whole_grid(scene: Scene, width: int, height: int, palette: Palette) -> Lines:

@@ -1,4 +1,4 @@
-"""States as text: the Q-table, a world without a grid, and one state in detail."""
+"""Tables of values as text: a row for each state, or for each action."""
 
 import math
 from collections.abc import Iterable
@@ -23,26 +23,43 @@ BEST = "*"
 
 
 def q_table(
-    world: GridWorld, estimate: Estimate, states: list[int], width: int, palette: Palette, marked: int = -1
+    world: World, estimate: Estimate, states: list[int], width: int, palette: Palette, marked: int = -1
 ) -> Lines:
-    """A heading, then a row for each state, with its best actions picked out."""
+    """A heading, then a row for each state. For a world whose states all have the same actions."""
     names = [world.state_name(state) for state in states]
     name_width = min(max([5, *map(cell_len, names)]), 20)
-    table = estimate.values[:, None] if estimate.q is None else estimate.q
-    room = min((width - name_width - 1) // table.shape[1], 12)
-    headings = [
-        f"{ARROWS[move]} {name}" if len(name) + 3 <= room else ARROWS[move]
-        for move, name in zip(MOVE_SETS[world.moves], world.action_names(), strict=True)
-    ]
-    heading = "".join(text.rjust(room) for text in (["value"] if estimate.q is None else headings))
+    headings = list(world.action_names(0)) if by_action(estimate) else ["value"]
+    room = min(max((width - name_width - 1) // len(headings), 5), 12)
+    if isinstance(world, GridWorld) and by_action(estimate):
+        moves = zip(MOVE_SETS[world.moves], headings, strict=True)
+        headings = [
+            f"{ARROWS[move]} {name}" if len(name) + 3 <= room else ARROWS[move] for move, name in moves
+        ]
+    heading = "".join(fitted(text, room - 1).strip().rjust(room) for text in headings)
     lines = [[Segment(" " + "state".ljust(name_width) + heading, palette.styles["dim"])]]
     for state, name in zip(states, names, strict=True):
-        best = (estimate.policy[state] > 0) if estimate.q is not None else np.zeros(1, bool)
-        roles = ("accent" if chosen and not best.all() else "plain" for chosen in best)
-        values = (short(value, room - 1, 3).rjust(room) for value in table[state].tolist())
-        numbers = (Segment(text, palette.styles[role]) for text, role in zip(values, roles, strict=True))
-        lines.append([_state_label(name, name_width, state == marked, palette), *numbers])
+        label = _state_label(name, name_width, state == marked, palette)
+        lines.append([label, *action_numbers(estimate, state, room, palette)])
     return lines
+
+
+def by_action(estimate: Estimate) -> bool:
+    """Whether it has a number for each action: a probability, or else Q."""
+    return estimate.q is not None or estimate.probabilities is not None
+
+
+def action_numbers(estimate: Estimate, state: int, width: int, palette: Palette) -> Line:
+    """One for each action, with the greedy ones picked out unless all are; or else the state's value."""
+    table = estimate.q if estimate.probabilities is None else estimate.probabilities
+    values = estimate.values[state : state + 1] if table is None else table[state]
+    best = (estimate.policy[state] > 0) & (table is not None)
+    return [
+        Segment(
+            short(value, width - 1, 3).rjust(width),
+            palette.styles["accent" if chosen and not best.all() else "plain"],
+        )
+        for value, chosen in zip(values.tolist(), best, strict=False)
+    ]
 
 
 def action_table(
@@ -76,26 +93,15 @@ def action_table(
     lines = [[Segment(heading, palette.styles["dim"])]]
 
     def numbers(value: float | None, best: bool, role: str) -> Line:
-        return (
-            []
-            if value is None
-            else [
-                Segment(
-                    short(value, column - 1, decimals).rjust(column),
-                    palette.styles[role if best else "plain"],
-                )
-            ]
-        )
+        if value is None:
+            return []
+        text = short(value, column - 1, decimals).rjust(column)
+        return [Segment(text, palette.styles[role if best else "plain"])]
 
     for state in states:
         if name_width:
-            note = (
-                "terminal"
-                if mdp.terminal[state]
-                else ""
-                if visits is None
-                else counted(visits[state], "visit")
-            )
+            note = "" if visits is None else counted(visits[state], "visit")
+            note = "terminal" if mdp.terminal[state] else note
             lines.append(
                 [
                     _state_label(world.state_name(state), label_width, state == marked, palette, "bold"),
@@ -108,30 +114,22 @@ def action_table(
         taken = estimate.policy[state, :count] > 0 if estimate else np.zeros(count, bool)
         for action, name in enumerate(() if mdp.terminal[state] else world.action_names(state)):
             sign = BEST if taken[action] and not taken.all() else " "
-            line = [
-                Segment(
-                    f" {fitted(f'{sign} {name}', label_width)}"
-                    if name_width
-                    else sign + fitted(name, label_width)
-                )
-            ]
+            text = (
+                f" {fitted(f'{sign} {name}', label_width)}"
+                if name_width
+                else sign + fitted(name, label_width)
+            )
+            line = [Segment(text)]
             if estimate is not None:
                 value = np.nan if estimate.q is None else estimate.q[state, action]
-                line += numbers(value, estimate.policy[state, action] > 0, "accent")
+                line += numbers(value, sign == BEST, "accent")
             if reference is not None:
                 line += numbers(
                     reference.solution.q[state, action], reference.solution.best[state, action], "good"
                 )
             room = width - Segment.get_line_length(line) - 2
-            lines.append(
-                [
-                    *line,
-                    Segment(
-                        "  " + fitted(leads_to(world, mdp, state, action), room).rstrip(),
-                        palette.styles["dim"],
-                    ),
-                ]
-            )
+            outcomes = fitted(leads_to(world, mdp, state, action), room).rstrip()
+            lines.append([*line, Segment(f"  {outcomes}", palette.styles["dim"])])
     return lines
 
 
@@ -143,22 +141,17 @@ def _decimals(q: Floats) -> int:
 
 
 def leads_to(world: World, mdp: Mdp, state: int, action: int, most: int = 8) -> str:
-    """The likeliest outcomes, each with its chance unless certain. A reward common to all is given once."""
+    """The likeliest outcomes, each with its probability unless certain. A common reward is given once."""
     chances: dict[tuple[int, float], float] = {}
     for outcome in mdp.outcomes(state, action):
         key = int(mdp.successor[outcome]), float(mdp.reward[outcome])
         chances[key] = chances.get(key, 0.0) + float(mdp.probability[outcome])
     rewards = {reward for _, reward in chances}
-    parts = [
-        (
-            f"{100 * chance:.3g}% "
-            if len(chances) > 1 and (chance < 0.1 or chance > 0.99)
-            else f"{chance:.0%} " * (len(chances) > 1)
-        )
-        + world.state_name(next_state)
-        + (f" r={_reward(reward)}" if len(rewards) > 1 else "")
-        for (next_state, reward), chance in sorted(chances.items(), key=lambda item: -item[1])[:most]
-    ]
+    parts = []
+    for (next_state, reward), chance in sorted(chances.items(), key=lambda item: -item[1])[:most]:
+        percent = f"{chance:.0%} " if 0.1 <= chance <= 0.99 else f"{100 * chance:.3g}% "
+        paid = f" r={_reward(reward)}" if len(rewards) > 1 else ""
+        parts.append((percent if len(chances) > 1 else "") + world.state_name(next_state) + paid)
     common = f"  r={_reward(min(rewards))}" if len(rewards) == 1 else ""
     return ", ".join(parts) + (", …" if len(chances) > most else "") + common
 

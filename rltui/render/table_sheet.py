@@ -6,7 +6,7 @@ from rich.segment import Segment
 
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.formatting import counted, six_decimals
-from rltui.render.lines import Lines, fitted, printable
+from rltui.render.lines import Lines, fitted, flowed, printable
 from rltui.render.palette import Palette
 from rltui.render.plots import Plot, draw_plot
 from rltui.render.states import BEST, action_table
@@ -55,12 +55,7 @@ def _pictures(plot: Plot, axes: StateAxes, width: int, palette: Palette) -> Line
         if title := axes.slice_title(index):
             lines.append([Segment(printable(f" {title} ({index + 1} of {len(axes.states):,})"))])
         lines += plotted.canvas.lines()
-    key: Lines = [[]]
-    for one in filter(None, (plotted.scale, *plotted.marks)):
-        if Segment.get_line_length([*key[-1], *one]) + 2 > width:
-            key.append([])
-        key[-1] += [Segment("  " if key[-1] else " "), *one]
-    return [*lines, *key, []]
+    return [*lines, *flowed([plotted.scale, *plotted.marks], width), []]
 
 
 def _best_actions(world: World, estimate: Estimate, states: list[int], width: int, palette: Palette) -> Lines:

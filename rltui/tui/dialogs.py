@@ -9,11 +9,12 @@ from functools import partial
 from itertools import groupby, islice
 from typing import ClassVar, NamedTuple
 
-from rich.segment import Segment
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment, SegmentLines
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.events import Key
 from textual.screen import ModalScreen
 from textual.widget import Widget
@@ -24,7 +25,7 @@ from rltui.errors import RltuiError
 from rltui.files import expanded
 from rltui.render.lines import Lines, indented, key_hints, printable, wrapped
 from rltui.render.palette import Palette
-from rltui.tui.pane import MOVE_BINDINGS, Drawing, DrawnPane, Pane, Scroll, palette_of
+from rltui.tui.pane import Drawing, DrawnPane, palette_of
 
 MOST_FILES = 5000
 _NO_CONTROLS = r"[^\x00-\x1f\x7f-\x9f]*"
@@ -86,8 +87,10 @@ class ChoiceList(_List):
 class Dialog(ModalScreen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "close", priority=True)]
 
-    def framed(self, title: str, hints: list[tuple[str, str]], *children: Widget) -> Widget:
-        box = Vertical(*children, classes="box")
+    def framed(
+        self, title: str, hints: list[tuple[str, str]], *children: Widget, container: type[Widget] = Vertical
+    ) -> Widget:
+        box = container(*children, classes="box")
         box.border_title = Text(printable(title))
         box.border_subtitle = Text.assemble(
             *((part.text, part.style or "") for part in key_hints(hints, palette_of(self.app)))
@@ -149,7 +152,7 @@ class Choose(Dialog):
         rows = (Text.assemble(" ", (item.key, "bold"), printable(f"  {item.label}")) for item in self._items)
         yield self.framed(
             self._title,
-            [("esc", "cancel")],
+            [("↑↓", "choose"), ("enter", "accept"), ("esc", "cancel")],
             _paragraph(self._about, "about"),
             _List(*rows, compact=True),
         )
@@ -164,40 +167,36 @@ class Choose(Dialog):
         self.answer(self._items[event.option_index].then, self._refused)
 
 
-class _TextPane(Pane, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *MOVE_BINDINGS,
-        *(Binding(key, f"move({rows})") for key, rows in {"j": 1, "k": -1, "space": 10}.items()),
-    ]
+class _Text(NamedTuple):
+    """A Rich renderable that is laid out for the width that it gets."""
 
-    def __init__(self, title: str, content: Callable[[int, Palette], Lines]) -> None:
-        super().__init__()
-        self._title, self._content, self._scroll = title, content, Scroll()
+    content: Callable[[int, Palette], Lines]
+    palette: Palette
 
-    def draw(self, width: int, height: int) -> Drawing:
-        lines, palette = self._content(width - 2, self.palette), self.palette
-        shown = [lines[row] for row in self._scroll.window(len(lines), height)]
-        keys = key_hints([("↑↓", "scroll")] * (len(lines) > height) + [("esc", "close")], palette)
-        return Drawing(indented(shown), self._title, self._scroll.hint(len(lines), height, palette), keys)
-
-    def move(self, rows: int) -> None:
-        self._scroll.move(rows)
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield SegmentLines(self.content(max(options.max_width, 1), self.palette), new_lines=True)
 
 
 class TextDialog(Dialog):
     """Something to read. `content` is given the width."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q,question_mark,f1", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,q,question_mark,f1", "close"),
+        *(Binding(key, f"scroll({rows})") for key, rows in {"j": 1, "k": -1, "space": 10}.items()),
+    ]
 
-    def __init__(
-        self, title: str, content: Callable[[int, Palette], Lines], width: int = 124, height: int = 44
-    ) -> None:
+    def __init__(self, title: str, content: Callable[[int, Palette], Lines], width: int = 100) -> None:
         super().__init__()
-        self._pane = _TextPane(title, content)
-        self._pane.styles.width, self._pane.styles.height = width, height
+        self._title, self._content, self._width = title, content, width
 
     def compose(self) -> ComposeResult:
-        yield self._pane
+        text = Static(_Text(self._content, palette_of(self.app)), expand=True)
+        box = self.framed(self._title, [("↑↓", "scroll"), ("esc", "close")], text, container=VerticalScroll)
+        box.styles.width = self._width
+        yield box
+
+    def action_scroll(self, rows: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)
 
 
 class Picker(Dialog):
@@ -217,7 +216,7 @@ class Picker(Dialog):
         self,
         title: str,
         find: Callable[[str], Sequence[Choice]],
-        preview: Callable[[str, int, int, Palette], Lines],
+        preview: Callable[[str, int, int, Palette], Lines] | None,
         pick: Callable[[str], object],
         refused: Callable[[str], object],
         current: str = "",
@@ -228,6 +227,7 @@ class Picker(Dialog):
         self._refused, self._current = refused, current
         self._input, self._list = LineInput("", hint), ChoiceList()
         self._list.can_focus = False
+        self.set_class(preview is None, "plain")
         self._preview_pane = DrawnPane(self._draw_preview, framed=False)
 
     def compose(self) -> ComposeResult:
@@ -236,6 +236,8 @@ class Picker(Dialog):
 
     def on_mount(self) -> None:
         self._list.show(self._find(""), self._current)
+
+    def on_resize(self) -> None:
         self.call_after_refresh(self._list.scroll_to_highlight)
 
     async def action_list(self, action: str) -> None:
@@ -261,8 +263,8 @@ class Picker(Dialog):
 
     def _draw_preview(self, width: int, height: int) -> Drawing:
         choice, palette = self._list.current, self._preview_pane.palette
-        if choice is None:
-            return Drawing([[Segment(" nothing matches")]])
+        if choice is None or self._preview is None:
+            return Drawing([[Segment(" No match.")]] * (choice is None))
         try:
             return Drawing(indented(self._preview(choice.value, max(width - 2, 1), height, palette)))
         except RltuiError as error:

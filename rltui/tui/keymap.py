@@ -28,9 +28,9 @@ class Command:
 
 COMMANDS = [
     Command(("←↑↓→",), "Look", "Select a cell, or click one", None, ("watch", *HISTORY, *BESIDE)),
-    Command(("←↑↓→",), "Run", "When driving, move the agent", None, ("drive",), "move the agent"),
-    Command((".#SGHC",), "Edit", "Paint that tile; 1-9 too", None, ("edit",), "paint"),
-    Command(("←↑↓→",), "Edit", "Move; hjkl too", None, ("edit",), "move"),
+    Command(("←↑↓→",), "Run", "After m, move the agent", None, ("drive",), "move the agent"),
+    Command((".#SGHC",), "Edit", "Paint that tile (or 1-9)", None, ("edit",), "paint"),
+    Command(("←↑↓→",), "Edit", "Move the cursor (or hjkl)", None, ("edit",), "move"),
     Command(("↑↓",), "Compare", "Select a variant", None, COMPARING),
     Command(("tab",), "General", "Next pane", None, ANY_MODE),
     Command(("ctrl+l",), "General", "Repaint the screen", None, (*WITH_A_RUN, *COMPARING)),

@@ -65,8 +65,8 @@ class Autosave:
         try:
             kept = self._recovery.save(self._app.app_state.document, self._worker.session.run)
         except RltuiError as error:
-            return f"your work could not be kept: {error}"
-        return "your work is kept; `rltui --resume` recovers it" if kept else ""
+            return f"your work could not be saved: {error}"
+        return "your work is saved; `rltui --resume` recovers it" if kept else ""
 
     def _note_signal(self, number: int, _: object) -> None:
         self.signalled = number
@@ -123,7 +123,7 @@ def launch(
     recovery = Recovery()
     orphans = recovery.orphans()
     if resume and not orphans:
-        raise RltuiError("there is nothing to resume: no earlier session was kept")
+        raise RltuiError("there is nothing to resume: no earlier session was saved")
     back = recovery.take(orphans[0], run.engine.algorithm) if resume else None
     document = back.document if back else Document(opened, run.engine.world)
     with _notice_if_slow("preparing; a large world or a first launch takes some seconds"):

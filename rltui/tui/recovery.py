@@ -54,7 +54,7 @@ class Recovery:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
             self._lock = self._lock or _locked(self._path)
         except OSError as error:
-            raise RltuiError(f"cannot write {self._folder}: {error.strerror}") from None
+            raise RltuiError(f"cannot save in {self._folder}: {error.strerror}") from None
         opened, edited = document.opened, document.edited
         notes = {
             "source": document.source,
@@ -99,9 +99,9 @@ class Recovery:
             run, remarks = saved.restore(algorithm if saved.yours else None)
             lock = _locked(path)
         except RltuiError as error:
-            return Recovered(document, None, (f"only the layout is back: {error}",))
+            return Recovered(document, None, (f"only the world was recovered: {error}",))
         except OSError:
-            raise RltuiError("another rltui has just taken that run") from None
+            raise RltuiError("another rltui has just recovered that run") from None
         self.discard()
         if path.name == LAST_QUIT:  # It stays, until another run is quit.
             lock.close()

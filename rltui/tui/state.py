@@ -241,7 +241,7 @@ class AppState:
         self.send(Session.open, document.world, run, document)
         self.announce_document()
         if begun and not self.notice:
-            self.say("u goes back to the earlier run.")
+            self.say("Press u to go back to the previous run.")
 
     def _switch_to(self, document: Document) -> None:
         self.document = document

@@ -13,7 +13,7 @@ from rltui.render.cell import arrows
 from rltui.render.chart import Series, chart
 from rltui.render.grid import draw_grid, fitting_zoom, window_on
 from rltui.render.palette import Palette
-from rltui.render.scene import ZOOMS, Scene, Zoom
+from rltui.render.scene import PIXELS, ZOOMS, Scene, Zoom
 from rltui.worlds.generating import generate
 from rltui.worlds.grid.editing import blank
 
@@ -73,7 +73,7 @@ def test_a_grid_stays_in_its_window_and_a_click_finds_the_agent(
     window = window_on(scene, zoom, width, height, (0, 0), last)
     lines = draw_grid(scene, window, Palette(system=system))
     assert len(lines) <= height and max(map(Segment.get_line_length, lines)) <= width
-    if not zoom.stride:
+    if zoom.width > 1 or not (zoom.stride or system):  # In colour, one character is kept for the arrow.
         ((x, y),) = [(row.index("@"), y) for y, row in enumerate(text(lines)) if "@" in row]
         assert window.cell_at(x, y) == last
 
@@ -142,3 +142,23 @@ def test_a_thin_wall_is_drawn_between_its_two_cells():
     window = window_on(scene, Zoom(4, 1), 14, 3, (0, 0), None)
     _, top, bottom = text(draw_grid(scene, window, Palette()))
     assert "▐" not in top and bottom.index("▐") == window.x + 3
+
+
+@pytest.mark.parametrize("system", ["truecolor", None])
+def test_pixels_draw_thin_walls_in_dots(system):
+    edges = np.zeros((4, 6, 2), bool)
+    edges[0, 2, 1] = edges[1, 1, 0] = edges[2, 3, 0] = edges[2, 3, 1] = True
+    scene = Scene(replace(blank(4, 6), edges=edges))
+    window = window_on(scene, PIXELS, 8, 3, (0, 0), None)
+    _, top, bottom = (row[window.x :] for row in text(draw_grid(scene, window, Palette(system=system))))
+    assert (top[2], top[1], bottom[3]) == ("⠘", "⣀", "⠚")
+    assert sum("\u2800" < glyph <= "\u28ff" for glyph in top + bottom) == 3
+
+
+def test_a_tall_map_is_drawn_in_two_strips_and_a_click_finds_its_cell():
+    scene = Scene(blank(9, 2))
+    window = window_on(scene, fitting_zoom(scene, 12, 6), 12, 6, (0, 0), None)
+    rows = text(draw_grid(scene, window, Palette()))[1:]
+    assert [row.split() for row in rows[:2]] == [["0", "S·", "5", "··"], ["1", "··", "6", "··"]]
+    assert rows[4].split() == ["4", "··"]
+    assert window.cell_at(rows[3].index("G"), 4) == (8, 1) and window.cell_at(rows[3].index("G"), 5) is None

@@ -76,8 +76,9 @@ class User:
     def spot(self, row, column):
         """The middle of a cell, within the grid's pane."""
         window = self.app.main.grid.picture._window
-        zoom = window.zoom
-        return 1 + window.x + column * zoom.width + zoom.width // 2, 1 + window.y + row * zoom.height
+        zoom, (strip, row) = window.zoom, divmod(row, window.strip_rows)
+        x = window.x + strip * window.strip_pitch + column * zoom.width + zoom.width // 2
+        return 1 + x, 1 + window.y + row * zoom.height
 
 
 @asynccontextmanager

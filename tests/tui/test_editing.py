@@ -173,13 +173,13 @@ async def test_a_large_maze_scrolls_and_zooms():
     async with using() as user:
         await user.press("n", "s")
         await user.type("200x300 seed 1")
-        assert "▀" in user.text and "part of 200x300" in user.text
+        assert "▀" in user.text and "part of the 200x300 map" in user.text
         await user.press("down", "pagedown", "pagedown")
         assert user.app.main.grid.picture._window.rows.start > 0
         await user.press(*"Z" * 8)
         assert "part of" not in user.text and "1:16" in user.text
         await user.press(*"z" * 8)
-        assert "0.00" in user.rows[5] + user.rows[6]
+        assert "←↑↓→" in user.rows[5] and user.rows[6][:54].split().count("0") > 1
 
 
 async def test_the_form_takes_a_policy_by_its_file(tmp_path, monkeypatch):

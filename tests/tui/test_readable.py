@@ -23,10 +23,12 @@ NOISE = re.compile(r"\de-[1-9]\d|\d{9}|\b(inf|nan)\b")
 def cells_on_screen(user):
     """Each cell's lines of text, and its background."""
     window, pane, rows = user.app.main.grid.picture._window, user.app.main.grid.region, user.rows
-    width, height, _ = window.zoom
-    cells = {}
-    for (down, row), (across, column) in product(enumerate(window.rows), enumerate(window.columns)):
-        x, y = pane.x + 1 + window.x + across * width, pane.y + 1 + window.y + down * height
+    width, height, cells = window.zoom.width, window.zoom.height, {}
+    for (index, row), (across, column) in product(enumerate(window.rows), enumerate(window.columns)):
+        strip, down = divmod(index, window.strip_rows)
+        x, y = window.x + strip * window.strip_pitch + across * width, window.y + down * height
+        assert window.cell_at(x, y) == (row, column) and x + width < pane.width - 1
+        x, y = pane.x + 1 + x, pane.y + 1 + y
         lines = [line[x : x + width] for line in rows[y : y + height]]
         cells[row, column] = lines, user.app.screen.get_style_at(x + width - 1, y + height - 1).bgcolor
     return cells
@@ -49,24 +51,27 @@ async def test_a_bundled_grid_reads_at_80x24(name):
         await user.solved()
         await user.sees("greedy")
         world, cells = user.snapshot.world, cells_on_screen(user)
-        floor, agent = floor_of(world) & cells.keys(), world.coordinates(user.snapshot.agent_state)
-        assert len(cells) == world.cells.size or world.shape[0] > 15
-        assert "Each move gives reward" in user.text and "@ agent" in user.text
+        floor, agent = floor_of(world), world.coordinates(user.snapshot.agent_state)
+        assert len(cells) == world.cells.size
+        assert "Each move gives reward" in user.text and " agent" in user.text
         for row, column in floor:  # All values are equal, and still no cell looks like the next.
             for other in {(row + 1, column), (row, column + 1)} & floor:
                 assert cells[row, column][1] != cells[other][1] or len(cells[other][0]) > 3
-        assert "@" in cells[agent][0][0]
+        pink = user.app.main.grid.palette.tiles["agent"].bgcolor
+        x, y = user.spot(*agent)
+        assert user.app.screen.get_style_at(x, y + 1).bgcolor == pink
+        assert "@" in cells[agent][0][0] or len(cells[agent][0][0]) == 1
 
         user.app_state.send(lambda session: session.run.advance(2000))
         await user.press("s")
         cells, pane = cells_on_screen(user), user.app.main.grid.region
         grid = [row[pane.x : pane.right] for row in user.rows[pane.y + 1 : pane.bottom - 1]]
-        assert all(ARROW.search("".join(cells[cell][0])) for cell in floor_of(world, 2001) & cells.keys())
+        assert all(ARROW.search("".join(cells[cell][0])) for cell in floor_of(world, 2001))
         assert not TOUCHING.search("\n".join(grid)) and not NOISE.search(user.text)
-        assert any(re.match(r"│ +0 +(↑\d +)?[12] ", row) for row in grid)
-        assert {int(found[1]) for row in grid if (found := re.match(r"│ *(\d+) ", row))} >= {
-            r for r, _ in cells
-        }
+        assert any(re.match(r"│ +0 +(↑\d +)?[125] ", row) for row in grid)
+        numbered = {int(label) for row in grid for label in re.findall(r"(?:│ *|  )(\d+) ", row)}
+        assert numbered >= {row for row, _ in cells}
+        assert re.search(r"Q +← .* × ", user.text)
         assert "target" in user.text and "exact Q* here" in user.text and "last action" in user.text
         assert re.search(r"greedy (value )?\S+, best \S+", user.text) and re.search(r"value \S", user.text)
 
@@ -77,14 +82,25 @@ async def test_any_other_bundled_world_has_a_picture_and_says_what_to_press(name
         pane = user.app.main.grid.region
         inside = [row[1 : pane.right - 1].strip() for row in user.rows[pane.y + 1 : pane.bottom - 1]]
         assert sum(map(bool, inside)) >= 3 and "watch it learn" in user.text
-        assert not NOISE.search(user.text)
+        assert not NOISE.search(user.text) and "…" not in "".join(inside)
+
+
+async def test_a_long_update_is_abridged_so_that_its_last_line_stays_in_view():
+    async with using("frozen-lake") as user:
+        await user.solved()
+        for _ in range(12):
+            await user.press("s")
+            assert re.search(r"Q +← 0.000 \+ 0.1 × ", user.text) and "exact Q* here" in user.text
+        await user.press("x")
+        assert ", reward " in user.text and "target = r" in user.text
 
 
 @pytest.mark.parametrize("body", [Region(0, 1, 80, 20), Region(0, 1, 160, 44)])
 def test_any_grid_up_to_15x20_has_whole_cells_with_the_update_in_view(body):
     for shape in product(range(1, 16), range(2, 21)):
         layout = arrange(body, Needs(shape, charts=4, form_rows=17))
-        assert not cell_size(shape, layout["grid"].width - 2, layout["grid"].height - 2).stride
+        cell = cell_size(shape, layout["grid"].width - 2, layout["grid"].height - 2)
+        assert not cell.stride and cell.width > 1 and cell.strips == 1
         assert layout["step"].width >= 35 and layout["step"].height >= 7
 
 

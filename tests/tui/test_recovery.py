@@ -40,7 +40,7 @@ def test_an_unwritable_home_is_named(monkeypatch, tmp_path):
     for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(tmp_path / "file"))
     assert Recovery().orphans() == []
-    with pytest.raises(RltuiError, match="cannot write"):
+    with pytest.raises(RltuiError, match="cannot save"):
         Recovery().save(*work(1))
 
 

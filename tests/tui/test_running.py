@@ -212,7 +212,7 @@ async def test_help_the_palette_and_a_remembered_theme():
         assert "One step back" in user.text and "…" not in user.text
         await user.press("escape")
         await user.press("ctrl+p", *"one step forw")
-        assert "s is its key" in user.text
+        assert "s  One step forward" in user.text
         await user.press("enter")
         assert "step 1" in user.text
         await user.press("ctrl+p")

@@ -5,7 +5,6 @@ from importlib import import_module
 for _group in (
     "running",
     "viewing",
-    "slices",
     "why",
     "algorithms",
     "editing",

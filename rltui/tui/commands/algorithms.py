@@ -87,7 +87,7 @@ def change_setting(app_state: AppState, setting: Setting, value: object) -> None
 
 @command("A", GROUP)
 def reload(app_state: AppState) -> None:
-    """Reload your own algorithm."""
+    """Reload your algorithm's file."""
     code = code_of(app_state.snapshot.algorithm)
     if code is None:
         raise RltuiError("there is no file to reload; press a and type the path of your own .py file")

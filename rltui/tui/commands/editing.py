@@ -18,8 +18,10 @@ from rltui.worlds.grid.world import GridWorld
 GROUP = "Edit"
 ARROW_BRUSHES = {"^": "up", "v": "down", "<": "left", ">": "right"}
 _TILE_KEYS = (
-    "Type a number to change only the reward, or any of: reward = 5, reward_sd = 1, terminal = true, "
-    'wall = true, start = true, jump = "start" or a symbol, on = "leave", item = "key", needs = "key".'
+    "Type a number to set only the reward. Or list any of these:\n"
+    "  reward = 5      reward_sd = 1   terminal = true\n"
+    '  wall = true     start = true    on = "leave"\n'
+    '  item = "key"    needs = "key"   jump = "start", or a symbol'
 )
 
 
@@ -107,13 +109,13 @@ def redo(app_state: AppState) -> None:
 
 @command("_", GROUP, ("edit",))
 def wall_below(app_state: AppState) -> None:
-    """Thin wall below, on or off."""
+    """Toggle a thin wall below."""
     app_state.edit(editing.toggle_thin_wall(app_state.grid, app_state.cursor or (0, 0), (1, 0)))
 
 
 @command("|", GROUP, ("edit",))
 def wall_to_the_right(app_state: AppState) -> None:
-    """Thin wall on the right."""
+    """Toggle a thin wall, right."""
     app_state.edit(editing.toggle_thin_wall(app_state.grid, app_state.cursor or (0, 0), (0, 1)))
 
 
@@ -131,12 +133,11 @@ def new_tile(app_state: AppState) -> None:
     """New tile: jump, item, door."""
 
     def named(symbol: str) -> None:
-        editing.set_tile(
-            app_state.grid, symbol, app_state.grid.tiles.get(symbol, Tile())
-        )  # Refuses a bad symbol.
+        world = app_state.grid
+        editing.set_tile(world, symbol, world.tiles.get(symbol, Tile()))  # Refuses a bad symbol.
         _define(app_state, symbol)
 
-    app_state.ask("New tile", "One character to stand for it on the map, such as K.", "", named)
+    app_state.ask("New tile", "Its symbol on the map: one character, such as K.", "", named)
 
 
 def _define(app_state: AppState, symbol: str) -> None:
@@ -149,7 +150,7 @@ def _define(app_state: AppState, symbol: str) -> None:
         app_state.edit(editing.set_tile(app_state.grid, symbol, text))
         app_state.brush = symbol
 
-    app_state.ask(f"Every {symbol} tile", _TILE_KEYS, editing.tile_text(tile), submit)
+    app_state.ask(f"All tiles marked {symbol}", _TILE_KEYS, editing.tile_text(tile), submit)
 
 
 def read_size(text: str) -> tuple[int, int]:
@@ -183,7 +184,7 @@ def wind(app_state: AppState) -> None:
 
 @command("M", GROUP, ("edit",))
 def map_changes(app_state: AppState) -> None:
-    """Change the map at a step."""
+    """Schedule a change of map."""
     world = app_state.grid
     steps = (0, *world.change_steps)
     shown = steps[world.stage(app_state.map_step)]
@@ -195,7 +196,7 @@ def map_changes(app_state: AppState) -> None:
 
     def show(step: int) -> None:
         app_state.stage = step
-        app_state.say(f"Editing the map that is in force from step {step:,}.")
+        app_state.say(f"Editing the map that applies from step {step:,}.")
 
     def remove() -> None:
         app_state.edit(editing.remove_change(app_state.grid, shown))
@@ -218,7 +219,7 @@ def _describe(symbol: str, tile: Tile) -> str:
         tile.entries().keys() - {"reward"} != DEFAULT_TILES.get(symbol, Tile()).entries().keys() - {"reward"}
         or not role
     ):
-        kinds = (tile.wall and "wall", tile.start and "start", tile.terminal and "end", tile.item)
+        kinds = (tile.wall and "wall", tile.start and "start", tile.terminal and "terminal", tile.item)
         words = (*kinds, tile.needs and f"needs {tile.needs}", tile.jump and f"to {tile.jump}")
         role = ", ".join(word for word in words if word) or "floor"
     return role if tile.reward is None else f"{role} {tile.reward:+g}"

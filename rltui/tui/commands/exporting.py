@@ -28,7 +28,7 @@ def export(app_state: AppState) -> None:
 
     def write(entry: "Export", path: Path) -> None:
         def job(session: Session) -> None:
-            session.busy(f"writing {path.name}")
+            session.busy(f"saving {path.name}")
             remarks = entry.write(session.run, partial(score_run, session.run, opened), path) or ()
             session.say("; ".join((f"Saved {path}", *remarks)))
 
@@ -40,7 +40,9 @@ def export(app_state: AppState) -> None:
         app_state.ask_path("Export", f"Save {entry.what}.", usual, Path(usual).suffix, partial(write, entry))
 
     app_state.choose(
-        "Export", "Write", [MenuItem(entry.key, entry.what, partial(ask, entry)) for entry in RUN_EXPORTS]
+        "Export",
+        "What should be saved?",
+        [MenuItem(entry.key, entry.what, partial(ask, entry)) for entry in RUN_EXPORTS],
     )
 
 
@@ -53,14 +55,14 @@ def check_export_path(app_state: AppState, path: Path) -> None:
 
 @command("y", "File")
 def show_command_line(app_state: AppState) -> None:
-    """The command that repeats this."""
+    """Command line for this run."""
     document = app_state.document
 
     def job(session: Session) -> None:
         session.set_running(False)
         line, caveat = session.run.command(replace(document.opened, source=document.source))
         if not document.has_source:
-            caveat = "No layout holds this world yet; save it first, with w."
+            caveat = "This world is not in a file yet. Press w to save it first."
         app_state.app.call_later(show_command, app_state, line, caveat)
 
     app_state.send(job)
@@ -72,4 +74,4 @@ def show_command(app_state: AppState, line: str, caveat: str) -> None:
         return [*wrapped(line, width, palette.styles["accent"]), [], *wrapped(note, width)]
 
     app_state.app.copy_to_clipboard(line)
-    app_state.app.push_screen(TextDialog("Command line", content, width=78, height=8 + len(line) // 60))
+    app_state.app.push_screen(TextDialog("Command line", content, width=78))

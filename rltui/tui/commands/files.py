@@ -33,11 +33,18 @@ from rltui.worlds.world import World
 GROUP = "File"
 OFFER = "The last session did not end normally. Press R to recover it."
 PREVIEW_BYTES = 2_000_000
+_KINDS = {
+    "blank": "blank, to draw in the editor",
+    "maze": "maze, with one way through",
+    "rooms": "rooms, joined by doors",
+    "lake": "lake, slippery and with holes",
+    "scatter": "scattered walls",
+}
 _SUFFIXES = (".toml", ".txt", ".csv", ".tsv", ".lay", ".map", ".run", ".py", ".npz", ".npy", ".mdp", ".test")
 
 
 def after_saving(app_state: AppState, then: Callable[[], object]) -> None:
-    """Go on to something that drops the layout, once the user has said what becomes of unsaved edits."""
+    """Go on to something that closes the layout, once the user has said what becomes of unsaved edits."""
     if not app_state.document.unsaved:
         then()
         return
@@ -132,12 +139,12 @@ def new_layout(app_state: AppState) -> None:
 
     def ask(kind: str) -> None:
         text = "5x7" if kind == "blank" else f"11x21 seed {secrets.randbelow(1000)}"
-        app_state.ask(f"New: {kind}", "Rows x columns.", text, partial(sized, kind))
+        app_state.ask(f"New: {kind}", "Its size, as rows x columns.", text, partial(sized, kind))
 
     app_state.choose(
         "New world",
-        "What kind of map?",
-        [MenuItem(kind[0], kind, partial(ask, kind)) for kind in ("blank", *KINDS)],
+        "Which kind of map?",
+        [MenuItem(kind[0], _KINDS.get(kind, kind), partial(ask, kind)) for kind in ("blank", *KINDS)],
     )
 
 
@@ -149,7 +156,7 @@ def write(app_state: AppState) -> None:
 
 @command("W", GROUP)
 def write_as(app_state: AppState) -> None:
-    """Save it under a new name."""
+    """Save under a new name."""
     _ask_name(app_state, lambda: None)
 
 
@@ -192,7 +199,7 @@ def _save(app_state: AppState, path: Path, then: Callable[[], object]) -> None:
         app_state.choose(
             "Not saved",
             str(error),
-            [offer, MenuItem("n", "another name", lambda: _ask_name(app_state, then))],
+            [offer, MenuItem("n", "choose another name", lambda: _ask_name(app_state, then))],
         )
         return
     app_state.edit(app_state.document.edited)  # What was written is what shows, even after a rewind.
@@ -217,7 +224,7 @@ def recover(app_state: AppState) -> None:
         MenuItem(str(number), _summary(path), partial(after_saving, app_state, partial(take, path)))
         for number, path in enumerate(orphans[:9], 1)
     ]
-    options.append(MenuItem("D", "delete these", lambda: recovery.drop(orphans[:9])))
+    options.append(MenuItem("D", "delete them all", lambda: recovery.drop(orphans[:9])))
     app_state.choose("Earlier sessions", "Which one should be recovered?", options)
 
 

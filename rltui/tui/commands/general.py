@@ -1,4 +1,4 @@
-"""Help, themes and leaving."""
+"""Help, the command palette, preferences and quitting."""
 
 import textwrap
 from functools import partial
@@ -6,12 +6,12 @@ from itertools import zip_longest
 
 from rich.segment import Segment
 
-from rltui.render.lines import Lines, key_hints, wrapped
+from rltui.render.lines import Lines, key_hints
 from rltui.render.palette import Palette
 from rltui.settings.terminal import BANDWIDTH, budget_for
 from rltui.tui.commands.files import after_saving
 from rltui.tui.dialogs import Choice, Picker, TextDialog, matching
-from rltui.tui.keymap import ANY_MODE, COMMANDS, COMPARING, GROUPS, WITH_A_RUN, command
+from rltui.tui.keymap import ANY_MODE, COMMANDS, COMPARING, GROUPS, WITH_A_RUN, Command, command
 from rltui.tui.preferences import remember
 from rltui.tui.state import AppState
 
@@ -19,16 +19,20 @@ GROUP = "General"
 _SIGNS = [
     ("@ ·", "The agent and its recent path"),
     ("▲▼◄►", "The action just taken"),
-    ("↓→", "Greedy actions, with all ties"),
-    ("↔↕ *", "Ties, in a small cell"),
+    ("↓→", "Greedy action, or tied ones"),
+    ("↔↕ *", "Tied actions, in a small cell"),
     ("r=+10", "The reward for entering"),
     ("[ ]", "The value just updated"),
     ("( )", "The next state's value"),
     ("▂▅█", "Traces, returns or planning"),
-    ("✗", "Not one of the best actions"),
-    ("≈", "Looks like the agent's cell"),
+    ("✗", "Greedy action is not optimal"),
+    ("≈", "Same observation as the agent"),
     ("┊", "On a chart, an edit"),
 ]
+
+
+def _key(entry: Command) -> str:
+    return "".join(entry.keys[:1]).replace("escape", "esc")
 
 
 def _mode(app_state: AppState) -> str:
@@ -41,27 +45,21 @@ def _mode(app_state: AppState) -> str:
 def show_help(app_state: AppState) -> None:
     """Help."""
     mode = _mode(app_state)
-    app_state.app.push_screen(
-        TextDialog("Help", partial(_help, mode), *((74, 34) if mode == "compare" else (152,)))
-    )
+    app_state.app.push_screen(TextDialog("Help", partial(_help, mode), 80 if mode == "compare" else 140))
 
 
 @command("ctrl+p", GROUP, (*WITH_A_RUN, *COMPARING))
 def search_commands(app_state: AppState) -> None:
-    """Search every command."""
+    """Search the commands."""
     usable = [entry for entry in COMMANDS if entry.action and _mode(app_state) in entry.modes]
     by_title = {entry.title: entry for entry in sorted(usable, key=lambda entry: GROUPS.index(entry.group))}
-    choices = [Choice(title, title, entry.group) for title, entry in by_title.items()]
-
-    def preview(title: str, width: int, height: int, palette: Palette) -> Lines:
-        keys = [(key, "is its key") for key in by_title[title].keys[:1]]
-        return [*wrapped(title, width, palette.styles["bold"]), [], key_hints(keys, palette)]
+    choices = [Choice(title, f"{_key(entry):>6}  {title}", entry.group) for title, entry in by_title.items()]
 
     def pick(title: str) -> None:
         if action := by_title[title].action:
             app_state.perform(action)
 
-    app_state.app.push_screen(Picker("Commands", partial(matching, choices), preview, pick, app_state.refuse))
+    app_state.app.push_screen(Picker("Commands", partial(matching, choices), None, pick, app_state.refuse))
 
 
 @command("", GROUP)
@@ -71,20 +69,11 @@ def choose_theme(app_state: AppState) -> None:
     names = sorted(app.available_themes, key=lambda name: (name not in ("dark", "light"), name))
     choices = [Choice(name, name) for name in names]
 
-    def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
-        theme = app.available_themes[name]
-        return wrapped(
-            f"A {'dark' if theme.dark else 'light'} theme"
-            + " in the terminal's own colours" * theme.ansi
-            + ".",
-            width,
-        )
-
     def pick(name: str) -> None:
         app.theme = name
         remember("theme", name)
 
-    app.push_screen(Picker("Theme", partial(matching, choices), preview, pick, app_state.refuse, app.theme))
+    app.push_screen(Picker("Theme", partial(matching, choices), None, pick, app_state.refuse, app.theme))
 
 
 @command("", GROUP)
@@ -105,7 +94,9 @@ def limit_bandwidth(app_state: AppState) -> None:
             driver.set_budget(budget_for(text))
             remember("bandwidth", text)
 
-    app_state.ask("Bandwidth", f"{BANDWIDTH.help} It is remembered; leave it empty to forget it.", "", submit)
+    app_state.ask(
+        "Bandwidth", f"{BANDWIDTH.help} It is remembered; leave it empty for the default.", "", submit
+    )
 
 
 @command("q ctrl+c ctrl+q", GROUP, hint="quit")
@@ -117,8 +108,9 @@ def leave(app_state: AppState) -> None:
 def _help(mode: str, width: int, palette: Palette) -> Lines:
     modes = ANY_MODE if mode in ANY_MODE else (mode,)
     listed = [entry for entry in COMMANDS if entry.keys and set(entry.modes) & set(modes)]
+    listed.sort(key=lambda entry: entry.group == "Run" and not entry.action)
     sections = {
-        group: [(entry.keys[0], entry.title) for entry in listed if entry.group == group]
+        group: [(_key(entry), entry.title) for entry in listed if entry.group == group]
         for group in ({"edit": "Edit", "compare": "Compare"}.get(mode, "Run"), *GROUPS)
     }
     count = 1 if mode == "compare" else max(width // 36, 1) if width < 110 else 3
@@ -127,7 +119,7 @@ def _help(mode: str, width: int, palette: Palette) -> Lines:
     for title, rows in (sections | {"On the grid": [] if mode == "compare" else _SIGNS}).items():
         if rows:
             hints = (
-                key_hints([((key.replace("escape", "esc") * (row == 0)).rjust(6), part)], palette)
+                key_hints([((key * (row == 0)).rjust(6), part)], palette)
                 for key, does in rows
                 for row, part in enumerate(textwrap.wrap(does, max(room - 8, 1)))
             )

@@ -44,7 +44,7 @@ def back(app_state: AppState) -> None:
 
 @command("e", GROUP, WITH_A_RUN, hint="episode")
 def episode(app_state: AppState) -> None:
-    """To the end of the episode."""
+    """Finish the episode."""
     _advance(app_state, Session.finish_episode)
 
 
@@ -68,7 +68,7 @@ def restart(app_state: AppState) -> None:
 
 @command("u", GROUP, NOT_EDITING)
 def earlier_run(app_state: AppState) -> None:
-    """Back to the earlier run."""
+    """Back to the previous run."""
     if app_state.document.world is not app_state.document.edited and app_state.document.unsaved:
         app_state.edit(app_state.document.edited)
     else:
@@ -77,7 +77,7 @@ def earlier_run(app_state: AppState) -> None:
 
 @command("U", GROUP, NOT_EDITING)
 def later_run(app_state: AppState) -> None:
-    """Forward to the later run."""
+    """Forward to the next run."""
     _switch_run(app_state, app_state.snapshot.later_document, Session.redo)
 
 
@@ -92,7 +92,7 @@ def _switch_run(app_state: AppState, document: object, switch: Callable[[Session
 def jump(app_state: AppState) -> None:
     """Jump to an episode."""
     episodes, now = Setting("episode", 0, "", low=0), app_state.snapshot.episodes
-    about = f"Go to the end of this episode; 0 is the beginning. So far: {now:,}."
+    about = f"Go to the end of which episode? 0 is the start, and {now:,} have ended."
     app_state.ask(
         "Jump to episode",
         about,
@@ -116,19 +116,21 @@ def run_until(app_state: AppState) -> None:
     place, how = ("cell", "As row,column.") if world.coordinates(0) else ("state", "By its name.")
     selected = "" if app_state.selected is None else world.state_name(app_state.selected)
     paid = "Stop at a reward of at least this; if it is negative, of at most this."
-    large = "Stop when the TD error is larger than this, either way."
+    large = "Stop when |δ| is larger than this."
     options = [
         MenuItem("c", f"a {place} is entered", asking(f"Until a {place} is entered", how, selected, "state")),
         MenuItem(
-            "f", f"a {place}'s arrow flips", asking("Until its greedy action changes", how, selected, "flip")
+            "f",
+            f"a {place}'s greedy action changes",
+            asking("Until its greedy action changes", how, selected, "flip"),
         ),
-        MenuItem("r", "a reward is seen", asking("Until a reward", paid, "1", "reward")),
+        MenuItem("r", "a reward is received", asking("Until a reward", paid, "1", "reward")),
         MenuItem("d", "the TD error is large", asking("Until a large TD error", large, "1", "td-error")),
         MenuItem("o", "the greedy policy is optimal", lambda: app_state.send(Session.run_until, "optimal")),
-        MenuItem("i", "it stops improving", lambda: app_state.send(Session.run_until)),
+        MenuItem("i", "the policy stops improving", lambda: app_state.send(Session.run_until)),
     ]
     app_state.inspecting = False
-    app_state.choose("Run until", "Run at full speed, and pause when", options)
+    app_state.choose("Run until", "Run at full speed, and pause when:", options)
 
 
 @command("F", GROUP, WITH_A_RUN)
@@ -140,10 +142,10 @@ def full_speed(app_state: AppState) -> None:
 
 @command("m", GROUP, hint="drive")
 def drive(app_state: AppState) -> None:
-    """Drive the agent by hand."""
+    """Move the agent yourself."""
     snapshot = app_state.snapshot
     if snapshot.agent_state is None:
-        raise RltuiError(f"{snapshot.algorithm.title} has no agent to drive here")
+        raise RltuiError(f"{snapshot.algorithm.title} has no agent to move")
     app_state.mode = "watch" if app_state.mode == "drive" else "drive"
     app_state.cursor = app_state.stage = None
     app_state.select(None)
@@ -152,4 +154,4 @@ def drive(app_state: AppState) -> None:
         app_state.send(Session.set_running, False)
         offered = snapshot.world.action_names(snapshot.agent_state)
         numbers = ", ".join(f"{digit} {name}" for digit, name in enumerate(offered[:9], 1))
-        app_state.say(f"It learns from your moves. Arrow keys, or by number: {numbers}.")
+        app_state.say(f"It learns from your moves. Use arrows, or {numbers}.")

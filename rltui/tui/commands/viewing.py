@@ -1,14 +1,15 @@
 """Choosing what is shown."""
 
 from rltui.errors import RltuiError
-from rltui.render.lines import Lines, wrapped
+from rltui.render.lines import Lines, indented, wrapped
 from rltui.render.palette import Palette
 from rltui.session.session import Session
 from rltui.tui.dialogs import TextDialog
-from rltui.tui.keymap import ANY_MODE, BESIDE, WITH_A_RUN, command
-from rltui.tui.panes.inspector import state_lines, step_lines
+from rltui.tui.keymap import ANY_MODE, BESIDE, NOT_EDITING, WITH_A_RUN, command
+from rltui.tui.panes.inspector import explanation_lines, state_lines
 from rltui.tui.panes.status import warnings
 from rltui.tui.pictures.catalogue import views_of
+from rltui.tui.pictures.plots import state_in_slice
 from rltui.tui.state import AppState, ZoomRequested
 
 GROUP = "Look"
@@ -43,7 +44,7 @@ def next_chart(app_state: AppState) -> None:
 
 @command("*", GROUP)
 def switch_reference(app_state: AppState) -> None:
-    """Score against Q* or ε-greedy."""
+    """Exact values: Q* or ε-greedy."""
     app_state.send(Session.switch_reference)
 
 
@@ -52,20 +53,15 @@ def expand(app_state: AppState) -> None:
     """Show the update in full."""
 
     def content(width: int, palette: Palette) -> Lines:
-        cell = (
-            []
-            if app_state.selected is None
-            else state_lines(app_state, app_state.selected, width, palette)[1]
-        )
-        inspecting, app_state.inspecting = app_state.inspecting, False
-        step = step_lines(app_state, width, 10**6, palette)[1]
-        app_state.inspecting = inspecting
-        notes = [wrapped(text, width, palette.styles["warning"]) for text in warnings(app_state.snapshot)]
-        parts = [*notes, *((cell, step) if inspecting else (step, cell))]
-        return [line for part in parts if part for line in (*part, [])]
+        snapshot, selected = app_state.snapshot, app_state.selected
+        cell = [] if selected is None else state_lines(app_state, selected, width, palette)[1]
+        step = explanation_lines(snapshot.narration or [snapshot.algorithm.rule], width, palette)
+        notes = [indented(wrapped(text, width - 1, palette.styles["warning"])) for text in warnings(snapshot)]
+        parts = [*notes, *((cell, step) if app_state.inspecting else (step, cell))]
+        return [line for part in parts if part for line in (*part, [])][:-1]
 
     app_state.send(Session.set_running, False)
-    app_state.app.push_screen(TextDialog("In full", content, width=100))
+    app_state.app.push_screen(TextDialog("This step in full", content))
 
 
 @command("X", GROUP, hint="full screen")
@@ -89,27 +85,44 @@ def zoom_out(app_state: AppState) -> None:
 
 @command("D", GROUP)
 def next_axes(app_state: AppState) -> None:
-    """Map two other dimensions."""
+    """Plot other state variables."""
     app_state.send(Session.next_axes)
+
+
+def _turn_slice(app_state: AppState, turn: int) -> None:
+    if (state := state_in_slice(app_state, turn)) is None:
+        raise RltuiError("only a world with three or more state variables has slices")
+    app_state.select(state)
+    app_state.inspecting = False
+
+
+@command("}", GROUP, NOT_EDITING)
+def next_slice(app_state: AppState) -> None:
+    """Next slice of a heat map."""
+    _turn_slice(app_state, 1)
+
+
+@command("{", GROUP, NOT_EDITING)
+def previous_slice(app_state: AppState) -> None:
+    """Previous slice."""
+    _turn_slice(app_state, -1)
 
 
 @command("I", GROUP)
 def next_inventory(app_state: AppState) -> None:
-    """Other items or velocities."""
+    """Next items held, or velocity."""
     world = app_state.grid
     if world.layers == 1:
         raise RltuiError("this world has no items and no velocities")
     app_state.inventory = (app_state.inventory_shown(world) + 1) % world.layers
     if app_state.cursor:
         app_state.point_at(app_state.cursor)
-    app_state.say(
-        f"{world.layer_name(app_state.inventory).capitalize()}. Esc goes back to the agent's own values."
-    )
+    app_state.say(f"{world.layer_name(app_state.inventory).capitalize()}. Esc follows the agent again.")
 
 
 @command("escape", GROUP)
 def deselect(app_state: AppState) -> None:
-    """Deselect; leave a mode."""
+    """Deselect, or leave a mode."""
     app_state.mode, app_state.cursor, app_state.inventory, app_state.stage = "watch", None, None, None
     app_state.maximised, app_state.dismissed = False, "".join(warnings(app_state.snapshot)[:1])
     if app_state.snapshot.paths:

@@ -1,4 +1,4 @@
-"""The learning curves, and what a partly blind agent sees."""
+"""The learning curves, and what the agent sees under partial observation."""
 
 from rich.segment import Segment
 from textual.events import Click
@@ -18,14 +18,20 @@ LONG_RUN = 2000  # Episodes. After that many the axis is logarithmic, so that th
 def chart_names(snapshot: Snapshot) -> list[str]:
     if snapshot.algorithm.plans:
         return ["distance", "td_errors"]
-    returns = snapshot.curve.returns
-    # Where every episode earns the same, as in a maze with one reward, it is their length that improves.
-    first, last = (
-        ("lengths", "returns")
-        if len(returns) > 1 and (returns == returns[0]).all()
-        else ("returns", "lengths")
+    names, returns, mdp = (
+        ["returns", "td_errors", "distance", "lengths"],
+        snapshot.curve.returns,
+        snapshot.mdp,
     )
-    return ["sight"] * bool(snapshot.sight) + [first, "td_errors", *["distance"] * bool(snapshot.mdp), last]
+    if (
+        len(returns) > 1 and (returns == returns[0]).all()
+    ):  # As in a maze with one reward: the length improves.
+        names = ["lengths", "td_errors", "distance", "returns"]
+    if mdp is None or (snapshot.evaluator and not snapshot.reference):
+        names.remove("distance")
+    elif len(mdp.successor) < 10_000 and not mdp.terminal[mdp.successor].any():  # No episode ends by itself.
+        names.sort(key=lambda name: name != "distance")
+    return ["sight"] * bool(snapshot.sight) + names
 
 
 class ChartPane(AppPane):
@@ -40,29 +46,25 @@ class ChartPane(AppPane):
         name = names[(self.app_state.first_chart + self.position) % len(names)]
         if name == "sight":
             lines = [[Segment(row.center(width), self.palette.styles["bold"])] for row in snapshot.sight]
-            alike = [Segment("≈ cells look the same".center(width), self.palette.styles["dim"])]
-            drawing = Drawing([[]] * ((height - len(lines) - 1) // 2) + [*lines, alike], "The agent sees")
+            alike = [Segment("≈ same observation".center(width), self.palette.styles["dim"])]
+            drawing = Drawing([[]] * ((height - len(lines) - 1) // 2) + [*lines, alike], "Observation")
         else:
             drawing = (
                 self._distance(width, height) if name == "distance" else self._by_episode(name, width, height)
             )
         if self.position == 0:
-            hint = key_hints([("g", "· " if drawing.footer else "next chart")], self.palette)
-            drawing.footer = hint + drawing.footer
+            drawing.footer[:0] = key_hints([("g", "next chart")], self.palette)
         return drawing
 
     def on_click(self, event: Click) -> None:
         self.post_message(CommandClicked("g"))
 
     def _by_episode(self, name: str, width: int, height: int) -> Drawing:
-        snapshot, palette, plans = (
-            self.app_state.snapshot,
-            self.palette,
-            self.app_state.snapshot.algorithm.plans,
-        )
+        snapshot, palette = self.app_state.snapshot, self.palette
+        plans = snapshot.algorithm.plans
         title = {
             "returns": "Return per episode" if width > 27 else "Return",
-            "td_errors": "Change" if plans else "TD error",
+            "td_errors": "Change per sweep" if plans else "TD error",
             "lengths": "Episode length",
         }[name]
         curves = ((snapshot.earlier_curve, "faint"), (snapshot.curve, "accent"))
@@ -105,13 +107,11 @@ class ChartPane(AppPane):
         )
         aside = [Segment(number(snapshot.score.rms_error), palette.styles["good"])] if snapshot.score else []
         begun = snapshot.steps or snapshot.earlier_rms_errors
-        lines = (
-            lines
-            if lines and begun
-            else self._waiting("The distance between the learned and the exact values.", width, height)
-        )
+        if not (lines and begun):
+            lines = self._waiting("How far the learned values are from the exact ones.", width, height)
         score = None if snapshot.algorithm.plans else snapshot.score
-        footer = [Segment(bias_text(score), palette.styles["dim"])] if score else []
+        bias = "  " * (self.position == 0) + bias_text(score) if score else ""
+        footer = [Segment(bias, palette.styles["dim"])] if bias else []
         return Drawing(lines, "RMS error", aside, footer)
 
     def _waiting(self, text: str, width: int, height: int) -> Lines:

@@ -1,6 +1,5 @@
 """The algorithm's settings, and the world's rules."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -21,7 +20,16 @@ from rltui.tui.panes.base import AppPane
 from rltui.tui.state import AppState
 
 _FRACTIONS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1)
-_OFTEN_CHANGED = ("step_reward", "goal_reward", "slip", "explore", "n", "planning_steps", "policy")
+_OFTEN_CHANGED = (
+    "step_reward",
+    "goal_reward",
+    "slip",
+    "explore",
+    "n",
+    "planning_steps",
+    "policy",
+    "initial_value",
+)
 _ROUND = [digit * 10.0**power for power in range(-5, 10) for digit in (1, 2, 5)]
 
 
@@ -47,8 +55,24 @@ def _rank(row: FormRow) -> int:
     return 0 if row.setting.symbol else 1 if row.setting.name in _OFTEN_CHANGED else 2
 
 
+def _next_number(setting: Setting, value: float, direction: int) -> float:
+    """The nearest round number in that direction which the setting allows; else the same."""
+    numbers = [0, *_ROUND, *(-x for x in _ROUND if x >= 0.01)]
+    if setting.high == 1 and not 0 < value < 0.001:
+        numbers = list(_FRACTIONS)
+    if isinstance(setting.default, int):
+        by_one = value + direction < 10 or setting.name == "seed"
+        numbers = [value + direction] if by_one else [x for x in numbers if x % 1 == 0]
+    low = setting.low + setting.above_low * 1e-12
+    ahead = (x for x in numbers if (x - value) * direction > 1e-12 and low <= x <= setting.high)
+    return min(ahead, key=lambda x: abs(x - value), default=value)
+
+
 class Form(AppPane):
-    """A row for each setting. Arrows choose and adjust one, and typing opens an input over its value."""
+    """A row for each setting. Arrows choose and adjust one, and typing opens an input over its value.
+
+    An `Input` or a `Select` for each of 20 rows would add 0.25 s to the start, so the rows are drawn.
+    """
 
     can_focus = True
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -220,24 +244,7 @@ class Form(AppPane):
         if row.options:
             self._apply(row.options[(row.options.index(value) + direction) % len(row.options)])
         elif isinstance(value, int | float):
-            ladder = (
-                _FRACTIONS
-                if setting.high == 1 and not 0 < value < 0.001
-                else [0, *_ROUND, *(-x for x in _ROUND if x >= 0.01)]
-            )
-            if isinstance(setting.default, int):
-                ladder = (
-                    [value + direction]
-                    if value + direction < 10 or setting.name == "seed"
-                    else [x for x in ladder if x % 1 == 0]
-                )
-            ahead = [
-                x
-                for x in ladder
-                if (x - value) * direction > 1e-12
-                and setting.low + setting.above_low * 1e-12 <= x <= setting.high
-            ]
-            self._apply(f"{min(ahead, key=lambda x: math.fabs(x - value), default=value):.12g}")
+            self._apply(f"{_next_number(setting, value, direction):.12g}")
 
     def _apply(self, value: object) -> None:
         self._chosen = self.current.setting.name

@@ -25,7 +25,7 @@ _FORM_HINTS = [
     ("←→", "adjust"),
     ("0-9", "type a value"),
     ("enter", "accept"),
-    ("esc", "leave"),
+    ("esc", "close"),
 ]
 WIDEST_TEXT = 116
 
@@ -70,7 +70,7 @@ class NoticeLine(AppPane):
     def draw(self, width: int, height: int) -> Drawing:
         line: Line = []
         for mark in self._marks():
-            if Segment.get_line_length(line + mark) < width:
+            if mark and Segment.get_line_length(line + mark) < width:
                 line += [*mark, Segment("  ")]
         return Drawing(message_lines(self.app_state, width, self.palette) or indented([line]))
 
@@ -107,7 +107,7 @@ def warnings(snapshot: Snapshot) -> list[str]:
 
 
 class KeyLine(AppPane):
-    """The footer. Textual's own has a widget for each key, which it rebuilds whenever the focus moves."""
+    """The footer. Textual's own rebuilds a widget for each key when the focus moves, which takes 25 ms."""
 
     framed = False
 
@@ -116,17 +116,14 @@ class KeyLine(AppPane):
         self._mode = mode
 
     def hints(self, width: int) -> list[tuple[str, str]]:
-        snapshot, mode, focused = (
-            self.app_state.snapshot,
-            self._mode or self.app_state.mode,
-            self.screen.focused,
-        )
+        snapshot, focused = self.app_state.snapshot, self.screen.focused
+        mode = self._mode or str(getattr(self.screen, "mode", ""))
         if focused and any(node.id == "form" for node in focused.ancestors_with_self):
             return fitting_hints(_FORM_HINTS, width)
         words = {"run": "pause"} if snapshot.running else {}
         words |= {"episode": "sweep"} if snapshot.algorithm.plans else {}
         words |= {"settings": "rules"} if mode == "edit" else {}
-        words |= {mode: "done"} | ({"step": "let it choose"} if mode == "drive" else {})
+        words |= {mode: "done"} | ({"step": "its own move"} if mode == "drive" else {})
         hints = [(key, words.get(word, word)) for key, word in footer_hints(mode)]
         if not isinstance(snapshot.world, GridWorld):
             hints = [hint for hint in hints if hint != ("i", "edit")]

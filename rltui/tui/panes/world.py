@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.events import MouseDown, MouseEvent, MouseMove, MouseUp
 from textual.message import Message
 
-from rltui.formatting import number, three_figures, tick
+from rltui.formatting import counted, number, three_figures, tick
 from rltui.render.lines import Line, Lines
 from rltui.render.palette import Palette
 from rltui.render.scene import Cell
@@ -21,7 +21,7 @@ from rltui.tui.panes.base import AppPane
 from rltui.tui.pictures.base import Picture
 from rltui.tui.pictures.catalogue import PICTURES, views_of
 from rltui.tui.pictures.grid import STEPS, CellPointed, GridPicture
-from rltui.tui.state import AppState, ZoomRequested
+from rltui.tui.state import AppState, StateChanged, ZoomRequested
 from rltui.worlds.grid.world import GridWorld
 
 _VI_KEYS = {"k": "up", "j": "down", "h": "left", "l": "right"}
@@ -67,16 +67,16 @@ class WorldPane(AppPane):
         drawing = self.picture.draw(view, width, height, self.palette)
         drawing.title = {"edit": "Editing", "drive": "Driving"}.get(app_state.mode, drawing.title or title)
         drawing.footer = drawing.footer or verdict(app_state.snapshot, width, self.palette)
-        self.marks, app_state.worker.visible.states = drawing.marks, self.picture.visible
+        self.marks = drawing.marks
         return drawing
 
     def on_resize(self) -> None:
-        self.app_state.changed()  # The marks depend on the size of the cells.
+        self.screen.post_message(StateChanged())  # The marks depend on the size of the cells.
 
     def on_zoom_requested(self, message: ZoomRequested) -> None:
         if isinstance(self.picture, GridPicture):
             self.picture.turn_zoom(message.inward)
-            self.redraw()
+            self.screen.post_message(StateChanged())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Letters move only in the editor, and digits only drive."""
@@ -133,7 +133,7 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
         return [figure, Segment("  by rollouts", styles["dim"])]
     if score is None or reference is None:
         return [Segment("no exact solution" if snapshot.evaluator else "solving exactly…", styles["dim"])]
-    if snapshot.algorithm.aim == "policy":
+    if snapshot.algorithm.aim == "policy" or (snapshot.mdp and snapshot.mdp.width == 1):  # Nothing to choose.
         return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
     best, sampled = reference.optimal_value, greedy is not None and not greedy.exact
     reached = greedy and best is not None and math.isclose(greedy.value, best, rel_tol=1e-6, abs_tol=1e-9)
@@ -149,12 +149,13 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
             ),
         ]
 
-    optimal = "arrows optimal" if isinstance(snapshot.world, GridWorld) else "states optimal"
-    right, wrong = score.right_count, score.counted - score.right_count
-    arrows = f"{right:,} of {score.counted:,} {optimal if reference.label == 'Q*' else reference.label}"
+    noun = "arrow" if isinstance(snapshot.world, GridWorld) else "state"
+    right, total, wrong = score.right_count, score.counted, score.counted - score.right_count
+    claim = "optimal" if reference.label == "Q*" else f"as {reference.label}"
     lines = [
-        worded("greedy value", three_figures, arrows),
-        worded("greedy", tick, arrows),
-        worded("greedy", three_figures, f"{wrong:,} wrong"),
+        worded("greedy value", three_figures, f"{right:,} of {counted(total, noun)} {claim}"),
+        worded("greedy", tick, f"{right:,} of {counted(total, noun)} {claim}"),
+        worded("greedy", tick, f"{right:,}/{total:,} {claim}"),
+        worded("greedy", tick, f"{wrong:,} wrong"),
     ]
     return next((line for line in lines if Segment.get_line_length(line) <= width - 2), lines[-1])

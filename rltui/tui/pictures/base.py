@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 
+from rich.segment import Segment
 from textual.message import Message
 
 from rltui.arrays import Ints
+from rltui.render.lines import Line
 from rltui.render.palette import Palette
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
@@ -36,3 +38,17 @@ class Picture(ABC):
 
     def scroll(self, rows: int) -> None:
         return None
+
+
+def can_follow(snapshot: Snapshot, speed: float = 100) -> bool:
+    """Whether the run is slow enough for a picture to keep the agent in sight."""
+    return not snapshot.running or snapshot.speed <= speed
+
+
+def with_scale(drawing: Drawing, scale: Line, width: int) -> Drawing:
+    """The colour scale goes beside the title or, with no room there, first among the marks."""
+    if len(drawing.title) + Segment.get_line_length(scale) + 4 <= width:
+        drawing.aside = scale
+    else:
+        drawing.marks.insert(0, scale)
+    return drawing

@@ -11,11 +11,11 @@ from rltui.arrays import Floats
 from rltui.evaluation.value_map import ValueMap, dimension_pairs
 from rltui.formatting import short
 from rltui.render.control import DRAWINGS
-from rltui.render.lines import Lines, fitted, key_hints, printable
-from rltui.render.marks import mark
+from rltui.render.lines import Lines, fitted, key_hints, mark, printable
 from rltui.render.palette import Palette
+from rltui.render.scale import Scale
+from rltui.render.states import action_numbers, by_action, q_table
 from rltui.render.value_map import Heat, action_signs, draw_map, learned_heat, sign_marks
-from rltui.render.value_rows import action_numbers, state_rows
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
 from rltui.tui.pictures.base import Picture
@@ -45,11 +45,11 @@ class MapPicture(Picture):
         side = _side(snapshot, found, width, height, palette) if width >= _ROOM_FOR_BOTH else []
         room = max(map(Segment.get_line_length, side), default=0) + 1
         cells = draw_map(found, heat, policy, action_signs(names), (width - room - 1, height), palette)
-        held = [Segment(printable(f"{found.held}  "), palette.styles["dim"])] if found.held else []
+        held = [Segment(printable(found.held), palette.styles["dim"])] if found.held else []
         aside = key_hints([("D", "axes")], palette) if len(dimension_pairs(snapshot.world)) > 1 else []
         marks = [heat.legend(label, palette), *sign_marks(names, palette)]
         if Segment.get_line_length(held + aside) <= width - 26:
-            aside = held + aside
+            aside = [*held, Segment("  "), *aside] if held and aside else held + aside
         else:
             marks.append(held)
         marks.append(mark(Segment("@", palette.tiles["agent"]), "agent", palette))
@@ -73,14 +73,15 @@ class VisitedPicture(Picture):
         states = np.union1d(np.flatnonzero(snapshot.visits), [agent])
         first = np.clip(np.searchsorted(states, agent) - height // 2, 0, max(len(states) - height + 1, 0))
         shown = states[first : first + height - 1].tolist()
-        lines = state_rows(world, estimate, shown, width - room, palette, agent)
+        lines = q_table(world, estimate, shown, width - room, palette, agent)
         return Drawing(_beside(side, lines, room))
 
 
 def _layer(found: ValueMap, view: str) -> tuple[str, Heat, Floats | None]:
     """What the colours measure, the colours, and the policy."""
     if view == "spread" and found.spread is not None:
-        return "share of the update", Heat(np.where(found.spread > 0, found.spread, np.nan), 0.0, 1.0), None
+        shares = np.where(found.spread > 0, found.spread, np.nan)
+        return "share of the update", Heat(shares, Scale(0, 1)), None
     if view == "exact" and found.approximate:
         return "approximate V*", Heat.of(found.approximate.values), found.approximate.policy
     if view == "error" and found.approximate:
@@ -92,7 +93,7 @@ def _layer(found: ValueMap, view: str) -> tuple[str, Heat, Floats | None]:
 def _side(snapshot: Snapshot, found: ValueMap, width: int, height: int, palette: Palette) -> Lines:
     """The agent in its world, above the numbers for its actions."""
     world, here, dim = snapshot.world, found.here, palette.styles["dim"]
-    names = world.action_names(0) if here.q is not None or here.probabilities is not None else ("value",)
+    names = world.action_names(0) if by_action(here) else ("value",)
     symbol = "π" if here.probabilities is not None else "Q" if here.q is not None else "V"
     numbers = [
         [Segment(" " + fitted(f"{symbol} {name}", _NUMBERS_WIDTH - 9), dim), number]

@@ -7,19 +7,18 @@ from rich.segment import Segment
 from textual.message import Message
 
 from rltui.formatting import number
-from rltui.render.grid import Window, cell_size, draw_grid, fitting_zoom, legend, window_on
-from rltui.render.lines import Line, Lines, key_hints, printable
-from rltui.render.marks import grid_marks, mark
+from rltui.render.grid import Window, cell_size, draw_grid, fitting_zoom, window_on
+from rltui.render.lines import Line, Lines, key_hints, mark, printable
+from rltui.render.marks import grid_marks
 from rltui.render.palette import Palette
 from rltui.render.scene import ZOOMS, Cell, Scene, Zoom
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
-from rltui.tui.pictures.base import Picture
+from rltui.tui.pictures.base import Picture, can_follow, with_scale
 from rltui.tui.pictures.scenes import bias_text, scene_for, view_titles
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
 
-FOLLOWED_SPEED = 100
 STEPS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 
 
@@ -51,12 +50,12 @@ class GridPicture(Picture):
         if (width, height) != self._size:
             self._size, self._kept = (width, height), None
         self._fitting = fitting_zoom(scene, width, height)
-        if self._fitting.stride and not (cell := cell_size(world.shape, width, 2 * height)).stride:
+        if self._fitting.stride and (cell := cell_size(world.shape, width, 2 * height)).width > 1:
             self._fitting = Zoom(cell.width, 1)  # Scrolling a little is better than losing the arrows.
         zoom = self.zoom or self._fitting
         if scene.by_action and zoom.area < self._fitting.area:
             zoom = self._fitting
-        watched = not app_state.snapshot.running or app_state.snapshot.speed <= FOLLOWED_SPEED
+        watched = can_follow(app_state.snapshot)
         subject = scene.cell_of(scene.agent if scene.agent >= 0 else scene.updated) if watched else None
         keep = app_state.cursor if app_state.inspecting or app_state.mode == "edit" else subject
         # Only a move brings it back into sight, so that the wheel can scroll away from it.
@@ -66,9 +65,8 @@ class GridPicture(Picture):
         self._corner, self._kept = (window.rows.start, window.columns.start), keep
         scene = window.frame(replace(scene, steady=not watched and bool(zoom.stride)))
         self.visible = scene.states if zoom.stride <= 2 else None
-        scale, marks = legend(scene, palette), grid_marks(scene, zoom, palette)
-        title = self.views(app_state.snapshot)[view]
-        on_frame = len(title) + Segment.get_line_length(scale) + 4 <= width
+        scale = [] if scene.heat is None else scene.scale.legend(scene.quantity, palette)
+        marks = grid_marks(scene, zoom, palette)
         if view == "error" and app_state.snapshot.score:
             marks.insert(1, [Segment(bias_text(app_state.snapshot.score))])
         if scene.routes:  # The line below is taken by what is said of them.
@@ -76,9 +74,10 @@ class GridPicture(Picture):
                 part for line in marks[: len(set(scene.routes.values()))] for part in (Segment(" "), *line)
             ]
             return Drawing(draw_grid(scene, window, palette), "Paths", scale[1:])
-        marks = [*[scale] * (not on_frame), *self._context(scene, window, view, palette), *marks]
-        lines = draw_grid(scene, window, palette)
-        return Drawing(lines, "", scale * on_frame, self._caption(view, palette), list(filter(None, marks)))
+        marks = self._context(scene, window, view, palette) + marks
+        title = self.views(app_state.snapshot)[view]
+        drawing = Drawing(draw_grid(scene, window, palette), title, [], self._caption(view, palette), marks)
+        return with_scale(drawing, scale, width)
 
     def turn_zoom(self, inward: bool) -> None:
         if self._window is None:
@@ -117,9 +116,9 @@ class GridPicture(Picture):
         if world.changes:
             texts.append(f"map {world.stage(scene.step) + 1} of {len(world.changes) + 1}")
         if (len(window.rows), len(window.columns)) != world.shape:
-            texts.append("part of {}x{}".format(*world.shape))
+            texts.append("part of the {}x{} map".format(*world.shape))
         if window.zoom.stride > 1:
-            texts.append(f"1:{window.zoom.stride}")
+            texts.append(f"zoom 1:{window.zoom.stride}" + ", thin walls hidden" * (world.edges is not None))
         marks = [[Segment(printable(text))] for text in texts]
         if snapshot.overlay and scene.overlay:
             marks.append(mark(Segment("▆", palette.styles["hidden"]), snapshot.overlay.label, palette))
@@ -133,5 +132,5 @@ class GridPicture(Picture):
     def _caption(self, view: str, palette: Palette) -> Line:
         snapshot, dim = self.app_state.snapshot, palette.styles["dim"]
         if snapshot.reference and view == "exact" and snapshot.algorithm.aim == "policy":
-            return [Segment(f"value of the start {number(snapshot.reference.solution.start_value)}", dim)]
+            return [Segment(f"start value {number(snapshot.reference.solution.start_value)}", dim)]
         return []

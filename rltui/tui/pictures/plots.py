@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from rich.segment import Segment
 from textual.message import Message
 
 from rltui.arrays import Ints, evenly
@@ -13,8 +12,7 @@ from rltui.render.palette import Palette
 from rltui.render.plots import Plot, draw_plot
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import MOVES, Drawing
-from rltui.tui.pictures.base import Picture
-from rltui.tui.pictures.grid import FOLLOWED_SPEED
+from rltui.tui.pictures.base import Picture, can_follow, with_scale
 from rltui.tui.pictures.scenes import view_titles
 from rltui.tui.state import AppState, StateSelected
 from rltui.worlds.arrows import arrows_of
@@ -28,11 +26,13 @@ def _axes_of(snapshot: Snapshot) -> StateAxes | None:
     return None if arrows_of(snapshot.world) and not (axes and len(axes.names) > 1) else axes
 
 
+def is_diagram(snapshot: Snapshot) -> bool:
+    return bool(arrows_of(snapshot.world)) and _axes_of(snapshot) is None
+
+
 def _slice_shown(app_state: AppState, axes: StateAxes) -> int:
     """That of the selected state or, while it can be followed, that of the agent."""
-    snapshot = app_state.snapshot
-    followed = not snapshot.running or snapshot.speed <= FOLLOWED_SPEED
-    state = _agent(app_state) if followed else -1
+    state = _agent(app_state) if can_follow(app_state.snapshot) else -1
     place = axes.locate(state if app_state.selected is None else app_state.selected)
     return place[0] if place else 0
 
@@ -79,13 +79,12 @@ class PlotPicture(Picture):
             plotted = draw_plot(plot, axes, index, width, height, palette)
             if len(axes.states) > 1:
                 title += printable(f", {axes.slice_title(index)}")
-                plotted.marks.insert(0, key_hints([("{ }", "slices")], palette))
+                plotted.marks.insert(0, key_hints([("{ }", "other slices")], palette))
         self._order = plotted.order
         above = (height - len(plotted.canvas.states)) // 2
         self._states = np.pad(plotted.canvas.states, ((above, 0), (0, 0)), constant_values=-1)
-        on_frame = len(title) + Segment.get_line_length(plotted.scale) + 4 <= width
-        aside, marks = (plotted.scale, plotted.marks) if on_frame else ([], [plotted.scale, *plotted.marks])
-        return Drawing([*[[]] * above, *plotted.canvas.lines()], title, aside, [], list(filter(None, marks)))
+        drawing = Drawing([*[[]] * above, *plotted.canvas.lines()], title, marks=plotted.marks)
+        return with_scale(drawing, plotted.scale, width)
 
     def _plot(self, view: str) -> Plot:
         app_state, snapshot = self.app_state, self.app_state.snapshot

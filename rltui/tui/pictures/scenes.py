@@ -33,7 +33,8 @@ def view_titles(snapshot: Snapshot) -> dict[str, str]:
 
 
 def bias_text(score: Errors) -> str:
-    return f"{'over' if score.bias > 0 else 'under'}estimates by {tick(abs(score.bias))}"
+    size = tick(abs(score.bias))
+    return "no bias" if size == "0" else f"{'over' if score.bias > 0 else 'under'}estimates by {size}"
 
 
 def _routes(snapshot: Snapshot) -> dict[Cell, str]:

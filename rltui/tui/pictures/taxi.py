@@ -8,10 +8,9 @@ from rich.style import Style
 
 from rltui.errors import RltuiError
 from rltui.formatting import short
-from rltui.render.lines import Line, Lines
-from rltui.render.marks import mark
-from rltui.render.palette import Palette
-from rltui.render.value_map import Heat
+from rltui.render.lines import Line, Lines, mark
+from rltui.render.palette import Palette, shaded
+from rltui.render.scale import Scale
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
 from rltui.tui.pictures.base import Picture
@@ -41,8 +40,9 @@ class TaxiPicture(Picture):
                 states[cell] = world.find_state(str(20 * cell + 4 * passenger + destination))
         values = reference.values if reference else snapshot.estimate.values
         policy = (reference.solution.best if reference else snapshot.estimate.policy > 0)[states]
-        heat, scale = Heat.of(np.where(states < 0, np.nan, values[states])), palette.scale()
-        levels, stops = heat.levels(len(scale)), {place: stop for stop, place in TAXI_STOPS.items()}
+        heat, colours = np.where(states < 0, np.nan, values[states]), palette.scale()
+        scale, stops = Scale.of(heat), {place: stop for stop, place in TAXI_STOPS.items()}
+        levels = scale.levels(heat, len(colours))
         across, down = min((width - 2) // SIDE, 16) - 1, min(max(height // SIDE, 1), 6)
         margin = Segment(" " * ((width - SIDE * (across + 1) + 1) // 2))
         lines: Lines = [[]] * ((height - SIDE * down) // 2)
@@ -50,24 +50,27 @@ class TaxiPicture(Picture):
             strips: Lines = [[margin] for _ in range(down)]
             for column in range(SIDE):
                 cell, stop = row * SIDE + column, stops.get((row, column), "")
-                ground = scale[levels[cell]] if levels[cell] >= 0 else Style()
+                background = colours[levels[cell]] if states[cell] >= 0 else Style()
+                background = shaded(background) if palette.fine and (row + column) % 2 else background
                 signs = "".join(sign for sign, best in zip(_SIGNS, policy[cell], strict=False) if best)
-                tokens = [Segment(stop, ground + styles["bold"])]
+                tokens = [Segment(stop, background + styles["bold"])]
                 if stop and list(TAXI_STOPS).index(stop) in (passenger, destination):
                     waiting = list(TAXI_STOPS).index(stop) == passenger
                     tokens = [Segment(stop, palette.tiles["portal" if waiting else "gain"] + styles["bold"])]
                 tokens += [Segment("@", palette.tiles["agent"])] * ([row, column] == taxi)
-                tokens += [Segment(f" {signs[:3]}" if len(signs) < 5 else "", ground)]
-                value = [Segment(short(heat.values[cell], across - 2), ground)]
+                tokens += [Segment(f" {signs[:3]}" if len(signs) < 5 else "", background)]
+                value = [Segment(short(heat[cell], across - 2), background)]
                 for at, strip in enumerate(strips):
                     parts = {(down - 1) // 2 + 1: value, (down - 1) // 2: tokens}.get(at, [])
-                    wall = Segment("█", styles["wall"]) if (row, column) in _WALLS else Segment(" ", ground)
-                    strip += [*_centred(parts, across, ground), wall]
+                    wall = (
+                        Segment("█", styles["wall"]) if (row, column) in _WALLS else Segment(" ", background)
+                    )
+                    strip += [*_centred(parts, across, background), wall]
             lines += strips
         letters = list(TAXI_STOPS)
         where = "aboard" if passenger == len(letters) else f"at {letters[passenger]}"
         marks = [
-            heat.legend("value", palette),
+            scale.legend("value", palette),
             mark(Segment("@", palette.tiles["agent"]), "taxi", palette),
             mark(Segment(" ", palette.tiles["portal"]), "passenger", palette),
             mark(Segment(" ", palette.tiles["gain"]), "destination", palette),
@@ -81,6 +84,6 @@ class TaxiPicture(Picture):
         )
 
 
-def _centred(parts: Line, width: int, ground: Style) -> Line:
-    before = Segment(" " * ((width - Segment.get_line_length(parts)) // 2), ground)
-    return Segment.adjust_line_length([before, *parts], width, ground)
+def _centred(parts: Line, width: int, background: Style) -> Line:
+    before = Segment(" " * ((width - Segment.get_line_length(parts)) // 2), background)
+    return Segment.adjust_line_length([before, *parts], width, background)

@@ -1,4 +1,4 @@
-"""What the main screen and the compare screen share."""
+"""The base of every full screen."""
 
 from typing import cast
 
@@ -28,6 +28,10 @@ class CommandScreen(Screen[None], inherit_bindings=False):
     def fit_panes(self) -> None:
         """Show and size the panes for the window and the state."""
 
+    def redraw_panes(self) -> None:
+        for pane in self.query(Pane):
+            pane.redraw()
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "command" or self.mode in COMMANDS[cast(int, parameters[0])].modes
 
@@ -55,8 +59,7 @@ class CommandScreen(Screen[None], inherit_bindings=False):
     def on_state_changed(self) -> None:
         if self.is_mounted and self.is_current:
             self.fit_panes()
-            for pane in self.query(Pane):
-                pane.redraw()
+            self.redraw_panes()
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.app_state.changed())

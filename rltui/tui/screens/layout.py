@@ -25,6 +25,7 @@ class Needs(NamedTuple):
     tiles: int = 0  # How many the editor lists; 0 when not editing.
     in_form: bool = False
     by_action: bool = False  # Each cell shows a number for each action.
+    wide: bool = False  # A picture that is crowded beside the form on a small screen.
 
 
 @lru_cache(maxsize=8)
@@ -52,7 +53,8 @@ def _options(body: Region, needs: Needs, with_side: bool, roomy: bool) -> Iterat
     others = (_side(side, needs) if side else {}) | _bottom(bottom, needs)
     if roomy and needs.shape:
         yield _with_tables(world, needs.shape) | others
-    yield {"grid": world} | others if with_side else _across(body, needs, least)
+    crowded = needs.wide and body.width < 110
+    yield {"grid": world} | others if with_side and not crowded else _across(body, needs, least)
     if needs.shape:
         yield _across(body, needs, least)
         if body.width >= 2 * _NARROWEST_STEP:
@@ -62,7 +64,7 @@ def _options(body: Region, needs: Needs, with_side: bool, roomy: bool) -> Iterat
 
 
 def _detail(pane: Region, needs: Needs) -> float:
-    """From 0 to 4: part of the map, all of it in pixels, arrows, values too, values below the arrows."""
+    """0 for part of the map, 1 for pixels, 2 for arrows, 3 for values too, 4 for values below the arrows."""
     width, height = pane.width - 2, pane.height - 2
     if needs.shape is None or (needs.by_action and shows_all(needs.shape, _Q_CELL, width, height)):
         return 4
@@ -72,19 +74,23 @@ def _detail(pane: Region, needs: Needs) -> float:
     cell = cell_size(needs.shape, width, height)
     if cell.stride:
         return int(shows_all(needs.shape, cell, width, height))
+    if cell.width == 1 or cell.strips > 1:
+        return 1.5
     tall = cell.height > 1
     return 3 + tall if cell.width >= VALUE_WIDTHS[tall] else 2
 
 
 def _with_tables(area: Region, shape: tuple[int, int]) -> Layout:
-    rows, columns = shape
-    if (area.width - _TABLES_WIDTH - 4) // columns < 11 and 2 * rows + 3 <= area.height - _TABLES_HEIGHT:
-        world, tables = area.split_horizontal(-_TABLES_HEIGHT)
-        table, state = tables.split_vertical(tables.width // 2)
-    else:
-        world, tables = area.split_vertical(-_TABLES_WIDTH)
-        table, state = tables.split_horizontal(-min(12, tables.height // 2))
-    return {"grid": world, "table": table, "state": state}
+    """Beside the map or below it, whichever leaves it the larger cells."""
+    world, tables = area.split_vertical(-_TABLES_WIDTH)
+    table, state = tables.split_horizontal(-min(12, tables.height // 2))
+    beside = {"grid": world, "table": table, "state": state}
+    world, tables = area.split_horizontal(-_TABLES_HEIGHT)
+    table, state = tables.split_vertical(tables.width // 2)
+    below = {"grid": world, "table": table, "state": state}
+    return max(
+        beside, below, key=lambda one: cell_size(shape, one["grid"].width - 2, one["grid"].height - 2).area
+    )
 
 
 def _across(body: Region, needs: Needs, least: int) -> Layout:
@@ -103,7 +109,7 @@ def _upright(body: Region, needs: Needs, shape: tuple[int, int]) -> Layout:
     """The world has the whole height, with the update and the charts in a column beside it."""
     widest = body.width - max(_NARROWEST_STEP, min(body.width // 3, 56))
     cell = cell_size(shape, widest - 2, body.height - 2)
-    wanted = widest if cell.stride or needs.by_action else shape[1] * cell.width + 5
+    wanted = widest if cell.stride or cell.strips > 1 or needs.by_action else shape[1] * cell.width + 5
     world, column = body.split_vertical(min(max(wanted, _NARROWEST_WORLD, body.width // 2), widest))
     if column.height < 17 or not needs.charts:
         return {"grid": world, "step": column}

@@ -1,13 +1,17 @@
-"""A screen of panes at given places, between the status line and the timeline."""
+"""A screen of panes at given places, between the status line and the timeline.
+
+The places depend on how large the world's cells would come out, which CSS cannot express.
+"""
 
 from textual.app import ComposeResult
 from textual.geometry import Region
 from textual.widget import Widget
 
-from rltui.render.lines import Lines
-from rltui.tui.pane import palette_of
+from rltui.render.lines import Lines, wrapped
+from rltui.tui.pane import Drawing, DrawnPane, palette_of
 from rltui.tui.panes.status import KeyLine, NoticeLine, message_lines
 from rltui.tui.panes.timeline import TimelinePane
+from rltui.tui.panes.world import WorldPane
 from rltui.tui.screens.base import CommandScreen
 from rltui.tui.screens.layout import SMALLEST
 from rltui.tui.state import AppState
@@ -15,9 +19,10 @@ from rltui.tui.state import AppState
 
 class PlacedScreen(CommandScreen):
     DEFAULT_CSS = """
-    PlacedScreen { layers: panes above; overflow: hidden; }
+    PlacedScreen { layers: panes above top; overflow: hidden; }
     PlacedScreen > * { position: absolute; }
     PlacedScreen > #notice { layer: above; }
+    PlacedScreen > #too-small { layer: top; }
     """
 
     def __init__(self, app_state: AppState, *panes: Widget) -> None:
@@ -26,7 +31,8 @@ class PlacedScreen(CommandScreen):
         lines = (
             TimelinePane(app_state),
             NoticeLine(app_state, "notice", self.marks),
-            KeyLine(app_state, "keys", self.mode),
+            KeyLine(app_state, "keys"),
+            DrawnPane(_too_small, "too-small", framed=False),
         )
         self._panes = {str(pane.id): pane for pane in (*panes, *lines)}
         self._placed: dict[str, Region] = {}
@@ -39,29 +45,46 @@ class PlacedScreen(CommandScreen):
         """For the line of messages, while there is none."""
         return []
 
+    def margins(self, width: int, height: int) -> tuple[int, int]:
+        """The rows for a lesson above the panes, and for the timeline below them."""
+        return 0, 1
+
     def compose(self) -> ComposeResult:
-        self.fit_panes()
+        self.place_panes()
         yield from self._panes.values()
 
     def fit_panes(self) -> None:
+        self.place_panes()
+
+    def redraw_panes(self) -> None:
+        super().redraw_panes()
+        if world := next((pane for pane in self._panes.values() if isinstance(pane, WorldPane)), None):
+            self.app_state.worker.visible.states = world.picture.visible
+
+    def place_panes(self) -> None:
+        """A pane that has no region is hidden."""
         width, height = map(max, self.app.size, SMALLEST)
-        body = Region(0, 1, width, height - 4)
+        lesson, timeline = self.margins(width, height)
+        body = Region(0, 1 + lesson, width, height - lesson - timeline - 3)
+        # A long message covers the timeline, and then the foot of the panes.
         message = max(len(message_lines(self.app_state, width, palette_of(self.app))), 1)
         layout = self.regions(body) | {
             "status": Region(0, 0, width, 1),
+            "lesson": Region(0, 1, width, lesson),
             "notice": Region(0, min(body.bottom, height - 1 - message), width, message),
-            "timeline": Region(0, height - 2, width, 1),
+            "timeline": Region(0, height - 2, width, timeline),
             "keys": Region(0, height - 1, width, 1),
+            "too-small": Region() if (width, height) == self.app.size else self.app.size.region,
         }
         if layout != self._placed:
             self._placed = layout
-            place(self._panes, layout)
+            for name, pane in self._panes.items():
+                region = layout.get(name, Region())
+                pane.display = bool(region.area)
+                if region.area:
+                    pane.styles.offset, (pane.styles.width, pane.styles.height) = region.offset, region.size
 
 
-def place(panes: dict[str, Widget], layout: dict[str, Region]) -> None:
-    """A pane that has no region is hidden."""
-    for name, pane in panes.items():
-        region = layout.get(name, Region())
-        pane.display = bool(region.area)
-        if region.area:
-            pane.styles.offset, (pane.styles.width, pane.styles.height) = region.offset, region.size
+def _too_small(width: int, height: int) -> Drawing:
+    text = "The window is too small: rltui needs {}x{}. Enlarge it, or press q.".format(*SMALLEST)
+    return Drawing(wrapped(text, width))

@@ -107,16 +107,16 @@ def _cells(text: str, ascii_only: bool) -> list[str]:
 
 @cache
 def _parts(style: str) -> tuple[frozenset[str], str, str]:
-    """The attributes, the ink and the background."""
-    attributes, ink, ground = set(), "39", "49"
+    """The attributes, the foreground and the background."""
+    attributes, foreground, background = set(), "39", "49"
     for code in _COLOUR.findall(style):
         if len(code) == 1 or code.startswith(("2", "5")):
             attributes.add(code)
         elif code.startswith(("3", "9")):
-            ink = code
+            foreground = code
         else:
-            ground = code
-    return frozenset(attributes), ink, ground
+            background = code
+    return frozenset(attributes), foreground, background
 
 
 @lru_cache(maxsize=1 << 14)
