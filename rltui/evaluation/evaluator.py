@@ -14,7 +14,7 @@ from rltui.arrays import Bools, Floats, Ints, evenly
 from rltui.errors import RltuiError
 from rltui.evaluation.approximation import Approximation, approximation_of
 from rltui.evaluation.notes import world_notes
-from rltui.evaluation.rollouts import episode_returns, greedy_steps, mean_return
+from rltui.evaluation.rollouts import episode_returns, greedy_steps, mean_return, sampled_value
 from rltui.exact.evaluation import always_ends, ending_chance, evaluate, start_value
 from rltui.exact.gain import evaluate_gain, solve_gain
 from rltui.exact.optimal import solution_of
@@ -28,6 +28,7 @@ from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
 SMALL_WORLD = 20_000  # States. Beyond it, the app solves nothing that the screen can do without.
+QUICKLY_SOLVED = 120_000  # States. Over more, a wandering policy can take minutes to evaluate.
 TOLERATED = 0.1  # A policy falls short if it misses the best value by more than this share of its size.
 
 
@@ -205,6 +206,7 @@ class Evaluator:
         """The start value of the engine's greedy policy, with ties split evenly.
 
         Without a model, there are fewer rollouts if it must be `quick`, and more for a `final` score.
+        With one, a `quick` value comes from rollouts if the policy reaches very many states.
         """
         if not engine.model:
             if engine.world.continuous:
@@ -215,9 +217,13 @@ class Evaluator:
             return GreedyValue(float(returns.discounted.mean()), False, float(returns.undiscounted.mean()))
         if self.average:
             return GreedyValue(evaluate_gain(engine.model, estimate.policy).gain, exact=True)
-        if engine.memoryless:
-            return GreedyValue(start_value(engine.model, self.world.gamma, estimate.policy), exact=True)
-        return GreedyValue(mean_return(engine), exact=False)
+        if not engine.memoryless:
+            return GreedyValue(mean_return(engine), exact=False)
+        mdp, gamma, policy = engine.model, float(self.world.gamma), estimate.policy
+        if quick and len(policy) > QUICKLY_SOLVED and reachable(mdp, policy).sum() > QUICKLY_SOLVED:
+            rng = np.random.default_rng(0)
+            return GreedyValue(sampled_value(mdp, gamma, np.ascontiguousarray(policy), rng), exact=False)
+        return GreedyValue(start_value(mdp, gamma, policy), exact=True)
 
     # Verdicts.
 

@@ -11,17 +11,19 @@ from rltui.algorithms.base import Learner
 from rltui.algorithms.parts.records import GREEDY, Transition
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Records, Rng
-from rltui.jit import compiled, replaced
+from rltui.jit import compiled, kernel, replaced
 from rltui.run.engine import Engine
 from rltui.run.logged_world import LoggedWorld
 from rltui.run.loop import Interaction, reset_episode
 from rltui.run.stop import StopCondition
+from rltui.worlds.mdp import Mdp
 
 EPISODES = 1000
 CONTINUOUS_EPISODES = 100
 # No new episode starts after this many steps in all, so that long episodes stay affordable.
 STEPS = 50_000
 INTERPRETED_STEPS = 2000
+MODEL_STEPS = 20_000_000
 NEGLIGIBLE = 1e-4  # An episode stops when the discount has fallen to this.
 
 
@@ -85,6 +87,23 @@ def episode_returns(
 def mean_return(engine: Engine) -> float:
     """The mean discounted return of the greedy policy's episodes."""
     return float(episode_returns(engine, whole=False).discounted.mean())
+
+
+@kernel
+def sampled_value(mdp: Mdp, gamma: float, policy: Floats, rng: Rng) -> float:
+    """A policy's mean discounted return in a model. As for an exact value, there is no time limit.
+
+    An episode that is still going after `MODEL_STEPS` is cut off there.
+    """
+    total, episodes, steps = 0.0, 0, 0
+    while episodes < EPISODES and steps < MODEL_STEPS:
+        state, discount, end = mdp.draw_start(rng), 1.0, steps + MODEL_STEPS
+        while not mdp.terminal[state] and discount > NEGLIGIBLE and steps < end:
+            outcome = mdp.draw_outcome(state, Row(policy, state, mdp.width).sample(rng.random()), rng)
+            total += discount * mdp.reward[outcome]
+            state, discount, steps = mdp.successor[outcome], discount * gamma, steps + 1
+        episodes += 1
+    return total / episodes
 
 
 def _continuous_rewards(engine: Engine, episodes: int, seed: int) -> Floats:

@@ -29,6 +29,7 @@ class StateReport:
     changes: Records  # Of `Hit`: the latest, oldest first.
     link: Link | None  # The latest update that changed it.
     explanation: list[str]  # That update, written out.
+    indirect: bool  # It was of another state, and reached this one by a trace or by shared weights.
     used: str  # What it bootstrapped from.
 
 
@@ -50,10 +51,11 @@ def report_on(
     steps, values = history.samples()
     labels = action_names(engine, state) if values.shape[1] > 1 else ("V",)
     link = Link(int(changes[-1]["step"]), state).unless(link) if len(changes) else None
-    explanation, used = list[str](), ""
+    explanation, used, indirect = list[str](), "", False
     if link:
         replayed = ReplayedStep(run, link.step)
         explanation, used = replayed.lines(link, evaluator), replayed.bootstrap(link).text
+        indirect = len(replayed.updates) > 0 and replayed.index_of(link) is None
     return StateReport(
         state=state,
         name=state_name(engine, state),
@@ -66,6 +68,7 @@ def report_on(
         changes=changes,
         link=link,
         explanation=explanation,
+        indirect=indirect,
         used=used,
     )
 

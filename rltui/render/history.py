@@ -81,7 +81,7 @@ def history_chart(report: StateReport, width: int, height: int, palette: Palette
     lines = chart(series, width, height, palette, x_range=(0, 1))
     if not lines:
         return []
-    labels = " " * 6 + axis.labels(round(_CURVES_END * (width - 6)))
+    labels = " " * 6 + axis.labels(min(round(_CURVES_END * (width - 6)), width - 7 - len(label)))
     return [*lines[:-1], [Segment(labels + label.rjust(width - len(labels)), palette.styles["dim"])]]
 
 

@@ -41,7 +41,10 @@ def explained_report(result: Explained) -> Iterator[RenderableType]:
     elif algorithm.aim != "policy":
         yield from ("", plain("Its greedy action has never flipped.", "bold"))
     if result.chain:
-        yield from ("", plain(f"Its latest update, at step {result.chain[0].step:,}", "bold"))
+        latest = (
+            "The latest update to change it, of another state" if history.indirect else "Its latest update"
+        )
+        yield from ("", plain(f"{latest}, at step {result.chain[0].step:,}", "bold"))
         yield _explanation(result.chain[0].explanation)
         yield from ("", plain("Where that value came from", "bold"))
         yield facts((f" step {cause.step:,}", _name(cause.state), cause.used) for cause in result.chain)

@@ -13,7 +13,7 @@ from rltui.run.engine import Engine
 from rltui.run.stop import AnyState, StopCondition, Watch
 from rltui.run.watchpoint import LinearWatchpoint, Watchpoint, hit_log
 from rltui.settings.setting import Setting
-from rltui.worlds.continuous import RingEnv, observation_name
+from rltui.worlds.continuous import RingEnv, observation_name, read_observation
 from rltui.worlds.world import World
 
 _PYTHON_SLICE_SECONDS = 0.01
@@ -36,8 +36,8 @@ def acting_state(state: str | AnyState, world: World, step: int) -> AnyState:
 def _read_observation(text: str, world: World) -> tuple[float, ...]:
     assert world.space
     names, low, high = world.space.names, np.array(world.space.low), np.array(world.space.high)
-    words = text.strip("()[] ").replace(",", " ").split()
-    if len(words) != len(names):
+    numbers = read_observation(text)
+    if len(numbers) != len(names):
         raise RltuiError(
             f"a state of {world.name} is an observation, such as {observation_name((low + high) / 2)}: "
             f"{', '.join(names):.100}; not {text!r:.40}"
@@ -45,8 +45,8 @@ def _read_observation(text: str, world: World) -> tuple[float, ...]:
     # The bounds of a speed are only the usual ones, so there is room beyond them.
     lowest, highest = (2 * low - high).tolist(), (2 * high - low).tolist()
     return tuple(
-        Setting(name, 0.0, "", *bounds).parse(word)
-        for name, word, *bounds in zip(names, words, lowest, highest, strict=True)
+        Setting(name, 0.0, "", *bounds).parse(number)
+        for name, number, *bounds in zip(names, numbers, lowest, highest, strict=True)
     )
 
 

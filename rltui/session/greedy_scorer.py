@@ -44,7 +44,7 @@ class GreedyScorer:
         def work() -> None:
             began = time.monotonic()
             with suppress(MemoryError):
-                self._found = engine, evaluator, step, evaluator.greedy_value(frozen, estimate)
+                self._found = engine, evaluator, step, evaluator.greedy_value(frozen, estimate, quick=True)
             self._busy, self._due = False, began + (time.monotonic() - began) / SHARE
             self._on_done()
 

@@ -4,10 +4,11 @@ import threading
 
 import pytest
 
+from rltui.evaluation import evaluator as evaluator_module
 from rltui.evaluation.evaluator import Evaluator
 from rltui.session import snapshot
 from rltui.session.greedy_scorer import GreedyScorer
-from tests.algorithms.running import CORRIDOR, driven, make_run
+from tests.algorithms.running import CORRIDOR, driven, grid, make_run
 from tests.tui.driving import using
 
 
@@ -21,6 +22,15 @@ def test_a_value_keeps_its_step_and_belongs_to_its_run():
     greedy, step = scorer.latest(engine, evaluator)
     assert (greedy.value, step) == (pytest.approx(0.9), 4)
     assert scorer.latest(make_run(CORRIDOR, "q-learning").engine, evaluator)[0] is None
+
+
+def test_a_policy_that_reaches_very_many_states_is_sampled(monkeypatch):
+    """On S G a random move ends the episode a quarter of the time, so V = 1/4 + 3/4 × V/2."""
+    monkeypatch.setattr(evaluator_module, "QUICKLY_SOLVED", 1)
+    engine = make_run(grid("SG", goal=1, step_reward=0, gamma=0.5), "q-learning").engine
+    sampled, exact = (Evaluator.of(engine).greedy_value(engine, engine.estimate(), quick) for quick in (1, 0))
+    assert (sampled.exact, exact.exact) == (False, True)
+    assert (sampled.value, exact.value) == (pytest.approx(0.4, abs=0.05), pytest.approx(0.4))
 
 
 async def test_the_app_catches_up_once_it_is_paused(monkeypatch):

@@ -52,7 +52,7 @@ class MapPane(AppPane, can_focus=True):
             found, heat, found.estimate.policy, action_signs(names), (width - 1, height), palette
         )
         self._cells = (Segment.get_line_length(lines[0]) - GUTTER, len(lines) - 1) if lines else (0, 0)
-        cursor = mark(Segment("@", palette.tiles["agent"]), "selected: arrows or a click move it", palette)
+        cursor = mark(Segment("@", palette.tiles["agent"]), "selected", palette)
         self.marks = [cursor, heat.legend("value", palette), *sign_marks(names, palette)]
         return Drawing(lines, "Values and policy", footer=[Segment(printable(found.held))] * bool(found.held))
 
@@ -106,7 +106,7 @@ class ChangesPane(_ReportPane):
 
     def draw(self, width: int, height: int) -> Drawing:
         lines = change_lines(self.report, width - 1, height, self.palette) if self.report else []
-        return Drawing(indented(lines), "Its updates, by step")
+        return Drawing(indented(lines), "Its changes, by step")
 
     def on_click(self, event: Click) -> None:
         if (report := self.report) and 1 <= event.y <= min(len(report.changes), self.size.height - 2):
@@ -121,7 +121,8 @@ class UpdatePane(_ReportPane):
             return Drawing(keys if report else [], "Its latest update")
         lines = explanation_lines(report.explanation, width, palette)
         used = indented(wrapped(report.used, width - 2, palette.styles["hidden"]))
-        title = f"Its update at step {report.link.step:,}"
+        whose = "Another state's" if report.indirect else "Its"
+        title = f"{whose} update at step {report.link.step:,}"
         if len(lines) + len(used) < height:
             return Drawing([*lines, [], *used], title)
         brief = textwrap.shorten(printable(report.used), max(width - 2, 2), placeholder=" …")

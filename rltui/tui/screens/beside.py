@@ -31,12 +31,14 @@ class BesideScreen(PlacedScreen):
         world = self.app_state.snapshot.world
         rows = world.shape[0] + 3 if isinstance(world, GridWorld) else 10
         spare = body.height - rows - _STEP_HEIGHT
-        charts = max(min(spare, body.height // 4), _CHART_HEIGHT) * (spare >= _CHART_HEIGHT)
+        # The updates can give up a row for the curves.
+        charts = max(min(spare, body.height // 4), _CHART_HEIGHT) if spare >= _CHART_HEIGHT - 1 else 0
         steps = min(max(_STEP_HEIGHT + spare - charts, 5), _STEP_HEIGHT + body.height // 16 - 1)
         above, below = body.split_horizontal(body.height - charts)
         maps, updates = above.split_horizontal(above.height - steps)
         layout = {"chart0": below}
-        for name, region in (("world", maps), ("step", updates), *[("chart", below)] * (body.width >= 120)):
+        halved = {"world": maps, "step": updates} | ({"chart": below} if body.width >= 120 else {})
+        for name, region in halved.items():
             layout[f"{name}0"], layout[f"{name}1"] = region.split_vertical(body.width // 2)
         return layout
 
@@ -46,8 +48,7 @@ class BesideScreen(PlacedScreen):
     def fit_panes(self) -> None:
         app_state = self.app_state
         settled = app_state.snapshot.commands_done == app_state.worker.commands_sent
-        if (
-            settled and not app_state.snapshot.beside and self.is_current and self.is_mounted
-        ):  # It was refused.
+        refused = settled and not app_state.snapshot.beside
+        if refused and self.is_current and self.is_mounted:
             self.app.pop_screen()
         super().fit_panes()

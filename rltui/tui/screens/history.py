@@ -14,6 +14,9 @@ from rltui.tui.panes.status import StatusLine
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.screens.placed import PlacedScreen
 from rltui.tui.state import AppState
+from rltui.worlds.grid.world import GridWorld
+
+_CELL_WIDTH, _LEAST_MAP_HEIGHT = 3, 7
 
 
 class HistoryScreen(PlacedScreen):
@@ -31,15 +34,21 @@ class HistoryScreen(PlacedScreen):
         super().__init__(app_state, StatusLine(app_state, "status"), self.world, *panes)
 
     def regions(self, body: Region) -> dict[str, Region]:
-        top, bottom = body.split_horizontal(body.height - min(max(body.height // 3, 8), 14))
-        left = body.width * 2 // 5 + 2
-        return dict(
-            zip(
-                ("grid", "values", "changes", "update"),
-                (*top.split_vertical(left), *bottom.split_vertical(left)),
-                strict=True,
-            )
-        )
+        """On the left, the map above the changes; on the right, the values above the update."""
+        world = self.app_state.snapshot.world
+        width, lower = body.width * 2 // 5 + 2, min(max(body.height // 3, 8), 14)
+        height = body.height - lower
+        if isinstance(world, GridWorld):
+            rows, columns = world.shape
+            width = max(width, min(_CELL_WIDTH * columns + 4, body.width // 2))
+            tall = min(
+                max((width - 5) // columns // 2, 1), 3
+            )  # Cells are about twice as wide as they are tall.
+            height = min(max(tall * rows + 3, _LEAST_MAP_HEIGHT), max(height, rows + 3), body.height - 3)
+        left, right = body.split_vertical(width)
+        grid, changes = left.split_horizontal(height)
+        values, update = right.split_horizontal(body.height - lower)
+        return {"grid": grid, "changes": changes, "values": values, "update": update}
 
     def marks(self) -> Lines:
         return self.world.marks
