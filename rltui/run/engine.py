@@ -227,15 +227,20 @@ class Engine:
         self.observer = make_observer(world, env, settings, state, self.steps)
         if self.algorithm.binned and isinstance(env, RingEnv):
             self.observer = make_bin_observer(world, env, settings["bins"])
-        self.policy, behaviour = (
-            resolve_policy(settings[name], world, self.steps) if name in settings else None
-            for name in ("policy", "behaviour")
-        )
+        self.policy, behaviour = self._policy("policy"), self._policy("behaviour")
         self.method = self.algorithm.build(
             Setup(world, env, self.observer, settings, state, self.clock, self.policy, behaviour)
         )
         self.source = self._source()
         self._loop = None
+
+    def _policy(self, name: str) -> Floats | None:
+        """The action probabilities that a setting names, with a row for each of the learner's states."""
+        if name not in self.settings:
+            return None
+        policy = resolve_policy(self.settings[name], self.world, self.steps)
+        # In a continuous world it is the same everywhere.
+        return np.tile(policy[0], (len(self.observer.n_actions), 1)) if self.world.continuous else policy
 
     def _source(self) -> Source:
         if isinstance(self.method, Planner | Recorded):

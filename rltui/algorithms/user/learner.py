@@ -35,8 +35,6 @@ class UserLearner(Learner):
         self._code, self._arguments, self._policy = code, arguments, setup.policy
         self._n_actions, self._items = setup.observer.n_actions, setup.state.items
         states, actions = len(self._n_actions), setup.env.max_actions()
-        if setup.policy is not None and setup.world.continuous:  # It is the same in every state.
-            self._policy = np.tile(setup.policy[0], (states, 1))
         self._predicts = not hasattr(agent_class, "act")
         self._name = "v" if self._predicts else "q"
         self._shape = (states,) if self._predicts else (states, actions)
