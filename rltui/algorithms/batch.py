@@ -97,4 +97,5 @@ BATCH_TD = AlgorithmSpec(
     aim="policy",
     budget=Budget(1000, 1_000_000, 1_000_000),
     rival="mc-prediction:visits=every",
+    binned=True,
 )

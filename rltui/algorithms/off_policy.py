@@ -28,7 +28,7 @@ def _policies(setup: Setup) -> dict[str, Any]:
     """The behaviour policy b, and ρ = π/b for each state and action."""
     target, epsilon = setup.policy, setup.settings["epsilon"]
     assert target is not None and setup.behaviour is not None
-    offered = np.arange(target.shape[1]) < setup.env.n_actions[:, None]
+    offered = np.arange(target.shape[1]) < setup.observer.n_actions[:, None]
     b = (1 - epsilon) * setup.behaviour + epsilon * evenly(offered)
     missed = np.flatnonzero(((target > 0) & (b == 0)).any(1)).tolist()
     state = next((state for state in missed if setup.env.can_be_in(state, False)), None)
@@ -78,6 +78,7 @@ IMPORTANCE_SAMPLING = AlgorithmSpec(
     defaults={"epsilon": 0.0},
     aim="policy",
     rival="off-policy-td",
+    binned=True,
 )
 
 

@@ -232,4 +232,5 @@ GRADIENT_BANDIT = AlgorithmSpec(
     source="Sutton & Barto, section 2.8",
     settings=("baseline", *STEP_SIZE_SETTINGS, "seed"),
     build=_gradient_bandit,
+    binned=True,
 )
