@@ -11,8 +11,7 @@ from textual.message import Message
 
 from rltui.evaluation.state_report import StateReport
 from rltui.render.history import change_lines, history_chart, value_lines
-from rltui.render.lines import Lines, indented, key_hints, printable, wrapped
-from rltui.render.marks import mark
+from rltui.render.lines import Lines, indented, key_hints, mark, printable, wrapped
 from rltui.render.value_map import GUTTER, action_signs, draw_map, learned_heat, sign_marks
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
