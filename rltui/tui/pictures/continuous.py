@@ -63,7 +63,9 @@ class VisitedPicture(Picture):
 
     @staticmethod
     def views(snapshot: Snapshot) -> dict[str, str]:
-        return {} if snapshot.mdp or snapshot.world.continuous else {"table": "Visited states"}
+        if snapshot.mdp:  # The view named table is then of all the states.
+            return {"rendering": "Its own rendering"} if snapshot.rendering else {}
+        return {} if snapshot.world.continuous else {"table": "Visited states"}
 
     def draw(self, view: str, width: int, height: int, palette: Palette) -> Drawing:
         snapshot = self.app_state.snapshot
