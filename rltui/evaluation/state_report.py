@@ -42,12 +42,16 @@ def start_state(run: Run) -> AnyState:
 
 
 def report_on(
-    history: History, evaluator: Evaluator | None, link: Link | None = None, progress: Searching | None = None
+    history: History,
+    evaluator: Evaluator | None,
+    link: Link | None = None,
+    progress: Searching | None = None,
+    count: int = CHANGES_SHOWN,
 ) -> StateReport:
     """`evaluator` must have an exact answer. `link` picks one of several updates in the latest step."""
     run, engine = history.run, history.run.engine
     state = acting_state(history.watch.state, engine.world, engine.steps)
-    changes = history.latest(engine.steps, CHANGES_SHOWN, progress).copy()
+    changes = history.latest(engine.steps, count, progress).copy()
     steps, values = history.samples()
     labels = action_names(engine, state) if values.shape[1] > 1 else ("V",)
     link = Link(int(changes[-1]["step"]), state).unless(link) if len(changes) else None

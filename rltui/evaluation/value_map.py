@@ -131,8 +131,11 @@ def _pair(world: World, choice: int) -> list[int]:
 
 
 def _observation(world: World, state: AnyState) -> Floats:
+    if isinstance(state, tuple):
+        return np.array(state)
     rows = world.observations()
-    return np.array(state if rows is None else rows[state])
+    assert rows is not None
+    return np.array(rows[state])
 
 
 def _numbers(space: Space, observations: Floats) -> Ints:

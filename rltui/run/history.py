@@ -82,7 +82,7 @@ class History:
                 if self._start == end:
                     self._start, self._hits = start, np.concatenate([hits, self._hits], dtype=Hit.DTYPE)
         self._search(timeline.beginning, step, count, progress)
-        found: Records = self._hits[: self._count_by(step)][-count:]
+        found: Records = self._hits[: self.found_by(step)][-count:]
         return found
 
     def last_flip(self, step: int, progress: Searching | None = None) -> int | None:
@@ -93,12 +93,13 @@ class History:
         self._flips = self._flips or History(self.run, self.watch._replace(flips=True))
         return next((int(hit["step"]) for hit in self._flips.latest(step, 1, progress)), None)
 
-    def _count_by(self, step: int) -> int:
+    def found_by(self, step: int) -> int:
+        """How many hits up to `step` the latest search has found, even if it was stopped."""
         return int(np.searchsorted(self._hits["step"], step, "right"))
 
     def _search(self, first: int, step: int, count: int, progress: Searching | None) -> None:
         """Replay between checkpoints, back towards `first`, until `count` hits up to `step` are known."""
-        while self._start > first and self._count_by(step) < count:
+        while self._start > first and self.found_by(step) < count:
             cuts = {checkpoint.steps for checkpoint, _ in self.run.timeline.checkpoints}
             in_loop = loop_watchpoint(self.run.engine, self.watch) is not None
             if not in_loop:  # Reading them is slow, and a network's change at every update.
@@ -112,7 +113,7 @@ class History:
                         self._wait_for(job, (step - self._start) / (step - first), progress)
                         self._start, hits = job.result()
                         self._hits = np.concatenate([hits, self._hits], dtype=Hit.DTYPE)
-                        if self._start != start or self._count_by(step) >= count:
+                        if self._start != start or self.found_by(step) >= count:
                             break
                 finally:
                     finished.set()

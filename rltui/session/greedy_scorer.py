@@ -11,7 +11,8 @@ from rltui.algorithms.parts.estimate import Estimate
 from rltui.evaluation.evaluator import Evaluator, GreedyValue
 from rltui.run.engine import Engine
 
-SHARE = 0.1  # Of the time, while running.
+# While running, it rests this many times as long as it has worked, or at most so many seconds.
+REST, LONGEST_REST = 9, 5.0
 
 
 class GreedyScorer:
@@ -45,7 +46,8 @@ class GreedyScorer:
             began = time.monotonic()
             with suppress(MemoryError):
                 self._found = engine, evaluator, step, evaluator.greedy_value(frozen, estimate, quick=True)
-            self._busy, self._due = False, began + (time.monotonic() - began) / SHARE
+            rest = min(REST * (time.monotonic() - began), LONGEST_REST)
+            self._busy, self._due = False, time.monotonic() + rest
             self._on_done()
 
         threading.Thread(target=work, name="rltui-greedy", daemon=True).start()

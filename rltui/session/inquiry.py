@@ -1,5 +1,7 @@
 """What an idle session finds out about its run's past: a state's history, and the timeline's marks."""
 
+import math
+import time
 from collections.abc import Callable
 
 from rltui.errors import RltuiError
@@ -13,6 +15,7 @@ from rltui.run.stop import AnyState, Watch
 
 HISTORIES_KEPT = 6
 SLICE_SECONDS = 0.01
+PREVIEW_SECONDS = 0.3
 UNASKED_SECONDS = 4.0  # The most replaying for the marks, unless the user asks for them.
 
 
@@ -27,6 +30,7 @@ class Inquiry:
         self.trail: list[tuple[int, AnyState | None, Link | None]] = []
         self._histories: dict[Watch, History] = {}
         self._reported: tuple[object, ...] = ()
+        self._previewed: tuple[object, ...] = ()
         self._milestones: Milestones | None = None
         self._changes: tuple[object, list[Mark]] = None, []
 
@@ -62,17 +66,35 @@ class Inquiry:
         progress: Searching,
         wanted: Callable[[], bool],
     ) -> bool:
-        """Once it is not `wanted`, the search is dropped until later. Returns whether it ended."""
+        """Once it is not `wanted`, the search is dropped until later. Returns whether there is news.
+
+        A long search first reports the changes that it has found so far, and then goes on.
+        """
+        key, history, now = (
+            self._key(run, state, evaluator),
+            self.history(run, Watch(state)),
+            run.engine.steps,
+        )
+        preview_due = math.inf if self._previewed == key else time.monotonic() + PREVIEW_SECONDS
+
+        def can_preview() -> bool:
+            return time.monotonic() > preview_due and history.found_by(now) > 0
+
         try:
-            history = self.history(run, Watch(state))
             self.report = report_on(
-                history, evaluator, self.link, lambda share: not wanted() or progress(share)
+                history, evaluator, self.link, lambda share: not wanted() or can_preview() or progress(share)
             )
-        except RltuiError as error:
-            if isinstance(error, GaveUp) and not wanted():
+        except GaveUp as error:
+            if not wanted():
                 return False
+            found = history.found_by(now)
+            self.report = report_on(history, evaluator, self.link, count=found) if found else str(error)
+            if can_preview():
+                self._previewed = key
+                return True
+        except RltuiError as error:
             self.report = str(error)
-        self._reported = self._key(run, state, evaluator)
+        self._reported = key
         return True
 
     def marks_due(self, run: Run) -> bool:

@@ -9,6 +9,7 @@ from rltui.errors import RltuiError
 from rltui.run import history as history_module
 from rltui.run.history import GaveUp, History
 from rltui.run.stop import Watch
+from rltui.session import inquiry as inquiry_module
 from tests.algorithms.running import RAGGED, SLIPPERY, TABULAR, change, make_run
 
 STEPS = 150
@@ -104,6 +105,19 @@ def test_a_search_reports_progress_and_can_be_stopped():
         history.latest(STEPS, 1000, lambda share: True)
     history.latest(STEPS, 1000, shares.append)
     assert shares == sorted(shares) and 0 < shares[-1] < 1
+
+
+def test_a_long_search_first_shows_what_it_has_found(monkeypatch):
+    monkeypatch.setattr(inquiry_module, "PREVIEW_SECONDS", -1)
+    run, inquiry, counts = make_run(SLIPPERY, "q-learning"), inquiry_module.Inquiry(), []
+    expected = changes_in(stepped(run, 0, STEPS)[0])[-40:]
+    inquiry.want_history(True)
+    while inquiry.report_due(run, 0, None):
+        assert inquiry.make_report(run, 0, None, lambda share: False, lambda: True)
+        found = [hit[:4] for hit in inquiry.report.changes.tolist()]
+        assert found == expected[-len(found) :]
+        counts.append(len(found))
+    assert len(counts) == 2 and 0 < counts[0] < counts[1] == len(expected)
 
 
 def test_trace_state_and_until_flip():

@@ -5,18 +5,17 @@ from copy import copy
 from rich.segment import Segment
 
 from rltui.render.chart import Series, chart
-from rltui.render.lines import Lines, fitted, indented, wrapped
+from rltui.render.lines import indented, wrapped
 from rltui.session.snapshot import Snapshot
 from rltui.settings.parse import spelled
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
 from rltui.tui.panes.charts import LONG_RUN, chart_names
-from rltui.tui.panes.inspector import StepPane, explanation_lines
+from rltui.tui.panes.inspector import StepPane
 from rltui.tui.panes.status import StatusLine
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.state import AppState
 
-_WHOLE_STEP = 6  # Lines.
 _TITLES = {"returns": "Return per episode", "lengths": "Episode length", "distance": "RMS error"}
 
 
@@ -72,18 +71,9 @@ class SideStep(StepPane, can_focus=False):
         if not (snapshot.narration or self.app_state.inspecting):
             about = f"{snapshot.algorithm.rule}\n\n{snapshot.algorithm.purpose}"
             drawing = Drawing(indented(wrapped(about, width - 2)), "Its rule")
-        elif height < _WHOLE_STEP and not self.app_state.inspecting and len(snapshot.narration) > height:
-            drawing.lines = self._in_brief(snapshot.narration, width) or drawing.lines
         unit = "sweep" if snapshot.algorithm.plans else "episode"
         drawing.aside = [Segment(f"{unit} {snapshot.episodes:,}", self.palette.styles["dim"])]
         return drawing
-
-    def _in_brief(self, narration: list[str], width: int) -> Lines:
-        """What happened, and only the lines that have the arithmetic."""
-        sums = [" ".join(line.split()) for line in narration[1:] if "×" in line]
-        sums = [f"target {line}" if line.startswith("=") else line for line in sums]
-        happened = fitted(narration[0].replace(", reward ", ", r "), width - 1)
-        return explanation_lines([happened, *sums], width + 1, self.palette) if sums else []
 
 
 class BothStatus(StatusLine):

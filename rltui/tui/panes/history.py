@@ -118,7 +118,7 @@ class UpdatePane(_ReportPane):
         if report is None or report.link is None:
             keys = indented([key_hints([("n", "runs to its first one")], palette)])
             return Drawing(keys if report else [], "Its latest update")
-        lines = explanation_lines(report.explanation, width, palette)
+        lines = explanation_lines(report.explanation, width, palette, height)
         used = indented(wrapped(report.used, width - 2, palette.styles["hidden"]))
         whose = "Another state's" if report.indirect else "Its"
         title = f"{whose} update at step {report.link.step:,}"
