@@ -77,20 +77,21 @@ class Ppo(Learner):
         """Learn from the rollout. Returns 0, or NaN if a gradient was not finite."""
         rollout, stats, lengths = self.rollout, self.stats, 0.0
         rollout.estimate_advantages(self.gamma * self.lambda_)
-        for _ in range(self.epochs):
+        for epoch in range(self.epochs):
             rollout.shuffle(rng)
             stats.objective, stats.entropy, stats.value_loss = 0.0, 0.0, 0.0
             for first in range(0, rollout.length(), len(self.batch_states)):
                 size = min(len(self.batch_states), rollout.length() - first)
                 for index in range(size):
                     self.batch_states[index] = rollout.samples[rollout.order[first + index]].state
-                self._actor_loss(first, size)
+                self._actor_loss(first, size, epoch + 1 == self.epochs)
+                lengths += self.actor.descend(self.alpha.value())
                 self._critic_loss(first, size)
-                lengths += self.actor.descend(self.alpha.value()) + self.critic.descend(self.alpha.value())
+                lengths += self.critic.descend(self.alpha.value())
         self._note_update()
         return 0.0 * lengths
 
-    def _actor_loss(self, first: int, size: int) -> None:
+    def _actor_loss(self, first: int, size: int, shown: bool) -> None:
         """The batch's mean of -[min(ratio·A, clip(ratio, 1 - ε, 1 + ε)·A) + c·entropy], and its gradient."""
         actor, rollout, objective, entropy = self.actor, self.rollout, 0.0, 0.0
         actor.forward(self.batch_states, size)
@@ -106,7 +107,8 @@ class Ppo(Learner):
             mean_logit = 0.0
             for action in range(probs.size):
                 mean_logit += probs.at(action) * logits.at(action)
-            entropy += logits.max() - math.log(probs.max()) - mean_logit
+            if shown:  # The gradient does not need it.
+                entropy += logits.max() - math.log(probs.max()) - mean_logit
             for action in range(probs.size):
                 by_objective = (
                     (not sample.clipped) * unclipped * ((action == sample.action) - probs.at(action))
@@ -183,9 +185,10 @@ def build_ppo(setup: Setup) -> Ppo:
     plan_network(settings, inputs, actions)
     rollout = make_rollout(setup.state, settings["rollout"])
     inputs = inputs.keeping(setup.state, rollout.samples)
+    actor = make_trainable(setup, "actor", inputs, actions)
     return Ppo(
-        actor=make_trainable(setup, "actor", inputs, actions),
-        critic=make_trainable(setup, "critic", inputs, 1, reward_scale(setup)),
+        actor=actor,
+        critic=make_trainable(setup, "critic", inputs, 1, reward_scale(setup)).sharing(actor),
         softmax=Boltzmann(temperature=Schedule(1.0), scratch=np.zeros((1, actions))),
         rollout=rollout,
         batch_states=np.zeros(settings["batch"], np.int64),

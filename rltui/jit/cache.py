@@ -18,7 +18,7 @@ from numba import config, njit
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from rltui.jit.linking import set_environments
+from rltui.jit.linking import KernelCompiler, set_environments
 
 UNUSED_SECONDS = 30 * 86_400  # An entry that has not been loaded for this long is deleted.
 _PACKAGE = Path(__file__).parents[1]
@@ -38,7 +38,8 @@ def load_or_compile(
     stem = f"{function.__name__}_{_digest(str((signature, processor)).encode())}_"
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__qualname__ = stem + _digest(*map(_read, _source_files(modules)))
-    dispatcher = njit(nogil=True, **options)(copy)
+    options = options | {"nogil": True, "pipeline_class": KernelCompiler}
+    dispatcher = njit(**options)(copy)
     _loaded.append(dispatcher)
     with suppress(RuntimeError):  # No folder is writable: compile on every launch.
         dispatcher.enable_caching()
@@ -54,7 +55,7 @@ def load_or_compile(
             dispatcher.compile(signature)
         except Exception:  # The disk is full, or a damaged entry cannot be deleted: do without the cache.
             if signature not in dispatcher.overloads:
-                _loaded.append(dispatcher := njit(signature, nogil=True, **options)(copy))
+                _loaded.append(dispatcher := njit(signature, **options)(copy))
         set_environments(dispatcher.overloads[signature])
     return dispatcher.overloads[signature].entry_point  # type: ignore[no-any-return]
 

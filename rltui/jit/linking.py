@@ -5,6 +5,7 @@ numba would do both again at every level of calls, each time for all that lies b
 
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -25,10 +26,32 @@ class LinkOnlyCompiler(Compiler):  # type: ignore[misc]
         self.state.library = _LinkOnlyLibrary(context.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         result = super().compile_extra(function)
+        if not self.state.flags.forceinline:  # Pasted into a caller, a tight loop runs short of registers.
+            result.library.get_function(result.fndesc.llvm_func_name).add_function_attribute("noinline")
         # numba finds a function's module by its entry point, which must be a built-in. It is never called.
         key = object().__sizeof__
         context.insert_user_function(key, result.fndesc, [result.library])
         return result._replace(entry_point=key)
+
+
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A kernel's LLVM module, in which the functions that it calls are private.
+
+    LLVM can then drop the arguments that they never read, and an algorithm's parts have hundreds.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 def set_environments(kernel: Any) -> None:

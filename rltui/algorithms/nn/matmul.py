@@ -3,16 +3,18 @@
 from rltui.algorithms.nn.simd import (
     LANES,
     Floats32,
+    Vector,
     broadcast,
-    gather,
+    is_positive,
     load,
     maximum,
     reduce_sum,
     spread,
     store,
+    transpose_block,
 )
 from rltui.arrays import Ints, unsigned
-from rltui.jit import compiled, inline, subroutine
+from rltui.jit import compiled, subroutine
 
 
 @compiled
@@ -31,6 +33,16 @@ class Matrix:
         number: float = self.numbers[unsigned(self.offset(row, column))]
         return number
 
+    def spread(self, row: int, column: int) -> Vector:
+        return spread(self.numbers, self.offset(row, column))
+
+    def load(self, row: int, column: int) -> Vector:
+        """For a `column_step` of 1."""
+        return load(self.numbers, self.offset(row, 0) + column)
+
+    def from_row(self, row: int) -> "Matrix":
+        return Matrix(self.numbers, self.offset(row, 0), self.row_step, self.column_step)
+
     def transposed(self) -> "Matrix":
         return Matrix(self.numbers, self.start, self.column_step, self.row_step)
 
@@ -48,54 +60,79 @@ class Selection:
         return index
 
 
+# What follows a product: nothing, ReLU, or ReLU's derivative at the same place of `Product.outputs`.
+LINEAR, RELU, RELU_BACKWARD = range(3)
+
+
+@compiled
+class Product:
+    """out = activation(left · right), where the columns of `left` that are not in `inner` are zero."""
+
+    left: Matrix
+    right: Matrix  # Its rows, and those of `out`, are whole vectors.
+    out: Matrix
+    inner: Selection
+    activation: int
+    outputs: Floats32
+
+    def five_rows(self, rows: Selection, first: int, column: int) -> None:
+        """A vector in each row. Their sums keep the processor busy, and share their loads."""
+        left, last = self.left, rows.size - 1
+        r0, r1, r2 = rows.at(first), rows.at(first + 1), rows.at(first + 2)
+        r3, r4 = rows.at(min(first + 3, last)), rows.at(min(first + 4, last))
+        a = b = c = d = e = broadcast(0.0)
+        for place in range(self.inner.size):
+            index = self.inner.at(place)
+            vector = self.right.load(index, column)
+            a += left.spread(r0, index) * vector
+            b += left.spread(r1, index) * vector
+            c += left.spread(r2, index) * vector
+            d += left.spread(r3, index) * vector
+            e += left.spread(r4, index) * vector
+        self._store(r0, column, a)
+        self._store(r1, column, b)
+        self._store(r2, column, c)
+        self._store(r3, column, d)
+        self._store(r4, column, e)
+
+    def one_row(self, row: int, column: int, across: int) -> None:
+        """Four vectors, `across` columns apart."""
+        right = self.right
+        a = b = c = d = broadcast(0.0)
+        for place in range(self.inner.size):
+            index = self.inner.at(place)
+            factor = self.left.spread(row, index)
+            a += factor * right.load(index, column)
+            b += factor * right.load(index, column + across)
+            c += factor * right.load(index, column + 2 * across)
+            d += factor * right.load(index, column + 3 * across)
+        self._store(row, column, a)
+        self._store(row, column + across, b)
+        self._store(row, column + 2 * across, c)
+        self._store(row, column + 3 * across, d)
+
+    def _store(self, row: int, column: int, vector: Vector) -> None:
+        offset = self.out.offset(row, 0) + column
+        if self.activation == RELU:
+            vector = maximum(broadcast(0.0), vector)
+        elif self.activation == RELU_BACKWARD:
+            vector = vector * is_positive(load(self.outputs, offset))
+        store(self.out.numbers, offset, vector)
+
+
 @subroutine()
-def matmul(
-    left: Matrix, right: Matrix, out: Matrix, rows: Selection, inner: Selection, width: int, floor: float
-) -> None:
-    """Some `rows` of out = max(left · right, floor), where the columns of `left` not in `inner` are zero.
-
-    The rows of `right` and `out` are whole vectors, and `width` long.
-    """
-    whole, wide = rows.size - rows.size % 4, width - width % (4 * LANES)
-    for place in range(0, whole, 4):
-        four = rows.at(place), rows.at(place + 1), rows.at(place + 2), rows.at(place + 3)
+def matmul(product: Product, rows: Selection, width: int) -> None:
+    """The first `width` columns of some `rows` of a product."""
+    done, wide = 0, width - width % (4 * LANES)
+    while done + 3 <= rows.size:  # With three or four left, the last is repeated.
         for column in range(0, width, LANES):
-            _four_vectors(left, right, out, four, column, 0, inner, floor)
-    for place in range(whole, rows.size):
-        same = rows.at(place), rows.at(place), rows.at(place), rows.at(place)
+            product.five_rows(rows, done, column)
+        done += 5
+    for place in range(done, rows.size):
         for column in range(0, wide, 4 * LANES):
-            _four_vectors(left, right, out, same, column, LANES, inner, floor)
+            product.one_row(rows.at(place), column, LANES)
         for column in range(wide, width, LANES):
-            _four_vectors(left, right, out, same, column, 0, inner, floor)
-
-
-@inline
-def _four_vectors(
-    left: Matrix,
-    right: Matrix,
-    out: Matrix,
-    rows: tuple[int, int, int, int],
-    column: int,
-    across: int,
-    inner: Selection,
-    floor: float,
-) -> None:
-    """A vector of the product in each of four rows, each `across` columns further than the last.
-
-    Four sums keep the processor busy while each waits for its last addition, and they share their loads.
-    """
-    a = b = c = d = broadcast(0.0)
-    for place in range(inner.size):
-        index = inner.at(place)
-        vector = right.offset(index, 0) + column
-        a += spread(left.numbers, left.offset(rows[0], index)) * load(right.numbers, vector)
-        b += spread(left.numbers, left.offset(rows[1], index)) * load(right.numbers, vector + across)
-        c += spread(left.numbers, left.offset(rows[2], index)) * load(right.numbers, vector + 2 * across)
-        d += spread(left.numbers, left.offset(rows[3], index)) * load(right.numbers, vector + 3 * across)
-    store(out.numbers, out.offset(rows[0], 0) + column, maximum(broadcast(floor), a))
-    store(out.numbers, out.offset(rows[1], 0) + column + across, maximum(broadcast(floor), b))
-    store(out.numbers, out.offset(rows[2], 0) + column + 2 * across, maximum(broadcast(floor), c))
-    store(out.numbers, out.offset(rows[3], 0) + column + 3 * across, maximum(broadcast(floor), d))
+            product.one_row(rows.at(place), column, 0)
 
 
 @subroutine()
@@ -110,15 +147,19 @@ def dot_rows(left: Matrix, right: Matrix, out: Matrix, rows: int, columns: int) 
 
 
 @subroutine()
-def transpose(source: Matrix, out: Matrix, rows: int, columns: Selection) -> None:
-    """Each of the `columns` of `source` becomes a row of `out`, which is filled up with zeros."""
-    whole = rows - rows % LANES
-    for place in range(columns.size):
-        column = columns.at(place)
-        for row in range(0, whole, LANES):
-            vector = gather(source.numbers, source.offset(row, column), source.row_step)
-            store(out.numbers, out.offset(column, row), vector)
-        for row in range(whole, out.row_step, LANES):
-            store(out.numbers, out.offset(column, row), broadcast(0.0))
-        for row in range(whole, rows):
+def transpose(source: Matrix, out: Matrix, rows: int, columns: int) -> None:
+    """The first `columns` of `source` become rows of `out`, which are filled up with zeros.
+
+    Both must have room for `columns` to be rounded up to a multiple of 4.
+    """
+    whole = rows - rows % 4
+    for column in range(0, columns, 4):
+        if rows < out.row_step:
+            for row in range(column, column + 4):
+                store(out.numbers, out.offset(row + 1, -LANES), broadcast(0.0))
+        for row in range(0, whole, 4):
+            start, out_start = source.offset(row, column), out.offset(column, row)
+            transpose_block(source.numbers, start, source.row_step, out.numbers, out_start, out.row_step)
+    for row in range(whole, rows):
+        for column in range(columns):
             out.numbers[unsigned(out.offset(column, row))] = source.at(row, column)

@@ -4,21 +4,31 @@ import math
 
 import numpy as np
 
-from rltui.algorithms.nn.matmul import Matrix, Selection, dot_rows, matmul, transpose
+from rltui.algorithms.nn.matmul import (
+    LINEAR,
+    RELU,
+    RELU_BACKWARD,
+    Matrix,
+    Product,
+    Selection,
+    dot_rows,
+    matmul,
+    transpose,
+)
 from rltui.algorithms.nn.simd import (
     LANES,
     Floats32,
     aligned,
     broadcast,
-    is_positive,
     load,
     maximum,
+    nonzero_bits,
     padded,
     spread,
     store,
 )
 from rltui.arrays import Ints, Record, Records, unsigned
-from rltui.jit import compiled, inline, subroutine
+from rltui.jit import compiled, inline
 
 # All the weights are in one array. A layer has a row of `width` of them for each input, from `start` on.
 # After the first layer the last input is always 1, and its row is the bias.
@@ -37,8 +47,10 @@ class Layers:
     span: int  # A row's places in the next two arrays. A layer's are from its `offset` on.
     outputs: Floats32  # After ReLU, except in the last layer. Each layer's are followed by a 1.
     grads: Floats32  # The loss's derivative by each output, before ReLU.
-    scratch: Floats32  # Room for one layer's weights, transposed.
+    narrow: Floats32  # The weights of a narrow layer, transposed.
+    scratch: Floats32  # Room for some weights, transposed.
     indexes_on: Ints  # `span` places for the units that are on in some row, and then 0, 1, 2 and so on.
+    n_on: Ints  # How many those are, by layer.
 
     def output_offset(self, row: int) -> int:
         offset: int = row * self.span + self.plan[len(self.plan) - 1]["offset"]
@@ -50,11 +62,25 @@ class Layers:
             return Matrix(self.inputs, row * self.n_active, self.n_active, 1)
         return Matrix(self.outputs, row * self.span + self.plan[depth - 1]["offset"], self.span, 1)
 
-    def scratch_for(self, depth: int) -> Matrix:
-        return Matrix(self.scratch, 0, padded(self.plan[depth]["inputs"]), 1)
+    def by_unit(self, numbers: Floats32) -> Matrix:
+        """A row for each unit of a narrow layer."""
+        return Matrix(numbers, 0, padded(self.plan[len(self.plan) - 1]["inputs"]), 1)
+
+    def load_narrow(self, weights: Floats32) -> None:
+        """This comes before a forward pass, unless the last one had the same weights."""
+        depth = len(self.plan) - 1
+        if self.is_narrow(depth):
+            layer = self.plan[depth]
+            transpose(_matrix(weights, layer), self.by_unit(self.narrow), layer["inputs"], layer["units"])
 
     def first(self, count: int) -> Selection:
         return Selection(self.indexes_on, self.span, count)
+
+    def inputs_on(self, depth: int) -> Selection:
+        """A layer's inputs that are not zero in all the rows of the latest forward pass. Often a third are."""
+        if depth == 0:
+            return self.first(self.n_active)
+        return Selection(self.indexes_on, self.plan[depth - 1]["offset"], self.n_on[depth])
 
     def is_sparse(self, depth: int) -> bool:
         sparse: bool = depth == 0 and self.n_active < self.plan[0]["inputs"]
@@ -78,10 +104,19 @@ def plan_layers(inputs: int, units: tuple[int, ...]) -> tuple[Records, int, int]
 def make_layers(plan: Records, span: int, active_inputs: int, rows: int) -> Layers:
     """Until others are written, the first `active_inputs` are on, and are 1."""
     indexes = np.tile(np.arange(active_inputs, dtype=np.uint32), rows)
-    inputs, outputs, grads = np.ones(len(indexes), np.float32), aligned(rows * span), aligned(rows * span)
-    scratch = aligned(int((plan["units"] * (plan["inputs"] + LANES))[1:].max(initial=0)))
-    indexes_on = np.append(np.zeros(span), np.arange(max(span, rows, active_inputs))).astype(np.uint32)
-    return Layers(plan, active_inputs, indexes, inputs, span, outputs, grads, scratch, indexes_on)
+    return Layers(
+        plan=plan,
+        n_active=active_inputs,
+        indexes=indexes,
+        inputs=np.ones(len(indexes), np.float32),
+        span=span,
+        outputs=aligned(rows * span),
+        grads=aligned(rows * span),
+        narrow=aligned(NARROW * span),
+        scratch=aligned(max(LANES * plan["width"].max(), NARROW * span)),
+        indexes_on=np.append(np.zeros(span), np.arange(max(span, rows, active_inputs))).astype(np.uint32),
+        n_on=np.zeros(len(plan), np.int64),
+    )
 
 
 @inline
@@ -89,17 +124,19 @@ def forward_layers(layers: Layers, first: Floats32, later: Floats32, begin: int,
     """The outputs of the rows from `begin` to `end`, with weights for the first layer and for the later."""
     plan, rows = layers.plan, end - begin
     for depth in range(len(plan)):
-        layer, floor = plan[depth], 0.0 if depth + 1 < len(plan) else -math.inf
+        layer, hidden = plan[depth], depth + 1 < len(plan)
         inputs, weights = layers.inputs_of(depth, begin), _matrix(later if depth else first, layer)
         outputs = Matrix(layers.outputs, begin * layers.span + layer["offset"], layers.span, 1)
         if layers.is_sparse(depth):
-            _sparse_forward(layers, first, begin, end, floor)
+            _sparse_forward(layers, first, begin, end, 0.0 if hidden else -math.inf)
         elif layers.is_narrow(depth):
-            transpose(weights, layers.scratch_for(depth), layer["inputs"], layers.first(layer["units"]))
-            dot_rows(inputs, layers.scratch_for(depth), outputs, rows, layer["units"])
+            dot_rows(inputs, layers.by_unit(layers.narrow), outputs, rows, layer["units"])
         else:
-            on = _inputs_on(layers, depth, begin, rows)
-            matmul(inputs, weights, outputs, layers.first(rows), on, layer["width"], floor)
+            _list_inputs_on(layers, depth, inputs, rows)
+            product = Product(
+                inputs, weights, outputs, layers.inputs_on(depth), RELU if hidden else LINEAR, layers.outputs
+            )
+            matmul(product, layers.first(rows), layer["width"])
         for row in range(rows):
             layers.outputs[unsigned(outputs.offset(row, layer["units"]))] = 1.0
 
@@ -107,49 +144,66 @@ def forward_layers(layers: Layers, first: Floats32, later: Floats32, begin: int,
 @inline
 def backward_layers(layers: Layers, weights: Floats32, gradient: Floats32, rows: int) -> None:
     """Backpropagate from the last layer's `grads` in the first `rows` rows. `gradient` must be zero."""
-    plan, grads, batch = layers.plan, layers.grads, layers.first(rows)
+    plan, batch = layers.plan, layers.first(rows)
     units = layers.first(plan[len(plan) - 1]["units"])  # Those that have a gradient.
     for depth in range(len(plan) - 1, -1, -1):
-        layer, inputs, scratch = plan[depth], layers.inputs_of(depth, 0), layers.scratch_for(depth)
-        own, by_weight = Matrix(grads, layer["offset"], layers.span, 1), _matrix(gradient, layer)
-        on = _inputs_on(layers, depth, 0, rows)
+        layer, inputs, scratch = plan[depth], layers.inputs_of(depth, 0), layers.by_unit(layers.scratch)
+        own, by_weight = Matrix(layers.grads, layer["offset"], layers.span, 1), _matrix(gradient, layer)
+        if layers.is_narrow(depth):  # The forward pass had no use for them.
+            _list_inputs_on(layers, depth, inputs, rows)
+        on = layers.inputs_on(depth)
         if layers.is_sparse(depth):
             _sparse_backward(layers, gradient, rows)
         elif layers.is_narrow(depth):
-            matmul(own.transposed(), inputs, scratch, units, batch, scratch.row_step, -math.inf)
+            matmul(
+                Product(own.transposed(), inputs, scratch, batch, LINEAR, layers.outputs),
+                units,
+                scratch.row_step,
+            )
             for source in range(layer["inputs"]):
                 for unit in range(layer["units"]):
                     gradient[unsigned(by_weight.offset(source, unit))] = scratch.at(unit, source)
         else:
-            matmul(inputs.transposed(), own, by_weight, on, batch, layer["width"], -math.inf)
+            matmul(
+                Product(inputs.transposed(), own, by_weight, batch, LINEAR, layers.outputs),
+                on,
+                layer["width"],
+            )
         if depth:
-            width, by_input = plan[depth - 1]["width"], Matrix(grads, inputs.start, layers.span, 1)
-            transpose(_matrix(weights, layer), scratch, layer["inputs"] - 1, units)  # Not the bias.
-            matmul(own, scratch, by_input, batch, units, width, -math.inf)
+            _pass_back(layers, depth, _matrix(weights, layer), own, units, batch)
             units = Selection(on.indexes, on.start, on.size - 1)
-            for row in range(rows):
-                for offset in range(inputs.offset(row, 0), inputs.offset(row, width), LANES):
-                    store(grads, offset, load(grads, offset) * is_positive(load(layers.outputs, offset)))
 
 
-@subroutine()
-def _inputs_on(layers: Layers, depth: int, begin: int, rows: int) -> Selection:
-    """The inputs of a layer that are not zero in all of these rows. Often a third of them are."""
+@inline
+def _pass_back(
+    layers: Layers, depth: int, weights: Matrix, own: Matrix, units: Selection, rows: Selection
+) -> None:
+    """The `grads` of the layer below: own · weightsᵀ through ReLU. A strip of weightsᵀ at a time stays in the cache."""
+    below, strip = layers.plan[depth - 1], Matrix(layers.scratch, 0, LANES, 1)
+    for first in range(0, below["units"], LANES):
+        transpose(
+            weights.from_row(first), strip, min(LANES, below["units"] - first), layers.plan[depth]["units"]
+        )
+        out = Matrix(layers.grads, below["offset"] + first, layers.span, 1)
+        matmul(Product(own, strip, out, units, RELU_BACKWARD, layers.outputs), rows, LANES)
+
+
+@inline
+def _list_inputs_on(layers: Layers, depth: int, inputs: Matrix, rows: int) -> None:
     if depth == 0:
-        return layers.first(layers.n_active)
-    inputs, below, count = layers.inputs_of(depth, begin), layers.plan[depth - 1], 0
-    if rows < 4:  # Too few to repay the search.
-        return layers.first(below["units"] + 1)
+        return
+    below = layers.plan[depth - 1]
+    end = below["offset"]
     for column in range(0, below["width"], LANES):
-        total = broadcast(0.0)
+        largest = broadcast(0.0)
         for row in range(rows):
-            total += load(layers.outputs, inputs.offset(row, column))
-        store(layers.scratch, column, total)
-    for unit in range(below["units"]):
-        layers.indexes_on[unsigned(below["offset"] + count)] = unit
-        count += layers.scratch[unsigned(unit)] != 0
-    layers.indexes_on[below["offset"] + count] = below["units"]  # The bias.
-    return Selection(layers.indexes_on, below["offset"], count + 1)
+            largest = maximum(largest, inputs.load(row, column))
+        bits = nonzero_bits(largest)
+        for lane in range(LANES):  # Without a branch, which would be unpredictable.
+            layers.indexes_on[unsigned(end)] = column + lane
+            end += bits >> lane & 1
+    end -= below["units"] < below["width"]  # The 1 after the units was among them.
+    layers.indexes_on[end], layers.n_on[depth] = below["units"], end + 1 - below["offset"]
 
 
 @inline

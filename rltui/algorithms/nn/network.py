@@ -79,9 +79,16 @@ def plan_network(settings: Settings, inputs: Inputs, outputs: int) -> tuple[Reco
     return plan, span, size
 
 
-@subroutine()
+@inline
 def forward(network: Network, first_weights: Floats32, later_weights: Floats32) -> None:
     """The values of the rows taken since the last call. The first layer may have weights of its own."""
+    network.layers.load_narrow(later_weights)
+    forward_again(network, first_weights, later_weights)
+
+
+@subroutine()
+def forward_again(network: Network, first_weights: Floats32, later_weights: Floats32) -> None:
+    """`forward`, for the weights that it last had."""
     inputs, layers = network.inputs, network.layers
     begin, end = network.rows["done"], network.rows["taken"]
     network.rows["done"] = end

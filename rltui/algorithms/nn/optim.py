@@ -6,7 +6,17 @@ import numpy as np
 
 from rltui.algorithms.nn.inputs import Inputs
 from rltui.algorithms.nn.mlp import Layers
-from rltui.algorithms.nn.simd import LANES, Floats32, aligned, broadcast, load, reduce_sum, sqrt, store
+from rltui.algorithms.nn.simd import (
+    LANES,
+    Floats32,
+    aligned,
+    broadcast,
+    load,
+    nonzero_bits,
+    reduce_sum,
+    sqrt,
+    store,
+)
 from rltui.algorithms.nn.weights import aligned_state
 from rltui.algorithms.parts.setup import Setup
 from rltui.arrays import Bools, Ints
@@ -86,13 +96,15 @@ def _descend(optimizer: Optimizer, weights: Floats32, count: int, alpha: float) 
     for index in range(count):
         for offset in range(ranges[index, 0], ranges[index, 1], LANES):
             move = scale * load(gradient, offset)
+            store(gradient, offset, zero)
             if optimizer.adam:
                 mean = broadcast(BETA_1) * load(optimizer.means, offset) + broadcast(1 - BETA_1) * move
                 square = broadcast(BETA_2) * load(optimizer.squares, offset) + broadcast(_FLOOR)
                 square += broadcast(1 - BETA_2) * move * move
                 store(optimizer.means, offset, mean + broadcast(_FLUSH) - broadcast(_FLUSH))
                 store(optimizer.squares, offset, square)
+                if not nonzero_bits(mean):  # The weights of a unit that is never on.
+                    continue
                 move = mean / (sqrt(square) + epsilon)
             store(weights, offset, load(weights, offset) - rate * move)
-            store(gradient, offset, zero)
     return length

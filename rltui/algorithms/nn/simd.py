@@ -39,8 +39,17 @@ def spread(array: Floats32, index: int) -> Vector:
     return broadcast(array[index])
 
 
-def gather(array: Floats32, start: int, step: int) -> Vector:
-    return array[start + step * np.arange(LANES)]
+def transpose_block(
+    source: Floats32, start: int, step: int, out: Floats32, out_start: int, out_step: int
+) -> None:
+    """Transpose 4 rows of 4 numbers. The rows are `step` apart in `source`, and `out_step` in `out`."""
+    rows, columns = np.ogrid[:4, :4]
+    out[out_start + columns * out_step + rows] = source[start + rows * step + columns]
+
+
+def nonzero_bits(vector: Vector) -> int:
+    """A bit for each lane that is not 0, the first lane's lowest."""
+    return int((vector != 0) @ (1 << np.arange(LANES)))
 
 
 def is_positive(vector: Vector) -> Vector:

@@ -1,5 +1,6 @@
 """What the functions of `simd` compile to. LLVM splits the vectors to fit whatever processor it finds."""
 
+import inspect
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -13,15 +14,16 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from rltui.algorithms.nn.simd import (
     LANES,
     broadcast,
-    gather,
     is_positive,
     load,
     maximum,
+    nonzero_bits,
     reduce_max,
     reduce_sum,
     spread,
     sqrt,
     store,
+    transpose_block,
 )
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -54,29 +56,45 @@ def _define(function: Callable[..., Any], takes: tuple[Any, ...], gives: Any, em
         result = emit(builder, *map(plain, signature.args, values))
         return context.get_dummy_value() if gives == types.none else result
 
-    typers = (lambda a: check(a), lambda a, b: check(a, b), lambda a, b, c: check(a, b, c))
-    type_callable(function)(lambda context: typers[len(takes) - 1])
+    vars(check)["__signature__"] = inspect.signature(function)  # numba binds the arguments by it.
+    type_callable(function)(lambda context: check)
     lower_builtin(function, *takes)(lower)
 
 
-def _address(builder: Any, data: Any, start: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
+def _address(builder: Any, data: Any, start: Any, kind: Any = _VECTOR) -> Any:
+    return builder.bitcast(builder.gep(data, [start]), kind.as_pointer())
 
 
-def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+def _shuffled(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
 def _broadcast(builder: Any, number: Any) -> Any:
-    return _shuffled(builder, builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0)), [0] * LANES)
+    vector = builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0))
+    return _shuffled(builder, vector, vector, [0] * LANES)
 
 
-def _gather(builder: Any, data: Any, start: Any, step: Any) -> Any:
-    vector = _VECTOR(ir.Undefined)
-    for lane in range(LANES):
-        vector = builder.insert_element(vector, builder.load(builder.gep(data, [start])), _INDEX(lane))
-        start = builder.add(start, step)
-    return vector
+def _transpose_block(
+    builder: Any, source: Any, start: Any, step: Any, out: Any, out_start: Any, out_step: Any
+) -> None:
+    def rows(data: Any, first: Any, apart: Any) -> list[Any]:
+        places = (builder.add(first, builder.mul(apart, apart.type(row))) for row in range(4))
+        return [_address(builder, data, place, ir.VectorType(ir.FloatType(), 4)) for place in places]
+
+    a, b, c, d = (builder.load(row, align=4) for row in rows(source, start, step))
+    for _ in range(2):  # Interleaving twice transposes.
+        a, b, c, d = (
+            _shuffled(builder, *pair, order)
+            for pair in ((a, c), (b, d))
+            for order in ([0, 4, 1, 5], [2, 6, 3, 7])
+        )
+    for vector, row in zip((a, b, c, d), rows(out, out_start, out_step), strict=True):
+        builder.store(vector, row, align=4)
+
+
+def _nonzero_bits(builder: Any, vector: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_unordered("!=", vector, _VECTOR(None)), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
 
 
 def _sqrt(builder: Any, vector: Any) -> Any:
@@ -100,7 +118,9 @@ def _arithmetic(name: str, builder: Any, left: Any, right: Any) -> Any:
 
 def _folded(combine: Emit, builder: Any, vector: Any) -> Any:
     for half in (8, 4, 2, 1):
-        vector = combine(builder, vector, _shuffled(builder, vector, [lane ^ half for lane in range(LANES)]))
+        vector = combine(
+            builder, vector, _shuffled(builder, vector, vector, [lane ^ half for lane in range(LANES)])
+        )
     return builder.extract_element(vector, _INDEX(0))
 
 
@@ -112,7 +132,8 @@ _define(
 _define(broadcast, (types.Float,), _VECTOR_TYPE, _broadcast)
 _define(spread, _PLACE, _VECTOR_TYPE, lambda b, data, index: _broadcast(b, b.load(b.gep(data, [index]))))
 _define(is_positive, _ONE, _VECTOR_TYPE, _is_positive)
-_define(gather, (*_PLACE, types.Integer), _VECTOR_TYPE, _gather)
+_define(transpose_block, (*_PLACE, types.Integer) * 2, types.none, _transpose_block)
+_define(nonzero_bits, _ONE, types.intp, _nonzero_bits)
 _define(sqrt, _ONE, _VECTOR_TYPE, _sqrt)
 _define(maximum, _TWO, _VECTOR_TYPE, _maximum)
 _define(reduce_sum, _ONE, types.float32, partial(_folded, partial(_arithmetic, "fadd")))

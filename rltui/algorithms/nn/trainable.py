@@ -4,14 +4,21 @@ import numpy as np
 
 from rltui.algorithms.nn.heads import make_head
 from rltui.algorithms.nn.inputs import Inputs
-from rltui.algorithms.nn.network import Network, backward, forward, make_network, plan_network, values_of
+from rltui.algorithms.nn.network import (
+    Network,
+    backward,
+    forward_again,
+    make_network,
+    plan_network,
+    values_of,
+)
 from rltui.algorithms.nn.optim import Optimizer, make_optimizer
 from rltui.algorithms.nn.simd import Floats32
 from rltui.algorithms.nn.weights import aligned_state, initialise
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints
-from rltui.jit import compiled
+from rltui.jit import compiled, replaced
 
 
 @compiled
@@ -27,7 +34,7 @@ class Trainable:
         """Good until the network is next used."""
         self.network.free_rows()
         row = self.network.row_for(state)
-        forward(self.network, self.params, self.params)
+        forward_again(self.network, self.params, self.params)
         return self.network.values_in(row)
 
     def forward(self, states: Ints, count: int) -> None:
@@ -35,7 +42,7 @@ class Trainable:
         network.free_rows()
         for sample in range(count):
             self.rows[sample] = network.row_for(states[sample])
-        forward(network, self.params, self.params)
+        forward_again(network, self.params, self.params)
         network.clear_grads(network.rows["taken"])
 
     def outputs(self, sample: int) -> Row:
@@ -50,11 +57,23 @@ class Trainable:
         """One gradient step. Returns the gradient's length before clipping."""
         network, rows = self.network, self.network.rows["taken"]
         backward(network, self.params, self.optimizer.gradient, rows)
-        return self.optimizer.step(self.params, network.layers, rows, alpha)
+        length = self.optimizer.step(self.params, network.layers, rows, alpha)
+        network.layers.load_narrow(self.params)
+        return length
 
     def table(self, states: Ints) -> Floats:
         """The outputs for any number of states, in Python."""
         return values_of(self.network, self.params, states)
+
+    def sharing(self, other: "Trainable") -> "Trainable":
+        """This, working in the buffers of one that differs only in having more outputs, to spare the cache.
+
+        Neither may then be used between the other's `forward` and `descend`.
+        """
+        own = self.network.layers
+        layers = replaced(other.network.layers, plan=own.plan, narrow=own.narrow)
+        optimizer = replaced(self.optimizer, gradient=other.optimizer.gradient[: len(self.params)])
+        return replaced(self, network=replaced(self.network, layers=layers), optimizer=optimizer)
 
 
 def make_trainable(setup: Setup, name: str, inputs: Inputs, outputs: int, scale: float = 1.0) -> Trainable:
@@ -66,4 +85,5 @@ def make_trainable(setup: Setup, name: str, inputs: Inputs, outputs: int, scale:
         initialise(params, plan, inputs.n_active, np.random.default_rng([settings["seed"], *name.encode()]))
     head = make_head(False, 0, (0.0, 1.0), scale, outputs, rows)
     network = make_network(inputs, plan, span, head)
+    network.layers.load_narrow(params)
     return Trainable(network, params, make_optimizer(setup, name, size, inputs), np.zeros(rows, np.int64))

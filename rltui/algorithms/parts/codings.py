@@ -59,15 +59,24 @@ class TileCoding(Coding):
         for dimension in range(len(self.sides)):
             place = np.int64(units[row, dimension] * self.reach + self.shifts[k, dimension])
             tile = tile * self.sides[dimension] + place
-        if self.tiles == MOST_TILES:
-            tile = tile % MOST_TILES
-        return unsigned(k * self.tiles + tile), 1.0
+        return unsigned(k * self.tiles + self.weight_of(tile)), 1.0
+
+    def weight_of(self, tile: Any) -> Any:
+        return tile
 
     def binary(self) -> bool:
         return True
 
     def constant(self) -> Floats:
         return np.full(self.size(), 1 / self.width())
+
+
+@compiled
+class HashedTileCoding(TileCoding):
+    """Tilings so large that tiles share weights."""
+
+    def weight_of(self, tile: Any) -> Any:
+        return tile % MOST_TILES
 
 
 @compiled
@@ -122,7 +131,7 @@ def _tile_coding(bins: int, tilings: int, dimensions: int) -> TileCoding:
         raise RltuiError(f"{bins} bins over {dimensions} numbers are too many tiles; lower bins, or use dqn")
     # Shifts by the odd numbers avoid the streaks along the diagonal that equal shifts leave.
     steps = np.arange(tilings)[:, None] * (2 * np.arange(dimensions) + 1) % tilings
-    return TileCoding(
+    return (HashedTileCoding if side**dimensions > MOST_TILES else TileCoding)(
         tilings=tuple(range(tilings)),
         shifts=steps / tilings,
         reach=bins - 1e-9,

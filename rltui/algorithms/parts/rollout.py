@@ -98,4 +98,4 @@ def make_rollout(run_state: RunState, length: int) -> Rollout:
     if len(samples) != length + 1:
         samples, spare = np.zeros(length + 1, Sample.DTYPE), samples[-1]
         run_state.items["rollout"], samples[-1], status.count = samples, spare, 0
-    return Rollout(samples, status, np.zeros(length, np.int64))
+    return Rollout(samples, status, np.zeros(length, np.uint32))
