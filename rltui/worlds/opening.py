@@ -28,6 +28,7 @@ from rltui.worlds.io.formats import (
 from rltui.worlds.io.others import KINDS
 from rltui.worlds.io.python_file import about_in
 from rltui.worlds.table import TableWorld, listing
+from rltui.worlds.toml_text import load_toml
 from rltui.worlds.world import World
 
 _PACKAGE = Path(__file__).parents[1]
@@ -49,13 +50,14 @@ def bundled_path(name: str) -> Path:
 
 
 def bundled_summary(name: str) -> tuple[str, str]:
-    """Its size or kind, and what it is about. A world in Python is not run, as that builds its table."""
+    """Its size or kind, and what it is about, read without building the world."""
     path = bundled_path(name)
     if path.suffix == ".py":
         return "table", about_in(ast.get_docstring(ast.parse(read_text(path))))
-    world = parse_world(read_text(path))
-    kind = "continuous" if world.continuous else "table"
-    return "{}x{}".format(*world.shape) if isinstance(world, GridWorld) else kind, world.about
+    entries = load_toml(read_text(path))
+    kind = "continuous" if "dynamics" in entries else "table"
+    rows = entries.get("map", "").split()  # No bundled map has spaces in its rows.
+    return f"{len(rows)}x{len(rows[0])}" if rows else kind, entries["about"]
 
 
 def runs_code(source: str | Path, format: str | None = None) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rltui.worlds.opening import bundled_names, open_world
+from rltui.worlds.opening import bundled_names, bundled_summary, open_world
 from rltui.worlds.packing import pack_world, unpack_world
 from tests.worlds.dense import optimal_values, policy_values, shortest_path
 
@@ -60,3 +60,11 @@ def test_opening_imports_nothing_heavy():
         "print(*{'numba', 'scipy', 'tomlkit', 'gymnasium'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_the_summary_in_the_list_is_that_of_the_world_itself(name):
+    world = open_world(name).world
+    kind = "continuous" if world.continuous else "table"
+    size = "{}x{}".format(*world.shape) if hasattr(world, "shape") else kind
+    assert bundled_summary(name) == (size, world.about)
