@@ -14,11 +14,12 @@ from rltui.cli.main import main
 from rltui.exact.optimal import solve
 from rltui.tui.keymap import COMMANDS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 PAGES = {
     path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 }
 BLOCK = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```")
+FILE = re.compile(r"(?ms)^```(toml|csv)\n(.*?)^```")
 EXAMPLES = {
     path.name: blocks
     for path, text in PAGES.items()
@@ -40,10 +41,26 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             assert result.exit_code == 0 or "the app needs a terminal" in result.stderr, (line, result.output)
 
 
+@pytest.mark.parametrize("page", [path.name for path, text in PAGES.items() if FILE.search(text)])
+def test_the_example_files_open(page, tmp_path):
+    for suffix, text in FILE.findall(PAGES[ROOT / "docs" / page]):
+        (path := tmp_path / f"example.{suffix}").write_text(text, "utf-8")
+        command = "lesson" if "[[page]]" in text else "solve"
+        result = CliRunner().invoke(main, [command, str(path), "--json"])
+        assert result.exit_code == 0, (text, result.output)
+
+
+def anchors(text):
+    titles = re.findall(r"(?m)^#+ (.*)", text)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
 def test_every_link_leads_somewhere_and_every_page_is_in_the_readme():
     for path, text in PAGES.items():
-        for target in re.findall(r"\]\(([^)#:]+)[#)]", text):
-            assert (path.parent / target).exists(), (path.name, target)
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", text):
+            target = (path.parent / name).resolve() if name else path
+            assert target.exists(), (path.name, name)
+            assert not anchor or anchor in anchors(PAGES[target]), (path.name, name, anchor)
         assert path.name == "README.md" or f"(docs/{path.name})" in PAGES[ROOT / "README.md"]
 
 

@@ -18,14 +18,18 @@ GRACE_SECONDS = 10  # For the save after Ctrl-C, which a second Ctrl-C would oth
 class TrainingMonitor:
     """The `progress` function for `train`, and the handler of signals while it runs."""
 
-    def __init__(self, report: Report, save: str | None) -> None:
+    def __init__(self, report: Report, save: str | None, draws: bool) -> None:
         self.signal = 0
-        self._report, self._save = report, save
+        self._report, self._save, self._draws = report, save, draws
         self._episodes, self._grace_ends = -1, math.inf
         self._save_due, self._warning_due = time.monotonic() + SAVE_SECONDS, 0.0
 
     def __call__(self, run: Run, share: float | None) -> bool:
         engine, now = run.engine, time.monotonic()
+        if self._draws:  # Refuse a figure that cannot be drawn now, not after all the training.
+            from rltui.experiments.frames import check_drawable
+
+            check_drawable(engine.world)
         self._report(share, f"episode {engine.episodes:,}, step {engine.steps:,}")
         if engine.episodes != self._episodes and self._warning_due < math.inf:
             self._warning_due = now + WARNING_SECONDS

@@ -33,10 +33,9 @@ def list_(topic: str | None, as_json: bool) -> None:
     parts: Parts = []
     began = time.perf_counter()
     if topic in (None, "worlds"):
-        worlds = [load(name) for name in bundled_names()]
         # Counting the states builds each world's model, and only the JSON has the counts.
-        fields["worlds"] = list(map(listings.world_fields, worlds)) if as_json else []
-        parts += listings.worlds_listing(worlds)
+        fields["worlds"] = [listings.world_fields(load(name)) for name in bundled_names()] if as_json else []
+        parts += listings.bundled_listing()
     if topic in (None, "algorithms"):
         fields["algorithms"] = [listings.algorithm_fields(algorithm) for algorithm in CATALOGUE.values()]
         parts += listings.algorithms_listing(CATALOGUE.values())

@@ -82,7 +82,7 @@ def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, 
         if animation:
             check_animation(Path(animation), frames)
     with progress_bar("Training") as report:
-        monitor = TrainingMonitor(report, options["save"])
+        monitor = TrainingMonitor(report, options["save"], draws=bool(figure or animation))
         with on_stop_signals(monitor.on_signal):
             result = train(world, progress=monitor, **options)
 
