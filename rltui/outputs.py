@@ -5,7 +5,6 @@ An input of the same job is never replaced.
 
 import os
 import re
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +22,8 @@ class OutputKind(NamedTuple):
 
     def matches(self, path: Path) -> bool:
         if self is ARRAYS:
+            import zipfile
+
             if not zipfile.is_zipfile(path):
                 return False
             with zipfile.ZipFile(path) as archive:

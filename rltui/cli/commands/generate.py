@@ -14,7 +14,7 @@ from rltui.settings.setting import whole_number
 
 
 @command
-@click.argument("kind", metavar="maze|rooms|lake|scatter")
+@click.argument("kind")
 @click.option(
     "--size", metavar="ROWSxCOLUMNS", default="11x11", help="One number gives a square. Default: 11x11."
 )
@@ -28,7 +28,10 @@ from rltui.settings.setting import whole_number
 def generate(
     kind: str, size: str, seed: str, output: str | None, force: bool, as_json: bool, **rules: Any
 ) -> None:
-    """Make a random maze, rooms, lake or scattered walls."""
+    """Make a random maze, rooms, lake or scattered walls.
+
+    KIND is maze, rooms, lake or scatter. The goal can always be reached.
+    """
     from rltui.api.sources import open_source
     from rltui.worlds.generating import generate
     from rltui.worlds.saving import writer_for

@@ -57,10 +57,10 @@ def lesson(
         return _open(lessons, chosen)
     if chosen:
         raise needs_terminal("--export or --json")
-    _list(lessons, as_json)
+    _list(lessons, "FILE" if name else "NAME", as_json)
 
 
-def _list(lessons: dict[str, "Lesson"], as_json: bool) -> None:
+def _list(lessons: dict[str, "Lesson"], opened_by: str, as_json: bool) -> None:
     if as_json:
         fields = ("name", "title", "about", "group", "source")
         return print_json(
@@ -72,7 +72,7 @@ def _list(lessons: dict[str, "Lesson"], as_json: bool) -> None:
     for group, members in groupby(lessons.values(), key=lambda one: one.group):
         rows = (f"  {one.name:<{width}}{one.title}" for one in members)
         show(Text(group or "Lessons", style="bold"), *rows, "")
-    show("`rltui lesson NAME` opens one; with `--export FILE.pdf` it saves its figure.")
+    show(f"`rltui lesson {opened_by}` opens one; with `--export FILE.pdf` it saves its figure.")
 
 
 def _open(lessons: dict[str, "Lesson"], chosen: str) -> None:

@@ -21,20 +21,20 @@ def list_(topic: str | None, as_json: bool) -> None:
     NAME is an algorithm, a bundled world, a setting or a rule; or worlds, algorithms, settings or rules.
     """
     from rltui.algorithms.catalogue import CATALOGUE
-    from rltui.api.sources import choose_algorithm, load
+    from rltui.algorithms.user.loading import open_algorithm
     from rltui.render import listings
-    from rltui.render.reports import Parts
     from rltui.settings.algorithms import SETTINGS
     from rltui.settings.parse import KNOWN
     from rltui.settings.rules import RULES
-    from rltui.worlds.opening import bundled_names
+    from rltui.worlds.opening import bundled_names, open_world
 
     fields: dict[str, Any] = {}
-    parts: Parts = []
+    parts: list[Any] = []
     began = time.perf_counter()
     if topic in (None, "worlds"):
         # Counting the states builds each world's model, and only the JSON has the counts.
-        fields["worlds"] = [listings.world_fields(load(name)) for name in bundled_names()] if as_json else []
+        worlds = (open_world(name).world for name in bundled_names())
+        fields["worlds"] = list(map(listings.world_fields, worlds)) if as_json else []
         parts += listings.bundled_listing()
     if topic in (None, "algorithms"):
         fields["algorithms"] = [listings.algorithm_fields(algorithm) for algorithm in CATALOGUE.values()]
@@ -46,14 +46,14 @@ def list_(topic: str | None, as_json: bool) -> None:
         fields = {"settings": list(map(listings.setting_fields, settings))}
         parts = listings.settings_listing(settings)
     elif topic in bundled_names():
-        world = load(topic)
+        world = open_world(topic).world
         fields, parts = listings.world_fields(world) | {"rules": world.rules()}, listings.rules_listing(world)
     elif topic and not fields:
         names = [*CATALOGUE, *bundled_names(), *(one.label for one in KNOWN.values()), *TOPICS]
         if not topic.lower().endswith(".py") and topic.lower().replace("_", "-") not in CATALOGUE:
             hint = suggest(topic, names, "see `rltui list --help`")
             raise RltuiError(f"no algorithm, world, setting or rule is named {topic!r:.40}; {hint}")
-        algorithm = choose_algorithm(topic)
+        algorithm = open_algorithm(topic)
         fields, parts = listings.algorithm_fields(algorithm), listings.algorithm_listing(algorithm)
     if as_json:
         print_json(fields | {"seconds": time.perf_counter() - began})
