@@ -51,17 +51,15 @@ def next_question(run: Run) -> Question:
     ):
         return _clipping_question(ReplayedStep(run, engine.steps + method.steps_to_update()))
     ask = _question_for(method)
-    # Failing a visible update, any will do. QMDP learns nothing, so it has no TD error.
-    for least in (-1.0,) if isinstance(method, Qmdp) else (_VISIBLE_ERROR, -1.0):
+    # Failing a visible update, a small one will do, and then any. QMDP learns nothing, so has no TD error.
+    for least in (-1.0,) if isinstance(method, Qmdp) else (_VISIBLE_ERROR, 0.0, -1.0):
         ahead, deadline = run.fork(engine.steps), math.inf
         stop = StopCondition(steps=engine.steps + _LOOK_AHEAD_STEPS, td_error=least)
-        while (
-            time.perf_counter() < deadline
-            and ahead.advance(stop=stop, seconds=_LOOK_AHEAD_SECONDS) == "until"
-        ):
-            deadline = min(deadline, time.perf_counter() + _LOOK_AHEAD_SECONDS)
+        while ahead.advance(stop=stop, seconds=_LOOK_AHEAD_SECONDS) == "until":
             if question := ask(ReplayedStep(ahead, ahead.engine.steps)):
                 return question
+            if time.perf_counter() > (deadline := min(deadline, time.perf_counter() + _LOOK_AHEAD_SECONDS)):
+                break
     raise RltuiError("no update is coming soon; let it run for a while first")
 
 
@@ -118,7 +116,7 @@ def _own_rule_question(replayed: ReplayedStep) -> Question | None:
     by_action = engine.algorithm.aim != "policy"
     column, symbol = (int(t.action), "Q") if by_action else (0, "V")
     old, new = float(row[column]), float(watched_row(engine, Watch(state))[column])
-    if new == old:
+    if new == old and t.td_error:  # It changed some other entry.
         return None
     entry, gamma = f"{state_name(engine, state)} {action_names(engine, state)[t.action]}", engine.world.gamma
     givens = [

@@ -130,9 +130,10 @@ def change_lines(report: StateReport, width: int, count: int, palette: Palette) 
     changes, styles = report.changes[::-1][:count].tolist(), palette.styles
     if not changes:
         return [[Segment("None has changed it yet.", styles["dim"])]]
-    digits, names = len(f"{changes[0][0]:,}"), min(max(map(cell_len, report.labels)), 12)
     colours = _colours(report, palette)
     size = max(len(number(value)) for change in changes for value in change[2:4])
+    digits = len(f"{changes[0][0]:,}")
+    names = max(min(max(map(cell_len, report.labels)), width - digits - size - len("  →  flip")), 1)
     roomy = digits + names + 2 * size + 10 <= width
     return [
         [

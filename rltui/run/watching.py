@@ -17,6 +17,7 @@ from rltui.worlds.continuous import RingEnv, observation_name, read_observation
 from rltui.worlds.world import World
 
 _PYTHON_SLICE_SECONDS = 0.01
+SHORT_RUN = 5000  # Steps. So few are tested from Python sooner than a loop with a watchpoint is compiled.
 
 
 def acting_state(state: str | AnyState, world: World, step: int) -> AnyState:
@@ -121,9 +122,11 @@ def _options(watch: Watch) -> tuple[Ring, bool, bool]:
 
 def advance_watching(engine: Engine, count: int, stop: StopCondition, watch: Watch) -> str:
     """`Engine.advance`, with the watch's changes logged or stopped at. It may take fewer steps."""
-    if watchpoint := loop_watchpoint(engine, watch):
+    short = engine.steps < SHORT_RUN and not engine.algorithm.interpreted
+    live = _table_row(engine, watch) if short else None
+    if live is None and (watchpoint := loop_watchpoint(engine, watch)):
         return engine.advance(count, stop, watchpoint)
-    row = watched_row(engine, watch)
+    row = watched_row(engine, watch) if live is None else live
     watchpoint = Watchpoint(row, row.copy(), *_options(watch))
     end, deadline = engine.steps + count, time.perf_counter() + _PYTHON_SLICE_SECONDS
     while True:
@@ -132,7 +135,8 @@ def advance_watching(engine: Engine, count: int, stop: StopCondition, watch: Wat
         steps = method.steps_to_update() if engine.observer.is_markov() else 1
         reason = engine.advance(min(steps, end - engine.steps), stop)
         if reason != "diverged":
-            row[:] = watched_row(engine, watch)
+            if live is None:
+                row[:] = watched_row(engine, watch)
             reason = "until" if watchpoint.check(engine.steps) else reason
         if reason or engine.steps == end or method is not engine.method or time.perf_counter() > deadline:
             return reason

@@ -256,7 +256,9 @@ class Session:
         return (lambda: inquiry.find_marks(run)) if evaluator and inquiry.marks_due(run) else None
 
     def searching(self, share: float) -> bool:
-        return self.busy(f"searching the run: {share:.0%}")
+        return self.busy(
+            f"searching the run: {share:.0%}" if share else "searching the run; the first search compiles"
+        )
 
     def flip_text(self, state: AnyState) -> str:
         """What the latest step did to a state's greedy actions."""

@@ -13,7 +13,7 @@ from rltui.tui.dialogs import Dialog, LineInput
 from rltui.tui.pane import Drawing, DrawnPane
 from rltui.tui.state import AppState
 
-_WIDTH, _WORKING_LINES = 80, 8
+_WORKING_LINES = 8
 
 
 class PracticeDialog(Dialog):
@@ -34,7 +34,7 @@ class PracticeDialog(Dialog):
         hints = [("enter", "check, then next"), ("esc", "stop")]
         box = self.framed("Practice", hints, self._question, self._input, self._outcome)
         # Over the pane of the latest step, so that the map stays in sight.
-        self.styles.align, box.styles.width, box.styles.min_height = ("left", "bottom"), _WIDTH, 12
+        self.styles.align, box.styles.width, box.styles.min_height = ("left", "bottom"), "100%", 12
         yield box
 
     def on_mount(self) -> None:
@@ -76,7 +76,7 @@ class PracticeDialog(Dialog):
     def _redraw(self) -> None:
         if not self._input.is_mounted:
             return
-        width = min(self.app.size.width, _WIDTH) - 4
+        width = self.app.size.width - 4
         score = f": {self._right} of {self._tried} right" if self._tried else ""
         self.query_one(".box").border_title = f"Practice{score}"
         self._input.placeholder = "" if self._verdict else "a number, or nothing to see the working"

@@ -7,6 +7,7 @@ import rltui
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.errors import RltuiError
 from rltui.run import history as history_module
+from rltui.run import watching
 from rltui.run.history import GaveUp, History
 from rltui.run.stop import Watch
 from rltui.session import inquiry as inquiry_module
@@ -69,7 +70,9 @@ def test_where_other_states_change_it_too(settings):
     check_history(run, 1, *stepped(run, 1, STEPS))
 
 
-def test_compiled_through_edits_settings_and_moves_by_hand():
+@pytest.mark.parametrize("short_run", [0, 200])
+def test_compiled_through_edits_settings_and_moves_by_hand(short_run, monkeypatch):
+    monkeypatch.setattr(watching, "SHORT_RUN", short_run)
     run = make_run(SLIPPERY, "q-learning")
 
     def meddle():
