@@ -12,7 +12,7 @@ from rltui.experiments.panels import Map, Range
 from rltui.exports.figure_charts import BESIDE
 from rltui.formatting import short, tick
 from rltui.render.lines import printable
-from rltui.render.plots import finite_range
+from rltui.render.scale import finite_range
 from rltui.render.scene import Scene
 from rltui.worlds.grid.dynamics import MOVE_SETS, STEPS
 from rltui.worlds.grid.thin_walls import BELOW, RIGHT

@@ -12,7 +12,7 @@ from rltui.experiments.panels import Map, Panel, Range
 from rltui.exports.figure_maps import extent_of
 from rltui.exports.figure_panels import draw_rows, in_rows
 from rltui.exports.figure_tables import draw_tables, is_small_table
-from rltui.render.plots import finite_range
+from rltui.render.scale import finite_range
 from rltui.worlds.table import TableWorld
 
 if TYPE_CHECKING:

@@ -47,7 +47,7 @@ class CompareScreen(CommandScreen):
         yield ComparisonStatus(self.app_state, "status")
         yield LessonStrip(self.app_state, "lesson")
         yield Horizontal(self.chart, self.policies, id="charts")
-        yield from (self.table, self.message, KeyLine(self.app_state, "keys", "compare"))
+        yield from (self.table, self.message, KeyLine(self.app_state, "keys"))
 
     def fit_panes(self) -> None:
         state, (width, height) = self.app_state.comparison, self.app.size
