@@ -75,6 +75,8 @@ def check(
     if (yours.aim == "policy") != (ours.aim == "policy"):
         need = "self.v and no act" if ours.aim == "policy" else "self.q and act"
         raise RltuiError(f"to be checked against {ours.name}, {yours.title} needs {need}")
+    if world.continuous:  # The user's table is over bins, so ours must be too.
+        ours = replace(ours, binned=True)
     # An agent may also keep its alpha to itself, by setting it in __init__.
     attributes = vars(_learner(Engine(RunSpec.create(world, yours))).agent)
     own = {name: attributes[name] for name in ("alpha", "epsilon") if name in attributes}
@@ -139,6 +141,7 @@ def _difference(
     reference: Engine, learner: UserLearner, step: Record, before: Estimate, wrong: Bools
 ) -> Difference:
     world, old = reference.world, _table(before)
+    names = reference.observer.names(world)
     taken = (int(step["state"]), int(step["action"]))[: old.ndim]
     at = taken if wrong[taken] else tuple(map(int, np.argwhere(wrong)[0]))
     yours, ours = float(learner.table[at]), float(_table(reference.method.estimate())[at])
@@ -148,10 +151,10 @@ def _difference(
         happened=narrate(reference)[0],
         terminated=bool(step["terminated"]),
         truncated=bool(step["truncated"]),
-        entry=f"Q {entry_name(world, *at)}" if len(at) == 2 else f"V {world.state_name(at[0])}",
+        entry=f"Q {entry_name(names, *at)}" if len(at) == 2 else f"V {names.state_name(at[0])}",
         before=float(old[at]),
         ours=ours,
         yours=yours,
-        our_lines=reference.method.explain(reference.recent.latest(1)[0], world),
-        your_lines=learner.explain(step, world),
+        our_lines=reference.method.explain(reference.recent.latest(1)[0], names),
+        your_lines=learner.explain(step, names),
     )
