@@ -9,12 +9,15 @@ from itertools import groupby
 from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size
+from rich.console import RenderableType
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 
 from rltui.render.palette import Palette
 
 Line = list[Segment]
+Parts = list[RenderableType]  # What a command prints, one below the other.
 Lines = list[Line]
 BARS = "▁▂▃▄▅▆▇█"
 
@@ -107,3 +110,7 @@ def ascii_for(glyph: str) -> str:
         return "'" if not dots & ~0b11011 else "." if not dots & 0b11011 else ":"
     base = "+" if "\u2500" <= glyph <= "\u257f" else unicodedata.normalize("NFKD", glyph)[0]
     return base if base.isascii() else "?"
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)

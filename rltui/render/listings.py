@@ -8,8 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 
 from rltui.algorithms.base import AlgorithmSpec
-from rltui.render.reports import Parts, heading, notes, plain
-from rltui.render.sheet import Sheet
+from rltui.render.lines import Parts, plain
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
@@ -102,6 +101,10 @@ def rules_listing(world: World) -> Parts:
 
 
 def world_listing(opened: Opened, world: World, step: int) -> Parts:
+    # These take long to import, and `rltui list` does without them.
+    from rltui.render.reports import heading, notes
+    from rltui.render.sheet import Sheet
+
     parts = [
         *heading(opened, world),
         *[plain(world.about)] * bool(world.about),

@@ -21,7 +21,7 @@ from rltui.api.training import Trained
 from rltui.evaluation.value_map import value_map
 from rltui.formatting import duration, number, rounded_up, six_decimals
 from rltui.render.chart import Series, chart
-from rltui.render.lines import flowed, highlighted, printable
+from rltui.render.lines import Parts, flowed, highlighted, plain, printable
 from rltui.render.palette import Palette
 from rltui.render.sheet import MOST_STATES, Sheet
 from rltui.render.states import q_table
@@ -33,12 +33,7 @@ from rltui.settings.rules import RULES
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.world import World
 
-Parts = list[RenderableType]
 _UNREMARKABLE = {"slip": 0.0, "slip_to": "sides", "moves": "four", "gusts": False, "goal_reward": 10.0}
-
-
-def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
 
 
 def heading(
