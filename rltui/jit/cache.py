@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
+from os.path import dirname, isfile
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -21,8 +22,8 @@ from numba.core.registry import cpu_target
 from rltui.jit.linking import KernelCompiler, set_environments
 
 UNUSED_SECONDS = 30 * 86_400  # An entry that has not been loaded for this long is deleted.
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"(?m)^ *from (rltui[\w.]*) import (\w*)")
+_PACKAGE = dirname(dirname(__file__))
+_IMPORT = re.compile(rb"(?m)^ *from rltui([\w.]*) import (\w*)")
 _ENTRY = re.compile(r".*_[0-9a-f]{16}-\d+\.py\w+(\.\d+)?\.nb[ic]")
 
 _loaded: list[Any] = []  # Kept alive, as their machine code is in use.
@@ -77,36 +78,37 @@ def _prune(folder: Path, stem: str) -> None:
                 path.unlink()
 
 
-def _source_files(modules: Iterable[str]) -> list[Path]:
+def _source_files(modules: Iterable[str]) -> list[str]:
     """The modules' files, and those of rltui that they import, directly or not."""
-    files = {_PACKAGE / "jit" / "extensions.py"}
-    waiting = [Path(file) for name in modules if (file := getattr(sys.modules[name], "__file__", None))]
-    waiting = [path for path in waiting if "numpy" not in path.parts]
+    files = {f"{_PACKAGE}/jit/{name}.py" for name in ("extensions", "linking")}
+    waiting = [file for name in modules if (file := getattr(sys.modules[name], "__file__", None))]
+    waiting = [file for file in waiting if "numpy" not in Path(file).parts]
     while waiting:
-        if (path := waiting.pop()) not in files:
-            files.add(path)
-            waiting += _imports(path)
+        if (file := waiting.pop()) not in files:
+            files.add(file)
+            waiting += _imports(file)
     return sorted(files)
 
 
 @cache
-def _imports(path: Path) -> list[Path]:
+def _imports(file: str) -> list[str]:
+    """Paths are strings here, because hundreds of `Path`s would slow every launch."""
     found = []
-    for module, name in _IMPORT.findall(_read(path)):
-        base = _PACKAGE.parent.joinpath(*module.decode().split("."))
+    for module, name in _IMPORT.findall(_read(file)):
+        base = _PACKAGE + module.decode().replace(".", "/")
         found += [
-            base.with_suffix(".py"),
-            base / "__init__.py",
-            base.parent / "__init__.py",
-            base / f"{name.decode()}.py",
+            f"{base}.py",
+            f"{base}/__init__.py",
+            f"{dirname(base)}/__init__.py",
+            f"{base}/{name.decode()}.py",
         ]
     # The top package imports everything, though only for type checkers.
-    return [path for path in found if path.is_file() and path != _PACKAGE / "__init__.py"]
+    return [path for path in found if path != f"{_PACKAGE}/__init__.py" and _read(path)]
 
 
 @cache
-def _read(path: Path) -> bytes:
-    return path.read_bytes() if path.is_file() else b""
+def _read(file: str) -> bytes:
+    return Path(file).read_bytes() if isfile(file) else b""
 
 
 def _digest(*parts: bytes) -> str:

@@ -1,17 +1,46 @@
-"""A compiler for the functions that kernels call, which leaves optimising and machine code to the kernel.
+"""numba's compiler, changed so that a kernel and all that it calls are optimised once, as a whole.
 
-numba would do both again at every level of calls, each time for all that lies below it.
+numba would optimise again and make machine code at every level of calls, each time for all that lies below.
 """
 
 from typing import Any
 
+from llvmlite import ir
 from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+_NUMBER_TYPES = ("double", "i64", "i32", "i8")
 
-class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A function's LLVM module, with those of the functions that it calls. It cannot be run by itself."""
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """A function's LLVM module, with those of the functions that it calls."""
+
+    def __init__(self, codegen: Any, function: Any) -> None:
+        super().__init__(codegen, function.__qualname__)
+        self._ours = function.__module__.startswith("rltui.")
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        if self._ours:  # A user's code might view one array as two types.
+            _tag_accesses(module)
+        super().add_ir_module(module)
+
+
+def _tag_accesses(module: ir.Module) -> None:
+    """Tell LLVM, as a C compiler does, that storing one type of number never changes one of another."""
+    zero, root = ir.IntType(64)(0), module.add_metadata(["numbers"])
+    kinds = {name: module.add_metadata([name, root, zero]) for name in _NUMBER_TYPES}
+    tags = {name: module.add_metadata([kind, kind, zero]) for name, kind in kinds.items()}
+    for block in (block for function in module.functions for block in function.blocks):
+        for access in block.instructions:
+            if access.opname in ("load", "store"):
+                number = access if access.opname == "load" else access.operands[0]
+                if tag := tags.get(str(number.type)):
+                    access.set_metadata("tbaa", tag)
+
+
+class _LinkOnlyLibrary(_Library):
+    """That of a function which kernels call. It cannot be run by itself."""
 
     def _optimize_final_module(self) -> None:
         pass
@@ -23,7 +52,7 @@ class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
 class LinkOnlyCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         context = self.state.targetctx
-        self.state.library = _LinkOnlyLibrary(context.codegen(), function.__qualname__)
+        self.state.library = _LinkOnlyLibrary(context.codegen(), function)
         self.state.flags.no_compile = True
         result = super().compile_extra(function)
         if not self.state.flags.forceinline:  # Pasted into a caller, a tight loop runs short of registers.
@@ -34,11 +63,8 @@ class LinkOnlyCompiler(Compiler):  # type: ignore[misc]
         return result._replace(entry_point=key)
 
 
-class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A kernel's LLVM module, in which the functions that it calls are private.
-
-    LLVM can then drop the arguments that they never read, and an algorithm's parts have hundreds.
-    """
+class _KernelLibrary(_Library):
+    """That of a kernel. What it calls is private, so LLVM drops the hundreds of arguments that go unread."""
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
@@ -49,7 +75,7 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 class KernelCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 

@@ -36,26 +36,20 @@ class LinearValues(ActionValues):
 
     def row(self, state: int) -> Row:
         """Good until it is next called."""
-        features, table, scratch = self.features, self.table, self.scratch
-        row, size = features.find(state), self.n_actions[state]
-        # Three sums at once share the features, and do not wait for one another. The last may be repeated.
-        for first in range(0, size, 3):
-            a, b, c = unsigned(first), unsigned(min(first + 1, size - 1)), unsigned(min(first + 2, size - 1))
-            q_a = q_b = q_c = 0.0
-            for k in range(features.width()):
-                feature, x = features.at(row, k)
-                q_a += table[feature, a] * x
-                q_b += table[feature, b] * x
-                q_c += table[feature, c] * x
-            scratch[0, a], scratch[0, b], scratch[0, c] = q_a, q_b, q_c
-        return Row(scratch, 0, size)
+        row = self.features.find(state)
+        size = self.n_actions[state]
+        for action in range(size):
+            self.scratch[0, action] = self._sum(row, action)
+        return Row(self.scratch, 0, size)
 
     def value(self, state: int, action: int) -> float:
-        features, column, total = self.features, unsigned(self.column(action)), 0.0
-        row = features.find(state)
+        return self._sum(self.features.find(state), self.column(action))
+
+    def _sum(self, row: int, column: int) -> float:
+        features, total = self.features, 0.0
         for k in range(features.width()):
             feature, x = features.at(row, k)
-            total += self.table[feature, column] * x
+            total += self.table[feature, unsigned(column)] * x
         return total
 
     def update(self, state: int, action: int, delta: float, visits: float = 1.0) -> None:
