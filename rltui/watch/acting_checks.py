@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from rltui.watch.episodes import previous, share
-from rltui.watch.findings import Finding, figure, finding
+from rltui.watch.findings import Finding, finding, rounded
 from rltui.watch.record import Array
 from rltui.watch.source import StepSource
 from rltui.watch.updates import Updates
 
 FEWEST = 100  # Choices, before anything is said of them.
 RANDOM = 0.8  # An ε above this is as good as acting at random.
+_EXPLORE = "Take a random action with a probability ε, such as 0.1."
 
 
 class Choices:
@@ -43,7 +44,7 @@ class Choices:
         return self.subset(slice(int(len(self.step) * start), int(len(self.step) * end)))
 
     def example(self, index: int) -> str:
-        values = ", ".join(figure(value) for value in self.rows[index, :8] if not np.isnan(value))
+        values = ", ".join(rounded(value) for value in self.rows[index, :8] if not np.isnan(value))
         return f"From the values {values} it took action {self.actions[index]}."
 
 
@@ -55,11 +56,8 @@ def learning_choices(updates: Updates) -> Choices:
     step = step[(updates.states[step] >= 0) & (updates.actions[step] >= 0)]
 
     def rows_at(moment: Array) -> Array:
-        layers = [
-            history.rows(updates.states[step], history.position_at(moment), layer)
-            for layer in range(history.layers)
-        ]
-        return np.sum(layers, axis=0)  # type: ignore[no-any-return]
+        states, positions = updates.states[step], history.position_at(moment)
+        return np.asarray(sum(history.rows(states, positions, layer) for layer in range(history.layers)))
 
     # Sarsa chooses before the previous update is made, so a row that this changed is in doubt.
     rows, fresh = rows_at(step), updates.episodes.first[step]
@@ -122,7 +120,7 @@ def never_explores(choices: Choices, source: StepSource, harms: bool, excuse: st
             f"All {len(choices.decisive.step):,} choices between unequal values took the best,",
             "so an action that once looks worse is never tried again.",
             excuse,
-            "Take a random action with a probability ε, such as 0.1.",
+            _EXPLORE,
         )
 
 
@@ -131,9 +129,8 @@ def first_index_ties(choices: Choices, source: StepSource, harm: str) -> Iterato
     tied = choices.subset((choices.is_best.sum(axis=1) > 1) & choices.greedy)
     first, chance = tied.actions == tied.is_best.argmax(axis=1), 1 / tied.is_best.sum(axis=1)
     excess = (first - chance).sum()
-    if len(first) >= 20 and excess > max(
-        4 * np.sqrt((chance * (1 - chance)).sum()), 0.1 * (1 - chance).sum()
-    ):
+    by_chance = 4 * np.sqrt((chance * (1 - chance)).sum())
+    if len(first) >= 20 and excess > max(by_chance, 0.1 * (1 - chance).sum()):
         yield finding(
             "first-index-ties",
             bool(harm) and excess > 0.5 * (1 - chance).sum(),
@@ -147,21 +144,19 @@ def first_index_ties(choices: Choices, source: StepSource, harm: str) -> Iterato
 
 def check_acting(updates: Updates, choices: Choices, source: StepSource, is_over: bool) -> Iterator[Finding]:
     """`is_over` if the script will learn no more, so that ε has fallen as far as it will."""
-    changed = updates.old != updates.new
-    idle = int(changed.argmax()) if changed.any() else len(updates)
+    idle = int(updates.changed.argmax()) if updates.changed.any() else len(updates)
     harm = ""
     if idle >= 0.9 * len(updates) and not updates.reward[: max(idle - 1, 0)].any() and idle >= 10 * FEWEST:
         harm = f"So it keeps to the same path: {idle:,} steps found no reward and left the table as it began."
     yield from first_index_ties(choices, source, harm)
 
-    first_updates = (updates.history.counts[updates.write] == 1) & changed
+    first_updates = (updates.history.counts[updates.write] == 1) & updates.changed
     optimistic = share((updates.new < updates.old)[first_updates]) > 0.8
     excuse = "Here the values start high and fall, which makes it try each action." if optimistic else ""
     yield from never_explores(choices, source, not optimistic, excuse)
     if harm and not choices.actions.any() and len(choices.actions):
-        cure = "Take a random action with a probability ε, such as 0.1."
         what = f"All {len(choices.actions):,} choices took the first action, so no other is ever tried."
-        yield finding("never-explores", True, choices.step[0], source.exploration(), what, cure)
+        yield finding("never-explores", True, choices.step[0], source.exploration(), what, _EXPLORE)
     allowed = among_tried(choices, updates)
     worst = list(picks_worst(allowed, source))
     yield from worst

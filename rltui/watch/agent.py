@@ -11,30 +11,23 @@ from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.user.code import UserCode
 from rltui.algorithms.user.learner import UserLearner
 from rltui.arrays import Rng
-from rltui.watch import acting_checks
-from rltui.watch.acting_checks import Choices
+from rltui.watch.acting_checks import Choices, first_index_ties, never_exploits, never_explores, picks_worst
 from rltui.watch.analysis import Report, judge
 from rltui.watch.episodes import Episodes
-from rltui.watch.findings import TITLES, Finding, figure, finding
+from rltui.watch.findings import KNOWN, Finding, finding, rounded
 from rltui.watch.history import History
 from rltui.watch.record import STEP, WRITE, Array, EnvFacts, Key, Record, Site, Table
 from rltui.watch.recorder.dataflow import last_name, targets_of
 from rltui.watch.recorder.stream import FIRST, TERMINATED, TRUNCATED
 from rltui.watch.rules import fit
 from rltui.watch.source import StepSource
-from rltui.watch.update_checks import UpdateChecks
+from rltui.watch.update_checks import LINEAR, UpdateChecks
 from rltui.watch.updates import match
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
 PROBES = 1000  # Calls of `act` for each kind of row.
 _LEARN, _ACT = range(2)  # The sites.
-_TARGETS = {
-    "q-learning": "takes the max over the next actions",
-    "sarsa": "uses the next action's value",
-    "expected-sarsa": "takes a mean over the next actions",
-    "monte-carlo": "is the whole return",
-}
 
 
 class AgentRecorder:
@@ -51,19 +44,17 @@ class AgentRecorder:
     def add(self, t: Transition, first: bool) -> None:
         """A step that the agent has just learned from."""
         table = self._table()
-        state, action = int(t.state), int(t.action) * (table.shape[1] > 1)
+        state, action = int(t.state), int(t.action) if table.shape[1] > 1 else 0
         flags = TERMINATED * bool(t.terminated) | TRUNCATED * bool(t.truncated) | FIRST * bool(first)
-        self._steps.append(
-            (self._key(state), self._key(action), t.reward, self._key(int(t.next_state)), flags, _ACT)
-        )
+        keys = self._key(state), self._key(action)
+        self._steps.append((*keys, t.reward, self._key(int(t.next_state)), flags, _ACT))
         alpha = getattr(self._learner.agent, "alpha", None)
         # A step that changes nothing is taken for an update of its own entry.
         for entry in map(tuple, np.argwhere(table != self._before).tolist() or [[state, action]]):
-            self._writes.append(
-                (len(self._steps), 0, _LEARN, self._key(*entry), self._before[entry], table[entry])
-            )
+            old, new = self._before[entry], table[entry]
+            self._writes.append((len(self._steps), 0, _LEARN, self._key(*entry), old, new))
             self._operands += [float(alpha) if isinstance(alpha, Real) else np.nan, self._world.gamma]
-            self._before[entry] = table[entry]
+            self._before[entry] = new
 
     def causes(self, name: str, title: str, alpha: float | None, step: int) -> list[Finding]:
         """Why its table departs from that of the algorithm `name`, as it first does at `step`."""
@@ -73,12 +64,8 @@ class AgentRecorder:
             updates = next(match(History(record, [0], "action last"), report.episodes))
             rule = fit(updates)
             # An agent that asks for a next action where the algorithm has none is given one at random.
-            if (
-                rule
-                and rule.next_value == "some action"
-                and self._learner.needs_next_action()
-                and name != "sarsa"
-            ):
+            was_given_one = self._learner.needs_next_action() and name != "sarsa"
+            if rule and rule.next_value == "some action" and was_given_one:
                 report.algorithm = rule.algorithm
                 report.checks = UpdateChecks(updates, None)
             else:
@@ -86,32 +73,22 @@ class AgentRecorder:
         assert report.checks
         # Its table starts away from 0, so a flaw that does harm has shown in the numbers.
         found = [
-            item
-            for item in report.findings
-            if item.severity == "bug" or item.code == "truncation-as-terminal"
+            one for one in report.findings if one.severity == "bug" or one.code == "truncation-as-terminal"
         ]
         causes = []
-        if rule and report.algorithm != name and name in _TARGETS and report.algorithm in _TARGETS:
-            causes.append(f"Your target {_TARGETS[report.algorithm]}, as {TITLES[report.algorithm]} does.")
+        if rule and report.algorithm != name and name in KNOWN:
+            known = KNOWN[rule.algorithm]
+            causes.append(f"Your target {known.target}, as {known.title} does.")
         if rule and abs(rule.gamma - self._world.gamma) > 1e-6:
-            discount = (
-                "leaves out the discount γ"
-                if rule.gamma == 1
-                else f"discounts by {figure(rule.gamma)}, not by γ"
-            )
-            causes.append(f"Your target {discount}.")
+            other = f"Your target discounts by {rounded(rule.gamma)}, not by γ."
+            causes.append("Your target leaves out the discount γ." if rule.gamma == 1 else other)
         if rule and report.alpha and alpha and abs(report.alpha - alpha) > 1e-6:
-            causes.append(f"Your step size is {figure(report.alpha)}, where α is {figure(alpha)}.")
+            causes.append(f"Your step size is {rounded(report.alpha)}, where α is {rounded(alpha)}.")
         place = report.checks.source.next_value() if causes else report.checks.source.place
         if not (found or causes):
-            linear = [
-                item.message
-                for item in report.findings
-                if item.code == "other" and item.message.startswith("The updates follow Q")
-            ]
-            causes = linear or [
-                f"Your table departs from {title}'s at step {step:,}, for no cause that is known here."
-            ]
+            linear = [one.message for one in report.findings if one.message.startswith(LINEAR)]
+            unknown = f"Your table departs from {title}'s at step {step:,}, for no cause that is known here."
+            causes = linear or [unknown]
         found += [finding("other", True, step - 1, place, cause) for cause in causes]
         return [replace(item, severity="bug") for item in found]
 
@@ -132,19 +109,17 @@ class AgentRecorder:
 
         rows = 10.0 * rng.permuted(np.tile(np.arange(1, counts[state] + 1), (PROBES, 1)), axis=1)
         usual = probe(rows)
-        found = [*acting_checks.picks_worst(usual, source)] or [
-            *acting_checks.never_exploits(usual, source, harms, "Whatever the values")
+        found = [*picks_worst(usual, source)] or [
+            *never_exploits(usual, source, harms, "Whatever the values")
         ]
         if not found:
-            negative, first_is_best = (
-                probe(rows - rows.max() - 10),
-                probe(np.column_stack([rows.max(axis=1) + 10, rows[:, 1:]])),
-            )
-            found += acting_checks.never_exploits(negative, source, harms, "When all values are negative")
-            found += acting_checks.never_exploits(first_is_best, source, harms, "When action 0 is the best")
+            negative = probe(rows - rows.max() - 10)
+            first_is_best = probe(np.column_stack([rows.max(axis=1) + 10, rows[:, 1:]]))
+            found += never_exploits(negative, source, harms, "When all values are negative")
+            found += never_exploits(first_is_best, source, harms, "When action 0 is the best")
         # Values this close leave room for a softmax or a bonus to choose another action.
-        found += acting_checks.never_explores(probe(rows / 1e4), source, harms)
-        return [*found, *acting_checks.first_index_ties(probe(np.zeros_like(rows)), source, "")]
+        found += never_explores(probe(rows / 1e4), source, harms)
+        return [*found, *first_index_ties(probe(np.zeros_like(rows)), source, "")]
 
     def _table(self) -> Array:
         """State values are like action values with one action."""
@@ -169,14 +144,12 @@ class AgentRecorder:
             and any(last_name(part) in ("q", "v") for part in ast.walk(target.value))
         ]
         learn = code.line_of("learn") or 1
+        act = code.line_of("act") or learn
         update = min((line for line in stores if line > learn), default=max(stores, default=learn))
         return Record(
             env=EnvFacts(self._world.name, actions=self._initial.shape[1]),
             keys=list(self._keys),
-            sites=[
-                Site(code.path, update, ["alpha", "gamma"]),
-                Site(code.path, code.line_of("act") or learn, []),
-            ],
+            sites=[Site(code.path, update, ["alpha", "gamma"]), Site(code.path, act, [])],
             tables=[Table(["self.q"], self._initial)],
             sources={code.path: code.text},
             steps=np.array(self._steps, STEP),

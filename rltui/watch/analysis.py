@@ -11,11 +11,11 @@ from rltui.errors import RltuiError, suggest
 from rltui.formatting import counted
 from rltui.watch.acting_checks import Choices, check_acting, learning_choices
 from rltui.watch.episodes import Episodes, share
-from rltui.watch.findings import TITLES, Finding, figure
+from rltui.watch.findings import KNOWN, Finding, rounded
 from rltui.watch.history import History, layouts
 from rltui.watch.loop_checks import check_loop
 from rltui.watch.record import Array, Record
-from rltui.watch.rules import FEWEST, Rule, constants, fit, fit_line, is_setting
+from rltui.watch.rules import FEWEST, Rule, constants, fit, fit_linear, is_setting
 from rltui.watch.update_checks import MANY, UpdateChecks
 from rltui.watch.updates import Updates, match
 
@@ -52,13 +52,12 @@ class Report:
     @property
     def summary(self) -> str:
         """Such as: Q-learning, α 0.1, γ 0.99, ε about 0.1."""
-        parts = [
-            TITLES[self.algorithm] if self.algorithm else "No known rule" if self.checks else "No table found"
-        ]
+        unknown = "No known rule" if self.checks else "No table found"
+        parts = [KNOWN[self.algorithm].title if self.algorithm else unknown]
         if self.alpha is not None or self.rule:
-            parts.append("α varies" if self.alpha is None else f"α {figure(self.alpha)}")
+            parts.append("α varies" if self.alpha is None else f"α {rounded(self.alpha)}")
         if self.gamma is not None:
-            parts.append(f"γ {figure(self.gamma)}")
+            parts.append(f"γ {rounded(self.gamma)}")
         if self.epsilon:
             early, late = (f"{min(value, 1):.1g}" for value in self.epsilon)
             about = "always greedy" if late == "0" else f"ε about {late}"
@@ -78,9 +77,7 @@ def analyse(record: Record, table: str | None = None) -> Report:
             judge(report, UpdateChecks(*found))
             report.unchecked += _other_tables(record, found[0].history.tables)
         else:
-            report.unchecked.append(
-                "updates and actions, as no table of action values was seen to be written"
-            )
+            report.unchecked += ["updates and actions, as no table of action values was seen to be written"]
     report.findings.sort(key=lambda finding: (finding.severity, finding.step))
     return report
 
@@ -100,7 +97,8 @@ def judge(report: Report, checks: UpdateChecks, acting: bool = True) -> None:
         report.algorithm, report.gamma = rule.algorithm, rule.gamma
         report.alpha = float(alphas[0]) if np.ptp(alphas) == 0 else None
         altered = f", with `{rule.reward}` as the reward" if rule.reward else ""
-        report.checked.append(f"{counted(len(updates), 'update')} against {TITLES[rule.algorithm]}{altered}")
+        title = KNOWN[rule.algorithm].title
+        report.checked.append(f"{counted(len(updates), 'update')} against {title}{altered}")
         for name, flags in (("terminations", updates.terminated), ("time limits", updates.truncated)):
             if rule.next_value != "return" and flags.any():
                 report.checked.append(f"{name} ({flags.sum():,})")
@@ -127,17 +125,16 @@ def judge(report: Report, checks: UpdateChecks, acting: bool = True) -> None:
 def _read_rule_from_source(report: Report, checks: UpdateChecks, misplaced: bool) -> None:
     updates = checks.updates
     inner = ~updates.terminated & ~updates.truncated
-    too_few = ((updates.old != updates.new) & inner).sum() < FEWEST
-    if checks.once_a_step and (line := fit_line(updates)):
-        report.algorithm = "q-learning" if line.name == "max" else "sarsa"
+    too_few = (updates.changed & inner).sum() < FEWEST
+    if checks.once_a_step and (linear := fit_linear(updates)):
+        report.algorithm = linear.algorithm
     elif (checks.once_a_step and (too_few or misplaced)) and (algorithm := checks.source.algorithm()):
         # The step size is outermost in the line, and the discount lies within it.
         fixed = {text: value for text, value in constants(updates).items() if 0 < value <= 1}
         named = [value for text, value in fixed.items() if is_setting(text)]
         report.algorithm = algorithm
-        report.alpha, report.gamma = (
-            named if len(named) == 2 else (None, named[0]) if len(named) == 1 else (None, None)
-        )
+        if len(named) in (1, 2):
+            report.alpha, report.gamma = [None, *named][-2:]
     elif updates.at_end and too_few:
         report.algorithm = "monte-carlo"
     why = "the table hardly changed" if too_few else "they follow no rule that is known here"
@@ -149,11 +146,9 @@ def _epsilons(choices: Choices) -> tuple[float, float] | None:
     early, whole, late = (choices.decisive.part(*span).epsilon for span in ((0, 0.15), (0, 1), (0.85, 1)))
     if whole is None or whole > 1.2:
         return None
-    return (
-        (early, late)
-        if early is not None and late is not None and max(early, late) > 1.5 * min(early, late) + 0.05
-        else (whole, whole)
-    )
+    if early is not None and late is not None and max(early, late) > 1.5 * min(early, late) + 0.05:
+        return early, late
+    return whole, whole
 
 
 def _readings(
@@ -164,7 +159,7 @@ def _readings(
         for updates in match(history, episodes):
             if len(updates) < min(MANY, len(record.steps) // 4):  # An array that is made for one step.
                 continue
-            rule = _fit(updates)
+            rule = fit(updates.subset(np.flatnonzero(np.cumsum(updates.changed) <= SEARCHED)))
             if len(history.tables) == 1 or (rule and rule.next_value == "double"):
                 yield updates, rule
             if rule and rule.score > 0.999 and _is_sound(rule) and updates.agreement > 0.9:
@@ -193,10 +188,6 @@ def _tables_named(record: Record, tables: list[int], wanted: str) -> list[int]:
     known = sorted({name for table in tables for name in record.tables[table].aliases})
     hint = f"; {suggest(wanted, known)}" if known else ""
     raise RltuiError(f"the script writes to no table named {wanted!r:.40}{hint}")
-
-
-def _fit(updates: Updates) -> Rule | None:
-    return fit(updates.subset(np.flatnonzero(np.cumsum(updates.old != updates.new) <= SEARCHED)))
 
 
 def _alternate(first: Array, second: Array) -> bool:
@@ -228,11 +219,5 @@ def _merit(reading: tuple[Updates, Rule | None]) -> tuple[object, ...]:
     updates, rule = reading
     history = updates.history
     named = _is_named_q(history.record, history.tables[0])
-    sound, score = bool(rule and _is_sound(rule)), round(rule.score, 2) if rule else 0
-    return (
-        sound and updates.agreement > 0.9,
-        named,
-        score,
-        updates.agreement > 0.9,
-        history.layout == "action last",
-    )
+    agrees, score = updates.agreement > 0.9, round(rule.score, 2) if rule else 0
+    return bool(rule and _is_sound(rule)) and agrees, named, score, agrees, history.layout == "action last"

@@ -43,17 +43,13 @@ def require_steps(script: Script, record: Record) -> None:
     if len(record.steps):
         return
     if record.crash:
-        print(
-            *("".join(filter(str.isprintable, line)) for line in record.crash.split("\n")),
-            sep="\n",
-            file=sys.stderr,
-        )
+        for printed in record.crash.split("\n"):
+            print("".join(filter(str.isprintable, printed)), file=sys.stderr)
         line = "".join(re.findall(r", line \d+", record.crash)[-1:])
         missing = "ModuleNotFoundError" in record.crash
         hint = f"; it ran under {script.interpreter()}, and --python names another" if missing else ""
-        raise RltuiError(
-            f"{script.path} crashed before its first step{line}: {record.crash.splitlines()[-1]}{hint}"
-        )
+        last = record.crash.splitlines()[-1]
+        raise RltuiError(f"{script.path} crashed before its first step{line}: {last}{hint}")
     if record.finished and any("class Agent" in text for text in record.sources.values()):
         raise RltuiError(
             f"{script.path} took no step; for a class Agent, use `rltui check FILE --against NAME`"
@@ -69,6 +65,5 @@ def _is_settled(report: Report) -> bool:
         return False
     if report.epsilon and report.epsilon[1] > report.epsilon[0]:
         return False
-    updates = report.checks.updates if report.checks else None
-    changes = 0 if updates is None else (updates.old != updates.new).sum()
+    changes = report.checks.updates.changed.sum() if report.checks else 0
     return bool((report.rule or changes > ENOUGH_CHANGES) and report.episodes.terminated.any())

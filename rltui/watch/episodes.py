@@ -18,9 +18,7 @@ class Episodes:
         # An environment that starts again by itself has no reset between episodes.
         self.first: Array = self.after_reset | (self.after_end & ~self.terminated)
         self.first[:1] = True
-        self.last: Array = following(
-            self.first, bool(flags[-1:].any() and flags[-1] & (TERMINATED | TRUNCATED))
-        )
+        self.last: Array = following(self.first, (flags[-1:] & (TERMINATED | TRUNCATED)).any())
         self.number: Array = np.cumsum(self.first) - 1
         self.starts: Array = np.flatnonzero(self.first)
         self.ends: Array = np.flatnonzero(self.last)

@@ -7,38 +7,28 @@ import numpy as np
 from rltui.algorithms.parts.explain import Names, change_lines, entry_name, target_sum
 from rltui.algorithms.parts.records import Update
 from rltui.formatting import number
-from rltui.watch.findings import TITLES
+from rltui.watch.findings import KNOWN
 from rltui.watch.record import Site
 from rltui.watch.tape import Tape
 from rltui.watch.update_checks import UpdateChecks
 
 SHOWN = 4  # Writes.
-_NEXT_VALUES = {
-    "q-learning": "max Q(s′,·)",
-    "sarsa": "Q(s′,a′)",
-    "expected-sarsa": "E[Q(s′,·)]",
-    "double-q": "Q₂(s′, argmax Q₁(s′,·))",
-    "monte-carlo": "G′",
-}
 
 
 def site_at(tape: Tape, step: int) -> Site:
     """The line that wrote to the table after a step, counted from 0; or else the one that took the step."""
     record, checks = tape.report.record, tape.report.checks
     if checks and (index := tape.update_at[step]) >= 0:
-        return record.sites[checks.updates.history.site[checks.updates.write[index]]]  # type: ignore[no-any-return]
-    return record.sites[record.steps["site"][step]]  # type: ignore[no-any-return]
+        return checks.updates.site_of(index)
+    return record.step_site(step)
 
 
 def fill_update(update: Update, checks: UpdateChecks, index: int) -> None:
     """The numbers that the rule should give for one of the script's updates."""
     assert checks.rule
     updates = checks.updates
-    update.reward, update.discount, update.alpha = (
-        checks.terms.reward[index],
-        checks.rule.gamma,
-        checks.terms.alpha[index],
-    )
+    update.reward, update.alpha = checks.terms.reward[index], checks.terms.alpha[index]
+    update.discount = checks.rule.gamma
     update.bootstrap = 0.0 if updates.terminated[index] else checks.proper_next_value[index]
     update.target = update.reward + update.discount * update.bootstrap
     update.old, update.momentum, update.new = updates.old[index], 0.0, checks.proper_new[index]
@@ -58,9 +48,8 @@ def explain_step(tape: Tape, step: int, names: Names) -> list[str]:
         entry = entry_name(names, tape.write_state[at], tape.write_action[at])
         return f"Q {entry}: {number(history.old[tape.writes[at]])} → {number(tape.write_value[at])}"
 
-    main = next(
-        (at for at in writes if index >= 0 and tape.writes[at] == checks.updates.write[index]), writes[0]
-    )
+    own = (at for at in writes if index >= 0 and tape.writes[at] == checks.updates.write[index])
+    main = next(own, writes[0])
     others = [at for at in writes if at != main]
     more = [f"and {len(others) - SHOWN:,} more writes"] if len(others) > SHOWN else []
     return [f"script: {written(main)}", *_by_the_rule(checks, index), *map(written, others[:SHOWN]), *more]
@@ -71,11 +60,11 @@ def _by_the_rule(checks: UpdateChecks, index: int) -> Iterator[str]:
         return
     update, updates = np.zeros(1, Update.DTYPE).view(np.recarray)[0], checks.updates
     fill_update(update, checks, index)
-    title = TITLES[checks.rule.algorithm]
+    title, next_value, _ = KNOWN[checks.rule.algorithm]
     yield f"the same as {title}:" if checks.keeps_rule[index] else f"✗ {title} gives {number(update.new)}:"
     if updates.terminated[index]:
         yield f"target = r, as s′ is terminal = {number(update.target)}"
     else:
-        yield f"target = r + γ·{_NEXT_VALUES[checks.rule.algorithm]}"
+        yield f"target = r + γ·{next_value}"
         yield f"       = {target_sum(update)} = {number(update.target)}"
     yield from change_lines(update)

@@ -5,12 +5,19 @@ from typing import NamedTuple
 
 from rltui.watch.source import Place
 
-TITLES = {
-    "q-learning": "Q-learning",
-    "sarsa": "Sarsa",
-    "expected-sarsa": "Expected Sarsa",
-    "double-q": "Double Q-learning",
-    "monte-carlo": "Monte Carlo",
+
+class KnownAlgorithm(NamedTuple):
+    title: str
+    next_value: str  # As it is written in the target.
+    target: str  # What the target does, in words.
+
+
+KNOWN = {
+    "q-learning": KnownAlgorithm("Q-learning", "max Q(s′,·)", "takes the max over the next actions"),
+    "sarsa": KnownAlgorithm("Sarsa", "Q(s′,a′)", "uses the next action's value"),
+    "expected-sarsa": KnownAlgorithm("Expected Sarsa", "E[Q(s′,·)]", "takes a mean over the next actions"),
+    "double-q": KnownAlgorithm("Double Q-learning", "Q₂(s′, argmax Q₁(s′,·))", "reads a second table"),
+    "monte-carlo": KnownAlgorithm("Monte Carlo", "G′", "is the whole return"),
 }
 
 
@@ -32,10 +39,10 @@ class Paragraph(NamedTuple):
 
 def finding(code: str, harms: bool, index: int, place: Place, *sentences: str) -> Finding:
     """`index` counts steps from 0."""
-    return Finding(
-        code, "bug" if harms else "note", int(index) + 1, *place, " ".join(filter(None, sentences))
-    )
+    message = " ".join(filter(None, sentences))
+    return Finding(code, "bug" if harms else "note", int(index) + 1, *place, message)
 
 
-def figure(value: float) -> str:
+def rounded(value: float) -> str:
+    """To four figures, with no zeros to spare."""
     return f"{value + 0.0:.4g}"

@@ -115,9 +115,9 @@ class History:
         return 0, key[:-1], key[-1] if key else 0
 
     def _arranged(self, initial: Array | None) -> Array | None:
-        return (
-            np.moveaxis(initial, 0, -1) if initial is not None and self.layout == "action first" else initial
-        )
+        if initial is not None and self.layout == "action first":
+            return np.moveaxis(initial, 0, -1)
+        return initial
 
     def _initial_rows(self) -> Array:
         rows = np.full((self.layers, len(self.states) + 1, len(self.actions)), np.nan)

@@ -15,7 +15,7 @@ HARMFUL_OVERRUN = 0.25  # The share of steps beyond the time limit, in the last 
 
 def check_loop(record: Record, episodes: Episodes) -> Iterator[Finding]:
     def ending(step: int) -> tuple[int, Place]:
-        return step, StepSource(record, record.sites[record.steps["site"][step]]).ending()
+        return step, StepSource(record, record.step_site(step)).ending()
 
     # An environment of the script's own may start again by itself. One that does not stays terminated.
     late = episodes.after_end

@@ -64,18 +64,9 @@ class ScriptProcess:
             raise RltuiError(
                 f"{script.path} is a notebook; `jupyter nbconvert --to script` makes a script of it"
             )
-        command = [
-            script.interpreter(),
-            "-c",
-            _BOOTSTRAP,
-            *recorder.__path__,
-            str(script.path),
-            *script.arguments,
-        ]
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _NO_WINDOWS
-        )
+        python, pipe = [script.interpreter(), "-c", _BOOTSTRAP, *recorder.__path__], subprocess.PIPE
+        command, environment = [*python, str(script.path), *script.arguments], os.environ | _NO_WINDOWS
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
         self._builder = RecordBuilder()
         self._batches: Queue[list[Any] | None] = Queue(maxsize=2)
         self._errors: deque[bytes] = deque(maxlen=4)  # The end of what bypassed sys.stderr.
@@ -123,11 +114,8 @@ class ScriptProcess:
             self._process.wait(1)
         self._readers[1].join(0.2)
         status, said = self._process.returncode, b"".join(self._errors).decode(errors="replace")[-2000:]
-        return (
-            ""
-            if status == 0 and self._builder.record.sources
-            else f"{said}Python ended with status {status}."
-        )
+        ended_itself = status == 0 and self._builder.record.sources
+        return "" if ended_itself else f"{said}Python ended with status {status}."
 
     def _receive(self) -> None:
         assert self._process.stdout

@@ -73,12 +73,14 @@ class Record:
     sources: dict[str, str] = field(default_factory=dict)  # By path; the script is first.
     steps: Array = field(default_factory=lambda: np.zeros(0, STEP))
     writes: Array = field(default_factory=lambda: np.zeros(0, WRITE))
-    operands: Array = field(
-        default_factory=lambda: np.zeros(0)
-    )  # Of each write in turn, as its site lists them.
+    operands: Array = field(default_factory=lambda: np.zeros(0))  # Of each write, as its site lists them.
     output: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=MAX_LINES))  # Step and line.
     finished: bool = False  # The script has ended by itself.
     crash: str = ""  # Its traceback.
+
+    def step_site(self, step: int) -> Site:
+        """The line that took a step, counted from 0."""
+        return self.sites[int(self.steps["site"][step])]
 
     def first(self, steps: int) -> "Record":
         """The record as it was just before the step after these."""
@@ -152,7 +154,6 @@ class RecordBuilder:
     def _on_output(self, step: int, data: bytes) -> None:
         *lines, rest = (self._line + self._decoder.decode(data)).split("\n")
         # A progress bar writes over its line.
-        self.record.output.extend(
-            (step, line.rstrip("\r").rpartition("\r")[2][:MAX_LINE_LENGTH]) for line in lines
-        )
+        shown = (line.rstrip("\r").rpartition("\r")[2] for line in lines)
+        self.record.output.extend((step, line[:MAX_LINE_LENGTH]) for line in shown)
         self._line = rest[-MAX_LINE_LENGTH:]

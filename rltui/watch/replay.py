@@ -41,7 +41,8 @@ class Feed:
             report = self._analyse(self._process.read(start + LEAD, LEAD_SECONDS, 5 * (start + LEAD)))
             if report.checks is None:  # It may begin with some episodes at random.
                 report = self._analyse(self._process.read(5 * LEAD, LEAD_SECONDS))
-            self.tape = Tape(report, world_for(report), not self._process.has_more)
+            self.world = world_for(report)
+            self.tape = Tape(report, self.world, not self._process.has_more)
         except BaseException:
             self._process.close()
             raise
@@ -65,7 +66,7 @@ class Feed:
             build=self,  # type: ignore[arg-type]
             interpreted=True,
         )
-        return Run(RunSpec.create(self.tape.world, algorithm))
+        return Run(RunSpec.create(self.world, algorithm))
 
     def close(self) -> None:
         with self._changed:
@@ -110,16 +111,15 @@ class Feed:
                 return
             record = self._process.read(self._wanted + LEAD, seconds)
             began, is_last = time.monotonic(), not self._process.has_more
-            self._idle_seconds = (
-                0.0 if len(record.steps) > self.tape.length + 1 else self._idle_seconds + seconds
-            )
+            stepped = len(record.steps) > self.tape.length + 1
+            self._idle_seconds = 0.0 if stepped else self._idle_seconds + seconds
             try:
                 report = self._analyse(record)
                 if action_labels(report) != action_labels(self.tape.report):
                     raise RltuiError(
                         "from here on the script's table has other actions; --table names one table"
                     )
-                tape = Tape(report, self.tape.world, is_last)
+                tape = Tape(report, self.world, is_last)
             except RltuiError as error:
                 self._failure = str(error)
                 break
@@ -143,11 +143,12 @@ class Replay(Recorded):
         self._visits = state.array("visits", size, np.int64)
         self._updates = state.ring("updates", Update.DTYPE)
         self.agent = state.record("agent", AgentState.DTYPE)
-        self.agent.state = self.agent.env_state = self._tape.state[
-            min(self._clock.steps, len(self._tape.state) - 1)
-        ]
         self._is_single_step = False
         self._take(self._tape)
+        self._stand_before(int(self._clock.steps))
+
+    def _stand_before(self, step: int) -> None:
+        self.agent.state = self.agent.env_state = self._tape.state[min(step, len(self._tape.state) - 1)]
 
     def _take(self, tape: Tape) -> None:
         """States that have appeared since the last tape start from the values that the script gave them."""
@@ -180,7 +181,7 @@ class Replay(Recorded):
                 value = (self._layers[0][entry] + self._layers[1][entry]) / 2
             self._table[entry] = value
         self._visits[state] += 1
-        self.agent.state = self.agent.env_state = tape.state[min(step + 1, len(tape.state) - 1)]
+        self._stand_before(step + 1)
         if self._is_single_step and checks and tape.keeps_rule[step]:
             update = self._updates.add()
             fill_update(update, checks, tape.update_at[step])

@@ -147,23 +147,27 @@ class NextValues:
     def names(self) -> list[str]:
         return [name for name in ALGORITHMS if name in self.candidates or name == "expected"]
 
+    def in_range(self, terms: Terms) -> Array:
+        """Whether the next value that the script used lies between the row's lowest and its highest."""
+        value, slack = terms.next_value, terms.tolerance
+        return np.asarray((value >= self._worst - slack) & (value <= self._best + slack))
+
     def explains(self, name: str, terms: Terms, gamma: float) -> Array:
         if name != "expected":
             return terms.among(self.candidates[name])
         # Any policy's mean lies within the row. So may the value implied by a wrong γ, so it must also be one
         # that the script computed, or else that of a fixed ε.
         value, slack = terms.next_value, terms.tolerance
-        inside = (value >= self._worst - slack) & (value <= self._best + slack)
         gap = self._best - self._updates.next_row.mean(axis=1)
         telling = gap > 1e4 * slack
         epsilon = np.median(((self._best - value) / gap)[telling]) if telling.any() else 0.0
         computed = terms.equals(self._best - epsilon * gap) | terms.is_operand() | terms.is_operand(gamma)
-        return inside & computed  # type: ignore[no-any-return]
+        return np.asarray(self.in_range(terms) & computed)
 
 
 def fit(updates: Updates) -> Rule | None:
     """The rule that explains most of the updates, if it explains enough."""
-    record, changed = updates.history.record, updates.old != updates.new
+    record, changed = updates.history.record, updates.changed
     finite = np.isfinite(updates.old) & (abs(updates.new) < 1e100)
     if (finite & changed).sum() < FEWEST:
         return None
@@ -191,9 +195,8 @@ def fit(updates: Updates) -> Rule | None:
             best, best_scores = rule, scores
         if best_scores == (1, 1):
             break
-    return best and _with_next_value(
-        updates.subset(inner), best, UpdateSource(record, updates.site).algorithm()
-    )
+    written = UpdateSource(record, updates.site).algorithm()
+    return best and _with_next_value(updates.subset(inner), best, written)
 
 
 def within_episode(updates: Updates) -> Array:
@@ -204,14 +207,10 @@ def within_episode(updates: Updates) -> Array:
 
 def _plausible(values: NextValues, terms: Terms, sample: Updates) -> list[str]:
     """Fewer names to try, as most combinations are far off."""
-    row = sample.next_row
-    inside = (terms.next_value >= row.min(axis=1) - terms.tolerance) & (
-        terms.next_value <= row.max(axis=1) + terms.tolerance
-    )
     outside: list[str] = [
         name for name in ("argmax", "double", "max of this state") if name in values.candidates
     ]
-    return values.names if share(inside[~sample.terminated]) >= ENOUGH else outside
+    return values.names if share(values.in_range(terms)[~sample.terminated]) >= ENOUGH else outside
 
 
 def _with_next_value(inner: Updates, rule: Rule, prefer: str | None) -> Rule:
@@ -223,9 +222,7 @@ def _with_next_value(inner: Updates, rule: Rule, prefer: str | None) -> Rule:
         del misses["expected"]
     fewest = min(misses.values())
     close = [name for name, count in misses.items() if count <= fewest + min(len(inner) // 1000, 3 * fewest)]
-    sound = [
-        name for name in close if name in ("max", "next action", "double") and ALGORITHMS[name] == prefer
-    ]
+    sound = [one for one in close if one in ("max", "next action", "double") and ALGORITHMS[one] == prefer]
     name = (sound or close)[0]
     return replace(rule, next_value=name, score=1 - misses[name] / len(inner))
 
@@ -259,12 +256,9 @@ def _candidates(sample: Updates, rewards: list[str], usual_gammas: tuple[float, 
     """The likelier first, which settles ties: α comes before γ in a line, and neither is worked out in it."""
     fixed = {text: value for text, value in constants(sample).items() if 0 < value <= 1}
     values = [fixed[text] for text in sorted(fixed, key=lambda text: not is_setting(text))]
-    if (
-        (line := fit_line(sample))
-        and 0 < 1 - line.old <= 1
-        and 0 < line.next_value / (1 - line.old) <= 1 + 1e-9
-    ):
-        values += [round(1 - line.old, 9), round(line.next_value / (1 - line.old), 9)]
+    linear = fit_linear(sample)
+    if linear and 0 < linear.alpha <= 1 and 0 < linear.next_value / linear.alpha <= 1 + 1e-9:
+        values += [round(linear.alpha, 9), round(linear.next_value / linear.alpha, 9)]
     varying: list[StepSize] = []
     for text, column in sample.operands.items():
         if np.nanmin(column) < np.nanmax(column):
@@ -291,7 +285,7 @@ def _rewards(sample: Updates, operands: set[str]) -> list[str]:
         mistyped = any(0.5 < value < 1 and np.allclose(added, value) for value in fixed)
         if text in operands and np.nan_to_num(added).any() and not mistyped:
             found.append(text)
-    return sorted(found, key=lambda text: bool(text) + ("rew" not in text) * bool(text))
+    return sorted(found, key=lambda text: (text != "", "rew" not in text))
 
 
 def constants(updates: Updates) -> dict[str, float]:
@@ -304,21 +298,23 @@ def constants(updates: Updates) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class Line:
-    """new = old·Q(s,a) + reward·r + next_value·(what `name` reads) + constant."""
+class LinearRule:
+    """new = old·Q(s,a) + reward·r + next_value·(what `algorithm` reads) + constant."""
 
-    name: str
+    algorithm: str
     old: float
     reward: float
     next_value: float
     constant: float
 
+    @property
+    def alpha(self) -> float:
+        return 1 - self.old
 
-def fit_line(updates: Updates) -> Line | None:
+
+def fit_linear(updates: Updates) -> LinearRule | None:
     """The linear formula, if any, that gives these updates exactly. It shows a slip that has no name."""
-    updates = updates.subset(
-        _spread(within_episode(updates) & (updates.old != updates.new) & (abs(updates.new) < 1e9))
-    )
+    updates = updates.subset(_spread(within_episode(updates) & updates.changed & (abs(updates.new) < 1e9)))
     if len(updates) < 4 * FEWEST:
         return None
     values = NextValues(updates)
@@ -331,7 +327,7 @@ def fit_line(updates: Updates) -> Line | None:
             if not np.ptp(updates.reward):  # It cannot be told from a constant, so it gets its usual weight.
                 weights[3] += (weights[1] - 1 + weights[0]) * updates.reward[0]
                 weights[1] = 1 - weights[0]
-            return Line(name, *(round(float(weight), 9) for weight in weights))
+            return LinearRule(ALGORITHMS[name], *(round(float(weight), 9) for weight in weights))
     return None
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,23 +22,13 @@ from rltui.worlds.world import World
 MAX_CELLS = 50_000  # Of a table that is drawn as a map.
 MAX_STATES, SPARE_STATES = 100_000, 5000
 _WITH_MODELS = ("FrozenLake", "CliffWalking", "Taxi")
-_PASSIVE_WRAPPERS = {
-    "TimeLimit",
-    "OrderEnforcing",
-    "PassiveEnvChecker",
-    "RecordEpisodeStatistics",
-    "RecordVideo",
-}
+_PASSIVE = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "RecordVideo"}
 _OTHER = "?"  # The last state stands for any that is unknown, or that there is no room for.
-_DIMENSIONS = {
-    "Blackjack": ("player's sum", "dealer's card", "usable ace"),
-    "MountainCar": ("position bin", "velocity bin"),
-    "CartPole": ("position bin", "velocity bin", "angle bin", "spin bin"),
-}
-_ACTIONS = {
-    "Blackjack": ("stick", "hit"),
-    "MountainCar": ("left", "coast", "right"),
-    "CartPole": ("left", "right"),
+# The names of the parts of a key, and of the actions.
+_NAMES = {
+    "Blackjack": (("player's sum", "dealer's card", "usable ace"), ("stick", "hit")),
+    "MountainCar": (("position bin", "velocity bin"), ("left", "coast", "right")),
+    "CartPole": (("position bin", "velocity bin", "angle bin", "spin bin"), ("left", "right")),
 }
 
 
@@ -92,26 +81,18 @@ class ScriptWorld(LoggedWorld):
 
 
 def world_for(report: Report) -> World:
-    labels = {"name": report.record.env.name, "gamma": 0.99 if report.gamma is None else report.gamma}
-    world = _modelled(report.record)
-    history = report.checks.updates.history if report.checks else None
-    if world and not (history and len(history.actions) != report.record.env.actions):
-        return world.with_rules({"gamma": labels["gamma"]})
-    kind = next((kind for kind in _ACTIONS if report.record.env.name.startswith(kind)), "")
-    keys = _keys(report)
-    box = _box(keys, report, _DIMENSIONS.get(kind, ())) if history else None
-    cells = _cells(box) if box else []
+    env, gamma = report.record.env, 0.99 if report.gamma is None else report.gamma
     actions = tuple(one_line(str(label)) for label in action_labels(report))
-    size = min(len(cells) + 4 * len(keys) + SPARE_STATES, MAX_STATES)
-    found = ScriptWorld(
-        states=("",) * size,
-        actions=_ACTIONS[kind]
-        if kind and actions == tuple(map(str, range(len(_ACTIONS[kind]))))
-        else actions,
-        ends=frozenset(),
-        box=box,
-        **labels,  # type: ignore[arg-type]
-    )
+    if len(actions) == env.actions and (world := _modelled(report.record)):
+        return world.with_rules({"gamma": gamma})
+    parts, named = next((names for kind, names in _NAMES.items() if env.name.startswith(kind)), ((), ()))
+    if actions == tuple(map(str, range(len(named)))):
+        actions = named
+    keys = _keys(report)
+    box = _box(keys, report, parts) if report.checks else None
+    cells = _cells(box) if box else []
+    states = ("",) * min(len(cells) + 4 * len(keys) + SPARE_STATES, MAX_STATES)
+    found = ScriptWorld(name=env.name, gamma=gamma, states=states, actions=actions, ends=frozenset(), box=box)
     for key in cells:
         found.number(key)
     return found
@@ -124,25 +105,21 @@ def action_labels(report: Report) -> list[object]:
     return [*range(report.record.env.actions)] or ["act"]
 
 
-def numbering(world: World) -> Callable[[Key], int]:
+def state_for(world: World, key: Key) -> int:
     """The world's state for an observation or a key; -1 if it has none."""
-
-    def number(key: Key) -> int:
-        if isinstance(world, ScriptWorld):
-            return world.number(key)
-        with suppress(RltuiError, ValueError):
-            return world.state_of(*key)
-        return -1
-
-    return number
+    if isinstance(world, ScriptWorld):
+        return world.number(key)
+    with suppress(RltuiError, ValueError):
+        return world.state_of(*key)
+    return -1
 
 
 def observed_states(record: Record, world: World) -> tuple[Array, Array]:
     """The state before and after each step, or -1."""
     before, after = record.steps["obs"], record.steps["next_obs"]
-    seen, number = np.setdiff1d(np.union1d(before, after), [-1]), numbering(world)
+    seen = np.setdiff1d(np.union1d(before, after), [-1])
     states = np.full(len(record.keys) + 1, -1)
-    states[seen] = [number(record.keys[key]) for key in seen.tolist()]
+    states[seen] = [state_for(world, record.keys[key]) for key in seen.tolist()]
     return states[before], states[after]
 
 
@@ -157,44 +134,32 @@ def columns(world: World, count: int) -> Array:
 def _modelled(record: Record) -> World | None:
     """One of Gymnasium's own worlds with a table of transitions, if that gives the recorded steps."""
     env = record.env
-    if not (
-        env.is_registered and env.name.startswith(_WITH_MODELS) and set(env.wrappers) <= _PASSIVE_WRAPPERS
-    ):
+    if not (env.is_registered and env.name.startswith(_WITH_MODELS) and set(env.wrappers) <= _PASSIVE):
         return None
     import gymnasium
 
     from rltui.worlds.io.gym_import import read_gym
 
     # The script's Gymnasium may be another version, with other ids and options.
-    name = max(
-        (known for known in gymnasium.registry if known.startswith(env.name.rpartition("-v")[0] + "-v")),
-        default="",
-    )
+    stem = env.name.rpartition("-v")[0] + "-v"
+    name = max((known for known in gymnasium.registry if known.startswith(stem)), default="")
+    ours = {"render_mode": None, "max_episode_steps": env.step_limit or -1}
     try:
-        options = ast.literal_eval(env.options) | {
-            "render_mode": None,
-            "max_episode_steps": env.step_limit or -1,
-        }
-        world = read_gym(gymnasium.make(name, **options))[0]
+        world = read_gym(gymnasium.make(name, **ast.literal_eval(env.options) | ours))[0]
     except (ValueError, TypeError, SyntaxError, gymnasium.error.Error):
         return None
     mdp = world.model()
     if mdp is None or env.actions != mdp.width:
         return None
-    (states, next_states), steps, column = (
-        observed_states(record, world),
-        record.steps,
-        columns(world, env.actions),
-    )
-    taken = [record.keys[action][0] for action in steps["action"].tolist()]
-    for state, action, reward, next_state in set(
-        zip(states.tolist(), taken, steps["reward"].tolist(), next_states.tolist(), strict=True)
-    ):
+    (states, next_states), column = observed_states(record, world), columns(world, env.actions)
+    taken = [record.keys[action][0] for action in record.steps["action"].tolist()]
+    steps = zip(states.tolist(), taken, record.steps["reward"].tolist(), next_states.tolist(), strict=True)
+    for state, action, reward, next_state in set(steps):
         if state < 0 or action not in range(env.actions):
             return None
         outcomes = mdp.outcomes(state, column[int(action)])
         reached = (mdp.successor[at] for at in outcomes if mdp.reward[at] == reward)
-        if not (mdp.terminal[state] or any(state == next_state or mdp.terminal[state] for state in reached)):
+        if not (mdp.terminal[state] or any(one == next_state or mdp.terminal[one] for one in reached)):
             return None
     return world
 
@@ -204,9 +169,8 @@ def _keys(report: Report) -> list[Key]:
         return report.record.keys
     updates = report.checks.updates
     known = list(updates.history.states)
-    return [
-        known[state] for state in np.union1d(updates.history.state, updates.states).tolist() if state >= 0
-    ]
+    used = np.union1d(updates.history.state, updates.states)
+    return [known[state] for state in used.tolist() if state >= 0]
 
 
 def _box(keys: list[Key], report: Report, names: tuple[str, ...]) -> Space | None:
@@ -224,6 +188,5 @@ def _box(keys: list[Key], report: Report, names: tuple[str, ...]) -> Space | Non
 
 
 def _cells(box: Space) -> list[Key]:
-    return list(
-        product(*(range(int(low), int(high) + 1) for low, high in zip(box.low, box.high, strict=True)))
-    )
+    sides = (range(int(low), int(high) + 1) for low, high in zip(box.low, box.high, strict=True))
+    return list(product(*sides))

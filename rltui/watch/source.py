@@ -38,6 +38,10 @@ def _is_random_test(node: ast.AST) -> bool:
     return any(called_name(side) in _RANDOM or _EPSILON.search(getattr(side, "id", "")) for side in sides)
 
 
+def _has_name(nodes: Iterable[object], name: str | None) -> bool:
+    return any(getattr(node, "id", "") == name for node in nodes)
+
+
 def _first(expressions: Iterable[ast.AST], test: Callable[[ast.AST], bool]) -> ast.AST | None:
     return next((node for expression in expressions for node in parts(expression, True) if test(node)), None)
 
@@ -68,13 +72,11 @@ class UpdateSource:
             root = root.value
         names = {last_name(root), *(name.rpartition(".")[2] for name in tables)} - {""}
         nodes = [node for value in self._values for node in parts(value) if isinstance(node, ast.expr)]
-        return {
-            ast.unparse(node)
-            for node in nodes
-            if not any(
-                last_name(part) in names for value in self._flow.feeding(node) for part in parts(value)
-            )
-        }
+
+        def reads_a_table(node: ast.expr) -> bool:
+            return any(last_name(part) in names for fed in self._flow.feeding(node) for part in parts(fed))
+
+        return {ast.unparse(node) for node in nodes if not reads_a_table(node)}
 
     def next_value(self) -> Place:
         """Where the next state's value is read."""
@@ -151,26 +153,16 @@ class UpdateSource:
 
 
 def _indexed_by_argmax(flow: Dataflow, values: list[ast.expr]) -> bool:
-    indexes = [
-        part
-        for value in values
-        for node in parts(value)
-        if isinstance(node, ast.Subscript)
-        for part in ast.walk(node.slice)
-    ]
-    return any(
-        (given := flow.values_of(index)) and all(called_name(value) in ARGMAXES for value in given)
-        for index in indexes
-    )
+    subscripts = (node for value in values for node in parts(value) if isinstance(node, ast.Subscript))
+    indexes = (flow.values_of(part) for node in subscripts for part in ast.walk(node.slice))
+    return any(given and all(called_name(value) in ARGMAXES for value in given) for given in indexes)
 
 
-def _returned(functions: Iterable[ast.AST]) -> list[ast.expr]:
-    return [
-        node.value
-        for function in functions
-        for node in ast.walk(function)
-        if isinstance(node, ast.Return) and node.value
-    ]
+def _feeding_results(flow: Dataflow, test: Callable[[ast.FunctionDef], bool]) -> list[ast.expr]:
+    """What feeds the values that the functions which pass `test` return."""
+    functions = (node for node in flow.nodes if isinstance(node, ast.FunctionDef) and test(node))
+    returns = (node for function in functions for node in ast.walk(function) if isinstance(node, ast.Return))
+    return [fed for node in returns if node.value for fed in flow.feeding(node.value, indexes=True)]
 
 
 class StepSource:
@@ -178,59 +170,35 @@ class StepSource:
 
     def __init__(self, record: Record, site: Site) -> None:
         self.place, self._flow = Place(site.path, site.line), _flow(record.sources[site.path])
-        calls = [
-            node for node in self._flow.nodes if isinstance(node, ast.Call) and called_name(node) == "step"
-        ]
-        call = next((node for node in calls if node.lineno == site.line and node.args), None)
+        calls = (node for node in self._flow.nodes if isinstance(node, ast.Call) and node.lineno == site.line)
+        call = next((node for node in calls if called_name(node) == "step" and node.args), None)
         self._action = call.args[0] if call else None
-        # An `Agent` has no such call. Its site is its method `act`.
-        acts = [
-            node
-            for node in self._flow.nodes
-            if isinstance(node, ast.FunctionDef) and node.lineno == site.line
-        ]
-        starts = [self._action] if self._action else _returned(acts)
         self._outer = list(self._flow.ancestors(call)) if call else []
         self._loop = next((node for node in self._outer if isinstance(node, ast.While | ast.For)), None)
+        if self._action:
+            own = self._flow.feeding(self._action, indexes=True)
+        else:  # An `Agent` has no such call. Its site is its method `act`.
+            own = _feeding_results(self._flow, lambda function: function.lineno == site.line)
         # The choice may be made in another of the script's files.
-        self._choosing = [
-            (site.path, [fed for start in starts for fed in self._flow.feeding(start, indexes=True)])
-        ]
-        names = {called_name(node) for value in self._choosing[0][1] for node in ast.walk(value)}
-        for path, text in record.sources.items():
-            flow = _flow(text)
-            functions = [
-                node for node in flow.nodes if isinstance(node, ast.FunctionDef) and node.name in names
-            ]
+        self._flows = {path: _flow(text) for path, text in record.sources.items()}
+        self._choosing = {site.path: own}
+        called = {called_name(node) for value in own for node in ast.walk(value)}
+        for path, flow in self._flows.items():
             if path != site.path:
-                self._choosing.append(
-                    (
-                        path,
-                        [fed for value in _returned(functions) for fed in flow.feeding(value, indexes=True)],
-                    )
-                )
-        self._tests = [
-            (
-                path,
-                [
-                    node.test
-                    for value in values
-                    for node in _flow(record.sources[path]).ancestors(value)
-                    if isinstance(node, ast.If)
-                ],
-            )
-            for path, values in self._choosing
-        ]
-        self._sources = record.sources
+                self._choosing[path] = _feeding_results(flow, lambda function: function.name in called)
 
     def _find(self, test: Callable[[ast.AST], bool]) -> tuple[str, ast.AST] | None:
-        found = ((path, _first(values, test)) for path, values in self._choosing + self._tests)
-        return next(((path, node) for path, node in found if node), None)
+        """The first node that passes, in what feeds the action or else in the conditions around that."""
+        searched = list(self._choosing.items())
+        for path, values in self._choosing.items():
+            outer = (node for value in values for node in self._flows[path].ancestors(value))
+            searched.append((path, [node.test for node in outer if isinstance(node, ast.If)]))
+        return next(((path, node) for path, values in searched if (node := _first(values, test))), None)
 
     def _place_of(self, *tests: Callable[[ast.AST], bool]) -> Place:
         for path, node in filter(None, map(self._find, tests)):
             return Place(path, getattr(node, "lineno", 0))
-        values = self._choosing[0][1]
+        values = self._choosing[self.place.path]
         return self.place._replace(line=values[min(1, len(values) - 1)].lineno) if values else self.place
 
     def greedy_choice(self) -> Place:
@@ -253,12 +221,11 @@ class StepSource:
         path, test = self._find(_is_random_test) or ("", None)
         if not isinstance(test, ast.Compare):
             return True
-        flow = _flow(self._sources[path])
+        flow = self._flows[path]
         bounds = [side for side in (test.left, *test.comparators) if called_name(side) not in _RANDOM]
         values = [value for bound in bounds for value in flow.feeding(bound)]
-        return any(
-            not isinstance(value, ast.Constant | ast.Name | ast.Attribute | ast.Tuple) for value in values
-        ) or any(isinstance(flow.parents.get(value), ast.AugAssign) for value in values)
+        plain = all(isinstance(one, ast.Constant | ast.Name | ast.Attribute | ast.Tuple) for one in values)
+        return not plain or any(isinstance(flow.parents.get(value), ast.AugAssign) for value in values)
 
     def _in_loop(self) -> list[ast.stmt]:
         nodes = ast.walk(self._loop) if self._loop else ()
@@ -267,11 +234,7 @@ class StepSource:
     def redraw(self) -> Place | None:
         """Where the action is drawn again, within the loop."""
         name = getattr(self._action, "id", None)
-        draws = [
-            node
-            for node in self._in_loop()
-            if any(getattr(target, "id", "") == name for target in targets_of(node))
-        ]
+        draws = [node for node in self._in_loop() if _has_name(targets_of(node), name)]
         return self.place._replace(line=draws[-1].lineno) if draws else None
 
     def advance(self) -> Place:
@@ -280,9 +243,7 @@ class StepSource:
         name = getattr(results[0], "id", None) if results else None
         for node in self._in_loop():
             value = getattr(node, "value", None)
-            if targets_of(node) and any(
-                getattr(item, "id", "") == name for item in getattr(value, "elts", [value])
-            ):
+            if targets_of(node) and _has_name(getattr(value, "elts", [value]), name):
                 return self.place._replace(line=node.lineno)
         return self.place
 
@@ -293,11 +254,8 @@ class StepSource:
             for node in self._in_loop()
             if isinstance(node, ast.If) and any(isinstance(s, ast.Break | ast.Return) for s in node.body)
         ]
-        tests = [
-            node.test
-            for node in [self._loop, *exits]
-            if isinstance(node, ast.While | ast.If) and not isinstance(node.test, ast.Constant)
-        ]
+        tests = [node.test for node in [self._loop, *exits] if isinstance(node, ast.While | ast.If)]
+        tests = [test for test in tests if not isinstance(test, ast.Constant)]
         inside = set(ast.walk(self._loop)) if self._loop else set()
         set_at = [value for test in tests for value in self._flow.feeding(test)[1:] if value in inside]
         return self.place._replace(line=(set_at or tests)[0].lineno) if tests else self.place

@@ -6,7 +6,7 @@ from rltui.run.stop import DIVERGED
 from rltui.watch.analysis import Report
 from rltui.watch.episodes import share
 from rltui.watch.record import Array
-from rltui.watch.script_world import ScriptWorld, action_labels, columns, numbering, observed_states
+from rltui.watch.script_world import ScriptWorld, action_labels, columns, observed_states, state_for
 from rltui.watch.update_checks import UpdateChecks
 from rltui.worlds.world import World
 
@@ -23,17 +23,12 @@ class Tape:
         self.size = len(world.env().n_actions)
         self.column = columns(world, self.width)
         self.reward = record.steps["reward"]
-        self.terminated, self.truncated = (
-            episodes.last & episodes.terminated,
-            episodes.last & ~episodes.terminated,
-        )
+        self.terminated = episodes.last & episodes.terminated
+        self.truncated = episodes.last & ~episodes.terminated
         self.td_error, self.update_at = np.zeros(count), np.full(count, -1)
         self.keeps_rule = np.zeros(count, bool)  # The step's own update is as its algorithm would make it.
         self.first_write = np.zeros(count + 1, int)  # For each step, the first of the writes after it.
         self.initial = np.zeros((1, self.size, self.width))
-        self.known = (
-            len(world.names) if isinstance(world, ScriptWorld) else self.size
-        )  # States with a row there.
         if mdp or report.checks is None:
             self.state, self.next_state = observed_states(record, world)
         if report.checks:
@@ -41,21 +36,19 @@ class Tape:
                 self._add_table(report.checks)
         else:
             actions = np.array(
-                [key[0] if key and key[0] in range(self.width) else 0 for key in record.keys] + [0], int
+                [key[0] if key and key[0] in range(self.width) else 0 for key in record.keys], int
             )
-            self.action = self.column[actions[record.steps["action"]]]
+            self.action = self.column[np.append(actions, 0)[record.steps["action"]]]
+        self.known = len(world.names) if isinstance(world, ScriptWorld) else self.size  # States with a row.
         unknown = int(mdp.terminal.argmax()) if mdp else self.size - 1
-        self.state, self.next_state = (
-            np.where(states < 0, unknown, states) for states in (self.state, self.next_state)
-        )
+        self.state[self.state < 0] = self.next_state[self.next_state < 0] = unknown
         if mdp:
             self.action = np.minimum(self.action, mdp.n_actions[self.state] - 1)
 
     def _add_table(self, checks: UpdateChecks) -> None:
         updates, history = checks.updates, checks.updates.history
-        self.state_of = state_of = self._states_of_keys(checks)
+        state_of = self._states_of_keys(checks)
         if isinstance(self.world, ScriptWorld):
-            self.known = len(self.world.names)
             self.state, self.next_state = state_of[updates.states], state_of[updates.next_states]
         self.action = self.column[np.maximum(updates.actions, 0)]
         shown = np.flatnonzero(state_of[:-1] >= 0)
@@ -65,13 +58,9 @@ class Tape:
             table[state_of[shown, None], self.column] = np.nan_to_num(rows)
         self.writes = np.flatnonzero(state_of[history.state] >= 0)  # Among the history's.
         self.write_layer, self.write_value = history.layer[self.writes], history.stored[self.writes]
-        self.write_state, self.write_action = (
-            state_of[history.state[self.writes]],
-            self.column[history.action[self.writes]],
-        )
-        self.first_write = np.searchsorted(
-            history.steps[self.writes], np.arange(len(self.state) + 1), "right"
-        )
+        self.write_state = state_of[history.state[self.writes]]
+        self.write_action = self.column[history.action[self.writes]]
+        self.first_write = history.steps[self.writes].searchsorted(np.arange(len(self.state) + 1), "right")
 
         made_at = history.steps[updates.write] - 1
         self.update_at[made_at[::-1]] = np.arange(len(updates))[::-1]  # The first, where there are several.
@@ -96,8 +85,7 @@ class Tape:
         if share(observed == updates.states) > 0.9:  # The keys are the observations, met so far or not.
             for observation in range(record.env.states):
                 history.number((observation,))
-            number = numbering(world)
-            return np.array([*(number(key) if len(key) == 1 else -1 for key in history.states), -1])
+            return np.array([*(state_for(world, key) if len(key) == 1 else -1 for key in history.states), -1])
         state_of = np.full(len(history.states) + 1, -1)
         state_of[updates.states] = self.state
         state_of[-1] = -1

@@ -9,16 +9,13 @@ from rltui.watch.analysis import Report
 from rltui.watch.findings import Finding, Paragraph
 
 
-def source_line(sources: Mapping[str, str], path: str, line: int) -> str:
-    return "".join(sources.get(path, "").split("\n")[line - 1 : line]).strip()
-
-
 def finding_paragraphs(finding: Finding, sources: Mapping[str, str]) -> list[Paragraph]:
+    code = "".join(sources.get(finding.file, "").split("\n")[finding.line - 1 : finding.line])
     heading = f"{Path(finding.file).name}:{finding.line}: {finding.severity}: {finding.code}"
     return [
         Paragraph(""),
         Paragraph(heading, "bad" if finding.severity == "bug" else "warning"),
-        Paragraph(source_line(sources, finding.file, finding.line), "accent", 4),
+        Paragraph(code.strip(), "accent", 4),
         Paragraph(finding.message, "plain", 2),
     ]
 
@@ -28,9 +25,9 @@ def verdict_paragraphs(report: Report) -> list[Paragraph]:
     if crash := report.record.crash:
         lines = [Paragraph(line.strip(), indent=len(line) - len(line.lstrip())) for line in crash.split("\n")]
         return [Paragraph(""), Paragraph("The script crashed.", "bad"), *lines]
-    return (
-        [] if report.has_bug else [Paragraph(""), Paragraph("No bug was found in what was checked.", "good")]
-    )
+    if report.has_bug:
+        return []
+    return [Paragraph(""), Paragraph("No bug was found in what was checked.", "good")]
 
 
 def report_paragraphs(report: Report) -> list[Paragraph]:

@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from rltui.watch.episodes import following, share
-from rltui.watch.findings import Finding, figure, finding
+from rltui.watch.findings import KNOWN, Finding, finding, rounded
 from rltui.watch.record import Array, Key
-from rltui.watch.rules import FEWEST, NextValues, Rule, Terms, fit_line, within_episode
+from rltui.watch.rules import FEWEST, NextValues, Rule, Terms, fit_linear, within_episode
 from rltui.watch.source import Place, StepSource, UpdateSource
 from rltui.watch.updates import Updates
 
 MANY = 20  # Steps that a cause must explain before it is named.
 NEGLIGIBLE = 0.02  # Of the rewards' size.
 HARMFUL_TRUNCATIONS = 0.008  # Of the updates in the second half of the run.
-SYMBOLS = {"max": "max Q(s′,·)", "next action": "Q(s′,a′)"}
+LINEAR = "The updates follow Q(s,a) ←"  # How the finding for a linear formula without a name begins.
 
 # For each mistaken next value: the code, what the target does, and the cure.
 _WRONG_NEXT_VALUES = {
@@ -60,17 +60,13 @@ class UpdateChecks:
         self.updates, self.rule, history = updates, rule, updates.history
         self.record = history.record
         self.source = UpdateSource(self.record, updates.site)
-        self.step_source = StepSource(
-            self.record, self.record.sites[self.record.steps["site"][updates.step[0]]]
-        )
+        self.step_source = StepSource(self.record, self.record.step_site(updates.step[0]))
         # Otherwise it also plans, replays or has traces.
         written = (history.is_update & (history.steps > 0)).sum()
         self.once_a_step = not updates.at_end and written <= 1.1 * len(updates) + MANY
 
     def _source_of(self, index: int) -> UpdateSource:
-        return UpdateSource(
-            self.record, self.record.sites[self.updates.history.site[self.updates.write[index]]]
-        )
+        return UpdateSource(self.record, self.updates.site_of(index))
 
     @cached_property
     def terms(self) -> Terms:
@@ -98,9 +94,8 @@ class UpdateChecks:
             returns = updates.episodes.returns(self.rule.gamma)[updates.step]
             return np.asarray((returns - terms.reward) / self.rule.gamma)
         if name == "expected":
-            return np.asarray(
-                np.where(self.reads_next_value, terms.next_value, updates.next_row.mean(axis=1))
-            )
+            mean = updates.next_row.mean(axis=1)
+            return np.asarray(np.where(self.reads_next_value, terms.next_value, mean))
         name = "next action" if name == "some action" else "max" if name in _WRONG_NEXT_VALUES else name
         rows = self.values.candidates[name]
         nearest = np.nan_to_num(abs(rows - terms.next_value[:, None]), nan=np.inf).argmin(axis=1)
@@ -116,9 +111,9 @@ class UpdateChecks:
     @cached_property
     def keeps_rule(self) -> Array:
         """Which updates store what the rule's algorithm would."""
-        assert self.rule
-        stored, terms = self.updates.history.stored[self.updates.write], self.terms
-        return abs(stored - self.proper_new) <= terms.tolerance * terms.alpha  # type: ignore[no-any-return]
+        return np.asarray(
+            abs(self.updates.stored - self.proper_new) <= self.terms.tolerance * self.terms.alpha
+        )
 
     def entry(self, state: int, action: int) -> str:
         history = self.updates.history
@@ -133,25 +128,23 @@ class UpdateChecks:
 
     def _numbers(self, index: int) -> str:
         updates = self.updates
-        text = f"At step {updates.step[index] + 1:,}, {self._written(index)} went"
-        text += (
-            f" from {figure(updates.old[index])} to {figure(updates.history.stored[updates.write[index]])}"
-        )
+        change = f"from {rounded(updates.old[index])} to {rounded(updates.stored[index])}"
+        text = f"At step {updates.step[index] + 1:,}, {self._written(index)} went {change}"
         proper = self.proper_new[index] if self.rule else np.nan
-        return text + (f", and should be {figure(proper)}." if np.isfinite(proper) else ".")
+        return text + (f", and should be {rounded(proper)}." if np.isfinite(proper) else ".")
 
-    def _found(self, code: str, harms: bool, shown: Array, place: Place, what: str, cure: str) -> Finding:
+    def _found(
+        self, code: str, harms: bool, shown: Array, what: str, cure: str = "", place: Place | None = None
+    ) -> Finding:
+        """With the numbers of the first update that is `shown`, and by default at its line."""
         index = int(shown.argmax())
+        place = place or self._source_of(index).place
         return finding(code, harms, self.updates.step[index], place, what, self._numbers(index), cure)
 
     def entries(self) -> Iterator[Finding]:
         """Whether the entry that is updated is the one that was taken."""
-        updates, history, episodes, step = (
-            self.updates,
-            self.updates.history,
-            self.updates.episodes,
-            self.updates.step,
-        )
+        updates = self.updates
+        history, episodes, step = updates.history, updates.episodes, updates.step
         if not self.once_a_step:
             return
         state, action = history.state[updates.write], history.action[updates.write]
@@ -175,17 +168,12 @@ class UpdateChecks:
             return
         known, right_action = actual >= 0, action == updates.actions[step]
         elsewhere, moves = known & (state != actual), known & (actual != updates.next_states[step])
+        wrong = elsewhere
         if elsewhere.sum() >= MANY and share((state == updates.next_states[step])[moves]) > 0.95:
-            wrong, cause = (
-                elsewhere,
-                "The update goes to the next state's row, not that of the state acted in.",
-            )
+            cause = "The update goes to the next state's row, not that of the state acted in."
             cure = "Update the state that the action was taken in, and move on only afterwards."
         elif elsewhere.sum() >= MANY and not elsewhere[~first].any() and share(right_action) > 0.98:
-            wrong, cause = (
-                elsewhere,
-                "The first update of an episode goes to a state that the agent is not in.",
-            )
+            cause = "The first update of an episode goes to a state that the agent is not in."
             cure = "Take the state from what reset returns."
         elif (
             (~right_action).sum() >= MANY
@@ -194,11 +182,8 @@ class UpdateChecks:
             and (updates.actions[step] >= 0).all()
             and self._is_keyed_by_observation()
         ):
-            wrong, cause, cure = (
-                ~right_action,
-                "The update goes to another action than the one taken.",
-                "Update the action that was passed to step.",
-            )
+            wrong, cause = ~right_action, "The update goes to another action than the one taken."
+            cure = "Update the action that was passed to step."
         else:
             return
         index = int(wrong.argmax())
@@ -208,15 +193,14 @@ class UpdateChecks:
 
     def _is_keyed_by_observation(self) -> bool:
         """False where each step's state is only taken from the write that follows it."""
-        obs = self.record.steps["obs"][self.updates.step]
-        pairs = np.unique(
-            obs.astype(int) * len(self.updates.history.states) + self.updates.states[self.updates.step]
-        )
+        updates = self.updates
+        obs = self.record.steps["obs"][updates.step]
+        pairs = np.unique(obs.astype(int) * len(updates.history.states) + updates.states[updates.step])
         return bool((obs >= 0).all()) and len(pairs) == len(np.unique(obs))
 
     def rounding(self) -> Iterator[Finding]:
         updates, history = self.updates, self.updates.history
-        lost = abs(updates.new - history.stored[updates.write]) > 1e-9
+        lost = abs(updates.new - updates.stored) > 1e-9
         if history.is_integer and lost.any():
             index, table = int(lost.argmax()), self.record.tables[history.tables[0]]
             yield finding(
@@ -226,7 +210,7 @@ class UpdateChecks:
                 self.source.creation(table.names),
                 f"{table.name} holds integers, so each update is cut to a whole number.",
                 f"At step {updates.step[index] + 1:,}, {self._written(index)} was given",
-                f"{figure(updates.new[index])} and kept {figure(history.stored[updates.write[index]])}.",
+                f"{rounded(updates.new[index])} and kept {rounded(updates.stored[index])}.",
                 "Make it an array of floats: fill it with 0.0, or pass dtype=float.",
             )
 
@@ -239,54 +223,40 @@ class UpdateChecks:
         differs = inner & ~np.isclose(updates.new, self.proper_new, 1e-6, 0)
         if rule.form in _WRONG_FORMS:
             cure = "Use Q(s,a) += α·(target - Q(s,a))."
-            shown = differs if differs.any() else updates.old != updates.new
-            yield self._found(rule.form, True, shown, self.source.place, _WRONG_FORMS[rule.form], cure)
+            shown = differs if differs.any() else updates.changed
+            yield self._found(rule.form, True, shown, _WRONG_FORMS[rule.form], cure, self.source.place)
         if rule.next_value in _WRONG_NEXT_VALUES:
             code, what, cure = _WRONG_NEXT_VALUES[rule.next_value]
             places = {"argmax": self.source.argmax, "some action": self.step_source.redraw}
             place = places.get(rule.next_value, self.source.next_value)() or self.source.next_action()
-            yield self._found(
-                code,
-                differs.sum() >= MANY,
-                differs,
-                place,
-                f"The target {what}, in {differs.sum():,} of {inner.sum():,} updates.",
-                cure,
-            )
+            what = f"The target {what}, in {differs.sum():,} of {inner.sum():,} updates."
+            yield self._found(code, differs.sum() >= MANY, differs, what, cure, place)
         departs = inner & ~self.reads_next_value & (abs(updates.new) < 1e100)
         if departs.any():
             what = (
                 f"{departs.sum():,} of {len(updates):,} updates depart from the rule that the others follow."
             )
-            yield self._found("other", False, departs, self._source_of(int(departs.argmax())).place, what, "")
+            yield self._found("other", False, departs, what)
 
     def _unknown_formula(self) -> Iterator[Finding]:
-        updates = self.updates
-        changed = updates.old != updates.new
-        line = fit_line(updates) if self.once_a_step else None
-        if line:
+        changed, place = self.updates.changed, self.source.place
+        if rule := fit_linear(self.updates) if self.once_a_step else None:
+            symbol = KNOWN[rule.algorithm].next_value
             weights = {
-                "Q(s,a)": line.old,
-                "r": line.reward,
-                SYMBOLS[line.name]: line.next_value,
-                "": line.constant,
+                "·Q(s,a)": rule.old,
+                "·r": rule.reward,
+                f"·{symbol}": rule.next_value,
+                "": rule.constant,
             }
-            alpha = 1 - line.old
-            terms = [
-                f"{'-' if w < 0 else '+'} {figure(abs(w))}{name and '·'}{name}"
-                for name, w in weights.items()
-                if w
-            ]
-            what = (
-                f"The updates follow Q(s,a) ← {' '.join(terms).removeprefix('+ ')}, which is no known rule."
-            )
-            cure = f"It should be Q(s,a) ← (1 - α)·Q(s,a) + α·r + α·γ·{SYMBOLS[line.name]}."
+            terms = [f"{'-' if w < 0 else '+'} {rounded(abs(w))}{name}" for name, w in weights.items() if w]
+            what = f"{LINEAR} {' '.join(terms).removeprefix('+ ')}, which is no known rule."
+            cure = f"It should be Q(s,a) ← (1 - α)·Q(s,a) + α·r + α·γ·{symbol}."
             # With γ = 0, or with rewards that are scaled or shifted, it would still be the rule.
-            scaled = 0 < alpha <= 1 and 0 <= line.next_value < alpha and line.reward >= 0
-            yield self._found("other", not scaled, changed, self.source.place, what, cure)
+            scaled = 0 <= rule.next_value < rule.alpha <= 1 and rule.reward >= 0
+            yield self._found("other", not scaled, changed, what, cure, place)
         elif changed.sum() >= MANY:
             what = "The updates follow none of the rules that can be checked, which need not be a mistake."
-            yield self._found("other", False, changed, self.source.place, what, "")
+            yield self._found("other", False, changed, what, place=place)
 
     def endings(self, is_over: bool) -> Iterator[Finding]:
         if self.rule and self.rule.next_value != "return":
@@ -307,19 +277,17 @@ class UpdateChecks:
             # A lone `done` may be a time limit, where this is right. Such a state is also acted in.
             if not self.record.env.tells_truncation:
                 harms &= share(np.isin(updates.next_states[updates.step[reads]], updates.states)) < 0.5
-            what = (
-                f"The target bootstraps from a terminal state, at {reads.sum():,} of {ended.sum():,} endings."
-            )
+            count = f"{reads.sum():,} of {ended.sum():,}"
+            what = f"The target bootstraps from a terminal state, at {count} endings."
             place = self._source_of(int(reads.argmax())).next_value()
-            yield self._found("bootstraps-terminal", harms, reads, place, what, cure)
+            yield self._found("bootstraps-terminal", harms, reads, what, cure, place)
         elif extra.any():
             what = f"At {extra.sum():,} of {ended.sum():,} endings, the target is not the reward."
-            yield self._found("other", False, extra, self._source_of(int(extra.argmax())).place, what, "")
+            yield self._found("other", False, extra, what)
         elif ended.any() and (source := self._source_of(int(ended.argmax()))).is_unguarded():
             what = "The target bootstraps from a terminal state, which does no harm while its values are 0."
-            yield finding(
-                "bootstraps-terminal", False, updates.step[ended.argmax()], source.next_value(), what, cure
-            )
+            step = updates.step[ended.argmax()]
+            yield finding("bootstraps-terminal", False, step, source.next_value(), what, cure)
 
     def _truncations(self, is_over: bool) -> Iterator[Finding]:
         updates, terms = self.updates, self.terms
@@ -332,18 +300,11 @@ class UpdateChecks:
             harms = dropped.sum() >= FEWEST and (
                 share(late) >= HARMFUL_TRUNCATIONS or (is_over and share(ends[len(ends) * 3 // 4 :]) >= 0.5)
             )
-            what = (
-                f"The target is r alone at the time limit, in {dropped.sum():,} of {len(dropped):,} updates."
-            )
+            count = f"{dropped.sum():,} of {len(dropped):,}"
+            what = f"The target is r alone at the time limit, in {count} updates."
             cure = "A time limit is not an ending: drop the next value only when terminated."
-            yield self._found(
-                "truncation-as-terminal",
-                harms,
-                dropped,
-                self._source_of(int(dropped.argmax())).ending_test(),
-                what,
-                cure,
-            )
+            place = self._source_of(int(dropped.argmax())).ending_test()
+            yield self._found("truncation-as-terminal", harms, dropped, what, cure, place)
 
     def _skipped_endings(self) -> Iterator[Finding]:
         updates, episodes = self.updates, self.updates.episodes
@@ -353,9 +314,7 @@ class UpdateChecks:
         ends = np.flatnonzero(before_end) + 1
         if self.once_a_step and len(ends) >= FEWEST and not learned[ends].any():
             rewards = self.record.steps["reward"]
-            harms = bool(
-                rewards[ends].any() and not updates.reward.any() and (updates.old == updates.new).all()
-            )
+            harms = bool(rewards[ends].any() and not updates.reward.any() and not updates.changed.any())
             yield finding(
                 "other",
                 harms,

@@ -45,6 +45,9 @@ class Updates:
         """The line that makes most of them."""
         return self.history.record.sites[np.bincount(self.history.site[self.write]).argmax()]
 
+    def site_of(self, index: int) -> Site:
+        return self.history.record.sites[int(self.history.site[self.write[index]])]
+
     @cached_property
     def old(self) -> Array:
         return self.history.old[self.write]
@@ -52,6 +55,15 @@ class Updates:
     @cached_property
     def new(self) -> Array:
         return self.history.new[self.write]
+
+    @cached_property
+    def stored(self) -> Array:
+        """What the table kept of `new`."""
+        return self.history.stored[self.write]
+
+    @cached_property
+    def changed(self) -> Array:
+        return np.asarray(self.old != self.new)
 
     @cached_property
     def reward(self) -> Array:
@@ -76,26 +88,21 @@ class Updates:
 
     def rows(self, states: Array, other: bool = False, fill: bool = True) -> Array:
         """From the table that is written, or the `other` of a pair, just before each write."""
-        history = self.history
-        return history.rows(
-            states[self.step], history.positions[self.write], history.layer[self.write] ^ other, fill
-        )
+        positions, layers = self.history.positions[self.write], self.history.layer[self.write] ^ other
+        return self.history.rows(states[self.step], positions, layers, fill)
 
     @cached_property
     def operands(self) -> dict[str, Array]:
         """By their text, those that are ever numbers. NaN for a write whose line has no such operand."""
         record, columns = self.history.record, dict[str, Array]()
         widths = np.array([len(site.operands) for site in record.sites] + [0])[record.writes["site"]]
-        offsets, sites = (
-            (np.cumsum(widths) - widths)[self.history.positions[self.write]],
-            self.history.site[self.write],
-        )
+        offsets = (np.cumsum(widths) - widths)[self.history.positions[self.write]]
+        sites = self.history.site[self.write]
         for site in np.unique(sites).tolist():
             here = sites == site
             for index, text in enumerate(record.sites[site].operands):
-                columns.setdefault(text, np.full(len(self), np.nan))[here] = record.operands[
-                    offsets[here] + index
-                ]
+                column = columns.setdefault(text, np.full(len(self), np.nan))
+                column[here] = record.operands[offsets[here] + index]
         return {text: column for text, column in columns.items() if np.isfinite(column).any()}
 
 
@@ -144,7 +151,7 @@ def _one_for_each_step(every: Updates, step: Array) -> Updates:
 def _within_episodes(every: Updates, order: str, by_key: bool) -> Updates:
     history, episodes = every.history, every.episodes
     kept = every.subset(np.flatnonzero(episodes.last[every.step])[:MAX_REPLAYED])
-    width = len(history.actions) * by_key
+    width = len(history.actions) if by_key else 0
     written = (history.state[kept.write] * width + history.action[kept.write]).tolist()
     taken = (every.states * width + every.actions).tolist()
     starts = episodes.starts[episodes.number[kept.step]].tolist()
@@ -171,10 +178,8 @@ def _with_keys(updates: Updates) -> Updates:
             updates = replace(updates, actions=columns[steps["action"]])
     start = updates.states[episodes.starts[episodes.number[step]]]
     later = ~episodes.first[step] if (~episodes.first[step]).any() else slice(None)
-    if any(
-        share((state == keys)[later]) > NEARLY_ALL
-        for keys in (updates.states[step], updates.next_states[step], start)
-    ):
+    observed = updates.states[step], updates.next_states[step], start
+    if any(share((state == keys)[later]) > NEARLY_ALL for keys in observed):
         return updates
     by_obs, agreement = _usual(steps["obs"][step], state, size)
     by_next, next_agreement = _usual(steps["next_obs"][step], state, size)
@@ -187,9 +192,8 @@ def _with_keys(updates: Updates) -> Updates:
     states = by_obs[steps["obs"]]
     states[step] = state
     chained = np.where(episodes.last, -1, following(states, -1))
-    return replace(
-        updates, states=states, next_states=np.where(chained >= 0, chained, by_obs[steps["next_obs"]])
-    )
+    next_states = np.where(chained >= 0, chained, by_obs[steps["next_obs"]])
+    return replace(updates, states=states, next_states=next_states)
 
 
 def _usual(inputs: Array, outputs: Array, size: int) -> tuple[Array, float]:

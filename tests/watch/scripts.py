@@ -210,7 +210,7 @@ def written(folder, style, *edits):
 @asynccontextmanager
 async def watching(path, size=(80, 24)):
     feed = Feed(Script(path))
-    app = RltuiApp(Document(Opened(feed.tape.world), feed.tape.world), feed.run())
+    app = RltuiApp(Document(Opened(feed.world), feed.world), feed.run())
     try:
         async with app.run_test(size=size) as pilot:
             show_script(app.app_state)

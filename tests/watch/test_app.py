@@ -39,7 +39,7 @@ def rows_of(table):
 def test_playing_the_record_ends_with_the_scripts_table(tmp_path, monkeypatch, script, state_of):
     monkeypatch.setattr(replay, "LEAD", 500)  # So that the record grows as it is played.
     with closing(Feed(Script(written(tmp_path, *script)))) as feed:
-        run, world = feed.run(), feed.tape.world
+        run, world = feed.run(), feed.world
         run.advance(300)
         early = run.engine.estimate().q
         with pytest.raises(RltuiError, match="the script has ended"):

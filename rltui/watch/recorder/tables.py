@@ -189,9 +189,8 @@ class Tables:
             known = self._known.get(id(base)) or self._add(site, base, frame)
             return (known[0], index[:-1], root) if known and root.strides == base.strides[-1:] else None
         for _, owner in _variables(frame) if is_flat and len(root) <= 100 else ():
-            if isinstance(owner, dict) or (
-                isinstance(owner, list) and len(owner) > 2
-            ):  # Not a pair of tables.
+            is_rows = isinstance(owner, list) and len(owner) > 2  # Not a pair of tables.
+            if isinstance(owner, dict) or is_rows:
                 for key, row in owner.items() if isinstance(owner, dict) else enumerate(owner):
                     if row is root and (known := self._known.get(id(owner)) or self._add(site, owner, frame)):
                         self._known[id(root)] = known[0], (key,), root
