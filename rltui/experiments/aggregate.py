@@ -92,12 +92,9 @@ class Aggregator:
         found = {name: moments for (name, _), moments in by_count}
 
         def band(name: str, x: Ints) -> Band:
-            rough = f"smoothed {name}"
-            smoothed = (
-                band(rough, _smoothed(x[None].astype(float))[0].round().astype(int))
-                if rough in found
-                else None
-            )
+            smoothed = None
+            if f"smoothed {name}" in found:
+                smoothed = band(f"smoothed {name}", _smoothed(x[None].astype(float))[0].round().astype(int))
             return Band(x, found[name].mean, margin_of(found[name].variance, found[name].count), smoothed)
 
         curves = {

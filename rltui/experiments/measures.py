@@ -15,11 +15,15 @@ class Measure:
     field: str  # Of a run's `Summary`.
     higher_is_better: bool
     percent: bool = False  # It is a share, best read as a percentage.
-    curve_of: str = ""  # The measure whose curve it has, if not its own.
 
     @property
     def curve_name(self) -> str:
-        return self.curve_of or self.name
+        """The first measure with this curve, under whose name it is recorded."""
+        return (
+            next(one.name for one in MEASURES.values() if one.curve == self.curve)
+            if self.curve
+            else self.name
+        )
 
 
 MEASURES = {
@@ -33,14 +37,7 @@ MEASURES = {
         Measure("episodes", "Episodes finished", "Episodes finished", "episodes_finished", True),
         Measure("best-action", "Best actions", "Share of best actions", "best_action", True, percent=True),
         Measure("mistakes", "Mistakes per episode", "Mean mistakes per episode", "mistakes", False),
-        Measure(
-            "mean-error",
-            "RMS error",
-            "RMS error, mean over the run",
-            "error_over_run",
-            False,
-            curve_of="error",
-        ),
+        Measure("mean-error", "RMS error", "RMS error, mean over the run", "error_over_run", False),
         Measure("value-error", "Root value error, √VE", "Final √VE", "value_error", False),
         Measure("bellman-error", "RMS Bellman error", "Final Bellman error", "bellman_error", False),
         Measure("start-value", "Value of the start", "Final value of the start", "start_value", True),

@@ -52,9 +52,8 @@ def run_plan(
 ) -> Comparison:
     """Do a plan's runs. `progress` gets a snapshot now and then. If `cancelled`, the result is partial."""
     most = usable_cores() if jobs is None else JOBS.parse(jobs)
-    with closing(
-        Cluster(Trials(plan), scheduler) if scheduler else LocalPool(Trials(plan), most)
-    ) as executor:
+    executor = Cluster(Trials(plan), scheduler) if scheduler else LocalPool(Trials(plan), most)
+    with closing(executor):
         dispatcher = _Dispatcher(plan, executor)
         try:
             due = time.perf_counter() + REPORT_SECONDS
@@ -141,7 +140,7 @@ class _Dispatcher:
         return self.snapshot()
 
     def snapshot(self) -> Comparison:
-        return Comparison(self._plan, tuple(tally.result() for tally in self._aggregators), self._seconds)
+        return Comparison(self._plan, tuple(each.result() for each in self._aggregators), self._seconds)
 
     def _add(self, outcomes: list[RunOutcome]) -> None:
         count = len(self._aggregators)

@@ -63,9 +63,8 @@ class Scorer:
         return np.asarray((values * self.evaluator.mdp.start_probabilities).sum(1))
 
     def start_error(self, values: Floats) -> Floats:
-        return np.square(
-            self.start_value(values) - self.evaluator.mdp.mean_over_starts(self.evaluator.values)
-        )
+        exact = self.evaluator.mdp.mean_over_starts(self.evaluator.values)
+        return np.square(self.start_value(values) - exact)
 
 
 # The measures whose curves have a point at each check.
@@ -125,10 +124,8 @@ def best_actions(engine: Engine) -> Bools:
     mdp = engine.mdp
     if not mdp.terminal[mdp.successor].all():
         return Evaluator.of(engine).optimal.solution.best
-    rewards = np.add.reduceat(np.append(mdp.probability * mdp.reward, 0), mdp.first[:-1]).reshape(
-        -1, mdp.width
-    )
-    q = np.where(mdp.available, rewards, -np.inf)
+    rewards = np.add.reduceat(np.append(mdp.probability * mdp.reward, 0), mdp.first[:-1])
+    q = np.where(mdp.available, rewards.reshape(-1, mdp.width), -np.inf)
     return np.asarray(q == q.max(1, keepdims=True))
 
 

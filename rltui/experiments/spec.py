@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any, Literal
 
 from rltui.algorithms.base import AlgorithmSpec
@@ -42,7 +43,8 @@ MAX_VARIANTS = 1000
 MAX_NUMBERS = 50_000_000  # Kept for all variants together.
 
 # An algorithm, alone or with settings of its own: "sarsa:alpha=0.5,epsilon=0.2" or ("sarsa", {"alpha": 0.5}).
-Plain = str | type | AlgorithmSpec | tuple[str | type | AlgorithmSpec, Mapping[str, object]]
+_Source = str | Path | type | AlgorithmSpec
+Plain = _Source | tuple[_Source, Mapping[str, object]]
 Sweeps = Mapping[str, str | Sequence[object]]
 _LENGTHS = [digit * 10**power for power in range(2, 9) for digit in (1, 2, 5)]
 _QUICK_WORLD = 500  # States.
@@ -150,9 +152,8 @@ def make_plan(
     if {"episodes", "steps"} <= size.keys():
         raise RltuiError("give episodes or steps, not both")
     shared = parsed_settings(settings or {})
-    swept = {
-        known_name(name): sweep_values(known_name(name), values) for name, values in (sweeps or {}).items()
-    }
+    listed = {known_name(name): values for name, values in (sweeps or {}).items()}
+    swept = {name: sweep_values(name, values) for name, values in listed.items()}
     shared = {name: value for name, value in shared.items() if strict or name not in swept}
     chosen = [read_choice(algo) for algo in algos]
     _check_sweeps(swept, shared, len(chosen))
@@ -187,10 +188,9 @@ def make_plan(
     variants = list(found.values())
     shared = {name: value for name, value in shared.items() if strict or name in used}
     if unknown := (shared | swept).keys() - used:
-        name = min(unknown)
-        when = KNOWN[name].when
-        cure = f"; it depends on {KNOWN[when[0]].label}" if when else ""
-        raise RltuiError(f"none of the chosen algorithms would use {KNOWN[name].label}{cure}")
+        unused = KNOWN[min(unknown)]
+        cure = f"; it depends on {KNOWN[unused.when[0]].label}" if unused.when else ""
+        raise RltuiError(f"none of the chosen algorithms would use {unused.label}{cure}")
 
     if not size.keys() & {"episodes", "steps"}:
         size |= _suitable_length(list({variant.choice: variant for variant in variants}.values()))
@@ -226,6 +226,10 @@ def read_choice(algo: Choice) -> tuple[AlgorithmSpec, dict[str, Any]]:
     if isinstance(name, AlgorithmSpec):
         return name, parsed_settings(own)
     name, typed = (name, {}) if isinstance(name, type) else split_choice(str(name))
+    if isinstance(name, str) and "," in name and not name.lower().endswith(".py"):
+        raise RltuiError(
+            f"{name!r:.60} lists several algorithms; give each by itself, as in --algo A --algo B"
+        )
     return open_algorithm(name), typed | parsed_settings(own)
 
 
@@ -243,10 +247,12 @@ def _check_sweeps(swept: Mapping[str, tuple[Any, ...]], shared: Settings, algori
     if len(swept) > 2:
         raise RltuiError("sweep one or two settings, not more")
     for name, values in swept.items():
-        if name in shared or name == "seed" or not values:
-            cause = (
-                "each run has its own" if name == "seed" else "it is also set" if values else "list values"
-            )
+        causes = {
+            "each run has its own": name == "seed",
+            "list values": not values,
+            "it is also set": name in shared,
+        }
+        if cause := next(filter(causes.get, causes), ""):
             raise RltuiError(f"cannot sweep {KNOWN[name].label}: {cause}")
     if not 0 < algorithms * math.prod(map(len, swept.values())) <= MAX_VARIANTS:
         raise RltuiError(
@@ -266,8 +272,7 @@ def _suitable_length(variants: list[Variant]) -> dict[str, int]:
         most = [FOREVER if run.engine.algorithm.plans else step_budget(run.engine) // 10 for run in runs]
         for longer in (each for each in _LENGTHS if SIZES[unit].default <= each <= SIZES[unit].high):
             stops = [
-                StopCondition(limit, longer) if unit == "episodes" else StopCondition(longer)
-                for limit in most
+                StopCondition(top, longer) if unit == "episodes" else StopCondition(longer) for top in most
             ]
             if unit == "steps" and length and longer > min(most):
                 break
@@ -295,23 +300,19 @@ class ExperimentSpec:
     algos: tuple[Choice, ...]
     settings: Settings = field(default_factory=dict)
     sweeps: dict[str, Any] = field(default_factory=dict)
-    sizes: dict[str, object] = field(default_factory=dict)
+    sizes: dict[str, Any] = field(default_factory=dict)
     measure: str | None = None
     only: tuple[str, ...] = ()  # The measures of a figure, which spare it the cost of the others.
+
+    @property
+    def has_own_worlds(self) -> bool:
+        return any(isinstance(algo, Labelled) and algo.world for algo in self.algos)
 
     def plan(self, world: World) -> Plan:
         """Shared settings that nothing uses any more are left out."""
         measures = [*filter(None, [self.measure]), *self.only]
-        return make_plan(
-            world,
-            self.algos,
-            self.settings,
-            self.sweeps,
-            strict=False,
-            measures=measures,
-            brief=bool(self.only),
-            **self.sizes,
-        )
+        given = world, self.algos, self.settings, self.sweeps
+        return make_plan(*given, strict=False, measures=measures, brief=bool(self.only), **self.sizes)
 
 
 def default_experiment(spec: RunSpec) -> ExperimentSpec:

@@ -85,9 +85,7 @@ class Trials:
         worlds: dict[int, tuple[int, World]] = {}
         self._engines = [Engines(variant, bins, worlds) for variant in plan.variants]
         self._slice_steps = [16] * len(plan.variants)
-        self._scorers: dict[
-            tuple[int, int], tuple[object, Scorer]
-        ] = {}  # By variant, and stage of its world.
+        self._scorers: dict[tuple[int, int], tuple[World, Scorer]] = {}  # By variant and stage.
         self._best: dict[float, tuple[object, Bools]] = {}  # By discount, with the model that they are for.
         self._warm: set[int] = set()  # Variants that have been compiled and solved.
         self._idle = threading.Lock()
@@ -195,9 +193,8 @@ class Trials:
             about = _score_the_end(engine, self._scorer(engine, index, cancelled).evaluator, scores, arrays)
         cost = time.perf_counter() - began if index in self._warm else engine.seconds
         self._warm.add(index)
-        return RunOutcome(
-            index, Summary(seed, engine.steps, False, **scores), arrays, engine.seconds, cost, about
-        )
+        summary = Summary(seed, engine.steps, False, **scores)
+        return RunOutcome(index, summary, arrays, engine.seconds, cost, about)
 
     def _by_episode(
         self, engine: Engine, arrays: dict[str, Floats], mistakes: Mistakes | None
@@ -253,9 +250,8 @@ def _note_optimal(engine: Engine, evaluator: Evaluator, estimate: Estimate, scor
         scores["steps_to_optimal"] = math.nan
         return False
     optimal = evaluator.is_optimal(engine, estimate)
-    scores["steps_to_optimal"] = (
-        min(engine.steps, scores.get("steps_to_optimal", math.inf)) if optimal else math.inf
-    )
+    since = min(engine.steps, scores.get("steps_to_optimal", math.inf))
+    scores["steps_to_optimal"] = since if optimal else math.inf
     # An algorithm that keeps no record of its updates makes one a step.
     updates = int(engine.state.items.get("updates.written", [0])[0]) or engine.steps
     scores["updates"] = min(scores.get("updates", math.inf), updates if optimal else math.inf)
@@ -272,14 +268,9 @@ def _score_the_end(
     if greedy.exact:
         scores["greedy_never_ends"] = float(not always_ends(engine.mdp, estimate.policy))
     if not engine.world.continuous:
-        arrays |= {
-            "values": estimate.values,
-            "policy": estimate.policy,
-            "miss": evaluator.differences(estimate),
-        }
+        arrays.update(values=estimate.values, policy=estimate.policy, miss=evaluator.differences(estimate))
     # Where every run has a world of its own, no one value is the best possible.
-    best = (
-        None if evaluator.policy or engine.world.for_seed(-1) is not engine.world else evaluator.optimal_value
-    )
+    has_best = not evaluator.policy and engine.world.for_seed(-1) is engine.world
+    best = evaluator.optimal_value if has_best else None
     label, notes = "" if evaluator.solve() else evaluator.label, evaluator.notes if engine.model else ()
     return label, math.nan if best is None else best, greedy.exact, notes

@@ -64,7 +64,7 @@ def _result_fields(
     fields: dict[str, Any] = {
         "algo": variant.algorithm.name,
         "label": variant.label,
-        "settings": _settings(variant),
+        "settings": variant.algorithm.applying(variant.settings),
         "rules": variant.world.rules(),
         "command": train_command(plan, variant, world_words) if world_words else None,
         "finished": len(result.runs),
@@ -93,7 +93,9 @@ def _result_fields(
 def as_csv(comparison: Comparison, world_words: Sequence[str] = ()) -> str:
     """A row for each final number, then for each point of each curve. The first says how to repeat it."""
     plan, text = comparison.plan, io.StringIO()
-    settings = [_settings(variant) | variant.world.rules() for variant in plan.variants]
+    settings = [
+        variant.algorithm.applying(variant.settings) | variant.world.rules() for variant in plan.variants
+    ]
     names = list(dict.fromkeys(name for each in settings for name in each))
     writer = csv.writer(text, lineterminator="\n")
     start = ["variant", "measure", plan.unit, "value", "low", "high", "runs", "diverged", "world", "algo"]
@@ -104,8 +106,7 @@ def as_csv(comparison: Comparison, world_words: Sequence[str] = ()) -> str:
         about = [
             len(result.runs),
             result.diverged,
-            as_text(plan.world.name),
-            as_text(result.variant.algorithm.name),
+            *map(as_text, (plan.world.name, result.variant.algorithm.name)),
         ]
         for name in names:
             shown = KNOWN[name].show(own[name]) if name in own else ""
@@ -146,7 +147,3 @@ def _numbers(plan: Plan, result: VariantResult) -> dict[str, tuple[float, float]
     asked = {MEASURES[name].field: result.score(MEASURES[name]) for name in plan.asked if name not in USUAL}
     means = {name: result.mean(name) for name in _MEANS}
     return means | {name: (value, math.nan) for name, value in others.items()} | asked
-
-
-def _settings(variant: Variant) -> dict[str, Any]:
-    return variant.algorithm.applying(variant.settings)

@@ -106,9 +106,13 @@ def _draw_heat(axes: "Axes", panel: Map, scale: "ScalarMappable") -> None:
     from matplotlib.ticker import MaxNLocator
 
     # Uneven values, such as 1, 2, 4 and 8, still get cells of one size.
-    x, y = (numbers if _is_even(numbers) else np.arange(len(numbers)) for numbers in (panel.x, panel.y))
+    x, y = (
+        numbers if _is_even(numbers) else np.arange(len(numbers), dtype=float)
+        for numbers in (panel.x, panel.y)
+    )
     # As vectors, PDF viewers would show hairlines between the cells.
-    axes.pcolormesh(_edges(x), _edges(y), panel.cells, cmap=scale.cmap, norm=scale.norm, rasterized=True)
+    mesh = axes.pcolormesh(_edges(x), _edges(y), panel.cells, cmap=scale.cmap, rasterized=True)
+    mesh.set_norm(scale.norm)
     if panel.texts is not None:
         inks, size = (
             ink_on(scale.to_rgba(panel.cells)),
@@ -118,7 +122,7 @@ def _draw_heat(axes: "Axes", panel: Map, scale: "ScalarMappable") -> None:
             is_blank = np.isnan(panel.cells[row, column])
             if panel.x_names or not is_blank:
                 ink = "black" if is_blank else inks[row][column]
-                axes.text(x[column], y[row], text, size=size, color=ink, ha="center", va="center")
+                axes.text(x.item(column), y.item(row), text, size=size, color=ink, ha="center", va="center")
     for path, colour in zip(panel.paths, cycle(_PATHS)):
         axes.plot(path.x, path.y, "o-", color=colour, ms=2.5, lw=1.2)
         axes.set_aspect("equal")

@@ -42,7 +42,8 @@ def draw_rows(figure: "Figure", rows: Sequence[Row]) -> None:
     if len(parts) == 1:
         return _draw_part(figure, rows)
     figure.set_layout_engine("constrained")
-    for subfigure, part in zip(figure.subfigures(len(parts), height_ratios=heights), parts, strict=True):
+    subfigures = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)
+    for subfigure, part in zip(subfigures.flat, parts, strict=True):
         _draw_part(subfigure, part)
 
 

@@ -17,6 +17,7 @@ from rltui.exports.figures import save_chart, save_figure
 from rltui.render.comparison_table import table_columns, table_notes
 
 MOST_STEPS = 100  # Of a trace.
+_SIZE = 'style="max-width: min(100%, 44em); max-height: 32em"'
 _LEFT = 'style="text-align: left; white-space: pre-wrap"'
 
 
@@ -43,7 +44,7 @@ def _comparison(comparison: Comparison) -> str:
     measure = comparison.measure()
     columns = table_columns(comparison, measure)
     labels = [result.variant.label for result in comparison.results]
-    headings = ["", *(f"{column.group} {column.heading}".strip() for column in columns)]
+    headings = ["", *(f"{column.group.partition('|')[0]} {column.heading}".strip() for column in columns)]
     table = _table(headings, zip(labels, *(column.cells for column in columns), strict=True))
     return _picture(save_figure, comparison) + table + _paragraphs(table_notes(comparison, measure))
 
@@ -70,7 +71,5 @@ def _picture(save: Callable[[Any, Path], None], shown: object) -> str:
     with TemporaryDirectory() as folder, suppress(RltuiError):  # There may be nothing to draw yet.
         save(shown, path := Path(folder, "figure.png"))
         data = base64.b64encode(path.read_bytes()).decode()
-        return (
-            f'<img src="data:image/png;base64,{data}" style="max-width: min(100%, 44em); max-height: 32em">'
-        )
+        return f'<img src="data:image/png;base64,{data}" {_SIZE}>'
     return ""

@@ -1,5 +1,7 @@
 """Expected updates: the course that a prediction method's weights take without the noise of sampling."""
 
+from typing import Any
+
 import numpy as np
 
 from rltui.algorithms.off_policy import OffPolicyTd
@@ -21,7 +23,8 @@ def expected_weights(spec: RunSpec, sweeps: int) -> Floats:
     meets it. That mean is linear in the weights, so it is measured once and then applied as a matrix.
     """
     engine = Engine(spec)
-    method, mdp = engine.method, engine.model
+    method: Any = engine.method
+    mdp = engine.model
     is_one_step = isinstance(method, Sarsa | OffPolicyTd) and engine.policy is not None
     if not (is_one_step and mdp and spec.settings.get("step_size", "constant") == "constant"):
         raise RltuiError("expected is for td0, off-policy-td and tdc with a constant alpha, on a table")

@@ -95,11 +95,8 @@ class Page:
         reading, rules, _ = sort_options(self.settings)
         path = self.folder / name
         # A name that is no file's goes on as it is, to be refused with a suggestion.
-        is_file = (
-            name not in bundled_names() and not name.startswith("gym:") and (path.suffix or path.is_file())
-        )
-        source = path if is_file else name
-        opened = open_world(source, run_code=False, **reading)
+        is_named = name in bundled_names() or name.startswith("gym:") or not (path.suffix or path.is_file())
+        opened = open_world(name if is_named else path, run_code=False, **reading)
         return opened, opened.world.with_rules(rules) if rules else opened.world
 
     def experiment(self) -> ExperimentSpec:

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -27,56 +28,33 @@ FOLDER = Path(__file__).parent
 MOST_BYTES, MOST_PAGES, MOST_PANELS = 2**20, 200, 12
 
 _VIEW = Setting("view", "values", "", choices=("values", "q", "exact", "error", "visits"))
-_NUMBER = (int, float)
-_KINDS = {
+_KINDS: dict[type, str] = {
     str: "text",
     dict: "a table",
     list: "a list",
     bool: "true or false",
     int: "a whole number",
-    _NUMBER: "a number",
 }
-_LESSON = {
-    "title": str,
-    "about": str,
-    "group": str,
-    "source": str,
-    "world": str,
-    "settings": dict,
-    "page": list,
-}
-_PAGE: dict[str, Any] = {
-    "title": str,
-    "text": str,
-    "world": str,
-    "settings": dict,
-    "algo": str,
-    "compare": dict,
-    "view": str,
-}
-_PAGE |= {"stop": dict, "question": dict, "panel": list, "speed": object}
+_KINDS[Real] = "a number"
+
+
+def _keys(kind: type, names: str) -> dict[str, type]:
+    return dict.fromkeys(names.split(), kind)
+
+
+# The keys of each table of a lesson, and the kinds of their values.
+_LESSON = _keys(str, "title about group source world") | {"settings": dict, "page": list}
+_PAGE = _keys(str, "title text world algo view") | _keys(dict, "settings compare stop question")
+_PAGE |= {"panel": list, "speed": object}
 _COMPARE = {"algos": list, "sweep": dict, "measure": str} | dict.fromkeys(SIZES, object)
 _LINE = {"algo": str, "label": str, "settings": dict, "sweep": dict, "worlds": list}
 _STOP = {"steps": int, "episodes": int, "until": str}
-_QUESTION = dict.fromkeys(("text", "answer", "state", "action", "explanation"), str) | {
-    "ahead": int,
-    "tolerance": _NUMBER,
-}
-_LOOKS: dict[str, Any] = dict.fromkeys(("x_log", "y_log", "percent", "legend"), bool) | {
-    "x_label": str,
-    "y_label": str,
-}
-_LOOKS |= {"x_range": list, "y_range": list}
-_PANEL = {
-    "show": str,
-    "title": str,
-    "label": str,
-    "episodes": list,
-    "steps": list,
-    "levels": dict,
-    "x_times": _NUMBER,
-}
-_PANEL |= dict.fromkeys(("exact", "greedy", "changes", "lines", "negate", "expected"), bool)
+_QUESTION = _keys(str, "text answer state action explanation") | {"ahead": int, "tolerance": Real}
+_LOOKS = (
+    _keys(bool, "x_log y_log percent legend") | _keys(str, "x_label y_label") | _keys(list, "x_range y_range")
+)
+_PANEL = _keys(str, "show title label") | _keys(bool, "exact greedy changes lines negate expected")
+_PANEL |= {"episodes": list, "steps": list, "levels": dict, "x_times": Real}
 
 
 @cache
@@ -91,9 +69,11 @@ def find_lessons(source: str) -> tuple[dict[str, Lesson], str]:
     if source.lower() in bundled_lessons():
         return bundled_lessons(), source.lower()
     if not os.path.lexists(path) and path.name == source and path.suffix.lower() != ".toml":
-        raise RltuiError(
-            f"no lesson, file or folder is named {source!r:.60}; `rltui lesson` lists the lessons"
-        )
+        hint = suggest(source.lower(), bundled_lessons(), "`rltui lesson` lists the lessons")
+        number = "-" + re.sub("[^0-9.]", "", source)
+        if numbered := [name for name in bundled_lessons() if name.endswith(number)]:
+            hint = f"did you mean {' or '.join(numbered)}?"
+        raise RltuiError(f"no lesson, file or folder is named {source!r:.60}; {hint}")
     if path.is_dir():
         return read_folder(path), ""
     lesson = read_lesson(path)
@@ -174,7 +154,7 @@ def _page(data: object, lesson: dict[str, Any], folder: Path, before: list[Page]
     setup = next((one for one in reversed(before) if one.algo or one.lines), None)
     starts = page.keys() & {"algo", "compare"}
     if len(starts) > 1 or not (starts or setup):
-        raise RltuiError("give it algo or compare" + ", not both" * bool(starts))
+        raise RltuiError("give it algo or compare, not both" if starts else "give it algo or compare")
     for key in () if starts else ("world", "settings", "panel"):
         if key in page:
             raise RltuiError(f"{key} needs algo or compare on the same page")
@@ -234,12 +214,11 @@ def _line(data: object) -> Line:
     sweeps = list(map(_sweep, line.get("sweep", {}).items()))
     if len(sweeps) + ("worlds" in line) > 1:
         raise RltuiError("an algorithm's own line follows one setting, or a list of worlds")
-    if not all(values and all(isinstance(value, _NUMBER) for value in values) for _, values in sweeps):
+    if not all(values and all(isinstance(value, Real) for value in values) for _, values in sweeps):
         raise RltuiError("an algorithm's own sweep is a list of numbers")
     own |= parsed_settings(line.get("settings", {}))
-    return Line(
-        algo, own, line.get("label", ""), next(iter(sweeps), None), tuple(map(str, line.get("worlds", ())))
-    )
+    worlds = tuple(map(str, line.get("worlds", ())))
+    return Line(algo, own, line.get("label", ""), next(iter(sweeps), None), worlds)
 
 
 def _question(data: object) -> Question:

@@ -15,7 +15,6 @@ from rltui.lessons.reading import within
 
 @dataclass(frozen=True)
 class LessonResults:
-    lesson: Lesson
     panels: Panels
     answers: dict[int, Answer]  # By the number of the page, from 0.
 
@@ -43,4 +42,4 @@ def run_lesson(
                 lesson.reach(number, run)
                 run.advance(page.question.ahead)
                 answers[number] = page.question.answer_in(run.engine)
-    return LessonResults(lesson, merged(panels), answers)
+    return LessonResults(merged(panels), answers)

@@ -1,25 +1,22 @@
 """A panel of lines as text, with its legend below."""
 
 import numpy as np
-from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
 from rltui.arrays import Floats
-from rltui.experiments.panels import Panel, axis_ticks
+from rltui.experiments.panels import Panel, axis_ticks, joined
 from rltui.formatting import tick
-from rltui.render.chart import Series, chart
-from rltui.render.lines import Line, Lines, fitted, printable
+from rltui.render.chart import AXIS_WIDTH, Series, chart
+from rltui.render.lines import Lines, fitted, flowed, printable
 from rltui.render.palette import Palette
 
-_MARGIN = 6  # The columns of a chart's y axis.
 _MORE_COLOURS = (37, 208, 135, 106, 205, 137, 67, 244)  # Of the 256; they show on dark and on light.
 
 
 def panel_lines(panel: Panel, width: int, height: int, palette: Palette) -> Lines:
     """Nothing, if it has no numbers yet."""
-    more = [Style(color=f"color({number})") for number in _MORE_COLOURS] * palette.coloured
-    colours = [*palette.series, *more]
+    colours = [*palette.series, *(Style(color=f"color({n})") for n in _MORE_COLOURS if palette.coloured)]
     styles = [
         palette.styles["dim"] if one.reference else colours[index % len(colours)]
         for index, one in enumerate(panel.series)
@@ -37,15 +34,12 @@ def panel_lines(panel: Panel, width: int, height: int, palette: Palette) -> Line
     if panel.y_range:
         ceiling = float(_scaled(np.array(panel.y_range[1]), panel.y_log)) * (100 if panel.percent else 1)
     lines = chart(series, width, height - len(legend), palette, x_range=x_range, ceiling=ceiling)
-    return (
-        [*lines[:-1], [Segment(_axis(panel, *x_range, width), palette.styles["dim"])], *legend]
-        if lines
-        else []
-    )
+    axis = [Segment(_axis(panel, *x_range, width), palette.styles["dim"])]
+    return [*lines[:-1], axis, *legend] if lines else []
 
 
 def y_title(panel: Panel) -> str:
-    return panel.y_label + ", %" * panel.percent + ", log₁₀" * panel.y_log
+    return joined(panel.y_label, "%" if panel.percent else "", "log₁₀" if panel.y_log else "")
 
 
 def _scaled(numbers: Floats, log: bool) -> Floats:
@@ -61,21 +55,19 @@ def _axis(panel: Panel, left: float, right: float, width: int) -> str:
     places = np.arange(np.ceil(left / step), right / step + 1e-9) * step
     places = 10**places if panel.x_log else places
     ticks = axis_ticks(panel) or [(place, tick(place)) for place in places.tolist()]
-    axis = " " * (_MARGIN - 2)
+    axis = " " * (AXIS_WIDTH - 2)
     for place, name in ticks:
         share = (float(_scaled(np.array(place), panel.x_log)) - left) / (right - left or 1)
-        column = min(_MARGIN + round(share * (width - _MARGIN - 1)) - len(name) // 2, width - len(name))
+        column = min(AXIS_WIDTH + round(share * (width - AXIS_WIDTH - 1)) - len(name) // 2, width - len(name))
         if column > len(axis):
             axis = axis.ljust(column) + printable(name)
     return axis
 
 
 def _legend(panel: Panel, styles: list[Style], width: int, palette: Palette) -> Lines:
-    lines: Lines = [[Segment(printable(f"{' ' * _MARGIN}across: {panel.x_label}  "), palette.styles["dim"])]]
+    room = width - AXIS_WIDTH
+    entries = [Segment(printable(f"across: {panel.x_label}"), palette.styles["dim"])]
     for one, style in zip(panel.series if panel.legend is not None else (), styles, strict=False):
-        text = printable(f"━ {one.legend}  ")
-        entry: Line = [Segment(fitted(text, min(cell_len(text), width - _MARGIN)), style)]
-        if Segment.get_line_length(lines[-1] + entry) > width + 2:
-            lines.append([Segment(" " * _MARGIN)])
-        lines[-1] += entry
-    return lines
+        entries.append(Segment(fitted(f"━ {one.legend}", room).rstrip(), style))
+    lines = flowed(([entry] for entry in entries), room + 1)
+    return [[Segment(" " * (AXIS_WIDTH - 1)), *line] for line in lines]

@@ -16,6 +16,7 @@ from rltui.render.lines import Lines, fitted
 from rltui.render.palette import Palette
 
 _NOISE = 1e-12  # An error this small is rounding.
+_ALARM = 10  # The need of a column that must not be missed.
 
 
 @dataclass(frozen=True)
@@ -70,28 +71,23 @@ def comparison_table(
         blocks[-1] += group
 
     best = comparison.winner(measure) if len(labels) > 1 else None
-    styles = dict(zip(comparison.leaders(measure), palette.series * keyed, strict=False))
+    styles = dict(zip(comparison.leaders(measure), palette.series if keyed else (), strict=False))
     lines: Lines = []
     for block in blocks:
-        lines += [[]] * bool(lines) + _headings(block, label_width + 4, palette)
+        if lines:
+            lines.append([])
+        lines += _headings(block, label_width + 4, palette)
         for index, result in list(enumerate(comparison.results))[rows]:
-            lines.append(
-                [
-                    Segment("● " if result in styles else "  ", styles.get(result)),
-                    Segment(
-                        squeezed(labels[index], label_width),
-                        palette.styles["chosen" if index == selected else "bold"],
-                    ),
-                    Segment(" ★" if result is best else "  ", palette.styles["warning"]),
-                    *(
-                        Segment(
-                            column.cells[index].rjust(column.width),
-                            palette.styles["bad" if column.need == 10 else "plain"],
-                        )
-                        for column in block
-                    ),
-                ]
-            )
+            label = squeezed(labels[index], label_width)
+            line = [
+                Segment("● " if result in styles else "  ", styles.get(result)),
+                Segment(label, palette.styles["chosen" if index == selected else "bold"]),
+                Segment(" ★" if result is best else "  ", palette.styles["warning"]),
+            ]
+            for column in block:
+                role = "bad" if column.need == _ALARM else "plain"
+                line.append(Segment(column.cells[index].rjust(column.width), palette.styles[role]))
+            lines.append(line)
     return lines
 
 
@@ -120,7 +116,7 @@ def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
 
     first = comparison.with_a_curve(measure).name
     last = f"last {plan.last:,}"
-    add("", "diverged", 10, lambda r: f"{r.diverged:,} of {len(r.runs):,}" * bool(r.diverged))
+    add("", "diverged", _ALARM, lambda r: f"{r.diverged:,} of {len(r.runs):,}" if r.diverged else "")
     for name in (name for name in plan.asked if name not in USUAL):
         add("", name.replace("-", " "), 9, partial(_score, MEASURES[name]))
     if first == "reward":
@@ -137,13 +133,15 @@ def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
         return lambda result: cell(result) if result.variant.algorithm.aim != "policy" else ""
 
     policy = "final greedy policy|greedy policy|greedy"
-    add(policy, "value", 8, controls(lambda r: "~" * (not r.exact) + three_figures(r.median("greedy_value"))))
+    add(
+        policy,
+        "value",
+        8,
+        controls(lambda r: ("" if r.exact else "~") + three_figures(r.median("greedy_value"))),
+    )
     mdp = plan.world.model()
-    if (
-        any(r.numbers("greedy_never_ends").any() for r in results)
-        and mdp
-        and mdp.terminal[mdp.successor].any()
-    ):
+    can_end = mdp and mdp.terminal[mdp.successor].any()
+    if can_end and any(r.numbers("greedy_never_ends").any() for r in results):
         add(policy, "loops", 7, controls(lambda r: _percent(r.mean("greedy_never_ends")[0])))
     add(policy, "optimal", 6, lambda r: _percent(r.optimal_share))
     add(policy, "by step", 4, lambda r: _steps(r.median("steps_to_optimal")))
@@ -152,19 +150,12 @@ def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
         value, margin = result.mean("rms_error")
         return with_margin(_denoised(value), margin if first == "error" else math.nan)
 
+    def bias(result: VariantResult) -> str:
+        return ("+" if result.bias > _NOISE else "") + three_figures(_denoised(result.bias))
+
     truth = "error of the values|value error|values"
-    add(
-        truth,
-        "RMS",
-        9 if first == "error" else 5,
-        rms,
-    )
-    add(
-        truth,
-        "bias",
-        8 if first == "error" else 0,
-        lambda r: "+" * (r.bias > _NOISE) + three_figures(_denoised(r.bias)),
-    )
+    add(truth, "RMS", 9 if first == "error" else 5, rms)
+    add(truth, "bias", 8 if first == "error" else 0, bias)
     add(truth, "variance", 8 if first == "error" else -1, lambda r: three_figures(_denoised(r.variance)))
     return columns
 
@@ -214,8 +205,6 @@ def table_notes(comparison: Comparison, measure: Measure) -> list[str]:
             notes.append(f"{algorithm.title} with {explore} is scored against Q*, which it does not aim for.")
     if any(result.diverged for result in results):
         notes.append("Runs that diverged are in no average.")
-    if {"step_reward", "bump_reward", "slip", "max_steps"} & {
-        name for r in results for name in r.variant.rules
-    }:
+    if any(r.variant.rules.keys() & {"step_reward", "bump_reward", "slip", "max_steps"} for r in results):
         notes.append("The variants' worlds differ, so the best may only be the easiest.")
     return [*dict.fromkeys(note for result in results for note in result.notes), *dict.fromkeys(notes)]

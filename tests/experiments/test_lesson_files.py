@@ -156,6 +156,27 @@ async def test_questions_follow_the_run_on_screen(tmp_path, monkeypatch):
         await user.sees("Steps per episode")
 
 
+async def test_opening_a_run_on_another_world_is_no_edit(tmp_path, monkeypatch):
+    monkeypatch.setattr("rltui.experiments.runner.usable_cores", lambda: 1)
+    path = written(tmp_path, ('compare.algos = ["q-learning", {', 'compare.algos = [{ worlds = ["cliff"],'))
+    lessons, name = find_lessons(str(path))
+    async with using(size=(100, 30)) as user:
+        user.app_state.perform(partial(begin_lessons, lessons=lessons, name=name))
+        await user.press("]", "]")
+        await user.sees("done")
+        await user.press("enter")
+        assert "rltui train" not in user.text  # It would name the page's world.
+        await user.press("enter")
+        assert user.snapshot.world.name == "cliff" and not user.app_state.document.unsaved
+        await user.press("c")
+        await user.sees("$bold$")
+
+
+def test_a_lesson_is_suggested_by_its_number():
+    with pytest.raises(RltuiError, match=r"did you mean ex-6\.2 or fig-6\.2"):
+        find_lessons("Figure 6.2")
+
+
 def test_a_swept_number_lies_on_a_true_axis():
     def panel(values):
         found = compare("gridworld", "q-learning", sweep={"alpha": values}, runs=2, episodes=2, jobs=1)

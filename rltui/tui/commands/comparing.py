@@ -12,14 +12,7 @@ from rltui.run.spec import RunSpec
 from rltui.session.session import Session
 from rltui.settings.parse import KNOWN, read_settings, spelled
 from rltui.tui.commands.algorithms import algorithm_picker
-from rltui.tui.commands.comparison_pickers import (
-    adopt,
-    choose_measure,
-    choose_run,
-    choose_sweep,
-    close_comparison,
-    world_words,
-)
+from rltui.tui.commands.comparison_pickers import adopt, close_comparison, world_words
 from rltui.tui.commands.exporting import check_export_path, show_command
 from rltui.tui.commands.files import file_stem
 from rltui.tui.commands.general import leave
@@ -76,17 +69,14 @@ def previous_view(app_state: AppState) -> None:
 @command("a", "Compare", COMPARING, hint="add")
 def add(app_state: AppState) -> None:
     """Add an algorithm, or your own .py file."""
-
     state = app_state.comparison
 
     def pick(name: str) -> None:
-        chosen = read_choice(name)
-        if any(
-            (each.name, own) == (chosen[0].name, {}) for each, own in map(read_choice, state.experiment.algos)
-        ):
-            _ask_settings(app_state, chosen, len(state.experiment.algos))
+        chosen, algos = read_choice(name), state.experiment.algos
+        if any((each.name, own) == (chosen[0].name, {}) for each, own in map(read_choice, algos)):
+            _ask_settings(app_state, chosen, len(algos))
         else:
-            _put(app_state, len(state.experiment.algos), chosen)
+            _put(app_state, len(algos), chosen)
 
     app_state.app.push_screen(algorithm_picker(app_state, "Add an algorithm", pick))
 
@@ -116,44 +106,28 @@ def _put(app_state: AppState, index: int, *chosen: Algo) -> None:
     state = app_state.comparison
     algos = state.experiment.algos
     if chosen and index < len(algos) and isinstance(old := algos[index], Labelled) and old.point:
-        changed = replace(old, algo=read_choice(chosen[0]))  # It keeps its place in its line.
-        chosen = (changed,)
+        chosen = (replace(old, algo=read_choice(chosen[0])),)  # It keeps its place in its line.
     state.start(replace(state.experiment, algos=(*algos[:index], *chosen, *algos[index + 1 :])))
     state.selected = next((i for i, v in enumerate(state.job.plan.variants) if v.choice == index), 0)
-
-
-@command("s", "Compare", COMPARING, hint="sweep")
-def sweep(app_state: AppState) -> None:
-    """Try several values of a setting; of two, for a heat map."""
-    choose_sweep(app_state)
 
 
 @command("n", "Compare", COMPARING, hint="runs")
 def sizes(app_state: AppState) -> None:
     """Set the number of runs, and their length."""
-
     state = app_state.comparison
 
     def submit(text: str) -> None:
         found = re.fullmatch(r"(\S+)(?:\s*runs?)?(?:\s+(?:of\s+)?(\S+?)\s*(episode|step)?s?)?", text.lower())
         if not found:
             raise RltuiError("write it like 100 runs of 500 episodes")
-        runs, length = (
-            part.replace(",", "") for part in (found[1].removesuffix("runs"), found[2] or str(plan.length))
-        )
-        state.start(
-            replace(state.experiment, sizes={"runs": runs, f"{found[3]}s" if found[3] else plan.unit: length})
-        )
+        runs, length = found[1].removesuffix("runs"), found[2] or str(plan.length)
+        unit = f"{found[3]}s" if found[3] else plan.unit
+        sizes: dict[str, object] = {"runs": runs.replace(",", ""), unit: length.replace(",", "")}
+        state.start(replace(state.experiment, sizes=sizes))
 
     plan = state.job.plan
     about = "Such as 100 runs of 500 episodes, or 20 runs of 10000 steps. One number is the runs."
     app_state.ask("How many runs", about, f"{plan.runs} runs of {plan.length} {plan.unit}", submit)
-
-
-@command("enter", "Compare", COMPARING, hint="open run")
-def open_run(app_state: AppState) -> None:
-    """Open one of the selected variant's runs, to step through it."""
-    choose_run(app_state)
 
 
 @command("g", "Compare", COMPARING, hint="measure")
@@ -163,12 +137,6 @@ def next_measure(app_state: AppState) -> None:
     measures = [m for m in state.job.latest.measures if m.curve or state.view != "curves"]
     at = measures.index(state.measure) if state.measure in measures else 0
     state.experiment = replace(state.experiment, measure=measures[(at + 1) % len(measures)].name)
-
-
-@command("G", "Compare", COMPARING)
-def any_measure(app_state: AppState) -> None:
-    """Choose among all the measures, such as the share of best actions."""
-    choose_measure(app_state)
 
 
 @command("b", "Compare", COMPARING, hint="use top")
@@ -193,19 +161,16 @@ def drop(app_state: AppState) -> None:
 @command("P", "Compare", COMPARING)
 def shared_settings(app_state: AppState) -> None:
     """Change the settings that all variants share."""
-
     state = app_state.comparison
 
     def submit(text: str) -> None:
         experiment = replace(state.experiment, settings=read_settings(text))
         if unknown := experiment.settings.keys() - experiment.plan(state.world).shared.keys():
-            name = min(unknown)
-            raise RltuiError(f"none of these variants would use {KNOWN[name].label}")
+            raise RltuiError(f"none of these variants would use {KNOWN[min(unknown)].label}")
         state.start(experiment)
 
-    app_state.ask(
-        "Settings of every variant", _EXAMPLE, spelled(state.job.plan.shared, symbols=False), submit
-    )
+    now = spelled(state.job.plan.shared, symbols=False)
+    app_state.ask("Settings of every variant", _EXAMPLE, now, submit)
 
 
 @command("E", "Compare", COMPARING, hint="export")
@@ -220,14 +185,14 @@ def export_view(app_state: AppState) -> None:
     def write(path: Path) -> None:
         comparison_kind(path)
         check_export_path(app_state, path)
-        arguments = state.job.latest, world_words(app_state), state.measure, view
+        comparison, words, measure = state.job.latest, world_words(app_state), state.measure
 
         def work() -> None:
             try:
                 if figure and comparison_kind(path) is FIGURE:
-                    save_panels(path, arguments[0].title, figure(arguments[0]))
+                    save_panels(path, comparison.title, figure(comparison))
                 else:
-                    export_comparison(path, *arguments)
+                    export_comparison(path, comparison, words, measure, view)
                 app_state.say(f"Saved {path}.")
             except RltuiError as error:
                 app_state.refuse(str(error))
@@ -249,7 +214,7 @@ def show_compare_command(app_state: AppState) -> None:
 
     words = world_words(app_state)
     caveat = "" if words else "First save this layout to a file, with w in the main screen."
-    if any(isinstance(algo, Labelled) and algo.world for algo in app_state.comparison.experiment.algos):
+    if app_state.comparison.experiment.has_own_worlds:
         raise RltuiError("these variants have several worlds; `rltui lesson` repeats them")
     show_command(app_state, compare_command(app_state.comparison.job.plan, words or ["LAYOUT.toml"]), caveat)
 

@@ -1,7 +1,8 @@
-"""The compare screen's pickers: one of a variant's runs, and a setting to sweep."""
+"""The compare screen's pickers: one of a variant's runs, a measure, and a setting to sweep."""
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,10 @@ from rltui.render.palette import Palette
 from rltui.run.run import Run
 from rltui.settings.parse import KNOWN, flags_for, sweep_text
 from rltui.tui.dialogs import Choice, Picker, matching
+from rltui.tui.document import Document
+from rltui.tui.keymap import COMPARING, command
 from rltui.tui.state import AppState
+from rltui.worlds.io.formats import Opened
 
 MOST_LISTED = 200
 _FIELDS = {
@@ -29,7 +33,9 @@ _FIELDS = {
 }
 
 
+@command("enter", "Compare", COMPARING, hint="open run")
 def choose_run(app_state: AppState) -> None:
+    """Open one of the selected variant's runs, to step through it."""
     from rltui.exports.comparison import train_command
 
     state = app_state.comparison
@@ -49,61 +55,50 @@ def choose_run(app_state: AppState) -> None:
 
     def find(typed: str) -> list[Choice]:
         word = typed.lower().replace("seed", "").strip()
-        named = [
-            (at[0], f"{name}: ", "Worth a look") for name, at in notable.items() if len(at) and word in name
-        ]
+        named = {name: at[0] for name, at in notable.items() if len(at) and word in name}
         seeds = np.flatnonzero(np.char.startswith(runs["seed"].astype(str), word))[:MOST_LISTED]
-        entries = named + [(index, "", "Every run") for index in seeds]
         return [
-            Choice(str(index), f"{name}seed {runs['seed'][index]}", group) for index, name, group in entries
+            *(
+                Choice(str(at), f"{name}: seed {runs['seed'][at]}", "Worth a look")
+                for name, at in named.items()
+            ),
+            *(Choice(str(at), f"seed {runs['seed'][at]}", "Every run") for at in seeds),
         ]
 
     def preview(index: str, width: int, height: int, palette: Palette) -> Lines:
         run = runs[int(index)]
-        lines = [*wrapped(f"{variant.label}, seed {run['seed']}", width, palette.styles["bold"]), []]
-        lines.append(
-            [Segment(f"{'diverged at step' if run['diverged'] else 'steps':<32}{run['steps']:>11,}")]
-        )
-        for field, name in _FIELDS.items():
-            shown = (
-                "not yet"
-                if run[field] == math.inf and field == "steps_to_optimal"
-                else three_figures(run[field])
-            )
-            lines += [[Segment(f"{name:<32}{shown:>11}")]] * bool(shown)
-        command = train_command(plan, variant, words, int(index)) if words else ""
-        return [*lines, [], *wrapped(command, width, palette.styles["dim"])]
+        facts = {"diverged at step" if run["diverged"] else "steps": f"{run['steps']:,}"}
+        facts |= {name: three_figures(run[field]) for field, name in _FIELDS.items()}
+        if run["steps_to_optimal"] == math.inf:
+            facts[_FIELDS["steps_to_optimal"]] = "not yet"
+        heading = wrapped(f"{variant.label}, seed {run['seed']}", width, palette.styles["bold"])
+        lines = [[Segment(f"{name:<32}{shown:>11}")] for name, shown in facts.items() if shown]
+        repeat = train_command(plan, variant, words, int(index)) if words else ""
+        return [*heading, [], *lines, [], *wrapped(repeat, width, palette.styles["dim"])]
 
     def pick(index: str) -> None:
         run = runs[int(index)]
-        ending = (
-            f"{plan.length:,} episodes (j jumps to one)"
-            if plan.unit == "episodes" and plan.recorded != {"updates"}  # Such a run ends once optimal.
-            else f"{run['steps']:,} steps"
-        )
-        adopt(
-            app_state,
-            variant,
-            int(index),
-            f"Seed {run['seed']} from its start. It ran for {ending}; c goes back.",
-        )
+        length = f"{plan.length:,} episodes (j jumps to one)"
+        if plan.unit == "steps" or plan.recorded == {"updates"}:  # Such a run ends once optimal.
+            length = f"{run['steps']:,} steps"
+        message = f"Seed {run['seed']} from its start. It ran for {length}; c goes back."
+        adopt(app_state, variant, int(index), message)
 
     title = printable(f"Open a run of {variant.label}")
     app_state.app.push_screen(Picker(title, find, preview, pick, app_state.refuse, hint="type a seed"))
 
 
+@command("G", "Compare", COMPARING)
 def choose_measure(app_state: AppState) -> None:
+    """Choose among all the measures, such as the share of best actions."""
     state = app_state.comparison
     plan = state.job.plan
     choices = [Choice(name, name) for name in MEASURES if not plan.why_not(name)]
 
     def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
-        again = wrapped("The runs are made again to record it.", width, palette.styles["dim"])
-        return [
-            *wrapped(MEASURES[name].score, width, palette.styles["bold"]),
-            [],
-            *again * (name not in plan.recorded),
-        ]
+        again = "" if name in plan.recorded else "\nThe runs are made again to record it."
+        heading = wrapped(MEASURES[name].score, width, palette.styles["bold"])
+        return heading + wrapped(again, width, palette.styles["dim"])
 
     def pick(name: str) -> None:
         experiment = replace(state.experiment, measure=name)
@@ -112,16 +107,8 @@ def choose_measure(app_state: AppState) -> None:
         state.experiment = experiment
         state.view = next(view for view in state.views if view != "figure")
 
-    app_state.app.push_screen(
-        Picker(
-            "Measure",
-            lambda typed: matching(choices, typed),
-            preview,
-            pick,
-            app_state.refuse,
-            state.measure.name,
-        )
-    )
+    find = partial(matching, choices)
+    app_state.app.push_screen(Picker("Measure", find, preview, pick, app_state.refuse, state.measure.name))
 
 
 def close_comparison(app_state: AppState) -> None:
@@ -133,9 +120,13 @@ def close_comparison(app_state: AppState) -> None:
 def adopt(app_state: AppState, variant: Variant, run: int, message: str) -> None:
     """Show one of a variant's runs in the main screen."""
     spec = app_state.comparison.made_for = variant.seeded(run)
-    if spec.world != app_state.document.world.for_seed(variant.seed(run)):
-        app_state.document.edit(spec.world)
-    app_state.send(lambda session: session.adopt(Run(spec)))
+    shown = app_state.document.world.for_seed(variant.seed(run))
+    if shown.rules_to_become(spec.world) is None:  # A lesson's line may go through several worlds.
+        app_state.show(Document(Opened(spec.world)), Run(spec))
+    else:
+        if spec.world != shown:
+            app_state.document.edit(spec.world)
+        app_state.send(lambda session: session.adopt(Run(spec)))
     app_state.mode, app_state.cursor, app_state.stage = "watch", None, None
     app_state.select(None)
     close_comparison(app_state)
@@ -146,7 +137,7 @@ def world_words(app_state: AppState) -> list[str]:
     """What names the compared world on a command line; nothing if it has edits that are in no file."""
     document = app_state.document
     rules = document.opened.world.rules_to_become(app_state.comparison.world)
-    if rules is None or not document.has_source:
+    if rules is None or not document.has_source or app_state.comparison.experiment.has_own_worlds:
         return []
     return [*document.opened.words, *flags_for(rules)]
 
@@ -165,37 +156,34 @@ _WORTH_TRYING = {
 }
 
 
+@command("s", "Compare", COMPARING, hint="sweep")
 def choose_sweep(app_state: AppState) -> None:
+    """Try several values of a setting; of two, for a heat map."""
     state = app_state.comparison
     plan, variant = state.job.plan, state.result.variant
     now = state.world.rules()
     for each in (*plan.variants, variant):
         now = now | each.algorithm.applying(each.settings)
     groups = {
-        name: "Swept" if name in plan.sweeps else "Rules" if name in state.world.rules() else "Settings"
-        for name in now
+        "Swept": list(plan.sweeps),
+        "Settings": [
+            name for name in now if name not in {"seed", "offline", *state.world.rules(), *plan.sweeps}
+        ],
+        "Rules": [name for name in state.world.rules() if name not in plan.sweeps],
     }
-    names = sorted(
-        now.keys() - {"seed", "offline"},
-        key=lambda name: (
-            ["Swept", "Settings", "Rules"].index(groups[name]),
-            name not in _WORTH_TRYING,
-            list(now).index(name),
-        ),
-    )
-    choices = [Choice(name, KNOWN[name].label, groups[name]) for name in names]
+    choices = [
+        Choice(name, KNOWN[name].label, group)
+        for group, names in groups.items()
+        for name in sorted(names, key=lambda name: name not in _WORTH_TRYING)
+    ]
 
     def suggested(name: str) -> str:
         return sweep_text(name, plan.sweeps.get(name) or _around(name, now[name])).partition("=")[2]
 
     def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
-        lines = [
-            [Segment(KNOWN[name].label, palette.styles["bold"])],
-            [],
-            *wrapped(KNOWN[name].help, width),
-            [],
-        ]
-        return lines + wrapped(f"To try: {suggested(name)}", width, palette.styles["accent"])
+        advice = wrapped(f"To try: {suggested(name)}", width, palette.styles["accent"])
+        heading = [Segment(KNOWN[name].label, palette.styles["bold"])]
+        return [heading, [], *wrapped(KNOWN[name].help, width), [], *advice]
 
     def submit(name: str, text: str) -> None:
         # A third sweep takes the place of the oldest.
@@ -207,9 +195,7 @@ def choose_sweep(app_state: AppState) -> None:
         about = f"The values to try: each is {KNOWN[name].allowed}. With none, it is not swept."
         app_state.ask(f"Sweep {KNOWN[name].label}", about, suggested(name), lambda text: submit(name, text))
 
-    app_state.app.push_screen(
-        Picker("Sweep", lambda typed: matching(choices, typed), preview, ask, app_state.refuse)
-    )
+    app_state.app.push_screen(Picker("Sweep", partial(matching, choices), preview, ask, app_state.refuse))
 
 
 def _around(name: str, value: Any) -> tuple[Any, ...]:

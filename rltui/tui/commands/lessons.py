@@ -27,8 +27,7 @@ MODES = (*NOT_EDITING, *COMPARING)
 @command("l", GROUP, MODES, hint="lessons")
 def pick_lesson(app_state: AppState) -> None:
     """Take a lesson."""
-    reading = app_state.lesson
-    _pick(app_state, reading.name if reading else "")
+    _pick(app_state, app_state.lesson.name if app_state.lesson else "")
 
 
 def begin_lessons(app_state: AppState, lessons: dict[str, "Lesson"], name: str) -> None:
@@ -57,10 +56,8 @@ def _pick(app_state: AppState, current: str) -> None:
 
     def preview(name: str, width: int, height: int, palette: Palette) -> Lines:
         lesson, styles = lessons[name], palette.styles
-        pages = (
-            [Segment(f"{at}  ", styles["dim"]), Segment(page.title)]
-            for at, page in enumerate(lesson.pages, 1)
-        )
+        numbered = enumerate(lesson.pages, 1)
+        pages = ([Segment(f"{at}  ", styles["dim"]), Segment(page.title)] for at, page in numbered)
         heading = wrapped(lesson.title, width, styles["bold"]) + wrapped(lesson.source, width, styles["dim"])
         return [*heading, [], *wrapped(lesson.about, width), [], *pages]
 
@@ -68,7 +65,7 @@ def _pick(app_state: AppState, current: str) -> None:
         _turn_to(app_state, LessonPlace(name, lessons[name], 0), afresh=True)
 
     app_state.app.push_screen(
-        Picker("Lessons", lambda typed: matching(choices, typed), preview, pick, app_state.refuse, current)
+        Picker("Lessons", partial(matching, choices), preview, pick, app_state.refuse, current)
     )
 
 

@@ -66,8 +66,8 @@ def run_again(app_state: AppState) -> None:
 
 
 def _show(feed: Feed, app_state: AppState) -> None:
-    if feed.tape.world == app_state.document.world:  # The earlier run's curves then stay in the charts.
+    if feed.world == app_state.document.world:  # The earlier run's curves then stay in the charts.
         app_state.send(Session.adopt, feed.run())
     else:
-        app_state.show(Document(Opened(feed.tape.world), feed.tape.world), feed.run())
+        app_state.show(Document(Opened(feed.world), feed.world), feed.run())
     app_state.say(f"{feed.script.path.name} was run again.")

@@ -10,6 +10,7 @@ from textual.message import Message
 
 from rltui.experiments.panels import Panel
 from rltui.experiments.results import MOST_DRAWN
+from rltui.formatting import counted
 from rltui.render import comparison_charts as charts
 from rltui.render.comparison_panel import panel_lines, y_title
 from rltui.render.comparison_table import comparison_table, table_notes
@@ -45,8 +46,8 @@ class ComparisonStatus(AppPane):
         elif done < total:
             right = [Segment(f"stopped at {done:,} of {total:,} ", styles["warning"] + styles["bold"])]
         name = fitted(f" {plan.world.name}", 21).rstrip()
-        about = f" · {plan.runs:,} run{'s' * (plan.runs > 1)} of {plan.length:,} {plan.counting}"
-        about += f" · {spelled(plan.shared)}" * bool(plan.shared)
+        about = f" · {counted(plan.runs, 'run')} of {plan.length:,} {plan.counting}"
+        about += f" · {spelled(plan.shared)}" if plan.shared else ""
         line = [Segment(name, styles["accent"] + styles["bold"])]
         room = width - Segment.get_line_length(line + right) - 1
         return Drawing([[*line, Segment(fitted(about, room) + " "), *right]])
@@ -64,70 +65,70 @@ class ComparisonChart(AppPane):
     def draw(self, width: int, height: int) -> Drawing:
         state = self.app_state.comparison
         view = "policies" if self.id == "policies" else state.view
-        comparison, measure, palette = state.job.latest, state.measure, self.palette
-        drawn, dim = comparison.with_a_curve(measure), palette.styles["dim"]
-        footer: Line = []
-        if view == "table":
-            title, lines = (
-                "Every number",
-                comparison_table(comparison, measure, width - 1, palette, selected=state.selected),
-            )
-            lines = indented(
-                [*lines, [], *wrapped(" ".join(table_notes(comparison, measure)), width - 2, dim)]
-            )
-            shown = self.scroll.window(len(lines), height)
-            footer, lines = self.scroll.hint(len(lines), height, palette), [lines[row] for row in shown]
-        elif view == "figure" and state.figure:
-            panels = [panel for panel in state.figure(comparison) if isinstance(panel, Panel)]
-            title, lines = _figure(panels, width - 1, height, palette)
-            if self.shows_best:  # The table is hidden.
-                selected = Segment(printable(state.result.variant.label), palette.styles["chosen"])
-                footer = [selected, Segment("  ↑↓ selects; enter opens one of its runs", dim)]
-        elif view == "sweep":
-            title, lines = (
-                measure.score,
-                charts.sweep(comparison, measure, width - 1, height, palette, state.result),
-            )
-            at = next((row for row, line in enumerate(lines) if any("▸" in part.text for part in line)), 0)
-            shown = self.scroll.window(len(lines), height, at)
-            footer, lines = _best(state, palette) if self.shows_best else [], [lines[row] for row in shown]
-        elif view == "curves":
-            title, lines = drawn.curve, charts.curves(comparison, drawn, width - 1, height, palette)
-            some = f"the best {MOST_DRAWN}: " * (len(comparison.results) > MOST_DRAWN)
-            footer = [Segment(f"{some}means, with 95% bands", dim)]
-        else:
-            title, footer = "Final policies", [Segment(_SIGNS, dim)]
-            pair = dict.fromkeys((state.result, comparison.best(measure) or state.result))
-            only = list(pair) if state.view == "sweep" or len(comparison.results) > MOST_DRAWN else []
-            title += ": the selected one and the leader" * (len(only) == 2)
-            lines = indented(charts.policies(comparison, measure, width - 1, height, palette, only))
-        if view != "table" and not (comparison.done and lines):
+        views = {"table": self._table, "figure": self._figure, "sweep": self._sweep, "curves": self._curves}
+        drawing, styles = views.get(view, self._policies)(state, width - 1, height), self.palette.styles
+        if view != "table" and not (state.job.latest.done and drawing.lines):
             waiting = "Starting. An algorithm's first use compiles it, which takes some seconds."
-            text = waiting if state.job.running and not comparison.done else "There is nothing to draw."
-            lines = [
-                *[[]] * (height // 2 - 1),
-                *([Segment(line[0].text.center(width), dim)] for line in wrapped(text, width - 4)),
+            text = waiting if state.job.running and not state.job.latest.done else "There is nothing to draw."
+            drawing.lines = [[] for _ in range(height // 2 - 1)]
+            drawing.lines += (
+                [Segment(line[0].text.center(width), styles["dim"])] for line in wrapped(text, width - 4)
+            )
+        if view == state.view:
+            drawing.aside = [
+                Segment(f" {name} ", styles["chosen" if name == view else "dim"]) for name in state.views
             ]
-        tabs = [
-            Segment(f" {name} ", palette.styles["chosen" if name == view else "dim"])
-            for name in state.views * (view == state.view)
-        ]
-        return Drawing(lines, title, tabs, footer)
+        return drawing
 
+    def _table(self, state: ComparisonState, width: int, height: int) -> Drawing:
+        comparison, measure, palette = state.job.latest, state.measure, self.palette
+        notes = wrapped(" ".join(table_notes(comparison, measure)), width - 1, palette.styles["dim"])
+        lines = [*comparison_table(comparison, measure, width, palette, selected=state.selected), [], *notes]
+        shown = indented([lines[row] for row in self.scroll.window(len(lines), height)])
+        return Drawing(shown, "Every number", footer=self.scroll.hint(len(lines), height, palette))
 
-def _figure(panels: list[Panel], width: int, height: int, palette: Palette) -> tuple[str, Lines]:
-    """The pane's title, and a lesson's charts side by side."""
-    if len(panels) < 2:
-        return next(((y_title(one), panel_lines(one, width, height, palette)) for one in panels), ("", []))
-    each = width // len(panels)
-    drawn = [
-        [
-            [Segment(fitted(f" {y_title(one)}", each), palette.styles["bold"])],
-            *panel_lines(one, each - 1, height - 1, palette),
-        ]
-        for one in panels
-    ]
-    return "Figure", charts.side_by_side(drawn, len(panels), each)
+    def _figure(self, state: ComparisonState, width: int, height: int) -> Drawing:
+        """A lesson's charts, side by side."""
+        assert state.figure
+        palette, footer = self.palette, []
+        if self.shows_best:  # The table is hidden.
+            selected = Segment(printable(state.result.variant.label), palette.styles["chosen"])
+            footer = [selected, Segment("  ↑↓ selects; enter opens one of its runs", palette.styles["dim"])]
+        panels = [panel for panel in state.figure(state.job.latest) if isinstance(panel, Panel)]
+        if not panels:
+            return self._policies(state, width, height)
+        if len(panels) == 1:
+            return Drawing(panel_lines(panels[0], width, height, palette), y_title(panels[0]), footer=footer)
+        each, drawn = width // len(panels), []
+        for panel in panels:
+            heading = [Segment(fitted(f" {y_title(panel)}", each), palette.styles["bold"])]
+            drawn.append([heading, *panel_lines(panel, each - 1, height - 1, palette)])
+        return Drawing(charts.side_by_side(drawn, len(panels), each), "Figure", footer=footer)
+
+    def _sweep(self, state: ComparisonState, width: int, height: int) -> Drawing:
+        lines = charts.sweep(state.job.latest, state.measure, width, height, self.palette, state.result)
+        at = next((row for row, line in enumerate(lines) if any("▸" in part.text for part in line)), 0)
+        shown = [lines[row] for row in self.scroll.window(len(lines), height, at)]
+        return Drawing(
+            shown, state.measure.score, footer=_best(state, self.palette) if self.shows_best else []
+        )
+
+    def _curves(self, state: ComparisonState, width: int, height: int) -> Drawing:
+        comparison = state.job.latest
+        measure = comparison.with_a_curve(state.measure)
+        some = f"the best {MOST_DRAWN}: " if len(comparison.results) > MOST_DRAWN else ""
+        footer = [Segment(f"{some}means, with 95% bands", self.palette.styles["dim"])]
+        return Drawing(
+            charts.curves(comparison, measure, width, height, self.palette), measure.curve, footer=footer
+        )
+
+    def _policies(self, state: ComparisonState, width: int, height: int) -> Drawing:
+        comparison, only = state.job.latest, []
+        if state.view == "sweep" or len(comparison.results) > MOST_DRAWN:
+            only = list(dict.fromkeys((state.result, comparison.best(state.measure) or state.result)))
+        lines = indented(charts.policies(comparison, state.measure, width, height, self.palette, only))
+        title = "Final policies: the selected one and the leader" if len(only) == 2 else "Final policies"
+        return Drawing(lines, title, footer=[Segment(_SIGNS, self.palette.styles["dim"])])
 
 
 class VariantTable(AppPane):
@@ -154,9 +155,8 @@ class VariantTable(AppPane):
             selected=state.selected,
             rows=slice(rows.start, rows.stop),
         )
-        return Drawing(
-            indented(lines), "Variants", self.scroll.hint(count, room, palette), _best(state, palette)
-        )
+        hint = self.scroll.hint(count, room, palette)
+        return Drawing(indented(lines), "Variants", hint, _best(state, palette))
 
     def on_click(self, event: Click) -> None:
         if 3 <= event.y < self.size.height - 1:
@@ -177,8 +177,9 @@ class ComparisonNotice(AppPane):
         state, styles = self.app_state.comparison, self.palette.styles
         if state.job.problem:
             return wrapped(state.job.problem, width - 2, styles["bad"])[:4]
-        notes = table_notes(state.job.latest, state.measure) * (is_roomy(self.app) and state.view != "table")
-        return wrapped(" ".join(notes), width - 2, styles["dim"])[:4] if notes else []
+        if state.view == "table" or not is_roomy(self.app):
+            return []
+        return wrapped(" ".join(table_notes(state.job.latest, state.measure)), width - 2, styles["dim"])[:4]
 
 
 def _best(state: ComparisonState, palette: Palette) -> Line:
@@ -187,9 +188,5 @@ def _best(state: ComparisonState, palette: Palette) -> Line:
         return []
     if (best := comparison.winner(state.measure)) is None:
         return [Segment(printable(comparison.why_no_winner(state.measure)), styles["dim"])]
-    by = f" is best by {score[0].lower()}{score[1:]}"
-    return [
-        Segment("★ ", styles["warning"]),
-        Segment(printable(best.variant.label)),
-        Segment(by, styles["dim"]),
-    ]
+    by = Segment(f" is best by {score[0].lower()}{score[1:]}", styles["dim"])
+    return [Segment("★ ", styles["warning"]), Segment(printable(best.variant.label)), by]

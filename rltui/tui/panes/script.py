@@ -36,13 +36,10 @@ def paragraph_lines(paragraphs: list[Paragraph], width: int, palette: Palette) -
 
 def _current_site(app_state: AppState) -> Site:
     """Before the first step, the line that will make the first update."""
-    tape = feed_of(app_state).tape
-    checks = tape.report.checks
-    return (
-        checks.updates.site
-        if checks and not app_state.snapshot.steps
-        else site_at(tape, max(app_state.snapshot.steps - 1, 0))
-    )
+    tape, steps = feed_of(app_state).tape, app_state.snapshot.steps
+    if tape.report.checks and not steps:
+        return tape.report.checks.updates.site
+    return site_at(tape, max(steps - 1, 0))
 
 
 class FindingsPane(ScrollingPane):
@@ -51,19 +48,13 @@ class FindingsPane(ScrollingPane):
         # The finding that the run stands at comes first.
         findings = sorted(report.findings, key=lambda finding: finding.step != self.app_state.snapshot.steps)
         paragraphs = [Paragraph(report.summary, "bold"), *verdict_paragraphs(report)]
-        paragraphs += [
-            part for finding in findings for part in finding_paragraphs(finding, report.record.sources)
-        ]
+        for finding in findings:
+            paragraphs += finding_paragraphs(finding, report.record.sources)
         if report.rule and report.rule.reward and self.app_state.snapshot.mdp:
-            paragraphs += [
-                Paragraph(""),
-                Paragraph(
-                    "The script alters its rewards. The exact values are for the environment's.", "dim"
-                ),
-            ]
-        lines = indented(
-            paragraph_lines([part._replace(indent=0) for part in paragraphs], width - 2, self.palette)
-        )
+            altered = "The script alters its rewards. The exact values are for the environment's."
+            paragraphs += [Paragraph(""), Paragraph(altered, "dim")]
+        flush = [paragraph._replace(indent=0) for paragraph in paragraphs]
+        lines = indented(paragraph_lines(flush, width - 2, self.palette))
         bugs = sum(finding.severity == "bug" for finding in findings)
         counts = [(bugs, "bug", "bad"), (len(findings) - bugs, "note", "warning")]
         aside = [Segment(f" {counted(count, noun)}", styles[role]) for count, noun, role in counts if count]
@@ -78,15 +69,12 @@ class SourcePane(ScrollingPane):
     _followed: Site | None = None
 
     def draw(self, width: int, height: int) -> Drawing:
-        report, site, styles = (
-            feed_of(self.app_state).tape.report,
-            _current_site(self.app_state),
+        report, site = feed_of(self.app_state).tape.report, _current_site(self.app_state)
+        texts, styles = (
+            report.record.sources[site.path].expandtabs(4).rstrip().split("\n"),
             self.palette.styles,
         )
-        texts = report.record.sources[site.path].expandtabs(4).rstrip().split("\n")
-        marks = {
-            finding.line: finding.severity for finding in report.findings[::-1] if finding.file == site.path
-        }
+        marks = {one.line: one.severity for one in report.findings[::-1] if one.file == site.path}
         if site != self._followed:
             self._followed = site
             for row in (min(site.line + height // 3, len(texts)) - 1, site.line - 1):
@@ -95,11 +83,9 @@ class SourcePane(ScrollingPane):
         for row in self._scroll.window(len(texts), height):
             role = {"bug": "bad", "note": "warning"}.get(marks.get(row + 1, ""), "")
             sign = "►" if row + 1 == site.line else "✗" if role == "bad" else " "
-            text = Segment(
-                fitted(printable(texts[row]), width - 6),
-                styles[role or ("accent" if sign == "►" else "plain")],
-            )
-            lines.append([Segment(f"{row + 1:>3} ", styles["dim"]), Segment(f"{sign} ", text.style), text])
+            style = styles[role or ("accent" if sign == "►" else "plain")]
+            text = Segment(f"{sign} {fitted(texts[row], width - 6)}", style)
+            lines.append([Segment(f"{row + 1:>3} ", styles["dim"]), text])
         return Drawing(lines, printable(Path(site.path).name))
 
 

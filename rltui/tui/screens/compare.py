@@ -25,6 +25,7 @@ class CompareScreen(CommandScreen):
     """It is kept while closed, so that coming back from one of its runs finds it as it was."""
 
     AUTO_FOCUS = ""
+    mode = "compare"
     DEFAULT_CSS = """
     CompareScreen { layers: panes above; }
     CompareScreen > #notice { layer: above; dock: bottom; offset-y: -1; }
@@ -33,15 +34,9 @@ class CompareScreen(CommandScreen):
 
     def __init__(self, app_state: AppState) -> None:
         super().__init__(app_state)
-        self.chart, self.policies = (
-            ComparisonChart(app_state, "chart"),
-            ComparisonChart(app_state, "policies"),
-        )
+        self.chart = ComparisonChart(app_state, "chart")
+        self.policies = ComparisonChart(app_state, "policies")
         self.table, self.message = VariantTable(app_state, "table"), ComparisonNotice(app_state, "notice")
-
-    @property
-    def mode(self) -> str:
-        return "compare"
 
     def compose(self) -> ComposeResult:
         yield ComparisonStatus(self.app_state, "status")

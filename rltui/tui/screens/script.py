@@ -22,8 +22,6 @@ from rltui.tui.screens.placed import PlacedScreen
 from rltui.tui.state import AppState
 from rltui.worlds.grid.world import GridWorld
 
-_STEP_WIDTH = 50
-
 
 def show_script(app_state: AppState) -> None:
     app_state.say("")
@@ -55,7 +53,7 @@ class ScriptScreen(PlacedScreen):
 
     def action_next_pane(self) -> None:
         """A pane that is hidden for lack of room takes the place of another."""
-        order = self._order[not self._has_table : -1]
+        order = self._order[:-1] if self._has_table else self._order[1:-1]
         pane = order[(order.index(self.focused) + 1) % len(order)] if self.focused in order else order[0]
         pane.display = True
         self.set_focus(pane)
@@ -74,11 +72,9 @@ class ScriptScreen(PlacedScreen):
             return {focused if self._has_table or focused != "world" else "chart0": body}
         world = self.app_state.snapshot.world
         top, bottom = body.split_horizontal(-9 if body.height < 30 else -12)
-        is_wide = isinstance(world, GridWorld) and world.shape[1] > 6
-        left, right = top.split_vertical(
-            body.width // 2 if is_wide or not isinstance(world, GridWorld) else body.width * 2 // 5
-        )
-        step, rest = bottom.split_vertical(min(_STEP_WIDTH + 6 * (body.width >= 120), body.width - 16))
+        is_narrow = isinstance(world, GridWorld) and world.shape[1] <= 6
+        left, right = top.split_vertical(body.width * 2 // 5 if is_narrow else body.width // 2)
+        step, rest = bottom.split_vertical(min(56 if body.width >= 120 else 50, body.width - 16))
         layout = {"step": step}
         if top.height >= 20:
             layout["findings"], layout["source"] = right.split_horizontal(top.height // 2)
