@@ -29,4 +29,4 @@ def watch(
     from rltui.tui.launch import launch
     from rltui.tui.screens.script import show_script
 
-    launch(feed.run(), Opened(feed.tape.world), running=running, begin=show_script)
+    launch(feed.run(), Opened(feed.world), running=running, begin=show_script)
