@@ -152,7 +152,7 @@ def drop(folder, relay):
     time.sleep(3)
     left = len(app_processes())
     with connect(folder, relay, ["--resume"], (80, 24)) as terminal:
-        terminal.sees("Your work is back")
+        terminal.sees("The session was recovered")
         seconds_until(terminal, lambda: steps(terminal) > 0)
         print(f"\nClient killed at step {seen}: {left} processes left, resumed at step {steps(terminal)}.")
         terminal.press("q")

@@ -17,6 +17,10 @@ def number(value: float, sign: str = "") -> str:
     return f"{value + 0.0:{sign}{'.3f' if plain else '#.3g'}}"
 
 
+def significant(value: float, figures: int = 4) -> str:
+    return f"{_denoised(value):,.{figures}g}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -73,7 +73,7 @@ def draw_cell(face: Face, width: int, height: int, palette: Palette) -> Lines:
     foot_gap = height >= 4
     side_gap = foot_gap or face.edges is not None or (palette.coloured and not palette.fine and width > 3)
     side_gap |= width >= 13 and (height != 3 or face.split)
-    background = shaded(face.background) if face.odd and palette.fine and not foot_gap else face.background
+    background = face.background if foot_gap else _chequered(face.background, face, palette)
     if face.agent and palette.coloured and not (face.split and face.entries):  # Or it would look like a wall.
         background = palette.tiles["agent"]
     canvas = _Canvas(width - side_gap, height - foot_gap, "█" if face.wall else " ", background)
@@ -174,7 +174,11 @@ def _draw_flat(canvas: _Canvas, face: Face, palette: Palette) -> None:
     if value is not None and width >= (4 if not face.moves else VALUE_WIDTHS[0]):
         room = 0 if not face.moves else 4 if width >= 11 else 2
         digits = min(width - 1 - room - (width > 8), 6)
-        text = "0".ljust(min(digits, 4)) if _untouched(face) else short(value, digits, face.decimals)
+        text = (
+            "0".center(digits)
+            if value == 0 and face.all_tied and room
+            else short(value, digits, face.decimals)
+        )
         style = Style(underline=face.brackets == "[]" and not face.edges, dim=_untouched(face))
         canvas.put(0, 1 + room + digits - len(text), text, style)
     stayed = face.agent and face.updated_move is not None  # Both marks are in this cell.
@@ -205,11 +209,15 @@ def _draw_single(canvas: _Canvas, face: Face, palette: Palette) -> None:
     elif face.corner == "✗":
         canvas.put(0, 0, arrow, palette.tiles["loss"])
     elif face.symbol and arrow and palette.coloured:
-        canvas.put(0, 0, arrow, face.badge or _REVERSE)
+        canvas.put(0, 0, arrow, _chequered(face.badge or palette.tiles["portal"], face, palette))
     elif face.symbol:
         canvas.put(0, 0, _narrow(face.symbol), _BOLD + face.badge)
     else:
         canvas.put(0, 0, arrow, _weight(face) + (palette.styles["hidden"] if face.strength else None))
+
+
+def _chequered(style: Style, face: Face, palette: Palette) -> Style:
+    return shaded(style) if face.odd and palette.fine else style
 
 
 def _untouched(face: Face) -> bool:
@@ -235,11 +243,14 @@ def _draw_actions(canvas: _Canvas, face: Face, palette: Palette) -> None:
         else:
             room, row, label = width // 2, index // 2, ARROWS[move]
             column = index % 2 * room
-        if background and face.odd and palette.fine:
-            background = shaded(background)
         best = move in face.moves and len(face.moves) < len(face.entries)
         text = label + short(value, min(room - 1, 6), face.decimals).center(room - len(label))
-        canvas.put(row, column, text, (background or Style()) + Style(bold=best, underline=best))
+        canvas.put(
+            row,
+            column,
+            text,
+            _chequered(background or Style(), face, palette) + Style(bold=best, underline=best),
+        )
     if face.agent:
         canvas.put(*(((height - 1) // 2, width // 3) if height >= 3 else (0, 0)), "@", palette.tiles["agent"])
 

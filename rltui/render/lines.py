@@ -98,7 +98,7 @@ def fitting_hints(hints: list[tuple[str, str]], width: int) -> list[tuple[str, s
 
 _SIGNS = "↑↓←→↖↗↙↘↕↔▲▼◄►•·×−′…▾▴▸≈✗✓±≤≥∞αβγδεθκλπρστΣΔ∇√²█▓▒░▀▄▁▂▃▅▆▇─━┄│┃┊▏▕▊▎▌▐▔"
 _PLAIN = "^v<>\\//\\:=^v<>o.x-'~v^>~xv+<>8abgdetklprstSDVv2#%:.\",_..oO#---||:|||||| "
-_ASCII = dict(zip(_SIGNS, _PLAIN, strict=True)) | {"\u2800": " "}
+_ASCII = dict(zip(_SIGNS, _PLAIN, strict=True)) | {"\u2800": " ", "●": "o"}
 
 
 @cache

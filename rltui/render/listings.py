@@ -33,14 +33,6 @@ def algorithm_fields(algorithm: AlgorithmSpec) -> dict[str, Any]:
     return {name: getattr(algorithm, name) for name in names} | {"settings": algorithm.configure()}
 
 
-def worlds_listing(worlds: Iterable[World]) -> Parts:
-    def size(world: World) -> str:
-        kind = "continuous" if world.continuous else "table"
-        return "{}x{}".format(*world.shape) if isinstance(world, GridWorld) else kind
-
-    return _section("Worlds", [(world.name, size(world), world.about) for world in worlds])
-
-
 def bundled_listing() -> Parts:
     return _section("Worlds", [(name, *bundled_summary(name)) for name in bundled_names()])
 

@@ -31,9 +31,10 @@ def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
         *((True, *sign) for sign in _tile_signs(scene, zoom, palette, obvious=False)),
         (bracketed, Segment("[]", bold), "updated"),
         (bracketed and acted, Segment("()", bold), "next state"),
-        (cells and scene.policy is not None, Segment(ties, bold), "tied actions"),
+        (acted and _has_marks(scene, zoom), Segment("·", bold), "path"),
+        (cells and scene.policy is not None, Segment(ties, bold), "tie" if acted else "tied actions"),
+        (scene.world.edges is not None and zoom.stride <= 1, Segment("▐_" if cells else "⣸"), "thin wall"),
         *((True, *sign) for sign in _tile_signs(scene, zoom, palette, obvious=True)),
-        (acted and _has_marks(scene, zoom), Segment("·", bold), "recent path"),
     ]
     return [mark(sign, meaning, palette) for shown, sign, meaning in signs if shown]
 
@@ -41,7 +42,7 @@ def grid_marks(scene: Scene, zoom: Zoom, palette: Palette) -> Lines:
 def _tile_signs(scene: Scene, zoom: Zoom, palette: Palette, obvious: bool) -> Iterator[tuple[Segment, str]]:
     """The tiles on show. One is obvious if it has no reward, or its cell has room to say it."""
     for symbol, tile in scene.world.tiles.items():
-        role, meaning, note = scene.roles[symbol], _meaning(symbol, tile), reward_note(tile)
+        role, meaning, note = scene.roles[symbol], tile_meaning(symbol, tile), reward_note(tile)
         said = not note or (role != "floor" and len(note) + (1 if zoom.height > 1 else 3) <= zoom.width)
         drawn = meaning and not (zoom.stride and role == "floor")
         if said != obvious or not drawn or not (scene.codes == ord(symbol)).any():
@@ -52,7 +53,7 @@ def _tile_signs(scene: Scene, zoom: Zoom, palette: Palette, obvious: bool) -> It
         style = palette.tiles[tile_colour(symbol, tile) if role == "floor" else role]
         by_colour = palette.coloured and (zoom.stride or (role == "floor" and not _has_marks(scene, zoom)))
         if by_colour and style is palette.tiles["floor"]:
-            style = Style(reverse=True)
+            style = palette.tiles["portal"]
         yield Segment(" " if by_colour else symbol, style + Style(bold=True)), meaning
 
 
@@ -66,7 +67,8 @@ def _tie_room(zoom: Zoom) -> int:
     return 1 if zoom.width < 3 else 4 if zoom.width >= (8 if zoom.height > 1 else 11) else 2
 
 
-def _meaning(symbol: str, tile: Tile) -> str:
+def tile_meaning(symbol: str, tile: Tile) -> str:
+    """What it does, in a few words; nothing for plain floor."""
     role = next((role for role in ("goal", "hole", "cliff") if ROLES[role] == symbol), "")
     usual = role if (tile.jump if role == "cliff" else tile.terminal) else ""
     kinds = (

@@ -42,6 +42,7 @@ _TILES = {  # Background, and among 16.
     "agent": ("#ff5faf", "magenta"),
     "cursor": ("#5fd7ff", "bright_white"),
 }
+_LIGHT_TILES = {"floor": "#e4e4e4", "gain": "#afffff"}  # Where a light theme needs others.
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,9 @@ class Palette:
         }
         for role in ("agent", "cursor"):
             tiles[role] += Style(reverse=not self.coloured)
-        return tiles | (
-            {"floor": self._background(Color.parse("#e4e4e4"))} if self.fine and not self.dark else {}
-        )
+        if self.fine and not self.dark:
+            tiles |= {role: self._background(Color.parse(colour)) for role, colour in _LIGHT_TILES.items()}
+        return tiles
 
     @cached_property
     def series(self) -> tuple[Style, ...]:

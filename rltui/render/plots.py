@@ -231,6 +231,8 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
 
     named = zip(signs, chosen.names if chosen else (), strict=True)
     marks = [mark(Segment(sign, styles["bold"]), name, palette) for sign, name in named if sign != name]
+    if chosen and chosen.numeric:
+        marks.append([Segment("cells show the action" + ", then the value" * valued, styles["dim"])])
     if plot.wrong is not None:
         marks.append(mark(Segment(" ", palette.tiles["loss"]), "not optimal", palette))
     marks += [mark(Segment(TIED, styles["bold"]), "tied actions", palette)] * bool(chosen)

@@ -19,7 +19,7 @@ from rltui.api.solving import EXACT, Solved
 from rltui.api.tracing import Step, Traced
 from rltui.api.training import Trained
 from rltui.evaluation.value_map import value_map
-from rltui.formatting import duration, number, rounded_up, six_decimals
+from rltui.formatting import duration, number, rounded_up, significant, six_decimals
 from rltui.render.chart import Series, chart
 from rltui.render.lines import Parts, flowed, highlighted, plain, printable
 from rltui.render.palette import Palette
@@ -114,21 +114,29 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
     ]
     if len(curve.episodes) and not algorithm.plans:
         mean, count = _recent_return(curve)
-        rows.append(("recent return", f"{mean:,.4g}", f"undiscounted mean of the last {count:,}"))
+        rows.append(("recent return", significant(mean), f"undiscounted mean of the last {count:,}"))
     how = "exact" if result.greedy_exact else "estimated by rollouts"
     label, whose = ("policy value", "given") if algorithm.aim == "policy" else ("greedy value", "learned")
     best_label = "optimal gain" if algorithm.continuing else "optimal value"
     label = "greedy gain" if algorithm.continuing else label
-    value = six_decimals(result.greedy_value) if result.run.engine.model else f"{result.greedy_value:,.4g}"
+    value = six_decimals(result.greedy_value) if result.run.engine.model else significant(result.greedy_value)
     rows.append((label, value, f"of the {whose} policy from the start, {how}"))
     if result.greedy_return is not None:
-        rows.append(("greedy return", f"{result.greedy_return:,.4g}", "undiscounted mean of those rollouts"))
+        rows.append(
+            ("greedy return", significant(result.greedy_return), "undiscounted mean of those rollouts")
+        )
     if result.approximate_value is not None:
-        rows.append(("best value", f"{result.approximate_value:,.3g}", "approximate, from a fine grid"))
+        rows.append(
+            (
+                "best value",
+                significant(result.approximate_value, 3),
+                "approximate, from a fine discretisation",
+            )
+        )
     elif result.run.engine.model:
         rows.append((best_label, six_decimals(result.optimal_value), "of the best policy"))
     if result.rms_error is not None:
-        rows.append(("RMS error", f"{result.rms_error:.4g}", f"against {result.scored_against}"))
+        rows.append(("RMS error", significant(result.rms_error), f"against {result.scored_against}"))
 
     if isinstance(result.world, LoggedWorld):  # Without a world there is no policy to score.
         rows = rows[:2]

@@ -12,8 +12,9 @@ from rltui.algorithms.parts.explain import compact
 from rltui.arrays import Floats
 from rltui.evaluation.evaluator import Evaluator
 from rltui.formatting import counted, short, three_figures
-from rltui.render.lines import Line, Lines, fitted
+from rltui.render.lines import Line, Lines, fitted, merged
 from rltui.render.palette import Palette
+from rltui.render.scale import Scale
 from rltui.worlds.grid.dynamics import ARROWS, MOVE_SETS
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.mdp import Mdp
@@ -31,10 +32,9 @@ def q_table(
     headings = list(world.action_names(0)) if by_action(estimate) else ["value"]
     room = min(max((width - name_width - 1) // len(headings), 5), 12)
     if isinstance(world, GridWorld) and by_action(estimate):
-        moves = zip(MOVE_SETS[world.moves], headings, strict=True)
-        headings = [
-            f"{ARROWS[move]} {name}" if len(name) + 3 <= room else ARROWS[move] for move, name in moves
-        ]
+        arrows = [ARROWS[move] for move in MOVE_SETS[world.moves]]
+        named = [f"{arrow} {name}" for arrow, name in zip(arrows, headings, strict=True)]
+        headings = named if max(map(len, named)) < room else arrows
     heading = "".join(fitted(text, room - 1).strip().rjust(room) for text in headings)
     lines = [[Segment(" " + "state".ljust(name_width) + heading, palette.styles["dim"])]]
     for state, name in zip(states, names, strict=True):
@@ -89,7 +89,10 @@ def action_table(
     column = decimals + 6
     learned = "" if estimate is None else label.rjust(column)
     exact = "" if reference is None else "exact".rjust(column)
-    heading = f" {'state' if name_width else 'action':<{label_width}}{learned}{exact}  leads to"
+    heading = f" {'state' if name_width else 'action':<{label_width}}{learned}{exact}  "
+    # Every arm of a bandit leads to the same end, so the room goes to a picture of its values.
+    is_bandit = len(mdp.terminal) == 2 and mdp.terminal[mdp.successor].all()
+    heading += "● learned  │ exact" if is_bandit and estimate and reference else "leads to"
     lines = [[Segment(heading, palette.styles["dim"])]]
 
     def numbers(value: float | None, best: bool, role: str) -> Line:
@@ -128,9 +131,25 @@ def action_table(
                     reference.solution.q[state, action], reference.solution.best[state, action], "good"
                 )
             room = width - Segment.get_line_length(line) - 2
+            if is_bandit and estimate and reference:
+                learned_q = np.full(count, np.nan) if estimate.q is None else estimate.q[state, :count]
+                lines.append(
+                    line + _number_line(learned_q, reference.solution.q[state, :count], action, room, palette)
+                )
+                continue
             outcomes = fitted(leads_to(world, mdp, state, action), room).rstrip()
             lines.append([*line, Segment(f"  {outcomes}", palette.styles["dim"])])
     return lines
+
+
+def _number_line(learned: Floats, exact: Floats, action: int, width: int, palette: Palette) -> Line:
+    """One action's two values, on a scale that holds those of all the actions."""
+    scale, styles = Scale.of(np.append(learned, exact)), palette.styles
+    characters = [("·", styles["faint"])] * max(width - 1, 1)
+    for value, sign, role in ((exact[action], "│", "good"), (learned[action], "●", "accent")):
+        if np.isfinite(value):
+            characters[int(scale.levels(value, len(characters)))] = sign, styles[role]
+    return [Segment("  "), *merged(characters)]
 
 
 def _decimals(q: Floats) -> int:

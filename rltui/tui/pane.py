@@ -153,7 +153,7 @@ class DrawnPane(Pane):
 
 
 class Scroll:
-    """Which rows of a longer list are on show."""
+    """Which rows of a longer list are on show, so that a table of a million states draws only those."""
 
     def __init__(self) -> None:
         self.top = 0

@@ -30,6 +30,6 @@ def remember(name: str, value: str | bool) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         document = tomlkit.parse(read_text(path) if path.exists() else "")
     except (OSError, ValueError) as error:
-        raise RltuiError(f"{name} cannot be remembered in {path}: {error}") from None
+        raise RltuiError(f"{name} cannot be saved in {path}: {error}") from None
     document[name] = value
     write_text(path, tomlkit.dumps(document))

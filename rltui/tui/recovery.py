@@ -32,7 +32,7 @@ class Recovered:
 
     @property
     def greeting(self) -> str:
-        return "; ".join(self.remarks) or "Your work is back."
+        return "; ".join(self.remarks) or "The session was recovered."
 
 
 class Recovery:

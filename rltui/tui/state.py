@@ -140,7 +140,7 @@ class AppState:
         try:
             action(self)
         except RltuiError as error:
-            self.notice = Notice(str(error), is_error=True)
+            self.refuse(str(error))
         self.changed()
 
     def say(self, text: str) -> None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rich.segment import Segment
 from rich.style import Style
 
-from rltui.formatting import number, short, six_decimals, three_figures, tick
+from rltui.formatting import number, short, significant, six_decimals, three_figures, tick
 from rltui.render.cell import arrows
 from rltui.render.chart import Series, chart
 from rltui.render.grid import draw_grid, fitting_zoom, window_on
@@ -121,7 +121,7 @@ def test_ties_never_look_like_walls_and_two_characters_hold_any_of_four_moves():
     assert not any("\u2500" <= glyph <= "\u257f" for moves in ties for glyph in arrows(moves, 1))
 
 
-@pytest.mark.parametrize("shown", [number, tick, three_figures, six_decimals])
+@pytest.mark.parametrize("shown", [number, tick, three_figures, significant, six_decimals])
 def test_rounding_error_shows_as_zero(shown):
     assert shown(8.88e-16) == shown(-2e-323) == shown(0.0)
 

@@ -28,3 +28,12 @@ async def test_a_thin_wall_is_drawn_in_the_editor():
         assert user.app.app_state.grid.edges[user.app.app_state.cursor].tolist() == [True, True]
         await user.press("u", "u")
         assert user.app.app_state.grid.edges is None
+
+
+async def test_a_bandits_arms_lie_on_a_number_line():
+    async with using("bandit") as user:
+        await user.sees("● learned")
+        rows = [row for row in user.rows if " arm" in row and "●" in row]
+        exact = [(float(row.split()[3]), row[1:52].find("│")) for row in rows]
+        places = [place for _, place in sorted(exact) if place > 0]
+        assert len(places) > 6 and places == sorted(places) and len({row.index("●") for row in rows}) == 1

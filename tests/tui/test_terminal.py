@@ -54,7 +54,7 @@ def test_a_dropped_connection_loses_neither_the_run_nor_the_layout(ending, own_h
             terminal.sees("Press R")
             terminal.press("R", then="step 3")
             terminal.press("1")
-        terminal.sees("Your work is back")
+        terminal.sees("The session was recovered")
         terminal.sees("step 3")
         terminal.press("w", then="Saved")
         terminal.press("q")

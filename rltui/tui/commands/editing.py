@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rltui.errors import RltuiError
+from rltui.render.marks import tile_meaning
 from rltui.render.scene import Cell
 from rltui.run.policies import paint_policy
 from rltui.session.session import Session
@@ -12,13 +13,13 @@ from rltui.tui.dialogs import Choice, MenuItem
 from rltui.tui.keymap import command
 from rltui.tui.state import AppState
 from rltui.worlds.grid import editing
-from rltui.worlds.grid.board import DEFAULT_TILES, ROLES, Tile
+from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.world import GridWorld
 
 GROUP = "Edit"
 ARROW_BRUSHES = {"^": "up", "v": "down", "<": "left", ">": "right"}
 _TILE_KEYS = (
-    "Type a number to set only the reward. Or list any of these:\n"
+    "Type the reward, or any of these with commas between them:\n"
     "  reward = 5      reward_sd = 1   terminal = true\n"
     '  wall = true     start = true    on = "leave"\n'
     '  item = "key"    needs = "key"   jump = "start", or a symbol'
@@ -30,7 +31,7 @@ def brushes(app_state: AppState) -> dict[str, str]:
     world = app_state.document.world
     if not isinstance(world, GridWorld):
         return {}
-    tiles = {symbol: _describe(symbol, tile) for symbol, tile in world.tiles.items()}
+    tiles = {symbol: tile_meaning(symbol, tile) or "floor" for symbol, tile in world.tiles.items()}
     arrows = {key: f"policy: {name}" for key, name in ARROW_BRUSHES.items() if name in world.action_names()}
     return tiles | (arrows if "policy" in app_state.snapshot.settings else {}) | tiles
 
@@ -211,15 +212,3 @@ def map_changes(app_state: AppState) -> None:
     if shown:
         options.append(MenuItem("d", f"delete the change at step {shown:,}", remove))
     app_state.choose("Map changes", f"This is the map from step {shown:,}.", options)
-
-
-def _describe(symbol: str, tile: Tile) -> str:
-    role = next((role for role, usual in ROLES.items() if usual == symbol), "")
-    if (
-        tile.entries().keys() - {"reward"} != DEFAULT_TILES.get(symbol, Tile()).entries().keys() - {"reward"}
-        or not role
-    ):
-        kinds = (tile.wall and "wall", tile.start and "start", tile.terminal and "terminal", tile.item)
-        words = (*kinds, tile.needs and f"needs {tile.needs}", tile.jump and f"to {tile.jump}")
-        role = ", ".join(word for word in words if word) or "floor"
-    return role if tile.reward is None else f"{role} {tile.reward:+g}"

@@ -113,9 +113,13 @@ def run_until(app_state: AppState) -> None:
 
         return lambda: app_state.ask(title, about, text, submit)
 
-    place, how = ("cell", "As row,column.") if world.coordinates(0) else ("state", "By its name.")
+    place, how = (
+        ("cell", "Which cell? Type row,column.")
+        if world.coordinates(0)
+        else ("state", "Which state? Type its name.")
+    )
     selected = "" if app_state.selected is None else world.state_name(app_state.selected)
-    paid = "Stop at a reward of at least this; if it is negative, of at most this."
+    paid = "Stop at this reward or a higher one. If it is negative, at this or a lower one."
     large = "Stop when |δ| is larger than this."
     options = [
         MenuItem("c", f"a {place} is entered", asking(f"Until a {place} is entered", how, selected, "state")),

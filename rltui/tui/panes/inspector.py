@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from rich.segment import Segment
 
 from rltui.formatting import counted, number
-from rltui.render.lines import Line, Lines, fitted, highlighted, indented, key_hints, printable, wrapped
+from rltui.render.lines import Line, Lines, fitted, highlighted, indented, key_hints, mark, printable, wrapped
 from rltui.render.palette import Palette
-from rltui.render.states import action_table
+from rltui.render.states import BEST, action_table
 from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
 from rltui.tui.panes.base import AppPane
 from rltui.tui.state import AppState
@@ -66,10 +66,12 @@ class CellPane(ScrollingPane):
         app_state, mdp = self.app_state, self.app_state.snapshot.mdp
         assert mdp
         state = app_state.agent_position if app_state.selected is None else app_state.selected
-        title, lines = state_lines(
-            app_state, state if state >= 0 else int(mdp.starts[0]), width, self.palette
+        state = state if state >= 0 else int(mdp.starts[0])
+        title, lines = state_lines(app_state, state, width, self.palette)
+        has_greedy = any(line[0].text.startswith(BEST) for line in lines)
+        return self.page(
+            title, lines, height, mark(Segment(BEST), "greedy", self.palette) if has_greedy else []
         )
-        return self.page(title, lines, height, [])
 
 
 def explanation_lines(texts: list[str], width: int, palette: Palette, height: int | None = None) -> Lines:
@@ -137,9 +139,7 @@ def _why_no_actions(app_state: AppState, state: int) -> str:
             return f"Entering it{paid} jumps to {'the start' if tile.jump == 'start' else tile.jump}."
         if tile.terminal:
             return f"Entering it{paid} ends the episode, so its own value is 0."
-        return (
-            f"A door that needs {tile.needs}." if tile.needs else "The agent is never here with these items."
-        )
+        return f"A door that needs {tile.needs}." if tile.needs else "The agent cannot reach this state."
     return "A terminal state, so its value is 0."
 
 

@@ -111,13 +111,9 @@ class KeyLine(AppPane):
 
     framed = False
 
-    def __init__(self, app_state: AppState, id: str, mode: str = "") -> None:
-        super().__init__(app_state, id)
-        self._mode = mode
-
     def hints(self, width: int) -> list[tuple[str, str]]:
         snapshot, focused = self.app_state.snapshot, self.screen.focused
-        mode = self._mode or str(getattr(self.screen, "mode", ""))
+        mode = getattr(self.screen, "mode", "")
         if focused and any(node.id == "form" for node in focused.ancestors_with_self):
             return fitting_hints(_FORM_HINTS, width)
         words = {"run": "pause"} if snapshot.running else {}

@@ -145,17 +145,20 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
         return [  # With rollouts, the arrows are only a sample of the policy.
             Segment(", ".join(values), styles["good" if reached else "plain"]),
             Segment(
-                f"  {'by rollouts' if sampled else arrows}", styles["dim" if wrong or sampled else "good"]
+                f"  {'by rollouts' if sampled else arrows}",
+                styles["dim" if right < total or sampled else "good"],
             ),
         ]
 
     noun = "arrow" if isinstance(snapshot.world, GridWorld) else "state"
-    right, total, wrong = score.right_count, score.counted, score.counted - score.right_count
-    claim = "optimal" if reference.label == "Q*" else f"as {reference.label}"
+    right, total, label = score.right_count, score.counted, reference.label
+    claim, brief = (
+        ("optimal", "optimal") if label == "Q*" else (f"match {label}", label.removeprefix("best "))
+    )
     lines = [
         worded("greedy value", three_figures, f"{right:,} of {counted(total, noun)} {claim}"),
         worded("greedy", tick, f"{right:,} of {counted(total, noun)} {claim}"),
-        worded("greedy", tick, f"{right:,}/{total:,} {claim}"),
-        worded("greedy", tick, f"{wrong:,} wrong"),
+        worded("greedy", tick, f"{right:,}/{total:,} {brief}"),
+        worded("greedy", tick, f"{100 * right // max(total, 1)}% {brief}"),
     ]
     return next((line for line in lines if Segment.get_line_length(line) <= width - 2), lines[-1])

@@ -17,10 +17,8 @@ PATH_STEPS = 12
 
 def view_titles(snapshot: Snapshot) -> dict[str, str]:
     """The views that this run has, in order."""
-    estimate, label = (
-        snapshot.estimate,
-        snapshot.reference.label if snapshot.reference else "the exact values",
-    )
+    estimate = snapshot.estimate
+    label = snapshot.reference.label if snapshot.reference else "the exact values"
     by_action = "Action probabilities" if estimate.probabilities is not None else "All Q-values"
     titles = {
         "values": "Values and policy",
@@ -50,22 +48,16 @@ def _routes(snapshot: Snapshot) -> dict[Cell, str]:
 
 
 def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
-    snapshot, estimate, reference = (
-        app_state.snapshot,
-        app_state.snapshot.estimate,
-        app_state.snapshot.reference,
-    )
+    snapshot = app_state.snapshot
+    estimate, reference = snapshot.estimate, snapshot.reference
     bare = Scene(world, app_state.map_step, app_state.inventory_shown(world), cursor=app_state.cursor)
     if world.stage(app_state.map_step) != world.stage(snapshot.steps):
         return bare
     scene = replace(bare, agent=app_state.agent_position, alike=snapshot.alike, routes=_routes(snapshot))
     if view == "exact":
-        solution = reference and reference.solution
-        return (
-            replace(scene, heat=reference.values, policy=solution.best, q=solution.q)
-            if reference and solution
-            else scene
-        )
+        if reference is None:
+            return scene
+        return replace(scene, heat=reference.values, policy=reference.solution.best, q=reference.solution.q)
     if len(recent := snapshot.recent[-PATH_STEPS:]):
         ends = np.flatnonzero(recent["terminated"][:-1] | recent["truncated"][:-1])
         walked = recent[ends[-1] + 1 if len(ends) else 0 :]
@@ -88,6 +80,8 @@ def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
         return replace(scene, policy=estimate.policy, wrong=snapshot.score.wrong)
     shares = estimate.probabilities is not None
     q = estimate.probabilities if shares else estimate.q
+    if snapshot.algorithm.plans and view != "q":  # A planner's Q is a look ahead; what it updates is V.
+        q = None
     scene = replace(scene, heat=estimate.values, exact=reference.values if reference else None)
     scene = replace(scene, quantity="probability" if shares and view == "q" else "value")
     return replace(scene, policy=estimate.policy, q=q, shares=shares, by_action=view == "q")

@@ -2,11 +2,13 @@
 
 import numpy as np
 from rich.cells import cell_len
+from rich.segment import Segment
 from textual.message import Message
 
 from rltui.arrays import Ints
+from rltui.render.lines import mark
 from rltui.render.palette import Palette
-from rltui.render.states import action_table, q_table
+from rltui.render.states import BEST, action_table, q_table
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import MOVES, Drawing, Scroll
 from rltui.tui.pictures.base import Picture, can_follow
@@ -69,9 +71,11 @@ class StatesPicture(Picture):
                 visits=visits,
             )
         shown = lines[rows.start - int(self._first_rows[first]) :]
-        return Drawing(
-            [heading, *shown], self.views(snapshot)[view], self._scroll.hint(count, height - 1, palette)
-        )
+        marks = [mark(Segment("▸", palette.styles["chosen"]), "updated or selected", palette)]
+        sign = Segment("━", palette.styles["accent"]) if isinstance(world, GridWorld) else Segment(BEST)
+        marks.append(mark(sign, "greedy action", palette))
+        more = self._scroll.hint(count, height - 1, palette)
+        return Drawing([heading, *shown], self.views(snapshot)[view], more, marks=marks)
 
     def press(self, key: str) -> Message | None:
         if key not in MOVES:
@@ -95,6 +99,8 @@ class StatesPicture(Picture):
         mdp = self.app_state.snapshot.mdp
         assert mdp is not None
         if mdp is not self._mdp:
+            if self._mdp is None or len(mdp.terminal) != len(self._mdp.terminal):  # Another world.
+                self._scroll.top = 0
             on_grid = isinstance(self.app_state.snapshot.world, GridWorld)
             self._mdp, self._states = mdp, np.flatnonzero(~mdp.terminal | (not on_grid))
             heights = 1 + (mdp.n_actions * ~mdp.terminal)[self._states] * (not on_grid)
