@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 from rltui.arrays import Bools, Floats
 from rltui.errors import RltuiError
@@ -29,10 +30,15 @@ class Question:
         """For an engine that has already gone `ahead`."""
         return ANSWERS[self.answer](self, engine)
 
-    def accepts(self, typed: str, answer: Answer) -> bool:
-        if isinstance(answer, tuple):
-            return typed.strip().casefold() in (name.casefold() for name in answer)
-        return math.isclose(_NUMBER.parse(typed), answer, abs_tol=self.tolerance)
+    def accepts(self, typed: str, engine: Engine) -> bool:
+        """What is neither a number nor an action is refused, rather than called wrong."""
+        answer = self.answer_in(engine)
+        if not isinstance(answer, tuple):
+            return math.isclose(_NUMBER.parse(typed), answer, abs_tol=self.tolerance)
+        offered = engine.world.action_names(_state(self, engine))
+        if not (named := [name for name in offered if name.casefold() == typed.strip().casefold()]):
+            raise RltuiError(f"answer with one action: {', '.join(offered):.200}")
+        return any(name in answer for name in named)
 
 
 def _state(question: Question, engine: Engine) -> int:
@@ -54,9 +60,7 @@ def _entry(question: Question, engine: Engine, values: Floats, q: Floats | None)
 
 def _actions(question: Question, engine: Engine, chosen: Floats | Bools) -> tuple[str, ...]:
     state = _state(question, engine)
-    return tuple(
-        name for name, yes in zip(engine.world.action_names(state), chosen[state], strict=False) if yes
-    )
+    return tuple(compress(engine.world.action_names(state), chosen[state]))
 
 
 def _value(question: Question, engine: Engine) -> float:

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from rltui.api.comparing import compare
+from rltui.api.training import train
 from rltui.errors import RltuiError
 from rltui.experiments.panels import Panel, Series, sweep_panel
 from rltui.exports.figure_charts import draw_chart
 from rltui.exports.figures import styled_figure
+from rltui.lessons.questions import Question
 from rltui.lessons.reading import find_lessons, read_lesson
 from rltui.lessons.results import run_lesson
 from rltui.tui.commands.lessons import begin_lessons
@@ -170,6 +172,13 @@ async def test_opening_a_run_on_another_world_is_no_edit(tmp_path, monkeypatch):
         assert user.snapshot.world.name == "cliff" and not user.app_state.document.unsaved
         await user.press("c")
         await user.sees("$bold$")
+
+
+def test_what_names_no_action_is_refused_and_not_called_wrong():
+    engine, question = train("cliff", steps=1).run.engine, Question("Which way?", "best-action", "3,0")
+    assert [question.accepts(typed, engine) for typed in (" Up", "right")] == [True, False]
+    with pytest.raises(RltuiError, match="up, down, left, right"):
+        question.accepts("↑", engine)
 
 
 def test_a_lesson_is_suggested_by_its_number():

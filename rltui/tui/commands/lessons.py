@@ -115,7 +115,7 @@ def answer_question(app_state: AppState) -> None:
         try:
             session.run.advance(question.ahead)
             answer = question.answer_in(session.engine)
-            right = typed != "?" and question.accepts(typed, answer)
+            right = typed != "?" and question.accepts(typed, session.engine)
         except RltuiError:
             session.run.seek(asked_at)
             raise
