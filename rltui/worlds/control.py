@@ -20,6 +20,8 @@ from rltui.worlds.world import RuledWorld, World
 class ControlEnv(RingEnv):
     """Deterministic dynamics whose whole state is in the observation."""
 
+    cache: Floats  # Two numbers: the argument and the result of a slow function's latest call.
+
     def start(self, row: int, rng: Rng) -> None:
         """Write a first observation."""
         raise NotImplementedError
@@ -61,13 +63,20 @@ class MountainCar(ControlEnv):
 
     def move(self, row: int, action: int, next_row: int) -> tuple[float, bool]:
         rows = self.observations
-        acceleration = 0.001 * (action - 1) - 0.0025 * math.cos(3 * rows[row, 0])
+        acceleration = 0.001 * (action - 1) - 0.0025 * self._slope(rows[row, 0])
         velocity = clip(rows[row, 1] + acceleration, -0.07, 0.07)
         position = clip(rows[row, 0] + velocity, -1.2, 0.6)
         if position == -1.2:
             velocity = max(velocity, 0.0)
         rows[next_row, 0], rows[next_row, 1] = position, velocity
+        self._slope(position)  # The processor computes it while the agent chooses, and not after.
         return -1.0, position >= CAR_GOAL and velocity >= 0
+
+    def _slope(self, position: float) -> float:
+        if self.cache[0] != position:
+            self.cache[0], self.cache[1] = position, math.cos(3 * position)
+        slope: float = self.cache[1]
+        return slope
 
 
 TRACK_END, FALLEN = 2.4, math.radians(12)
@@ -241,12 +250,13 @@ class ControlWorld(RuledWorld):
         if starts_anywhere:
             raise RltuiError(f"{self.name} is continuous, so it has no list of states to start from")
         problem = PROBLEMS[self.dynamics]
-        return problem.env(**ring_fields(problem.space, len(problem.actions), self.step_limit))
+        fields = ring_fields(problem.space, len(problem.actions), self.step_limit)
+        return problem.env(**fields, cache=np.full(2, np.nan))
 
     def successors(self, observations: Floats, actions: Ints) -> tuple[Floats, Floats, Ints]:
         """For each observation and its action: the next observation, the reward, and 1 if it is terminal."""
         unused, moved = np.zeros(1, np.int32), np.array(observations, float, order="C")
-        fields = {"n_actions": unused, "observations": moved, "written": unused}
+        fields = {"n_actions": unused, "observations": moved, "written": unused, "cache": np.full(2, np.nan)}
         rewards, ended = np.zeros(len(moved)), np.zeros(len(moved), np.int64)
         arguments = PROBLEMS[self.dynamics].env(**fields), np.array(actions, np.int64), rewards, ended
         specialise(move_all, *arguments)(*arguments)
