@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from rltui.arrays import Rng, Struct
+from rltui.arrays import Records, Rng, Struct
 from rltui.errors import RltuiError
 from rltui.jit import compiled, replaced
 from rltui.worlds.checks import one_line
@@ -71,6 +71,7 @@ class Driver:
     world: World  # It numbers the states and the actions.
     instance: Callable[[], Instance]
     table: PublishedTable | None  # If the world's model came from it, every step is checked against it.
+    episode: Records  # One `Episode`.
     actions: list[int] = field(default_factory=list)  # Of this episode, as the environment takes them.
     env: Any = None  # The `GymEnv` whose arrays it fills in.
     error: BaseException | None = None
@@ -80,28 +81,29 @@ class Driver:
         if self.error:
             return
         try:
-            episode, instance = self.env.episode, self.instance()
+            # Whole records are read and written, as numpy takes microseconds over each field.
+            seed, state, *_ = self.episode.item()
             if action == RESET:
                 self.actions.clear()
-                episode.state = self._state(instance.reset(int(episode.seed)))
+                self.episode[0] = seed, self._state(self.instance().reset(seed)), 0.0, False, False
             else:
                 self.steps += 1
-                self._step(episode, instance, self.world.env_action(int(episode.state), action))
+                self.episode[0] = seed, *self._step(self.world.env_action(state, action))
         except BaseException as error:  # It is other people's code, and can fail in any way.
             self.error = error
 
-    def _step(self, episode: Episode, instance: Instance, action: int) -> None:
+    def _step(self, action: int) -> tuple[int, float, bool, bool]:
+        instance = self.instance()
         before = instance.observation
         self.actions.append(action)
-        observation, reward, terminated, episode.truncated = instance.step(action)
-        if self.table:
-            self.table.find(before, action, observation, reward, terminated)
-        state = self._state(observation)
-        if self.table:  # In the model it is a state that ends an episode, and not a step.
-            terminal = self.world.mdp().terminal
-            state = self.world.find_state("end") if terminated and not terminal[state] else state
-            terminated = terminal[state]
-        episode.state, episode.reward, episode.terminated = state, reward, terminated
+        observation, reward, terminated, truncated = instance.step(action)
+        if not self.table:
+            return self._state(observation), reward, terminated, truncated
+        self.table.find(before, action, observation, reward, terminated)
+        # In the model it is a state that ends an episode, and not a step.
+        state, terminal = self._state(observation), self.world.mdp().terminal
+        state = self.world.find_state("end") if terminated and not terminal[state] else state
+        return state, reward, terminal[state], truncated
 
     def _state(self, observation: Any) -> int:
         if not isinstance(self.env, RingEnv):
@@ -119,7 +121,7 @@ class Driver:
 
     def resume(self) -> bool:
         self.check()
-        self.steps, episode, instance = 0, self.env.episode, self.instance()
+        self.steps, episode, instance = 0, self.episode[0], self.instance()
         try:
             if not instance.replay(int(episode.seed), self.actions):
                 return False
@@ -134,7 +136,7 @@ class Driver:
         """`env`, with its steps handed to this driver."""
         self.env, call = env, cast(Any, _CALLBACK(self))
         call.driver = self
-        return replaced(env, call=call)
+        return replaced(env, call=call, episode=self.episode[0])
 
 
 def failure(name: str, error: Exception, steps: int = 0) -> EnvFailed:
@@ -179,8 +181,11 @@ class GymEnv(Env):
             return str(failure("its rendering", error))
 
     def kept_in(self, keep: Keep) -> Self:
-        env = replaced(super().kept_in(keep), episode=keep("gym episode", new_episode)[0])
-        return cast(Self, replace(self.call.driver, actions=keep("gym actions", list)).attached(env))
+        driver = self.call.driver
+        driver = replace(
+            driver, episode=keep("gym episode", driver.episode.copy), actions=keep("gym actions", list)
+        )
+        return cast(Self, driver.attached(super().kept_in(keep)))
 
 
 @compiled
@@ -191,7 +196,3 @@ class FiniteGymEnv(GymEnv):
 @compiled
 class ContinuousGymEnv(GymEnv, RingEnv):
     """Its observations go into a ring."""
-
-
-def new_episode() -> Any:
-    return np.zeros(1, Episode.DTYPE)

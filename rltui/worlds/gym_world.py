@@ -22,7 +22,7 @@ from rltui.worlds.checks import LayoutError, one_line
 from rltui.worlds.continuous import ring_fields, ring_rows
 from rltui.worlds.env import Env, Space
 from rltui.worlds.gym_check import PublishedTable
-from rltui.worlds.gym_env import ContinuousGymEnv, Driver, FiniteGymEnv, Instance, failure, new_episode
+from rltui.worlds.gym_env import ContinuousGymEnv, Driver, Episode, FiniteGymEnv, Instance, failure
 from rltui.worlds.gym_spaces import Encoding
 from rltui.worlds.toml_text import toml_entries
 from rltui.worlds.world import RuledWorld, World
@@ -182,14 +182,14 @@ class GymWorld(RuledWorld):
         return self.env_of(self)
 
     def env_of(self, world: World) -> Env:
-        fields, count = {"episode": new_episode()[0], "call": None}, len(self.actions)
+        fields, count = {"episode": None, "call": None}, len(self.actions)
         env: Env
         if self.continuous:
             env = ContinuousGymEnv(**fields | ring_fields(self.space, count, self.step_limit))
         else:
             n_actions = model.n_actions if (model := world.model()) else np.full(self.size, count, np.int32)
             env = FiniteGymEnv(**fields | {"n_actions": n_actions})
-        return Driver(world, self.instance, self.table).attached(env)
+        return Driver(world, self.instance, self.table, np.zeros(1, Episode.DTYPE)).attached(env)
 
     def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
         # Several at a time, as asking about many observations costs little more than about one.

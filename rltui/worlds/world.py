@@ -144,7 +144,7 @@ class World(ABC):
         """The state for an observation as its Gymnasium environment gives it, or for a state's name."""
         if isinstance(observation, str):
             return self.find_state(observation)
-        if np.ndim(observation):
+        if not isinstance(observation, int) and np.ndim(observation):
             return self.find_state(",".join(str(int(part)) for part in observation))
         if self.gym_class and not self.coordinates(0):  # A table numbers its states in its own order.
             return self.find_state(str(observation))
