@@ -63,7 +63,11 @@ class DifferentialSarsa(ValueLearner):
 
 def _differential_sarsa(setup: Setup) -> Learner:
     world = setup.world
-    if (mdp := world.model()) is None or mdp.terminal[mdp.successor].any():
+    if mdp := world.model():
+        ends = mdp.terminal[mdp.successor].any()
+    else:  # Only a file of transitions can show that it never does.
+        ends = not setup.settings["offline"] or setup.state.items["transitions"]["terminated"].any()
+    if ends:
         raise RltuiError(
             f"differential-sarsa needs a finite world that never ends, such as queue, not {world.name}"
         )
@@ -80,7 +84,7 @@ DIFFERENTIAL_SARSA = AlgorithmSpec(
     rule="δ = r - gain + Q(s′,a′) - Q(s,a); Q ← Q + α·δ; gain ← gain + β·δ",
     purpose="For a world that never ends: seeks the highest average reward, with no discount.",
     source="Sutton & Barto, section 10.3",
-    settings=("beta", *CONTROL_SETTINGS),
+    settings=("beta", *CONTROL_SETTINGS, "offline"),
     build=_differential_sarsa,
     linear=True,
     defaults={"alpha": 0.01},

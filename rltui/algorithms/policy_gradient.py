@@ -230,7 +230,7 @@ GRADIENT_BANDIT = AlgorithmSpec(
     rule="h ← h + α·[r - mean r]·∇ln π(a)",
     purpose="For bandits: prefers actions whose reward is above the mean. It ignores later rewards.",
     source="Sutton & Barto, section 2.8",
-    settings=("baseline", *STEP_SIZE_SETTINGS, "seed"),
+    settings=("baseline", *STEP_SIZE_SETTINGS, "offline", "seed"),
     build=_gradient_bandit,
     binned=True,
 )
