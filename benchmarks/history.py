@@ -11,9 +11,10 @@ from rltui.api.sources import open_run
 from rltui.evaluation.state_report import report_on
 from rltui.run.history import History
 from rltui.run.stop import Watch
+from rltui.run.watching import SHORT_RUN, acting_state
 
 # On the cliff the last flip comes early, so the whole run is replayed. On the lake arrows flip to the end.
-CASES = ("cliff", "2,3"), ("frozen-lake-8x8", "0,0")
+CASES = ("cliff", "2,3"), ("frozen-lake-8x8", "0,0"), ("mountain-car", "-1,-0.06")
 
 
 @contextmanager
@@ -26,18 +27,18 @@ def timed(what):
 def main(steps):
     for world, name in CASES:
         run = open_run(world)[0]
-        state = run.engine.world.find_state(name)
-        run.advance(10)
-        History(run, Watch(state)).latest(10)  # Compiles.
+        state = acting_state(name, run.engine.world, 0)
+        run.advance(2 * SHORT_RUN)
+        History(run, Watch(state)).latest(2 * SHORT_RUN, 1000)  # Compiles.
         print(f"{world}, Q-learning, state {name}")
         with timed(f"{steps:,} steps"):
-            run.advance(steps - 10)
+            run.advance(steps - run.engine.steps)
         with timed("find the last flip"):
             flip = History(run, Watch(state)).last_flip(steps)
         with timed("open the history"):
             report_on(History(run, Watch(state)), None)
-        with timed(f"go to the flip, at step {flip:,}"):
-            run.seek(flip)
+        with timed(f"go to the flip, at step {flip or 0:,}"):
+            run.seek(flip or 0)
 
 
 if __name__ == "__main__":

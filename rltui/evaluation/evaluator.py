@@ -60,9 +60,7 @@ class Evaluator:
     epsilon: float = 0.0  # The aim is the best policy that explores this often.
     policy: str | None = None  # Or else the values of this one.
     everywhere: bool = False  # States that the starts never lead to count too.
-    average: bool = (
-        False  # A policy is worth its gain, the average reward of a step. Values are differential.
-    )
+    average: bool = False  # A policy is worth its average reward, and values are differential.
 
     @staticmethod
     def of(engine: Engine, optimal: bool = False) -> "Evaluator":

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.stopping import OptimalTest
+from rltui.run.loop import Interaction
 from rltui.run.run import Run
 from rltui.run.stop import StopCondition
 from rltui.run.timeline import Change
@@ -66,8 +67,8 @@ class Milestones:
 
     def _has_paid(self) -> bool:
         """Without a model, only the run can tell whether there is a reward above 0."""
-        agent = self.run.engine.agent
-        return agent is None or bool(agent.best_reward > 0)
+        source = self.run.engine.source
+        return not isinstance(source, Interaction) or bool(source.agent.best_reward > 0)
 
     @property
     def finished(self) -> bool:

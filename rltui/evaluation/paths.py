@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.explain import compact
 from rltui.evaluation.evaluator import Evaluator
@@ -34,17 +32,19 @@ def compare_paths(engine: Engine, estimate: Estimate, evaluator: Evaluator) -> P
         return Paths(
             [], [], None, "These actions depend on more than the state, so there is no one greedy path."
         )
-    if problem := evaluator.optimal.solve() or evaluator.optimal.why_no_verdict:
+    if problem := evaluator.optimal.why_no_verdict:
         return Paths([], [], None, f"There is no best path to draw: {problem}")
     mdp, best = evaluator.mdp, evaluator.optimal.solution.best
 
     def greedy_action(state: int) -> int:
         """Ties are broken at random, so a tie with a worse action is a way to go wrong."""
         greedy = estimate.policy[state] > 0
-        return int(np.argmax(greedy * (1 + ~best[state])))
+        worse = greedy & ~best[state]
+        return int((worse if worse.any() else greedy).argmax())
 
     def best_action(state: int) -> int:
-        return int(np.argmax(best[state] * (1 + (np.arange(mdp.width) == greedy_action(state)))))
+        greedy = greedy_action(state)
+        return greedy if best[state, greedy] else int(best[state].argmax())
 
     for start in mdp.starts[:_STARTS_TRIED].tolist():
         greedy = _walk(evaluator, start, greedy_action)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rltui.algorithms.base import Algorithm, Planner
 from rltui.algorithms.dqn import Dqn
-from rltui.algorithms.parts.explain import compact, entry_name
+from rltui.algorithms.parts.explain import compact, entry_name, minus
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.algorithms.ppo import Ppo
 from rltui.algorithms.qmdp import Qmdp
@@ -128,19 +128,20 @@ def _own_rule_question(replayed: ReplayedStep) -> Question | None:
         givens += [row_line(title, labels, next_row) if by_action else f"{title} is {number(next_row[0])}"]
         givens += [] if t.next_action == NO_ACTION else [f"the next action is {labels[t.next_action]}"]
     givens.append(f"{symbol} of {entry if by_action else state_name(engine, state)} is {number(old)}")
-    answers, wrong = {f"the new {symbol}": new}, mistakes.Mistakes()
+    answers, wrong, working = {f"the new {symbol}": new}, mistakes.Mistakes(), narrate(engine)
     # The agent may be decaying its own alpha.
     alpha = getattr(getattr(previous.method, "agent", None), "alpha", None)
     if isinstance(alpha, Real) and (step_size := float(alpha)):
         givens[-1] += f", and α = {step_size:.4g}"
         target = old + (new - old) / step_size
         answers = {"the target": target} | answers
+        working.append(f"that is {number(old)} + {step_size:.4g} × ({minus(target, old)}) = {number(new)}")
         wrong = mistakes.of_step(old, step_size, target)
         next_value = (target - t.reward) / gamma if gamma and not t.terminated else 0.0
         for value, text in mistakes.of_sum(t.reward, gamma, next_value):
             wrong += [(value, text), (old + step_size * (value - old), text)]
     tolerance = tolerance_for(old, new, *next_row)
-    return Question(replayed.step, givens, answers, wrong, tolerance, narrate(engine))
+    return Question(replayed.step, givens, answers, wrong, tolerance, working)
 
 
 def _batch_question(replayed: ReplayedStep) -> Question | None:

@@ -85,7 +85,7 @@ def bootstrapped_target(replayed: ReplayedStep, index: int) -> Target | None:
         )
     wrong += [(update.reward + update.discount * value, text) for value, text in after.mistakes]
     move = f"{replayed.entry(update)} → {next_name(replayed, state, terminated)}"
-    return Target([move, f"{paid}, and {rule}", *after.givens], wrong, after.rounding + 5e-4 * bool(gain))
+    return Target([move, f"{paid}, and {rule}", *after.givens], wrong, after.rounding + (5e-4 if gain else 0))
 
 
 def next_name(replayed: ReplayedStep, state: AnyState, terminated: bool) -> str:

@@ -58,7 +58,7 @@ class StepAxis(NamedTuple):
         """The two ends, and between them the powers of ten that fit, or else what is counted."""
         left, right = f"{self.first:,}", f"step {self.last:,}"
         text = left.ljust(width - len(right)) + right
-        for power in range(2, 16 * self.logarithmic):
+        for power in range(2, 16) if self.logarithmic else ():
             label = short(10**power, 4 if power < 3 else power % 3 + 2, 0)
             at = round(float(self.share(max(10**power, self.first))) * (width - 1)) - len(label) // 2
             if at > 0 and text[at - 1 : at + len(label) + 1] == " " * (len(label) + 2):
@@ -139,7 +139,8 @@ def change_lines(report: StateReport, width: int, count: int, palette: Palette) 
         [
             Segment(f"{step:>{digits},} ", styles["bold" if step == changes[0][0] else "dim"]),
             Segment(fitted(report.labels[column], names), colours.get(column)),
-            Segment(f" {number(old):>{size}}" * roomy + f" → {number(new):>{size}}"),
+            Segment(f" {number(old):>{size}}" if roomy else ""),
+            Segment(f" → {number(new):>{size}}"),
             Segment(" flip" if flipped else "", styles["warning"]),
         ]
         for step, column, old, new, flipped in changes

@@ -68,7 +68,7 @@ class InitialTable:
         # The columns of a world from Gymnasium are in its environment's order.
         widest = int(world.env().n_actions.argmax())
         actions = np.argsort([world.env_action(widest, action) for action in range(width)])
-        if array.shape not in ((len(states), width), (len(states),) * (width == 1)):
+        if (array.shape if array.ndim > 1 else (len(array), 1)) != (len(states), width):
             rows = world.size if isinstance(world, GridWorld) else len(states)
             columns = "a column for each action" if width > 1 else "one column, as this algorithm learns V"
             raise RltuiError(

@@ -75,7 +75,7 @@ def follow_back(session: Session) -> None:
     replayed = ReplayedStep(run, link.step)
     source = replayed.source(link, session.searching)
     if isinstance(source, str):
-        session.say(f"No earlier update. {source}")
+        session.say(f"It goes back no further. {source}")
     else:
         _jump(session, source)
         if replayed.shares_weights:

@@ -39,9 +39,8 @@ def open_runs(source: Source, algos: Sequence[str], options: Mapping[str, Any]) 
     ]
     unused = {name: value for name, value in shared.items() if not any(name in each for each in taken)}
     algorithm, own = choices[0]
-    run, opened = open_run(
-        source, algorithm, **reading, **rules, **(unused | taken[0] | own)
-    )  # It refuses the unused.
+    # The first is given the settings that neither uses, so that it refuses them.
+    run, opened = open_run(source, algorithm, **reading, **rules, **(unused | taken[0] | own))
     if len(choices) == 1:
         return [run], opened
     algorithm, given = choices[1][0], taken[1] | choices[1][1]

@@ -6,11 +6,12 @@ from textual.widgets import Input
 
 from rltui.errors import RltuiError
 from rltui.evaluation.question import Question, Verdict
-from rltui.render.lines import Lines, highlighted, wrapped
+from rltui.render.lines import Lines, wrapped
 from rltui.session.navigation import ask_question
 from rltui.session.session import Session
 from rltui.tui.dialogs import Dialog, LineInput
 from rltui.tui.pane import Drawing, DrawnPane
+from rltui.tui.panes.inspector import explanation_lines
 from rltui.tui.state import AppState
 
 _WORKING_LINES = 8
@@ -34,7 +35,7 @@ class PracticeDialog(Dialog):
         hints = [("enter", "check, then next"), ("esc", "stop")]
         box = self.framed("Practice", hints, self._question, self._input, self._outcome)
         # Over the pane of the latest step, so that the map stays in sight.
-        self.styles.align, box.styles.width, box.styles.min_height = ("left", "bottom"), "100%", 12
+        self.styles.align, box.styles.width = ("left", "bottom"), "100%"
         yield box
 
     def on_mount(self) -> None:
@@ -78,7 +79,8 @@ class PracticeDialog(Dialog):
             return
         width = self.app.size.width - 4
         score = f": {self._right} of {self._tried} right" if self._tried else ""
-        self.query_one(".box").border_title = f"Practice{score}"
+        box = self.query_one(".box")
+        box.border_title, box.styles.min_height = f"Practice{score}", max(12, self.app.size.height // 3 - 1)
         self._input.placeholder = "" if self._verdict else "a number, or nothing to see the working"
         self._question.styles.height = len(self._question_lines(width))
         self._outcome.styles.height = len(self._outcome_lines(width))
@@ -102,5 +104,5 @@ class PracticeDialog(Dialog):
         if not (self._verdict and self._asked):
             return wrapped(self._problem, width, palette.styles["bad"])
         style = palette.styles["good" if self._verdict.right else "warning"] + palette.styles["bold"]
-        working = [highlighted(line, palette) for line in self._asked.working[:_WORKING_LINES]]
+        working = explanation_lines(self._asked.working, width, palette)[:_WORKING_LINES]
         return [*wrapped(self._verdict.text, width, style), *working]

@@ -89,6 +89,8 @@ def test_the_commands_take_an_observation():
     found = rltui.why("mountain-car", "sarsa", steps=150, state="-0.5,0").to_dict()
     assert (found["state"], found["last_flip"]["step"]) == ([-0.5, 0.0], flips[-1])
     assert found["history"]["exact"] is None and -70 < found["history"]["approximate"]["left"] < -55
+    ended = rltui.why("mountain-car", "sarsa", steps=30_000).marks[0]
+    assert rltui.trace("mountain-car", "sarsa", skip=ended.step - 1, steps=1).trace[0].terminated
     start = rltui.trace("mountain-car", "sarsa", steps=1).trace[0].state
     assert rltui.why("mountain-car", "sarsa", steps=3000).to_dict()["state"] == start
     with pytest.raises(RltuiError, match="velocity must be a number from"):

@@ -1,5 +1,6 @@
 """The panes of a state's history: its values over the run, its changes, and its latest update."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 from typing import ClassVar
@@ -53,7 +54,8 @@ class MapPane(AppPane, can_focus=True):
         self._cells = (Segment.get_line_length(lines[0]) - GUTTER, len(lines) - 1) if lines else (0, 0)
         cursor = mark(Segment("@", palette.tiles["agent"]), "selected", palette)
         self.marks = [cursor, heat.legend("value", palette), *sign_marks(names, palette)]
-        return Drawing(lines, "Values and policy", footer=[Segment(printable(found.held))] * bool(found.held))
+        held = [Segment(printable(part)) for part in re.split("(?=, )", found.held) if part]
+        return Drawing(lines, "Values and policy", footer=held)
 
     def action_press(self, key: str) -> None:
         if found := self.app_state.snapshot.value_map:
@@ -95,7 +97,7 @@ class ValuesPane(_ReportPane):
         if snapshot.running and report.step < snapshot.steps - 100:
             aside = "pause to bring it up to date"
         title = f"History of {report.name}"
-        return Drawing([*lines, *indented(table)], title, [Segment(aside, dim)] * bool(aside))
+        return Drawing([*lines, *indented(table)], title, [Segment(aside, dim)] if aside else [])
 
 
 class ChangesPane(_ReportPane):
