@@ -60,10 +60,11 @@ def value_map(
     approximation: Approximation | None = None,
     overlay: Overlay | None = None,
     selected: AnyState | None = None,
+    area: Space | None = None,
 ) -> ValueMap | None:
     """For one of the `dimension_pairs`. The other dimensions are the agent's, or else nearest to 0.
 
-    A `selected` state takes the place of the agent.
+    A `selected` state takes the place of the agent. `area` is the `axes` of a map that it should match.
     """
     world, space = engine.world, _space(engine.world)
     if space is None or not dimension_pairs(world):
@@ -78,7 +79,7 @@ def value_map(
     left, right, shape = low[pair], high[pair], SHAPE
     if whole:  # A space often has room for states that never occur.
         seen = np.vstack([rows[engine.visits > 0], path])[:, pair]
-        left, right = seen.min(0) - 0.5, seen.max(0) + 0.5
+        left, right = np.array([area.low, area.high] if area else [seen.min(0) - 0.5, seen.max(0) + 0.5])
         shape = int(right[1] - left[1]), int(right[0] - left[0])
     y, x = (np.indices(shape).reshape(2, -1) + 0.5) / np.array(shape)[:, None]
     points = np.tile(held, (len(x), 1))
