@@ -10,9 +10,9 @@ from rltui.api.explaining import Explained
 from rltui.api.tracing import State
 from rltui.evaluation.credit import SHARED_WEIGHTS
 from rltui.render.history import change_lines, history_chart, value_lines
-from rltui.render.lines import Lines, highlighted, indented
+from rltui.render.lines import Lines, highlighted, indented, plain
 from rltui.render.palette import Palette
-from rltui.render.reports import facts, heading, notes, plain
+from rltui.render.reports import facts, heading, notes
 from rltui.worlds.continuous import observation_name
 from rltui.worlds.world import World
 
