@@ -1,7 +1,7 @@
 """One step of looking ahead, from every state and action."""
 
 import inspect
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,17 +70,25 @@ def _bellman_backup(
                 q[state, action] += rise
                 continue
             row = np.uint64(state * mdp.width + action)
-            start, stop = mdp.first[row], mdp.first[row + np.uint64(1)]
-            value = 0.0
-            for outcome in range(start, stop):
-                ahead = gamma * values[mdp.successor[outcome]]
-                value += mdp.probability[outcome] * (mdp.reward[outcome] + ahead)
-            q[state, action] = value if start < stop else np.nan
-            if start < stop:
+            value, offered = (
+                action_value(mdp, gamma, values, row),
+                mdp.first[row] < mdp.first[row + np.uint64(1)],
+            )
+            q[state, action] = value if offered else np.nan
+            if offered:
                 total += value
                 best, choice = (value, action) if value > best else (best, choice)
         if not mdp.terminal[state]:
             backed_up[state], greedy[state] = mix(best, total / mdp.n_actions[state], epsilon), choice
+
+
+@inline
+def action_value(mdp: Mdp, gamma: float, values: Floats, row: Any) -> float:
+    """Σ p(s′,r|s,a)·[r + γ·V(s′)], where `row` is `state * width + action`, unsigned."""
+    total = 0.0
+    for outcome in range(mdp.first[row], mdp.first[row + np.uint64(1)]):
+        total += mdp.probability[outcome] * (mdp.reward[outcome] + gamma * values[mdp.successor[outcome]])
+    return total
 
 
 @inline

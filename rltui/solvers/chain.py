@@ -80,6 +80,11 @@ def _induced_chain(mdp: Mdp, gamma: float, policy: Floats, count: int, node: Int
     return count
 
 
+def leads_to(chain: Chain, nodes: Bools) -> Bools:
+    """The nodes from which one of `nodes` can be reached."""
+    return Graph(1, chain.first, chain.target).reach(nodes).found
+
+
 def looping(mdp: Mdp, policy: Floats, seeds: Ints) -> Ints:
     """The states on the loops that `policy` can enter from `seeds` and never leaves, nearest first."""
     chain = induced_chain(mdp, 1.0, policy, seeds)

@@ -7,9 +7,9 @@ digits, and a pivot is exactly 0 at the last node of a loop that is never left.
 
 import numpy as np
 
-from rltui.arrays import Floats, Ints
+from rltui.arrays import Floats, Ints, unsigned
 from rltui.errors import RltuiError
-from rltui.jit import compiled, inline, kernel
+from rltui.jit import compiled, kernel
 from rltui.solvers.chain import Chain, loop_total
 from rltui.solvers.solution import Poll, check_cancelled
 
@@ -31,17 +31,18 @@ class Factors:
     pivot: Floats
 
 
-def factorise(chain: Chain, cancelled: Poll) -> Factors:
+def factorise(chain: Chain, cancelled: Poll, order: Ints | None = None) -> Factors:
+    """The `order` of a similar chain over the same nodes saves finding one."""
     size = len(chain.states)
-    order, rank = _order(chain), np.empty(size, np.int64)
+    order, rank = _order(chain) if order is None else order, np.empty(size, np.uint32)
     rank[order] = np.arange(size)
-    first, middle, heap = np.zeros((3, size + 1), np.int64)
-    pivot, leak, work = np.zeros((3, size))
+    first, middle, heap, seen, pruned = np.zeros((5, size + 1), np.uint32)
+    pivot, leak, weights = np.zeros((3, size))
     factors = Factors(order, first, middle, np.empty(0, np.uint32), np.empty(0), pivot)
     done, room = 0, min(size, 32) * size
     while done < size:
         check_cancelled(cancelled)
-        used = first[done]
+        used = int(first[done])
         if used + size > len(factors.column):
             if used > _MOST_ENTRIES:
                 raise RltuiError(
@@ -50,7 +51,7 @@ def factorise(chain: Chain, cancelled: Poll) -> Factors:
             column, weight = np.empty(room, np.uint32), np.empty(room)
             column[:used], weight[:used] = factors.column[:used], factors.weight[:used]
             factors, room = Factors(order, first, middle, column, weight, pivot), 2 * room
-        done = _eliminate(chain, factors, done, rank, leak, work, heap)
+        done = _eliminate(chain, factors, done, rank, leak, pruned, _Row(weights, heap, seen))
     return factors
 
 
@@ -81,75 +82,84 @@ def _order(chain: Chain) -> Ints:
     return np.argsort(rough.perm_c + size * hub)
 
 
+@compiled
+class _Row:
+    """The row that is being eliminated."""
+
+    weights: Floats  # By column. Zero between rows.
+    heap: Ints  # Its length, then the columns that have a weight.
+    seen: Ints  # For each column, 1 more than the last row to have a weight there.
+
+    def include(self, row: int, column: int) -> None:
+        if self.seen[column] <= row:
+            self.seen[column] = row + 1
+            self.weights[column] += _TINY
+            self.heap[0] += 1
+            heap, place = self.heap, unsigned(self.heap[0])
+            while place > 1 and heap[unsigned(place >> 1)] > column:
+                heap[place] = heap[unsigned(place >> 1)]
+                place = unsigned(place >> 1)
+            heap[place] = column
+
+    def pop(self) -> tuple[int, float]:
+        """Take out the first column, with its weight."""
+        heap = self.heap
+        least, last, place = heap[1], heap[heap[0]], unsigned(1)
+        heap[0] -= 1
+        while 2 * place <= heap[0]:
+            child = unsigned(2 * place + (heap[unsigned(2 * place + 1)] < heap[unsigned(2 * place)]))
+            if heap[child] >= last:
+                break
+            heap[place], place = heap[child], child
+        heap[place] = last
+        weight, self.weights[least] = self.weights[least], 0.0
+        return least, weight
+
+
 @kernel
 def _eliminate(
-    chain: Chain, factors: Factors, row: int, rank: Ints, leak: Floats, work: Floats, heap: Ints
+    chain: Chain, factors: Factors, row: int, rank: Ints, leak: Floats, pruned: Ints, work: _Row
 ) -> int:
-    """Go on from `row` until time or room runs out. `work` is the row in hand; `heap` has its columns."""
+    """Go on from `row` until time or room runs out.
+
+    Once a later row has taken over a row's columns, only those before `pruned` can be new to anyone
+    (the symmetric pruning of Eisenstat and Liu).
+    """
     column, weight = factors.column, factors.weight
     effort = 0
     while row < len(rank) and effort < _WORK_PER_CALL and factors.first[row] + len(rank) <= len(column):
-        node, end = factors.order[row], factors.first[row]
+        node, end = factors.order[row], int(factors.first[row])
         lost = chain.leak[node]
-        heap[0] = 0
-        work[row] = 1.0  # What comes back to this node is never read, and so stays off the heap.
+        work.seen[row] = row + 1  # What comes back to this node is never read.
         for move in range(chain.first[node], chain.first[node + 1]):
-            _add(work, heap, rank[chain.target[move]], chain.weight[move])
-        while heap[0] > 0 and heap[1] < row:
-            earlier = _pop(heap)
-            share = work[earlier]
-            work[earlier] = 0.0
+            work.include(row, rank[chain.target[move]])
+            work.weights[rank[chain.target[move]]] += chain.weight[move]
+        while work.heap[0] > 0 and work.heap[1] < row:
+            earlier, share = work.pop()
             column[end], weight[end] = earlier, share
             end += 1
             if leak[earlier] > 0:
                 lost += share * leak[earlier] + _TINY
-            start, stop = factors.middle[earlier], factors.first[earlier + 1]
+            start, stop = unsigned(factors.middle[earlier]), unsigned(factors.first[earlier + 1])
+            for entry in range(start, pruned[earlier]):
+                work.include(row, column[unsigned(entry)])
+                if column[unsigned(entry)] == row:
+                    pruned[earlier] = entry + 1
             for entry in range(np.uint64(start), np.uint64(stop)):
-                _add(work, heap, column[entry], share * weight[entry])
+                work.weights[column[entry]] += share * weight[entry]
             effort += stop - start + 20
-        pivot = lost
-        for place in range(1, heap[0] + 1):
-            pivot += work[heap[place]]
-        factors.middle[row] = end
-        for place in range(1, heap[0] + 1):
-            column[end], weight[end] = heap[place], work[heap[place]] / pivot
-            work[heap[place]] = 0.0
+        pivot, factors.middle[row] = lost, end
+        while work.heap[0] > 0:
+            column[end], weight[end] = work.pop()
+            pivot += weight[end]
             end += 1
-        work[row] = 0.0
-        factors.pivot[row] = pivot
+        for entry in range(factors.middle[row], end):
+            weight[entry] /= pivot
+        work.weights[row], factors.pivot[row], pruned[row] = 0.0, pivot, end
         leak[row] = lost / pivot if pivot > 0 else 1.0
         row += 1
         factors.first[row] = end
     return row
-
-
-@inline
-def _add(work: Floats, heap: Ints, column: int, weight: float) -> None:
-    if work[column] == 0:
-        work[column] = _TINY
-        heap[0] += 1
-        place = heap[0]
-        while place > 1 and heap[place >> 1] > column:
-            heap[place] = heap[place >> 1]
-            place >>= 1
-        heap[place] = column
-    work[column] += weight
-
-
-@inline
-def _pop(heap: Ints) -> int:
-    least: int = heap[1]
-    last = heap[heap[0]]
-    heap[0] -= 1
-    place = 1
-    while 2 * place <= heap[0]:
-        child = 2 * place + (heap[2 * place + 1] < heap[2 * place])
-        if heap[child] >= last:
-            break
-        heap[place] = heap[child]
-        place = child
-    heap[place] = last
-    return least
 
 
 @kernel

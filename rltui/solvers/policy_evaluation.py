@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from rltui.arrays import Floats
+from rltui.arrays import Floats, Ints
 from rltui.solvers.bellman import ROUNDING, advantages
 from rltui.solvers.chain import Chain, induced_chain
 from rltui.solvers.elimination import factorise, substitute
@@ -23,6 +23,7 @@ _SMALL = 500  # Nodes. Up to here elimination is quick however tangled they are.
 class Equations(NamedTuple):
     totals: Callable[[Floats], Floats]  # From each node's reward to its value.
     relative_error: float  # Of any total, whatever the length of an episode; infinite if not known.
+    order: Ints | None = None  # Of elimination.
 
 
 class PolicyValues(NamedTuple):
@@ -32,22 +33,27 @@ class PolicyValues(NamedTuple):
     bound: float  # On the error of any finite value, after rounding.
     size: Floats  # The value if every reward were positive: the scale of rounding.
     steps: Floats  # The expected number of steps, discounted.
+    order: Ints | None  # Worth passing on for a policy that differs little.
 
 
-def _with_equations(chain: Chain, job: Callable[[Equations], T], cancelled: Poll) -> T:
+def _with_equations(
+    chain: Chain, job: Callable[[Equations], T], cancelled: Poll, order: Ints | None = None
+) -> T:
     """Do `job` with whichever way of solving suits the chain."""
     if len(chain.states) > _SMALL and mixes_fast(1, chain.first, chain.target):
         with suppress(Stalled):
             return job(Equations(Iteration(chain, cancelled).totals, np.inf))
-    factors = factorise(chain, cancelled)
+    factors = factorise(chain, cancelled, order)
     # Changing one row's weights by a small share changes any total by at most twice that share.
     updates = int(factors.first[-1]) + len(chain.target) + len(chain.states)
-    return job(Equations(partial(substitute, factors), 8 * ROUNDING * updates))
+    return job(Equations(partial(substitute, factors), 8 * ROUNDING * updates, factors.order))
 
 
-def policy_values(mdp: Mdp, gamma: float, policy: Floats, cancelled: Poll) -> PolicyValues:
+def policy_values(
+    mdp: Mdp, gamma: float, policy: Floats, cancelled: Poll, order: Ints | None = None
+) -> PolicyValues:
     chain = induced_chain(mdp, gamma, policy, np.flatnonzero(~mdp.terminal))
-    return _with_equations(chain, partial(_refine, mdp, float(gamma), policy, chain), cancelled)
+    return _with_equations(chain, partial(_refine, mdp, float(gamma), policy, chain), cancelled, order)
 
 
 def plain_values(mdp: Mdp, gamma: float, policy: Floats, chain: Chain) -> Floats:
@@ -88,4 +94,4 @@ def _refine(mdp: Mdp, gamma: float, policy: Floats, chain: Chain, equations: Equ
     error = np.where(inexact, np.fmin(error, equations.relative_error * size + abs(correction)), 0)
     underflowed = (np.isfinite(steps) & (steps > 1e250)).any()  # The chance of ending is too small to hold.
     bound = np.inf if underflowed else float((error + abs(remainder)).max())
-    return PolicyValues(values, gains, error, bound, size, steps)
+    return PolicyValues(values, gains, error, bound, size, steps, equations.order)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints
 from rltui.jit import kernel
-from rltui.solvers.bellman import ROUNDING, best_within, expectation, mix
+from rltui.solvers.bellman import ROUNDING, action_value, best_within, expectation, mix
 from rltui.solvers.chain import looping
 from rltui.solvers.policy_evaluation import PolicyValues, policy_values
 from rltui.solvers.problem import Problem
@@ -21,6 +21,7 @@ from rltui.worlds.mdp import Mdp
 STOP = -1
 _MOST_ROUNDS = 1000
 _PATIENCE = 30_000  # Outcomes gone through before it is worth compiling `_propagate_once`.
+_REORDER = 0.2  # The share of actions that may change before elimination finds a new order.
 _LONGEST = 1e12  # At gamma 1, the bound takes it that no best policy needs more steps than this.
 
 
@@ -50,12 +51,15 @@ def policy_iteration(
         may_stop, longest = mdp.terminal | resting.any(1) | doomed, _LONGEST
         action = _ending_policy(problem, may_stop, hint)
     previous, cancelling = action, np.zeros(size)
-    gain = np.zeros(size)
+    gain, order, ordered_for = np.zeros(size), None, action
     for rounds in range(1, _MOST_ROUNDS + 1):
         check_cancelled(cancelled)
         taken = action[:, None] == columns
         policy = problem.policy(taken)
-        found = policy_values(mdp, gamma, policy, cancelled)
+        if np.mean(action != ordered_for) > _REORDER:
+            order, ordered_for = None, action.copy()
+        found = policy_values(mdp, gamma, policy, cancelled, order)
+        order = found.order
         if gamma == 1 and np.isinf(found.steps).any():
             loops = looping(mdp, policy, np.flatnonzero(np.isinf(found.steps)))
             if len(paying := loops[found.values[loops] == np.inf]):
@@ -115,12 +119,12 @@ def _propagate(
     problem: Problem, usable: Bools, changed: Bools, found: PolicyValues, action: Ints, cancelled: Poll
 ) -> None:
     """Pass gains on from state to state: policy iteration alone moves them one step in each round."""
-    graph, slack = problem.graph, 64 * ROUNDING * found.size
+    graph, slack = problem.state_graph, 64 * ROUNDING * found.size
     values, waiting = found.values.copy(), changed.copy()
     for sweep in range(50):
         check_cancelled(cancelled)
         _propagate_once(
-            problem.mdp, problem.gamma, problem.epsilon, usable, graph.width, graph.into, graph.rows,
+            problem.mdp, problem.gamma, problem.epsilon, usable, graph.into, graph.rows,
             values, slack, action, waiting, sweep % 2 == 1,
         )  # fmt: skip
 
@@ -131,9 +135,8 @@ def _propagate_once(
     gamma: float,
     epsilon: float,
     usable: Bools,
-    width: int,
     into: Ints,
-    rows: Ints,
+    sources: Ints,
     values: Floats,
     slack: Floats,
     action: Ints,
@@ -152,14 +155,12 @@ def _propagate_once(
         best, total, choice = -np.inf, 0.0, np.int64(0)
         for candidate in range(np.uint64(mdp.width)):
             if usable[state, candidate]:
-                row, value = state * np.uint64(mdp.width) + candidate, 0.0
-                for outcome in range(mdp.first[row], mdp.first[row + np.uint64(1)]):
-                    ahead = gamma * values[mdp.successor[outcome]]
-                    value += mdp.probability[outcome] * (mdp.reward[outcome] + ahead)
+                value = action_value(mdp, gamma, values, state * np.uint64(mdp.width) + candidate)
                 total += value
                 best, choice = (value, np.int64(candidate)) if value > best else (best, choice)
-        best = mix(best, total / mdp.n_actions[state], epsilon)
+        if epsilon > 0:
+            best = mix(best, total / mdp.n_actions[state], epsilon)
         if best - 64 * ROUNDING * abs(best) > values[state] + slack[state]:
             values[state], action[state] = best, choice
             for entry in range(into[state], into[state + np.uint64(1)]):
-                waiting[np.uint32(rows[entry] // np.uint32(width))] = True
+                waiting[sources[entry]] = True

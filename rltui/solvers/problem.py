@@ -45,12 +45,15 @@ class Problem:
         return np.asarray((1 - self.epsilon) * amounts + self.epsilon * mean[:, None])
 
     @cached_property
+    def state_graph(self) -> Graph:
+        """A state's actions count as one."""
+        return Graph(1, self.mdp.first[:: self.mdp.width], self.mdp.successor)
+
+    @cached_property
     def graph(self) -> Graph:
-        """With exploration every action may lead wherever any does, so a state's actions count as one."""
+        """With exploration every action may lead wherever any does, so that is the `state_graph`."""
         mdp = self.mdp
-        if self.epsilon > 0:
-            return Graph(1, mdp.first[:: mdp.width], mdp.successor)
-        return Graph(mdp.width, mdp.first, mdp.successor)
+        return self.state_graph if self.epsilon > 0 else Graph(mdp.width, mdp.first, mdp.successor)
 
     def as_graph_actions(self, actions: Bools) -> Bools:
         """`actions` as the graph counts them."""
@@ -95,7 +98,7 @@ class Problem:
 
     @cached_property
     def from_goals(self) -> Reach:
-        return self.graph.reach(self.lift > 0.1 * self.lift.max())
+        return self.state_graph.reach(self.lift > 0.1 * self.lift.max())
 
     @cached_property
     def _cost(self) -> tuple[float, float]:
