@@ -10,8 +10,7 @@ from rltui.jit import replaced
 from rltui.solvers import notes
 from rltui.solvers.approximate import Approximation, approximate
 from rltui.solvers.bellman import bellman_backup
-from rltui.solvers.chain import induced_chain
-from rltui.solvers.graph import Graph
+from rltui.solvers.chain import induced_chain, leads_to
 from rltui.solvers.policy_evaluation import plain_values, policy_values
 from rltui.solvers.problem import Problem
 from rltui.solvers.solution import TOLERANCE, Poll, Solution
@@ -61,7 +60,7 @@ def start_value(mdp: Mdp, gamma: float, policy: Floats) -> float:
 def always_ends(mdp: Mdp, policy: Floats) -> bool:
     """Whether an episode from the starts ends with probability 1."""
     chain = induced_chain(mdp, 1.0, policy, mdp.starts)
-    return bool(Graph(1, chain.first, chain.target).reach(chain.leak > 0).found.all())
+    return bool(leads_to(chain, chain.leak > 0).all())
 
 
 def _approximate(

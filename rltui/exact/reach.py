@@ -3,7 +3,7 @@
 import numpy as np
 
 from rltui.arrays import Bools, Floats
-from rltui.solvers.chain import induced_chain, looping
+from rltui.solvers.chain import induced_chain, leads_to
 from rltui.worlds.mdp import Mdp
 
 
@@ -18,5 +18,11 @@ def reachable(mdp: Mdp, policy: Floats | None = None) -> Bools:
 
 def loop_state(mdp: Mdp, policy: Floats) -> int | None:
     """A state on a loop that `policy` can enter from the starts and never leaves, if there is one."""
-    states = looping(mdp, policy, mdp.starts)
-    return int(states[0]) if len(states) else None
+    chain = induced_chain(mdp, 1.0, policy, mdp.starts)
+    endless = chain.states[~leads_to(chain, chain.leak > 0)]
+    # Labelling every loop would import scipy, which takes longer than a short run.
+    beyond = endless[:1]
+    while len(beyond):
+        ahead = induced_chain(mdp, 1.0, policy, beyond[-1:])
+        beyond = ahead.states[~leads_to(ahead, np.arange(len(ahead.states)) == 0)]
+    return int(endless[np.isin(endless, ahead.states)][0]) if len(endless) else None
