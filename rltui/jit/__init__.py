@@ -42,7 +42,7 @@ def subroutine(*, fastmath: bool = False) -> Callable[[Callable[P, R]], Callable
 
 
 def extension(declare: Callable[[], None]) -> None:
-    """Call `declare`, which teaches numba something new, once numba has loaded."""
+    """Call `declare`, which teaches numba something new, before anything is next compiled."""
     _extensions.append(declare)
 
 
@@ -89,9 +89,8 @@ def specialise(function: Callable[P, R], *examples: object) -> Callable[P, R]:
         from rltui.jit.cache import load_or_compile
         from rltui.jit.extensions import type_of
 
-        _declare()
         modules = {function.__module__, *(kind.__module__ for kind in _classes(examples))}
-        _compiled[key] = load_or_compile(function, tuple(map(type_of, examples)), modules, _OPTIONS)
+        _compiled[key] = load_or_compile(function, tuple(map(type_of, examples)), modules, _OPTIONS, _declare)
     return cast(Callable[P, R], _compiled[key])
 
 

@@ -30,9 +30,13 @@ _loaded: list[Any] = []  # Kept alive, as their machine code is in use.
 
 
 def load_or_compile(
-    function: Any, signature: tuple[Any, ...], modules: Iterable[str], options: dict[str, Any]
+    function: Any,
+    signature: tuple[Any, ...],
+    modules: Iterable[str],
+    options: dict[str, Any],
+    prepare: Callable[[], None],
 ) -> Callable[..., Any]:
-    """`modules` define the function and its arguments' classes."""
+    """`modules` define the function and its arguments' classes. `prepare` is called before any compiling."""
     if config.DISABLE_JIT:
         return function  # type: ignore[no-any-return]
     processor = cpu_target.target_context.codegen().magic_tuple()
@@ -52,6 +56,7 @@ def load_or_compile(
         else:
             _prune(folder, stem)
     if signature not in dispatcher.overloads:
+        prepare()
         try:
             dispatcher.compile(signature)
         except Exception:  # The disk is full, or a damaged entry cannot be deleted: do without the cache.
