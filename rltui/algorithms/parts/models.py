@@ -116,14 +116,14 @@ class PredecessorModel(LastOutcomeModel):
     def split(self, pair: int) -> tuple[int, int]:
         # Unsigned division is the quickest.
         state = unsigned(unsigned(pair) // unsigned(self.outcomes.shape[1]))
-        return state, pair - state * self.outcomes.shape[1]
+        return state, unsigned(pair - state * self.outcomes.shape[1])
 
     def first_predecessor(self, state: int) -> int:
         return self.next_predecessor(self.outcomes.size + state)
 
     def next_predecessor(self, pair: int) -> int:
         """-1 after the last."""
-        node = int(self.links[pair, 0])
+        node = int(self.links[unsigned(pair), 0])
         return node if node < self.outcomes.size else -1
 
     def is_valid(self) -> bool:

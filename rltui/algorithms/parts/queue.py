@@ -3,7 +3,7 @@
 import numpy as np
 
 from rltui.algorithms.parts.state import RunState
-from rltui.arrays import Floats, Ints, within
+from rltui.arrays import Ints, unsigned, within
 from rltui.jit import compiled
 
 
@@ -12,45 +12,46 @@ class PriorityQueue:
     """A max-heap. Of equal priorities, the lowest number comes first."""
 
     heap: Ints  # Its length, then the entries.
-    priorities: Floats  # Beside `heap`.
+    keys: Ints  # Beside `heap`: the bits of each priority. They rank alike, and are quicker to compare.
     places: Ints  # Where each entry is in the heap, or 0.
 
     def size(self) -> int:
         return int(self.heap[0])
 
     def push(self, entry: int, priority: float) -> None:
-        """An entry that is already waiting keeps the higher of its two priorities."""
-        position = int(self.places[entry])
+        """An entry that is already waiting keeps the higher of its two priorities, which are not negative."""
+        position, key = self.places[unsigned(entry)], int(np.float64(priority).view(np.int64))
         if position == 0:
-            self.heap[0] += 1
-            position = int(self.heap[0])
-        elif priority <= self.priorities[position]:
+            self.heap[0] = position = unsigned(self.heap[0] + 1)
+        elif key <= self.keys[position]:
             return
-        while position > 1 and not self._precedes(position // 2, entry, priority):
-            self._put(position, self.heap[position // 2], self.priorities[position // 2])
-            position //= 2
-        self._put(position, entry, priority)
+        self._sift_up(position, entry, key)
 
     def pop(self) -> int:
-        first, size = int(self.heap[1]), int(self.heap[0]) - 1
-        entry, priority, position = self.heap[size + 1], self.priorities[size + 1], 1
-        while 2 * position <= size:
-            child = 2 * position
-            child += child < size and self._precedes(child + 1, self.heap[child], self.priorities[child])
-            if not self._precedes(child, entry, priority):
-                break
-            self._put(position, self.heap[child], self.priorities[child])
+        """The gap sinks to a leaf, and the last entry rises from there. That has the fewest branches."""
+        first, last, position = self.heap[1], self.heap[0], unsigned(1)
+        while 2 * position < last:
+            left, right = unsigned(2 * position), unsigned(2 * position + 1)
+            child = unsigned(left + self._precedes(right, self.heap[left], self.keys[left]))
+            self._put(position, self.heap[child], self.keys[child])
             position = child
-        self._put(position, entry, priority)
-        self.heap[0], self.places[first] = size, 0
-        return first
+        if position != last:
+            self._sift_up(position, self.heap[last], self.keys[last])
+        self.heap[0], self.places[first] = last - 1, 0
+        return int(first)
 
-    def _precedes(self, position: int, entry: int, priority: float) -> bool:
-        own = self.priorities[position]
-        return bool((own > priority) | ((own == priority) & (self.heap[position] < entry)))
+    def _sift_up(self, position: int, entry: int, key: int) -> None:
+        while position > 1 and not self._precedes(unsigned(position >> 1), entry, key):
+            parent = unsigned(position >> 1)
+            self._put(position, self.heap[parent], self.keys[parent])
+            position = parent
+        self._put(position, entry, key)
 
-    def _put(self, position: int, entry: int, priority: float) -> None:
-        self.heap[position], self.priorities[position], self.places[entry] = entry, priority, position
+    def _precedes(self, position: int, entry: int, key: int) -> bool:
+        return bool(self.keys[position] + (self.heap[position] < entry) > key)
+
+    def _put(self, position: int, entry: int, key: int) -> None:
+        self.heap[position], self.keys[position], self.places[unsigned(entry)] = entry, key, position
 
     def is_valid(self) -> bool:
         size, entries = int(self.heap[0]), self.heap[1:]
@@ -63,4 +64,4 @@ def make_queue(run_state: RunState, entries: int) -> PriorityQueue:
         run_state.array("heap", entries + 1, np.uint32),
         run_state.array("heap.places", entries, np.uint32),
     )
-    return PriorityQueue(heap, run_state.array("heap.priorities", entries + 1), places)
+    return PriorityQueue(heap, run_state.array("heap.priorities", entries + 1).view(np.int64), places)
