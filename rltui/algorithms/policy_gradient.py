@@ -7,7 +7,7 @@ import numpy as np
 from rltui.algorithms.base import OBSERVATION_SETTINGS, AlgorithmSpec, Budget, Learner
 from rltui.algorithms.parts.actor import SoftmaxActor, make_actor
 from rltui.algorithms.parts.episode import Episode, make_episode, return_line
-from rltui.algorithms.parts.estimate import Estimate, Overlay
+from rltui.algorithms.parts.estimate import Estimate, Overlay, softmax_estimate
 from rltui.algorithms.parts.explain import Names, change_lines, entry_name, minus, target_lines
 from rltui.algorithms.parts.features import uses_features
 from rltui.algorithms.parts.linear import make_linear
@@ -61,7 +61,7 @@ class PolicyLearner(Learner):
         return self.estimate_at(ALL)
 
     def estimate_at(self, states: Ints | slice) -> Estimate:
-        return self.actor.estimate(self.v.rows(states)[:, 0].copy(), states)
+        return softmax_estimate(self.v.rows(states)[:, 0].copy(), self.actor.preferences.estimate(states))
 
     def overlay(self, t: Transition) -> Overlay | None:
         return self.v.spread(t.state)

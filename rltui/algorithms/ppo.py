@@ -11,7 +11,7 @@ from rltui.algorithms.nn.inputs import INPUT_CHOICES, make_inputs
 from rltui.algorithms.nn.network import TIE, plan_network
 from rltui.algorithms.nn.schedule import STEP_SETTINGS, alpha_schedule, reward_scale, value_ceiling
 from rltui.algorithms.nn.trainable import Trainable, make_trainable
-from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
+from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate, softmax_estimate
 from rltui.algorithms.parts.explain import Names
 from rltui.algorithms.parts.exploration import Boltzmann
 from rltui.algorithms.parts.observations import Observer
@@ -157,11 +157,8 @@ class Ppo(Learner):
         return self.estimate_at(self.observer.agent_states())
 
     def estimate_at(self, states: Ints) -> Estimate:
-        logits = greedy_estimate(self.actor.table(states), self.observer.n_actions[states], tie=TIE)
-        assert logits.q is not None
-        weights = np.nan_to_num(np.exp(logits.q - logits.values[:, None]))
-        probs = weights / np.maximum(weights.sum(1, keepdims=True), 1)
-        return Estimate(self.critic.table(states)[:, 0], logits.policy, None, probs, true_states=True)
+        logits = greedy_estimate(self.actor.table(states), self.observer.n_actions[states], True, TIE)
+        return softmax_estimate(self.critic.table(states)[:, 0], logits)
 
     def explain(self, t: Transition, names: Names) -> list[str]:
         update = update_lines(self.stats, self.rollout, self.actor.network.inputs.names(names))

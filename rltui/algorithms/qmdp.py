@@ -11,7 +11,7 @@ from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Record, Rng, within
 from rltui.exact.optimal import solution_of
-from rltui.formatting import number
+from rltui.formatting import counted, number
 from rltui.jit import compiled
 from rltui.worlds.mdp import Mdp
 
@@ -121,14 +121,14 @@ class Qmdp(Learner):
     def explain(self, t: Transition, names: Names) -> list[str]:
         bayes, actions = self.bayes, names.action_names(t.state)
         chosen = f"Σ b(s)·Q*(s,{actions[t.action]}) = {number(self.expected[0, t.action])}"
-        lines = [f"{chosen} over {_states(bayes['size_before'])}"]
+        lines = [f"{chosen} over {counted(bayes['size_before'], 'state')}"]
         if not t.terminated:
             product = (
                 f"{number(bayes['prior'])} × {compact(bayes['likelihood'])} / {number(bayes['evidence'])}"
             )
             lines += [
                 *(["that view was impossible: the belief starts over"] if bayes["lost"] else []),
-                f"sees {names.state_name(t.next_state)}: {_states(bayes['size'])} possible",
+                f"sees {names.state_name(t.next_state)}: {counted(bayes['size'], 'state')} possible",
                 "top b = prior × P(view|s) / P(view)",
                 f"      = {product} = {number(bayes['posterior'])}",
             ]
@@ -145,10 +145,6 @@ class Qmdp(Learner):
         return Overlay(
             "belief", dict(zip(self.states[:size].tolist(), strengths.tolist(), strict=True)), True
         )
-
-
-def _states(count: int) -> str:
-    return "1 state" if count == 1 else f"{count:,} states"
 
 
 def _build(setup: Setup) -> Learner:

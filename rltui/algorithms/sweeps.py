@@ -15,6 +15,7 @@ from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Record, Rng, Struct, unsigned, within
 from rltui.formatting import number, rounded_up
 from rltui.jit import compiled, inline
+from rltui.solvers.bellman import action_value
 from rltui.worlds.mdp import Mdp
 
 # How a sweep ended.
@@ -110,14 +111,7 @@ class Sweeper(Planner):
         return Row(self.q_row, 0, self.mdp.n_actions[state])
 
     def action_value(self, state: int, action: int) -> float:
-        """Σ p(s′,r|s,a)·[r + γ·V(s′)]."""
-        mdp, total = self.mdp, 0.0
-        row = unsigned(state * mdp.width + action)
-        for index in range(mdp.first[row], mdp.first[row + 1]):
-            outcome = unsigned(index)
-            later = self.gamma * self.source[mdp.successor[outcome]]
-            total += mdp.probability[outcome] * (mdp.reward[outcome] + later)
-        return total
+        return action_value(self.mdp, self.gamma, self.source, np.uint64(state * self.mdp.width + action))
 
     def expected_value(self, state: int, policy: Floats) -> float:
         """Σ π(a|s)·Σ p(s′,r|s,a)·[r + γ·V(s′)]."""

@@ -209,8 +209,6 @@ _GENERAL = by_name(
     Setting("seed", 0, "The same seed gives the same run.", 0, 2**32 - 1, restarts=True),
 )
 
-TABULAR = _STEP_SIZES | _EXPLORATION | _PLANNING | _LEARNING | _GENERAL
-
 
 _PARTIAL = ("observe", ("walls", "window"))
 _LINEAR = ("inputs", ("tiles", "bins", "fourier", "polynomial", "features"))
@@ -218,7 +216,7 @@ _REPLAY = ("replay", (True,))
 _PRIORITIZED = ("prioritized", (True,))
 _CATEGORICAL = ("categorical", (True,))
 
-DEEP = by_name(
+_APPROXIMATION = by_name(
     Setting(
         "observe",
         "state",
@@ -437,4 +435,4 @@ DEEP = by_name(
 )
 
 
-SETTINGS = TABULAR | DEEP
+SETTINGS = _STEP_SIZES | _EXPLORATION | _PLANNING | _LEARNING | _GENERAL | _APPROXIMATION

@@ -1,10 +1,7 @@
 """A parameterised policy: a softmax over action preferences h, in a table or linear in features."""
 
-from functools import reduce
-
 import numpy as np
 
-from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.explain import Names, by_action_line
 from rltui.algorithms.parts.exploration import Boltzmann
 from rltui.algorithms.parts.features import uses_features
@@ -12,7 +9,7 @@ from rltui.algorithms.parts.linear import make_linear
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import Schedule
 from rltui.algorithms.parts.values import ActionValues, Row, make_action_values
-from rltui.arrays import Floats, Ints, Struct
+from rltui.arrays import Struct
 from rltui.formatting import number
 from rltui.jit import compiled
 
@@ -58,13 +55,6 @@ class SoftmaxActor:
         latest.new = self.preferences.value(state, taken)
         # Numbers near underflow are very slow to compute with.
         latest.next_weight = weight * self.discount if weight > 1e-30 else 0.0
-
-    def estimate(self, values: Floats, states: Ints | slice) -> Estimate:
-        preferred = self.preferences.estimate(states)
-        assert preferred.q is not None
-        weights = np.nan_to_num(np.exp(preferred.q - preferred.values[:, None]))
-        probabilities = weights / reduce(np.add, weights.T)[:, None]
-        return Estimate(values, preferred.policy, None, probabilities, weights=preferred.weights)
 
     def lines(self, state: int, action: int, signal: str, weighted: bool = True) -> tuple[str, str, str]:
         """The latest update written out: the gradient, the preference and the probability."""

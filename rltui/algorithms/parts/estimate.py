@@ -54,6 +54,14 @@ def greedy_estimate(
     return Estimate(values, evenly(q >= (values - tie)[:, None]), q, true_states=true_states, weights=weights)
 
 
+def softmax_estimate(values: Floats, preferences: Estimate) -> Estimate:
+    """Of a softmax policy over the `q` of `preferences`."""
+    assert preferences.q is not None
+    weights = np.nan_to_num(np.exp(preferences.q - preferences.values[:, None]))
+    probabilities = weights / np.maximum(reduce(np.add, weights.T), 1)[:, None]
+    return replace(preferences, values=values, q=None, probabilities=probabilities)
+
+
 def max_overlay(label: str, states: Ints, strengths: Floats) -> Overlay:
     """An overlay in which a state that appears more than once gets the highest of its strengths."""
     order = np.argsort(strengths)

@@ -1,6 +1,6 @@
 """What the agent observes: the state itself, or only the cells around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -223,11 +223,7 @@ class PartialObserver(Observer):
     def over_true_states(self, estimate: Estimate) -> Estimate:
         if estimate.true_states:
             return estimate
-        rows = self.agent_states()
-        q, sampled = (
-            None if table is None else table[rows] for table in (estimate.q, estimate.probabilities)
-        )
-        return Estimate(estimate.values[rows], estimate.policy[rows], q, sampled, true_states=True)
+        return replace(estimate.rows(self.agent_states()), true_states=True)
 
     def overlay_on_true_states(self, overlay: Overlay) -> Overlay:
         if overlay.true_states:

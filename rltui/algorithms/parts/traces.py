@@ -57,13 +57,16 @@ class Traces:
         """e ← γλ·e."""
         self.status.lambda_ = lambda_
         self.factor[0] = factor = gamma * lambda_
+        self._drop_faded(factor, factor)
+
+    def _drop_faded(self, factor: float, pending: float) -> None:
         # Where traces fade slowly, looking for faded ones at every step costs more than carrying them.
         if factor < 0.5 or self.status.unbroken % 16 == 15:
             kept = 0
             for slot in range(self.active.size[0]):
                 state, column, trace = self._get(slot)
                 self._put(kept, state, column, trace)
-                kept += trace * factor >= FADED
+                kept += abs(trace) * pending >= FADED
             self.active.size[0] = kept
 
     def pending_decay(self) -> float:
@@ -75,10 +78,9 @@ class Traces:
         state, column = t.state, min(t.action, self.slots.shape[1] - 1)
         if self.clearing:
             self._clear_others(state, column)
-        slot, last, trace = self.slots[state, column], self.active.size[0] - 1, 0.0
-        found = self.active.records[min(slot, max(last, 0))]
-        if slot <= last and found.state == state and found.column == column:
-            trace = found.trace
+        slot, last, trace = self._find(state, column), self.active.size[0] - 1, 0.0
+        if slot >= 0:
+            trace = self.active.records[unsigned(slot)].trace
             self._put(slot, *self._get(last))
         else:
             self.active.size[0] = last + 2
@@ -146,16 +148,11 @@ class FeatureTraces(Traces):
     overlap: Floats  # One number: e·x / x·x at the latest step, which for a table is the visited trace.
 
     def decay(self, gamma: float, lambda_: float) -> None:
-        self.status.lambda_, factor, kept = lambda_, gamma * lambda_, 0
+        self.status.lambda_, factor = lambda_, gamma * lambda_
         for slot in range(self.active.size[0]):
             entry = self.active.records[unsigned(slot)]
             entry.trace, entry.x = entry.trace * factor, 0.0
-        if factor < 0.5 or self.status.unbroken % 16 == 15:
-            for slot in range(self.active.size[0]):
-                feature, column, trace = self._get(slot)
-                self._put(kept, feature, column, trace)
-                kept += abs(trace) >= FADED
-            self.active.size[0] = kept
+        self._drop_faded(factor, 1.0)
 
     def visit(self, t: Transition) -> None:
         """e ← e + x if the traces accumulate, and otherwise x wherever that is not 0."""
