@@ -35,8 +35,9 @@ class Frame:
     exact: bool = False
 
     @classmethod
-    def of(cls, engine: Engine, label: str = "") -> Self:
-        found = value_map(engine)
+    def of(cls, engine: Engine, label: str = "", like: "Frame | None" = None) -> Self:
+        """With `like`, a map that grows as states are visited has the axes of that frame's."""
+        found = value_map(engine, area=like.value_map.axes if like and like.value_map else None)
         estimate = found.estimate if found else engine.estimate()
         return cls(label, engine.world.fixed_at(engine.steps), estimate, found)
 

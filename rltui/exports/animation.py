@@ -69,11 +69,12 @@ def replay_frames(run: Run, steps: int, episodes: int, count: int) -> list[Frame
     engine, start = run.engine, run.timeline.checkpoints[0][0]
     now, by_sweep, frames = engine.steps, engine.algorithm.plans and episodes > start.episodes, []
     first, last = (start.episodes, episodes) if by_sweep else (start.steps, steps)
+    latest = Frame.of(engine)
     try:
         for position in frame_positions(first, last, count):
             (run.seek_episode if by_sweep else run.seek)(position)
             label = f"{'Sweep' if by_sweep else 'Step'} {position:,}"
-            frames.append(Frame.of(engine, label))
+            frames.append(Frame.of(engine, label, latest))
     finally:
         run.seek(now)
     return frames

@@ -9,16 +9,16 @@ from rltui.algorithms.parts.records import Update
 from rltui.formatting import number
 from rltui.watch.findings import KNOWN
 from rltui.watch.record import Site
-from rltui.watch.tape import Tape
+from rltui.watch.trajectory import Trajectory
 from rltui.watch.update_checks import UpdateChecks
 
 SHOWN = 4  # Writes.
 
 
-def site_at(tape: Tape, step: int) -> Site:
+def site_at(trajectory: Trajectory, step: int) -> Site:
     """The line that wrote to the table after a step, counted from 0; or else the one that took the step."""
-    record, checks = tape.report.record, tape.report.checks
-    if checks and (index := tape.update_at[step]) >= 0:
+    record, checks = trajectory.report.record, trajectory.report.checks
+    if checks and (index := trajectory.update_at[step]) >= 0:
         return checks.updates.site_of(index)
     return record.step_site(step)
 
@@ -34,21 +34,23 @@ def fill_update(update: Update, checks: UpdateChecks, index: int) -> None:
     update.old, update.momentum, update.new = updates.old[index], 0.0, checks.proper_new[index]
 
 
-def explain_step(tape: Tape, step: int, names: Names) -> list[str]:
-    checks = tape.report.checks
+def explain_step(trajectory: Trajectory, step: int, names: Names) -> list[str]:
+    checks = trajectory.report.checks
     if checks is None:
         return ["no table of action values was found"]
-    history, index = checks.updates.history, int(tape.update_at[step])
-    made = range(tape.first_write[step], tape.first_write[step + 1])
-    writes = [at for at in made if history.is_update[tape.writes[at]]]
+    history, index = checks.updates.history, int(trajectory.update_at[step])
+    made = range(trajectory.first_write[step], trajectory.first_write[step + 1])
+    writes = [at for at in made if history.is_update[trajectory.writes[at]]]
     if not writes:
         return ["no update until the episode ends" if checks.updates.at_end else "no update after this step"]
 
     def written(at: int) -> str:
-        entry = entry_name(names, tape.write_state[at], tape.write_action[at])
-        return f"Q {entry}: {number(history.old[tape.writes[at]])} → {number(tape.write_value[at])}"
+        entry = entry_name(names, trajectory.write_state[at], trajectory.write_action[at])
+        return (
+            f"Q {entry}: {number(history.old[trajectory.writes[at]])} → {number(trajectory.write_value[at])}"
+        )
 
-    own = (at for at in writes if index >= 0 and tape.writes[at] == checks.updates.write[index])
+    own = (at for at in writes if index >= 0 and trajectory.writes[at] == checks.updates.write[index])
     main = next(own, writes[0])
     others = [at for at in writes if at != main]
     more = [f"and {len(others) - SHOWN:,} more writes"] if len(others) > SHOWN else []

@@ -23,7 +23,7 @@ from rltui.watch.explain import explain_step, fill_update
 from rltui.watch.process import Script, ScriptProcess
 from rltui.watch.record import Record
 from rltui.watch.script_world import action_labels, world_for
-from rltui.watch.tape import Tape
+from rltui.watch.trajectory import Trajectory
 from rltui.worlds.checks import one_line
 
 LEAD = 20_000  # Steps that are recorded beyond the furthest one shown, so that the rule is known in time.
@@ -31,7 +31,7 @@ FIRST_STEP_SECONDS, LEAD_SECONDS, STALLED_SECONDS = 60.0, 2.0, 5.0
 
 
 class Feed:
-    """A running script and its latest `tape`. It builds the source of each run that plays it."""
+    """A running script and its latest `trajectory`. It builds the source of each run that plays it."""
 
     def __init__(self, script: Script) -> None:
         self.script, self._process = script, ScriptProcess(script)
@@ -42,7 +42,7 @@ class Feed:
             if report.checks is None:  # It may begin with some episodes at random.
                 report = self._analyse(self._process.read(5 * LEAD, LEAD_SECONDS))
             self.world = world_for(report)
-            self.tape = Tape(report, self.world, not self._process.has_more)
+            self.trajectory = Trajectory(report, self.world, not self._process.has_more)
         except BaseException:
             self._process.close()
             raise
@@ -52,6 +52,10 @@ class Feed:
 
     def __call__(self, setup: Setup) -> "Replay":
         return Replay(self, setup)
+
+    @property
+    def report(self) -> Report:
+        return self.trajectory.report
 
     def run(self) -> Run:
         title = one_line(self.script.path.name)
@@ -74,24 +78,24 @@ class Feed:
             self._changed.notify_all()
         self._process.close()
 
-    def reach(self, step: int) -> Tape:
-        """The latest tape, after a short wait for it to go beyond `step`. Raises if it never will."""
+    def reach(self, step: int) -> Trajectory:
+        """The latest trajectory, after a short wait for it to go beyond `step`. Raises if it never will."""
         with self._changed:
             self._wanted = max(self._wanted, step + step // 2 + LEAD // 2)
             self._changed.notify_all()
-            if step >= self.tape.length and (reason := self._why_no_more()):
+            if step >= self.trajectory.length and (reason := self._why_no_more()):
                 self._idle_seconds = 0.0
                 raise RltuiError(reason)
-            self._changed.wait_for(lambda: step < self.tape.length, 0.05)
-            return self.tape
+            self._changed.wait_for(lambda: step < self.trajectory.length, 0.05)
+            return self.trajectory
 
     def _why_no_more(self) -> str:
-        record = self.tape.report.record
+        record = self.report.record
         if record.crash:
             return f"the script crashed here: {record.crash.splitlines()[-1]}"
         if record.finished:
             return "the script has ended; r plays it again, and A runs it again"
-        if self.tape.is_last or self._closed:
+        if self.trajectory.is_last or self._closed:
             return "the record ends here, at its limit of size; A runs the script again"
         stalled = self._idle_seconds > STALLED_SECONDS
         return self._failure or ("the script has taken no step for some seconds" if stalled else "")
@@ -104,27 +108,27 @@ class Feed:
     def _follow(self) -> None:
         """Each report is of the whole record, so the longer one takes, the more is read before the next."""
         seconds = 0.5
-        while not self.tape.is_last:
+        while not self.trajectory.is_last:
             with self._changed:
-                self._changed.wait_for(lambda: self._closed or self._wanted > self.tape.length)
+                self._changed.wait_for(lambda: self._closed or self._wanted > self.trajectory.length)
             if self._closed:
                 return
             record = self._process.read(self._wanted + LEAD, seconds)
             began, is_last = time.monotonic(), not self._process.has_more
-            stepped = len(record.steps) > self.tape.length + 1
+            stepped = len(record.steps) > self.trajectory.length + 1
             self._idle_seconds = 0.0 if stepped else self._idle_seconds + seconds
             try:
                 report = self._analyse(record)
-                if action_labels(report) != action_labels(self.tape.report):
+                if action_labels(report) != action_labels(self.report):
                     raise RltuiError(
                         "from here on the script's table has other actions; --table names one table"
                     )
-                tape = Tape(report, self.world, is_last)
+                trajectory = Trajectory(report, self.world, is_last)
             except RltuiError as error:
                 self._failure = str(error)
                 break
             with self._changed:
-                self.tape = tape
+                self.trajectory = trajectory
                 self._changed.notify_all()
             seconds = max(0.5, 3 * (time.monotonic() - began))
         self._process.close()
@@ -134,9 +138,9 @@ class Replay(Recorded):
     """Plays a feed's steps, and makes the script's writes to a table of its own."""
 
     def __init__(self, feed: Feed, setup: Setup) -> None:
-        self.feed, self._tape, state = feed, feed.tape, setup.state
+        self.feed, self._trajectory, state = feed, feed.trajectory, setup.state
         self._clock, self._n_actions = setup.clock, setup.env.n_actions
-        size, width = self._tape.initial.shape[1:]
+        size, width = self._trajectory.initial.shape[1:]
         self._layers = state.array("tables", (2, size, width))
         self._table = state.array("q", (size, width))  # Their mean, for Double Q-learning.
         self._known = state.array("known", 1, np.int64)
@@ -144,47 +148,53 @@ class Replay(Recorded):
         self._updates = state.ring("updates", Update.DTYPE)
         self.agent = state.record("agent", AgentState.DTYPE)
         self._is_single_step = False
-        self._take(self._tape)
+        self._take(self._trajectory)
         self._stand_before(int(self._clock.steps))
 
     def _stand_before(self, step: int) -> None:
-        self.agent.state = self.agent.env_state = self._tape.state[min(step, len(self._tape.state) - 1)]
+        self.agent.state = self.agent.env_state = self._trajectory.state[
+            min(step, len(self._trajectory.state) - 1)
+        ]
 
-    def _take(self, tape: Tape) -> None:
-        """States that have appeared since the last tape start from the values that the script gave them."""
-        self._tape, new = tape, slice(int(self._known[0]), tape.known)
-        self._layers[:, new] = tape.initial[:, new]
-        self._table[new] = tape.initial[:, new].mean(axis=0)
-        self._known[0] = max(self._known[0], tape.known)
+    def _take(self, trajectory: Trajectory) -> None:
+        """States that have newly appeared start from the values that the script gave them."""
+        self._trajectory, new = trajectory, slice(int(self._known[0]), trajectory.known)
+        self._layers[:, new] = trajectory.initial[:, new]
+        self._table[new] = trajectory.initial[:, new].mean(axis=0)
+        self._known[0] = max(self._known[0], trajectory.known)
 
     def available(self, count: int) -> int:
         step = int(self._clock.steps)
         self._take(self.feed.reach(step))
         # Following a value back replays one step and reads its update. Filling that in is slow.
         self._is_single_step = count == 1
-        return max(0, min(count, self._tape.length - step))
+        return max(0, min(count, self._trajectory.length - step))
 
     def step(self, t: Transition, rng: Rng) -> None:
-        tape, step, checks = self._tape, int(self._clock.steps), self._tape.report.checks
-        state, action = int(tape.state[step]), int(tape.action[step])
+        trajectory, step = self._trajectory, int(self._clock.steps)
+        checks = trajectory.report.checks
+        state, action = int(trajectory.state[step]), int(trajectory.action[step])
         t.state = t.env_state = state
-        t.next_state = t.next_env_state = tape.next_state[step]
+        t.next_state = t.next_env_state = trajectory.next_state[step]
         t.action, t.next_action, t.slip = action, NO_ACTION, -1
-        t.reward, t.td_error = tape.reward[step], tape.td_error[step]
-        t.terminated, t.truncated = tape.terminated[step], tape.truncated[step]
+        t.reward, t.td_error = trajectory.reward[step], trajectory.td_error[step]
+        t.terminated, t.truncated = trajectory.terminated[step], trajectory.truncated[step]
         row = self._table[state].tolist()
         t.reason = SAMPLED if checks is None else GREEDY if row[action] == max(row) else EXPLORING
-        for at in range(tape.first_write[step], tape.first_write[step + 1]):
-            entry, value = (tape.write_state[at], tape.write_action[at]), tape.write_value[at]
-            if len(tape.initial) == 2:
-                self._layers[tape.write_layer[at]][entry] = value
+        for at in range(trajectory.first_write[step], trajectory.first_write[step + 1]):
+            entry, value = (
+                (trajectory.write_state[at], trajectory.write_action[at]),
+                trajectory.write_value[at],
+            )
+            if len(trajectory.initial) == 2:
+                self._layers[trajectory.write_layer[at]][entry] = value
                 value = (self._layers[0][entry] + self._layers[1][entry]) / 2
             self._table[entry] = value
         self._visits[state] += 1
         self._stand_before(step + 1)
-        if self._is_single_step and checks and tape.keeps_rule[step]:
+        if self._is_single_step and checks and trajectory.keeps_rule[step]:
             update = self._updates.add()
-            fill_update(update, checks, tape.update_at[step])
+            fill_update(update, checks, trajectory.update_at[step])
             update.state, update.action, update.new = state, action, self._table[state, action]
 
     def estimate(self) -> Estimate:
@@ -196,4 +206,4 @@ class Replay(Recorded):
     policy_table = value_table
 
     def explain(self, t: Transition, names: Names) -> list[str]:
-        return explain_step(self._tape, int(self._clock.steps) - 1, names)
+        return explain_step(self._trajectory, int(self._clock.steps) - 1, names)

@@ -53,3 +53,9 @@ def test_a_continuous_world_is_animated(tmp_path):
     rltui.save_animation(result, tmp_path / "car.gif", frames=2)
     with Image.open(tmp_path / "car.gif") as gif:
         assert len(list(ImageSequence.Iterator(gif))) == 2
+
+
+def test_frames_keep_their_axes_while_more_states_are_visited():
+    first, last = replay_frames(rltui.train("gym:Blackjack-v1", steps=300).run, 300, 0, 2)
+    assert first.value_map.axes == last.value_map.axes
+    assert not first.value_map.known.any() and last.value_map.known.any()

@@ -44,7 +44,7 @@ def test_playing_the_record_ends_with_the_scripts_table(tmp_path, monkeypatch, s
         early = run.engine.estimate().q
         with pytest.raises(RltuiError, match="the script has ended"):
             run.advance()
-        printed = [ast.literal_eval(text) for _, text in feed.tape.report.record.output if text[0] == "("]
+        printed = [ast.literal_eval(text) for _, text in feed.report.record.output if text[0] == "("]
         assert len(printed) >= 48
         for key, row in printed:
             state = getattr(world, state_of)(key)

@@ -33,7 +33,7 @@ FOOTERS["script"] = "space s b n i A h e v f X + - r ? q"
 @command("n", GROUP, SCRIPT, hint="go to finding")
 def next_finding(app_state: AppState) -> None:
     """Go to the first step of the next finding."""
-    findings = feed_of(app_state).tape.report.findings
+    findings = feed_of(app_state).report.findings
     if not findings:
         raise RltuiError("there is no finding to go to")
     shown = [index for index, finding in enumerate(findings) if finding.step == app_state.snapshot.steps]
@@ -45,7 +45,7 @@ def show_report(app_state: AppState) -> None:
     """All findings, and what was checked."""
 
     def content(width: int, palette: Palette) -> Lines:
-        return paragraph_lines(report_paragraphs(feed_of(app_state).tape.report), width, palette)
+        return paragraph_lines(report_paragraphs(feed_of(app_state).report), width, palette)
 
     app_state.app.push_screen(TextDialog("Report", content, width=100))
 

@@ -36,15 +36,15 @@ def paragraph_lines(paragraphs: list[Paragraph], width: int, palette: Palette) -
 
 def _current_site(app_state: AppState) -> Site:
     """Before the first step, the line that will make the first update."""
-    tape, steps = feed_of(app_state).tape, app_state.snapshot.steps
-    if tape.report.checks and not steps:
-        return tape.report.checks.updates.site
-    return site_at(tape, max(steps - 1, 0))
+    trajectory, steps = feed_of(app_state).trajectory, app_state.snapshot.steps
+    if trajectory.report.checks and not steps:
+        return trajectory.report.checks.updates.site
+    return site_at(trajectory, max(steps - 1, 0))
 
 
 class FindingsPane(ScrollingPane):
     def draw(self, width: int, height: int) -> Drawing:
-        report, styles = feed_of(self.app_state).tape.report, self.palette.styles
+        report, styles = feed_of(self.app_state).report, self.palette.styles
         # The finding that the run stands at comes first.
         findings = sorted(report.findings, key=lambda finding: finding.step != self.app_state.snapshot.steps)
         paragraphs = [Paragraph(report.summary, "bold"), *verdict_paragraphs(report)]
@@ -69,7 +69,7 @@ class SourcePane(ScrollingPane):
     _followed: Site | None = None
 
     def draw(self, width: int, height: int) -> Drawing:
-        report, site = feed_of(self.app_state).tape.report, _current_site(self.app_state)
+        report, site = feed_of(self.app_state).report, _current_site(self.app_state)
         texts, styles = (
             report.record.sources[site.path].expandtabs(4).rstrip().split("\n"),
             self.palette.styles,
@@ -100,7 +100,7 @@ class OutputPane(AppPane):
         self._above = max(0, self._above - rows)
 
     def draw(self, width: int, height: int) -> Drawing:
-        output, dim = feed_of(self.app_state).tape.report.record.output, self.palette.styles["dim"]
+        output, dim = feed_of(self.app_state).report.record.output, self.palette.styles["dim"]
         count = bisect_right(output, self.app_state.snapshot.steps, key=lambda line: line[0])
         self._above = min(self._above, max(count - height, 0))
         texts = islice(output, max(count - self._above - height, 0), count - self._above)

@@ -63,7 +63,7 @@ class ScriptScreen(PlacedScreen):
 
     @property
     def _has_table(self) -> bool:
-        return feed_of(self.app_state).tape.report.checks is not None
+        return feed_of(self.app_state).report.checks is not None
 
     def regions(self, body: Region) -> dict[str, Region]:
         self.app_state.has_tables = False

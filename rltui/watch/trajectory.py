@@ -11,7 +11,7 @@ from rltui.watch.update_checks import UpdateChecks
 from rltui.worlds.world import World
 
 
-class Tape:
+class Trajectory:
     """It never changes. A longer record gets a new one."""
 
     def __init__(self, report: Report, world: World, is_last: bool) -> None:
