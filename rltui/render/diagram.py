@@ -141,7 +141,7 @@ def _draw_box(
     value = (
         "terminal" if terminal else "" if plot.heat is None else short(plot.heat[state], min(inside, 8), 3)
     )
-    fill = styles["dim"] if terminal else plot.colour(state, palette)
+    fill = styles["dim"] if terminal else plot.colours(palette)[state]
     frame = styles["warning" if state == plot.cursor else "dim"]
     corners = "┏━┓┃┗┛" if state == plot.cursor else "╭─╮│╰╯"
     canvas.write(top, left, corners[0] + corners[1] * inside + corners[2], frame)

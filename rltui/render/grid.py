@@ -66,7 +66,8 @@ def cell_size(shape: tuple[int, int], width: int, height: int, square: bool = Fa
     """The largest cells with which a whole map shows, with its row and column numbers; or else pixels."""
     rows, columns = shape
     across = (width - _gutter(rows)) // columns
-    if (down := _cell_height(min((height - 1) // rows, across // 2))) > 0:
+    tallest = 10 if height > 36 else 6  # Larger cells take more bytes to send, so they are for a full screen.
+    if (down := _cell_height(min((height - 1) // rows, across // 2, tallest))) > 0:
         widest = {1: 11 if across >= 11 else 9, 2: 10, 3: 14, 4: 16}.get(down, 3 * down)
         return Zoom(min(across, 2 * down + 2 if square else widest), down)
     for strips in (1, 2) if rows > 1.5 * columns else (1,):
@@ -78,7 +79,7 @@ def cell_size(shape: tuple[int, int], width: int, height: int, square: bool = Fa
 
 def _cell_height(room: int) -> int:
     """A cell of four rows or more ends in a gap, and the rest of it must have a middle row."""
-    return room if room < 4 else min(room // 2 * 2, 10)
+    return room if room < 4 else room // 2 * 2
 
 
 def fitting_zoom(scene: Scene, width: int, height: int, square: bool = False) -> Zoom:

@@ -54,11 +54,10 @@ class Plot:
     def scale(self) -> Scale:
         return Scale.of(self.values[: len(self.world.actions)], self.signed)
 
-    def colour(self, state: int, palette: Palette) -> Style:
-        colours = palette.scale(self.signed)
-        return (
-            Style() if self.heat is None else colours[int(self.scale.levels(self.heat[state], len(colours)))]
-        )
+    def colours(self, palette: Palette) -> list[Style]:
+        """For each state."""
+        colours = (Style(),) if self.heat is None else palette.scale(self.signed)
+        return [colours[level] for level in self.scale.levels(self.values, len(colours)).tolist()]
 
     def legend(self, palette: Palette) -> Line:
         return [] if self.heat is None else self.scale.legend(self.quantity, palette)
@@ -193,17 +192,17 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
     signs = _signs(chosen, across - 1 - beside * (_VALUE_WIDTH + 1))
     valued = plot.heat is not None and (beside or ((down > 1 or not chosen) and across > 3))
     left = part.gutter + (width - part.gutter - across * columns) // 2
-    canvas = Canvas(width, rows * down + 1)
+    canvas, colours = Canvas(width, rows * down + 1), plot.colours(palette)
     for (row, column), state in np.ndenumerate(part.states):
         if state < 0:
             continue
-        style, sign = plot.colour(int(state), palette), ""
-        style = shaded(style) if palette.fine and (row + column) % 2 else style
+        style, sign = colours[state], ""
         if state >= len(plot.world.actions):
             style, sign = styles["dim"], TERMINAL
         elif chosen and chosen.tied[state]:
             sign = signs[chosen.first[state]] if chosen.tied[state] == 1 else TIED
-            style += Style(dim=sign == TIED and palette.coloured)
+            if sign == TIED and palette.fine:  # Faint and chequered, as such cells often have one value.
+                style = (shaded(style) if (row + column) % 2 else style) + Style(dim=True)
         elif not valued and not palette.coloured:
             sign = SHADES[int(plot.scale.levels(plot.values[state], len(SHADES)))] * across
         value = short(plot.values[state], min(across - 1, 6)) if valued and sign != TERMINAL else ""

@@ -178,22 +178,29 @@ class _Text(NamedTuple):
 
 
 class TextDialog(Dialog):
-    """Something to read. `content` is given the width."""
+    """Something to read. `content` is given the width. If `live`, it follows the run."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,q,question_mark,f1", "close"),
         *(Binding(key, f"scroll({rows})") for key, rows in {"j": 1, "k": -1, "space": 10}.items()),
     ]
 
-    def __init__(self, title: str, content: Callable[[int, Palette], Lines], width: int = 100) -> None:
+    def __init__(
+        self, title: str, content: Callable[[int, Palette], Lines], width: int = 100, live: bool = False
+    ) -> None:
         super().__init__()
-        self._title, self._content, self._width = title, content, width
+        self._title, self._content, self._width, self._live = title, content, width, live
 
     def compose(self) -> ComposeResult:
         text = Static(_Text(self._content, palette_of(self.app)), expand=True)
         box = self.framed(self._title, [("↑↓", "scroll"), ("esc", "close")], text, container=VerticalScroll)
         box.styles.width = self._width
         yield box
+
+    def on_state_changed(self) -> None:
+        if self._live:
+            for text in self.query(Static):
+                text.update(_Text(self._content, palette_of(self.app)))
 
     def action_scroll(self, rows: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)

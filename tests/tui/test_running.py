@@ -283,3 +283,13 @@ async def test_a_list_survives_a_page_key_in_a_window_with_no_room_for_it():
         await user.pilot.resize_terminal(80, 24)
         await user.press("o", "pagedown")
         assert user.app.screen._list.current.value != "gridworld"
+
+
+async def test_the_step_in_full_is_the_latest_even_after_a_burst_of_keys():
+    async with using("bandit") as user:
+        for key in "eeex":
+            user.post(key)
+        await user.settle()
+        await user.sees("exact Q* here")
+        title = next(row for row, text in enumerate(user.rows) if "This step in full" in text)
+        await user.until(lambda: user.snapshot.narration[0] in user.rows[title + 1])

@@ -61,7 +61,7 @@ def expand(app_state: AppState) -> None:
         return [line for part in parts if part for line in (*part, [])][:-1]
 
     app_state.send(Session.set_running, False)
-    app_state.app.push_screen(TextDialog("This step in full", content))
+    app_state.app.push_screen(TextDialog("This step in full", content, live=True))
 
 
 @command("X", GROUP, hint="full screen")

@@ -81,16 +81,15 @@ def _detail(pane: Region, needs: Needs) -> float:
 
 
 def _with_tables(area: Region, shape: tuple[int, int]) -> Layout:
-    """Beside the map or below it, whichever leaves it the larger cells."""
-    world, tables = area.split_vertical(-_TABLES_WIDTH)
-    table, state = tables.split_horizontal(-min(12, tables.height // 2))
-    beside = {"grid": world, "table": table, "state": state}
-    world, tables = area.split_horizontal(-_TABLES_HEIGHT)
-    table, state = tables.split_vertical(tables.width // 2)
-    below = {"grid": world, "table": table, "state": state}
-    return max(
-        beside, below, key=lambda one: cell_size(shape, one["grid"].width - 2, one["grid"].height - 2).area
-    )
+    """Below a map that is wide and low, and otherwise beside it."""
+    rows, columns = shape
+    if (area.width - _TABLES_WIDTH - 4) // columns < 11 and 2 * rows + 3 <= area.height - _TABLES_HEIGHT:
+        world, tables = area.split_horizontal(-_TABLES_HEIGHT)
+        table, state = tables.split_vertical(tables.width // 2)
+    else:
+        world, tables = area.split_vertical(-_TABLES_WIDTH)
+        table, state = tables.split_horizontal(-min(12, tables.height // 2))
+    return {"grid": world, "table": table, "state": state}
 
 
 def _across(body: Region, needs: Needs, least: int) -> Layout:
