@@ -200,6 +200,7 @@ class AlgorithmSpec:
     updates: Literal["each step", "each episode"] | None = None
     linear: bool = False  # Its values may be linear in features, so it also takes `FEATURE_SETTINGS`.
     binned: bool = False  # It needs a table, so on a continuous world it takes `BIN_SETTINGS`.
+    most_bins: int = 24  # By default, across each dimension.
     plans: bool = False
     starts_anywhere: bool = False
     continuing: bool = False  # It needs a world that never ends, and learns its average reward.
@@ -227,8 +228,8 @@ class AlgorithmSpec:
         own = tuple(name for name in self.settings if name not in BIN_SETTINGS)
         if not (world.continuous and world.space):
             return replace(self, settings=own, continuous=False) if self.continuous else self
-        # About 10,000 states, however many dimensions there are.
-        bins = min(max(round(10_000 ** (1 / len(world.space.names))), 2), 24)
+        # Up to about 20,000 states, however many dimensions there are.
+        bins = min(max(round(20_000 ** (1 / len(world.space.names))), 2), self.most_bins)
         return replace(
             self,
             settings=(*own, *BIN_SETTINGS),

@@ -29,6 +29,8 @@ from rltui.formatting import counted, number
 from rltui.jit import compiled
 
 _BUDGET = Budget(2000, 200_000, 10_000_000)
+# A model that keeps only the last outcome needs bins so small that a step usually leaves one.
+_FINE_BINS = 150
 
 
 @compiled
@@ -102,6 +104,7 @@ DYNA_Q = AlgorithmSpec(
     build=_dyna_q,
     budget=_BUDGET,
     binned=True,
+    most_bins=_FINE_BINS,
 )
 
 
@@ -149,6 +152,7 @@ DYNA_Q_PLUS = AlgorithmSpec(
     budget=_BUDGET,
     rival="dyna-q",
     binned=True,
+    most_bins=_FINE_BINS,
 )
 
 
@@ -229,6 +233,7 @@ PRIORITIZED_SWEEPING = AlgorithmSpec(
     budget=Budget(1000, 100_000, 3_000_000),
     rival="dyna-q",
     binned=True,
+    most_bins=_FINE_BINS,
 )
 
 

@@ -198,11 +198,10 @@ def _list_inputs_on(layers: Layers, depth: int, inputs: Matrix, rows: int) -> No
         largest = broadcast(0.0)
         for row in range(rows):
             largest = maximum(largest, inputs.load(row, column))
-        bits = nonzero_bits(largest)
+        bits = nonzero_bits(largest) & (1 << min(below["units"] - column, LANES)) - 1  # Not the 1 after them.
         for lane in range(LANES):  # Without a branch, which would be unpredictable.
             layers.indexes_on[unsigned(end)] = column + lane
             end += bits >> lane & 1
-    end -= below["units"] < below["width"]  # The 1 after the units was among them.
     layers.indexes_on[end], layers.n_on[depth] = below["units"], end + 1 - below["offset"]
 
 
