@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
-from os.path import dirname, isfile
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -22,7 +21,7 @@ from numba.core.registry import cpu_target
 from rltui.jit.linking import KernelCompiler, set_environments
 
 UNUSED_SECONDS = 30 * 86_400  # An entry that has not been loaded for this long is deleted.
-_PACKAGE = dirname(dirname(__file__))
+_PACKAGE = str(Path(__file__).parents[1])
 _IMPORT = re.compile(rb"(?m)^ *from rltui([\w.]*) import (\w*)")
 _ENTRY = re.compile(r".*_[0-9a-f]{16}-\d+\.py\w+(\.\d+)?\.nb[ic]")
 
@@ -104,7 +103,7 @@ def _imports(file: str) -> list[str]:
         found += [
             f"{base}.py",
             f"{base}/__init__.py",
-            f"{dirname(base)}/__init__.py",
+            f"{base.rpartition('/')[0]}/__init__.py",
             f"{base}/{name.decode()}.py",
         ]
     # The top package imports everything, though only for type checkers.
@@ -113,7 +112,8 @@ def _imports(file: str) -> list[str]:
 
 @cache
 def _read(file: str) -> bytes:
-    return Path(file).read_bytes() if isfile(file) else b""
+    path = Path(file)
+    return path.read_bytes() if path.is_file() else b""
 
 
 def _digest(*parts: bytes) -> str:

@@ -10,6 +10,7 @@ import pytest
 from rltui.exact import evaluation
 from rltui.exact.evaluation import always_ends, evaluate, start_value
 from rltui.exact.optimal import solve
+from rltui.exact.reach import loop_state
 from rltui.solvers import approximate as estimate
 from rltui.solvers import policy_iteration as improvement
 from rltui.solvers.solution import Unbounded
@@ -139,3 +140,15 @@ def test_the_bound_is_true_to_the_last_digit(gamma):
             solution = solve(table([(*row[:3], float(row[3]), float(row[4])) for row in rows], size=4), gamma)
             errors = [abs(Fraction(a) - b) for a, b in zip(solution.values, true, strict=True) if isfinite(b)]
             assert max(errors) <= solution.error_bound * (1 + 1e-9) + 1e-40
+
+
+def test_a_loop_is_found_exactly_where_one_is_never_left():
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        moves = [(state, after) for state in range(12) for after in rng.integers(13, size=rng.integers(1, 3))]
+        mdp = table([(state, 0, after, 0.5, 0) for state, after in moves], size=13)
+        step = np.eye(13)
+        step[tuple(zip(*moves, strict=True))] = 1
+        reaches = np.linalg.matrix_power(step, 13) > 0
+        closed = [s for s in range(12) if reaches[0, s] and reaches[reaches[s], s].all()]
+        assert loop_state(mdp, np.ones((13, 1))) in (closed or [None])

@@ -73,11 +73,14 @@ class Layers:
             layer = self.plan[depth]
             transpose(_matrix(weights, layer), self.by_unit(self.narrow), layer["inputs"], layer["units"])
 
+    def product(self, left: Matrix, right: Matrix, out: Matrix, inner: Selection, activation: int) -> Product:
+        return Product(left, right, out, inner, activation, self.outputs)
+
     def first(self, count: int) -> Selection:
         return Selection(self.indexes_on, self.span, count)
 
     def inputs_on(self, depth: int) -> Selection:
-        """A layer's inputs that are not zero in all the rows of the latest forward pass. Often a third are."""
+        """A layer's inputs that are on in some row of the latest forward pass. Often a third are not."""
         if depth == 0:
             return self.first(self.n_active)
         return Selection(self.indexes_on, self.plan[depth - 1]["offset"], self.n_on[depth])
@@ -133,10 +136,10 @@ def forward_layers(layers: Layers, first: Floats32, later: Floats32, begin: int,
             dot_rows(inputs, layers.by_unit(layers.narrow), outputs, rows, layer["units"])
         else:
             _list_inputs_on(layers, depth, inputs, rows)
-            product = Product(
-                inputs, weights, outputs, layers.inputs_on(depth), RELU if hidden else LINEAR, layers.outputs
+            on, activation = layers.inputs_on(depth), RELU if hidden else LINEAR
+            matmul(
+                layers.product(inputs, weights, outputs, on, activation), layers.first(rows), layer["width"]
             )
-            matmul(product, layers.first(rows), layer["width"])
         for row in range(rows):
             layers.outputs[unsigned(outputs.offset(row, layer["units"]))] = 1.0
 
@@ -155,20 +158,12 @@ def backward_layers(layers: Layers, weights: Floats32, gradient: Floats32, rows:
         if layers.is_sparse(depth):
             _sparse_backward(layers, gradient, rows)
         elif layers.is_narrow(depth):
-            matmul(
-                Product(own.transposed(), inputs, scratch, batch, LINEAR, layers.outputs),
-                units,
-                scratch.row_step,
-            )
+            matmul(layers.product(own.transposed(), inputs, scratch, batch, LINEAR), units, scratch.row_step)
             for source in range(layer["inputs"]):
                 for unit in range(layer["units"]):
                     gradient[unsigned(by_weight.offset(source, unit))] = scratch.at(unit, source)
         else:
-            matmul(
-                Product(inputs.transposed(), own, by_weight, batch, LINEAR, layers.outputs),
-                on,
-                layer["width"],
-            )
+            matmul(layers.product(inputs.transposed(), own, by_weight, batch, LINEAR), on, layer["width"])
         if depth:
             _pass_back(layers, depth, _matrix(weights, layer), own, units, batch)
             units = Selection(on.indexes, on.start, on.size - 1)
@@ -178,14 +173,13 @@ def backward_layers(layers: Layers, weights: Floats32, gradient: Floats32, rows:
 def _pass_back(
     layers: Layers, depth: int, weights: Matrix, own: Matrix, units: Selection, rows: Selection
 ) -> None:
-    """The `grads` of the layer below: own · weightsᵀ through ReLU. A strip of weightsᵀ at a time stays in the cache."""
+    """The `grads` of the layer below: own · weightsᵀ through ReLU, in strips that fit the cache."""
     below, strip = layers.plan[depth - 1], Matrix(layers.scratch, 0, LANES, 1)
     for first in range(0, below["units"], LANES):
-        transpose(
-            weights.from_row(first), strip, min(LANES, below["units"] - first), layers.plan[depth]["units"]
-        )
+        count = min(LANES, below["units"] - first)
+        transpose(weights.from_row(first), strip, count, layers.plan[depth]["units"])
         out = Matrix(layers.grads, below["offset"] + first, layers.span, 1)
-        matmul(Product(own, strip, out, units, RELU_BACKWARD, layers.outputs), rows, LANES)
+        matmul(layers.product(own, strip, out, units, RELU_BACKWARD), rows, LANES)
 
 
 @inline

@@ -83,7 +83,7 @@ class Episode:
         return ["no update until the episode ends", f"{counted(self.length(), 'step')} kept so far"]
 
     def ending_line(self) -> str:
-        return f"returns computed over {counted(self.length(), 'step')}: {counted(self.status.updates, 'update')}"
+        return f"returns of {counted(self.length(), 'step')}: {counted(self.status.updates, 'update')}"
 
     def tail_lines(self, t: Transition) -> list[str]:
         return [] if t.terminated else [f"truncated: G ends with the estimate {number(self.status.tail)}"]

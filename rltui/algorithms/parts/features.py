@@ -42,7 +42,7 @@ class Features:
         """The index and the value of a row's `k`th active feature."""
         return self.active[row, k], self.x[row, k]
 
-    def of(self, state: int | Numbers) -> tuple[Ints, Floats]:
+    def of(self, state: Any) -> tuple[Ints, Floats]:
         """The active features of a state, or of a continuous world's observation, and their values."""
         return self.active[state].copy(), self.x[state].copy()
 
