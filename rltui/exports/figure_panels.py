@@ -29,8 +29,11 @@ def draw_panels(figure: "Figure", panels: Sequence[Panel | Map]) -> None:
 def in_rows(items: Sequence[T]) -> list[Sequence[T]]:
     """About as many across as down. An even number keeps the slices of a frame together."""
     across = 3 if len(items) in (3, 5, 6, 9) else 2 * math.ceil(math.sqrt(len(items)) / 2) or 1
-    if any(isinstance(item, Map) and map_size(item)[0] > 6 for item in items):
+    maps = [item for item in items if isinstance(item, Map)]
+    if any(map_size(one)[0] > 6 for one in maps):
         across = 1 if len(items) < 4 else 2
+    elif across == 3 and any(len(one.title) > 28 for one in maps):
+        across = 2
     return [items[first : first + across] for first in range(0, len(items), across)]
 
 
