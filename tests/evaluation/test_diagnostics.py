@@ -112,4 +112,4 @@ def test_the_time_limit_is_named_where_it_matters():
 
 def test_an_on_policy_method_that_is_scored_against_q_star_says_so():
     result = rltui.train("gridworld", "expected-sarsa", explore="boltzmann", steps=10)
-    assert result.scored_against == "Q*" and "aims for" in result.notes[0]
+    assert result.scored_against == "Q*" and "its exploring policy" in result.notes[0]

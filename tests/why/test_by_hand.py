@@ -1,5 +1,6 @@
 """Checking a hand calculation: a starting table and a few transitions."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from pytest import approx
 
 import rltui
+from rltui.algorithms.catalogue import CATALOGUE
 from rltui.errors import RltuiError
 from tests.algorithms.running import CORRIDOR, RAGGED
 from tests.cli.conftest import shell  # noqa: F401
@@ -15,6 +17,10 @@ STEPS = (
     "state,action,reward,next_state,terminated\nA,right,0,B,0\nB,left,-1,A,0\nA,right,0,B,0\nB,right,10,T,1\n"
 )
 TABLE = "state,action,value\nA,left,1\nA,right,2\nB,left,3\nB,right,4\n"
+
+
+def hand_traced(name, **options):
+    return rltui.trace(algo=replace(CATALOGUE[name], interpreted=True), **options)
 
 
 @pytest.fixture
@@ -40,6 +46,23 @@ def test_one_pass_with_no_world(by_hand, algo, errors):
     assert (trained["greedy_value"], trained["optimal_value"], trained["values"]["T"]) == (None, None, 0)
     assert "exact" not in by_hand.text(f"trace {options}")
     assert by_hand.json(trained["command"].removeprefix("rltui "))["q"] == trained["q"]
+
+
+def test_off_policy_td_weighs_a_step_by_its_ratio(by_hand):
+    """π always goes right and b is random, so ρ is 2 for right and 0 for left."""
+    Path("steps.csv").write_text("state,action,reward,next_state\nA,right,1,B\nB,left,5,A\n")
+    Path("v.csv").write_text("state,value\nA,4\nB,10\n")
+    files = {"offline": "steps.csv", "initial_table": "v.csv", "alpha": 0.1, "gamma": 0.5, "policy": "right"}
+    for name in ("off-policy-td", "tdc"):
+        assert hand_traced(name, **files).values == approx({"A": 4 + 0.1 * 2 * (1 + 5 - 4), "B": 10})
+
+
+def test_the_average_reward_and_the_gradient_bandit(by_hand):
+    Path("steps.csv").write_text("s,a,r,s',a'\nA,right,1,B,left\nB,left,5,A,left\n")
+    found = hand_traced("differential-sarsa", offline="steps.csv", initial_table="q.csv", beta=0.5, gamma=1)
+    assert [step.td_error for step in found.trace] == approx([1 + 3 - 2, 5 - 1 + 1 - 3])
+    found = hand_traced("gradient-bandit", offline="steps.csv", baseline=False, alpha=1)
+    assert found.estimate.probabilities[0].max() == approx(1 / (1 + np.exp(-1)))  # h is ±1/2.
 
 
 def test_both_of_double_qs_tables_start_from_the_file(by_hand):

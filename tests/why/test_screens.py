@@ -25,7 +25,8 @@ async def test_history_follows_a_reward_back():
         user.app_state.point_at((0, 0))
         await user.press("h")
         await user.sees("Its update at step 13")
-        assert "History of (0,0)" in user.text and "0.729" in user.text  # Q* is 0.9³.
+        await user.sees("0.729")  # Q* is 0.9³. It is solved in the background.
+        assert "History of (0,0)" in user.text
         for step, column in ((10, 1), (7, 2), (4, 3)):
             await user.press("enter")
             await user.sees(f"History of (0,{column})")

@@ -6,6 +6,7 @@ import pytest
 import rltui
 from rltui.errors import RltuiError
 from rltui.evaluation.credit import Link, ReplayedStep
+from rltui.render.value_map import GUTTER
 from rltui.run.history import History
 from rltui.run.stop import Watch
 from tests.algorithms.running import driven, grid, make_run
@@ -105,7 +106,7 @@ async def test_the_app_selects_an_observation_on_the_map():
         assert -0.6 <= position <= -0.4 and velocity == 0 and "approx" in user.text
         await user.press("up", "up")
         assert user.snapshot.selected == pytest.approx((position, 0.014), abs=1e-3)
-        await user.pilot.click("#grid", offset=(7, 1))
+        await user.pilot.click("#grid", offset=(GUTTER + 1, 1))
         await user.sees("None has changed it yet")
         position, velocity = user.snapshot.selected
         assert position < -1.1 and velocity > 0.06
