@@ -1,6 +1,8 @@
 """Every reward is 0, yet off-policy TD with these features diverges."""
 
 # After Sutton & Barto, Figure 11.1.
+algo = """off-policy-td: policy=solid behaviour=behaviour epsilon=0 alpha=0.01
+    inputs=features scale-alpha=false initial-weights=1,1,1,1,1,1,10,1"""
 gamma = 0.99
 starts = range(1, 8)
 actions = ["dashed", "solid"]

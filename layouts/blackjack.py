@@ -6,6 +6,8 @@ from functools import cache
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 
+algo = "q-learning:step-size=1/n"
+max_steps = 100
 gamma = 1
 state_parts = ["sum", "dealer", "usable ace"]
 actions = ["stick", "hit"]

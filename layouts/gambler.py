@@ -3,6 +3,8 @@
 # After Sutton & Barto, Example 4.3.
 GOAL, HEADS = 100, 0.4
 
+algo = "q-learning:alpha=0.01,epsilon=0.5"
+max_steps = 10_000
 gamma = 1
 state_parts = ["capital"]
 starts = range(1, GOAL)

@@ -1,6 +1,7 @@
 """One state and a loop, where ordinary importance sampling has infinite variance."""
 
 # After Sutton & Barto, Example 5.5.
+algo = "importance-sampling:policy=left,sampling=ordinary"
 gamma = 1
 starts = ["s"]
 actions = ["left", "right"]

@@ -5,6 +5,7 @@ from math import comb
 
 SERVERS, FREED, PRIORITIES = 10, 0.06, (1, 2, 4, 8)
 
+algo = "differential-sarsa"
 gamma = 1
 state_parts = ["free servers", "priority"]
 starts = [(SERVERS, priority) for priority in PRIORITIES]

@@ -5,6 +5,8 @@ import numpy as np
 
 STATES, JUMP = 1000, 100
 
+algo = "mc-prediction:inputs=bins,bins=10,alpha=2e-5,visits=every"
+max_steps = 100_000
 gamma = 1
 starts = [500]
 actions = ["step"]

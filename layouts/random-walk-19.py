@@ -1,6 +1,7 @@
 """A longer random walk, paying -1 on the left and 1 on the right: try n-step methods and traces."""
 
 # After Sutton & Barto, Example 7.1.
+algo = "n-step-td"
 gamma = 1
 starts = [10]
 

@@ -1,6 +1,7 @@
 """Three states look alike, and one swaps left with right: with its features, the best policy is random."""
 
 # After Sutton & Barto, Example 13.1.
+algo = "reinforce:inputs=features,alpha=0.001"
 gamma = 1
 starts = [0]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from rltui.algorithms.base import AlgorithmSpec
+from rltui.algorithms.catalogue import find_algorithm
 from rltui.arrays import Records
 from rltui.errors import RltuiError
 from rltui.files import expanded
@@ -26,6 +27,14 @@ _BOUND_TO_A_WORLD = (
     "inputs",
     "initial_weights",
 )
+
+
+def default_algorithm(world: World) -> AlgorithmSpec:
+    """For a user who names none. A world can name only one of the catalogue, so no code runs."""
+    try:
+        return find_algorithm(world.own_algorithm()[0] or "q-learning")
+    except RltuiError as error:
+        raise RltuiError(f"the algo of {world.name}: {error}") from None
 
 
 @dataclass(frozen=True, eq=False)

@@ -251,7 +251,7 @@ class ControlWorld(RuledWorld):
             raise RltuiError(f"{self.name} is continuous, so it has no list of states to start from")
         problem = PROBLEMS[self.dynamics]
         fields = ring_fields(problem.space, len(problem.actions), self.step_limit)
-        return problem.env(**fields, cache=np.full(2, np.nan))
+        return problem.env(**fields | {"cache": np.full(2, np.nan)})
 
     def successors(self, observations: Floats, actions: Ints) -> tuple[Floats, Floats, Ints]:
         """For each observation and its action: the next observation, the reward, and 1 if it is terminal."""

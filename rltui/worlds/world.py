@@ -14,12 +14,14 @@ import numpy as np
 from rltui.arrays import Bools, Floats, Ints
 from rltui.errors import RltuiError
 from rltui.jit import replaced
+from rltui.settings.parse import read_settings
 from rltui.settings.rules import RULES
 from rltui.worlds.checks import LayoutError, one_line, under
 from rltui.worlds.env import Env, MdpEnv, Space
 from rltui.worlds.gym_names import ACTIONS
 from rltui.worlds.mdp import Mdp
 
+LABELS = ("name", "about", "gym_class", "algo")  # A layout's keys that are text.
 MOVE_NAMES = ("up", "down", "left", "right", "up-left", "up-right", "down-left", "down-right", "stay")
 
 
@@ -46,12 +48,23 @@ class World(ABC):
     about: str
     gamma: float
     gym_class: str = ""  # The Gymnasium class whose observations and actions it has, if it was read from one.
+    algo: str = ""  # The algorithm that suits it, with any settings, as in "sarsa:alpha=0.5".
     stepped: Stepped | None = None  # What a run steps, where sampling the model might not be the same.
 
     @property
     @abstractmethod
     def step_limit(self) -> int:
         """Episodes are truncated after this many steps."""
+
+    def own_algorithm(self) -> tuple[str, dict[str, Any]]:
+        """The name and the settings in `algo`."""
+        name, _, text = self.algo.partition(":")
+        settings = read_settings(text)
+        if refused := settings.keys() & {"offline", "initial_table", *RULES}:
+            raise RltuiError(
+                f"a world's algo takes no rule and no file; remove {min(refused).replace('_', '-')}"
+            )
+        return name.strip(), settings
 
     @property
     def change_steps(self) -> tuple[int, ...]:
@@ -272,6 +285,7 @@ class RuledWorld(World):
     about: str = ""
     gamma: float = 0.9
     gym_class: str = ""
+    algo: str = ""
     max_steps: int | None = None  # None: by the number of states.
     # A copy that is edited loses these two.
     stepped: Stepped | None = field(default=None, init=False)
@@ -281,6 +295,9 @@ class RuledWorld(World):
         self._set("name", one_line(self.name))
         self._set("about", one_line(self.about))
         self._set("gym_class", one_line(str(self.gym_class)))
+        with under("algo"):
+            self._set("algo", one_line(self.algo))
+            self.own_algorithm()
         for name in self.rule_names:
             if getattr(self, name) is not None:
                 with under(name):
@@ -343,7 +360,7 @@ class RuledWorld(World):
     def heading(self) -> dict[str, Any]:
         """The labels and rules that a layout must state."""
         defaults = {f.name: f.default for f in fields(self)} | {"gamma": MISSING}
-        names = ("name", "about", "gym_class", *self.rule_names)
+        names = (*LABELS, *self.rule_names)
         return {name: getattr(self, name) for name in names if getattr(self, name) != defaults[name]}
 
 

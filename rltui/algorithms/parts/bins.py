@@ -35,7 +35,8 @@ class BinObserver(RingObserver):
     def states_of(self, observations: Floats) -> Ints:
         """`observe`, for many observations at once."""
         digits = ((observations - self.low) * self.per_unit).clip(0, self.bins - 1).astype(int)
-        return np.ravel_multi_index(tuple(digits.T), (self.bins,) * len(self.low))
+        states: Ints = np.ravel_multi_index(tuple(digits.T), (self.bins,) * len(self.low))
+        return states
 
     def agent_states(self) -> Ints:
         return self.states_of(self.observations)

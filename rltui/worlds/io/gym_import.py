@@ -28,7 +28,7 @@ from rltui.worlds.gym_spaces import Encoding, action_range
 from rltui.worlds.gym_world import Given, GymWorld, copy_of, make, parse_source
 from rltui.worlds.io.gym_table import table_rows
 from rltui.worlds.table import name_of, table_world
-from rltui.worlds.world import RuledWorld, World
+from rltui.worlds.world import LABELS, RuledWorld, World
 
 GAMMA = 0.99  # Gymnasium has no discount of its own.
 _PASSIVE_WRAPPERS = (TimeLimit, OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics)
@@ -37,7 +37,7 @@ _GLANCE, _FULL_CHECK = (100, 500), (1000, 100_000)  # Resets and the most steps,
 _PROBED_STEPS = 300
 _NO_LIMIT = 10_000  # Steps, for an environment with no time limit of its own.
 _UNBOUNDED = 1e6  # A bound this large stands for none.
-_LAYOUT_KEYS = ("name", "about", "gym_class", "gamma", "max_steps")
+_LAYOUT_KEYS = (*LABELS, *RuledWorld.rule_names)
 
 
 def read_gym(source: Any) -> tuple[World, str, tuple[str, ...]]:

@@ -15,13 +15,12 @@ from rltui.worlds.io.csv_table import read_transition
 from rltui.worlds.io.maps import USUAL, Drawn, MapReader
 from rltui.worlds.table import COLUMNS, Policy, TableWorld, table_world
 from rltui.worlds.toml_text import find_entry, line_at, load_toml
-from rltui.worlds.world import RuledWorld, World
+from rltui.worlds.world import LABELS, RuledWorld, World
 
 _WEIGHT = Setting("a start's weight", 1.0, "", low=0, above_low=True)
 _SPREAD, _SEED = Setting("reward_spread", 0.0, "", low=0), Setting("seed", 0, "", 0, 2**64)
-_LABELS = ("name", "about", "gym_class")
-_HEADING = (*_LABELS, *RuledWorld.rule_names)
-_GRID_HEADING = (*_LABELS, *GridWorld.rule_names)
+_HEADING = (*LABELS, *RuledWorld.rule_names)
+_GRID_HEADING = (*LABELS, *GridWorld.rule_names)
 _GRID_KEYS = (*_GRID_HEADING, "goal_reward", "wind", "map", "tiles", "change")
 _TABLE_EXTRAS = ("state_parts", "reward_spread", "seed", "features", "policies")
 _TABLE_KEYS = (*_HEADING, "start", *_TABLE_EXTRAS, "terminal", "transitions")
@@ -56,7 +55,7 @@ def _expect(entries: Mapping[str, Any], key: str, kind: type, wanted: str) -> An
 
 
 def _check_labels(entries: Mapping[str, Any]) -> None:
-    for label in ("name", "about"):
+    for label in LABELS:
         _expect(entries, label, str, "text in quotes")
 
 

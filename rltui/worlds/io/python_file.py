@@ -21,7 +21,7 @@ from rltui.worlds.table import NUMBERED, TableWorld, name_of, numbered_world, nu
 
 # Lower than a table's limits, so that a world whose states never end is refused in seconds.
 MAX_STATES, MAX_OUTCOMES = 250_000, 10_000_000
-_COPIED = ("name", "gamma", "max_steps", "reward_spread")
+_COPIED = ("name", "algo", "gamma", "max_steps", "reward_spread")
 _Block = tuple[Any, ...]  # A state, an action, and the four columns of some of its outcomes.
 
 
