@@ -17,7 +17,7 @@ from rltui.run.logged_world import LoggedWorld
 from rltui.run.offline import logged_world
 from rltui.run.policies import policy_text, read_policy
 from rltui.run.run import Run
-from rltui.run.spec import RunSpec
+from rltui.run.spec import RunSpec, default_algorithm
 from rltui.run.storage.container import is_saved_run
 from rltui.run.storage.reading import SavedRun
 from rltui.settings.rules import RULES
@@ -28,7 +28,6 @@ from rltui.worlds.saving import export_world, writer_for
 from rltui.worlds.world import World
 
 READING = ("format", "tiles", "start", "goal")
-DEFAULT_ALGORITHM = "q-learning"
 
 
 class Environment(Protocol):
@@ -83,7 +82,7 @@ def open_run(
         source, notes = saved.restore(named)
         opened = replace(opened, notes=notes)
     elif not isinstance(source, Run):
-        spec = RunSpec.create(world, named or choose_algorithm(DEFAULT_ALGORITHM), given)
+        spec = RunSpec.create(world, named or default_algorithm(world), given)
         return Run(spec, curve_bins), opened
     elif named and named.name != source.engine.algorithm.name:
         raise RltuiError(f"this is a run of {source.engine.algorithm.name}, not {named.name}")

@@ -187,7 +187,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 force_option = click.option("--force", is_flag=True, help="Replace an existing file, unless it is an input.")
 summary_option = click.option("--summary", is_flag=True, help="Leave out the per-state tables.")
 algo_option = click.option(
-    "--algo", metavar="NAME", help="An algorithm from `rltui list`, or your own FILE.py. Default: q-learning."
+    "--algo",
+    metavar="NAME",
+    help="An algorithm from `rltui list`, or your own FILE.py. Default: the world's, or q-learning.",
 )
 figure_option = click.option(
     "--figure",

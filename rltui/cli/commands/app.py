@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     "algos",
     metavar="NAME",
     multiple=True,
-    help="An algorithm, or your own .py file. Default: q-learning. Give two to see them side by side.",
+    help="An algorithm, or your own .py file; two go side by side. Default: the world's, or q-learning.",
 )
 @run_option
 @click.option("--speed", metavar="N|max", help=SPEED.help)
