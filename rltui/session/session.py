@@ -18,7 +18,7 @@ from rltui.evaluation.stopping import stop_condition
 from rltui.evaluation.value_map import dimension_pairs
 from rltui.run.engine import Engine
 from rltui.run.run import SLICE_SECONDS, Run
-from rltui.run.spec import RunSpec
+from rltui.run.spec import RunSpec, default_algorithm
 from rltui.run.stop import FOREVER, AnyState, StopCondition, Watch
 from rltui.run.watching import action_names, lasting_state, state_name, watched_row
 from rltui.session.background import Background
@@ -303,8 +303,10 @@ class Session:
         self._swap(self.later, self.earlier)
 
     def open(self, world: World, run: Run | None, document: object) -> None:
-        """Another world altogether: with a run on it, or under the same algorithm if that can take it."""
+        """Another world: with a run on it, under its own algorithm, or under the same if that fits."""
         try:
+            if world.algo and not run:
+                run = Run(RunSpec.create(world, default_algorithm(world)))
             run = run or self._fitting_run(world, self.engine.algorithm)
         except RltuiError as error:
             run = Run(RunSpec.create(world, find_algorithm("q-learning")))
