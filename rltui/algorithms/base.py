@@ -191,6 +191,7 @@ class AlgorithmSpec:
     continuous: bool = False  # Those are in force: see `on`.
     large_defaults: Settings = field(default_factory=dict)  # Others, with more than `LARGE` states.
     large: bool = False
+    world_defaults: Settings = field(default_factory=dict)  # Those of a world that names this algorithm.
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Where it takes only some.
     # The exact values it should reach: Q*, the best ε-greedy ones, or those of the `policy` setting.
     aim: Literal["optimal", "on-policy", "policy"] = "optimal"
@@ -217,6 +218,14 @@ class AlgorithmSpec:
 
     def on(self, world: World) -> "AlgorithmSpec":
         """This entry with the defaults that suit `world`."""
+        entry = (replace(self, world_defaults={}) if self.world_defaults else self)._for_kind(world)
+        name, own = world.own_algorithm()
+        if name != self.name or not own:
+            return entry
+        usual = entry.configure()
+        return replace(entry, world_defaults={k: v for k, v in entry.configure(own).items() if v != usual[k]})
+
+    def _for_kind(self, world: World) -> "AlgorithmSpec":
         if self.binned:
             return self._with_bins(world)
         continuous = bool(self.continuous_defaults) and world.continuous
@@ -268,6 +277,7 @@ class AlgorithmSpec:
     def _with_defaults(self, given: Mapping[str, object]) -> dict[str, Any]:
         own = {**self.defaults, **(self.continuous_defaults if self.continuous else {})}
         own |= self.large_defaults if self.large else {}
+        own |= self.world_defaults
         settings = {name: own.get(name, SETTINGS[name].default) for name in self.settings}
         parsed = {name: self.setting(name).parse(value) for name, value in given.items()}
         for switch, defaults in self.defaults_if.items():
