@@ -64,6 +64,7 @@ STARTS = {
     "MapPicture": (["mountain-car", "cart-pole", "acrobot", "gym:Blackjack-v1"], ["e"]),
     "PlotPicture": (["gambler", "blackjack", "baird", "queue", "two-state"], ["e"]),
     "TaxiPicture": (["gym:Taxi-v4"], ["e"]),
+    "VisitedPicture": (["gym:Blackjack-v1"], ["V"]),
 }
 DIALOGS = ["Ask", "Choose", "Picker", "TextDialog"]
 TO_REACH = {*STARTS, *DIALOGS, "continuous", *(kind.__name__ for kind in PICTURES)}
