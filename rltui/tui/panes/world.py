@@ -132,7 +132,8 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
         figure = Segment(f"greedy return {three_figures(greedy.undiscounted)}")
         return [figure, Segment("  by rollouts", styles["dim"])]
     if score is None or reference is None:
-        return [Segment("no exact solution" if snapshot.evaluator else "solving exactly…", styles["dim"])]
+        waiting = "solving exactly…" if snapshot.mdp else "scoring the greedy policy…"
+        return [Segment("no exact solution" if snapshot.evaluator else waiting, styles["dim"])]
     if snapshot.algorithm.aim == "policy" or (snapshot.mdp and snapshot.mdp.width == 1):  # Nothing to choose.
         return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
     best, sampled = reference.optimal_value, greedy is not None and not greedy.exact
