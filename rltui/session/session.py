@@ -132,6 +132,8 @@ class Session:
         self.speed = min(faster, default=self.speed) if notches > 0 else max(slower, default=self.speed)
 
     def select(self, state: AnyState | None) -> None:
+        if isinstance(state, int) and state >= len(self.engine.visits):
+            state = None  # It is of another world, which the screen may still be showing.
         self.selected = state
         if self.beside:
             self.beside.select(state)
@@ -380,8 +382,7 @@ class Session:
         self.say(f"{why}; u goes back.")
 
     def _prepare(self) -> None:
-        if isinstance(self.selected, int) and self.selected >= len(self.engine.visits):
-            self.selected = None  # It was a state of another world.
+        self.select(self.selected)
         self.background.compile(self.engine.compiler())
 
     def ready(self) -> bool:
