@@ -182,7 +182,7 @@ class Session:
     def wait_for_solution(self) -> bool:
         """False if the user gave up first."""
         while not self.evaluator():
-            if self.busy("solving exactly"):
+            if self.busy("computing the reference values"):
                 return False
             time.sleep(0.02)
         return True
