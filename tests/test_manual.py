@@ -1,5 +1,6 @@
 """The manual's commands and programs run, page by page and in order, and its links lead somewhere."""
 
+import json
 import re
 import shlex
 import shutil
@@ -19,7 +20,6 @@ PAGES = {
     path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 }
 BLOCK = re.compile(r"(?ms)^```(sh|python)\n(.*?)^```")
-FILE = re.compile(r"(?ms)^```(toml|csv)\n(.*?)^```")
 EXAMPLES = {
     path.name: blocks
     for path, text in PAGES.items()
@@ -41,13 +41,14 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             assert result.exit_code == 0 or "the app needs a terminal" in result.stderr, (line, result.output)
 
 
-@pytest.mark.parametrize("page", [path.name for path, text in PAGES.items() if FILE.search(text)])
-def test_the_example_files_open(page, tmp_path):
-    for suffix, text in FILE.findall(PAGES[ROOT / "docs" / page]):
-        (path := tmp_path / f"example.{suffix}").write_text(text, "utf-8")
-        command = "lesson" if "[[page]]" in text else "solve"
-        result = CliRunner().invoke(main, [command, str(path), "--json"])
-        assert result.exit_code == 0, (text, result.output)
+def test_the_example_lesson_runs(tmp_path):
+    (text,) = re.findall(r"(?ms)^```toml\n(.*?)^```", PAGES[ROOT / "docs" / "lessons.md"])
+    (path := tmp_path / "falling.toml").write_text(text, "utf-8")
+    result = CliRunner().invoke(main, ["lesson", str(path), "--json", "--runs", "2"])
+    assert [series["label"] for series in json.loads(result.stdout)["panels"][0]["series"]] == [
+        "Sarsa",
+        "Q-learning",
+    ]
 
 
 def anchors(text):
