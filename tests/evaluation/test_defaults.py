@@ -16,12 +16,12 @@ FIXED = [name for name, world in WORLDS.items() if not (world.change_steps or wo
 
 @pytest.mark.parametrize("world", [*FIXED, "gym:Taxi-v4"])
 def test_q_learning_comes_within_a_tenth_and_raises_no_alarm(world):
-    result = rltui.train(world)
+    result = rltui.train(world, "q-learning")
     assert near_best(result) and (result.stopped, result.diagnoses) == ("plateau", ())
 
 
 def test_where_its_step_size_is_too_large_q_learning_is_told_and_the_advice_works():
-    (diagnosis,) = rltui.train("blackjack").diagnoses
+    (diagnosis,) = rltui.train("blackjack", alpha=0.1).diagnoses
     assert near_best(rltui.train("blackjack", **diagnosis.options))
 
 
