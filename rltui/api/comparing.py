@@ -1,12 +1,15 @@
 """Many runs of several algorithms or settings."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 from rltui.api.sources import AlgorithmSource, Source, open_source, policy_setting, sort_options
 from rltui.experiments.results import Comparison
 from rltui.experiments.runner import run_plan
 from rltui.experiments.spec import SIZES, Choice, Plan, Sweeps, make_plan
+from rltui.run.spec import default_algorithm
 
 
 def compare(
@@ -36,17 +39,18 @@ def compare(
 
 def prepare_plan(
     source: Source,
-    algos: Sequence[Choice] | AlgorithmSource,
+    algos: Sequence[Choice] | AlgorithmSource | None,
     sweep: Sweeps | None = None,
     **options: Any,
 ) -> tuple[Plan, list[str]]:
-    """The plan, and the words that name its world on a command line."""
+    """The plan, and the words that name its world on a command line. None is the world's own algorithm."""
     sizes = {name: options.pop(name, None) for name in SIZES}
     measure = options.pop("measure", None)
     reading, rules, settings = sort_options(options)
     opened, world, _ = open_source(source, reading)
     if "policy" in settings:
         settings["policy"] = policy_setting(settings["policy"], world.with_rules(rules))
-    chosen = cast(Sequence[Choice], [algos] if isinstance(algos, AlgorithmSource) else algos)
+    algos = default_algorithm(world) if algos is None else algos
+    chosen = algos if isinstance(algos, Sequence) and not isinstance(algos, str) else [algos]
     plan = make_plan(world, chosen, rules | settings, sweep, measures=[measure] if measure else [], **sizes)
     return plan, opened.words

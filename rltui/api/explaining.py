@@ -1,5 +1,7 @@
 """Why a run has the values and the policy that it has."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate
+from rltui.api.sources import source_fields
 from rltui.run.run import Run
 from rltui.run.storage.migration import installed_versions
 from rltui.worlds.grid.world import GridWorld
@@ -165,16 +166,6 @@ class RunResult(Result):
             episodes=engine.episodes,
             **rest,
         )
-
-
-def source_fields(opened: Opened, world: World) -> dict[str, Any]:
-    return {
-        "world": world.name,
-        "source": opened.source,
-        "reading": opened.reading,
-        "notes": list(opened.notes),
-        "rules": world.rules(),
-    }
 
 
 def _whole(value: Any) -> Any:

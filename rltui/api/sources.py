@@ -1,31 +1,33 @@
-"""From names, paths and options to a world, or to a run: a new one or a saved one."""
+"""From names, paths and options to a world, or to a run: a new one or a saved one.
+
+What only a run needs is imported inside the functions, so that `show` and `export` start sooner.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
-from rltui.algorithms.base import AlgorithmSpec
-from rltui.algorithms.user.loading import open_algorithm
 from rltui.errors import RltuiError
 from rltui.files import expanded
 from rltui.outputs import check_outputs
-from rltui.run.logged_world import LoggedWorld
-from rltui.run.offline import logged_world
-from rltui.run.policies import policy_text, read_policy
-from rltui.run.run import Run
-from rltui.run.spec import RunSpec, default_algorithm
 from rltui.run.storage.container import is_saved_run
-from rltui.run.storage.reading import SavedRun
 from rltui.settings.rules import RULES
 from rltui.settings.setting import whole_number
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.opening import Given, bundled_names, open_world
 from rltui.worlds.saving import export_world, writer_for
 from rltui.worlds.world import World
+
+if TYPE_CHECKING:
+    from rltui.algorithms.base import AlgorithmSpec
+    from rltui.run.run import Run
+    from rltui.run.storage.reading import SavedRun
 
 READING = ("format", "tiles", "start", "goal")
 
@@ -36,8 +38,8 @@ class Environment(Protocol):
     observation_space: Any
 
 
-Source = Given | World | Run | Environment
-AlgorithmSource = str | Path | type | AlgorithmSpec  # A name, a user's file or class, or the spec itself.
+Source: TypeAlias = "Given | World | Run | Environment"
+AlgorithmSource: TypeAlias = "str | Path | type | AlgorithmSpec"  # A name, or a user's file or class.
 
 
 def load(source: Source, **options: Any) -> World:
@@ -56,7 +58,7 @@ def export(source: Source, path: str | Path, force: bool = False, **options: Any
 
 def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, World, dict[str, Any]]:
     """The world as it was read, that world under the rules among `options`, and the options that are left."""
-    return _open(_saved_run(source, options) or source, options)
+    return _open(source, options, _saved_run(source, options))
 
 
 def open_run(
@@ -69,12 +71,17 @@ def open_run(
 
     `options` are options for reading, rules and settings, as values or as typed text. None means not given.
     """
-    saved, alone = _saved_run(source, options), source is None
+    from rltui.run.offline import logged_world
+    from rltui.run.run import Run
+    from rltui.run.spec import RunSpec, default_algorithm
+
+    saved = _saved_run(source, options)
     if source is None:
         source = logged_world(options.get("offline"), options.get("initial_table"))
-    opened, world, given = _open(saved or source, options)
-    if alone:
-        opened = replace(opened, source="", reading=cast(LoggedWorld, source).reading)
+        opened, world, given = _open(source, options)
+        opened = replace(opened, source="", reading=source.reading)
+    else:
+        opened, world, given = _open(source, options, saved)
     if "policy" in given:
         given["policy"] = policy_setting(given["policy"], world)
     named = choose_algorithm(algo) if algo else None
@@ -103,7 +110,21 @@ def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
 
 def choose_algorithm(algo: AlgorithmSource) -> AlgorithmSpec:
     """By its name in the catalogue, or from a user's Python file."""
+    from rltui.algorithms.base import AlgorithmSpec
+    from rltui.algorithms.user.loading import open_algorithm
+
     return algo if isinstance(algo, AlgorithmSpec) else open_algorithm(algo)
+
+
+def source_fields(opened: Opened, world: World) -> dict[str, Any]:
+    """The fields of the JSON that describe the world."""
+    return {
+        "world": world.name,
+        "source": opened.source,
+        "reading": opened.reading,
+        "notes": list(opened.notes),
+        "rules": world.rules(),
+    }
 
 
 def step_of(opened: Opened, at_step: object) -> int:
@@ -113,6 +134,9 @@ def step_of(opened: Opened, at_step: object) -> int:
 
 def policy_setting(policy: str | Path, world: World) -> str:
     """The text for what `--policy` names. A keyword or an action comes before a file of that name."""
+    from rltui.run.policies import policy_text, read_policy
+    from rltui.run.storage.reading import SavedRun
+
     path = expanded(policy)
     names_a_file = os.path.lexists(path) or path.suffix.lower() in (".txt", ".csv", ".run")
     if isinstance(policy, str) and (not names_a_file or _is_word(policy, world)):
@@ -142,21 +166,24 @@ def _is_word(text: str, world: World) -> bool:
 
 
 def _saved_run(source: object, options: Mapping[str, Any]) -> SavedRun | None:
-    named = isinstance(source, str | Path) and source not in bundled_names()
-    return SavedRun(str(source), options.get("env")) if named and is_saved_run(str(source)) else None
+    if not isinstance(source, str | Path) or source in bundled_names() or not is_saved_run(source):
+        return None
+    from rltui.run.storage.reading import SavedRun
+
+    return SavedRun(str(source), options.get("env"))
 
 
-def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened, World, dict[str, Any]]:
+def _open(
+    source: Source, options: Mapping[str, Any], saved: SavedRun | None = None
+) -> tuple[Opened, World, dict[str, Any]]:
     reading, rules, rest = sort_options(options)
-    if rest.pop("env", None) is not None and not isinstance(source, SavedRun):
+    if rest.pop("env", None) is not None and not saved:
         raise RltuiError("--env is only for resuming a saved run; give the environment as the world")
-    if isinstance(source, str | Path | list | tuple | np.ndarray | Mapping):
+    if saved:
+        what = f"saved run of {saved.algorithm_name}, at step {saved.steps:,}"
+        opened = Opened(saved.world, reading=what, source=str(saved.path), saved_step=saved.steps)
+    elif isinstance(source, str | Path | list | tuple | np.ndarray | Mapping):
         opened = open_world(source, **reading)
-    elif isinstance(source, SavedRun):
-        what = f"saved run of {source.algorithm_name}, at step {source.steps:,}"
-        opened = Opened(source.world, reading=what, source=str(source.path), saved_step=source.steps)
-    elif isinstance(source, Run):
-        opened = Opened(source.engine.world, source=source.engine.world.name, saved_step=source.engine.steps)
     elif isinstance(source, World):
         opened = Opened(source, source=source.name)
     elif hasattr(source, "observation_space"):
@@ -165,11 +192,17 @@ def _open(source: Source | SavedRun, options: Mapping[str, Any]) -> tuple[Opened
         world, what, notes = read_gym(source)
         opened = Opened(world, reading=what, notes=notes, source=world.name)
     else:
-        kind = type(source).__name__
-        raise RltuiError(
-            f"a world must be a name, path, map, (P, R), table P, environment or run, not a {kind}"
-        )
+        opened = _world_of_run(source)
     if reading and not opened.options:
         flag = next(iter(reading)).removesuffix("s")
         raise RltuiError(f"{opened.source} is not a map or a table to be read, so it takes no --{flag}")
     return opened, opened.world.with_rules(rules) if rules else opened.world, rest
+
+
+def _world_of_run(run: object) -> Opened:
+    from rltui.run.run import Run
+
+    if not isinstance(run, Run):
+        kinds = "a name, path, map, (P, R), table P, environment or run"
+        raise RltuiError(f"a world must be {kinds}, not a {type(run).__name__}")
+    return Opened(run.engine.world, source=run.engine.world.name, saved_step=run.engine.steps)

@@ -1,5 +1,7 @@
 """A few steps, each with its explanation."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any

@@ -1,5 +1,7 @@
 """One run, from its start or from where it was saved, and its score."""
 
+from __future__ import annotations
+
 import csv
 import io
 import math

@@ -61,7 +61,7 @@ def print_json(fields: Mapping[str, object]) -> None:
 
 def write_world(opened: "Opened", world: "World", file: str | None, as_json: bool, began: float) -> None:
     """Save a world, or print it as TOML. Notes go to stderr, so that stdout is only the layout."""
-    from rltui.api.results import source_fields
+    from rltui.api.sources import source_fields
     from rltui.worlds.saving import export_world
 
     notes = opened.notes

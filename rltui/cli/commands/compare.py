@@ -107,9 +107,7 @@ def compare(
     outputs = [*((path, comparison_kind(path)) for path in exports), (policies, FIGURE)]
     with progress_bar("Comparing") as report:
         check_outputs(*outputs, force=True)
-        plan, words = prepare_plan(
-            world, algos or ["q-learning"], read_sweeps(sweeps), measure=measure, **options
-        )
+        plan, words = prepare_plan(world, algos or None, read_sweeps(sweeps), measure=measure, **options)
         if policies and plan.world.continuous:
             raise RltuiError(f"--policies needs discrete states, and {plan.world.name} is continuous")
         places = Setting("at", (), "", 1, plan.length).parse(at or "none")

@@ -16,8 +16,7 @@ from rltui.cli.options import at_step_option, command, json_option, world_option
 @world_options
 def show(world: str, at_step: str | None, as_json: bool, **options: Any) -> None:
     """Print a world's map, its rules and how it was read."""
-    from rltui.api.results import source_fields
-    from rltui.api.sources import open_source, step_of
+    from rltui.api.sources import open_source, source_fields, step_of
     from rltui.render.listings import world_fields, world_listing
     from rltui.worlds.grid.board import rows_text
     from rltui.worlds.grid.world import GridWorld
