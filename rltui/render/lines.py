@@ -3,14 +3,15 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import groupby, zip_longest
 from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import RenderableType
-from rich.segment import Segment
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.segment import Segment, SegmentLines
 from rich.style import Style
 from rich.text import Text
 
@@ -27,6 +28,18 @@ _JOINED_EMOJI = re.compile(r"[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d(?=[\u2190-\u2b
 _RESULT = re.compile(r"(?<== )[-+]?[\d.]+(?:e[-+]\d+)?$")
 _WORD_ROLES = {"greedy": "good", "exploring": "warning", "slipped": "bad", "by hand": "hidden"}
 _HIGHLIGHTS = re.compile(rf"({_RESULT.pattern}|(?<=, )(?:{'|'.join(_WORD_ROLES)})\b)")
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A Rich renderable whose lines depend on the width that it gets, and on the colours."""
+
+    draw: Callable[[int, Palette], Lines]
+    palette: Palette | None = None  # None: the console's.
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = self.draw(max(options.max_width, 1), self.palette or Palette.of(console))
+        yield SegmentLines(lines, new_lines=True)
 
 
 def printable(text: str) -> str:
@@ -50,6 +63,15 @@ def wrapped(text: str, width: int, style: Style | None = None) -> Lines:
 
 def indented(lines: Lines) -> Lines:
     return [[Segment(" "), *line] for line in lines]
+
+
+def side_by_side(panels: list[Lines], abreast: int, width: int) -> Lines:
+    """In rows of `abreast` panels, each cut or padded to `width`."""
+    return [
+        [part for line in row for part in Segment.adjust_line_length(line, width)]
+        for first in range(0, len(panels), abreast)
+        for row in zip_longest(*panels[first : first + abreast], fillvalue=[])
+    ]
 
 
 def merged(characters: Iterable[tuple[str, Style | None]]) -> Line:

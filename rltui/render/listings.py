@@ -95,18 +95,14 @@ def rules_listing(world: World) -> Parts:
 def world_listing(opened: Opened, world: World, step: int) -> Parts:
     # These take long to import, and `rltui list` does without them.
     from rltui.render.reports import heading, notes
-    from rltui.render.sheet import Sheet
+    from rltui.render.sheet import sheet
 
-    parts = [
-        *heading(opened, world),
-        *[plain(world.about)] * bool(world.about),
-        "",
-        Sheet(world, None, step),
-        "",
-    ]
+    about = [plain(world.about)] if world.about else []
+    parts = [*heading(opened, world), *about, "", sheet(world, None, step), ""]
     if isinstance(world, GridWorld):
         rows = [(symbol, tile_text(tile) or "floor") for symbol, tile in world.board(step).tiles.items()]
-        rows += [("wind", " ".join(map(str, world.wind)))] * any(world.wind)
+        if any(world.wind):
+            rows.append(("wind", " ".join(map(str, world.wind))))
         rows += [("change", f"a new map at step {change:,}") for change in world.change_steps]
         parts.append(_columns(rows))
     return [*parts, *notes(opened.notes)]

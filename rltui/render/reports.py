@@ -1,13 +1,13 @@
 """What `solve`, `train` and `trace` print."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.segment import Segment, SegmentLines
+from rich.console import RenderableType
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -21,11 +21,11 @@ from rltui.api.training import Trained
 from rltui.evaluation.value_map import value_map
 from rltui.formatting import duration, number, rounded_up, significant, six_decimals
 from rltui.render.chart import Series, chart
-from rltui.render.lines import Parts, flowed, highlighted, plain, printable
+from rltui.render.lines import Drawn, Lines, Parts, flowed, highlighted, plain, printable
 from rltui.render.palette import Palette
-from rltui.render.sheet import MOST_STATES, Sheet
+from rltui.render.sheet import MOST_STATES, sheet
 from rltui.render.states import q_table
-from rltui.render.value_map import action_signs, draw_map, learned_heat, sign_marks
+from rltui.render.value_map import draw_map, map_layer, map_marks
 from rltui.run.curves import Curve
 from rltui.run.logged_world import LoggedWorld
 from rltui.settings.algorithms import SETTINGS
@@ -143,16 +143,18 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
 
     parts = [*_heading(result, algorithm), *_tables(result, summary)]
     if len(curve.episodes) > 1 and not (summary or algorithm.plans):
-        parts += [plain("return per episode, smoothed", "dim"), _Returns(curve), ""]
+        parts += [plain("return per episode, smoothed", "dim"), Drawn(partial(_returns, curve)), ""]
     parts += [facts(rows), *notes(result.notes)]
     parts += [Text.assemble(plain(d.problem, "yellow"), " ", plain(d.advice)) for d in result.diagnoses]
-    return parts + ([_Unwrapped(f"repeat with: {command}")] if command else [])
+    if command:
+        parts.append(Drawn(partial(_unwrapped, f"repeat with: {command}")))
+    return parts
 
 
 def traced_report(result: Traced, summary: bool) -> Iterator[RenderableType]:
     algorithm = result.run.engine.algorithm
     yield from _heading(result, algorithm)
-    yield _Steps(result.trace, "sweep" if algorithm.plans else "episode")
+    yield Drawn(partial(_steps, result.trace, "sweep" if algorithm.plans else "episode"))
     yield from [] if summary else _tables(result, summary)[:-1]
     yield from notes(result.notes)
 
@@ -167,13 +169,13 @@ def _heading(result: Result, algorithm: AlgorithmSpec) -> Parts:
 
 
 def _tables(result: Result, summary: bool) -> Parts:
-    if isinstance(result.world, LoggedWorld) and not summary:
-        return ["", _logged_table(result.world, result.estimate), ""]
     if summary:
         return [""]
+    if isinstance(result.world, LoggedWorld):
+        return ["", _logged_table(result.world, result.estimate), ""]
     if isinstance(result, RunResult) and not result.run.engine.model:
-        return ["", _WithoutModel(result), ""]
-    return ["", Sheet(result.world, result.estimate, result.step), ""]
+        return ["", Drawn(partial(_without_model, result)), ""]
+    return ["", sheet(result.world, result.estimate, result.step), ""]
 
 
 def _logged_table(world: LoggedWorld, estimate: Estimate) -> Table:
@@ -191,26 +193,19 @@ def _logged_table(world: LoggedWorld, estimate: Estimate) -> Table:
     return table
 
 
-@dataclass(frozen=True)
-class _WithoutModel:
+def _without_model(result: RunResult, width: int, palette: Palette) -> Lines:
     """The map of values, or else the states that were visited most."""
-
-    result: RunResult
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        engine, palette = self.result.run.engine, Palette.of(console)
-        if found := value_map(engine):
-            names, heat = engine.world.action_names(0), learned_heat(found)
-            signs, size = action_signs(names), (min(options.max_width, 78), 17)
-            lines = draw_map(found, heat, found.estimate.policy, signs, size, palette, path=False)
-            marks = [heat.legend("value", palette), *sign_marks(names, palette), [Segment(found.held)]]
-            lines += flowed(marks, options.max_width)
-        else:
-            visited = np.flatnonzero(engine.visits)
-            states = sorted(visited[np.argsort(-engine.visits[visited])[:MOST_STATES]].tolist())
-            lines = q_table(engine.world, self.result.estimate, states, options.max_width, palette)
-            lines += [[Segment(f" and {len(visited) - len(states):,} more")]] * (len(visited) > len(states))
-        yield SegmentLines(lines, new_lines=True)
+    engine = result.run.engine
+    if found := value_map(engine):
+        names, layer = engine.world.action_names(0), map_layer(found)
+        lines = draw_map(found, layer, names, (min(width, 78), 17), palette, path=False)
+        return lines + flowed([*map_marks(layer, names, palette), [Segment(found.held)]], width)
+    visited = np.flatnonzero(engine.visits)
+    states = sorted(visited[np.argsort(-engine.visits[visited])[:MOST_STATES]].tolist())
+    lines = q_table(engine.world, result.estimate, states, width, palette)
+    if len(visited) > len(states):
+        lines.append([Segment(f" and {len(visited) - len(states):,} more")])
+    return lines
 
 
 def _recent_return(curve: Curve) -> tuple[float, int]:
@@ -220,41 +215,23 @@ def _recent_return(curve: Curve) -> tuple[float, int]:
     return float(curve.returns[-len(sizes) :] @ sizes) / sum(sizes), sum(sizes)
 
 
-@dataclass(frozen=True)
-class _Returns:
-    curve: Curve
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        palette = Palette.of(console)
-        span = len(self.curve.returns) // 20 + 1
-        means = np.convolve(self.curve.returns, np.full(span, 1 / span), "valid")
-        series = Series(self.curve.episodes[span - 1 :], means, palette.styles["accent"])
-        yield SegmentLines(chart([series], min(options.max_width, 72), 7, palette), new_lines=True)
+def _returns(curve: Curve, width: int, palette: Palette) -> Lines:
+    span = len(curve.returns) // 20 + 1
+    means = np.convolve(curve.returns, np.full(span, 1 / span), "valid")
+    series = Series(curve.episodes[span - 1 :], means, palette.styles["accent"])
+    return chart([series], min(width, 72), 7, palette)
 
 
-@dataclass(frozen=True)
-class _Steps:
-    steps: list[Step]
-    unit: str
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        palette = Palette.of(console)
-        for step in self.steps:
-            ending = f", the {self.unit} ends" if step.terminated else ""
-            place = Segment(f"  {self.unit} {step.episode:,}{ending}", palette.styles["dim"])
-            lines = [[], [Segment(f"step {step.step:,}", palette.styles["bold"]), place]]
-            lines += [[Segment("  "), *highlighted(line, palette)] for line in step.explanation]
-            yield SegmentLines(lines, new_lines=True)
+def _steps(steps: list[Step], unit: str, width: int, palette: Palette) -> Lines:
+    lines: Lines = []
+    for step in steps:
+        ending = f", the {unit} ends" if step.terminated else ""
+        place = Segment(f"  {unit} {step.episode:,}{ending}", palette.styles["dim"])
+        lines += [[], [Segment(f"step {step.step:,}", palette.styles["bold"]), place]]
+        lines += [[Segment("  "), *highlighted(line, palette)] for line in step.explanation]
+    return lines
 
 
-@dataclass(frozen=True)
-class _Unwrapped:
+def _unwrapped(text: str, width: int, palette: Palette) -> Lines:
     """The terminal wraps it, so that it can be copied as one line."""
-
-    text: str
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = [
-            [Segment(plain(line).plain, Palette.of(console).styles["dim"])] for line in self.text.split("\n")
-        ]
-        yield SegmentLines(lines, new_lines=True)
+    return [[Segment(printable(line), palette.styles["dim"])] for line in text.split("\n")]

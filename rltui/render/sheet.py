@@ -1,15 +1,14 @@
 """A whole world printed once, for the commands."""
 
-from dataclasses import dataclass
+from functools import partial
 
-from rich.console import Console, ConsoleOptions, RenderResult
-from rich.segment import Segment, SegmentLines
+from rich.segment import Segment
 
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.formatting import tick
 from rltui.render.control import DRAWINGS
 from rltui.render.grid import draw_grid, fitting_zoom, shows_all, window_on
-from rltui.render.lines import Lines, fitted, printable, wrapped
+from rltui.render.lines import Drawn, Lines, fitted, printable, wrapped
 from rltui.render.palette import Palette
 from rltui.render.scene import ZOOMS, Scene
 from rltui.render.table_sheet import table_sheet
@@ -21,34 +20,23 @@ MOST_STATES = 200
 MOST_INVENTORIES = 8
 
 
-@dataclass(frozen=True)
-class Sheet:
+def sheet(world: World, estimate: Estimate | None, step: int) -> Drawn:
     """The map; with an estimate, its values and arrows. A world without a grid is a table."""
+    if isinstance(world, GridWorld):
+        return Drawn(partial(_grids, world, estimate, step))
+    return Drawn(partial(_without_grid, world, estimate, step))
 
-    world: World
-    estimate: Estimate | None = None
-    step: int = 0
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        palette = Palette.of(console)
-        world, width = self.world, options.max_width
-        lines = (
-            self._grids(world, width, palette)
-            if isinstance(world, GridWorld)
-            else _without_grid(world, self.estimate, self.step, width, palette)
-        )
-        yield SegmentLines(lines, new_lines=True)
-
-    def _grids(self, world: GridWorld, width: int, palette: Palette) -> Lines:
-        heat, policy = (self.estimate.values, self.estimate.policy) if self.estimate else (None, None)
-        lines: Lines = []
-        layers = min(1 << len(world.items), MOST_INVENTORIES)  # Of the velocities, only that at rest.
-        for inventory in range(layers if self.estimate else 1):
-            if world.layers > 1 and self.estimate:
-                lines.append([Segment(printable(world.layer_name(inventory)))])
-            scene = Scene(world, self.step, inventory, heat, policy=policy)
-            lines += whole_grid(scene, width, 2 * min(world.shape[0], 100) + 1, palette)
-        return lines
+def _grids(world: GridWorld, estimate: Estimate | None, step: int, width: int, palette: Palette) -> Lines:
+    heat, policy = (estimate.values, estimate.policy) if estimate else (None, None)
+    lines: Lines = []
+    layers = min(1 << len(world.items), MOST_INVENTORIES)  # Of the velocities, only that at rest.
+    for inventory in range(layers if estimate else 1):
+        if world.layers > 1 and estimate:
+            lines.append([Segment(printable(world.layer_name(inventory)))])
+        scene = Scene(world, step, inventory, heat, policy=policy)
+        lines += whole_grid(scene, width, 2 * min(world.shape[0], 100) + 1, palette)
+    return lines
 
 
 def _without_grid(world: World, estimate: Estimate | None, step: int, width: int, palette: Palette) -> Lines:

@@ -12,7 +12,7 @@ from rltui.arrays import Floats
 from rltui.evaluation.value_map import ValueMap
 from rltui.formatting import tick
 from rltui.render.canvas import DotCanvas
-from rltui.render.lines import Line, Lines, fitted, mark, merged
+from rltui.render.lines import Lines, fitted, mark, merged
 from rltui.render.palette import SHADES, Palette, palette_for
 from rltui.render.scale import Scale
 
@@ -28,25 +28,33 @@ def action_signs(names: Sequence[str]) -> list[str]:
     return [np.base_repr(action, 36) if action < 36 else "+" for action in range(len(names))]
 
 
-class Heat(NamedTuple):
-    """A number for each point of a map, and their scale."""
+class Layer(NamedTuple):
+    """What one view shows at each point of a map."""
 
+    label: str  # What the colours measure.
     values: Floats  # NaN where there is nothing to show.
     scale: Scale
+    policy: Floats | None
 
-    @staticmethod
-    def of(values: Floats, signed: bool = False) -> "Heat":
-        return Heat(values, Scale.of(values, signed))
 
-    def legend(self, label: str, palette: Palette) -> Line:
-        return self.scale.legend(label, palette)
+def map_layer(found: ValueMap, view: str = "values") -> Layer:
+    if view == "spread" and found.spread is not None:
+        return Layer(
+            "share of the update", np.where(found.spread > 0, found.spread, np.nan), Scale(0, 1), None
+        )
+    if view == "exact" and (best := found.approximate):
+        return Layer("approximate V*", best.values, Scale.of(best.values), best.policy)
+    if view == "error" and found.approximate:
+        errors = found.estimate.values - found.approximate.values
+        return Layer("V − approximate V*", errors, Scale.of(errors, signed=True), found.estimate.policy)
+    values = np.where(found.known, found.estimate.values, np.nan)
+    return Layer("value", values, Scale.of(values), found.estimate.policy)
 
 
 def draw_map(
     found: ValueMap,
-    heat: Heat,
-    policy: Floats | None,
-    signs: Sequence[str],
+    layer: Layer,
+    names: Sequence[str],
     size: tuple[int, int],
     palette: Palette,
     path: bool = True,
@@ -67,9 +75,9 @@ def draw_map(
         ((np.arange(room) + 0.5) * count / room).astype(int)
         for room, count in ((height, rows), (width, columns))
     )
-    colours = palette.scale(heat.scale.signed)
+    colours, signs, policy = palette.scale(layer.scale.signed), action_signs(names), layer.policy
     count = len(colours if palette.coloured else SHADES)
-    levels = np.where(np.isfinite(heat.values), heat.scale.levels(heat.values, count), -1).tolist()
+    levels = np.where(np.isfinite(layer.values), layer.scale.levels(layer.values, count), -1).tolist()
     chosen = (
         [-1] * len(levels) if policy is None else np.where(policy.max(1) == 1, policy.argmax(1), -1).tolist()
     )
@@ -124,12 +132,10 @@ def _with_axes(found: ValueMap, lines: Lines, width: int, palette: Palette) -> L
     ]
 
 
-def learned_heat(found: ValueMap) -> Heat:
-    return Heat.of(np.where(found.known, found.estimate.values, np.nan))
-
-
-def sign_marks(names: Sequence[str], palette: Palette) -> Lines:
+def map_marks(layer: Layer, names: Sequence[str], palette: Palette) -> Lines:
+    """The colour scale, and what the signs of the actions mean."""
     pairs = zip(action_signs(names), names, strict=True)
-    return [
+    signs = (
         mark(Segment(sign, palette.styles["bold"]), name, palette) for sign, name in pairs if sign != name
-    ]
+    )
+    return [layer.scale.legend(layer.label, palette), *signs]

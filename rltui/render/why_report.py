@@ -1,17 +1,14 @@
 """What `why` prints."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.segment import SegmentLines
+from rich.console import RenderableType
 
 from rltui.api.explaining import Explained
 from rltui.api.tracing import State
 from rltui.evaluation.credit import SHARED_WEIGHTS
 from rltui.render.history import change_lines, history_chart, value_lines
-from rltui.render.lines import Lines, highlighted, indented, plain
-from rltui.render.palette import Palette
+from rltui.render.lines import Drawn, highlighted, indented, plain
 from rltui.render.reports import facts, heading, notes
 from rltui.worlds.continuous import observation_name
 from rltui.worlds.world import World
@@ -31,10 +28,10 @@ def explained_report(result: Explained) -> Iterator[RenderableType]:
         yield from ("", facts((mark.text, f"step {mark.step:,}", "") for mark in result.marks))
 
     yield from ("", plain(f"History of {history.name}", "bold"))
-    yield _Drawn(lambda width, palette: history_chart(history, min(width, 72), 9, palette))
-    yield _Drawn(lambda width, palette: indented(value_lines(history, width - 1, palette)))
+    yield Drawn(lambda width, palette: history_chart(history, min(width, 72), 9, palette))
+    yield Drawn(lambda width, palette: indented(value_lines(history, width - 1, palette)))
     yield from ("", plain("Its latest changes, by step", "bold"))
-    yield _Drawn(lambda width, palette: indented(change_lines(history, width - 1, _CHANGES, palette)))
+    yield Drawn(lambda width, palette: indented(change_lines(history, width - 1, _CHANGES, palette)))
     if flip := result.last_flip:
         yield from ("", plain(f"Its greedy action last flipped at step {flip.step:,}", "bold"))
         yield _explanation(flip.explanation)
@@ -68,15 +65,5 @@ def _route(world: World, path: list[int]) -> str:
     return " ".join(map(world.state_name, path[:_STATES])) + ending
 
 
-def _explanation(lines: list[str]) -> "_Drawn":
-    return _Drawn(lambda _, palette: indented([highlighted(line, palette) for line in lines]))
-
-
-@dataclass(frozen=True)
-class _Drawn:
-    """Lines that depend on the console's width and colours."""
-
-    draw: Callable[[int, Palette], Lines]
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield SegmentLines(self.draw(options.max_width, Palette.of(console)), new_lines=True)
+def _explanation(lines: list[str]) -> Drawn:
+    return Drawn(lambda _, palette: indented([highlighted(line, palette) for line in lines]))

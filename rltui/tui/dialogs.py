@@ -9,8 +9,7 @@ from functools import partial
 from itertools import groupby, islice
 from typing import ClassVar, NamedTuple
 
-from rich.console import Console, ConsoleOptions, RenderResult
-from rich.segment import Segment, SegmentLines
+from rich.segment import Segment
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -23,7 +22,7 @@ from textual.widgets.option_list import Option
 
 from rltui.errors import RltuiError
 from rltui.files import expanded
-from rltui.render.lines import Lines, indented, key_hints, printable, wrapped
+from rltui.render.lines import Drawn, Lines, indented, key_hints, printable, wrapped
 from rltui.render.palette import Palette
 from rltui.tui.pane import Drawing, DrawnPane, palette_of
 
@@ -167,16 +166,6 @@ class Choose(Dialog):
         self.answer(self._items[event.option_index].then, self._refused)
 
 
-class _Text(NamedTuple):
-    """A Rich renderable that is laid out for the width that it gets."""
-
-    content: Callable[[int, Palette], Lines]
-    palette: Palette
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield SegmentLines(self.content(max(options.max_width, 1), self.palette), new_lines=True)
-
-
 class TextDialog(Dialog):
     """Something to read. `content` is given the width. If `live`, it follows the run."""
 
@@ -192,7 +181,7 @@ class TextDialog(Dialog):
         self._title, self._content, self._width, self._live = title, content, width, live
 
     def compose(self) -> ComposeResult:
-        text = Static(_Text(self._content, palette_of(self.app)), expand=True)
+        text = Static(Drawn(self._content, palette_of(self.app)), expand=True)
         box = self.framed(self._title, [("↑↓", "scroll"), ("esc", "close")], text, container=VerticalScroll)
         box.styles.width = self._width
         yield box
@@ -200,7 +189,7 @@ class TextDialog(Dialog):
     def on_state_changed(self) -> None:
         if self._live:
             for text in self.query(Static):
-                text.update(_Text(self._content, palette_of(self.app)))
+                text.update(Drawn(self._content, palette_of(self.app)))
 
     def action_scroll(self, rows: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)

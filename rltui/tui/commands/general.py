@@ -2,11 +2,10 @@
 
 import textwrap
 from functools import partial
-from itertools import zip_longest
 
 from rich.segment import Segment
 
-from rltui.render.lines import Lines, key_hints
+from rltui.render.lines import Lines, key_hints, side_by_side
 from rltui.render.palette import Palette
 from rltui.settings.terminal import BANDWIDTH, budget_for
 from rltui.tui.commands.files import after_saving
@@ -124,7 +123,4 @@ def _help(mode: str, width: int, palette: Palette) -> Lines:
                 for row, part in enumerate(textwrap.wrap(does, max(room - 8, 1)))
             )
             min(columns, key=len).extend([[Segment(title, palette.styles["bold"])], *hints, []])
-    return [
-        [part for line in row for part in Segment.adjust_line_length(line or [], room)]
-        for row in zip_longest(*columns)
-    ][:-1]
+    return side_by_side(columns, count, room)[:-1]

@@ -13,7 +13,12 @@ from textual.message import Message
 from rltui.evaluation.state_report import StateReport
 from rltui.render.history import change_lines, history_chart, value_lines
 from rltui.render.lines import Lines, indented, key_hints, mark, printable, wrapped
-from rltui.render.value_map import GUTTER, action_signs, draw_map, learned_heat, sign_marks
+from rltui.render.value_map import (
+    GUTTER,
+    draw_map,
+    map_layer,
+    map_marks,
+)
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
 from rltui.tui.panes.inspector import explanation_lines
@@ -47,13 +52,11 @@ class MapPane(AppPane, can_focus=True):
         snapshot, palette = self.app_state.snapshot, self.palette
         if (found := snapshot.value_map) is None:
             return Drawing([], "Values and policy")
-        names, heat = snapshot.world.action_names(0), learned_heat(found)
-        lines = draw_map(
-            found, heat, found.estimate.policy, action_signs(names), (width - 1, height), palette
-        )
+        names, layer = snapshot.world.action_names(0), map_layer(found)
+        lines = draw_map(found, layer, names, (width - 1, height), palette)
         self._cells = (Segment.get_line_length(lines[0]) - GUTTER, len(lines) - 1) if lines else (0, 0)
         cursor = mark(Segment("@", palette.tiles["agent"]), "selected", palette)
-        self.marks = [cursor, heat.legend("value", palette), *sign_marks(names, palette)]
+        self.marks = [cursor, *map_marks(layer, names, palette)]
         held = [Segment(printable(part)) for part in re.split("(?=, )", found.held) if part]
         return Drawing(lines, "Values and policy", footer=held)
 

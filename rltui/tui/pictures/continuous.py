@@ -7,15 +7,17 @@ from rich.console import Console
 from rich.segment import Segment
 from rich.text import Text
 
-from rltui.arrays import Floats
 from rltui.evaluation.value_map import ValueMap, dimension_pairs
 from rltui.formatting import short
 from rltui.render.control import DRAWINGS
 from rltui.render.lines import Lines, fitted, key_hints, mark, printable
 from rltui.render.palette import Palette
-from rltui.render.scale import Scale
 from rltui.render.states import action_numbers, by_action, q_table
-from rltui.render.value_map import Heat, action_signs, draw_map, learned_heat, sign_marks
+from rltui.render.value_map import (
+    draw_map,
+    map_layer,
+    map_marks,
+)
 from rltui.session.snapshot import Snapshot
 from rltui.tui.pane import Drawing
 from rltui.tui.pictures.base import Picture
@@ -41,13 +43,13 @@ class MapPicture(Picture):
     def draw(self, view: str, width: int, height: int, palette: Palette) -> Drawing:
         snapshot, found = self.app_state.snapshot, self.app_state.snapshot.value_map
         assert found
-        names, (label, heat, policy) = snapshot.world.action_names(0), _layer(found, view)
+        names, layer = snapshot.world.action_names(0), map_layer(found, view)
         side = _side(snapshot, found, width, height, palette) if width >= _ROOM_FOR_BOTH else []
         room = max(map(Segment.get_line_length, side), default=0) + 1
-        cells = draw_map(found, heat, policy, action_signs(names), (width - room - 1, height), palette)
+        cells = draw_map(found, layer, names, (width - room - 1, height), palette)
         held = [Segment(printable(found.held), palette.styles["dim"])] if found.held else []
         aside = key_hints([("D", "axes")], palette) if len(dimension_pairs(snapshot.world)) > 1 else []
-        marks = [heat.legend(label, palette), *sign_marks(names, palette)]
+        marks = map_marks(layer, names, palette)
         if Segment.get_line_length(held + aside) <= width - 26:
             aside = [*held, Segment("  "), *aside] if held and aside else held + aside
         else:
@@ -77,19 +79,6 @@ class VisitedPicture(Picture):
         shown = states[first : first + height - 1].tolist()
         lines = q_table(world, estimate, shown, width - room, palette, agent)
         return Drawing(_beside(side, lines, room))
-
-
-def _layer(found: ValueMap, view: str) -> tuple[str, Heat, Floats | None]:
-    """What the colours measure, the colours, and the policy."""
-    if view == "spread" and found.spread is not None:
-        shares = np.where(found.spread > 0, found.spread, np.nan)
-        return "share of the update", Heat(shares, Scale(0, 1)), None
-    if view == "exact" and found.approximate:
-        return "approximate V*", Heat.of(found.approximate.values), found.approximate.policy
-    if view == "error" and found.approximate:
-        errors = found.estimate.values - found.approximate.values
-        return "V − approximate V*", Heat.of(errors, signed=True), found.estimate.policy
-    return "value", learned_heat(found), found.estimate.policy
 
 
 def _side(snapshot: Snapshot, found: ValueMap, width: int, height: int, palette: Palette) -> Lines:
