@@ -8,6 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 
 from rltui.algorithms.base import AlgorithmSpec
+from rltui.render.heading import heading, notes
 from rltui.render.lines import Parts, plain
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.rules import RULES
@@ -93,8 +94,7 @@ def rules_listing(world: World) -> Parts:
 
 
 def world_listing(opened: Opened, world: World, step: int) -> Parts:
-    # These take long to import, and `rltui list` does without them.
-    from rltui.render.reports import heading, notes
+    # It takes long to import, and `rltui list` does without it.
     from rltui.render.sheet import sheet
 
     about = [plain(world.about)] if world.about else []

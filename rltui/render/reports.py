@@ -1,9 +1,8 @@
 """What `solve`, `train` and `trace` print."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from rich.console import RenderableType
@@ -21,6 +20,7 @@ from rltui.api.training import Trained
 from rltui.evaluation.value_map import value_map
 from rltui.formatting import duration, number, rounded_up, significant, six_decimals
 from rltui.render.chart import Series, chart
+from rltui.render.heading import heading, notes
 from rltui.render.lines import Drawn, Lines, Parts, flowed, highlighted, plain, printable
 from rltui.render.palette import Palette
 from rltui.render.sheet import MOST_STATES, sheet
@@ -28,36 +28,6 @@ from rltui.render.states import q_table
 from rltui.render.value_map import draw_map, map_layer, map_marks
 from rltui.run.curves import Curve
 from rltui.run.logged_world import LoggedWorld
-from rltui.settings.algorithms import SETTINGS
-from rltui.settings.rules import RULES
-from rltui.worlds.io.formats import Opened
-from rltui.worlds.world import World
-
-_UNREMARKABLE = {"slip": 0.0, "slip_to": "sides", "moves": "four", "gusts": False, "goal_reward": 10.0}
-
-
-def heading(
-    opened: Opened, world: World, subject: str = "", settings: Mapping[str, Any] | None = None
-) -> Parts:
-    """The world, how it was read, and the rules and settings in force."""
-    rules = world.rules()
-    usual = _UNREMARKABLE | {"bump_reward": rules.get("step_reward"), "max_steps": 10_000}
-    rules = {name: value for name, value in rules.items() if value != usual.get(name)}
-    title = Text.assemble(plain(world.name, "bold"), plain(f" · {subject}" if subject else "", "bold cyan"))
-    lines = [
-        opened.reading and f"read as {opened.reading}",
-        listed(rules | dict(settings or {})),
-    ]
-    return [title, *(plain(line, "dim") for line in lines if line)]
-
-
-def listed(values: Mapping[str, Any]) -> str:
-    def one(name: str, value: Any) -> str:
-        setting = RULES.get(name) or SETTINGS.get(name)
-        text = f"{value:.7g}" if isinstance(value, float) else setting.show(value) if setting else str(value)
-        return f"{name.replace('_', '-')} {text if len(text) < 30 and text.isprintable() else 'as given'}"
-
-    return " · ".join(one(name, value) for name, value in values.items())
 
 
 def facts(rows: Iterable[tuple[str, str, str]]) -> Table:
@@ -68,10 +38,6 @@ def facts(rows: Iterable[tuple[str, str, str]]) -> Table:
     for row in rows:
         table.add_row(*map(plain, row))
     return table
-
-
-def notes(texts: Iterable[str]) -> Parts:
-    return [Text.assemble(("note: ", "yellow"), plain(text)) for text in texts]
 
 
 _STOPS = {

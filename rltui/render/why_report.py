@@ -7,9 +7,10 @@ from rich.console import RenderableType
 from rltui.api.explaining import Explained
 from rltui.api.tracing import State
 from rltui.evaluation.credit import SHARED_WEIGHTS
+from rltui.render.heading import heading, notes
 from rltui.render.history import change_lines, history_chart, value_lines
 from rltui.render.lines import Drawn, highlighted, indented, plain
-from rltui.render.reports import facts, heading, notes
+from rltui.render.reports import facts
 from rltui.worlds.continuous import observation_name
 from rltui.worlds.world import World
 
