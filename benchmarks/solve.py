@@ -156,6 +156,10 @@ def main():
             for job, work in jobs.items():
                 seconds = timed(partial(work, mdp, mdp.available / mdp.width))[1]
                 print(f"| {name.removeprefix('jobs on ')}: {job} | {seconds:.3g} |", flush=True)
+    for name in (name for name in WORLDS if name.startswith("lake") and wanted(name)):
+        for gamma in 0.9999, 1:
+            seconds = timed(partial(solve, WORLDS[name](), gamma))[1]
+            print(f"| {name}: solve, gamma {gamma} | {seconds:.3g} |", flush=True)
 
 
 if __name__ == "__main__":
