@@ -55,7 +55,7 @@ class ReplayedStep:
         self.run, self.step = run, step
         replay = run.fork(step - 1)
         self.engine = engine = replay.engine
-        self.previous = engine.at(engine.capture())
+        self.previous = engine.copy()
         ring = engine.state.ring("updates", Update.DTYPE)
         written = int(ring.written[0])
         replay.advance(1)

@@ -14,7 +14,7 @@ from rltui.arrays import Bools, Floats, Ints, evenly
 from rltui.errors import RltuiError
 from rltui.evaluation.approximation import Approximation, approximation_of
 from rltui.evaluation.notes import world_notes
-from rltui.evaluation.rollouts import episode_returns, greedy_steps, mean_return, sampled_value
+from rltui.evaluation.rollouts import episode_returns, greedy_steps, sampled_value
 from rltui.exact.evaluation import always_ends, ending_chance, evaluate, start_value
 from rltui.exact.gain import evaluate_gain, solve_gain
 from rltui.exact.optimal import solution_of
@@ -106,7 +106,7 @@ class Evaluator:
         if not self.solve(cancelled):
             if self.policy is None:
                 self.optimal.solve(cancelled)
-            _ = self.solution.best, self.solution.q, self._scored, self.notes, self.best_return
+            _ = self.solution.best, self.solution.q, self.scored, self.notes, self.best_return
 
     def _solve(self, cancelled: Poll) -> Solution:
         world = self.world
@@ -116,14 +116,20 @@ class Evaluator:
             return Solution(best.values, best.gain, None, (note,), lambda: best.q, lambda: best.best)
         if self.policy is None:
             return solution_of(world, self.stage, self.epsilon, cancelled)
-        probabilities = resolve_policy(self.policy, world, self.stage)
-        return evaluate(self.mdp, world.gamma, probabilities, name=world.state_name, cancelled=cancelled)
+        return evaluate(self.mdp, world.gamma, self.probabilities, name=world.state_name, cancelled=cancelled)
 
     @property
     def solution(self) -> Solution:
         if problem := self.solve():
             raise RltuiError(problem)
         return cast(Solution, vars(self)["_solution"])
+
+    @property
+    def probabilities(self) -> Floats:
+        """Of the policy being evaluated, or else of the best actions with ties split evenly."""
+        if self.policy:
+            return resolve_policy(self.policy, self.world, self.stage)
+        return evenly(self.solution.best)
 
     @cached_property
     def approximation(self) -> Approximation | None:
@@ -142,8 +148,7 @@ class Evaluator:
         """The states in which the agent can come to act."""
         if self.everywhere:
             return ~self.mdp.terminal
-        policy = resolve_policy(self.policy, self.world, self.stage) if self.policy else None
-        return reachable(self.mdp, policy) & ~self.mdp.terminal
+        return reachable(self.mdp, self.probabilities if self.policy else None) & ~self.mdp.terminal
 
     @property
     def optimal_value(self) -> float | None:
@@ -166,16 +171,14 @@ class Evaluator:
         mdp = self.mdp
         if len(mdp.terminal) > SMALL_WORLD:
             return None
-        if self.policy:
-            policy = resolve_policy(self.policy, self.world, self.stage)
-        else:
-            policy = (1 - self.epsilon) * evenly(self.solution.best) + self.epsilon * evenly(mdp.available)
+        policy = (1 - self.epsilon) * self.probabilities + self.epsilon * evenly(mdp.available)
         return start_value(mdp, 1.0, policy) if always_ends(mdp, policy) else None
 
     # Scores.
 
     @cached_property
-    def _scored(self) -> tuple[Ints, Floats]:
+    def scored(self) -> tuple[Ints, Floats]:
+        """The counted states whose exact values are finite, and those values."""
         if self.solve() or self.average:  # Differential values are learned only up to a constant.
             return np.zeros(0, np.int64), np.zeros(0)
         states = np.flatnonzero(self.counted & np.isfinite(self.values))
@@ -183,8 +186,12 @@ class Evaluator:
 
     def differences(self, estimate: Estimate) -> Floats:
         """The signed error at each counted state whose exact value is finite."""
-        states, exact = self._scored
+        states, exact = self.scored
         return estimate.values[states] - exact
+
+    def error_map(self, estimate: Estimate) -> Floats:
+        """The signed error at every state; NaN at those that do not count."""
+        return np.where(self.counted, estimate.values - self.values, np.nan)
 
     def rms_error(self, estimate: Estimate) -> float:
         errors = self.differences(estimate)
@@ -216,7 +223,7 @@ class Evaluator:
         if self.average:
             return GreedyValue(evaluate_gain(engine.model, estimate.policy).gain, exact=True)
         if not engine.memoryless:
-            return GreedyValue(mean_return(engine), exact=False)
+            return GreedyValue(float(episode_returns(engine, whole=False).discounted.mean()), exact=False)
         mdp, gamma, policy = engine.model, float(self.world.gamma), estimate.policy
         if quick and len(policy) > QUICKLY_SOLVED and reachable(mdp, policy).sum() > QUICKLY_SOLVED:
             rng = np.random.default_rng(0)
@@ -281,7 +288,7 @@ class Evaluator:
     @cached_property
     def best_ends(self) -> bool:
         """Whether the best policy's episodes always end."""
-        return not self.optimal.solve() and always_ends(self.mdp, evenly(self.optimal.solution.best))
+        return not self.optimal.solve() and always_ends(self.mdp, self.optimal.probabilities)
 
     @cached_property
     def _may_idle(self) -> bool:

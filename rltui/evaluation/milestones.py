@@ -24,7 +24,7 @@ class Mark(NamedTuple):
 
 def change_marks(run: Run) -> list[Mark]:
     """What the user changed, and the changes that the world has made by itself so far."""
-    first = run.timeline.checkpoints[0][0]
+    first = run.timeline.first
     world, settings = first.world, first.settings
     marks = [Mark(step, "edit", "the world changes") for step in world.change_steps if step <= run.furthest]
     for event in run.timeline.events:

@@ -9,6 +9,16 @@ from rltui.arrays import Floats
 Mistakes = list[tuple[float, str]]
 
 
+def discounted(rewards: Floats, gamma: float) -> float:
+    return float(rewards @ gamma ** np.arange(len(rewards)))
+
+
+def clipped_objective(ratio: float, clip: float, advantage: float) -> tuple[float, float]:
+    """PPO's clipped ratio for one sample, and its objective."""
+    clipped = min(max(ratio, 1 - clip), 1 + clip)
+    return clipped, float(min(ratio * advantage, clipped * advantage))
+
+
 def of_step(old: float, alpha: float, target: float) -> Mistakes:
     """Wrong new values, from the right target."""
     error = target - old
@@ -57,12 +67,11 @@ def of_return(rewards: Floats, gamma: float, next_value: float) -> Mistakes:
     """Wrong targets, from one reward or several and then the right next value."""
     if len(rewards) == 1:
         return of_sum(rewards[0], gamma, next_value)
-    weights = gamma ** np.arange(len(rewards))
-    total, tail = float(weights @ rewards), gamma ** len(rewards) * next_value
+    total, tail = discounted(rewards, gamma), gamma ** len(rewards) * next_value
     return [
         (rewards.sum() + next_value, "leave out the discount γ"),
         (gamma * (total + tail), "discount the first reward too"),
-        (float(weights[::-1] @ rewards) + tail, "discount the rewards in reverse order"),
+        (discounted(rewards[::-1], gamma) + tail, "discount the rewards in reverse order"),
         (total + gamma * next_value, "discount the next value once, and not once for each reward"),
         (total, "leave out the next value"),
         (rewards[0], "use only the first reward"),
@@ -126,14 +135,13 @@ def of_backup(terms: list[tuple[Floats, Floats, Floats]], gamma: float, policy: 
 def of_clipping(ratio: float, clip: float, advantage: float) -> Mistakes:
     """Wrong values of PPO's objective for one sample."""
 
-    def objective(ratio: float) -> float:
-        return min(ratio * advantage, float(np.clip(ratio, 1 - clip, 1 + clip)) * advantage)
+    clipped, objective = clipped_objective(ratio, clip, advantage)
 
     return [
         (ratio * advantage, "do not clip the ratio"),
-        (float(np.clip(ratio, 1 - clip, 1 + clip)) * advantage, "always clip, without taking the min"),
-        (objective(1 / ratio), "turn the ratio over: it is π / π_old"),
-        (-objective(ratio), "give the loss, which is minus the objective"),
+        (clipped * advantage, "always clip, without taking the min"),
+        (clipped_objective(1 / ratio, clip, advantage)[1], "turn the ratio over: it is π / π_old"),
+        (-objective, "give the loss, which is minus the objective"),
         (ratio, "stop at the ratio"),
     ]
 

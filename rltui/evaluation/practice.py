@@ -192,8 +192,7 @@ def _clipping_question(replayed: ReplayedStep) -> Question:
         f"its advantage A is {number(sample.advantage)}, and ε = {compact(clip)}",
     ]
     ratio, advantage = sample.prob / sample.old_prob, float(sample.advantage)
-    clipped = min(max(ratio, 1 - clip), 1 + clip)
-    objective = float(min(ratio * advantage, clipped * advantage))
+    clipped, objective = mistakes.clipped_objective(ratio, clip, advantage)
     working = [
         f"ratio = π/π_old = {sample.prob:.5g} / {sample.old_prob:.5g} = {number(ratio)}",
         "objective = min(ratio·A, clip(ratio, 1-ε, 1+ε)·A)",

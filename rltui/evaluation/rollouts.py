@@ -54,15 +54,13 @@ def greedy_steps(
 
     Unless `whole`, an episode stops where the discount leaves nothing of its rewards.
     """
-    quick = engine.world.compiled and not engine.algorithm.interpreted
-    most = STEPS if quick else INTERPRETED_STEPS * max(episodes // EPISODES, 1)
+    most = STEPS if engine.all_compiled else INTERPRETED_STEPS * max(episodes // EPISODES, 1)
     twin = _greedy_twin(engine, most, seed, 1.0 if whole else engine.world.gamma)
     run, end, last_episode = twin.compile(), twin.steps + most, twin.episodes + episodes
     while twin.episodes < last_episode and (twin.steps < end or twin.clock.episode_steps):
         # The loop is called directly, as the world must not change during a rollout.
         first, stop = twin.steps, StopCondition(episodes=last_episode if twin.steps < end else 0)
-        parts = twin.source, twin.recent, twin.clock, twin.bins, twin.rng
-        run(*parts, min(most // 10, 1024), stop.limits, None)
+        run(*twin.parts, min(most // 10, 1024), stop.limits, None)
         twin.env.check()
         yield twin.recent.latest(twin.steps - first)
 
@@ -82,11 +80,6 @@ def episode_returns(
     firsts = np.cumsum(lengths) - lengths
     discounts = gamma ** (np.arange(len(steps)) - np.repeat(firsts, lengths))
     return Returns(*(np.add.reduceat(steps["reward"] * weights, firsts) for weights in (discounts, 1.0)))
-
-
-def mean_return(engine: Engine) -> float:
-    """The mean discounted return of the greedy policy's episodes."""
-    return float(episode_returns(engine, whole=False).discounted.mean())
 
 
 @kernel

@@ -36,7 +36,7 @@ class StateReport:
 def start_state(run: Run) -> AnyState:
     """A state in which an episode starts or, without a model, the one that the agent has been in most."""
     engine = run.engine
-    if engine.world.continuous and (first := engine.at(run.timeline.checkpoints[0][0])).agent is not None:
+    if engine.world.continuous and (first := engine.at(run.timeline.first)).agent is not None:
         return lasting_state(first, first.agent.env_state)
     return int(engine.model.starts[0] if engine.model else engine.visits.argmax())
 

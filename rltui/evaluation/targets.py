@@ -39,17 +39,13 @@ def return_target(replayed: ReplayedStep, index: int) -> Target | None:
     gamma = replayed.engine.world.gamma
     for first in np.flatnonzero((steps["state"] == update.state) & (steps["action"] == update.action)):
         rewards = steps["reward"][first:]
-        if np.isclose(update.target, _discounted(rewards, gamma)):  # A λ-return is not this sum.
+        if np.isclose(update.target, mistakes.discounted(rewards, gamma)):  # A λ-return is not this sum.
             givens = [
                 f"The episode ends. From {replayed.entry(update)} on,",
                 f"the rewards were {', '.join(map(compact, rewards))}, and γ = {compact(gamma)}",
             ]
             return Target(givens, mistakes.of_return(rewards, gamma, 0.0), rewards=len(rewards))
     return None
-
-
-def _discounted(rewards: Floats, gamma: float) -> float:
-    return float(rewards @ gamma ** np.arange(len(rewards)))
 
 
 def bootstrapped_target(replayed: ReplayedStep, index: int) -> Target | None:
@@ -63,7 +59,7 @@ def bootstrapped_target(replayed: ReplayedStep, index: int) -> Target | None:
     rewards = np.array([update.reward if hasattr(method, "model") else t.reward])
     rewards = method.window.latest()["reward"][index:] if hasattr(method, "window") else rewards
     gain = method.gain.old if engine.algorithm.continuing else 0.0
-    sums = _discounted(rewards, gamma) - gain, gamma ** len(rewards)
+    sums = mistakes.discounted(rewards, gamma) - gain, gamma ** len(rewards)
     if not np.allclose(sums, [update.reward, update.discount]):
         return None
     state, terminated = outcome

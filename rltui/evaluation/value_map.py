@@ -7,7 +7,7 @@ import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.records import BY_HAND
-from rltui.arrays import Bools, Floats, Ints
+from rltui.arrays import Bools, Floats, Ints, Records
 from rltui.evaluation.approximation import Approximation
 from rltui.run.engine import Engine
 from rltui.run.stop import AnyState
@@ -145,13 +145,18 @@ def _numbers(space: Space, observations: Floats) -> Ints:
     return np.asarray(np.ravel_multi_index(tuple((observations - space.low).round().astype(int).T), counts))
 
 
+def latest_episode(steps: Records) -> Records:
+    """Those of these steps that are in the same episode as the last."""
+    ends = np.flatnonzero(steps["terminated"][:-1] | steps["truncated"][:-1])
+    return steps[ends[-1] + 1 if len(ends) else 0 :]
+
+
 def _walked(engine: Engine) -> Ints:
     """The latest states of this episode or, unless the user drives, of the one that has just ended."""
     steps = engine.recent.latest(PATH_STEPS)
     if not len(steps) or (steps[-1]["reason"] == BY_HAND and not engine.clock.episode_steps):
         return np.array([engine.agent.env_state if engine.agent else 0])
-    ends = np.flatnonzero(steps["terminated"][:-1] | steps["truncated"][:-1])
-    steps = steps[ends[-1] + 1 if len(ends) else 0 :]
+    steps = latest_episode(steps)
     # A terminal state has no values to show.
     return np.append(steps["env_state"], steps["next_env_state"][-1:][~steps["terminated"][-1:]])
 

@@ -16,9 +16,9 @@ from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.observations import make_observer
 from rltui.algorithms.parts.records import Clock, Transition
 from rltui.algorithms.parts.setup import Setup
-from rltui.algorithms.parts.state import RunState, copied
+from rltui.algorithms.parts.state import Ring, RunState, copied
 from rltui.algorithms.user.code import UserCodeError
-from rltui.arrays import Floats, Record
+from rltui.arrays import Floats, Record, Rng
 from rltui.errors import RltuiError
 from rltui.jit import specialise
 from rltui.run.curves import EARLY_SHAPE, Bins, Curve
@@ -35,6 +35,8 @@ from rltui.worlds.env import EnvFailed
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
 
+CURVE_BINS = 1024
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -47,11 +49,15 @@ class Checkpoint:
     state: dict[str, Any]
     rng: dict[str, Any]
 
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(item, "nbytes", 0) for item in self.state.values())
+
 
 class Engine:
     """Holds a run's state, builds the algorithm and the environment around it, and calls the loop."""
 
-    def __init__(self, spec: RunSpec, curve_bins: int = 1024) -> None:
+    def __init__(self, spec: RunSpec, curve_bins: int = CURVE_BINS) -> None:
         self.world, self.algorithm, self.settings = spec.world, spec.algorithm, spec.settings
         self.rng = np.random.default_rng(spec.settings.get("seed", 0))
         self.state = RunState({"curves": np.zeros((curve_bins + curve_bins % 2, 3))})
@@ -98,6 +104,21 @@ class Engine:
         """Whether the greedy policy is a function of the true state, so that its estimate is all of it."""
         return self.observer.is_markov() and not self.method.has_memory()
 
+    @property
+    def sees_true_states(self) -> bool:
+        """Whether the learner numbers its states as the world does."""
+        return bool(self.settings.get("observe", "state") == "state")
+
+    @property
+    def all_compiled(self) -> bool:
+        """Whether a step calls no Python, in the algorithm or in the environment."""
+        return self.world.compiled and not self.algorithm.interpreted
+
+    @property
+    def parts(self) -> tuple[Source, Ring, Clock, Bins, Rng]:
+        """The first arguments of `loop`."""
+        return self.source, self.recent, self.clock, self.bins, self.rng
+
     def estimate(self) -> Estimate:
         """What has been learned, by true state. Terminal states are worth 0, whatever the table holds."""
         estimate = self.observer.over_true_states(self.method.estimate())
@@ -128,8 +149,7 @@ class Engine:
         """A job for any thread, giving this algorithm's loop: in seconds the first time, then from disk."""
         if self.algorithm.interpreted or not isinstance(self.env, tuple):
             return lambda: loop
-        parts = self.source, self.recent, self.clock, self.bins, self.rng
-        return partial(specialise, loop, *parts, 0, NEVER.limits, watchpoint)
+        return partial(specialise, loop, *self.parts, 0, NEVER.limits, watchpoint)
 
     def compile(self) -> Callable[..., int]:
         if self._loop is None:
@@ -149,8 +169,7 @@ class Engine:
         if isinstance(self.source, Interaction) and not self.env.resume():
             self._leave_episode()
         began = time.perf_counter()
-        parts = self.source, self.recent, self.clock, self.bins, self.rng
-        reason = REASONS[run(*parts, count, stop.limits, watchpoint)]
+        reason = REASONS[run(*self.parts, count, stop.limits, watchpoint)]
         self.seconds += time.perf_counter() - began
         try:
             self.env.check()
@@ -193,6 +212,10 @@ class Engine:
         twin.rng = np.random.default_rng()
         twin.restore(checkpoint)
         return twin
+
+    def copy(self) -> "Engine":
+        """Another engine, which stands where this one does."""
+        return self.at(self.capture())
 
     def _leave_episode(self) -> None:
         """Begin another, as the environment cannot be brought back to this one."""

@@ -13,7 +13,6 @@ from rltui.arrays import Floats, Ints, Records
 from rltui.errors import RltuiError
 from rltui.run.run import Run
 from rltui.run.stop import FOREVER, StopCondition, Watch
-from rltui.run.timeline import size_of
 from rltui.run.watching import action_names, loop_watchpoint, watched_row
 from rltui.run.watchpoint import Hit, hit_log
 
@@ -143,12 +142,9 @@ class History:
 
     def _threads(self) -> int:
         """Only the compiled loop gains from more than one, and each needs a copy of the run's state."""
-        engine = self.run.engine
-        if (
-            engine.algorithm.interpreted or not engine.world.compiled
-        ):  # Replays share a Gymnasium environment.
+        if not self.run.engine.all_compiled:  # Replays share a Gymnasium environment.
             return 1
-        size = size_of(self.run.timeline.checkpoints[0][0])
+        size = self.run.timeline.first.nbytes
         return max(1, min(os.cpu_count() or 1, _MOST_THREADS, _THREADS_BYTES // size))
 
 

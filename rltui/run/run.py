@@ -10,7 +10,7 @@ from rltui.algorithms.parts.records import NO_ACTION
 from rltui.algorithms.user.code import UserCodeError
 from rltui.errors import RltuiError
 from rltui.files import expanded
-from rltui.run.engine import Engine
+from rltui.run.engine import CURVE_BINS, Engine
 from rltui.run.initial_table import read_initial_table
 from rltui.run.logged_world import LoggedWorld
 from rltui.run.loop import Interaction
@@ -18,12 +18,11 @@ from rltui.run.offline import Playback
 from rltui.run.spec import RunSpec
 from rltui.run.stop import FOREVER, NEVER, StopCondition
 from rltui.run.timeline import Change, Move, Timeline
-from rltui.run.watching import advance_watching
+from rltui.run.watching import SLICE_SECONDS, advance_watching
 from rltui.settings.setting import Settings
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.world import World
 
-SLICE_SECONDS = 0.01  # Nothing can interrupt the loop, so it runs this long at a time.
 CHECKPOINT_SECONDS = 0.025
 ERRORS_KEPT = 600
 Progress = Callable[[], bool | None]  # Called now and then during long work; True gives up on it.
@@ -37,7 +36,7 @@ class Run:
     """An engine with its past. Unless `rewindable` it keeps none, which makes a short run cheaper."""
 
     def __init__(
-        self, spec: RunSpec, curve_bins: int = 1024, rewindable: bool = True, saved: bool = False
+        self, spec: RunSpec, curve_bins: int = CURVE_BINS, rewindable: bool = True, saved: bool = False
     ) -> None:
         """A `saved` run is about to be given its state, so the files that it began from are not needed."""
         self.engine = Engine(spec, curve_bins)
@@ -223,7 +222,7 @@ class Run:
         self._apply_changes()
         taken, spent = engine.steps - first, engine.seconds - spent
         if taken == self.slice_steps or spent > SLICE_SECONDS:  # One cut short says little about the pace.
-            self.slice_steps = max(1, int(taken * min(16, SLICE_SECONDS / max(spent, 1e-7))))
+            self.slice_steps = next_slice(taken, spent)
         if engine.seconds >= self._checkpoint_due:
             began = time.perf_counter()
             timeline.add(engine.capture())
@@ -243,13 +242,18 @@ class Run:
             self.timeline.played += 1
 
 
+def next_slice(steps: int, seconds: float) -> int:
+    """How many steps should fill the next slice, given how long the last one took."""
+    return max(1, int(steps * min(16, SLICE_SECONDS / max(seconds, 1e-7))))
+
+
 def _start(engine: Engine) -> None:
     """Apply what the settings' files say of the beginning of a run."""
     world, table = engine.world, engine.method.value_table()
     if isinstance(engine.source, Playback):
         engine.source.check_next_actions(engine.settings["offline"])
     if path := engine.settings.get("initial_table"):
-        if table is None or engine.settings.get("observe", "state") != "state":
+        if table is None or not engine.sees_true_states:
             raise RltuiError(
                 "initial-table needs a table of the true states, so leave out inputs and observe"
             )

@@ -32,11 +32,6 @@ class Move:
     next_action: int = NO_ACTION
 
 
-def size_of(checkpoint: Checkpoint) -> int:
-    """In bytes."""
-    return sum(getattr(item, "nbytes", 0) for item in checkpoint.state.values())
-
-
 @dataclass
 class Timeline:
     # Each checkpoint with the number of events that it includes, in order. The first is the beginning.
@@ -49,9 +44,13 @@ class Timeline:
         return self.events[self.played] if self.played < len(self.events) else None
 
     @property
+    def first(self) -> Checkpoint:
+        return self.checkpoints[0][0]
+
+    @property
     def beginning(self) -> int:
         """The earliest step that can be gone back to."""
-        return self.checkpoints[0][0].steps
+        return self.first.steps
 
     def has_events(self, events: list[Change | Move]) -> bool:
         """Whether these are its very events, so that what was found in a replay of them still holds."""
@@ -72,7 +71,7 @@ class Timeline:
         if self.last_by(checkpoint.steps)[0].steps == checkpoint.steps:
             return
         self.checkpoints.insert(self._count_by(checkpoint.steps), (checkpoint, self.played))
-        size = size_of(checkpoint)
+        size = checkpoint.nbytes
         while len(self.checkpoints) > max(4, min(MAX_CHECKPOINTS, MAX_CHECKPOINT_BYTES // size)):
             # Gaps may grow with distance from now: a step back is quick, and a long way back is rare.
             steps = [kept.steps for kept, _ in self.checkpoints]

@@ -16,7 +16,7 @@ from rltui.settings.setting import Setting
 from rltui.worlds.continuous import RingEnv, observation_name, read_observation
 from rltui.worlds.world import World
 
-_PYTHON_SLICE_SECONDS = 0.01
+SLICE_SECONDS = 0.01  # Nothing can interrupt the loop, so it runs this long at a time.
 SHORT_RUN = 5000  # Steps. So few are tested from Python sooner than a loop with a watchpoint is compiled.
 
 
@@ -80,7 +80,7 @@ def watched_row(engine: Engine, watch: Watch) -> Floats:
         return live.copy()
     if isinstance(watch.state, tuple):
         estimate, row = engine.estimate_at(np.array([watch.state])), 0
-    elif engine.settings.get("observe", "state") == "state":
+    elif engine.sees_true_states:
         estimate, row = engine.method.estimate_at(np.array([watch.state])), 0
     else:
         estimate, row = engine.estimate(), watch.state
@@ -128,7 +128,7 @@ def advance_watching(engine: Engine, count: int, stop: StopCondition, watch: Wat
         return engine.advance(count, stop, watchpoint)
     row = watched_row(engine, watch) if live is None else live
     watchpoint = Watchpoint(row, row.copy(), *_options(watch))
-    end, deadline = engine.steps + count, time.perf_counter() + _PYTHON_SLICE_SECONDS
+    end, deadline = engine.steps + count, time.perf_counter() + SLICE_SECONDS
     while True:
         method = engine.method
         # With noise, the observation that stands for a state can change at any step.

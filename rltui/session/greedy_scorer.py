@@ -38,7 +38,7 @@ class GreedyScorer:
             return
         self._busy, self._asked = True, asked
         # The run goes on meanwhile. Rollouts need all of its state, and an exact value only its policy.
-        frozen = copy(engine) if engine.memoryless else engine.at(engine.capture())
+        frozen = copy(engine) if engine.memoryless else engine.copy()
         estimate = replace(estimate, policy=estimate.policy.copy()) if running else estimate
         step = engine.steps
 

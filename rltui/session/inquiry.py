@@ -12,9 +12,9 @@ from rltui.evaluation.state_report import StateReport, report_on
 from rltui.run.history import GaveUp, History, Searching
 from rltui.run.run import Run
 from rltui.run.stop import AnyState, Watch
+from rltui.run.watching import SLICE_SECONDS
 
 HISTORIES_KEPT = 6
-SLICE_SECONDS = 0.01
 PREVIEW_SECONDS = 0.3
 UNASKED_SECONDS = 4.0  # The most replaying for the marks, unless the user asks for them.
 

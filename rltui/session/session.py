@@ -17,10 +17,10 @@ from rltui.evaluation.question import Question
 from rltui.evaluation.stopping import stop_condition
 from rltui.evaluation.value_map import dimension_pairs
 from rltui.run.engine import Engine
-from rltui.run.run import SLICE_SECONDS, Run
+from rltui.run.run import Run
 from rltui.run.spec import RunSpec, default_algorithm
 from rltui.run.stop import FOREVER, AnyState, StopCondition, Watch
-from rltui.run.watching import action_names, lasting_state, state_name, watched_row
+from rltui.run.watching import SLICE_SECONDS, action_names, lasting_state, state_name, watched_row
 from rltui.session.background import Background
 from rltui.session.inquiry import Inquiry
 from rltui.settings.algorithms import SETTINGS

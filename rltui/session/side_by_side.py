@@ -13,7 +13,7 @@ from rltui.worlds.io.formats import Opened
 
 def run_beside(run: Run, algorithm: AlgorithmSpec, given: Mapping[str, object]) -> Run:
     """A new run with the edits of `run`, and the settings that it began with but for those `given`."""
-    first = run.timeline.checkpoints[0][0]
+    first = run.timeline.first
     began = RunSpec(first.world, run.engine.algorithm, first.settings)
     inherited = algorithm.on(first.world).usable({**began.changed, **given})
     other, world = Run(RunSpec.create(first.world, algorithm, {**inherited, **given})), first.world

@@ -39,8 +39,7 @@ class VisibleEstimates:
         estimate = engine.estimate()
         scored = Scored(estimate, reference.errors(estimate) if reference else None, whole=True)
         large = engine.model and len(engine.visits) > SMALL_WORLD
-        by_true_state = engine.settings.get("observe", "state") == "state"
-        self._last = scored if running and large and by_true_state else None
+        self._last = scored if running and large and engine.sees_true_states else None
         self._method, self._reference = engine.method, reference
         self._whole_due = began + (time.monotonic() - began) / WHOLE_SHARE
         return scored

@@ -10,7 +10,8 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 from rltui.algorithms.user.code import stop_stuck_calls
 from rltui.errors import RltuiError
-from rltui.run.run import SLICE_SECONDS, Run
+from rltui.run.run import Run
+from rltui.run.watching import SLICE_SECONDS
 from rltui.session.background import Background
 from rltui.session.session import Session
 from rltui.session.snapshot import Snapshot, SnapshotBuilder

@@ -77,6 +77,5 @@ def _worth_keeping(
 ) -> list[tuple[Checkpoint, int]]:
     """The first, the latest before now, and as many between them as there is room for."""
     past = [entry for entry in checkpoints[1:] if entry[0].steps < now.steps]
-    size = sum(getattr(item, "nbytes", 0) for item in now.state.values())
-    room = max(1, min(MOST_CHECKPOINTS, CHECKPOINT_BYTES // size))
+    room = max(1, min(MOST_CHECKPOINTS, CHECKPOINT_BYTES // now.nbytes))
     return [checkpoints[0], *past[:: -(len(past) // room + 1)][::-1]]
