@@ -293,3 +293,13 @@ async def test_the_step_in_full_is_the_latest_even_after_a_burst_of_keys():
         await user.sees("exact Q* here")
         title = next(row for row, text in enumerate(user.rows) if "This step in full" in text)
         await user.until(lambda: user.snapshot.narration[0] in user.rows[title + 1])
+
+
+async def test_a_count_takes_commas_between_thousands_and_nowhere_else():
+    async with using() as user:
+        await user.press("T", "s")
+        await user.type("1,200")
+        await user.until(lambda: user.snapshot.steps == 1200)
+        await user.press("T", "s")
+        await user.type("1,5")
+        assert "must be a whole number" in user.text and user.snapshot.steps == 1200

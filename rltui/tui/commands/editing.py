@@ -191,7 +191,7 @@ def map_changes(app_state: AppState) -> None:
     shown = steps[world.stage(app_state.map_step)]
 
     def add(text: str) -> None:
-        changed = editing.add_change(app_state.grid, text.replace(",", ""))
+        changed = editing.add_change(app_state.grid, text)
         app_state.edit(changed)
         show(*set(changed.change_steps) - set(steps))
 

@@ -97,7 +97,7 @@ def jump(app_state: AppState) -> None:
         "Jump to episode",
         about,
         "",
-        lambda text: app_state.send(Session.go_to_episode, episodes.parse(text.replace(",", ""))),
+        lambda text: app_state.send(Session.go_to_episode, episodes.parse(text)),
     )
 
 

@@ -118,7 +118,7 @@ def go_to_mark(app_state: AppState) -> None:
             "Go to step",
             about,
             "",
-            lambda text: send(Session.seek, whole_number("step", text.replace(",", ""))),
+            lambda text: send(Session.seek, whole_number("step", text)),
         )
 
     changes = [mark for mark in snapshot.marks if mark.kind in ("edit", "setting")][-9:]
