@@ -12,7 +12,7 @@ from rich.style import Style
 
 from rltui.formatting import short
 from rltui.render.canvas import Canvas
-from rltui.render.lines import fitted, mark
+from rltui.render.lines import Lines, fitted, mark
 from rltui.render.palette import Palette
 from rltui.render.plots import TIED, Plot, Plotted
 from rltui.worlds.arrows import Arrow, arrows_of
@@ -85,13 +85,14 @@ def draw_diagram(plot: Plot, width: int, height: int, palette: Palette) -> Plott
     for row, left, right, label, style in labels:
         _label(canvas, touched[row], row, left, right, label, style)
 
-    marks = [mark(Segment("─▸", palette.styles["accent"]), "taken by the policy", palette)] * bool(
-        plot.choices
-    )
-    marks += [mark(Segment(TIED, palette.styles["bold"]), "tied actions", palette)] * bool(plot.choices)
+    marks: Lines = []
+    if plot.choices:
+        marks.append(mark(Segment("─▸", palette.styles["accent"]), "taken by the policy", palette))
+        marks.append(mark(Segment(TIED, palette.styles["bold"]), "tied actions", palette))
     if not whole:
         marks.append([Segment(f"arrows from {fitted(world.state_name(focus), 16).rstrip()} only")])
-    marks += [mark(Segment("@", palette.tiles["agent"]), "agent", palette)] * (plot.agent >= 0)
+    if plot.agent >= 0:
+        marks.append(mark(Segment("@", palette.tiles["agent"]), "agent", palette))
     return Plotted(canvas, plot.legend(palette), marks, np.arange(world.size)[None])
 
 

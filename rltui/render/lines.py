@@ -95,6 +95,15 @@ def flowed(entries: Iterable[Line], width: int) -> Lines:
     return lines
 
 
+def fitting_marks(entries: Iterable[Line], width: int) -> Line:
+    """Those entries of a legend that there is room for in one line."""
+    line: Line = []
+    for entry in filter(None, entries):
+        if Segment.get_line_length(line + entry) <= width:
+            line += [*entry, Segment("  ")]
+    return line
+
+
 def highlighted(text: str, palette: Palette) -> Line:
     """A line of an explanation, with its result and the reason for the action picked out."""
     if text.startswith("exact "):

@@ -129,14 +129,16 @@ def _line_plot(plot: Plot, axes: StateAxes, width: int, height: int, palette: Pa
         dots(top, below, x, y, styles["good"])
         dots(top, below, x[wrong], y[wrong], styles["bad"])
         marks.append(mark(Segment("⠪", styles["good"]), "the policy's actions", palette))
-        marks += [mark(Segment("⠪", styles["bad"]), "not optimal", palette)] * (plot.wrong is not None)
+        if plot.wrong is not None:
+            marks.append(mark(Segment("⠪", styles["bad"]), "not optimal", palette))
     first, last = f"{ticks[0]:g}", f"{ticks[-1]:g}"
     canvas.write(
         height - 1, AXIS_WIDTH + (columns - cell_len(axes.names[0])) // 2, axes.names[0], styles["dim"]
     )
     canvas.write(height - 1, AXIS_WIDTH, f"{first} ", styles["dim"])
     canvas.write(height - 1, width - len(last) - 1, f" {last}", styles["dim"])
-    marks += [mark(Segment("┊", styles["hidden"]), "agent", palette)] * (plot.agent >= 0)
+    if plot.agent >= 0:
+        marks.append(mark(Segment("┊", styles["hidden"]), "agent", palette))
     return Plotted(canvas, [], marks, states[None])
 
 
@@ -234,8 +236,10 @@ def _cells(plot: Plot, part: _Slice, across: int, down: int, width: int, palette
         marks.append([Segment("cells show the action" + ", then the value" * valued, styles["dim"])])
     if plot.wrong is not None:
         marks.append(mark(Segment(" ", palette.tiles["loss"]), "not optimal", palette))
-    marks += [mark(Segment(TIED, styles["bold"]), "tied actions", palette)] * bool(chosen)
-    marks += [mark(Segment(" ", palette.tiles["agent"]), "agent", palette)] * (plot.agent >= 0)
+    if chosen:
+        marks.append(mark(Segment(TIED, styles["bold"]), "tied actions", palette))
+    if plot.agent >= 0:
+        marks.append(mark(Segment(" ", palette.tiles["agent"]), "agent", palette))
     if (part.states >= len(plot.world.actions)).any():
         marks.append(mark(Segment(TERMINAL, styles["dim"]), "terminal", palette))
     return Plotted(canvas, plot.legend(palette), marks)

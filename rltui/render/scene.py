@@ -111,8 +111,7 @@ class Scene:
         return (0.0, 0.0) if values is None else finite_range(self.shown(values[self.layer])[self.floor])
 
     def cell_of(self, state: int) -> Cell | None:
-        place = self.world.locate(state) if state >= 0 else None
-        return place[:2] if place else None
+        return self.world.coordinates(state) if state >= 0 else None
 
 
 def _role(symbol: str, tile: Tile, carried: tuple[str, ...]) -> str:

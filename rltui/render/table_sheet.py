@@ -31,8 +31,9 @@ def table_sheet(world: World, estimate: Estimate | None, step: int, width: int, 
 
     if len(mdp.terminal) + pairs <= MOST_LINES:
         lines = in_full(list(range(len(mdp.terminal))))
-        marked = any(line[0].text.startswith(f" {BEST} ") for line in lines)
-        return lines + [[Segment(f" {BEST} marks the policy's actions", dim)]] * marked
+        if any(line[0].text.startswith(f" {BEST} ") for line in lines):
+            lines.append([Segment(f" {BEST} marks the policy's actions", dim)])
+        return lines
 
     lines, axes = [], state_axes(world)
     if estimate and axes and isinstance(world, TableWorld):

@@ -51,6 +51,10 @@ class Choice(NamedTuple):
     group: str = ""
 
 
+Find = Callable[[str], Sequence[Choice]]  # Takes what has been typed.
+Preview = Callable[[str, int, int, Palette], Lines]  # Takes a choice's value, a width and a height.
+
+
 class _List(OptionList):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Textual's list crashes on turning a page while it has no room on the screen."""
@@ -211,8 +215,8 @@ class Picker(Dialog):
     def __init__(
         self,
         title: str,
-        find: Callable[[str], Sequence[Choice]],
-        preview: Callable[[str, int, int, Palette], Lines] | None,
+        find: Find,
+        preview: Preview | None,
         pick: Callable[[str], object],
         refused: Callable[[str], object],
         current: str = "",
@@ -260,7 +264,7 @@ class Picker(Dialog):
     def _draw_preview(self, width: int, height: int) -> Drawing:
         choice, palette = self._list.current, self._preview_pane.palette
         if choice is None or self._preview is None:
-            return Drawing([[Segment(" No match.")]] * (choice is None))
+            return Drawing([] if choice else [[Segment(" No match.")]])
         try:
             return Drawing(indented(self._preview(choice.value, max(width - 2, 1), height, palette)))
         except RltuiError as error:

@@ -168,6 +168,9 @@ class Scroll:
         self.top = max(0, min(self.top, count - height))
         return range(self.top, min(self.top + height, count))
 
+    def shown(self, lines: Lines, height: int, keep: int | None = None) -> Lines:
+        return [lines[row] for row in self.window(len(lines), height, keep)]
+
     def hint(self, count: int, height: int, palette: Palette) -> Line:
         below = count - self.top - height
         text = f"↓ {below:,} more" if below > 0 else f"↑ {self.top:,} more" if self.top else ""

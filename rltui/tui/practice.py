@@ -43,7 +43,7 @@ class PracticeDialog(Dialog):
 
     def on_state_changed(self) -> None:
         app_state = self.app_state
-        if self._asked is None and app_state.snapshot.commands_done == app_state.worker.commands_sent:
+        if self._asked is None and app_state.settled:
             self._asked = app_state.snapshot.question
             if self._asked is None and (notice := app_state.notice) and notice.is_error:
                 self.action_close()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
@@ -16,7 +17,7 @@ from rltui.render.scene import Cell
 from rltui.run.run import Run
 from rltui.session.session import Session
 from rltui.session.worker import Notice, SessionWorker
-from rltui.tui.dialogs import Ask, Choose, MenuItem
+from rltui.tui.dialogs import Ask, Choice, Choose, Find, MenuItem, Picker, Preview, matching
 from rltui.tui.document import Document
 from rltui.tui.recovery import Recovery
 from rltui.tui.terminal.pacing import Pacer
@@ -113,11 +114,21 @@ class AppState:
         return snapshot.agent_state
 
     @property
+    def acting_position(self) -> int:
+        """The agent's state or, for a planner, the one that was backed up last. -1 for none."""
+        return self.updated_state if self.snapshot.agent_state is None else self.agent_position
+
+    @property
+    def settled(self) -> bool:
+        """Whether the snapshot shows the effect of every command that was sent."""
+        return self.snapshot.commands_done == self.worker.commands_sent
+
+    @property
     def updated_state(self) -> int:
         return int(self.snapshot.recent[-1].env_state) if len(self.snapshot.recent) else -1
 
     def inventory_shown(self, world: GridWorld) -> int:
-        state = max(self.updated_state if self.snapshot.agent_state is None else self.agent_position, 0)
+        state = max(self.acting_position, 0)
         inventory = state // world.cells.size if self.inventory is None else self.inventory
         return inventory % world.layers
 
@@ -130,7 +141,7 @@ class AppState:
         """Take the worker's latest snapshot."""
         self.snapshot, notices = self.worker.collect()
         self.notice = notices[-1] if notices else self.notice
-        if self.snapshot.commands_done == self.worker.commands_sent:
+        if self.settled:
             self._reconcile()
         self.pacer.received(self.snapshot)
         self.changed()
@@ -187,6 +198,19 @@ class AppState:
 
     def choose(self, title: str, about: str, options: Sequence[MenuItem]) -> None:
         self.app.push_screen(Choose(title, about, options, self.refuse))
+
+    def pick(
+        self,
+        title: str,
+        choices: Sequence[Choice] | Find,
+        preview: Preview | None,
+        then: Callable[[str], object],
+        current: str = "",
+        hint: str = "type to search",
+    ) -> None:
+        """`choices` are narrowed by what is typed, or else are a function of it."""
+        find = choices if callable(choices) else partial(matching, choices)
+        self.app.push_screen(Picker(title, find, preview, then, self.refuse, current, hint))
 
     def select(self, state: int | None) -> None:
         self.inspecting = state is not None

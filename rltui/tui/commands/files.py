@@ -11,13 +11,14 @@ from rich.segment import Segment
 from rltui.algorithms.user.loading import code_of
 from rltui.api.sources import open_run, open_source
 from rltui.errors import RltuiError
+from rltui.files import expanded
 from rltui.render.lines import Lines, wrapped
 from rltui.render.palette import Palette
 from rltui.render.sheet import outline
 from rltui.run.storage.container import is_saved_run
 from rltui.run.storage.reading import SavedRun
 from rltui.tui.commands.editing import read_size
-from rltui.tui.dialogs import Choice, MenuItem, Picker, files_matching, matching
+from rltui.tui.dialogs import Choice, MenuItem, files_matching, matching
 from rltui.tui.document import Document
 from rltui.tui.keymap import NOT_EDITING, command
 from rltui.tui.state import AppState
@@ -68,7 +69,7 @@ def open_layout(app_state: AppState) -> None:
 
     @lru_cache(maxsize=4)
     def preview(source: str, width: int, height: int, palette: Palette) -> Lines:
-        path = Path(source).expanduser() if source.startswith("~/") else Path(source)
+        path = expanded(source)
         if source.lower().partition(":")[0].endswith(".py"):  # Looking at a file must not run it.
             return wrapped("A world written in Python. Opening it runs the file.", width)
         if (
@@ -83,16 +84,9 @@ def open_layout(app_state: AppState) -> None:
         return heading + outline(opened.world, width, max(height - len(heading), 1), palette)
 
     hint = "type to search, or a path, or gym:ID"
-    picker = Picker(
-        "Open",
-        find,
-        preview,
-        lambda source: _open(app_state, source, {}),
-        app_state.refuse,
-        app_state.document.source,
-        hint,
+    app_state.pick(
+        "Open", find, preview, lambda source: _open(app_state, source, {}), app_state.document.source, hint
     )
-    app_state.app.push_screen(picker)
 
 
 def _open(app_state: AppState, source: str, tiles: Mapping[str, str]) -> None:

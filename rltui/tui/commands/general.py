@@ -9,7 +9,7 @@ from rltui.render.lines import Lines, key_hints, side_by_side
 from rltui.render.palette import Palette
 from rltui.settings.terminal import BANDWIDTH, budget_for
 from rltui.tui.commands.files import after_saving
-from rltui.tui.dialogs import Choice, Picker, TextDialog, matching
+from rltui.tui.dialogs import Choice, TextDialog
 from rltui.tui.keymap import ANY_MODE, COMMANDS, COMPARING, GROUPS, WITH_A_RUN, Command, command
 from rltui.tui.preferences import remember
 from rltui.tui.state import AppState
@@ -58,7 +58,7 @@ def search_commands(app_state: AppState) -> None:
         if action := by_title[title].action:
             app_state.perform(action)
 
-    app_state.app.push_screen(Picker("Commands", partial(matching, choices), None, pick, app_state.refuse))
+    app_state.pick("Commands", choices, None, pick)
 
 
 @command("", GROUP)
@@ -72,7 +72,7 @@ def choose_theme(app_state: AppState) -> None:
         app.theme = name
         remember("theme", name)
 
-    app.push_screen(Picker("Theme", partial(matching, choices), None, pick, app_state.refuse, app.theme))
+    app_state.pick("Theme", choices, None, pick, app.theme)
 
 
 @command("", GROUP)

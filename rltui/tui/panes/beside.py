@@ -10,13 +10,11 @@ from rltui.session.snapshot import Snapshot
 from rltui.settings.parse import spelled
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
-from rltui.tui.panes.charts import LONG_RUN, chart_names
+from rltui.tui.panes.charts import LONG_RUN, TITLES, chart_names, error_series
 from rltui.tui.panes.inspector import StepPane
 from rltui.tui.panes.status import StatusLine
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.state import AppState
-
-_TITLES = {"returns": "Return per episode", "lengths": "Episode length", "distance": "RMS error"}
 
 
 def both(app_state: AppState) -> tuple[Snapshot, ...]:
@@ -90,12 +88,12 @@ class BothCharts(AppPane):
 
     def draw(self, width: int, height: int) -> Drawing:
         snapshots, palette = both(self.app_state), self.palette
-        names = [name for name in chart_names(snapshots[0]) if name in _TITLES]
-        names = ["distance"] if any(each.algorithm.plans for each in snapshots) else names
+        names = [name for name in chart_names(snapshots[0]) if name in TITLES]
+        names = ["rms_errors"] if any(each.algorithm.plans for each in snapshots) else names
         name = names[(self.app_state.first_chart + self._position) % len(names)]
         series = [
-            Series([x for x, _ in each.rms_errors], [y for _, y in each.rms_errors], style)
-            if name == "distance"
+            error_series(each.rms_errors, style)
+            if name == "rms_errors"
             else Series(each.curve.episodes, getattr(each.curve, name), style)
             for each, style in zip(snapshots, palette.series, strict=False)
         ]
@@ -104,7 +102,7 @@ class BothCharts(AppPane):
             width - 1,
             height,
             palette,
-            x_label="step" if name == "distance" else "episode",
+            x_label="step" if name == "rms_errors" else "episode",
             from_zero=name != "returns",
             log_x=snapshots[0].episodes > LONG_RUN,
         )
@@ -112,4 +110,4 @@ class BothCharts(AppPane):
             Segment(f"{'  ' * side}━ {run_title(snapshots, side)}", palette.series[side])
             for side in range(len(snapshots))
         ]
-        return Drawing(lines, _TITLES[name], footer=legend)
+        return Drawing(lines, TITLES[name], footer=legend)

@@ -1,6 +1,7 @@
 """The learning curves, and what the agent sees under partial observation."""
 
 from rich.segment import Segment
+from rich.style import Style
 from textual.events import Click
 
 from rltui.formatting import number, tick
@@ -15,23 +16,26 @@ from rltui.tui.state import AppState
 LONG_RUN = 2000  # Episodes. After that many the axis is logarithmic, so that the early learning still shows.
 
 
+TITLES = {"returns": "Return per episode", "lengths": "Episode length", "rms_errors": "RMS error"}
+
+
+def error_series(samples: list[tuple[int, float]], style: Style) -> Series:
+    return Series([step for step, _ in samples], [error for _, error in samples], style)
+
+
 def chart_names(snapshot: Snapshot) -> list[str]:
     if snapshot.algorithm.plans:
-        return ["distance", "td_errors"]
-    names, returns, mdp = (
-        ["returns", "td_errors", "distance", "lengths"],
-        snapshot.curve.returns,
-        snapshot.mdp,
-    )
-    if (
-        len(returns) > 1 and (returns == returns[0]).all()
-    ):  # As in a maze with one reward: the length improves.
-        names = ["lengths", "td_errors", "distance", "returns"]
+        return ["rms_errors", "td_errors"]
+    names = ["returns", "td_errors", "rms_errors", "lengths"]
+    returns, mdp = snapshot.curve.returns, snapshot.mdp
+    # As in a maze with one reward: it is the length that improves.
+    if len(returns) > 1 and (returns == returns[0]).all():
+        names = ["lengths", "td_errors", "rms_errors", "returns"]
     if mdp is None or (snapshot.evaluator and not snapshot.reference):
-        names.remove("distance")
+        names.remove("rms_errors")
     elif len(mdp.successor) < 10_000 and not mdp.terminal[mdp.successor].any():  # No episode ends by itself.
-        names.sort(key=lambda name: name != "distance")
-    return ["sight"] * bool(snapshot.sight) + names
+        names.sort(key=lambda name: name != "rms_errors")
+    return ["sight", *names] if snapshot.sight else names
 
 
 class ChartPane(AppPane):
@@ -50,7 +54,9 @@ class ChartPane(AppPane):
             drawing = Drawing([[]] * ((height - len(lines) - 1) // 2) + [*lines, alike], "Observation")
         else:
             drawing = (
-                self._distance(width, height) if name == "distance" else self._by_episode(name, width, height)
+                self._rms_errors(width, height)
+                if name == "rms_errors"
+                else self._by_episode(name, width, height)
             )
         if self.position == 0:
             drawing.footer[:0] = key_hints([("g", "next chart")], self.palette)
@@ -62,11 +68,9 @@ class ChartPane(AppPane):
     def _by_episode(self, name: str, width: int, height: int) -> Drawing:
         snapshot, palette = self.app_state.snapshot, self.palette
         plans = snapshot.algorithm.plans
-        title = {
-            "returns": "Return per episode" if width > 27 else "Return",
-            "td_errors": "Change per sweep" if plans else "TD error",
-            "lengths": "Episode length",
-        }[name]
+        title = TITLES.get(name) or ("Change per sweep" if plans else "TD error")
+        if name == "returns" and width <= 27:
+            title = "Return"
         curves = ((snapshot.earlier_curve, "faint"), (snapshot.curve, "accent"))
         series = [
             Series(curve.episodes, getattr(curve, name), palette.styles[role])
@@ -95,12 +99,10 @@ class ChartPane(AppPane):
         latest = getattr(snapshot.curve, name)[-1:]
         return Drawing(lines, title, [Segment(tick(value), palette.styles["accent"]) for value in latest])
 
-    def _distance(self, width: int, height: int) -> Drawing:
+    def _rms_errors(self, width: int, height: int) -> Drawing:
         snapshot, palette = self.app_state.snapshot, self.palette
         samples = ((snapshot.earlier_rms_errors, "faint"), (snapshot.rms_errors, "good"))
-        series = [
-            Series([x for x, _ in some], [y for _, y in some], palette.styles[role]) for some, role in samples
-        ]
+        series = [error_series(some, palette.styles[role]) for some, role in samples]
         marks, long = [step for step, _ in snapshot.changes], snapshot.episodes > LONG_RUN
         lines = chart(
             series, width - 1, height, palette, x_label="step", marks=marks, from_zero=True, log_x=long
@@ -112,7 +114,7 @@ class ChartPane(AppPane):
         score = None if snapshot.algorithm.plans else snapshot.score
         bias = "  " * (self.position == 0) + bias_text(score) if score else ""
         footer = [Segment(bias, palette.styles["dim"])] if bias else []
-        return Drawing(lines, "RMS error", aside, footer)
+        return Drawing(lines, TITLES["rms_errors"], aside, footer)
 
     def _waiting(self, text: str, width: int, height: int) -> Lines:
         lines = indented(wrapped(text, width - 2, self.palette.styles["dim"]))

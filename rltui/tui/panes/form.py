@@ -123,7 +123,7 @@ class Form(AppPane):
     def lines(self) -> list[FormRow | None]:
         """The rows, with None for the heading between the sections."""
         settings, rules = self.sections
-        return [*settings, *[None] * bool(settings and rules), *rules]
+        return [*settings, None, *rules] if settings and rules else [*settings, *rules]
 
     @property
     def current(self) -> FormRow:

@@ -33,7 +33,7 @@ class ScrollingPane(AppPane):
         self._scroll.move(rows)
 
     def page(self, title: str, lines: Lines, height: int, footer: Line, abridged: bool = False) -> Drawing:
-        shown = [lines[row] for row in self._scroll.window(len(lines), height)]
+        shown = self._scroll.shown(lines, height)
         more = key_hints([("x", "shows all")], self.palette) if len(lines) > height or abridged else []
         return Drawing(shown, title, more, footer)
 
@@ -146,7 +146,7 @@ def _why_no_actions(app_state: AppState, state: int) -> str:
 def _welcome(app_state: AppState, width: int, height: int, palette: Palette) -> Lines:
     world = app_state.snapshot.world
     reward = world.rules().get("step_reward")
-    facts = wrapped(f"Each move gives reward {reward:g}." if reward is not None else "", width)
+    facts = [] if reward is None else wrapped(f"Each move gives reward {reward:g}.", width)
     hints = [
         ("space", "watch it learn"),
         ("l", "take a lesson"),
@@ -160,5 +160,7 @@ def _welcome(app_state: AppState, width: int, height: int, palette: Palette) -> 
     rows = zip(padded[::2], hints[1::2], strict=True) if width >= 44 else zip(padded)
     keys = [key_hints(row, palette) for row in rows]
     about = wrapped(world.about or app_state.snapshot.algorithm.purpose, width)
-    about = about[: max(height - 2 - (reward is not None), 0)] + facts * (reward is not None)
-    return (about + [[]] * (len(about) + len(keys) < height) + keys)[:height]
+    about = about[: max(height - 2 - (reward is not None), 0)] + facts
+    if len(about) + len(keys) < height:
+        about.append([])
+    return (about + keys)[:height]

@@ -11,7 +11,7 @@ from textual.events import Click
 
 from rltui.algorithms.user.loading import code_of
 from rltui.formatting import short
-from rltui.render.lines import Line, Lines, fitted, fitting_hints, indented, key_hints, wrapped
+from rltui.render.lines import Lines, fitted, fitting_hints, fitting_marks, indented, key_hints, wrapped
 from rltui.render.palette import Palette
 from rltui.session.snapshot import Snapshot
 from rltui.tui.keymap import footer_hints
@@ -68,10 +68,7 @@ class NoticeLine(AppPane):
         self._marks = marks
 
     def draw(self, width: int, height: int) -> Drawing:
-        line: Line = []
-        for mark in self._marks():
-            if mark and Segment.get_line_length(line + mark) < width:
-                line += [*mark, Segment("  ")]
+        line = fitting_marks(self._marks(), width - 1)
         return Drawing(message_lines(self.app_state, width, self.palette) or indented([line]))
 
 
@@ -164,7 +161,8 @@ def lesson_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
         return []
     pages, styles = reading.lesson.pages, palette.styles
     onward = "next" if reading.page + 1 < len(pages) else "more"
-    keys = key_hints([("[", "back")] * bool(reading.page) + [("]", onward), ("L", "close")], palette)
+    back = [("[", "back")] if reading.page else []
+    keys = key_hints([*back, ("]", onward), ("L", "close")], palette)
     place = f"{reading.page + 1}/{len(pages)} "
     room = width - Segment.get_line_length(keys) - len(place) - 1
     title = f"{reading.lesson.title}: {pages[reading.page].title}"

@@ -7,7 +7,7 @@ from textual.events import MouseDown, MouseMove, MouseUp
 from textual.message import Message
 
 from rltui.render.history import MARKS, StepAxis, timeline_bar
-from rltui.render.lines import Line, key_hints
+from rltui.render.lines import Line, fitting_marks, key_hints
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane, CommandClicked
 from rltui.tui.state import AppState
@@ -51,11 +51,7 @@ class TimelinePane(AppPane):
             for kind, word in words.items()
         ]
         parts += [key_hints([hint], self.palette) for hint in (("<>", "timeline"), ("T", "go to"))]
-        line: Line = []
-        for part in parts:
-            if Segment.get_line_length(line + part) <= width:
-                line += [*part, Segment("  ")]
-        return line
+        return fitting_marks(parts, width)
 
     def on_mouse_down(self, event: MouseDown) -> None:
         if event.x > self.bar_width + 1:

@@ -32,13 +32,9 @@ def is_diagram(snapshot: Snapshot) -> bool:
 
 def _slice_shown(app_state: AppState, axes: StateAxes) -> int:
     """That of the selected state or, while it can be followed, that of the agent."""
-    state = _agent(app_state) if can_follow(app_state.snapshot) else -1
+    state = app_state.acting_position if can_follow(app_state.snapshot) else -1
     place = axes.locate(state if app_state.selected is None else app_state.selected)
     return place[0] if place else 0
-
-
-def _agent(app_state: AppState) -> int:
-    return app_state.updated_state if app_state.snapshot.agent_state is None else app_state.agent_position
 
 
 def state_in_slice(app_state: AppState, turn: int) -> int | None:
@@ -48,7 +44,7 @@ def state_in_slice(app_state: AppState, turn: int) -> int | None:
         return None
     filled = np.flatnonzero((axes.states >= 0).any(axis=(1, 2)))
     index = filled[(np.searchsorted(filled, _slice_shown(app_state, axes)) + turn) % len(filled)]
-    place = axes.locate(_agent(app_state) if app_state.selected is None else app_state.selected)
+    place = axes.locate(app_state.acting_position if app_state.selected is None else app_state.selected)
     places = np.argwhere(axes.states[index] >= 0)
     row, column = places[abs(places - (place or (0, 0, 0))[1:]).sum(axis=1).argmin()]
     return int(axes.states[index, row, column])
@@ -91,7 +87,7 @@ class PlotPicture(Picture):
         estimate, reference = snapshot.estimate, snapshot.reference
         assert isinstance(snapshot.world, TableWorld)
         cursor = -1 if app_state.selected is None else app_state.selected
-        plot = Plot(snapshot.world, agent=_agent(app_state), cursor=cursor)
+        plot = Plot(snapshot.world, agent=app_state.acting_position, cursor=cursor)
         if view == "visits":
             return replace(plot, heat=snapshot.visits.astype(float), quantity="visits")
         if view == "spread" and snapshot.overlay:
@@ -105,7 +101,7 @@ class PlotPicture(Picture):
             return plot
         if view == "exact":
             return replace(plot, heat=reference.values, policy=evenly(reference.solution.best))
-        error = np.where(reference.counted, estimate.values - reference.values, np.nan)
+        error = reference.error_map(estimate)
         wrong = snapshot.score.wrong if snapshot.score else None
         return replace(plot, heat=error, policy=estimate.policy, wrong=wrong, quantity="error", signed=True)
 
@@ -114,7 +110,7 @@ class PlotPicture(Picture):
         if states is None or (states < 0).all():
             return None
         places = np.argwhere(
-            (states == (_agent(self.app_state) if selected is None else selected)) & (states >= 0)
+            (states == (self.app_state.acting_position if selected is None else selected)) & (states >= 0)
         )
         if selected is None or not len(places):
             return StateSelected(int(states[tuple(places[0])] if len(places) else states[states >= 0][0]))

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.evaluation.evaluator import Errors
+from rltui.evaluation.value_map import latest_episode
 from rltui.formatting import tick
 from rltui.render.scene import Cell, Scene
 from rltui.session.snapshot import Snapshot
@@ -59,8 +58,7 @@ def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
             return scene
         return replace(scene, heat=reference.values, policy=reference.solution.best, q=reference.solution.q)
     if len(recent := snapshot.recent[-PATH_STEPS:]):
-        ends = np.flatnonzero(recent["terminated"][:-1] | recent["truncated"][:-1])
-        walked = recent[ends[-1] + 1 if len(ends) else 0 :]
+        walked = latest_episode(recent)
         acted = recent[-1]["action"] != NO_ACTION
         scene = replace(
             scene,
@@ -75,8 +73,7 @@ def scene_for(app_state: AppState, world: GridWorld, view: str) -> Scene:
     if view == "error":
         if reference is None or snapshot.score is None:
             return scene
-        error = np.where(reference.counted, estimate.values - reference.values, np.nan)
-        scene = replace(scene, heat=error, signed=True, quantity="error")
+        scene = replace(scene, heat=reference.error_map(estimate), signed=True, quantity="error")
         return replace(scene, policy=estimate.policy, wrong=snapshot.score.wrong)
     shares = estimate.probabilities is not None
     q = estimate.probabilities if shares else estimate.q

@@ -57,7 +57,8 @@ class TaxiPicture(Picture):
                 if stop and list(TAXI_STOPS).index(stop) in (passenger, destination):
                     waiting = list(TAXI_STOPS).index(stop) == passenger
                     tokens = [Segment(stop, palette.tiles["portal" if waiting else "gain"] + styles["bold"])]
-                tokens += [Segment("@", palette.tiles["agent"])] * ([row, column] == taxi)
+                if [row, column] == taxi:
+                    tokens.append(Segment("@", palette.tiles["agent"]))
                 tokens += [Segment(f" {signs[:3]}" if len(signs) < 5 else "", background)]
                 value = [Segment(short(heat[cell], across - 2), background)]
                 for at, strip in enumerate(strips):

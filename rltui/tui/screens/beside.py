@@ -46,9 +46,7 @@ class BesideScreen(PlacedScreen):
         return self.worlds[0].marks
 
     def fit_panes(self) -> None:
-        app_state = self.app_state
-        settled = app_state.snapshot.commands_done == app_state.worker.commands_sent
-        refused = settled and not app_state.snapshot.beside
+        refused = self.app_state.settled and not self.app_state.snapshot.beside
         if refused and self.is_current and self.is_mounted:
             self.app.pop_screen()
         super().fit_panes()

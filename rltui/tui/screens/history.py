@@ -55,8 +55,8 @@ class HistoryScreen(PlacedScreen):
 
     def fit_panes(self) -> None:
         app_state, selected = self.app_state, self.app_state.snapshot.selected
-        settled = app_state.snapshot.commands_done == app_state.worker.commands_sent
-        if settled and isinstance(selected, int) and selected != app_state.selected:  # The session moved it.
+        # The session may have moved the cursor.
+        if app_state.settled and isinstance(selected, int) and selected != app_state.selected:
             show_state(app_state, selected)
         app_state.inspecting = True  # The map follows the cursor, and not the agent.
         super().fit_panes()
