@@ -17,6 +17,11 @@ def number(value: float, sign: str = "") -> str:
     return f"{value + 0.0:{sign}{'.3f' if plain else '#.3g'}}"
 
 
+def compact(value: float) -> str:
+    """A reward or a setting, as short as it was typed."""
+    return f"{value + 0.0:.6g}"
+
+
 def significant(value: float, figures: int = 4) -> str:
     return f"{_denoised(value):,.{figures}g}"
 
