@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rltui.algorithms.dqn import Dqn
-from rltui.algorithms.parts.explain import change_lines, compact, entry_name, target_sum
+from rltui.algorithms.parts.explain import change_lines, entry_name, target_sum
 from rltui.algorithms.parts.observations import Observer
 from rltui.algorithms.parts.records import Update
 from rltui.algorithms.ppo import Ppo
@@ -16,7 +16,7 @@ from rltui.algorithms.sequence_dqn import SequenceDqn
 from rltui.arrays import Bools, Floats, Record
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.narration import narrate
-from rltui.formatting import number
+from rltui.formatting import compact, number
 from rltui.run.history import History, Searching
 from rltui.run.run import Run
 from rltui.run.stop import AnyState, Watch

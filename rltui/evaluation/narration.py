@@ -1,9 +1,9 @@
 """The latest step in words: what happened, the update, and the exact answer beside it."""
 
-from rltui.algorithms.parts.explain import Names, compact, entry_name
+from rltui.algorithms.parts.explain import Names, entry_name
 from rltui.algorithms.parts.records import BY_HAND, EXPLORING, GREEDY, LOGGED, NO_ACTION, SAMPLED, Transition
 from rltui.evaluation.evaluator import Evaluator
-from rltui.formatting import number
+from rltui.formatting import compact, number
 from rltui.run.engine import Engine
 from rltui.run.offline import Playback
 from rltui.worlds.world import World

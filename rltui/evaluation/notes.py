@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from rltui.algorithms.parts.explain import compact
 from rltui.arrays import Floats, evenly
 from rltui.exact.evaluation import ending_chance
 from rltui.exact.optimal import solve
 from rltui.exact.reach import reachable
-from rltui.formatting import six_decimals
+from rltui.formatting import compact, six_decimals
 from rltui.solvers.bellman import bellman_backup
 from rltui.solvers.solution import Solution
 from rltui.worlds.world import World

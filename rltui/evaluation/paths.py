@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.algorithms.parts.explain import compact
 from rltui.evaluation.evaluator import Evaluator
-from rltui.formatting import counted, number
+from rltui.formatting import compact, counted, number
 from rltui.run.engine import Engine
 from rltui.run.watching import state_name
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rltui.algorithms.base import Algorithm, Planner
 from rltui.algorithms.dqn import Dqn
-from rltui.algorithms.parts.explain import compact, entry_name, minus
+from rltui.algorithms.parts.explain import entry_name, minus
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.algorithms.ppo import Ppo
 from rltui.algorithms.qmdp import Qmdp
@@ -29,7 +29,7 @@ from rltui.evaluation.targets import (
     return_target,
     row_line,
 )
-from rltui.formatting import number
+from rltui.formatting import compact, number
 from rltui.run.run import Run
 from rltui.run.stop import StopCondition, Watch
 from rltui.run.watching import action_names, lasting_state, state_name, watched_row

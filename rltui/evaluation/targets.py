@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rltui.algorithms.parts.explain import compact
 from rltui.algorithms.parts.records import NO_ACTION
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats
 from rltui.evaluation import mistakes
 from rltui.evaluation.credit import ReplayedStep
-from rltui.formatting import number
+from rltui.formatting import compact, number
 from rltui.run.stop import AnyState
 from rltui.run.watching import action_names, lasting_state, state_name
 

@@ -8,10 +8,9 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.algorithms.parts.explain import compact
 from rltui.arrays import Floats
 from rltui.evaluation.evaluator import Evaluator
-from rltui.formatting import counted, short, three_figures
+from rltui.formatting import compact, counted, short, three_figures
 from rltui.render.lines import Line, Lines, fitted, merged
 from rltui.render.palette import Palette
 from rltui.render.scale import Scale

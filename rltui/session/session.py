@@ -10,12 +10,12 @@ from itertools import compress
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.algorithms.parts.explain import compact
 from rltui.errors import RltuiError
 from rltui.evaluation.evaluator import SMALL_WORLD, Evaluator
 from rltui.evaluation.question import Question
 from rltui.evaluation.stopping import stop_condition
 from rltui.evaluation.value_map import dimension_pairs
+from rltui.formatting import compact
 from rltui.run.engine import Engine
 from rltui.run.run import Run
 from rltui.run.spec import RunSpec, default_algorithm
