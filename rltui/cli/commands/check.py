@@ -135,7 +135,7 @@ def _print(verdict: "Verdict", yours: str, ours: str, world: str) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from rltui.algorithms.parts.explain import compact
+    from rltui.formatting import compact
     from rltui.render.lines import printable
 
     found = verdict.difference
