@@ -17,8 +17,8 @@ from rltui.experiments.measures import MEASURES, OF_ACTIONS
 from rltui.experiments.scoring import CHECKS, Checks, Mistakes, Scorer, best_actions
 from rltui.experiments.spec import Plan
 from rltui.run.engine import Engine
-from rltui.run.run import SLICE_SECONDS
 from rltui.run.stop import StopCondition
+from rltui.run.watching import SLICE_SECONDS
 from rltui.solvers.solution import Poll, check_cancelled
 from rltui.worlds.world import World
 

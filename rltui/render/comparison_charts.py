@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import compress, zip_longest
+from itertools import compress
 
 import numpy as np
 from rich.cells import cell_len
@@ -16,7 +16,7 @@ from rltui.formatting import three_figures
 from rltui.render.chart import Series, chart
 from rltui.render.comparison_panel import panel_lines
 from rltui.render.comparison_table import squeezed, with_margin
-from rltui.render.lines import Lines, fitted, printable
+from rltui.render.lines import Lines, fitted, printable, side_by_side
 from rltui.render.palette import Palette
 from rltui.render.scene import Scene
 from rltui.render.sheet import whole_grid
@@ -174,11 +174,3 @@ def _policy(
         value = f"  {fitted(world.state_name(state), 10)}{three_figures(estimate.values[state]):>8}  "
         lines.append([Segment(value), Segment(printable(", ".join(actions)), palette.styles["accent"])])
     return lines
-
-
-def side_by_side(panels: list[Lines], abreast: int, width: int) -> Lines:
-    return [
-        [part for line in row for part in Segment.adjust_line_length(line, width)]
-        for first in range(0, len(panels), abreast)
-        for row in zip_longest(*panels[first : first + abreast], fillvalue=[])
-    ]

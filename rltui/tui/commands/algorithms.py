@@ -16,7 +16,7 @@ from rltui.render.palette import Palette
 from rltui.session.session import Session
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
-from rltui.tui.dialogs import Choice, Picker, files_matching, matching
+from rltui.tui.dialogs import Choice, files_matching, matching
 from rltui.tui.keymap import command
 from rltui.tui.state import AppState
 
@@ -38,12 +38,10 @@ def use_algorithm(app_state: AppState, name: str) -> None:
 @command("a", GROUP, hint="algorithm")
 def pick_algorithm(app_state: AppState) -> None:
     """Choose an algorithm."""
-    app_state.app.push_screen(
-        algorithm_picker(app_state, "Algorithm", lambda name: use_algorithm(app_state, name))
-    )
+    ask_algorithm(app_state, "Algorithm", lambda name: use_algorithm(app_state, name))
 
 
-def algorithm_picker(app_state: AppState, title: str, pick: Callable[[str], object]) -> Picker:
+def ask_algorithm(app_state: AppState, title: str, pick: Callable[[str], object]) -> None:
     current = app_state.snapshot.algorithm
 
     def find(typed: str) -> list[Choice]:
@@ -64,7 +62,7 @@ def algorithm_picker(app_state: AppState, title: str, pick: Callable[[str], obje
         return [[Segment(algorithm.title, styles["bold"])], *body]
 
     hint = "type to search, or the path of your own .py file"
-    return Picker(title, find, preview, pick, app_state.refuse, current.name, hint)
+    app_state.pick(title, find, preview, pick, current.name, hint)
 
 
 @command("p", GROUP, hint="settings")

@@ -11,7 +11,7 @@ from rltui.outputs import FIGURE
 from rltui.run.spec import RunSpec
 from rltui.session.session import Session
 from rltui.settings.parse import KNOWN, read_settings, spelled
-from rltui.tui.commands.algorithms import algorithm_picker
+from rltui.tui.commands.algorithms import ask_algorithm
 from rltui.tui.commands.comparison_pickers import adopt, close_comparison, world_words
 from rltui.tui.commands.exporting import check_export_path, show_command
 from rltui.tui.commands.files import file_stem
@@ -78,7 +78,7 @@ def add(app_state: AppState) -> None:
         else:
             _put(app_state, len(algos), chosen)
 
-    app_state.app.push_screen(algorithm_picker(app_state, "Add an algorithm", pick))
+    ask_algorithm(app_state, "Add an algorithm", pick)
 
 
 @command("p", "Compare", COMPARING, hint="settings")
@@ -122,7 +122,7 @@ def sizes(app_state: AppState) -> None:
             raise RltuiError("write it like 100 runs of 500 episodes")
         runs, length = found[1].removesuffix("runs"), found[2] or str(plan.length)
         unit = f"{found[3]}s" if found[3] else plan.unit
-        sizes: dict[str, object] = {"runs": runs.replace(",", ""), unit: length.replace(",", "")}
+        sizes: dict[str, object] = {"runs": runs, unit: length}
         state.start(replace(state.experiment, sizes=sizes))
 
     plan = state.job.plan

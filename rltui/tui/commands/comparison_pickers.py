@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from rltui.render.lines import Lines, printable, wrapped
 from rltui.render.palette import Palette
 from rltui.run.run import Run
 from rltui.settings.parse import KNOWN, flags_for, sweep_text
-from rltui.tui.dialogs import Choice, Picker, matching
+from rltui.tui.dialogs import Choice
 from rltui.tui.document import Document
 from rltui.tui.keymap import COMPARING, command
 from rltui.tui.state import AppState
@@ -85,7 +84,7 @@ def choose_run(app_state: AppState) -> None:
         adopt(app_state, variant, int(index), message)
 
     title = printable(f"Open a run of {variant.label}")
-    app_state.app.push_screen(Picker(title, find, preview, pick, app_state.refuse, hint="type a seed"))
+    app_state.pick(title, find, preview, pick, hint="type a seed")
 
 
 @command("G", "Compare", COMPARING)
@@ -107,8 +106,7 @@ def choose_measure(app_state: AppState) -> None:
         state.experiment = experiment
         state.view = next(view for view in state.views if view != "figure")
 
-    find = partial(matching, choices)
-    app_state.app.push_screen(Picker("Measure", find, preview, pick, app_state.refuse, state.measure.name))
+    app_state.pick("Measure", choices, preview, pick, state.measure.name)
 
 
 def close_comparison(app_state: AppState) -> None:
@@ -195,7 +193,7 @@ def choose_sweep(app_state: AppState) -> None:
         about = f"The values to try: each is {KNOWN[name].allowed}. With none, it is not swept."
         app_state.ask(f"Sweep {KNOWN[name].label}", about, suggested(name), lambda text: submit(name, text))
 
-    app_state.app.push_screen(Picker("Sweep", partial(matching, choices), preview, ask, app_state.refuse))
+    app_state.pick("Sweep", choices, preview, ask)
 
 
 def _around(name: str, value: Any) -> tuple[Any, ...]:

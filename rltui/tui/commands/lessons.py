@@ -12,7 +12,7 @@ from rltui.session.session import Session
 from rltui.tui.commands.comparing import open_comparison
 from rltui.tui.commands.comparison_pickers import close_comparison
 from rltui.tui.commands.files import after_saving
-from rltui.tui.dialogs import Choice, Picker, matching
+from rltui.tui.dialogs import Choice
 from rltui.tui.document import Document
 from rltui.tui.keymap import COMPARING, NOT_EDITING, command
 from rltui.tui.state import AppState, LessonPlace
@@ -64,9 +64,7 @@ def _pick(app_state: AppState, current: str) -> None:
     def pick(name: str) -> None:
         _turn_to(app_state, LessonPlace(name, lessons[name], 0), afresh=True)
 
-    app_state.app.push_screen(
-        Picker("Lessons", partial(matching, choices), preview, pick, app_state.refuse, current)
-    )
+    app_state.pick("Lessons", choices, preview, pick, current)
 
 
 def _reading(app_state: AppState) -> LessonPlace:

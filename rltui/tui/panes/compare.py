@@ -14,7 +14,7 @@ from rltui.formatting import counted
 from rltui.render import comparison_charts as charts
 from rltui.render.comparison_panel import panel_lines, y_title
 from rltui.render.comparison_table import comparison_table, table_notes
-from rltui.render.lines import Line, Lines, fitted, indented, printable, wrapped
+from rltui.render.lines import Line, Lines, fitted, indented, printable, side_by_side, wrapped
 from rltui.render.palette import Palette
 from rltui.settings.parse import spelled
 from rltui.tui.comparison import ComparisonState
@@ -84,7 +84,7 @@ class ComparisonChart(AppPane):
         comparison, measure, palette = state.job.latest, state.measure, self.palette
         notes = wrapped(" ".join(table_notes(comparison, measure)), width - 1, palette.styles["dim"])
         lines = [*comparison_table(comparison, measure, width, palette, selected=state.selected), [], *notes]
-        shown = indented([lines[row] for row in self.scroll.window(len(lines), height)])
+        shown = indented(self.scroll.shown(lines, height))
         return Drawing(shown, "Every number", footer=self.scroll.hint(len(lines), height, palette))
 
     def _figure(self, state: ComparisonState, width: int, height: int) -> Drawing:
@@ -103,12 +103,12 @@ class ComparisonChart(AppPane):
         for panel in panels:
             heading = [Segment(fitted(f" {y_title(panel)}", each), palette.styles["bold"])]
             drawn.append([heading, *panel_lines(panel, each - 1, height - 1, palette)])
-        return Drawing(charts.side_by_side(drawn, len(panels), each), "Figure", footer=footer)
+        return Drawing(side_by_side(drawn, len(panels), each), "Figure", footer=footer)
 
     def _sweep(self, state: ComparisonState, width: int, height: int) -> Drawing:
         lines = charts.sweep(state.job.latest, state.measure, width, height, self.palette, state.result)
         at = next((row for row, line in enumerate(lines) if any("▸" in part.text for part in line)), 0)
-        shown = [lines[row] for row in self.scroll.window(len(lines), height, at)]
+        shown = self.scroll.shown(lines, height, at)
         return Drawing(
             shown, state.measure.score, footer=_best(state, self.palette) if self.shows_best else []
         )

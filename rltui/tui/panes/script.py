@@ -59,7 +59,7 @@ class FindingsPane(ScrollingPane):
         counts = [(bugs, "bug", "bad"), (len(findings) - bugs, "note", "warning")]
         aside = [Segment(f" {counted(count, noun)}", styles[role]) for count, noun, role in counts if count]
         aside[:1] = [part._replace(text=part.text.strip()) for part in aside[:1]]
-        shown = [lines[row] for row in self._scroll.window(len(lines), height)]
+        shown = self._scroll.shown(lines, height)
         return Drawing(shown, "Findings", aside, key_hints([("i", "full report")], self.palette))
 
 
