@@ -62,6 +62,11 @@ class RunSpec:
         """The fewest settings that `create` needs for this one."""
         return self.algorithm.changed(self.settings)
 
+    @property
+    def inputs(self) -> list[object]:
+        """What may name a file that the run reads, and that no output may replace."""
+        return [self.algorithm.name, self.settings.get("offline"), self.settings.get("initial_table")]
+
     def updated(self, given: Mapping[str, object]) -> Self:
         """With some settings changed. Those that no longer apply keep their values, for later."""
         algorithm = self.algorithm

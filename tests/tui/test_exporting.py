@@ -45,3 +45,15 @@ async def test_the_command_line_that_is_shown_gives_the_same_table():
         words, values = shlex.split(user.app.clipboard), user.snapshot.estimate.values
     printed = json.loads(CliRunner().invoke(main, [*words[1:], "--json"]).stdout)
     assert printed["values"][0] == values[:5].tolist()
+
+
+async def test_an_export_never_replaces_the_initial_table(tmp_path):
+    path, text = tmp_path / "start.csv", 'state,action,value\n"(0,0)",right,1\n'
+    path.write_text(text)
+    async with using(initial_table=str(path)) as user:
+        await user.press("e", "E", "c")
+        await user.type(str(path))
+        await user.press("r")
+        await user.until(lambda: user.app.app_state.notice)
+        assert "also an input" in user.app.app_state.notice.text
+    assert path.read_text() == text

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rltui.outputs import LAYOUT, check_outputs
 from rltui.render.lines import Lines, wrapped
 from rltui.render.palette import Palette
+from rltui.run.spec import RunSpec
 from rltui.session.session import Session
 from rltui.tui.commands.files import file_stem
 from rltui.tui.dialogs import MenuItem, TextDialog
@@ -46,11 +47,10 @@ def export(app_state: AppState) -> None:
     )
 
 
-def check_export_path(app_state: AppState, path: Path) -> None:
-    """The user has agreed to replace any file, but one that the run reads is still refused."""
-    snapshot = app_state.snapshot
-    inputs = app_state.document.opened.path, snapshot.algorithm.name, snapshot.settings.get("offline")
-    check_outputs((path, LAYOUT), inputs=inputs, force=True)
+def check_export_path(app_state: AppState, path: Path, *others: RunSpec) -> None:
+    """The user has agreed to replace any file, but one that the run or `others` read is still refused."""
+    read = (name for spec in (app_state.snapshot.spec, *others) for name in spec.inputs)
+    check_outputs((path, LAYOUT), inputs=[app_state.document.opened.path, *read], force=True)
 
 
 @command("y", "File")
