@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats, Ints, evenly
+from rltui.arrays import Bools, Floats, Ints
 from rltui.evaluation.evaluator import Evaluator
 from rltui.run.engine import Engine
-from rltui.run.policies import resolve_policy
 from rltui.solvers.bellman import bellman_backup
 from rltui.worlds.mdp import Mdp
 
@@ -23,24 +22,12 @@ class Scorer:
         self.evaluator = evaluator
 
     @cached_property
-    def _policy(self) -> Floats:
-        """The policy being predicted, or else the best one."""
-        evaluator = self.evaluator
-        if evaluator.policy:
-            return resolve_policy(evaluator.policy, evaluator.world, evaluator.stage)
-        return evenly(evaluator.solution.best)
-
-    @cached_property
-    def _counted(self) -> tuple[Ints, Floats]:
-        states = np.flatnonzero(self.evaluator.counted & np.isfinite(self.evaluator.values))
-        return states, self.evaluator.values[states]
-
-    @cached_property
     def _distribution(self) -> Floats:
-        return state_distribution(self.evaluator.mdp, self._policy)[self._counted[0]]
+        evaluator = self.evaluator
+        return state_distribution(evaluator.mdp, evaluator.probabilities)[evaluator.scored[0]]
 
     def _squared_errors(self, values: Floats) -> Floats:
-        states, exact = self._counted
+        states, exact = self.evaluator.scored
         return np.square(values.take(states, 1) - exact)
 
     def rms_error(self, values: Floats) -> Floats:
@@ -56,7 +43,9 @@ class Scorer:
         evaluator = self.evaluator
         values = np.where(evaluator.mdp.terminal, 0.0, values)
         q = np.array([bellman_backup(evaluator.mdp, evaluator.world.gamma, row).q for row in values])
-        backed_up = np.nansum(self._policy * q, axis=2) if evaluator.policy else np.fmax.reduce(q, axis=2)
+        backed_up = (
+            np.nansum(evaluator.probabilities * q, axis=2) if evaluator.policy else np.fmax.reduce(q, axis=2)
+        )
         return np.asarray(np.sqrt(np.square(backed_up - values)[:, ~evaluator.mdp.terminal].mean(1)))
 
     def start_value(self, values: Floats) -> Floats:

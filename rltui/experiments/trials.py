@@ -17,6 +17,7 @@ from rltui.experiments.measures import MEASURES, OF_ACTIONS
 from rltui.experiments.scoring import CHECKS, Checks, Mistakes, Scorer, best_actions
 from rltui.experiments.spec import Plan
 from rltui.run.engine import Engine
+from rltui.run.run import next_slice
 from rltui.run.stop import StopCondition
 from rltui.run.watching import SLICE_SECONDS
 from rltui.solvers.solution import Poll, check_cancelled
@@ -149,7 +150,7 @@ class Trials:
             else:
                 reason = engine.advance(count, stop)
             if (spent := engine.seconds - spent) > SLICE_SECONDS or (count == usual and not reason):
-                self._slice_steps[index] = max(1, int(count * min(16, SLICE_SECONDS / max(spent, 1e-7))))
+                self._slice_steps[index] = next_slice(count, spent)
             if not reason:
                 check_cancelled(cancelled)
         return reason != "diverged"

@@ -66,7 +66,7 @@ def frame_positions(first: int, last: int, count: int) -> list[int]:
 
 def replay_frames(run: Run, steps: int, episodes: int, count: int) -> list[Frame]:
     """Frames up to `steps`: a planner's at the ends of its sweeps. The run is left where it was."""
-    engine, start = run.engine, run.timeline.checkpoints[0][0]
+    engine, start = run.engine, run.timeline.first
     now, by_sweep, frames = engine.steps, engine.algorithm.plans and episodes > start.episodes, []
     first, last = (start.episodes, episodes) if by_sweep else (start.steps, steps)
     latest = Frame.of(engine)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rltui.arrays import Floats
 from rltui.experiments.panels import Panel, Series, axis_ticks
+from rltui.render.chart import lowest_shown
 from rltui.render.lines import printable
 from rltui.run.curves import Curve
 
@@ -109,10 +110,9 @@ def _label_plainly(axis: "Axis") -> None:
 
 
 def _leave_out_the_worst(axes: "Axes", curves: list[Floats]) -> None:
-    """A few dreadful early episodes would flatten the rest, so they are left to run off the bottom."""
     curves = [curve[np.isfinite(curve)] for curve in curves if np.isfinite(curve).any()]
     if curves:
         low, high = min(curve.min() for curve in curves), max(curve.max() for curve in curves)
         usual = min(np.quantile(curve, 0.08) for curve in curves)
-        if high > usual and high - low > 4 * (high - usual):
-            axes.set_ylim(high - 2 * (high - usual), high + 0.1 * (high - usual))
+        if (bottom := lowest_shown(low, usual, high)) > low:
+            axes.set_ylim(bottom, high + 0.1 * (high - usual))

@@ -129,14 +129,16 @@ def _resampled(x: ArrayLike, y: ArrayLike, edges: Floats) -> Floats:
     return np.interp(np.arange(len(edges)), filled, means, np.nan, np.nan)
 
 
-def _extent(curves: list[Floats], also: list[float]) -> tuple[float, float]:
+def lowest_shown(low: float, usual: float, high: float) -> float:
     """A few very bad early episodes would flatten the rest, so they are left to run off the bottom."""
+    return high - 2 * (high - usual) if high > usual and high - low > 4 * (high - usual) else low
+
+
+def _extent(curves: list[Floats], also: list[float]) -> tuple[float, float]:
     values = np.sort(np.concatenate(curves))
     values = values[np.isfinite(values)]
     low, usual, high = values[0], values[len(values) // 12], max([values[-1], *also])
-    if high > usual and high - low > 4 * (high - usual):
-        low = high - 2 * (high - usual)
-    low = min([low, *also])
+    low = min([lowest_shown(low, usual, high), *also])
     if high - low > max(1e-12 * abs(high), NEGLIGIBLE):
         return low, high
     margin = max(1, abs(low) / 10)
