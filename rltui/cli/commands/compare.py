@@ -112,7 +112,7 @@ def compare(
             raise RltuiError(f"--policies needs discrete states, and {plan.world.name} is continuous")
         places = Setting("at", (), "", 1, plan.length).parse(at or "none")
         Comparison(plan, (), 0).measure(measure)
-        files = [name for v in plan.variants for name in (v.algorithm.name, v.settings.get("offline"))]
+        files = [name for variant in plan.variants for name in variant.inputs]
         check_outputs(*outputs, inputs=[world, options["policy"], *files], force=force)
         failure: Interrupted | Incomplete | None = None
         try:
