@@ -1,11 +1,21 @@
 """The one error that users are meant to see."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 
 class RltuiError(ValueError):
     """Bad input or an impossible request. The message is one line that names the cause."""
+
+
+@contextmanager
+def prefixed(place: object) -> Iterator[None]:
+    """Begin the message of any error in the block with where it arose."""
+    try:
+        yield
+    except RltuiError as error:
+        raise RltuiError(f"{place}: {error}") from None
 
 
 def suggest(wrong: str, known: Collection[str], otherwise: str = "") -> str:

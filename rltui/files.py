@@ -1,5 +1,7 @@
 """Reading and writing users' files: bounded reads, atomic writes, and errors that name the file."""
 
+import csv
+import io
 import json
 import math
 import os
@@ -59,6 +61,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))  # A file's name need not be UTF-8.
+
+
+@contextmanager
+def csv_writer(path: Path) -> Iterator[Any]:
+    """A `csv.writer` whose rows replace `path` once the block ends."""
+    with replacing(path) as stream:
+        text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
+        yield csv.writer(text, lineterminator="\n")
+        text.detach()
 
 
 _encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode

@@ -4,6 +4,9 @@ import locale
 import os
 import signal
 import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO
 
 STOP_SIGNALS = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -37,3 +40,20 @@ def speaks_utf8() -> bool:
     """Whether the terminal uses UTF-8. Python assumes so under LANG=C, and Windows consoles take Unicode."""
     plain = sys.flags.utf8_mode and os.environ.get("LANG") in ("C", "POSIX")
     return os.name == "nt" or (locale.getencoding().replace("-", "").lower() == "utf8" and not plain)
+
+
+@contextmanager
+def on_stop_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
+    """Handle Ctrl-C, SIGTERM and SIGHUP during a block. One that is ignored, as under nohup, stays so."""
+    in_main = threading.current_thread() is threading.main_thread()
+    handled = [
+        number
+        for number in STOP_SIGNALS
+        if in_main and signal.getsignal(number) not in (signal.SIG_IGN, None)
+    ]
+    before = {number: signal.signal(number, handler) for number in handled}
+    try:
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)

@@ -16,6 +16,7 @@ import numpy as np
 from rltui.errors import RltuiError
 from rltui.files import expanded
 from rltui.outputs import check_outputs
+from rltui.run.engine import CURVE_BINS
 from rltui.run.storage.container import is_saved_run
 from rltui.settings.rules import RULES
 from rltui.settings.setting import whole_number
@@ -64,7 +65,7 @@ def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, Wor
 def open_run(
     source: Source | None,
     algo: AlgorithmSource | None = None,
-    curve_bins: int = 1024,
+    curve_bins: int = CURVE_BINS,
     **options: Any,
 ) -> tuple[Run, Opened]:
     """A new run, or a saved or given one to continue, and its world as it was read.

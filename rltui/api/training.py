@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -19,9 +17,10 @@ from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.evaluator import Evaluator
 from rltui.evaluation.rollouts import episode_returns
 from rltui.evaluation.stopping import stop_condition
-from rltui.files import attempt_all, expanded, write_text
+from rltui.files import attempt_all, csv_writer, expanded
 from rltui.outputs import CURVES, SAVED_RUN, STEPS, Output, check_outputs
 from rltui.run.curves import Curve
+from rltui.run.engine import CURVE_BINS
 from rltui.run.offline import transition_writer
 from rltui.run.run import Run, divergence_advice
 from rltui.run.stop import FOREVER, StopCondition
@@ -30,7 +29,6 @@ from rltui.run.storage.writing import write_run
 from rltui.settings.setting import whole_number
 from rltui.worlds.io.formats import Opened
 
-CURVE_POINTS = 1024
 MAX_CURVE_ROWS = 100_000
 CURVE_COLUMNS = ("episode", "return", "length", "td_error")
 # Given the run and the share done, if that is known. True stops the run where it is.
@@ -85,7 +83,7 @@ def train(
 ) -> Trained:
     """Run one algorithm, as `rltui train` does. `episodes` and `steps` count from where the run stands."""
     check_run_outputs(world, algo, options, save, (curves, CURVES), (transitions, STEPS), force=force)
-    run, opened = open_run(world, algo, curve_bins(episodes, steps) if curves else CURVE_POINTS, **options)
+    run, opened = open_run(world, algo, curve_bins(episodes, steps) if curves else CURVE_BINS, **options)
     stop = stop_condition(run.engine, episodes, steps, until)
     engine, notes = run.engine, list(opened.notes)
     spent, first = engine.seconds, engine.steps
@@ -194,7 +192,7 @@ def curve_bins(episodes: object, steps: object) -> int:
         for name, given in (("episodes", episodes), ("steps", steps))
         if given is not None
     )
-    return max(CURVE_POINTS, min([MAX_CURVE_ROWS, *limits]))
+    return max(CURVE_BINS, min([MAX_CURVE_ROWS, *limits]))
 
 
 def check_run_outputs(
@@ -226,8 +224,5 @@ def _columns(curve: Curve) -> dict[str, list[float]]:
 
 
 def write_curve(curve: Curve, path: Path) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [CURVE_COLUMNS, *zip(*_columns(curve).values(), strict=True)]
-    )
-    write_text(path, text.getvalue())
+    with csv_writer(path) as writer:
+        writer.writerows([CURVE_COLUMNS, *zip(*_columns(curve).values(), strict=True)])

@@ -14,8 +14,9 @@ import click
 
 from rltui import __version__
 from rltui.cli import commands
-from rltui.cli.output import on_stop_signals, warn
+from rltui.cli.output import warn
 from rltui.errors import RltuiError, Signalled
+from rltui.system import on_stop_signals
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 APP = "app"  # Runs when no command is named.

@@ -1,7 +1,6 @@
 """What goes to stdout and stderr."""
 
 import os
-import signal
 import sys
 import threading
 import time
@@ -13,7 +12,6 @@ import click
 
 from rltui.errors import RltuiError
 from rltui.files import json_text
-from rltui.system import STOP_SIGNALS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -136,16 +134,3 @@ def _bar(title: str) -> Iterator[Report]:
         if bar.live.is_started:
             with suppress(OSError):
                 bar.stop()
-
-
-@contextmanager
-def on_stop_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
-    """Handle Ctrl-C, SIGTERM and SIGHUP during a block. One that is ignored, as under nohup, stays so."""
-    in_main = threading.current_thread() is threading.main_thread()
-    handled = [number for number in STOP_SIGNALS if in_main and signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, handler) for number in handled}
-    try:
-        yield
-    finally:
-        for number, old in before.items():
-            signal.signal(number, old)

@@ -16,10 +16,11 @@ from rltui.cli.options import (
     summary_option,
     world_options,
 )
-from rltui.cli.output import on_stop_signals, print_json, progress_bar, show, warn
+from rltui.cli.output import print_json, progress_bar, show, warn
 from rltui.errors import RltuiError
 from rltui.files import attempt_all, expanded
 from rltui.outputs import CURVES, FIGURE, STEPS
+from rltui.system import on_stop_signals
 
 DIVERGED = 1
 
