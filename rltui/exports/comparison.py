@@ -1,7 +1,5 @@
 """A comparison as JSON and CSV, with everything needed to repeat it."""
 
-import csv
-import io
 import math
 import shlex
 from collections.abc import Iterator, Sequence
@@ -90,16 +88,15 @@ def _result_fields(
     return fields
 
 
-def as_csv(comparison: Comparison, world_words: Sequence[str] = ()) -> str:
+def csv_rows(comparison: Comparison, world_words: Sequence[str] = ()) -> Iterator[list[object]]:
     """A row for each final number, then for each point of each curve. The first says how to repeat it."""
-    plan, text = comparison.plan, io.StringIO()
+    plan = comparison.plan
     settings = [
         variant.algorithm.applying(variant.settings) | variant.world.rules() for variant in plan.variants
     ]
     names = list(dict.fromkeys(name for each in settings for name in each))
-    writer = csv.writer(text, lineterminator="\n")
     start = ["variant", "measure", plan.unit, "value", "low", "high", "runs", "diverged", "world", "algo"]
-    writer.writerow([*start, *names, "version", "command", "layout"])
+    yield [*start, *names, "version", "command", "layout"]
     repeat = [__version__, compare_command(plan, world_words) if world_words else ""]
     repeat.append("" if world_words else as_text(plan.world.to_toml()))
     for result, own in zip(comparison.results, settings, strict=True):
@@ -113,9 +110,8 @@ def as_csv(comparison: Comparison, world_words: Sequence[str] = ()) -> str:
             about.append(as_text(shown) if isinstance(own.get(name), str) else shown)
         for measure, place, value, margin in _points(plan, result):
             numbers = ("" if math.isnan(one) else one for one in (value, value - margin, value + margin))
-            writer.writerow([as_text(result.variant.label), measure, place, *numbers, *about, *repeat])
+            yield [as_text(result.variant.label), measure, place, *numbers, *about, *repeat]
             repeat = [""] * len(repeat)
-    return text.getvalue()
 
 
 def _points(plan: Plan, result: VariantResult) -> Iterator[tuple[str, int, float, float]]:

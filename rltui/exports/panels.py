@@ -1,15 +1,13 @@
 """A lesson's panels as JSON and CSV."""
 
-import csv
-import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from rltui.experiments.panels import Map, Panel, Series
 from rltui.exports.figures import export_kind, save_panels
-from rltui.files import json_text, write_text
+from rltui.files import csv_writer, json_text, write_text
 from rltui.outputs import FIGURE, PANELS, OutputKind
 from rltui.run.storage.migration import installed_versions
 from rltui.worlds.io.csv_table import as_text
@@ -24,7 +22,8 @@ def export_panels(path: Path, name: str, title: str, panels: Sequence[Panel | Ma
     if kind is FIGURE:
         save_panels(path, title, panels)
     elif kind is PANELS:
-        write_text(path, _as_csv(panels))
+        with csv_writer(path) as writer:
+            writer.writerows(_csv_rows(panels))
     else:
         write_text(path, json_text(as_fields(name, title, panels)) + "\n")
 
@@ -58,14 +57,11 @@ def _series_fields(series: Series) -> dict[str, Any]:
     return fields
 
 
-def _as_csv(panels: Sequence[Panel | Map]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["panel", "series", "x", "y", "margin"])
+def _csv_rows(panels: Sequence[Panel | Map]) -> Iterator[list[object]]:
+    yield ["panel", "series", "x", "y", "margin"]
     for panel in panels:
         for series in panel.series:
             margins = [math.nan] * len(series.x) if series.margin is None else series.margin.tolist()
             for numbers in zip(series.x.tolist(), series.y.tolist(), margins, strict=True):
                 cells = ("" if math.isnan(number) else number for number in numbers)
-                writer.writerow([as_text(_title(panel)), as_text(series.label), *cells])
-    return text.getvalue()
+                yield [as_text(_title(panel)), as_text(series.label), *cells]

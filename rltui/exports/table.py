@@ -8,9 +8,9 @@ from rltui.api.training import Trained, write_curve
 from rltui.experiments.measures import Measure
 from rltui.experiments.results import Comparison
 from rltui.exports.animation import save_animation
-from rltui.exports.comparison import as_csv, as_fields
+from rltui.exports.comparison import as_fields, csv_rows
 from rltui.exports.figures import export_kind, save_chart, save_comparison, save_figure
-from rltui.files import json_text, write_text
+from rltui.files import csv_writer, json_text, write_text
 from rltui.outputs import COMPARISON, RESULT, OutputKind
 from rltui.run.policies import policy_text
 from rltui.run.run import Run
@@ -87,7 +87,8 @@ def export_comparison(
 ) -> None:
     kind = comparison_kind(path)
     if kind is COMPARISON:
-        write_text(path, as_csv(comparison, world_words))
+        with csv_writer(path) as writer:
+            writer.writerows(csv_rows(comparison, world_words))
     elif kind is RESULT:
         write_text(path, json_text(as_fields(comparison, world_words, measure=measure)) + "\n")
     else:

@@ -1,7 +1,6 @@
 """Transitions in a CSV file: reading them to learn offline, and writing a run's."""
 
 import csv
-import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from rltui.algorithms.parts.observations import Observer
 from rltui.algorithms.parts.records import LOGGED, NO_ACTION, Clock, Transition
 from rltui.arrays import Ints, Record, Records, Rng
 from rltui.errors import RltuiError
-from rltui.files import expanded, read_text, replacing
+from rltui.files import csv_writer, expanded, read_text
 from rltui.jit import compiled
 from rltui.run.initial_table import find_action, is_summary, name_key, read_initial_table
 from rltui.run.logged_world import END, LoggedWorld, clean_name
@@ -257,12 +256,10 @@ def transition_writer(
 
     A continuous world's states are looked up in `env`.
     """
-    with replacing(path) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        writer, rows = csv.writer(text, lineterminator="\n"), _rows_for(world, next_actions, env)
+    rows = _rows_for(world, next_actions, env)
+    with csv_writer(path) as writer:
         writer.writerow(_FIELDS if next_actions else COLUMNS)
         yield lambda steps: writer.writerows(rows(steps))
-        text.detach()
 
 
 def _rows_for(

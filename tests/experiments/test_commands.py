@@ -110,3 +110,11 @@ def test_ctrl_c_prints_the_finished_runs_as_clean_json(tmp_path):
     done = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True, check=False)
     found = json.loads(done.stdout)
     assert (done.returncode, found["complete"], found["results"][0]["finished"]) == (130, False, 2)
+
+
+def test_an_export_never_replaces_the_initial_table(tmp_path):
+    path, text = tmp_path / "start.csv", 'state,action,value\n"(0,0)",right,1\n'
+    path.write_text(text)
+    result = rltui(f"{PAIR} --initial-table {path} --export {path} --force")
+    assert result.exit_code == 2 and "also an input" in result.stderr
+    assert path.read_text() == text

@@ -1,14 +1,12 @@
 """Writing a world for other programs, as a table of transitions or as arrays. Each returns notes."""
 
-import csv
-import io
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rltui.files import replacing
+from rltui.files import csv_writer, replacing
 from rltui.worlds.io.csv_table import as_text
 from rltui.worlds.table import TableRow
 from rltui.worlds.world import World
@@ -21,9 +19,7 @@ def write_csv(world: World, path: Path) -> tuple[str, ...]:
     start = int(mdp.starts[0])
     numbers = [mdp.probability, mdp.reward, *([mdp.noise] if len(mdp.noise) else [])]
     name = cache(lambda state: as_text(world.state_name(state)))
-    with replacing(path) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        writer = csv.writer(text, lineterminator="\n")
+    with csv_writer(path) as writer:
         writer.writerow(TableRow._fields[: 3 + len(numbers)])
         # The first state named is the start.
         for state in sorted(np.flatnonzero(~mdp.terminal).tolist(), key=lambda state: state != start):
@@ -35,7 +31,7 @@ def write_csv(world: World, path: Path) -> tuple[str, ...]:
             successors = map(name, mdp.successor[part].tolist())
             columns = (column[part].tolist() for column in numbers)
             writer.writerows(zip([name(state)] * len(actions), actions, successors, *columns, strict=True))
-        text.detach()
+
     notes = [f"a CSV holds no rules; open it with --gamma {world.gamma:g}"]
     if len(mdp.starts) > 1:
         notes.append(
