@@ -1,7 +1,6 @@
 """Handing out the runs of a plan in batches, and adding up what comes back."""
 
 import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from rltui.experiments.spec import Plan
 from rltui.experiments.trials import RunOutcome, Trials
 from rltui.settings.setting import Setting
 from rltui.solvers.solution import Poll
-from rltui.system import STOP_SIGNALS, usable_cores
+from rltui.system import on_stop_signals, usable_cores
 
 JOBS = Setting("jobs", 1, "Cores to use. Default: all of them.", 1, 1024)
 BATCH_SECONDS = 0.1
@@ -78,22 +77,11 @@ def run_plan(
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """A signal that would raise waits until the end of the block, so that no run is half added up."""
-    in_main = threading.current_thread() is threading.main_thread()
-    handlers = {
-        number: handler
-        for number in STOP_SIGNALS
-        if in_main and callable(handler := signal.getsignal(number))
-    }
-    received: list[signal.Signals] = []
-    for number in handlers:
-        signal.signal(number, lambda number, _: received.append(signal.Signals(number)))
-    try:
+    received: list[int] = []
+    with on_stop_signals(lambda number, _: received.append(number)):
         yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
     for number in received:
-        handlers[number](number, None)
+        signal.raise_signal(number)
 
 
 class _Dispatcher:

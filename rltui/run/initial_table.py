@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltui.arrays import Floats
-from rltui.errors import RltuiError
+from rltui.errors import RltuiError, prefixed
 from rltui.files import read_text
 from rltui.run.logged_world import clean_name
 from rltui.settings.setting import Setting
@@ -46,13 +46,11 @@ class InitialTable:
             self._place_array(self.array, table, world)
         given: dict[tuple[int, int], float] = {}
         for entry in self.entries:
-            try:
+            with prefixed(f"{self.path}, line {entry.line}"):
                 if (at := _position(entry, table, world)) is None:
                     continue
                 if given.setdefault(at, entry.value) != entry.value:
                     raise RltuiError(f"this value was already given as {given[at]:g}; keep one")
-            except RltuiError as error:
-                raise RltuiError(f"{self.path}, line {entry.line}: {error}") from None
             table[at] = entry.value
         return table
 

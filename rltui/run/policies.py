@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints, evenly
-from rltui.errors import RltuiError
+from rltui.errors import RltuiError, prefixed
 from rltui.exact.optimal import solution_of
 from rltui.files import read_text
 from rltui.worlds.grid.dynamics import ARROWS
@@ -133,14 +133,12 @@ def _read_table(lines: list[tuple[int, str]], world: World, mdp: Mdp | _Unmodell
     for position, (number, line) in enumerate(lines):
         if position == 0 and re.fullmatch(r"\W*state\W+actions?\W*", line.lower()) and len(lines) > 1:
             continue
-        try:
+        with prefixed(f"line {number}"):
             state, chosen = _split_line(line, number, world)
             offered = world.action_names(state)
             if unknown := set(chosen or [""]) - {*offered, _ANY}:
                 name = min(unknown)
                 raise RltuiError(f"{world.state_name(state)} offers {', '.join(offered)}, not {name!r:.40}")
-        except RltuiError as error:
-            raise RltuiError(f"line {number}: {error}") from None
         taken[state, : len(offered)] |= [name in chosen or _ANY in chosen for name in offered]
     return taken
 
@@ -171,10 +169,8 @@ def policy_text(world: World, probabilities: Floats) -> str:
 def read_policy(path: Path, world: World) -> str:
     """The `policy` setting for a file, which must say what to do wherever the agent can stand."""
     text = read_text(path)
-    try:
+    with prefixed(path):
         return write_actions(world, read_actions(text, world, _states_of(world), complete=True))
-    except RltuiError as error:
-        raise RltuiError(f"{path}: {error}") from None
 
 
 def paint_policy(

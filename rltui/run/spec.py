@@ -9,7 +9,7 @@ from typing import Any, Self
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.arrays import Records
-from rltui.errors import RltuiError
+from rltui.errors import RltuiError, prefixed
 from rltui.files import expanded
 from rltui.run.offline import read_transitions
 from rltui.settings.algorithms import SETTINGS
@@ -31,10 +31,8 @@ _BOUND_TO_A_WORLD = (
 
 def default_algorithm(world: World) -> AlgorithmSpec:
     """For a user who names none. A world can name only one of the catalogue, so no code runs."""
-    try:
+    with prefixed(f"the algo of {world.name}"):
         return find_algorithm(world.own_algorithm()[0] or "q-learning")
-    except RltuiError as error:
-        raise RltuiError(f"the algo of {world.name}: {error}") from None
 
 
 @dataclass(frozen=True, eq=False)
