@@ -1,9 +1,9 @@
 """A widget that is drawn as styled lines, and repaints only those that change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -20,6 +20,15 @@ from rltui.render.palette import Palette, palette_for
 # The keys that scroll or move a cursor, and their bindings for a widget with `action_move`.
 MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10, "home": -(10**9), "end": 10**9}
 MOVE_BINDINGS: list[BindingType] = [Binding(key, f"move({rows})", show=False) for key, rows in MOVES.items()]
+
+
+T = TypeVar("T")
+
+
+def cycled(items: Sequence[T], current: object, turn: int = 1) -> T:
+    """The item `turn` places on from `current`, or from the first if that is not among them."""
+    at = next((at for at, item in enumerate(items) if item == current), 0)
+    return items[(at + turn) % len(items)]
 
 
 def palette_of(app: App[Any]) -> Palette:

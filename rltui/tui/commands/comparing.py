@@ -18,6 +18,7 @@ from rltui.tui.commands.files import file_stem
 from rltui.tui.commands.general import leave
 from rltui.tui.comparison import ComparisonState, Figure
 from rltui.tui.keymap import COMPARING, NOT_EDITING, command
+from rltui.tui.pane import cycled
 from rltui.tui.state import AppState, ComparisonOpened
 
 _EXAMPLE = "Written like alpha=0.5 epsilon=0.2; rules such as gamma too."
@@ -51,7 +52,7 @@ def _show(app_state: AppState) -> None:
 
 def _turn_view(app_state: AppState, turn: int) -> None:
     state = app_state.comparison
-    state.view = state.views[(state.views.index(state.view) + turn) % len(state.views)]
+    state.view = cycled(state.views, state.view, turn)
 
 
 @command("v tab right", "Compare", COMPARING, hint="view")
@@ -135,8 +136,7 @@ def next_measure(app_state: AppState) -> None:
     """Next measure to draw and to rank by."""
     state = app_state.comparison
     measures = [m for m in state.job.latest.measures if m.curve or state.view != "curves"]
-    at = measures.index(state.measure) if state.measure in measures else 0
-    state.experiment = replace(state.experiment, measure=measures[(at + 1) % len(measures)].name)
+    state.experiment = replace(state.experiment, measure=cycled(measures, state.measure).name)
 
 
 @command("b", "Compare", COMPARING, hint="use top")

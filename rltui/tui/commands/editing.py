@@ -11,6 +11,7 @@ from rltui.run.policies import paint_policy
 from rltui.session.session import Session
 from rltui.tui.dialogs import Choice, MenuItem
 from rltui.tui.keymap import command
+from rltui.tui.pane import cycled
 from rltui.tui.state import AppState
 from rltui.worlds.grid import editing
 from rltui.worlds.grid.board import Tile
@@ -207,7 +208,7 @@ def map_changes(app_state: AppState) -> None:
         MenuItem("a", "add a change", lambda: app_state.ask("Map change", "After how many steps?", "", add))
     ]
     if world.changes:
-        following = steps[(steps.index(shown) + 1) % len(steps)]
+        following = cycled(steps, shown)
         options.append(MenuItem("n", f"edit the map from step {following:,}", lambda: show(following)))
     if shown:
         options.append(MenuItem("d", f"delete the change at step {shown:,}", remove))

@@ -15,6 +15,7 @@ from rltui.tui.commands.files import after_saving
 from rltui.tui.dialogs import Choice
 from rltui.tui.document import Document
 from rltui.tui.keymap import COMPARING, NOT_EDITING, command
+from rltui.tui.pane import cycled
 from rltui.tui.state import AppState, LessonPlace
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def next_page(app_state: AppState) -> None:
     if reading.page + 1 < len(reading.lesson.pages):
         _turn_to(app_state, reading._replace(page=reading.page + 1))
     else:
-        _pick(app_state, names[(names.index(reading.name) + 1) % len(names)])
+        _pick(app_state, cycled(names, reading.name))
 
 
 @command("[", GROUP, MODES)

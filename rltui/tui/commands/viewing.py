@@ -6,6 +6,7 @@ from rltui.render.palette import Palette
 from rltui.session.session import Session
 from rltui.tui.dialogs import TextDialog
 from rltui.tui.keymap import ANY_MODE, BESIDE, NOT_EDITING, WITH_A_RUN, command
+from rltui.tui.pane import cycled
 from rltui.tui.panes.inspector import explanation_lines, state_lines
 from rltui.tui.panes.status import warnings
 from rltui.tui.pictures.catalogue import views_of
@@ -19,9 +20,7 @@ def _turn_view(app_state: AppState, turn: int) -> None:
     views = list(views_of(app_state.snapshot))
     if len(views) == 1:
         app_state.say("This world has only one view.")
-    app_state.view = views[
-        ((views.index(app_state.view) if app_state.view in views else 0) + turn) % len(views)
-    ]
+    app_state.view = cycled(views, app_state.view, turn)
 
 
 @command("v", GROUP, WITH_A_RUN, hint="view")

@@ -15,7 +15,7 @@ from rltui.render.lines import Line, fitted, key_hints, printable
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
 from rltui.tui.dialogs import LineInput
-from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll
+from rltui.tui.pane import MOVE_BINDINGS, Drawing, Scroll, cycled
 from rltui.tui.panes.base import AppPane
 from rltui.tui.state import AppState
 
@@ -242,7 +242,7 @@ class Form(AppPane):
     def action_adjust(self, direction: int) -> None:
         setting, value = row = self.current
         if row.options:
-            self._apply(row.options[(row.options.index(value) + direction) % len(row.options)])
+            self._apply(cycled(row.options, value, direction))
         elif isinstance(value, int | float):
             self._apply(f"{_next_number(setting, value, direction):.12g}")
 

@@ -12,7 +12,7 @@ from rltui.session.session import Session
 from rltui.tui.commands import algorithms, editing
 from rltui.tui.dialogs import ChoiceList
 from rltui.tui.keymap import ANY_MODE, bindings, command_for
-from rltui.tui.pane import palette_of
+from rltui.tui.pane import cycled, palette_of
 from rltui.tui.panes.charts import ChartPane, chart_names
 from rltui.tui.panes.form import Form
 from rltui.tui.panes.inspector import CellPane, StepPane
@@ -90,8 +90,7 @@ class MainScreen(PlacedScreen):
 
     def action_next_pane(self, turn: int) -> None:
         order = [name for name, pane in self._panes.items() if pane.can_focus and name in self._arranged]
-        at = order.index(name) if (name := self._focused_pane()) in order else 0
-        self.app_state.focus(order[(at + turn) % len(order)])
+        self.app_state.focus(cycled(order, self._focused_pane(), turn))
 
     def on_key(self, event: Key) -> None:
         """In the editor a tile's symbol paints it, unless it is the key of a command that editing needs."""

@@ -8,6 +8,7 @@ from textual.geometry import Region
 from rltui.render.lines import Lines
 from rltui.tui.commands.script import SCRIPT
 from rltui.tui.keymap import bindings
+from rltui.tui.pane import cycled
 from rltui.tui.panes.charts import ChartPane
 from rltui.tui.panes.script import (
     FindingsPane,
@@ -54,7 +55,7 @@ class ScriptScreen(PlacedScreen):
     def action_next_pane(self) -> None:
         """A pane that is hidden for lack of room takes the place of another."""
         order = self._order[:-1] if self._has_table else self._order[1:-1]
-        pane = order[(order.index(self.focused) + 1) % len(order)] if self.focused in order else order[0]
+        pane = cycled(order, self.focused) if self.focused in order else order[0]
         pane.display = True
         self.set_focus(pane)
 
