@@ -11,11 +11,10 @@ from rich.segment import Segment
 
 from rltui.experiments.measures import MEASURES, USUAL, Measure
 from rltui.experiments.results import Comparison, VariantResult
-from rltui.formatting import short, three_figures
+from rltui.formatting import NEGLIGIBLE, short, three_figures
 from rltui.render.lines import Lines, fitted
 from rltui.render.palette import Palette
 
-_NOISE = 1e-12  # An error this small is rounding.
 _ALARM = 10  # The need of a column that must not be missed.
 
 
@@ -148,15 +147,15 @@ def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
 
     def rms(result: VariantResult) -> str:
         value, margin = result.mean("rms_error")
-        return with_margin(_denoised(value), margin if first == "error" else math.nan)
+        return with_margin(value, margin if first == "error" else math.nan)
 
     def bias(result: VariantResult) -> str:
-        return ("+" if result.bias > _NOISE else "") + three_figures(_denoised(result.bias))
+        return ("+" if result.bias >= NEGLIGIBLE else "") + three_figures(result.bias)
 
     truth = "error of the values|value error|values"
     add(truth, "RMS", 9 if first == "error" else 5, rms)
     add(truth, "bias", 8 if first == "error" else 0, bias)
-    add(truth, "variance", 8 if first == "error" else -1, lambda r: three_figures(_denoised(r.variance)))
+    add(truth, "variance", 8 if first == "error" else -1, lambda r: three_figures(r.variance))
     return columns
 
 
@@ -165,10 +164,6 @@ def _score(measure: Measure, result: VariantResult) -> str:
     if measure.percent and not math.isnan(value):
         return f"{with_margin(100 * value, 100 * margin)}%"
     return with_margin(value, margin) if measure.curve else _steps(value)
-
-
-def _denoised(error: float) -> float:
-    return 0.0 if abs(error) <= _NOISE else error
 
 
 def _percent(share: float) -> str:
