@@ -76,12 +76,12 @@ def _list(lessons: dict[str, "Lesson"], opened_by: str, as_json: bool) -> None:
 
 
 def _open(lessons: dict[str, "Lesson"], chosen: str) -> None:
-    from rltui.lessons.reading import within
+    from rltui.errors import prefixed
     from rltui.tui.commands.lessons import begin_lessons
     from rltui.tui.launch import launch
 
     first = lessons[chosen] if chosen else next(iter(lessons.values()))
-    with within(f"{first.name}, page 1"):
+    with prefixed(f"{first.name}, page 1"):
         run, opened = first.pages[0].open_run()
     launch(run, opened, begin=partial(begin_lessons, lessons=lessons, name=chosen))
 
