@@ -16,7 +16,6 @@ import numpy as np
 from rltui.errors import RltuiError
 from rltui.files import expanded
 from rltui.outputs import check_outputs
-from rltui.run.engine import CURVE_BINS
 from rltui.run.storage.container import is_saved_run
 from rltui.settings.rules import RULES
 from rltui.settings.setting import whole_number
@@ -65,13 +64,14 @@ def open_source(source: Source, options: Mapping[str, Any]) -> tuple[Opened, Wor
 def open_run(
     source: Source | None,
     algo: AlgorithmSource | None = None,
-    curve_bins: int = CURVE_BINS,
+    curve_bins: int | None = None,
     **options: Any,
 ) -> tuple[Run, Opened]:
     """A new run, or a saved or given one to continue, and its world as it was read.
 
     `options` are options for reading, rules and settings, as values or as typed text. None means not given.
     """
+    from rltui.run.engine import CURVE_BINS
     from rltui.run.offline import logged_world
     from rltui.run.run import Run
     from rltui.run.spec import RunSpec, default_algorithm
@@ -91,7 +91,7 @@ def open_run(
         opened = replace(opened, notes=notes)
     elif not isinstance(source, Run):
         spec = RunSpec.create(world, named or default_algorithm(world), given)
-        return Run(spec, curve_bins), opened
+        return Run(spec, curve_bins or CURVE_BINS), opened
     elif named and named.name != source.engine.algorithm.name:
         raise RltuiError(f"this is a run of {source.engine.algorithm.name}, not {named.name}")
     engine = source.engine

@@ -9,7 +9,7 @@ import click
 
 from rltui.cli.options import command, force_option, jobs_option, json_option
 from rltui.cli.output import has_terminal, needs_terminal, print_json, progress_bar, show, warn
-from rltui.errors import RltuiError
+from rltui.errors import RltuiError, prefixed
 from rltui.files import attempt_all
 from rltui.outputs import check_outputs
 
@@ -76,7 +76,6 @@ def _list(lessons: dict[str, "Lesson"], opened_by: str, as_json: bool) -> None:
 
 
 def _open(lessons: dict[str, "Lesson"], chosen: str) -> None:
-    from rltui.errors import prefixed
     from rltui.tui.commands.lessons import begin_lessons
     from rltui.tui.launch import launch
 
