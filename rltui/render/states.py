@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.cells import cell_len
@@ -9,7 +10,6 @@ from rich.segment import Segment
 
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats
-from rltui.evaluation.evaluator import Evaluator
 from rltui.formatting import compact, counted, short, three_figures
 from rltui.render.lines import Line, Lines, fitted, merged
 from rltui.render.palette import Palette
@@ -18,6 +18,9 @@ from rltui.worlds.grid.dynamics import ARROWS, MOVE_SETS
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.world import World
+
+if TYPE_CHECKING:  # It imports all of a run, which `rltui show` does without.
+    from rltui.evaluation.evaluator import Evaluator
 
 BEST = "*"
 
@@ -66,7 +69,7 @@ def action_table(
     mdp: Mdp,
     states: Iterable[int],
     estimate: Estimate | None,
-    reference: Evaluator | None,
+    reference: "Evaluator | None",
     width: int,
     palette: Palette,
     *,
