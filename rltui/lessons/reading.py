@@ -3,8 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cache
 from numbers import Real
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 
 from rltui.algorithms.catalogue import find_algorithm
 from rltui.api.sources import READING
-from rltui.errors import RltuiError, suggest
+from rltui.errors import RltuiError, prefixed, suggest
 from rltui.experiments.measures import MEASURES
 from rltui.experiments.spec import SIZES, split_choice
 from rltui.files import expanded, read_text
@@ -102,15 +101,6 @@ def read_lesson(path: Path) -> Lesson:
     return _lesson(path, _load(path))
 
 
-@contextmanager
-def within(place: object) -> Iterator[None]:
-    """Say where in a lesson an error arose."""
-    try:
-        yield
-    except RltuiError as error:
-        raise RltuiError(f"{place}: {error}") from None
-
-
 def _load(path: Path) -> dict[str, Any]:
     if path.is_file() and path.stat().st_size > MOST_BYTES:
         raise RltuiError(f"{path}: larger than a lesson's limit of {MOST_BYTES >> 20} MB")
@@ -136,13 +126,13 @@ def _table(data: object, kinds: Mapping[str, Any], *needed: str) -> dict[str, An
 
 
 def _lesson(path: Path, data: dict[str, Any]) -> Lesson:
-    with within(path):
+    with prefixed(path):
         lesson = _table(data, _LESSON, "title", "page")
         if not 0 < len(lesson["page"]) <= MOST_PAGES:
             raise RltuiError(f"a lesson has from 1 to {MOST_PAGES} pages")
         pages: list[Page] = []
         for number, entries in enumerate(lesson["page"], 1):
-            with within(f"page {number}"):
+            with prefixed(f"page {number}"):
                 pages.append(_page(entries, lesson, path.parent, pages))
     name = one_line(re.sub(r"^[0-9]+-(?=.)", "", path.stem))
     labels = (lesson.get(key, "") for key in ("group", "source"))
@@ -171,18 +161,18 @@ def _page(data: object, lesson: dict[str, Any], folder: Path, before: list[Page]
     if "speed" in page:
         page["speed"] = SPEED.parse(page["speed"])
     if "compare" in page:
-        with within("compare"):
+        with prefixed("compare"):
             page["compare"] = compare = _table(page["compare"], _COMPARE, "algos")
             page["lines"] = tuple(map(_line, compare.pop("algos")))
             compare["sweep"] = dict(map(_sweep, compare.get("sweep", {}).items()))
             if not page["lines"]:
                 raise RltuiError("algos is empty")
-    with within("stop"):
+    with prefixed("stop"):
         page["stop"] = _table(page.get("stop", {}), _STOP)
     if "question" in page:
-        with within("question"):
+        with prefixed("question"):
             page["question"] = _question(page["question"])
-    with within("panel"):
+    with prefixed("panel"):
         shows = [*MEASURES, "policies"] if "compare" in page else list(RUN_PANELS)
         panels = tuple(_panel(entries, shows) for entries in page.pop("panel", ()))
     return Page(**page, world=world, folder=folder, panels=panels)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from rltui.errors import prefixed
 from rltui.experiments.results import Comparison
 from rltui.experiments.runner import run_plan
 from rltui.experiments.spec import SIZES
 from rltui.lessons.figures import Panels, comparison_panels, merged, run_panels
 from rltui.lessons.lesson import Lesson
 from rltui.lessons.questions import Answer
-from rltui.lessons.reading import within
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def run_lesson(
     panels, answers = Panels(), {}
     listed = any(page.panels for page in lesson.pages)
     for number, page in enumerate(lesson.pages):
-        with within(f"{lesson.name}, page {number + 1}"):
+        with prefixed(f"{lesson.name}, page {number + 1}"):
             if page.lines and (page.panels or not listed):
                 plan = page.plan()
                 plan = plan if runs is None else replace(plan, runs=SIZES["runs"].parse(runs))
