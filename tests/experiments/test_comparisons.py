@@ -101,10 +101,11 @@ def test_results_do_not_depend_on_who_did_the_work(monkeypatch, tmp_path):
     """The thread here is held back until a helper process has done some of it."""
     plan, _ = prepare_plan("frozen-lake", [*PAIR, str(written(tmp_path))], runs=12, episodes=30)
     expected = without_time(run_plan(plan, jobs=1))
-    serve, helped = lanes.LocalPool._serve, []
+    serve, helped, pools = lanes.LocalPool._serve, [], []
 
     def taking_turns(self, work):
         if hasattr(work, "func"):
+            pools.append(self)
             while not helped:
                 time.sleep(0.01)
             return serve(self, work)
@@ -113,8 +114,9 @@ def test_results_do_not_depend_on_who_did_the_work(monkeypatch, tmp_path):
     monkeypatch.setattr(lanes.LocalPool, "_serve", taking_turns)
     monkeypatch.setattr(lanes, "START_SECONDS", 1e-9)
     assert without_time(run_plan(plan, jobs=2)) == expected
+    (helper,) = pools[0]._helpers
     with pytest.raises(ChildProcessError):
-        os.waitpid(-1, os.WNOHANG)
+        os.waitpid(helper.pid, os.WNOHANG)
 
 
 def test_a_dask_cluster_gives_the_same_results(tmp_path):
