@@ -22,6 +22,11 @@ def compact(value: float) -> str:
     return f"{value + 0.0:.6g}"
 
 
+def four_figures(value: float) -> str:
+    """With no zeros to spare. However small it is, it is not taken for 0."""
+    return f"{value + 0.0:.4g}"
+
+
 def significant(value: float, figures: int = 4) -> str:
     return f"{_denoised(value):,.{figures}g}"
 

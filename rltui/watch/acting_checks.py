@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rltui.formatting import four_figures
 from rltui.watch.episodes import previous, share
-from rltui.watch.findings import Finding, finding, rounded
+from rltui.watch.findings import Finding, finding
 from rltui.watch.record import Array
 from rltui.watch.source import StepSource
 from rltui.watch.updates import Updates
@@ -44,7 +45,7 @@ class Choices:
         return self.subset(slice(int(len(self.step) * start), int(len(self.step) * end)))
 
     def example(self, index: int) -> str:
-        values = ", ".join(rounded(value) for value in self.rows[index, :8] if not np.isnan(value))
+        values = ", ".join(four_figures(value) for value in self.rows[index, :8] if not np.isnan(value))
         return f"From the values {values} it took action {self.actions[index]}."
 
 

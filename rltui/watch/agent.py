@@ -11,10 +11,11 @@ from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.user.code import UserCode
 from rltui.algorithms.user.learner import UserLearner
 from rltui.arrays import Rng
+from rltui.formatting import four_figures
 from rltui.watch.acting_checks import Choices, first_index_ties, never_exploits, never_explores, picks_worst
 from rltui.watch.analysis import Report, judge
 from rltui.watch.episodes import Episodes
-from rltui.watch.findings import KNOWN, Finding, finding, rounded
+from rltui.watch.findings import KNOWN, Finding, finding
 from rltui.watch.history import History
 from rltui.watch.record import STEP, WRITE, Array, EnvFacts, Key, Record, Site, Table
 from rltui.watch.recorder.dataflow import last_name, targets_of
@@ -80,10 +81,12 @@ class AgentRecorder:
             known = KNOWN[rule.algorithm]
             causes.append(f"Your target {known.target}, as {known.title} does.")
         if rule and abs(rule.gamma - self._world.gamma) > 1e-6:
-            other = f"Your target discounts by {rounded(rule.gamma)}, not by γ."
+            other = f"Your target discounts by {four_figures(rule.gamma)}, not by γ."
             causes.append("Your target leaves out the discount γ." if rule.gamma == 1 else other)
         if rule and report.alpha and alpha and abs(report.alpha - alpha) > 1e-6:
-            causes.append(f"Your step size is {rounded(report.alpha)}, where α is {rounded(alpha)}.")
+            causes.append(
+                f"Your step size is {four_figures(report.alpha)}, where α is {four_figures(alpha)}."
+            )
         place = report.checks.source.next_value() if causes else report.checks.source.place
         if not (found or causes):
             linear = [one.message for one in report.findings if one.message.startswith(LINEAR)]

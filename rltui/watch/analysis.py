@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 
 from rltui.errors import RltuiError, suggest
-from rltui.formatting import counted
+from rltui.formatting import counted, four_figures
 from rltui.watch.acting_checks import Choices, check_acting, learning_choices
 from rltui.watch.episodes import Episodes, share
-from rltui.watch.findings import KNOWN, Finding, rounded
+from rltui.watch.findings import KNOWN, Finding
 from rltui.watch.history import History, layouts
 from rltui.watch.loop_checks import check_loop
 from rltui.watch.record import Array, Record
@@ -55,9 +55,9 @@ class Report:
         unknown = "No known rule" if self.checks else "No table found"
         parts = [KNOWN[self.algorithm].title if self.algorithm else unknown]
         if self.alpha is not None or self.rule:
-            parts.append("α varies" if self.alpha is None else f"α {rounded(self.alpha)}")
+            parts.append("α varies" if self.alpha is None else f"α {four_figures(self.alpha)}")
         if self.gamma is not None:
-            parts.append(f"γ {rounded(self.gamma)}")
+            parts.append(f"γ {four_figures(self.gamma)}")
         if self.epsilon:
             early, late = (f"{min(value, 1):.1g}" for value in self.epsilon)
             about = "always greedy" if late == "0" else f"ε about {late}"

@@ -41,8 +41,3 @@ def finding(code: str, harms: bool, index: int, place: Place, *sentences: str) -
     """`index` counts steps from 0."""
     message = " ".join(filter(None, sentences))
     return Finding(code, "bug" if harms else "note", int(index) + 1, *place, message)
-
-
-def rounded(value: float) -> str:
-    """To four figures, with no zeros to spare."""
-    return f"{value + 0.0:.4g}"

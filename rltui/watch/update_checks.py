@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rltui.formatting import four_figures
 from rltui.watch.episodes import following, share
-from rltui.watch.findings import KNOWN, Finding, finding, rounded
+from rltui.watch.findings import KNOWN, Finding, finding
 from rltui.watch.record import Array, Key
 from rltui.watch.rules import FEWEST, NextValues, Rule, Terms, fit_linear, within_episode
 from rltui.watch.source import Place, StepSource, UpdateSource
@@ -128,10 +129,10 @@ class UpdateChecks:
 
     def _numbers(self, index: int) -> str:
         updates = self.updates
-        change = f"from {rounded(updates.old[index])} to {rounded(updates.stored[index])}"
+        change = f"from {four_figures(updates.old[index])} to {four_figures(updates.stored[index])}"
         text = f"At step {updates.step[index] + 1:,}, {self._written(index)} went {change}"
         proper = self.proper_new[index] if self.rule else np.nan
-        return text + (f", and should be {rounded(proper)}." if np.isfinite(proper) else ".")
+        return text + (f", and should be {four_figures(proper)}." if np.isfinite(proper) else ".")
 
     def _found(
         self, code: str, harms: bool, shown: Array, what: str, cure: str = "", place: Place | None = None
@@ -210,7 +211,7 @@ class UpdateChecks:
                 self.source.creation(table.names),
                 f"{table.name} holds integers, so each update is cut to a whole number.",
                 f"At step {updates.step[index] + 1:,}, {self._written(index)} was given",
-                f"{rounded(updates.new[index])} and kept {rounded(updates.stored[index])}.",
+                f"{four_figures(updates.new[index])} and kept {four_figures(updates.stored[index])}.",
                 "Make it an array of floats: fill it with 0.0, or pass dtype=float.",
             )
 
@@ -248,7 +249,9 @@ class UpdateChecks:
                 f"·{symbol}": rule.next_value,
                 "": rule.constant,
             }
-            terms = [f"{'-' if w < 0 else '+'} {rounded(abs(w))}{name}" for name, w in weights.items() if w]
+            terms = [
+                f"{'-' if w < 0 else '+'} {four_figures(abs(w))}{name}" for name, w in weights.items() if w
+            ]
             what = f"{LINEAR} {' '.join(terms).removeprefix('+ ')}, which is no known rule."
             cure = f"It should be Q(s,a) ← (1 - α)·Q(s,a) + α·r + α·γ·{symbol}."
             # With γ = 0, or with rewards that are scaled or shifted, it would still be the rule.
