@@ -111,7 +111,7 @@ def state_distribution(mdp: Mdp, policy: Floats) -> Floats:
 def best_actions(engine: Engine) -> Bools:
     """By Q*. A bandit needs no solver, which counts when every run has arms of its own."""
     mdp = engine.mdp
-    if not mdp.terminal[mdp.successor].all():
+    if not mdp.is_bandit:
         return Evaluator.of(engine).optimal.solution.best
     rewards = np.add.reduceat(np.append(mdp.probability * mdp.reward, 0), mdp.first[:-1])
     q = np.where(mdp.available, rewards.reshape(-1, mdp.width), -np.inf)

@@ -139,8 +139,7 @@ def table_columns(comparison: Comparison, measure: Measure) -> list[Column]:
         controls(lambda r: ("" if r.exact else "~") + three_figures(r.median("greedy_value"))),
     )
     mdp = plan.world.model()
-    can_end = mdp and mdp.terminal[mdp.successor].any()
-    if can_end and any(r.numbers("greedy_never_ends").any() for r in results):
+    if mdp and mdp.can_end and any(r.numbers("greedy_never_ends").any() for r in results):
         add(policy, "loops", 7, controls(lambda r: _percent(r.mean("greedy_never_ends")[0])))
     add(policy, "optimal", 6, lambda r: _percent(r.optimal_share))
     add(policy, "by step", 4, lambda r: _steps(r.median("steps_to_optimal")))

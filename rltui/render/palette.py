@@ -18,6 +18,7 @@ _SIGNED_DARK = ((104, 176, 255), (44, 96, 160), (32, 34, 42), (156, 96, 36), (25
 _HEAT_256 = (17, 19, 24, 30, 36, 72, 78, 113, 149, 185, 221)
 _SIGNED_256 = (75, 32, 25, 24, 235, 94, 130, 172, 215)
 _HEAT_16, _SIGNED_16 = (4, 6, 2, 3), (4, 6, 7, 3, 1)
+_LEVELS = 25  # Of a scale in true colour.
 _CUBE_LEVELS = {0, 95, 135, 175, 215, 255}
 _TEXT = {  # On dark, on light, and among 16.
     "dim": ("#8a8a8a", "#6c6c6c", "default"),
@@ -136,8 +137,8 @@ def shaded(style: Style) -> Style:
     return style + Style(bgcolor=other)
 
 
-def _blend(stops: tuple[Rgb, ...], count: int = 25) -> list[Color]:
-    places = np.linspace(0, len(stops) - 1, count)
+def _blend(stops: tuple[Rgb, ...]) -> list[Color]:
+    places = np.linspace(0, len(stops) - 1, _LEVELS)
     channels = [np.interp(places, range(len(stops)), channel) for channel in zip(*stops, strict=True)]
     return [Color.from_rgb(*map(round, rgb)) for rgb in zip(*channels, strict=True)]
 

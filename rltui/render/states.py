@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # It imports all of a run, which `rltui show` does without.
     from rltui.evaluation.evaluator import Evaluator
 
 BEST = "*"
+_MOST_OUTCOMES = 8
 
 
 def q_table(
@@ -93,7 +94,7 @@ def action_table(
     exact = "" if reference is None else "exact".rjust(column)
     heading = f" {'state' if name_width else 'action':<{label_width}}{learned}{exact}  "
     # Every arm of a bandit leads to the same end, so the room goes to a picture of its values.
-    is_bandit = len(mdp.terminal) == 2 and mdp.terminal[mdp.successor].all()
+    is_bandit = len(mdp.terminal) == 2 and mdp.is_bandit
     heading += "● learned  │ exact" if is_bandit and estimate and reference else "leads to"
     lines = [[Segment(heading, palette.styles["dim"])]]
 
@@ -161,7 +162,7 @@ def _decimals(q: Floats) -> int:
     return min(max([0, *(math.ceil(-math.log10(size) - 1e-6) for size in sizes if size > 0)]), 9)
 
 
-def leads_to(world: World, mdp: Mdp, state: int, action: int, most: int = 8) -> str:
+def leads_to(world: World, mdp: Mdp, state: int, action: int) -> str:
     """The likeliest outcomes, each with its probability unless certain. A common reward is given once."""
     chances: dict[tuple[int, float], float] = {}
     for outcome in mdp.outcomes(state, action):
@@ -169,12 +170,12 @@ def leads_to(world: World, mdp: Mdp, state: int, action: int, most: int = 8) -> 
         chances[key] = chances.get(key, 0.0) + float(mdp.probability[outcome])
     rewards = {reward for _, reward in chances}
     parts = []
-    for (next_state, reward), chance in sorted(chances.items(), key=lambda item: -item[1])[:most]:
+    for (next_state, reward), chance in sorted(chances.items(), key=lambda item: -item[1])[:_MOST_OUTCOMES]:
         percent = f"{chance:.0%} " if 0.1 <= chance <= 0.99 else f"{100 * chance:.3g}% "
         paid = f" r={_reward(reward)}" if len(rewards) > 1 else ""
         parts.append((percent if len(chances) > 1 else "") + world.state_name(next_state) + paid)
     common = f"  r={_reward(min(rewards))}" if len(rewards) == 1 else ""
-    return ", ".join(parts) + (", …" if len(chances) > most else "") + common
+    return ", ".join(parts) + (", …" if len(chances) > _MOST_OUTCOMES else "") + common
 
 
 def _reward(reward: float) -> str:

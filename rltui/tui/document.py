@@ -1,5 +1,6 @@
 """The layout being worked on: its history of edits, and whether any is unsaved."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,11 @@ class Document:
     def source(self) -> str:
         """What a command would call it."""
         return self.opened.source or self.world.name
+
+    @property
+    def named(self) -> Opened:
+        """`opened`, with that name even if it came from nowhere."""
+        return replace(self.opened, source=self.source)
 
     @property
     def has_source(self) -> bool:

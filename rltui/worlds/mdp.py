@@ -75,6 +75,16 @@ class Mdp:
         return (self.first[1:] > self.first[:-1]).reshape(-1, self.width)
 
     @property
+    def can_end(self) -> bool:
+        """Whether any outcome is a terminal state."""
+        return bool(self.terminal[self.successor].any())
+
+    @property
+    def is_bandit(self) -> bool:
+        """Whether every episode is one step."""
+        return bool(self.terminal[self.successor].all())
+
+    @property
     def start_probabilities(self) -> Floats:
         """For each state, the chance that an episode begins there."""
         weights = np.diff(self.start_cumulative, prepend=0.0)

@@ -1,6 +1,5 @@
 """Taking results out of the app. The worker does the writing, as the run is its own."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,7 +24,7 @@ def export(app_state: AppState) -> None:
     from rltui.api.training import score_run
     from rltui.exports.table import RUN_EXPORTS
 
-    opened = replace(app_state.document.opened, source=app_state.document.source)
+    opened = app_state.document.named
 
     def write(entry: "Export", path: Path) -> None:
         def job(session: Session) -> None:
@@ -60,7 +59,7 @@ def show_command_line(app_state: AppState) -> None:
 
     def job(session: Session) -> None:
         session.set_running(False)
-        line, caveat = session.run.command(replace(document.opened, source=document.source))
+        line, caveat = session.run.command(document.named)
         if not document.has_source:
             caveat = "This world is not in a file yet. Press w to save it first."
         app_state.app.call_later(show_command, app_state, line, caveat)
