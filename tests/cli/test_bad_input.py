@@ -111,11 +111,15 @@ def python(*arguments, **more):
     return subprocess.run([sys.executable, *arguments], stderr=subprocess.PIPE, env=environment, **more)
 
 
-def test_help_imports_nothing_heavy():
-    imports = python("-X", "importtime", "-m", "rltui", "--help", stdout=subprocess.PIPE).stderr.decode()
+@pytest.mark.parametrize(
+    ("line", "heavy"),
+    [("--help", {"numpy", "rich", "textual"}), ("show cliff", {"numba", "rltui.run.engine"})],
+)
+def test_a_quick_command_imports_nothing_heavy(line, heavy):
+    imports = python("-X", "importtime", "-m", "rltui", *line.split(), stdout=subprocess.PIPE).stderr.decode()
     loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"numpy", "rich", "textual"}
+    assert not loaded & heavy
 
 
 def test_a_closed_pipe_is_quiet():
