@@ -9,12 +9,12 @@ from rltui.algorithms.base import (
     ValueLearner,
 )
 from rltui.algorithms.parts.estimate import Estimate
-from rltui.algorithms.parts.explain import Names, compact
+from rltui.algorithms.parts.explain import Names
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.arrays import Rng, Struct
 from rltui.errors import RltuiError
-from rltui.formatting import number
+from rltui.formatting import compact, number
 from rltui.jit import compiled
 
 

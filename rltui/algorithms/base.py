@@ -216,6 +216,15 @@ class AlgorithmSpec:
             object.__setattr__(self, "choices", {"inputs": LINEAR_INPUTS, **self.choices})
             object.__setattr__(self, "continuous_defaults", {"inputs": "tiles", **self.continuous_defaults})
 
+    @property
+    def unit(self) -> str:
+        """What its episodes are called."""
+        return "sweep" if self.plans else "episode"
+
+    @property
+    def usual_rival(self) -> str:
+        return self.rival or ("td0" if self.aim == "policy" else "q-learning")
+
     def on(self, world: World) -> "AlgorithmSpec":
         """This entry with the defaults that suit `world`."""
         entry = (replace(self, world_defaults={}) if self.world_defaults else self)._for_kind(world)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rltui.algorithms.base import CONTROL_SETTINGS, AlgorithmSpec, Budget, Learner, ValueLearner
 from rltui.algorithms.parts.estimate import Overlay, max_overlay
-from rltui.algorithms.parts.explain import MOST_LINES, Names, change_lines, compact, target_lines, target_sum
+from rltui.algorithms.parts.explain import MOST_LINES, Names, change_lines, target_lines, target_sum
 from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS
 from rltui.algorithms.parts.models import (
     CountModel,
@@ -25,7 +25,7 @@ from rltui.algorithms.parts.step_size import constant_step_size
 from rltui.algorithms.parts.values import make_values, set_target
 from rltui.arrays import Floats, Ints, Rng
 from rltui.errors import RltuiError
-from rltui.formatting import counted, number
+from rltui.formatting import compact, counted, number
 from rltui.jit import compiled
 
 _BUDGET = Budget(2000, 200_000, 10_000_000)

@@ -7,7 +7,7 @@ from rltui.algorithms.base import (
     Learner,
 )
 from rltui.algorithms.monte_carlo import EpisodeLearner
-from rltui.algorithms.parts.explain import MOST_LINES, Names, compact, minus, target_lines, target_sum
+from rltui.algorithms.parts.explain import MOST_LINES, Names, minus, target_lines, target_sum
 from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS
 from rltui.algorithms.parts.linear import LinearValues, make_linear
 from rltui.algorithms.parts.records import Transition, Update
@@ -17,7 +17,7 @@ from rltui.algorithms.parts.traces import FeatureTraces
 from rltui.algorithms.parts.values import set_target
 from rltui.algorithms.traces import TRACE_BUDGET, TraceLearner
 from rltui.arrays import Rng, Struct
-from rltui.formatting import number
+from rltui.formatting import compact, number
 from rltui.jit import compiled
 
 

@@ -9,12 +9,12 @@ from rltui.algorithms.base import (
     ValueLearner,
 )
 from rltui.algorithms.parts.estimate import Overlay
-from rltui.algorithms.parts.explain import MOST_LINES, Names, compact, some
+from rltui.algorithms.parts.explain import MOST_LINES, Names, some
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.window import StepWindow, make_window
 from rltui.arrays import Rng, within
-from rltui.formatting import counted, number
+from rltui.formatting import compact, counted, number
 from rltui.jit import compiled
 
 

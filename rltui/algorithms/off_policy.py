@@ -10,7 +10,7 @@ from rltui.algorithms.base import (
     ValueLearner,
 )
 from rltui.algorithms.monte_carlo import ImportanceSampling
-from rltui.algorithms.parts.explain import Names, compact, target_lines
+from rltui.algorithms.parts.explain import Names, target_lines
 from rltui.algorithms.parts.exploration import FixedPolicy
 from rltui.algorithms.parts.linear import LinearValues, make_linear
 from rltui.algorithms.parts.records import Transition
@@ -18,7 +18,7 @@ from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import STEP_SIZE_SETTINGS, constant_step_size
 from rltui.arrays import Floats, Rng, Struct, evenly
 from rltui.errors import RltuiError
-from rltui.formatting import number
+from rltui.formatting import compact, number
 from rltui.jit import compiled
 
 _POLICIES = ("policy", "behaviour", "epsilon")

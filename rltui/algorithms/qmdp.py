@@ -4,14 +4,14 @@ import numpy as np
 
 from rltui.algorithms.base import AlgorithmSpec, Budget, Learner
 from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
-from rltui.algorithms.parts.explain import Names, compact
+from rltui.algorithms.parts.explain import Names
 from rltui.algorithms.parts.observations import Observer, PartialObserver
 from rltui.algorithms.parts.records import GREEDY, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Record, Rng, within
 from rltui.exact.optimal import solution_of
-from rltui.formatting import counted, number
+from rltui.formatting import compact, counted, number
 from rltui.jit import compiled
 from rltui.worlds.mdp import Mdp
 

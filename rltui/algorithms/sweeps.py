@@ -8,12 +8,12 @@ import numpy as np
 
 from rltui.algorithms.base import Planner
 from rltui.algorithms.parts.estimate import Overlay
-from rltui.algorithms.parts.explain import MOST_LINES, Names, compact, some
+from rltui.algorithms.parts.explain import MOST_LINES, Names, some
 from rltui.algorithms.parts.records import GREEDY, NO_ACTION, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Record, Rng, Struct, unsigned, within
-from rltui.formatting import number, rounded_up
+from rltui.formatting import compact, number, rounded_up
 from rltui.jit import compiled, inline
 from rltui.solvers.bellman import action_value
 from rltui.worlds.mdp import Mdp

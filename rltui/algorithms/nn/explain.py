@@ -7,10 +7,10 @@ import numpy as np
 
 from rltui.algorithms.nn.schedule import UpdateSchedule
 from rltui.algorithms.parts.estimate import Overlay
-from rltui.algorithms.parts.explain import Names, compact, entry_name, minus
+from rltui.algorithms.parts.explain import Names, entry_name, minus
 from rltui.algorithms.parts.replay import Replay
 from rltui.arrays import Floats, Ints, Record, Records
-from rltui.formatting import number
+from rltui.formatting import compact, number
 
 STATS = np.dtype(
     [

@@ -1,11 +1,11 @@
 """PPO's latest step and latest update, in words."""
 
 from rltui.algorithms.nn.explain import MAX_LISTED, table_lines
-from rltui.algorithms.parts.explain import Names, compact, entry_name, minus
+from rltui.algorithms.parts.explain import Names, entry_name, minus
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.rollout import Rollout, Sample
 from rltui.arrays import Struct
-from rltui.formatting import number
+from rltui.formatting import compact, number
 
 
 class PpoStats(Struct):

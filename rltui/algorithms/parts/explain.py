@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from rltui.algorithms.parts.records import Transition, Update
-from rltui.formatting import number
+from rltui.formatting import compact, number
 
 MOST_LINES = 9  # Of a list of updates or outcomes.
 
@@ -13,11 +13,6 @@ class Names(Protocol):
     def state_name(self, state: int) -> str: ...
 
     def action_names(self, state: int) -> tuple[str, ...]: ...
-
-
-def compact(value: float) -> str:
-    """A reward or a setting, as short as it was typed."""
-    return f"{value + 0.0:.6g}"
 
 
 def minus(left: float, right: float) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rltui.algorithms.parts.estimate import Overlay
-from rltui.algorithms.parts.explain import change_lines, compact
+from rltui.algorithms.parts.explain import change_lines
 from rltui.algorithms.parts.features import Features, make_features, uses_features
 from rltui.algorithms.parts.records import Update
 from rltui.algorithms.parts.setup import Setup
@@ -18,7 +18,7 @@ from rltui.algorithms.parts.traces import FeatureTraces, Traces, make_traces
 from rltui.algorithms.parts.values import ALL, ActionValues, Row, StateValues, make_values
 from rltui.arrays import Bools, Floats, Ints, unsigned
 from rltui.errors import RltuiError
-from rltui.formatting import counted, short
+from rltui.formatting import compact, counted, short
 from rltui.jit import compiled
 from rltui.settings.setting import Setting
 

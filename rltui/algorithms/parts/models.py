@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rltui.algorithms.parts.explain import Names, compact, some
+from rltui.algorithms.parts.explain import Names, some
 from rltui.algorithms.parts.records import Clock, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.state import Stack
 from rltui.algorithms.parts.values import ActionValues
 from rltui.arrays import Index, Int32, Ints, Records, Rng, Struct, unsigned, within
-from rltui.formatting import counted
+from rltui.formatting import compact, counted
 from rltui.jit import compiled
 
 
