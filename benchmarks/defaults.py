@@ -45,7 +45,9 @@ def main():
     options = parser.parse_args()
     bundled = [rltui.load(name) for name in bundled_names()]
     bundled = [
-        world for world in bundled if world.model() and rltui.train(world, steps=0).optimal_value is not None
+        world
+        for world in bundled
+        if world.model() and rltui.train(world, "q-learning", steps=0).optimal_value is not None
     ]
     sizes = {"maze": 15, "rooms": 13, "lake": 6, "scatter": 12}
     generated = [rltui.generate(kind, size, size, options.world_seed) for kind, size in sizes.items()]

@@ -64,7 +64,7 @@ class DifferentialSarsa(ValueLearner):
 def _differential_sarsa(setup: Setup) -> Learner:
     world = setup.world
     if mdp := world.model():
-        ends = bool(mdp.terminal[mdp.successor].any())
+        ends = mdp.can_end
     else:  # Only a file of transitions can show that it never does.
         ends = not setup.settings["offline"] or setup.state.items["transitions"]["terminated"].any()
     if ends:
