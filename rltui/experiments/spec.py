@@ -318,7 +318,7 @@ class ExperimentSpec:
 def default_experiment(spec: RunSpec) -> ExperimentSpec:
     """The algorithm as it is set, against its natural rival, in runs that take a few seconds in all."""
     world, algorithm, shared = spec.world, spec.algorithm, spec.changed
-    other, difference = read_choice(algorithm.rival or ("td0" if algorithm.aim == "policy" else "q-learning"))
+    other, difference = read_choice(algorithm.usual_rival)
     own = {key: shared.pop(key) for key in difference if key in shared}
     rival = other, {} if own else difference
     states, model = len(world.env().n_actions), world.model()
@@ -329,7 +329,7 @@ def default_experiment(spec: RunSpec) -> ExperimentSpec:
         sizes = {"runs": 1, "episodes": 150}
     elif world.change_steps:
         sizes["steps"] = 2 * world.change_steps[-1]
-    elif slow or not (model and model.terminal[model.successor].any()):
+    elif slow or not (model and model.can_end):
         sizes["steps"] = 1000 * states if states > _QUICK_WORLD and not costly else 10_000
     else:
         sizes["episodes"] = 100 if algorithm.aim == "policy" else 500

@@ -85,7 +85,7 @@ def _styled(panel: Panel, spec: PanelSpec) -> Panel:
 def _moments(run: Run, spec: PanelSpec) -> Iterator[str]:
     """Take the run to each moment that a panel lists, or else to its end, and name it."""
     engine = run.engine
-    unit = "sweep" if engine.algorithm.plans else "episode"
+    unit = engine.algorithm.unit
     for steps in spec.steps:
         run.seek(steps)
         yield f"after {counted(steps, 'step')}"

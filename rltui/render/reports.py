@@ -75,7 +75,7 @@ def solved_report(result: Solved, summary: bool) -> Parts:
 def trained_report(result: Trained, summary: bool, command: str | None) -> Parts:
     algorithm, curve = result.run.engine.algorithm, result.curve
     rows = [
-        ("sweeps" if algorithm.plans else "episodes", f"{result.episodes:,}", _STOPS.get(result.stopped, "")),
+        (f"{algorithm.unit}s", f"{result.episodes:,}", _STOPS.get(result.stopped, "")),
         ("backups" if algorithm.plans else "steps", f"{result.steps:,}", f"in {duration(result.seconds)}"),
     ]
     if len(curve.episodes) and not algorithm.plans:
@@ -120,7 +120,7 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
 def traced_report(result: Traced, summary: bool) -> Iterator[RenderableType]:
     algorithm = result.run.engine.algorithm
     yield from _heading(result, algorithm)
-    yield Drawn(partial(_steps, result.trace, "sweep" if algorithm.plans else "episode"))
+    yield Drawn(partial(_steps, result.trace, algorithm.unit))
     yield from [] if summary else _tables(result, summary)[:-1]
     yield from notes(result.notes)
 

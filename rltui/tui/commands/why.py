@@ -161,9 +161,8 @@ def open_beside(app_state: AppState) -> None:
         show_beside(app_state, lambda run: run_beside(run, algorithm, given))
 
     algorithm = app_state.snapshot.algorithm
-    usual = algorithm.rival or ("q-learning" if algorithm.aim != "policy" else "td0")
     about = "An algorithm, settings, or both: sarsa, or alpha=0.5, or sarsa:epsilon=0.3."
-    app_state.ask(f"Beside {algorithm.title}", about, usual, submit)
+    app_state.ask(f"Beside {algorithm.title}", about, algorithm.usual_rival, submit)
 
 
 def show_beside(app_state: AppState, make: Callable[[Run], Run]) -> None:

@@ -69,8 +69,9 @@ class SideStep(StepPane, can_focus=False):
         if not (snapshot.narration or self.app_state.inspecting):
             about = f"{snapshot.algorithm.rule}\n\n{snapshot.algorithm.purpose}"
             drawing = Drawing(indented(wrapped(about, width - 2)), "Its rule")
-        unit = "sweep" if snapshot.algorithm.plans else "episode"
-        drawing.aside = [Segment(f"{unit} {snapshot.episodes:,}", self.palette.styles["dim"])]
+        drawing.aside = [
+            Segment(f"{snapshot.algorithm.unit} {snapshot.episodes:,}", self.palette.styles["dim"])
+        ]
         return drawing
 
 

@@ -33,7 +33,7 @@ def chart_names(snapshot: Snapshot) -> list[str]:
         names = ["lengths", "td_errors", "rms_errors", "returns"]
     if mdp is None or (snapshot.evaluator and not snapshot.reference):
         names.remove("rms_errors")
-    elif len(mdp.successor) < 10_000 and not mdp.terminal[mdp.successor].any():  # No episode ends by itself.
+    elif len(mdp.successor) < 10_000 and not mdp.can_end:
         names.sort(key=lambda name: name != "rms_errors")
     return ["sight", *names] if snapshot.sight else names
 
@@ -67,7 +67,7 @@ class ChartPane(AppPane):
 
     def _by_episode(self, name: str, width: int, height: int) -> Drawing:
         snapshot, palette = self.app_state.snapshot, self.palette
-        plans = snapshot.algorithm.plans
+        plans, unit = snapshot.algorithm.plans, snapshot.algorithm.unit
         title = TITLES.get(name) or ("Change per sweep" if plans else "TD error")
         if name == "returns" and width <= 27:
             title = "Return"
@@ -85,14 +85,12 @@ class ChartPane(AppPane):
             width - 1,
             height - spark,
             palette,
-            x_label="sweep" if plans else "episode",
+            x_label=unit,
             level=None if best is None else (best, "exact" if snapshot.algorithm.aim == "policy" else "best"),
             marks=[episode for _, episode in snapshot.changes],
             from_zero=name != "returns",
             log_x=snapshot.episodes > LONG_RUN,
-        ) or self._waiting(
-            f"The curve starts when the first {'sweep' if plans else 'episode'} ends.", width, height - spark
-        )
+        ) or self._waiting(f"The curve starts when the first {unit} ends.", width, height - spark)
         if spark and snapshot.steps:
             errors = snapshot.recent["td_error"][-max(width - 7, 1) :]
             lines.append([Segment("    δ ", palette.styles["dim"]), *sparkline(errors, palette)])

@@ -46,7 +46,7 @@ class StatusLine(AppPane):
         right = [
             Segment("running" if snapshot.running else "paused", state),
             Segment(f" {speed}  ", styles["dim"]),
-            Segment(f"{'sweep' if snapshot.algorithm.plans else 'episode'} {snapshot.episodes:,}  "),
+            Segment(f"{snapshot.algorithm.unit} {snapshot.episodes:,}  "),
             Segment(f"step {snapshot.steps:,} ", styles["bold"]),
         ]
         if Segment.get_line_length(right) > width - 8:
@@ -113,8 +113,7 @@ class KeyLine(AppPane):
         mode = getattr(self.screen, "mode", "")
         if focused and any(node.id == "form" for node in focused.ancestors_with_self):
             return fitting_hints(_FORM_HINTS, width)
-        words = {"run": "pause"} if snapshot.running else {}
-        words |= {"episode": "sweep"} if snapshot.algorithm.plans else {}
+        words = {"run": "pause" if snapshot.running else "run", "episode": snapshot.algorithm.unit}
         words |= {"settings": "rules"} if mode == "edit" else {}
         words |= {mode: "done"} | ({"step": "its own move"} if mode == "drive" else {})
         hints = [(key, words.get(word, word)) for key, word in footer_hints(mode)]
