@@ -15,12 +15,49 @@ from rltui.experiments.results import Band, Comparison, VariantResult
 from rltui.formatting import three_figures
 from rltui.render.chart import Series, chart
 from rltui.render.comparison_panel import panel_lines
-from rltui.render.comparison_table import squeezed, with_margin
-from rltui.render.lines import Lines, fitted, printable, side_by_side
+from rltui.render.comparison_table import comparison_table, squeezed, table_notes, with_margin
+from rltui.render.lines import Lines, fitted, printable, side_by_side, wrapped
 from rltui.render.palette import Palette
 from rltui.render.scene import Scene
 from rltui.render.sheet import whole_grid
 from rltui.worlds.grid.world import GridWorld
+
+
+def comparison_report(
+    comparison: Comparison,
+    measure: Measure,
+    places: Sequence[int],
+    summary: bool,
+    width: int,
+    palette: Palette,
+) -> Lines:
+    """What `compare` prints. `places` are those of `points`."""
+    plan, width = comparison.plan, min(width, 130)
+    drawn = comparison.with_a_curve(measure)
+
+    def section(title: str, lines: Lines) -> Lines:
+        return [[], [Segment(title, palette.styles["bold"])], *lines] if lines else []
+
+    lines = [[Segment(printable(comparison.title), palette.styles["bold"])]]
+    if plan.sweeps:
+        lines += section(measure.score, sweep(comparison, measure, width, 13, palette))
+    else:
+        lines += section(f"{drawn.curve}, with 95% bands", curves(comparison, drawn, width, 13, palette))
+    lines += section(drawn.curve, points(comparison, drawn, places, width, palette))
+    if not summary and not plan.sweeps and any(v.algorithm.aim != "policy" for v in plan.variants):
+        title = "Final policies: the action that most runs prefer"
+        lines += section(
+            title, policies(comparison, measure, width, 16 * ((len(plan.variants) + 1) // 2), palette)
+        )
+    lines += [
+        [],
+        *comparison_table(
+            comparison, measure, width, palette, wrap=len(plan.variants) <= 8, keyed=not plan.sweeps
+        ),
+        [],
+    ]
+    lines += wrapped(" ".join(table_notes(comparison, measure)), min(width, 100), palette.styles["dim"])
+    return lines
 
 
 def curves(comparison: Comparison, measure: Measure, width: int, height: int, palette: Palette) -> Lines:

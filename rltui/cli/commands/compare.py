@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,9 +13,6 @@ from rltui.errors import RltuiError
 from rltui.experiments.measures import MEASURES
 from rltui.files import attempt_all
 from rltui.outputs import FIGURE, check_outputs
-
-if TYPE_CHECKING:
-    from rltui.experiments.results import Comparison
 
 
 @command
@@ -135,7 +132,10 @@ def compare(
         if as_json:
             print_json(as_fields(comparison, words, summary, comparison.measure(measure)))
         else:
-            _print(comparison, measure, places, summary)
+            from rltui.render.comparison_charts import comparison_report
+            from rltui.render.lines import Drawn
+
+            show(Drawn(partial(comparison_report, comparison, comparison.measure(measure), places, summary)))
         sys.stdout.flush()
 
     views = [*((path, "") for path in exports), *([(policies, "policies")] if policies else [])]
@@ -146,43 +146,3 @@ def compare(
     attempt_all(print_result, *writes)
     if failure:
         raise failure
-
-
-def _print(comparison: "Comparison", name: str | None, places: tuple[int, ...], summary: bool) -> None:
-    from rich.console import Console
-    from rich.segment import Segment, SegmentLines
-
-    from rltui.render import comparison_charts as charts
-    from rltui.render.comparison_table import comparison_table, table_notes
-    from rltui.render.lines import Lines, printable, wrapped
-    from rltui.render.palette import Palette
-
-    console, plan, measure = Console(), comparison.plan, comparison.measure(name)
-    palette, width = Palette.of(console), min(console.width, 130)
-    drawn = comparison.with_a_curve(measure)
-
-    def section(title: str, lines: Lines) -> Lines:
-        return [[], [Segment(title, palette.styles["bold"])], *lines] if lines else []
-
-    lines = [[Segment(printable(comparison.title), palette.styles["bold"])]]
-    if plan.sweeps:
-        lines += section(measure.score, charts.sweep(comparison, measure, width, 13, palette))
-    else:
-        lines += section(
-            f"{drawn.curve}, with 95% bands", charts.curves(comparison, drawn, width, 13, palette)
-        )
-    lines += section(drawn.curve, charts.points(comparison, drawn, places, width, palette))
-    if not summary and not plan.sweeps and any(v.algorithm.aim != "policy" for v in plan.variants):
-        title = "Final policies: the action that most runs prefer"
-        lines += section(
-            title, charts.policies(comparison, measure, width, 16 * ((len(plan.variants) + 1) // 2), palette)
-        )
-    lines += [
-        [],
-        *comparison_table(
-            comparison, measure, width, palette, wrap=len(plan.variants) <= 8, keyed=not plan.sweeps
-        ),
-        [],
-    ]
-    lines += wrapped(" ".join(table_notes(comparison, measure)), min(width, 100), palette.styles["dim"])
-    show(SegmentLines(lines, new_lines=True))
