@@ -38,7 +38,9 @@ class OutputKind(NamedTuple):
 SAVED_RUN = OutputKind("a saved run", rb"rltui saved run, format ")
 FIGURE = OutputKind("a figure", rb"(?s).{0,2000}" + FIGURE_MARK.encode())
 CURVES = OutputKind("a table of curves", rb"episode,return,length,td_error\n")
-STEPS = OutputKind("a table of steps", rb"state,action,reward,next_state,terminated,truncated\n")
+STEPS = OutputKind(
+    "a table of steps", rb"state,action,reward,next_state,terminated,truncated(,next_action)?\n"
+)
 COMPARISON = OutputKind("a comparison", rb"variant,measure,(episodes|steps),value,low,high,")
 PANELS = OutputKind("a table of a lesson's panels", rb"panel,series,x,y,margin\n")
 RESULT = OutputKind("a JSON result", rb'\{"(world|lesson)": .*"versions": \{"rltui": ')
