@@ -11,7 +11,7 @@ import numpy as np
 from rltui.algorithms.base import FEATURE_SETTINGS
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.algorithms.parts.models import LastOutcomeModel
-from rltui.arrays import Bools, evenly
+from rltui.arrays import evenly
 from rltui.evaluation.evaluator import TOLERATED, Evaluator, GreedyValue
 from rltui.evaluation.stopping import action_count, step_budget
 from rltui.exact.evaluation import start_value
@@ -91,10 +91,6 @@ class _Case:
         return self.engine.algorithm.applying(self.engine.settings)
 
     @cached_property
-    def reachable(self) -> Bools:
-        return reachable(self.engine.mdp)
-
-    @cached_property
     def best_path(self) -> list[int]:
         """The likeliest states of the best policy, from where the greedy one loses most."""
         mdp, solution = self.engine.mdp, self.evaluator.optimal.solution
@@ -132,7 +128,7 @@ def _diverging(case: _Case) -> Diagnosis | None:
 
 def _unreachable_goal(case: _Case) -> Diagnosis | None:
     goals = case.engine.world.goals(case.evaluator.stage)
-    if goals.any() and not (goals & case.reachable).any():
+    if goals.any() and not (goals & case.evaluator.reachable).any():
         return Diagnosis("The goal cannot be reached from the start.", "Open a way to it, or move the start.")
     return None
 
@@ -159,13 +155,13 @@ def _always_truncated(case: _Case) -> Diagnosis | None:
     engine, limit = case.engine, case.engine.world.step_limit
     if engine.agent is None or engine.episodes < 10 or engine.clock.terminations:
         return None
-    if not (case.reachable & engine.mdp.terminal).any():
+    if not (case.evaluator.reachable & engine.mdp.terminal).any():
         return None
     if engine.algorithm.aim == "policy":
         return Diagnosis(
             "Every episode has hit the time limit.", "Raise max-steps, or choose a policy that ends."
         )
-    if limit >= 10 * case.reachable.sum():  # There is room enough, so the limit is not the cause.
+    if limit >= 10 * case.evaluator.reachable.sum():  # There is room enough, so the limit is not the cause.
         return None
     longer = max(100 * limit, 10_000)
     return Diagnosis(

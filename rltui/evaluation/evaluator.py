@@ -148,7 +148,14 @@ class Evaluator:
         """The states in which the agent can come to act."""
         if self.everywhere:
             return ~self.mdp.terminal
-        return reachable(self.mdp, self.probabilities if self.policy else None) & ~self.mdp.terminal
+        return (
+            reachable(self.mdp, self.probabilities) if self.policy else self.reachable
+        ) & ~self.mdp.terminal
+
+    @cached_property
+    def reachable(self) -> Bools:
+        """The states that some policy can meet from the starts."""
+        return reachable(self.mdp)
 
     @property
     def optimal_value(self) -> float | None:

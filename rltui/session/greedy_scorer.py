@@ -12,7 +12,7 @@ from rltui.evaluation.evaluator import Evaluator, GreedyValue
 from rltui.run.engine import Engine
 
 # While running, it rests this many times as long as it has worked, or at most so many seconds.
-REST, LONGEST_REST = 9, 5.0
+REST, LONGEST_REST = 30, 5.0
 
 
 class GreedyScorer:
