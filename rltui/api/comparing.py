@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rltui.api.sources import AlgorithmSource, Source, open_source, policy_setting, sort_options
+from rltui.api.sources import AlgorithmSource, Source, open_source, sort_options, with_policies_read
 from rltui.experiments.results import Comparison
 from rltui.experiments.runner import run_plan
 from rltui.experiments.spec import SIZES, Choice, Plan, Sweeps, make_plan
@@ -48,8 +48,7 @@ def prepare_plan(
     measure = options.pop("measure", None)
     reading, rules, settings = sort_options(options)
     opened, world, _ = open_source(source, reading)
-    if "policy" in settings:
-        settings["policy"] = policy_setting(settings["policy"], world.with_rules(rules))
+    settings = with_policies_read(settings, world.with_rules(rules))
     algos = default_algorithm(world) if algos is None else algos
     chosen = algos if isinstance(algos, Sequence) and not isinstance(algos, str) else [algos]
     plan = make_plan(world, chosen, rules | settings, sweep, measures=[measure] if measure else [], **sizes)

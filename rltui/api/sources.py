@@ -17,6 +17,7 @@ from rltui.errors import RltuiError
 from rltui.files import expanded
 from rltui.outputs import check_outputs
 from rltui.run.storage.container import is_saved_run
+from rltui.settings.algorithms import POLICY_SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import whole_number
 from rltui.worlds.io.formats import Opened
@@ -83,8 +84,7 @@ def open_run(
         opened = replace(opened, source="", reading=source.reading)
     else:
         opened, world, given = _open(source, options, saved)
-    if "policy" in given:
-        given["policy"] = policy_setting(given["policy"], world)
+    given = with_policies_read(given, world)
     named = choose_algorithm(algo) if algo else None
     if saved:
         source, notes = saved.restore(named)
@@ -131,6 +131,13 @@ def source_fields(opened: Opened, world: World) -> dict[str, Any]:
 def step_of(opened: Opened, at_step: object) -> int:
     """The step whose map is used, in a world that changes."""
     return (opened.saved_step or 0) if at_step is None else whole_number("at-step", at_step)
+
+
+def with_policies_read(settings: Mapping[str, Any], world: World) -> dict[str, Any]:
+    return {
+        name: policy_setting(value, world) if name in POLICY_SETTINGS else value
+        for name, value in settings.items()
+    }
 
 
 def policy_setting(policy: str | Path, world: World) -> str:

@@ -26,6 +26,7 @@ from rltui.run.run import Run, divergence_advice
 from rltui.run.stop import FOREVER, StopCondition
 from rltui.run.storage.container import is_saved_run
 from rltui.run.storage.writing import write_run
+from rltui.settings.algorithms import POLICY_SETTINGS
 from rltui.settings.setting import whole_number
 from rltui.worlds.io.formats import Opened
 
@@ -204,7 +205,7 @@ def check_run_outputs(
     force: bool,
 ) -> None:
     """`check_outputs` for training, where a saved run may replace the one that is being resumed."""
-    inputs = [algo, options.get("policy"), options.get("offline"), options.get("initial_table")]
+    inputs = [algo, *map(options.get, (*POLICY_SETTINGS, "offline", "initial_table"))]
     if save and world is None:
         raise RltuiError("--save needs a WORLD, since a saved run includes its world")
     resumed = isinstance(world, str | Path) and is_saved_run(world)

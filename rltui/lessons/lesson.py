@@ -12,6 +12,7 @@ from rltui.experiments.spec import Choice, ExperimentSpec, Labelled, Plan
 from rltui.lessons.questions import Question
 from rltui.run.run import Progress, Run
 from rltui.run.spec import RunSpec
+from rltui.settings.algorithms import POLICY_SETTINGS
 from rltui.settings.parse import spelled
 from rltui.worlds.io.formats import Opened
 from rltui.worlds.opening import bundled_names, open_world
@@ -113,7 +114,7 @@ class Page:
         settings = sort_options(self.settings)[2]
         for name in settings.keys() & {"offline", "initial_table"}:
             settings[name] = str(self.folder / settings[name])
-        for name in settings.keys() & {"policy", "behaviour"}:
+        for name in settings.keys() & POLICY_SETTINGS:
             if str(settings[name]).lower().endswith((".txt", ".csv", ".run")):
                 settings[name] = policy_setting(self.folder / settings[name], world)
         return settings

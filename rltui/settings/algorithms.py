@@ -436,3 +436,6 @@ _APPROXIMATION = by_name(
 
 
 SETTINGS = _STEP_SIZES | _EXPLORATION | _PLANNING | _LEARNING | _GENERAL | _APPROXIMATION
+
+
+POLICY_SETTINGS = ("policy", "behaviour")  # A file may stand for the text of each.

@@ -17,6 +17,7 @@ from rltui.errors import RltuiError
 WRITERS = {
     "a.csv": "train corridor.toml --steps 9 --curves",
     "b.csv": "train corridor.toml --steps 9 --transitions",
+    "b2.csv": "train corridor.toml --algo sarsa --steps 9 --transitions",
     "c.csv": "compare corridor.toml --algo sarsa --runs 2 --episodes 3 --jobs 1 --export",
     "d.csv": "export corridor.toml",
     "a.npz": "export corridor.toml",
@@ -48,6 +49,14 @@ def test_a_layout_is_replaced_only_by_force(shell, command):
     shell.text(f"{command} mine.toml")
     assert "--force" in shell.refusal(f"{command} mine.toml")
     shell.text(f"{command} mine.toml --force")
+
+
+def test_a_behaviour_policy_is_read_from_a_file_which_is_kept(shell):
+    Path("right.csv").write_text(">,>,G\n")
+    options = {"policy": "right", "behaviour": "right.csv", "steps": 10}
+    assert rltui.train("corridor.toml", "off-policy-td", **options).episodes == 5
+    line = "train corridor.toml --algo off-policy-td --policy right --behaviour right.csv --steps 2"
+    assert "an input" in shell.refusal(f"{line} --curves right.csv --force")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from rltui.errors import RltuiError
 from rltui.render.lines import Lines, wrapped
 from rltui.render.palette import Palette
 from rltui.session.session import Session
+from rltui.settings.algorithms import POLICY_SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
 from rltui.tui.dialogs import Choice, files_matching, matching
@@ -77,8 +78,8 @@ def change_setting(app_state: AppState, setting: Setting, value: object) -> None
     world = app_state.document.world
     if setting.name in RULES:
         app_state.edit(world.with_rules({setting.name: value}))
-    elif setting.name == "policy":  # It may name a file.
-        app_state.send(Session.set_setting, "policy", policy_setting(str(value), world))
+    elif setting.name in POLICY_SETTINGS:
+        app_state.send(Session.set_setting, setting.name, policy_setting(str(value), world))
     else:
         app_state.send(Session.set_setting, setting.name, setting.parse(value))
 
