@@ -10,7 +10,7 @@ from rltui.algorithms.parts.updates import (
     Bootstrapped,
     EpisodeReturn,
     ModelMean,
-    NetworkUpdate,
+    NetworkStep,
     NextAction,
     OtherTable,
     PolicyMean,
@@ -46,7 +46,7 @@ def used_value(replayed: ReplayedStep, link: Link) -> UsedValue:
     match replayed.record:
         case Backup(weights):
             return _largest_term(replayed, _backup_outcomes(replayed, weights))
-        case NetworkUpdate():
+        case NetworkStep():
             return UsedValue("All states share the network's weights, so no single update produced a value.")
         case ValueUpdates(numbers) if len(numbers):
             index = replayed.index_of(link)

@@ -12,7 +12,7 @@ from rltui.algorithms.parts.explanation import Equation, Explanation
 from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.replay import Replay
-from rltui.algorithms.parts.updates import BatchSample, NetworkUpdate
+from rltui.algorithms.parts.updates import BatchSample, NetworkStep
 from rltui.arrays import Floats, Ints, Record, Records
 from rltui.formatting import compact, number
 
@@ -91,10 +91,10 @@ def _target_lines(sample: Record) -> Explanation:
     return lines
 
 
-def first_sample(t: Transition, batch: Records, names: Names) -> NetworkUpdate:
+def first_sample(t: Transition, batch: Records, names: Names) -> NetworkStep:
     """The record of a step of DQN or its kin."""
     if not t.td_error:
-        return NetworkUpdate()
+        return NetworkStep()
     sample = batch[0]
     return BatchSample(
         entry=names.entry(sample["state"], sample["action"]),

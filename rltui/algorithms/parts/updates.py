@@ -107,12 +107,12 @@ class Backup:
 
 
 @dataclass(frozen=True)
-class NetworkUpdate:
+class NetworkStep:
     """A step of a network. This base is one that only stored its transition."""
 
 
 @dataclass(frozen=True)
-class BatchSample(NetworkUpdate):
+class BatchSample(NetworkStep):
     """The first sample of a batch that was learned from."""
 
     entry: str
@@ -124,7 +124,7 @@ class BatchSample(NetworkUpdate):
 
 
 @dataclass(frozen=True)
-class RolloutStep(NetworkUpdate):
+class RolloutStep(NetworkStep):
     """A step that was added to a rollout, with its TD error."""
 
     position: int  # From 1.
@@ -136,7 +136,7 @@ class RolloutStep(NetworkUpdate):
 
 
 @dataclass(frozen=True)
-class ClippedSample(NetworkUpdate):
+class ClippedSample(NetworkStep):
     """One sample of an update with a clipped objective."""
 
     entry: str
@@ -168,4 +168,4 @@ class OwnRule:
     alpha: float | None = None  # Its step size, if it has one.
 
 
-UpdateRecord = ValueUpdates | Backup | NetworkUpdate | BeliefUpdate | OwnRule
+UpdateRecord = ValueUpdates | Backup | NetworkStep | BeliefUpdate | OwnRule
