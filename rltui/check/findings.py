@@ -6,6 +6,9 @@ from typing import NamedTuple
 from rltui.check.episodes import Episodes
 from rltui.check.record import Array, Record
 from rltui.check.source import Place
+from rltui.formatting import four_figures
+
+SETTING_TEXTS = {"n": "n {}", "lambda": "λ {}", "planning_steps": "{} planning steps"}
 
 
 class KnownAlgorithm(NamedTuple):
@@ -71,3 +74,26 @@ class Analysis:
     @property
     def has_bug(self) -> bool:
         return any(finding.severity == "bug" for finding in self.findings)
+
+    @property
+    def title(self) -> str:
+        """The algorithm's name, or why it has none."""
+        return KNOWN[self.algorithm].title if self.algorithm else "No update was judged"
+
+    @property
+    def setting_texts(self) -> list[str]:
+        parts = []
+        if self.alpha is not None or self.is_judged:
+            parts.append("α varies" if self.alpha is None else f"α {four_figures(self.alpha)}")
+        if self.gamma is not None:
+            parts.append(f"γ {four_figures(self.gamma)}")
+        parts += [SETTING_TEXTS[name].format(four_figures(value)) for name, value in self.settings.items()]
+        return parts + self.epsilon_texts
+
+    @property
+    def epsilon_texts(self) -> list[str]:
+        if self.epsilon is None:
+            return []
+        early, late = (f"{min(value, 1):.1g}" for value in self.epsilon)
+        about = "always greedy" if late == "0" else f"ε about {late}"
+        return [about if early == late else f"ε from about {early} to {late}"]

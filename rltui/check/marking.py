@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from rltui.check.checking import check_script, why_no_steps
 from rltui.check.episodes import Episodes
-from rltui.check.findings import KNOWN
 from rltui.check.process import Script
 from rltui.check.record import Record, place_text
 from rltui.check.recorder.notebook import is_notebook, notebook_text
@@ -114,7 +113,7 @@ def _mark_of(script: Script, report: Report) -> ScriptMark:
         why = record.crash.splitlines()[-1] if record.crash else why_no_steps(script, record)
     elif report.verdict == Verdict.CANNOT_TELL:
         why = f"not judged: {next(iter(report.doubts), 'the updates')}"
-    algorithm = KNOWN[report.algorithm].title if report.algorithm else ""
+    algorithm = report.title if report.algorithm else ""
     settings = ", ".join(report.setting_texts)
     learned = {True: "yes", False: "no", None: ""}[report.learning.learned]
     return ScriptMark(record.path, report.verdict, algorithm, settings, learned, why, report_fields(report))

@@ -1,6 +1,7 @@
 """The record of a script: its steps, its writes to tables, its source and what it printed."""
 
 import codecs
+import math
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rltui.check.network_record import NetworkRecord
 from rltui.check.recorder.notebook import cell_and_line, is_notebook
 from rltui.check.scratch.folder import FileChanges
 
@@ -110,6 +112,7 @@ class Record:
     steps: Array = field(default_factory=lambda: np.zeros(0, STEP))
     writes: Array = field(default_factory=lambda: np.zeros(0, WRITE))
     operands: Array = field(default_factory=lambda: np.zeros(0))  # Of each write, as its site lists them.
+    networks: NetworkRecord = field(default_factory=NetworkRecord)
     output: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=MAX_LINES))  # Step and line.
     finished: bool = False  # The script has ended by itself.
     crash: str = ""  # Its traceback.
@@ -135,14 +138,17 @@ class Record:
 
     def snapshot(self) -> "Record":
         """A copy that another thread can read while this one grows."""
-        return replace(self, output=self.output.copy())
+        return replace(self, output=self.output.copy(), networks=self.networks.first(math.inf))
 
     def first(self, steps: int) -> "Record":
         """The record as it was just before the step after these."""
         if steps >= len(self.steps):
             return self
         writes = self.writes[self.writes["steps"] <= steps]
-        return replace(self, steps=self.steps[:steps], writes=writes, finished=False, crash="")
+        networks = self.networks.first(steps)
+        return replace(
+            self, steps=self.steps[:steps], writes=writes, networks=networks, finished=False, crash=""
+        )
 
 
 def locate(sources: Mapping[str, str], path: str, line: int) -> tuple[int | None, int]:
@@ -170,7 +176,7 @@ class RecordBuilder:
 
     @property
     def is_full(self) -> bool:
-        return self.step_count >= MAX_STEPS or self._size >= MAX_BYTES
+        return self.step_count >= MAX_STEPS or self._size + self.record.networks.size >= MAX_BYTES
 
     def add(self, batch: list[Any]) -> None:
         writes, operands, steps, events = batch
@@ -214,6 +220,9 @@ class RecordBuilder:
 
     _on_end = end
     _on_crash = crash
+
+    def _on_network(self, kind: str, *facts: Any) -> None:
+        self.record.networks.add(kind, *facts)
 
     def _on_unseen(self, what: str) -> None:
         self.record.unseen += (what,)

@@ -7,17 +7,15 @@ from enum import StrEnum
 import numpy as np
 
 from rltui.check.episodes import Episodes
-from rltui.check.findings import KNOWN, Analysis
+from rltui.check.findings import Analysis
 from rltui.check.learning import Learning
 from rltui.check.loop import analyse_loop
+from rltui.check.networks.analysis import NetworkAnalysis, analyse_networks
 from rltui.check.record import Record
 from rltui.check.tables.analysis import TableAnalysis, analyse_tables
 from rltui.check.tables.update_checks import UpdateChecks
-from rltui.formatting import four_figures
 
 Analyser = Callable[[Record, Episodes], Analysis]
-SETTING_TEXTS = {"n": "n {}", "lambda": "λ {}", "planning_steps": "{} planning steps"}
-ANALYSERS: list[Analyser] = [analyse_loop, analyse_tables]
 
 
 class Verdict(StrEnum):
@@ -73,24 +71,29 @@ class Report(Analysis):
         return self._of_tables.tables if self._of_tables else []
 
     @property
-    def summary(self) -> str:
-        """Such as: Q-learning, α 0.1, γ 0.99, ε about 0.1."""
-        unknown = "No known rule" if self.checks else "No table was judged"
-        return ", ".join([KNOWN[self.algorithm].title if self.algorithm else unknown, *self.setting_texts])
+    def networks(self) -> NetworkAnalysis | None:
+        return next((each for each in self.analyses if isinstance(each, NetworkAnalysis)), None)
+
+    @property
+    def title(self) -> str:
+        if self.networks:
+            return self.networks.title
+        return "No known rule" if self.checks and not self.algorithm else super().title
 
     @property
     def setting_texts(self) -> list[str]:
-        parts = []
-        if self.alpha is not None or self.is_judged:
-            parts.append("α varies" if self.alpha is None else f"α {four_figures(self.alpha)}")
-        if self.gamma is not None:
-            parts.append(f"γ {four_figures(self.gamma)}")
-        parts += [SETTING_TEXTS[name].format(four_figures(value)) for name, value in self.settings.items()]
-        if self.epsilon:
-            early, late = (f"{min(value, 1):.1g}" for value in self.epsilon)
-            about = "always greedy" if late == "0" else f"ε about {late}"
-            parts.append(about if early == late else f"ε from about {early} to {late}")
-        return parts
+        return self.networks.setting_texts if self.networks else super().setting_texts
+
+    @property
+    def summary(self) -> str:
+        """Such as: Q-learning, α 0.1, γ 0.99, ε about 0.1."""
+        return ", ".join([self.title, *self.setting_texts])
+
+
+def _analysers(record: Record) -> list[Analyser]:
+    """What a deep script writes to arrays is its replay buffer, and no table of values."""
+    trains_a_network = record.networks.losses and record.networks.transitions and not record.chosen_table
+    return [analyse_loop, analyse_networks if trains_a_network else analyse_tables]
 
 
 def analyse(record: Record) -> Report:
@@ -100,7 +103,7 @@ def analyse(record: Record) -> Report:
         (report.unchecked if len(record.steps) else report.doubts).append(elsewhere)
     if len(record.steps):
         with np.errstate(all="ignore"):  # A script's numbers may have overflowed.
-            for analyser in ANALYSERS:
+            for analyser in _analysers(record):
                 report.add(analyser(record, report.episodes))
     report.findings.sort(key=lambda finding: (finding.severity, finding.step))
     return report

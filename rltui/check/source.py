@@ -22,7 +22,7 @@ class Place(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _flow(text: str) -> Dataflow:
+def flow_of(text: str) -> Dataflow:
     try:
         return Dataflow(ast.parse(text))
     except SyntaxError:  # The script runs under a newer Python. Findings then give the line of the update.
@@ -76,7 +76,7 @@ class UpdateSource:
 
     def __init__(self, record: Record, site: Site) -> None:
         self.place = Place(site.path, site.line)
-        self._flow = _flow(record.sources[site.path])
+        self._flow = flow_of(record.sources[site.path])
         stores = [
             (node, target)
             for node in self._flow.nodes
@@ -278,7 +278,7 @@ class StepSource:
 
     def __init__(self, record: Record, site: Site) -> None:
         self.place = Place(site.path, site.line)
-        self._flow = _flow(record.sources[site.path])
+        self._flow = flow_of(record.sources[site.path])
         call, self._action = _step_at(self._flow, site.line)
         self._outer = list(self._flow.ancestors(call)) if call else []
         self._loop = next((node for node in self._outer if isinstance(node, ast.While | ast.For)), None)
@@ -287,7 +287,7 @@ class StepSource:
         else:  # An `Agent` has no such call. Its site is its method `act`.
             own = _feeding_results(self._flow, lambda function: function.lineno == site.line)
         # The choice may be made in another of the script's files.
-        self._flows = {path: _flow(text) for path, text in record.sources.items()}
+        self._flows = {path: flow_of(text) for path, text in record.sources.items()}
         self._choosing = {site.path: own}
         called = {called_name(node) for value in own for node in ast.walk(value)}
         for path, flow in self._flows.items():

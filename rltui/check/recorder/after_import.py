@@ -10,23 +10,28 @@ from typing import Any
 
 
 def after_import(name: str, change: Callable[[Any], None]) -> None:
-    sys.meta_path.insert(0, _Finder(name, change))
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    _FINDER.changes.setdefault(name, []).append(change)
 
 
 class _Finder:
-    def __init__(self, name: str, change: Callable[[Any], None]) -> None:
-        self._name = name
-        self._change = change
+    def __init__(self) -> None:
+        self.changes: dict[str, list[Callable[[Any], None]]] = {}  # By the name of the module.
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == self._name else None
+        spec = PathFinder.find_spec(name, path) if name in self.changes else None
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
 
         def execute_and_change(module: ModuleType) -> None:
             execute(module)
-            self._change(module)
+            for change in self.changes[name]:
+                change(module)
 
         spec.loader.exec_module = execute_and_change  # type: ignore[method-assign]
         return spec
+
+
+_FINDER = _Finder()

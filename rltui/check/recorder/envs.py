@@ -148,7 +148,7 @@ class Envs:
         if known.vector:
             known.vector.reset(observation, mask)
         elif known.lane:
-            known.lane.begin_episode(self._steps.number(observation))
+            self._steps.begin_episode(known.lane, observation)
         elif isinstance(observation, list) or is_array(observation):  # The first step may change it.
             known.first_observation = observation.copy()
         else:
@@ -182,13 +182,16 @@ class Envs:
         self._actions[number] = action
         if steps.held:
             steps.release_all()
-        steps.add(lane.advance(site, number, reward, steps.number(observation), ends(terminated, truncated)))
+        flags = ends(terminated, truncated)
+        if steps.transitions.are_wanted:
+            steps.transitions.add(lane.number, site, action, reward, observation, flags)
+        steps.add(lane.advance(site, number, reward, steps.number(observation), flags))
         return result
 
     def _first_step(self, known: _Known, site: int, result: Any) -> Lane:
         seen_by = "library" if site == IN_LIBRARY else "step"
         known.lane = self._steps.new_lane(describe(known.env, tells_truncation(result), seen_by))
-        known.lane.begin_episode(self._steps.number(known.first_observation))
+        self._steps.begin_episode(known.lane, known.first_observation)
         known.autoreset = next((one for one in wrappers_of(known.env) if "autoreset" in vars(one)), None)
         return known.lane
 

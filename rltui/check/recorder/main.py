@@ -27,6 +27,7 @@ from .compiler import Compiler
 from .envs import Envs
 from .functions import WorldFunctions
 from .libraries import watch_libraries
+from .networks import Networks
 from .notebook import is_notebook
 from .options import STARTED_VARIABLE, STOP, Options
 from .seeding import seed_everything
@@ -85,6 +86,7 @@ def main() -> None:
     )
     seed_everything()
     watch_libraries(lambda: any(re.search(r"\.step\(\s*[^)\s]", text) for text in compiler.sources.values()))
+    after_import("torch", lambda torch: Networks(torch, steps, compiler.calling_site).watch())
     after_import("numba.core.bytecode", compiler.hide_from_numba)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), compiler)
 

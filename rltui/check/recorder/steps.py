@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from .stream import BATCH, FIRST, RESET, TERMINATED, TRUNCATED, UNKNOWN, Stream, flattened, pack_step
+from .transitions import Transitions
 from .values import IS_NUMBER
 
 MAX_KEYS = 200_000
@@ -62,6 +63,7 @@ class Steps:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.thread = ThreadState()
+        self.transitions = Transitions(stream)
         self.are_seen = False  # Some call has shown a step, so none need be inferred from updates.
         self.held: list[Step] = []  # The latest of a vector environment, which no update has yet followed.
         self.action_count = 0  # Of the latest environment, if it has a list of them.
@@ -77,6 +79,10 @@ class Steps:
         self.action_count = facts.get("actions", 0)
         self._lanes += 1
         return Lane(self._lanes - 1)
+
+    def begin_episode(self, lane: Lane, observation: Any) -> None:
+        lane.begin_episode(self.number(observation))
+        self.transitions.begin_episode(lane.number, observation)
 
     def add(self, step: Step) -> None:
         stream = self.stream

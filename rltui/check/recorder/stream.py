@@ -27,6 +27,7 @@ class Stream:
         self.writes = bytearray()
         self.operands = bytearray()
         self.step_count = 0
+        self.is_connected = True
         self.keys: list[tuple[Any, ...]] = []  # By their numbers.
         self._keys: dict[tuple[Any, ...], int] = {}
         self._pipe: BinaryIO | None = pipe
@@ -84,6 +85,7 @@ class Stream:
         if self._pipe:
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._pipe.fileno())
         self._pipe = None
+        self.is_connected = False
         self._lock = threading.Lock()
 
 

@@ -49,3 +49,9 @@ def as_number(value: Any, position: int = 0, count: int = 1) -> float:
     if not (is_array(value) and value.dtype.kind in "biuf" and value.size in (1, count)):
         return nan
     return float(value.item(position % value.size))
+
+
+def tensor_bytes(tensor: Any) -> bytes:
+    """Its numbers as float32, from whichever device it is on."""
+    data: bytes = tensor.detach().float().numpy(force=True).tobytes()
+    return data

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .steps import Lane, Steps, ends
-from .stream import RESET, UNKNOWN
+from .stream import RESET
 
 # Where each library puts the last observation of an episode that it has already reset.
 _FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
@@ -21,32 +21,33 @@ class Vector:
     def reset(self, observations: Any, mask: Any = None) -> None:
         for index, lane in enumerate(self._lanes):
             if mask is None or mask[index]:
-                lane.begin_episode(self._steps.number(_item(observations, index)))
+                self._steps.begin_episode(lane, _item(observations, index))
                 self._awaits_reset.discard(lane)
 
     def step(self, site: int, actions: Any, result: Any) -> None:
         steps = self._steps
         steps.release_all()
         for index, lane in enumerate(self._lanes):
-            observation = steps.number(_item(result[0], index))
+            observation = _item(result[0], index)
             action = steps.number(actions[index], is_action=True)
             reward = float(result[1][index])
-            if lane in self._awaits_reset:
+            is_reset = lane in self._awaits_reset
+            flags = RESET if is_reset else _ends(result, index)
+            has_ended = bool(flags) and not is_reset
+            final = _final_observation(result[-1], index) if has_ended else None
+            # The old form resets at once, even where it does not give the last observation.
+            has_restarted = has_ended and (final is not None or len(result) == 4)
+            last = final if has_restarted else observation
+            if steps.transitions.are_wanted:
+                steps.transitions.add(lane.number, site, actions[index], reward, last, flags)
+            if is_reset:
                 self._awaits_reset.discard(lane)
                 self._resets.begin_episode(lane.observation)
-                steps.held.append(self._resets.advance(site, action, reward, observation, RESET))
-                lane.begin_episode(observation)
-                continue
-            flags = _ends(result, index)
-            final = _final_observation(result[-1], index) if flags else None
-            last = observation if final is None else steps.number(final)
-            steps.held.append(lane.advance(site, action, reward, last, flags))
-            if final is not None:
-                lane.begin_episode(observation)
-            elif flags and len(result) == 4:  # The old form resets at once.
-                lane.begin_episode(observation)
-                steps.held[-1] = (*steps.held[-1][:3], UNKNOWN, *steps.held[-1][4:])
-            elif flags:
+            stepped = self._resets if is_reset else lane
+            steps.held.append(stepped.advance(site, action, reward, steps.number(last), flags))
+            if is_reset or has_restarted:
+                steps.begin_episode(lane, observation)
+            elif has_ended:
                 self._awaits_reset.add(lane)
 
 

@@ -1,0 +1,160 @@
+"""The part of a script's record that concerns its PyTorch networks.
+
+Time is counted in transitions: what happened at time t came just before transition t, counted from 0.
+"""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_EVENT_BYTES = 250
+
+
+class Transition(NamedTuple):
+    """A step, with its observations and its action as float32."""
+
+    env: int
+    step: int  # How many steps the record had before it.
+    site: int
+    flags: int
+    reward: float
+    state: bytes
+    action: bytes
+    next_state: bytes
+
+
+class LinearLayer(NamedTuple):
+    name: str
+    inputs: int
+    outputs: int
+    site: int  # Of its first call.
+
+
+class Call(NamedTuple):
+    """What a head, the last layer of a network, gave for some states."""
+
+    layer: int
+    time: int
+    states: bytes
+    outputs: bytes
+    width: int
+
+    @property
+    def rows(self) -> int:
+        return len(self.outputs) // (4 * self.width)
+
+
+class Squash(NamedTuple):
+    """A function such as softmax, by PyTorch's name for it."""
+
+    name: str
+    site: int  # -1 after the first few losses.
+    is_over_batch: bool
+
+
+class Use(NamedTuple):
+    """One way in which a call's outputs enter a loss."""
+
+    call: int
+    error: int  # A position in `Loss.errors`, or else NO_ERROR or IN_DENSITY.
+    sign: int  # The error is this times (output − target).
+    squashes: tuple[Squash, ...]  # The first two on the way.
+
+
+class HeadState(NamedTuple):
+    """A head just before a backward pass."""
+
+    weight_sum: float
+    held_gradient: float  # The norm of what earlier passes left in it.
+    has_optimizer: bool
+
+
+class Pairs(NamedTuple):
+    """An operation that was broadcast over every pair of rows."""
+
+    site: int
+    rows: int
+    shapes: tuple[tuple[int, ...], ...]
+
+
+class Loss(NamedTuple):
+    """A call of `backward`."""
+
+    time: int
+    site: int
+    value: float
+    raw_uses: list[tuple[Any, ...]]
+    errors: list[bytes]  # What it squares, or takes the absolute value of.
+    gradients: dict[int, bytes]  # At the outputs of each call.
+    entropy_gradient: float  # At the entropy of a Gaussian.
+    clip: float  # The ε of a clamp to 1 ± ε, or NaN.
+    pairs: Pairs | None
+    heads: dict[int, HeadState]  # By layer, for those that were called since the previous loss.
+    calls: int  # How many had been made.
+    optimizer_steps: int  # Likewise.
+
+    @property
+    def uses(self) -> list[Use]:
+        return [
+            Use(call, error, sign, tuple(map(Squash._make, way))) for call, error, sign, way in self.raw_uses
+        ]
+
+
+class OptimizerStep(NamedTuple):
+    """A step of one group of parameters."""
+
+    name: str
+    learning_rate: float
+    layers: list[int]
+
+
+def floats(data: bytes) -> Array:
+    return np.frombuffer(data, np.float32).astype(float)
+
+
+@dataclass
+class NetworkRecord:
+    transitions: list[Transition] = field(default_factory=list)
+    layers: list[LinearLayer] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    optimizer_steps: list[OptimizerStep] = field(default_factory=list)
+    size: int = 0  # In bytes, roughly.
+
+    def first(self, steps: float) -> "NetworkRecord":
+        """A copy, as it was just before the step after these."""
+        time = bisect_left(self.transitions, steps, key=lambda transition: transition.step)
+        losses = self.losses[: bisect_right(self.losses, time, key=lambda loss: loss.time)]
+        return NetworkRecord(
+            self.transitions[:time], self.layers[:], self.calls[:], losses, self.optimizer_steps[:]
+        )
+
+    def add(self, kind: str, *facts: Any) -> None:
+        """Take one of the recorder's events."""
+        self.size += _EVENT_BYTES + sum(len(fact) for fact in facts if type(fact) is bytes)
+        if kind == "call":
+            self.calls.append(Call(*facts))
+        elif kind == "transition":
+            self.transitions.append(Transition(*facts))
+        elif kind == "layer":
+            self.layers.append(LinearLayer(*facts))
+        elif kind == "optimizer_step":
+            self.optimizer_steps.append(OptimizerStep(*facts))
+        else:
+            self._add_loss(**facts[0])
+
+    def _add_loss(self, pairs: Any, heads: dict[int, Any], **facts: Any) -> None:
+        loss = Loss(
+            pairs=pairs and Pairs(*pairs),
+            heads={layer: HeadState(*state) for layer, state in heads.items()},
+            calls=len(self.calls),
+            optimizer_steps=len(self.optimizer_steps),
+            **facts,
+        )
+        self.losses.append(loss)
+        self.size += sum(map(len, (*loss.errors, *loss.gradients.values())))
+        self.size += _EVENT_BYTES * (len(loss.raw_uses) + len(heads))

@@ -1,0 +1,1 @@
+"""The analyser of scripts that train a PyTorch network."""

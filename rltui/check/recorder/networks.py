@@ -1,0 +1,218 @@
+"""Recording what a script's PyTorch networks give, and what each loss does with it.
+
+The networks are never called, and nothing is drawn at random, so the script runs as it would unwatched.
+"""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable
+from functools import wraps
+from math import nan
+from typing import Any
+
+from .layers import Layer, Layers
+from .loss_graph import CALL, DENSITY, ENTROPY, LossGraph
+from .steps import Steps
+from .tracing import tracing_mode
+from .transitions import MAX_WIDTH
+from .values import IS_TENSOR, tensor_bytes
+
+TRACED_LOSSES = 3
+MAX_TRACED_CALLS = 20_000
+GAUSSIAN = -1  # In place of a layer, for a call that gives a Gaussian's log-density.
+_RESHAPES = ("ViewBackward", "UnsafeViewBackward", "SqueezeBackward")
+
+
+class Networks:
+    def __init__(self, torch: Any, steps: Steps, calling_site: Callable[[], int]) -> None:
+        self._torch = torch
+        self._thread = steps.thread
+        self._stream = steps.stream
+        self._transitions = steps.transitions
+        self._calling_site = calling_site
+        self._layers = Layers(torch, steps, calling_site)
+        self._previous: Layer | None = None
+        self._states = b""  # What the latest first layer was given.
+        self._rows = 1
+        self._called: dict[int, Layer] = {}  # The heads, since the latest loss that followed a call.
+        self._has_new_calls = False
+        self._calls = 0
+        self._losses = 0
+        self._optimized: set[int] = set()  # The ids of the parameters that some optimizer was given.
+        self._tracing: Any = None
+
+    def watch(self) -> None:
+        try:
+            self._add_hooks()
+        except AttributeError:
+            self._stream.note_unseen("its networks, as that needs PyTorch 2.3 or later")
+
+    def _add_hooks(self) -> None:
+        torch = self._torch
+        self._transitions.are_wanted = True
+        functional = torch.nn.functional
+        functional.linear = self._after(functional.linear, self._linear)
+        # TorchScript would otherwise try to compile the recorder.
+        torch.jit._builtins._register_builtin(functional.linear, "aten::linear")
+        torch.autograd.backward = self._around_backward(torch.autograd.backward)
+        optimizer = torch.optim.Optimizer
+        optimizer.add_param_group = self._after(optimizer.add_param_group, self._parameters_added)
+        hooks = sys.modules["torch.optim.optimizer"]  # `torch.optim` deletes this name.
+        hooks.register_optimizer_step_post_hook(self._after(lambda *_: None, self._optimizer_step))
+        for gaussian in (torch.distributions.Normal, torch.distributions.MultivariateNormal):
+            gaussian.__init__ = self._after(gaussian.__init__, self._gaussian_made)
+            gaussian.log_prob = self._after(gaussian.log_prob, self._log_prob)
+            gaussian.entropy = self._after(gaussian.entropy, self._entropy)
+
+    def _after(self, function: Any, note: Callable[..., None]) -> Any:
+        """`function`, followed by `note` with its result and its arguments."""
+        is_compiling = self._torch.compiler.is_compiling
+
+        @wraps(function)
+        def call(*args: Any, **named: Any) -> Any:
+            result = function(*args, **named)
+            if not is_compiling() and self._stream.is_connected and not self._thread.is_in_env:
+                try:
+                    note(result, *args, **named)
+                except Exception as error:  # The script must not crash for a fault of ours.
+                    self._stream.note_failure(error)
+            return result
+
+        return call
+
+    def _linear(self, output: Any, input: Any, weight: Any, bias: Any = None) -> None:
+        layer = self._layers.of(weight, self._previous)
+        if layer is None or not IS_TENSOR[type(input)] or self._torch._C._is_tracing():
+            return
+        self._previous = layer
+        if layer.is_first:
+            self._switch_tracing()
+            self._rows = input.numel() // input.shape[-1]
+            self._states = tensor_bytes(input) if input.shape[-1] <= MAX_WIDTH else b""
+        if self._layers.is_head(layer):
+            if not self._has_new_calls:
+                self._called.clear()
+                self._has_new_calls = True
+            self._called[layer.number] = layer
+            node = output.grad_fn
+            # A change in place would take a view's node out of the graph.
+            while type(node).__name__.startswith(_RESHAPES):
+                node = node.next_functions[0][0]
+            self._add_call(layer.number, self._transitions.count, self._states, output, layer.width, node)
+
+    def _add_call(self, layer: int, time: int, states: bytes, output: Any, width: int, node: Any) -> None:
+        if node is not None:
+            node.metadata[CALL] = self._calls
+        self._stream.events.append(("network", "call", layer, time, states, tensor_bytes(output), width))
+        self._calls += 1
+
+    def _switch_tracing(self) -> None:
+        """PyTorch keeps a stack of modes for each thread, and the script may have put one above ours."""
+        is_wanted = self._losses < TRACED_LOSSES and self._calls < MAX_TRACED_CALLS
+        if is_wanted == (self._tracing is not None) or threading.current_thread() != threading.main_thread():
+            return
+        if is_wanted and not self._torch.overrides._get_current_function_mode():
+            self._tracing = tracing_mode(self._torch, self._calling_site).__enter__()
+        elif not is_wanted and self._torch.overrides._get_current_function_mode() is self._tracing:
+            self._tracing.__exit__(None, None, None)
+            self._tracing = None
+
+    def _gaussian_made(self, _: None, gaussian: Any, *args: Any, **named: Any) -> None:
+        if self._previous is not None:
+            gaussian._rltui_origin = self._transitions.count, self._states, self._rows
+
+    def _log_prob(self, result: Any, gaussian: Any, value: Any) -> None:
+        """A call whose output is the log-density, and then the mean, deviation and value of each number."""
+        if not hasattr(gaussian, "_rltui_origin"):
+            return
+        time, states, count = gaussian._rltui_origin
+        size = gaussian.mean.numel()
+        if value.numel() != size or size % count:
+            return
+        columns = [
+            part.detach().reshape(count, -1) for part in (result, gaussian.mean, gaussian.stddev, value)
+        ]
+        output = self._torch.cat([columns[0].sum(1, keepdim=True), *columns[1:]], 1)
+        if result.grad_fn is not None:
+            result.grad_fn.metadata[DENSITY] = True
+        self._add_call(GAUSSIAN, time, states, output, output.shape[1], result.grad_fn)
+
+    def _entropy(self, result: Any, gaussian: Any) -> None:
+        if result.grad_fn is not None:
+            result.grad_fn.metadata[ENTROPY] = True
+
+    def _parameters_added(self, _: None, optimizer: Any, param_group: Any) -> None:
+        self._optimized.update(map(id, param_group["params"]))
+
+    def _optimizer_step(self, _: None, optimizer: Any, *others: Any) -> None:
+        for group in optimizer.param_groups:
+            layers = [layer.number for layer in self._layers.among(group["params"])]
+            name = type(optimizer).__name__
+            self._stream.events.append(
+                ("network", "optimizer_step", name, float(group.get("lr") or nan), layers)
+            )
+
+    def _around_backward(self, backward: Any) -> Any:
+        @wraps(backward)
+        def call(tensors: Any, *args: Any, **named: Any) -> Any:
+            finish = None
+            if self._stream.is_connected and IS_TENSOR[type(tensors)] and self._calls:
+                try:
+                    finish = self._before_backward(tensors)
+                except Exception as error:
+                    self._stream.note_failure(error)
+            result = backward(tensors, *args, **named)
+            if finish:
+                finish()
+            return result
+
+        return call
+
+    def _before_backward(self, loss: Any) -> Any:
+        """Returns what is to be called once the gradients have been worked out."""
+        graph = LossGraph(loss)
+        heads = {number: self._head_state(layer) for number, layer in self._called.items()}
+        gradients: dict[int | None, Any] = {}  # At each call's output, and under None at the entropy.
+        nodes = {**graph.nodes, None: graph.entropy} if graph.entropy else graph.nodes
+        hooks = [node.register_prehook(_keeper(gradients, key)) for key, node in nodes.items()]
+
+        def send(_: None) -> None:
+            for hook in hooks:
+                hook.remove()
+            entropy = gradients.pop(None, None)
+            facts = {
+                "time": self._transitions.count,
+                "site": self._calling_site(),
+                "value": loss.detach().mean().item(),
+                "raw_uses": graph.uses,
+                "errors": graph.errors,
+                "gradients": {call: tensor_bytes(gradient) for call, gradient in gradients.items()},
+                "entropy_gradient": 0.0 if entropy is None else entropy.mean().item(),
+                "clip": graph.clip,
+                "pairs": graph.pairs,
+                "heads": heads,
+            }
+            self._stream.events.append(("network", "loss", facts))
+            self._losses += 1
+            self._has_new_calls = False
+
+        return self._after(lambda: None, send)
+
+    def _head_state(self, layer: Layer) -> tuple[float, float, bool]:
+        """The sum of its weights, the size of the gradient that it holds, and whether it has an optimizer."""
+        weight = layer.weight()
+        if weight is None:
+            return nan, 0.0, False
+        total = weight.detach().cpu().sum(dtype=self._torch.float64).item()
+        held = 0.0 if weight.grad is None else weight.grad.norm().item()
+        return total, held, id(weight) in self._optimized
+
+
+def _keeper(gradients: dict[Any, Any], key: Any) -> Callable[[tuple[Any, ...]], None]:
+    def keep(given: tuple[Any, ...]) -> None:
+        if given[0] is not None:
+            gradients[key] = given[0]
+
+    return keep
