@@ -38,6 +38,7 @@ from rltui.algorithms.nn.schedule import (
     value_support,
 )
 from rltui.algorithms.nn.simd import aligned
+from rltui.algorithms.nn.tally import Tally, make_tally
 from rltui.algorithms.nn.weights import Weights, add_sigma_gradient, make_weights, sample_noise, update_target
 from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.parts.explanation import Explanation
@@ -77,6 +78,7 @@ class Dqn(Learner):
     observer: Observer
     batch: Records
     stats: Record
+    tally: Tally
     learning: bool
 
     def start_episode(self) -> None:
@@ -126,6 +128,7 @@ class Dqn(Learner):
         else:
             loss = squared_loss(self.loss, self.batch, online)
         backward(online, weights.later, self.optimizer.gradient, rows)
+        self.tally.add(online.layers, self.optimizer.gradient, rows)
         add_sigma_gradient(weights, self.optimizer.gradient)
         grad_norm = self.optimizer.step(weights.params, online.layers, rows, schedule.alpha.value())
 
@@ -176,7 +179,7 @@ class Dqn(Learner):
         return self.optimizer.adam_steps[0] >= 0 and self.replay.is_valid(self.online.inputs.n_actions)
 
     def steps_to_update(self) -> int:
-        return self.schedule.train_every - int(self.schedule.clock.steps) % self.schedule.train_every
+        return self.schedule.steps_to_update(self.replay.fill["held"])
 
     def frozen(self) -> Learner:
         return replaced(self, learning=False)
@@ -255,6 +258,7 @@ def build_dqn(setup: Setup) -> Dqn:
         observer=setup.observer,
         batch=make_batch(run_state, schedule.size),
         stats=stats,
+        tally=make_tally(plan, span),
         learning=True,
     )
 

@@ -152,6 +152,9 @@ class SequenceDqn(Learner):
         values: Floats = np.asarray(self.model.values(self.weights, histories), float) * self.schedule.scale
         return values
 
+    def steps_to_update(self) -> int:
+        return self.schedule.steps_to_update(self.replay.fill["held"])
+
     def has_memory(self) -> bool:
         return True
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy, deepcopy
 from itertools import zip_longest
+from typing import Protocol
 
 from rltui.algorithms.user.code import UserCodeError
 from rltui.errors import RltuiError
@@ -34,6 +35,18 @@ class Diverged(RltuiError):
     """The next step would blow the values up. The run stands just before it."""
 
 
+class Monitor(Protocol):
+    """Measures a run now and then as it advances. It changes nothing, and is not saved."""
+
+    def next_step(self, engine: Engine) -> int:
+        """The step of the next measurement, which is after the present one."""
+
+    def measure(self, engine: Engine) -> None: ...
+
+    def forget_after(self, step: int) -> None:
+        """The run is about to take another course from this step."""
+
+
 class Run:
     """An engine with its past. Unless `rewindable` it keeps none, which makes a short run cheaper."""
 
@@ -46,6 +59,7 @@ class Run:
             _start(self.engine)
         self.timeline = Timeline([(self.engine.capture(), 0)] if rewindable else [])
         self.rms_errors: list[tuple[int, float]] = []  # Steps, and the error measured then.
+        self.monitor: Monitor | None = None
         self.slice_steps = 4
         self._furthest = 0
         self._checkpoint_due = CHECKPOINT_SECONDS if rewindable else math.inf
@@ -130,6 +144,7 @@ class Run:
         run.engine.rng = deepcopy(self.engine.rng)
         run.timeline = self.timeline.copy()
         run.rms_errors = []
+        run.monitor = None
         run._checkpoint_due = math.inf
         return run
 
@@ -209,6 +224,8 @@ class Run:
         self.timeline.branch(event)
         self._furthest = 0
         self.rms_errors = [sample for sample in self.rms_errors if sample[0] <= event.step]
+        if self.monitor:
+            self.monitor.forget_after(event.step)
 
     def _check_repeats(self) -> None:
         if not self.engine.world.repeats:
@@ -267,11 +284,14 @@ class Run:
             timeline.played += 1
         if timeline.upcoming:
             count = min(count, timeline.upcoming.step - first)
-        reason = self._take_steps(count, stop)
+        measurement_due = self.monitor.next_step(engine) if self.monitor else FOREVER
+        reason = self._take_steps(min(count, measurement_due - first), stop)
         if reason is StopReason.DIVERGED:
             step = engine.steps
             self._go_back_to(step - 1)
             raise Diverged(f"the values diverge at step {step:,}. {divergence_advice(engine.settings)}")
+        if self.monitor and engine.steps == measurement_due:
+            self.monitor.measure(engine)
         self._apply_changes()
         taken = engine.steps - first
         spent = engine.seconds - spent

@@ -24,6 +24,7 @@ from rltui.tui.recovery import Recovery
 from rltui.tui.screens.beside import BesideScreen
 from rltui.tui.screens.history import HistoryScreen
 from rltui.tui.screens.main import MainScreen
+from rltui.tui.screens.network import NetworkScreen
 from rltui.tui.state import AppState
 from rltui.tui.terminal.driver import DiffDriver
 
@@ -128,7 +129,8 @@ class RltuiApp(App[None], inherit_bindings=False):
             self.push_screen("compare")
 
     def on_screen_requested(self, message: ScreenRequested) -> None:
-        self.push_screen({"history": HistoryScreen, "beside": BesideScreen}[message.mode](self.app_state))
+        screens = {"history": HistoryScreen, "beside": BesideScreen, "network": NetworkScreen}
+        self.push_screen(screens[message.mode](self.app_state))
 
     def action_repaint(self) -> None:
         if isinstance(self._driver, DiffDriver):

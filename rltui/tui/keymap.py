@@ -13,6 +13,7 @@ NOT_EDITING = ("watch", "drive")
 COMPARING = ("compare",)
 HISTORY = ("history",)
 BESIDE = ("beside",)
+NETWORK = ("network",)
 SCRIPT = ("script",)
 WITH_A_RUN = (*ANY_MODE, *HISTORY, *BESIDE)
 GROUPS = ("Run", "Look", "Why", "Algorithm", "Learn", "File", "Edit", "Compare", "General")
@@ -41,22 +42,27 @@ COMMANDS = [
     Command((".#SGHC",), "Edit", "Paint that tile (or 1-9)", None, ("edit",), "paint"),
     Command(("←↑↓→",), "Edit", "Move the cursor (or hjkl)", None, ("edit",), "move"),
     Command(("↑↓",), "Compare", "Select a variant", None, COMPARING),
+    Command(("↑↓",), "Look", "Scroll the batch or the layers", None, NETWORK),
     Command(("tab",), "General", "Next pane", None, ANY_MODE),
     Command(("ctrl+l",), "General", "Repaint the screen", None, (*WITH_A_RUN, *COMPARING)),
     Command(("ctrl+z",), "General", "Suspend", None, (*WITH_A_RUN, *COMPARING)),
 ]
 # The keys of the main screen that another has too. A script's world, algorithm and settings are its own.
 BORROWED = {
-    "script": "space s b e + - r j f F v V g x X D { } ←↑↓→ tab escape h < > T G ? ctrl+p ctrl+l ctrl+z q"
+    "script": (
+        "space s b e + - r j f F J v V g x X D { } ←↑↓→ tab escape h N < > T G ? ctrl+p ctrl+l ctrl+z q"
+    ),
+    "network": "space s b e + - r j f F g x X D tab < > T ? ctrl+p ctrl+l ctrl+z",
 }
 # The keys of each mode's footer, in order. The last two always show.
 FOOTERS = {
-    "watch": "space s b e v h i l a p o c m f X G P | + - r ? q",
+    "watch": "space s b e v N J h i l a p o c m f X G P | + - r ? q",
     "edit": "←↑↓→ .#SGHC u w p t R n U d i ?",
     "drive": "←↑↓→ s b v m ?",
     "history": "p n f enter u T s b space ? q",
     "beside": "space s b e v f k r T + - ? q",
-    "script": "space s b n i A h e v f X + - r ? q",
+    "network": "J space s b X e f T + - ? q",
+    "script": "space s b n i N J A h e v f X + - r ? q",
     "compare": "v a p s n enter g b d E y ? q",
 }
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class Frame:
     wrong: Bools | None = None
     approximate: Estimate | None = None
     here: Estimate | None = None  # On a plane: one row, for where the agent is.
+    keys: Any = None  # On a plane: an array of the keys of its points' states.
+
+    @property
+    def state_keys(self) -> Any:
+        """An array with the key of the state at each place."""
+        return np.arange(len(self.estimate.values)) if self.keys is None else self.keys
 
     def views(self) -> dict[View, str]:
         """The views that it has, in order, with their titles."""

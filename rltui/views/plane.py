@@ -81,6 +81,7 @@ def plane_frame(
         spread=None if spread is None else np.where(spread > 0, spread, np.nan),
         approximate=reference.estimate_at(keys) if reference else None,
         here=engine.estimate_at(states.keys_at(observations[-1:])),
+        keys=keys,
     )
 
 

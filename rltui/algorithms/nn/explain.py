@@ -41,7 +41,7 @@ def _status(schedule: UpdateSchedule, replay: Replay) -> str:
 def _waiting_lines(schedule: UpdateSchedule, replay: Replay) -> list[str]:
     if replay.fill["held"] < schedule.wait:
         return [f"stored; updates begin at {schedule.wait:,} steps", _status(schedule, replay)]
-    left = schedule.train_every - int(schedule.clock.steps) % schedule.train_every
+    left = schedule.steps_to_update(replay.fill["held"])
     return [f"stored; next update in {left:,}", _status(schedule, replay)]
 
 

@@ -96,6 +96,11 @@ class UpdateSchedule:
     def update_due(self, held: int) -> bool:
         return held >= self.wait and (self.train_every == 1 or (self.clock.steps + 1) % self.train_every == 0)
 
+    def steps_to_update(self, held: int) -> int:
+        """With `held` steps in the buffer now."""
+        soonest = max(self.wait - int(held), 1)
+        return soonest + -(int(self.clock.steps) + soonest) % self.train_every
+
     def is_sound(self, largest_value: float, error: float, loss: float, grad_norm: float) -> bool:
         """Whether an update has left the values far from diverging. NaN fails every comparison."""
         return largest_value + error < self.ceiling and math.isfinite(loss) and math.isfinite(grad_norm)

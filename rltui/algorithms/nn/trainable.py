@@ -14,6 +14,7 @@ from rltui.algorithms.nn.network import (
 )
 from rltui.algorithms.nn.optim import Optimizer, make_optimizer
 from rltui.algorithms.nn.simd import Floats32
+from rltui.algorithms.nn.tally import Tally, make_tally
 from rltui.algorithms.nn.weights import aligned_state, initialise
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.values import Row
@@ -29,6 +30,7 @@ class Trainable:
     params: Floats32
     optimizer: Optimizer
     rows: Ints  # The network's row for each sample of the batch.
+    tally: Tally
 
     def outputs_for(self, state: int) -> Row:
         """Good until the network is next used."""
@@ -58,6 +60,7 @@ class Trainable:
         network = self.network
         rows = self.network.rows["taken"]
         backward(network, self.params, self.optimizer.gradient, rows)
+        self.tally.add(network.layers, self.optimizer.gradient, rows)
         grad_norm = self.optimizer.step(self.params, network.layers, rows, alpha)
         network.layers.load_narrow(self.params)
         return grad_norm
@@ -89,4 +92,5 @@ def make_trainable(setup: Setup, name: str, inputs: Inputs, outputs: int, scale:
     head = make_head(False, 0, (0.0, 1.0), scale, outputs, rows)
     network = make_network(inputs, plan, span, head)
     network.layers.load_narrow(params)
-    return Trainable(network, params, make_optimizer(setup, name, size, inputs), np.zeros(rows, np.int64))
+    optimizer = make_optimizer(setup, name, size, inputs)
+    return Trainable(network, params, optimizer, np.zeros(rows, np.int64), make_tally(plan, span))

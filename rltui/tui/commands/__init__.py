@@ -6,6 +6,7 @@ for _group in (
     "running",
     "viewing",
     "why",
+    "network",
     "algorithms",
     "editing",
     "files",

@@ -26,7 +26,7 @@ _WITH_TIMELINE = (*NOT_EDITING, *HISTORY, *BESIDE)
 
 @dataclass
 class ScreenRequested(Message):
-    mode: Literal["history", "beside"]
+    mode: Literal["history", "beside", "network"]
 
 
 def show_state(app_state: AppState, state: int) -> None:

@@ -1,12 +1,15 @@
 """The learning curves, and what the agent sees under partial observation."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from rich.segment import Segment
 from textual.events import Click
 
 from rltui.formatting import number, tick
-from rltui.render.terminal.chart import draw_chart, sparkline
-from rltui.render.terminal.lines import Lines, indented, key_hints, wrapped
+from rltui.render.terminal.chart import draw_chart, series_style, sparkline
+from rltui.render.terminal.lines import Line, Lines, fitting_marks, indented, key_hints, wrapped
+from rltui.render.terminal.palette import Palette
 from rltui.run.curves import Curve
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane, CommandClicked
@@ -14,11 +17,20 @@ from rltui.tui.pictures.base import bias_text
 from rltui.tui.session.snapshot import Snapshot
 from rltui.tui.state import AppState
 from rltui.views.chart import Chart, Series
+from rltui.views.network_charts import (
+    HEALTHY_LENGTH,
+    HEALTHY_RETURN,
+    HEALTHY_RMS_ERROR,
+    NETWORK_CHARTS,
+    NetworkChart,
+    network_chart_names,
+)
 
 LONG_RUN = 2000  # Episodes. After that many the axis is logarithmic, so that the early learning still shows.
 
 
 TITLES = {"returns": "Return per episode", "lengths": "Episode length", "rms_errors": "RMS error"}
+_HEALTHY = {"returns": HEALTHY_RETURN, "lengths": HEALTHY_LENGTH, "rms_errors": HEALTHY_RMS_ERROR}
 
 
 def error_series(samples: list[tuple[int, float]], colour: str | int) -> Series:
@@ -43,33 +55,77 @@ def chart_names(snapshot: Snapshot) -> list[str]:
         names.remove("rms_errors")
     elif len(mdp.successor) < 10_000 and not mdp.can_end:
         names.sort(key=lambda name: name != "rms_errors")
+    if snapshot.measures is not None:
+        kept = [name for name in names[1:] if name == "rms_errors"]
+        names = [names[0], *network_chart_names(snapshot.measures), *kept]
     return ["sight", *names] if snapshot.sight else names
+
+
+def healthy_line(wordings: Sequence[str], width: int, palette: Palette) -> Line:
+    """What a healthy run looks like, in the first of these wordings that fits."""
+    texts = (f"healthy: {wording}" for wording in wordings)
+    return [Segment(text, palette.styles["dim"]) for text in texts if len(text) <= width][:1]
+
+
+def _healthy(name: str) -> tuple[str, ...]:
+    return NETWORK_CHARTS[name].healthy if name in NETWORK_CHARTS else _HEALTHY.get(name, ())
 
 
 class ChartPane(AppPane):
     can_focus = True
 
-    def __init__(self, app_state: AppState, position: int) -> None:
+    def __init__(
+        self, app_state: AppState, position: int, names: Callable[[Snapshot], list[str]] = chart_names
+    ) -> None:
+        """It shows the chart at `position` among `names`, counted from the user's choice."""
         super().__init__(app_state, f"chart{position}")
         self.position = position
+        self._names = names
 
     def draw(self, width: int, height: int) -> Drawing:
         snapshot = self.app_state.snapshot
-        names = chart_names(self.app_state.snapshot)
+        names = self._names(snapshot)
         name = names[(self.app_state.first_chart + self.position) % len(names)]
-        if name == "sight":
-            lines = [[Segment(row.center(width), self.palette.styles["bold"])] for row in snapshot.sight]
-            alike = [Segment("≈ same observation".center(width), self.palette.styles["dim"])]
-            drawing = Drawing([[]] * ((height - len(lines) - 1) // 2) + [*lines, alike], "Observation")
-        else:
-            drawing = (
-                self._rms_errors(width, height)
-                if name == "rms_errors"
-                else self._by_episode(name, width, height)
-            )
+        healthy = [] if snapshot.measures is None else healthy_line(_healthy(name), width - 1, self.palette)
+        drawing = self._chart(name, width, height - bool(healthy))
+        if healthy:
+            drawing.lines += indented([healthy])
         if self.position == 0:
             drawing.footer[:0] = key_hints([("g", "next chart")], self.palette)
         return drawing
+
+    def _chart(self, name: str, width: int, height: int) -> Drawing:
+        if name == "sight":
+            return self._sight(width, height)
+        if name == "rms_errors":
+            return self._rms_errors(width, height)
+        if name in NETWORK_CHARTS:
+            return self._network(NETWORK_CHARTS[name], width, height)
+        return self._by_episode(name, width, height)
+
+    def _sight(self, width: int, height: int) -> Drawing:
+        styles = self.palette.styles
+        lines = [[Segment(row.center(width), styles["bold"])] for row in self.app_state.snapshot.sight]
+        alike = [Segment("≈ same observation".center(width), styles["dim"])]
+        return Drawing([[]] * ((height - len(lines) - 1) // 2) + [*lines, alike], "Observation")
+
+    def _network(self, network_chart: NetworkChart, width: int, height: int) -> Drawing:
+        snapshot = self.app_state.snapshot
+        chart = network_chart.of(snapshot.measures or {}, tuple(step for step, _ in snapshot.changes))
+        latest = [figure for series in reversed(chart.series) if (figure := self._latest(series))]
+        # With several lines, their figures are also the legend.
+        legend = indented([fitting_marks(latest, width - 1)]) if len(latest) > 1 else []
+        aside = latest[0] if len(latest) == 1 else []
+        rows = height - len(legend)
+        lines = draw_chart(chart, width - 1, rows, self.palette)
+        lines = lines or self._waiting("The curve starts after the first updates.", width, rows)
+        return Drawing(legend + lines, chart.title, aside)
+
+    def _latest(self, series: Series) -> Line:
+        """A line's last value, in its colour."""
+        style = series_style(series, 0, self.palette)
+        values = series.y[np.isfinite(series.y)]
+        return [Segment(f"{series.label} {tick(value)}".strip(), style) for value in values[-1:]]
 
     def on_click(self, event: Click) -> None:
         self.post_message(CommandClicked("g"))
@@ -93,7 +149,8 @@ class ChartPane(AppPane):
             x_log=snapshot.episodes > LONG_RUN,
         )
         # Beside other charts, only this one has the latest errors; alone on screen, any that has room.
-        spark = name == "td_errors" or (height > 8 and self.app.size.width < 120)
+        is_alone = height > 8 and self.app.size.width < 120 and snapshot.measures is None
+        spark = name == "td_errors" or is_alone
         rows = height - 1 if spark else height
         lines = draw_chart(chart, width - 1, rows, palette)
         lines = lines or self._waiting(f"The curve starts when the first {unit} ends.", width, rows)

@@ -137,6 +137,8 @@ class KeyLine(AppPane):
         hints = [(key, words.get(word, word)) for key, word in footer_hints(mode)]
         if not snapshot.world.states.map_shape:
             hints = [hint for hint in hints if hint != ("i", "edit")]
+        if snapshot.measures is None:
+            hints = [hint for hint in hints if hint[0] not in ("N", "J")]
         if mode == "compare" and self.app_state.comparison.job.plan.sweeps:
             hints.sort(key=lambda hint: hint[0] not in ("v", "b"))
         return fitting_hints(hints, width)

@@ -42,7 +42,7 @@ class PlanePicture(Picture):
         side = _side(run.snapshot, layout, width, height, palette) if width >= _ROOM_FOR_BOTH else []
         room = max(map(Segment.get_line_length, side), default=0) + 1
         painting = paint_with_agent(run.frame, view, width - room - 1, height, palette)
-        held = [Segment(printable(layout.held), palette.styles["dim"])] if layout.held else []
+        held = painting.aside
         aside = key_hints([("D", "axes")], palette) if len(dimension_pairs(layout.world)) > 1 else []
         marks = [painting.scale, *painting.marks]
         if Segment.get_line_length(held + aside) <= width - 26:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 from rltui.algorithms.base import AlgorithmSpec
@@ -15,6 +16,9 @@ from rltui.evaluation.reference import reference_of, solved
 from rltui.evaluation.reference.base import Reference
 from rltui.evaluation.reference.exact import ExactReference
 from rltui.evaluation.stopping import stop_condition
+from rltui.explain.network import NetworkSource
+from rltui.explain.network_readers import has_own_network
+from rltui.explain.own_network import OwnNetwork
 from rltui.explain.practice.question import Question
 from rltui.formatting import compact
 from rltui.run.engine import Engine
@@ -74,11 +78,13 @@ class Session:
         self.finished_at = -1  # The step at which a condition last stopped the run.
         self.history_cache = HistoryCache()
         self.shows_paths = False
+        self.shows_network = False  # Only then is a network's update replayed for each snapshot.
         self.scrub_target = 0  # Set from the screen's thread.
         self.question: Question | None = None  # In practice, the update that is hidden.
         self.beside: Session | None = None  # A second run, which is kept at the same step.
         self._stop: StopCondition | None = None
         self._error_curve = ErrorCurve()
+        self._own_network: OwnNetwork | None = None
         self._prepare()
 
     @property
@@ -88,6 +94,12 @@ class Session:
     @property
     def pace(self) -> float:
         return math.inf if self._stop else self.speed
+
+    @property
+    def network(self) -> NetworkSource | None:
+        """The algorithm itself, if it is a source. None for a run without a network."""
+        algorithm = self.engine.algorithm
+        return algorithm if isinstance(algorithm, NetworkSource) else self._own_network
 
     def reference(self) -> Reference | None:
         """None while it is being solved."""
@@ -155,6 +167,13 @@ class Session:
 
     def finish_episode(self) -> None:
         self.run_to(StopCondition(episodes=self.engine.episodes + 1))
+
+    def next_update(self) -> None:
+        if network := self.network:
+            self.run_to(StopCondition(steps=self.engine.steps + network.steps_to_update()))
+
+    def show_network(self, shown: bool) -> None:
+        self.shows_network = shown
 
     def run_to(self, stop: StopCondition) -> None:
         """At once if it is near, and otherwise at full speed."""
@@ -251,6 +270,8 @@ class Session:
             return None
         if state is not None and history_cache.report_due(run, state, reference):
             return lambda: history_cache.make_report(run, state, reference, self.searching, wanted)
+        if self._own_network and self._own_network.has_unmeasured_past():
+            return partial(self._own_network.measure_past, SLICE_SECONDS)
         return (lambda: history_cache.find_marks(run)) if reference and history_cache.marks_due(run) else None
 
     def searching(self, share: float) -> bool:
@@ -380,6 +401,8 @@ class Session:
 
     def _prepare(self) -> None:
         self.select(self.selected)
+        if self._own_network is None or self._own_network.run is not self.run:
+            self._own_network = OwnNetwork(self.run) if has_own_network(self.engine) else None
         self.background.compile(self.engine.compiler())
 
     def ready(self) -> bool:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +13,14 @@ from rltui.algorithms.decay import decayed_values
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explanation import Explanation
 from rltui.arrays import Bools, Floats, Ints, Records
+from rltui.errors import RltuiError
 from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.reference import solved
 from rltui.evaluation.reference.base import SMALL_WORLD, GreedyValue, Reference
 from rltui.evaluation.reference.exact import Errors, ExactReference
 from rltui.explain.milestones import Mark
 from rltui.explain.narration import narrate
+from rltui.explain.network import MeasureHistory, NetworkUpdate
 from rltui.explain.paths import Paths, compare_paths
 from rltui.explain.practice.question import Question
 from rltui.explain.state_report import StateReport
@@ -90,6 +92,9 @@ class Snapshot:
     paths: Paths | None  # None unless they are asked for.
     question: Question | None
     beside: "Snapshot | None"  # Of a second run.
+    measures: MeasureHistory | None  # None for a run without a network.
+    # The network's latest update, if it is asked for; or why there is none, or "" until there is.
+    network_update: NetworkUpdate | str = ""
 
     @cached_property
     def frame(self) -> Frame:
@@ -186,7 +191,8 @@ class SnapshotBuilder:
         overlay = None if step is None else engine.algorithm.overlay(step)
         examined = session.selected if session.history_cache.wants_history else None
         confirmed = not session.running or self._times_diagnosed >= _CONFIRMATIONS
-        return Snapshot(
+        network = session.network
+        snapshot = Snapshot(
             document=session.document,
             earlier_document=session.earlier[-1][1] if session.earlier else None,
             later_document=session.later[-1][1] if session.later else None,
@@ -237,7 +243,22 @@ class SnapshotBuilder:
             paths=self._paths(reference, estimate, whole),
             question=session.question,
             beside=self._take_beside(commands_done),
+            measures=network.measure_history() if network else None,
         )
+        return self._with_network_update(snapshot)
+
+    def _with_network_update(self, snapshot: Snapshot) -> Snapshot:
+        session = self._session
+        network = session.network
+        # A replay needs the loop, and must not wait for it to compile.
+        if not (network and session.shows_network and session.background.compiled.is_set()):
+            return snapshot
+        update: NetworkUpdate | str | None
+        try:
+            update = network.network_update(snapshot.frame.state_keys)
+        except RltuiError as error:
+            update = str(error)
+        return replace(snapshot, network_update=update or "")
 
     def _paths(self, reference: Reference | None, estimate: Estimate, whole: bool) -> Paths | None:
         if not (self._session.shows_paths and reference):

@@ -9,7 +9,7 @@ from rich.style import Style
 
 from rltui.formatting import tick
 from rltui.render.terminal.canvas import DotCanvas
-from rltui.render.terminal.lines import Lines, fitted, mark, merged
+from rltui.render.terminal.lines import Lines, fitted, mark, merged, printable
 from rltui.render.terminal.palette import SHADES, Palette, palette_for
 from rltui.render.terminal.state_map.painting import Painting, legend_of
 from rltui.views.layouts import PlaneLayout
@@ -37,7 +37,8 @@ def paint_plane(
     marks = [
         mark(Segment(sign, palette.styles["bold"]), name, palette) for sign, name in pairs if sign != name
     ]
-    painting = Painting([], legend_of(state_map, palette), marks)
+    held = [Segment(printable(layout.held), palette.styles["dim"])] if layout.held else []
+    painting = Painting([], legend_of(state_map, palette), marks, aside=held)
     if width - GUTTER >= 2 and height - 1 >= 2:
         size, spacing = _size_and_spacing(layout, width - GUTTER, height - 1)
         lines = _cells(layout, state_map, signs, size, spacing, palette)
