@@ -172,7 +172,7 @@ def world_options(function: F) -> F:
             metavar="s,a,s",
             help="The order of the axes of the array P: s,a,s, a,s,s or s,s,a.",
         ),
-        reading("--env", metavar="gym:MODULE:ID", help="The environment of a saved run, if it is your own."),
+        reading("--env", metavar="FILE.py|gym:ID", help="The environment of a saved run, if it is your own."),
     ]
     return _all(options, rule_options(function))
 

@@ -17,6 +17,8 @@ from gymnasium.utils import EzPickle
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics, TimeLimit
 
 from rltui.errors import RltuiError
+from rltui.formats.environment_file import file_source
+from rltui.formats.environments import make, parse_source, with_class
 from rltui.formats.gym_table import table_rows
 from rltui.worlds.checks import LayoutError, check_keys
 from rltui.worlds.control.world import problem_of
@@ -25,9 +27,10 @@ from rltui.worlds.grid.board import Tile, cells_of
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.gym.bounds import finite_bounds, lacks_bounds, random_range, seen_range
 from rltui.worlds.gym.instance import Instance, cause_of, layers
+from rltui.worlds.gym.old_api import OldApi
 from rltui.worlds.gym.published_table import PublishedTable, start_weights
 from rltui.worlds.gym.spaces import Encoding, action_range
-from rltui.worlds.gym.world import GymWorld, make, parse_source
+from rltui.worlds.gym.world import GymWorld
 from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
 from rltui.worlds.names import name_of
 from rltui.worlds.python_code import CodeNotNamed
@@ -36,7 +39,7 @@ from rltui.worlds.table import table_world
 from rltui.worlds.world import LABELS, RuledWorld, World
 
 GAMMA = 0.99  # Gymnasium has no discount of its own.
-_PASSIVE_WRAPPERS = (TimeLimit, OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics)
+_PASSIVE_WRAPPERS = (TimeLimit, OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics, OldApi)
 _SAMPLERS = ("gymnasium.envs.toy_text.", "rltui.")  # Where `reset` and `step` only draw from a table.
 # Resets and the most steps, for those and for others.
 _GLANCE = (100, 500)
@@ -47,8 +50,10 @@ _LAYOUT_KEYS = (*LABELS, *RuledWorld.rule_names)
 
 
 def read_gym(source: Any, *, named_by_user: bool = False) -> tuple[World, str, tuple[str, ...]]:
-    """The world, what was read, and notes. `source` is an environment, or `ID,keyword=value,...`."""
+    """The world, what was read, and notes. `source` is an environment, or the text that `make` takes."""
     world: World
+    if isinstance(source, str) and named_by_user:
+        source = with_class(source)
     plain_id = isinstance(source, str) and not parse_source(source)[1]
     with _others_code():
         instance = _instance(source, named_by_user)
@@ -77,6 +82,8 @@ def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
     """The world that `GymWorld.to_toml` wrote. `given` is the environment, if the user names it again."""
     check_keys(entries, (*_LAYOUT_KEYS, "gymnasium", "low", "high", "seen_low", "seen_high"), "key")
     source = str(entries["gymnasium"]) if given is None else given
+    if isinstance(given, str):
+        source = with_class(given)
     if source == "":
         raise _missing(entries)
     with _others_code():
@@ -92,7 +99,8 @@ def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
 
 def _missing(entries: dict[str, Any]) -> MissingEnvironment:
     source = entries["gymnasium"]
-    cure = f"--env gym:{source}" if source else "env= in Python"
+    prefix = "" if file_source(str(source)) else "gym:"
+    cure = f"--env {prefix}{source}" if source else "env= in Python"
     error = MissingEnvironment(f"its environment is code, which runs only if you name it: add {cure}")
     error.entries = entries
     return error
@@ -149,7 +157,8 @@ def _time_limit(env: Any) -> int | None:
 def _labels(source: Any, env: Any) -> dict[str, Any]:
     inner = env.unwrapped
     if isinstance(source, str):
-        name = parse_source(source)[0]
+        file = file_source(source)
+        name = file.name if file else parse_source(source)[0]
     else:
         name = inner.spec.id if inner.spec else type(inner).__name__
     return {"name": name, "gamma": GAMMA, "gym_class": _gym_class(env)}

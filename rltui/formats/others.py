@@ -22,8 +22,9 @@ POMDP = (
     "state,action,next_state,probability,reward to solve it with the state in view"
 )
 SCRIPT = (
-    "this is a Python script, not a world, so it was not run: a world is a .py file that defines starts, "
-    "actions and outcomes. For a training script use `rltui watch`, and for an algorithm --algo"
+    "this is a Python script, not a world, so it was not run: a world is a .py file that defines a "
+    "subclass of gymnasium.Env, or starts, actions and outcomes. "
+    "For a training script use `rltui watch`, and for an algorithm --algo"
 )
 FENCED = "this begins with a Markdown code fence; remove the lines that start with ```"
 _WORD = re.compile(r"[^\W\d_]{3,}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rltui.formats.catalogue import LoadedWorld
+from rltui.formats.environment_file import file_source
 from rltui.formats.saving import save
 from rltui.settings.parse import flags_for
 from rltui.worlds.grid.world import GridWorld
@@ -48,7 +49,12 @@ class Document:
     @property
     def has_source(self) -> bool:
         """Whether a command could open it by name."""
-        return bool(self.opened.path) or self.source in bundled_names() or self.source.startswith("gym:")
+        return bool(self.opened.path) or self.source in bundled_names() or self.is_environment
+
+    @property
+    def is_environment(self) -> bool:
+        """Whether it was opened as `gym:ID`, or from a file with a Gymnasium environment."""
+        return self.source.startswith("gym:") or bool(file_source(self.source) and not self.opened.path)
 
     @property
     def unsaved(self) -> bool:

@@ -22,6 +22,7 @@ from rltui.formats.catalogue import (
     from_dict,
     from_rows,
 )
+from rltui.formats.environment_file import environments_in, file_source
 from rltui.formats.others import KINDS
 from rltui.formats.python_file import about_in
 from rltui.worlds.checks import LayoutError, one_line
@@ -30,7 +31,7 @@ from rltui.worlds.grid.editing import place
 from rltui.worlds.grid.spaces import read_cell
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.names import listing
-from rltui.worlds.python_code import CodeNotNamed
+from rltui.worlds.python_code import CodeNotNamed, PythonCode
 from rltui.worlds.table import TableWorld
 from rltui.worlds.toml_text import load_toml
 from rltui.worlds.world import World
@@ -134,6 +135,20 @@ def notes_on(world: World) -> tuple[str, ...]:
     return () if has_goal else ("the map has no goal; place one with --goal ROW,COLUMN or in the editor",)
 
 
+def names_environment(source: str | Path) -> bool:
+    """Whether a name is `gym:ID`, `FILE.py:CLASS`, or a Python file with an environment. No code runs."""
+    if isinstance(source, str) and source.startswith("gym:"):
+        return True
+    file = file_source(str(source))
+    if file is None:
+        return False
+    if file.name or file.keywords:
+        return not os.path.lexists(expanded(source))
+    code = PythonCode(file.path, read_text(expanded(source)))
+    outcomes = code.definition("outcomes")
+    return bool(environments_in(code.tree())) and not (outcomes and outcomes.col_offset == 0)
+
+
 def _is_text(source: object) -> bool:
     """Whether a string is itself a map, or a file's text, and not a name."""
     if not isinstance(source, str):
@@ -150,12 +165,13 @@ def _open(source: Given, format: str | None, options: ReadOptions) -> LoadedWorl
         return _from_object(source, options)
     if _is_text(source):
         return _read(str(source), "", UNTITLED, format, options)
-    if isinstance(source, str) and source.startswith("gym:"):
+    if names_environment(source) and not (format and os.path.lexists(source)):
         from rltui.formats.gym_import import read_gym
 
         if format or options.roles:
-            raise RltuiError(f"{source} is not a file, so it takes no --format or --tile; export it first")
-        world, reading, notes = read_gym(source.removeprefix("gym:"), named_by_user=options.named_by_user)
+            raise RltuiError(f"{source} is an environment, and takes no --format or --tile; export it first")
+        text = source.removeprefix("gym:") if isinstance(source, str) else str(source)
+        world, reading, notes = read_gym(text, named_by_user=options.named_by_user)
         return LoadedWorld(world, None, reading, notes)
     names = bundled_names()
     bundled = isinstance(source, str) and source in names

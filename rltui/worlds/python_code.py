@@ -8,7 +8,8 @@ import ast
 import importlib
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -35,9 +36,20 @@ def import_user_module(name: str, *, named_by_user: bool = False) -> None:
         return
     if not named_by_user:
         raise CodeNotNamed(f"the module {name}")
-    module = importlib.import_module(name)
+    with importing_from(Path.cwd()):
+        module = importlib.import_module(name)
     if file := getattr(module, "__file__", None):
         note_input(Path(file))
+
+
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """A block that can import a folder's modules. An installed module of the same name comes first."""
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
 
 
 @dataclass(frozen=True)
@@ -53,17 +65,21 @@ class PythonCode:
 
     def failure(self, error: BaseException, line: int | None = None) -> RltuiError:
         """For an error raised while the code ran: at its innermost line of this file, or else at `line`."""
+        return self.error(f"{type(error).__name__}: {error}".removesuffix(": "), self.line_in(error) or line)
+
+    def line_in(self, error: BaseException) -> int | None:
+        """The innermost line of this file through which an error passed."""
         frames = traceback.walk_tb(error.__traceback__)
-        lines = [line, *(number for frame, number in frames if frame.f_code.co_filename == self.path)]
-        return self.error(f"{type(error).__name__}: {error}".removesuffix(": "), lines[-1])
+        lines = [number for frame, number in frames if frame.f_code.co_filename == self.path]
+        return lines[-1] if lines else None
 
     def tree(self) -> ast.Module:
         tree: ast.Module = self._compiled(ast.PyCF_ONLY_AST)
         return tree
 
-    def _compiled(self, flags: int = 0) -> Any:
+    def _compiled(self, flags: int = 0, tree: ast.Module | None = None) -> Any:
         try:
-            return compile(self.text, self.path, "exec", flags, dont_inherit=True)
+            return compile(tree or self.text, self.path, "exec", flags, dont_inherit=True)
         except _UNCOMPILABLE as error:
             cause = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
             raise self.error(cause, getattr(error, "lineno", None)) from None
@@ -72,12 +88,12 @@ class PythonCode:
         if not self.named_by_user:
             raise CodeNotNamed(self.path)
 
-    def run(self, module_name: str, **given: object) -> dict[str, Any]:
-        """The names that the file defines, when it starts with those `given`."""
+    def run(self, module_name: str, tree: ast.Module | None = None, **given: object) -> dict[str, Any]:
+        """The names that the file, or only `tree` of it, defines when it starts with those `given`."""
         self.check_named()
         module = sys.modules[module_name] = ModuleType(module_name)  # Dataclasses look their module up.
         vars(module).update(given)
-        self.call(exec, self._compiled(), vars(module))
+        self.call(exec, self._compiled(tree=tree), vars(module))
         return vars(module)
 
     def call(self, function: Callable[..., Any], /, *args: object, **named: object) -> Any:

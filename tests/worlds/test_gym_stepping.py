@@ -16,9 +16,9 @@ from pytest import approx
 import rltui
 from rltui.api.sources import open_run
 from rltui.errors import RltuiError
+from rltui.formats.environments import parse_source
 from rltui.worlds.gym.instance import Instance
 from rltui.worlds.gym.spaces import Encoding
-from rltui.worlds.gym.world import parse_source
 
 
 class Corridor(gymnasium.Env):

@@ -45,8 +45,8 @@ def app(
 ) -> None:
     """A debugger for reinforcement learning. With no command, it opens the app.
 
-    WORLD is a name from `rltui list`, a file, a saved run, or a Gymnasium environment such as gym:Taxi-v4.
-    Default: gridworld. New here? Try `rltui lesson backups`.
+    WORLD is a name from `rltui list`, a file, a saved run, or a Gymnasium environment: gym:Taxi-v4, or
+    your own as FILE.py or FILE.py:CLASS,key=value. Default: gridworld. New here? Try `rltui lesson backups`.
     """
     env = options.pop("env") if resume else None
     if resume and (world or any(value is not None for value in options.values())):

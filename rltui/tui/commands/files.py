@@ -68,7 +68,8 @@ def open_layout(app_state: AppState) -> None:
     bundled = [Choice(name, name, "Bundled") for name in bundled_names()]
 
     def find(typed: str) -> list[Choice]:
-        from_gym = [Choice(typed.strip(), typed.strip(), "Gymnasium")] if typed.startswith("gym:") else []
+        is_environment = typed.startswith("gym:") or ".py:" in typed
+        from_gym = [Choice(typed.strip(), typed.strip(), "Gymnasium")] if is_environment else []
         return from_gym or matching(bundled, typed) + files_matching(typed, _SUFFIXES, "Files")
 
     hint = "type to search, or a path, or gym:ID"
@@ -236,8 +237,8 @@ def recover(app_state: AppState) -> None:
         raise RltuiError("there is no earlier session to recover")
 
     def take(path: Path) -> None:
-        source = app_state.document.source
-        env = source if source.startswith("gym:") and source == _source_of(path) else None
+        document = app_state.document
+        env = document.source if document.is_environment and document.source == _source_of(path) else None
         work = partial(recovery.take, path, [app_state.snapshot.algorithm], env)
         app_state.in_background("recovering the session", work, show)
 

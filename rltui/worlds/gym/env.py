@@ -120,8 +120,9 @@ class Driver:
 
     def rendering(self) -> str:
         env = self.instance.env
-        if env.render_mode != "ansi":
+        if "ansi" not in env.metadata.get("render_modes", ()):
             return ""
+        env.unwrapped.render_mode = "ansi"
         try:
             with self.world.stepping():
                 return str(env.render()) if self.resume() else ""

@@ -1,83 +1,26 @@
 """A Gymnasium environment as a world, stepped through its own `step`."""
 
-import ast
-import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from rltui.arrays import Floats, Ints
 from rltui.errors import RltuiError
-from rltui.worlds.checks import LayoutError
 from rltui.worlds.control.world import problem_of
 from rltui.worlds.env import Env
 from rltui.worlds.gym.bounds import lacks_bounds
 from rltui.worlds.gym.env import ContinuousGymEnv, Driver, FiniteGymEnv, GymEpisode
-from rltui.worlds.gym.instance import Instance, cause_of
+from rltui.worlds.gym.instance import Instance
 from rltui.worlds.gym.published_table import PublishedTable
 from rltui.worlds.gym.spaces import EncodedStates, Encoding
 from rltui.worlds.gym_names import labelled
-from rltui.worlds.python_code import CodeNotNamed, import_user_module
 from rltui.worlds.ring import ring_fields, ring_rows
 from rltui.worlds.spaces import Box, ContinuousStates, SameActions, States
 from rltui.worlds.world import RuledWorld, World
-
-
-def parse_source(source: str) -> tuple[str, dict[str, Any]]:
-    """The id and the keywords in `ID,name=value,...`. A value is a Python literal, or else text."""
-    name, *entries = (part.strip() for part in re.split(r",(?=\s*\w+\s*=)", source))
-    if "," in name or "=" in name:
-        raise LayoutError("write keywords after the id, like gym:Blackjack-v1,sab=True")
-    keywords = {}
-    for key, _, text in (map(str.strip, entry.partition("=")) for entry in entries):
-        if key in keywords:
-            raise LayoutError(f"the keyword {key} is given twice; keep one")
-        try:
-            keywords[key] = ast.literal_eval(text.title() if text.lower() in ("true", "false") else text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            keywords[key] = text
-    return name, keywords
-
-
-def make(source: str, *, named_by_user: bool = False) -> Any:
-    """A new environment, which renders text if it can."""
-    name, keywords = parse_source(source)
-    module, _, name = name.rpartition(":")
-    if module:
-        import_user_module(module, named_by_user=named_by_user)
-    if keywords and not named_by_user and not _is_gymnasiums_own(name):
-        raise CodeNotNamed(f"gym:{source}")  # Keywords could make someone else's environment do anything.
-    if keywords.pop("render_mode", "ansi") != "ansi":
-        raise LayoutError("rltui draws in the terminal; leave out render_mode")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            env = gymnasium.make(name, disable_env_checker=True, **keywords)
-    except gymnasium.error.Error as error:
-        raise LayoutError(str(error)) from None
-    except (Exception, SystemExit) as error:
-        raise LayoutError(_why_not_made(name, keywords, error)) from None
-    if "ansi" in env.metadata.get("render_modes", ()):
-        env.unwrapped.render_mode = "ansi"
-    return env
-
-
-def _is_gymnasiums_own(name: str) -> bool:
-    known = gymnasium.registry.get(name)
-    return known is not None and str(known.entry_point).startswith("gymnasium.")
-
-
-def _why_not_made(name: str, keywords: dict[str, Any], error: BaseException) -> str:
-    for key, value in keywords.items():
-        if isinstance(error, KeyError) and error.args == (value,):
-            return f"{name} knows no {key} {value!r:.40}"
-    cause = cause_of(error).partition(" was raised from the environment creator")[0]
-    return f"{name} could not be made: {cause:.300}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
