@@ -44,7 +44,7 @@ def add_learning(report: Report, random_returns: list[float]) -> None:
 
 def _watch(process: ScriptProcess, steps: int | None, seconds: float) -> Report:
     table = process.script.table
-    record = _wait_for_first_step(process, seconds)
+    record = wait_for_first_step(process, seconds)
     if not len(record.steps):
         return analyse(record)
     deadline = time.monotonic() + seconds
@@ -66,7 +66,7 @@ def _watch(process: ScriptProcess, steps: int | None, seconds: float) -> Report:
         wanted *= 3
 
 
-def _wait_for_first_step(process: ScriptProcess, seconds: float) -> Record:
+def wait_for_first_step(process: ScriptProcess, seconds: float) -> Record:
     """Steps that cannot be recorded start the clock too."""
     deadline = time.monotonic() + max(seconds, STARTING_SECONDS)
     while True:

@@ -1,4 +1,4 @@
-"""Gymnasium's worlds with a table of transitions, and how a script's steps map to them."""
+"""Gymnasium's environments that rltui has as worlds of its own, and how a script's steps map to them."""
 
 import ast
 from contextlib import suppress
@@ -6,12 +6,16 @@ from typing import cast
 
 import numpy as np
 
-from rltui.check.record import Array, Key, Record
+from rltui.check.record import Array, EnvFacts, Key, Record
 from rltui.errors import RltuiError
+from rltui.worlds.control.world import ControlWorld
+from rltui.worlds.ring import MAX_EPISODE_STEPS
 from rltui.worlds.world import World
 
 _WITH_MODELS = ("FrozenLake", "CliffWalking", "Taxi")
+_CONTROL = {"CartPole": "cart-pole", "MountainCar": "mountain-car", "Acrobot": "acrobot"}
 _PASSIVE = {
+    "Monitor",
     "TimeLimit",
     "OrderEnforcing",
     "PassiveEnvChecker",
@@ -19,6 +23,19 @@ _PASSIVE = {
     "RecordVideo",
     "Autoreset",
 }
+
+
+def is_unaltered(env: EnvFacts) -> bool:
+    """Whether it came from `gym.make`, and no wrapper changes its steps."""
+    return env.is_registered and set(env.wrappers) <= _PASSIVE
+
+
+def control_world(env: EnvFacts) -> ControlWorld | None:
+    """rltui's compiled world with the same dynamics and time limit, if it has one."""
+    dynamics = _CONTROL.get(env.name.rpartition("-v")[0])
+    if dynamics and is_unaltered(env) and env.options == "{}" and 0 < env.step_limit <= MAX_EPISODE_STEPS:
+        return ControlWorld(name=env.name, dynamics=dynamics, max_steps=env.step_limit)
+    return None
 
 
 def state_for(world: World, key: Key) -> int:
@@ -47,7 +64,7 @@ def columns(world: World, count: int) -> Array:
 def modelled_world(record: Record) -> World | None:
     """One of Gymnasium's own worlds with a table of transitions, if that gives the recorded steps."""
     env = record.env
-    if not (env.is_registered and env.name.startswith(_WITH_MODELS) and set(env.wrappers) <= _PASSIVE):
+    if not (is_unaltered(env) and env.name.startswith(_WITH_MODELS)):
         return None
     import gymnasium
 

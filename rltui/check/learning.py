@@ -1,7 +1,7 @@
 """Whether a script learned: its first and last returns, beside random play and the best."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -44,6 +44,9 @@ class Learning:
     random: Mean | None = None
     best: Mean | None = None
     evaluation: Mean | None = None  # Of the episodes after the last that was learned from.
+    # The step at which each episode of training ended, and its return.
+    steps: Array = field(default_factory=lambda: np.zeros(0), compare=False)
+    returns: Array = field(default_factory=lambda: np.zeros(0), compare=False)
 
     @property
     def learned(self) -> bool | None:
@@ -114,16 +117,20 @@ def learning_of(analysis: Analysis, model: Mdp | None, random_returns: list[floa
     is_later = np.arange(len(ends)) > np.flatnonzero(is_training)[-1]
     totals = episodes.totals[finished]
     returns = totals[is_training]
-    count = max(math.ceil(WINDOW * len(returns)), min(5, len(returns) // 2))
     random = Mean.of(np.array(random_returns))
     best = None
     if model:
         horizon = _horizon(record, episodes, ends[is_training])
         random = _expected_return(model, horizon, is_best=False) or random
         best = _expected_return(model, horizon, is_best=True)
-    return Learning(
-        Mean.of(returns[:count]), Mean.of(returns[-count:]), random, best, Mean.of(totals[is_later])
-    )
+    steps = ends[is_training] + 1
+    return Learning(*ends_of(returns), random, best, Mean.of(totals[is_later]), steps, returns)
+
+
+def ends_of(returns: Array) -> tuple[Mean | None, Mean | None]:
+    """The means of the first returns, and of the last."""
+    count = max(math.ceil(WINDOW * len(returns)), min(5, len(returns) // 2))
+    return Mean.of(returns[:count]), Mean.of(returns[-count:])
 
 
 def _horizon(record: Record, episodes: Episodes, ends: Array) -> int | None:

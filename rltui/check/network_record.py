@@ -31,6 +31,7 @@ class LinearLayer(NamedTuple):
     name: str
     inputs: int
     outputs: int
+    source: int  # The layer that seems to feed it, or NO_SOURCE.
     site: int  # Of its first call.
 
 
@@ -110,6 +111,16 @@ class OptimizerStep(NamedTuple):
     name: str
     learning_rate: float
     layers: list[int]
+    grad_norms: list[float]  # Of those layers, if the update's weights were copied.
+
+
+class CopiedUpdate(NamedTuple):
+    """An update whose weights were copied. Each layer has its weights and then its biases."""
+
+    time: int
+    number: int  # Counting from 1.
+    before: dict[int, bytes]
+    after: dict[int, bytes]
 
 
 def floats(data: bytes) -> Array:
@@ -123,15 +134,23 @@ class NetworkRecord:
     calls: list[Call] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     optimizer_steps: list[OptimizerStep] = field(default_factory=list)
+    copies: list[CopiedUpdate] = field(default_factory=list)
     size: int = 0  # In bytes, roughly.
+    _unfinished: tuple[Any, ...] = ()  # The start of a copied update.
 
     def first(self, steps: float) -> "NetworkRecord":
         """A copy, as it was just before the step after these."""
         time = bisect_left(self.transitions, steps, key=lambda transition: transition.step)
         losses = self.losses[: bisect_right(self.losses, time, key=lambda loss: loss.time)]
+        copies = [copy for copy in self.copies if copy.time <= time]
         return NetworkRecord(
-            self.transitions[:time], self.layers[:], self.calls[:], losses, self.optimizer_steps[:]
+            self.transitions[:time], self.layers[:], self.calls[:], losses, self.optimizer_steps[:], copies
         )
+
+    def losses_at(self, time: int) -> range:
+        """The numbers of those of one update."""
+        first = bisect_left(self.losses, time, key=lambda loss: loss.time)
+        return range(first, bisect_right(self.losses, time, key=lambda loss: loss.time))
 
     def add(self, kind: str, *facts: Any) -> None:
         """Take one of the recorder's events."""
@@ -144,6 +163,11 @@ class NetworkRecord:
             self.layers.append(LinearLayer(*facts))
         elif kind == "optimizer_step":
             self.optimizer_steps.append(OptimizerStep(*facts))
+        elif kind == "weights_before":
+            self._unfinished = facts
+        elif kind == "weights_after":
+            self.copies.append(CopiedUpdate(*self._unfinished, *facts))
+            self.size += 2 * sum(map(len, facts[0].values()))
         else:
             self._add_loss(**facts[0])
 

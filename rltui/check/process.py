@@ -26,7 +26,7 @@ from rltui.errors import RltuiError
 # In order of preference.
 PROTECTIONS = [Protection.OVERLAY, Protection.LANDLOCK] if sys.platform == "linux" else []
 PROTECTIONS.append(Protection.PYTHON)
-RANDOM_PLAY_SECONDS = 4.0
+STOPPING_SECONDS = 6.0  # For the update under way, and for random play.
 
 _HERE = Path(__file__).parent
 _SUPERVISE = """
@@ -130,18 +130,25 @@ class ScriptProcess:
 
     def random_returns(self) -> list[float]:
         """Stop the script, and have its environment played at random. There may be no returns."""
+        self._stop()
+        return self._builder.random_returns
+
+    def env_address(self) -> str:
+        """Stop the script. Until `close`, a `RemoteEnv` can step its environment here, unless this is ""."""
+        self._stop()
+        return self._builder.env_address
+
+    def _stop(self) -> None:
         builder = self._builder
-        if builder.step_count and not (self._closed or self.script.keep_files):
-            (self._scratch / STOP).touch()
-            self._take_batches(
-                lambda: builder.random_returns is None, RANDOM_PLAY_SECONDS, builder.add_random
-            )
-        return builder.random_returns or []
+        stop = self._scratch / STOP
+        if builder.step_count and not (self._closed or self.script.keep_files or stop.exists()):
+            stop.touch()
+            self._take_batches(lambda: not builder.env_address, STOPPING_SECONDS, builder.add_after_end)
 
     def close(self) -> None:
         """End the script and all that it started."""
         if self._builder.record.finished and self.script.keep_files:  # It may still be closing its files.
-            self._take_batches(lambda: True, 10.0, self._builder.add_random)
+            self._take_batches(lambda: True, 10.0, self._builder.add_after_end)
         self._closed = True
         assert self._supervisor.stdin
         self._supervisor.stdin.close()

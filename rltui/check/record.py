@@ -168,7 +168,8 @@ class RecordBuilder:
 
     def __init__(self, record: Record) -> None:
         self.record = record
-        self.random_returns: list[float] | None = None  # None until they have been sent.
+        self.random_returns: list[float] = []
+        self.env_address = ""  # Where the environment can be stepped, once the script has finished with it.
         self.step_count = self.write_count = self._size = 0
         self._parts: dict[str, list[Array]] = {"steps": [], "writes": [], "operands": []}
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -193,11 +194,11 @@ class RecordBuilder:
         for kind, *facts in events:
             getattr(self, f"_on_{kind}")(*facts)
 
-    def add_random(self, batch: list[Any]) -> None:
-        """Take only the returns of random play, if the batch has them."""
+    def add_after_end(self, batch: list[Any]) -> None:
+        """Take only what the recorder sends once the script has been stopped."""
         for kind, *facts in batch[-1]:
-            if kind == "random":
-                self._on_random(*facts)
+            if kind in ("random", "serving"):
+                getattr(self, f"_on_{kind}")(*facts)
 
     def build(self) -> Record:
         """The record, with all that has been added."""
@@ -229,6 +230,9 @@ class RecordBuilder:
 
     def _on_random(self, returns: list[float]) -> None:
         self.random_returns = returns
+
+    def _on_serving(self, address: str) -> None:
+        self.env_address = address
 
     def _on_key(self, key: Key) -> None:
         self.record.keys.append(key)

@@ -92,7 +92,7 @@ class Report(Analysis):
 
 def _analysers(record: Record) -> list[Analyser]:
     """What a deep script writes to arrays is its replay buffer, and no table of values."""
-    trains_a_network = record.networks.losses and record.networks.transitions and not record.chosen_table
+    trains_a_network = record.networks.calls and record.networks.transitions and not record.chosen_table
     return [analyse_loop, analyse_networks if trains_a_network else analyse_tables]
 
 

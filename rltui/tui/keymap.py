@@ -62,7 +62,7 @@ FOOTERS = {
     "history": "p n f enter u T s b space ? q",
     "beside": "space s b e v f k r T + - ? q",
     "network": "J space s b X e f T + - ? q",
-    "script": "space s b n i N J A h e v f X + - r ? q",
+    "script": "space s b n i c N J A h e v f X + - r ? q",
     "compare": "v a p s n enter g b d E y ? q",
 }
 

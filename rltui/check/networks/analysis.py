@@ -22,13 +22,15 @@ from rltui.check.recorder.networks import GAUSSIAN
 from rltui.formatting import counted, four_figures, significant
 
 TITLES = {"dqn": "DQN", "reinforce": "REINFORCE", "actor-critic": "Actor-critic", "ppo": "PPO"}
+UNKNOWN_RULE = "the updates, which are not those of DQN, REINFORCE, actor-critic or PPO"
+NO_LOSS = "the updates, as the script has not called backward on a loss"
 CHANGED_REWARDS = "the rewards, which the script changes"
 
 
-@dataclass
+@dataclass(kw_only=True)
 class NetworkAnalysis(Analysis):
-    heads: Heads | None = None
-    acting: Acting | None = None
+    heads: Heads
+    acting: Acting
     targets: QTargets | None = None  # Of a DQN.
     greedy: GreedyActing | None = None  # Likewise.
     rule: PolicyRule | None = None  # Of a policy gradient.
@@ -70,7 +72,7 @@ def analyse_networks(record: Record, episodes: Episodes) -> NetworkAnalysis:
     elif heads.action_values and (targets := read_targets(heads)):
         _judge_dqn(analysis, heads, acting, targets)
     else:
-        analysis.doubts.append("the updates, which are not those of DQN, REINFORCE, actor-critic or PPO")
+        analysis.doubts.append(UNKNOWN_RULE if record.networks.losses else NO_LOSS)
     if not analysis.has_bug:  # Otherwise such values are likely to follow from it.
         analysis.findings += not_finite(heads)
     return analysis
@@ -151,7 +153,7 @@ def _judge_target_network(analysis: NetworkAnalysis, heads: Heads, online: int, 
 def _judge_policy(analysis: NetworkAnalysis, heads: Heads, acting: Acting) -> None:
     rule = analysis.rule = PolicyRule(heads)
     if rule.algorithm is None:
-        analysis.doubts.append("the updates, which are not those of DQN, REINFORCE, actor-critic or PPO")
+        analysis.doubts.append(UNKNOWN_RULE)
         return
     checks = PolicyChecks(rule)
     updates = [rule.updates[position] for position in rule.sample]

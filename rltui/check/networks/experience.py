@@ -1,6 +1,6 @@
-"""A record's transitions as arrays, and the way from a network's input back to the state that it stands for."""
+"""A record's transitions as arrays, and the way from a network's input back to its state."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ SAMPLED_CALLS = 300
 
 T = TypeVar("T")
 Decoder = Callable[[Array], Array]  # From rows of inputs to the keys of their states.
+Encoder = Callable[[Array, int], Array]  # From rows of observations to rows of so many inputs.
 
 
 def keys_of(rows: Array) -> Array:
@@ -63,6 +64,7 @@ class Experience:
         self.key = keys_of(self.state)
         self.next_key = keys_of(self.next_state)
         self.decode: Decoder = keys_of
+        self.encode: Encoder | None = None  # None if the script makes its inputs in a way of its own.
         self._choose_decoder()
 
     def __len__(self) -> int:
@@ -133,15 +135,18 @@ class Experience:
             keys = [decode(rows[:1])[0] for rows in inputs]
             return share(np.isin(np.array(keys, np.uint64), known)) > 0.2
 
-        for decode in (keys_of, _one_hot_keys):
+        def codings() -> Iterator[tuple[Decoder, Encoder]]:
+            yield keys_of, lambda states, _: states
+            yield _one_hot_keys, lambda states, width: states == np.arange(width)
+            yield from self._rescaling(self._given_for_acting(calls))
+
+        for decode, encode in codings():
             if recognises(decode):
                 self.decode = decode
+                self.encode = encode
                 return
         given = self._given_for_acting(calls)
-        rescaled = self._rescaling(given)
-        if rescaled and recognises(rescaled):
-            self.decode = rescaled
-        elif given.shape[1]:
+        if given.shape[1]:
             self.key = keys_of(given)
             self.next_key = np.where(self.last | (self.after < 0), np.uint64(NO_KEY), self.key[self.after])
 
@@ -153,14 +158,14 @@ class Experience:
                 size = len(call.states) // call.rows
                 for row in range(min(call.rows, len(self) - call.time)):
                     rows[call.time + row] = call.states[row * size : (row + 1) * size]
-        size = max(map(len, rows))
+        size = max(map(len, rows), default=0)
         return matrix([row or np.full(size // 4, np.nan, np.float32).tobytes() for row in rows])
 
-    def _rescaling(self, given: Array) -> Decoder | None:
-        """The decoder for inputs that are a fixed affine function of the observation, if they are."""
+    def _rescaling(self, given: Array) -> Iterator[tuple[Decoder, Encoder]]:
+        """The coding in which inputs are the affine function of the observation that fits best."""
         has_input = np.isfinite(given).all(axis=1) & np.isfinite(self.state).all(axis=1)
         if has_input.sum() < 10 * (self.state.shape[1] + 1) or not (self.state.shape[1] and given.shape[1]):
-            return None
+            return
         states = np.vstack([self.state, self.next_state]).astype(float)
         states = np.column_stack([np.nan_to_num(states), np.ones(len(states))])
         weights = np.linalg.lstsq(states[: len(self)][has_input], given[has_input])[0]
@@ -173,7 +178,7 @@ class Experience:
                 return np.full(len(rows), NO_KEY, np.uint64)
             return np.asarray(keys[tree.query(np.nan_to_num(rows), distance_upper_bound=tolerance)[1]])
 
-        return decode
+        yield decode, lambda states, _: states @ weights[:-1] + weights[-1]
 
 
 def _one_hot_keys(rows: Array) -> Array:

@@ -39,7 +39,7 @@ def not_finite(heads: Heads) -> Iterator[Finding]:
     late_calls = [call for call in experience.calls[-20:] if call.layer != GAUSSIAN]
     has_spread = any(not np.isfinite(floats(call.outputs)).all() for call in late_calls)
     # A script may skip its update where the loss is not finite.
-    if not has_spread or not np.isfinite(experience.reward).all():
+    if not (losses and has_spread) or not np.isfinite(experience.reward).all():
         return
     loss = losses[-1 if number is None else number]
     if not np.isfinite(inputs_of(late_calls[-1:])).all():

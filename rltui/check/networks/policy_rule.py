@@ -62,14 +62,16 @@ class PolicyRule:
     def usable(self, transitions: Array) -> Array:
         return np.asarray((transitions >= 0) & ~self.experience.is_reset[transitions])
 
-    def policy_batch(self, position: int, uses_ratio: bool, clipped_too: bool = False) -> Batch | None:
+    def policy_batch(
+        self, position: int, uses_ratio: bool, clipped_too: bool = False, max_rows: int = MAX_ROWS
+    ) -> Batch | None:
         update = self.updates[position]
         rows = update.policy_rows
         ratio = rows.ratio if uses_ratio else np.ones(len(rows.ratio))
         is_kept = self.usable(rows.transition)
         if not clipped_too:
             is_kept &= ~(abs(ratio - 1) > update.clip - MARGIN)
-        kept = np.array(spread(np.flatnonzero(is_kept).tolist(), MAX_ROWS), int)
+        kept = np.array(spread(np.flatnonzero(is_kept).tolist(), max_rows), int)
         if not len(kept) or not rows.gradient.any():
             return None
         direction = -ratio[kept, None] * rows.policy.score[kept]

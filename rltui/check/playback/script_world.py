@@ -10,7 +10,10 @@ import numpy as np
 
 from rltui.arrays import Bools, Floats
 from rltui.check.known_worlds import modelled_world
+from rltui.check.networks.experience import Experience
+from rltui.check.playback.observed_world import observed_world
 from rltui.check.record import Key
+from rltui.check.recorder.stream import UNKNOWN
 from rltui.check.report import Report
 from rltui.check.tables.update_checks import key_text
 from rltui.errors import RltuiError
@@ -112,6 +115,8 @@ def world_for(report: Report) -> World:
     actions = tuple(one_line(str(label)) for label in action_labels(report))
     if len(actions) == env.actions and (world := modelled_world(report.record)):
         return world.with_rules({"gamma": gamma})
+    if report.networks and _has_real_observations(report.networks.heads.experience):
+        return observed_world(report.networks.heads.experience, actions, gamma)
     parts, named = next((names for kind, names in _NAMES.items() if env.name.startswith(kind)), ((), ()))
     if actions == tuple(map(str, range(len(named)))):
         actions = named
@@ -122,6 +127,11 @@ def world_for(report: Report) -> World:
     for key in cells:
         states.number(key)
     return ScriptWorld(name=env.name, gamma=gamma, state_names=(), offered=actions, keys=states)
+
+
+def _has_real_observations(experience: Experience) -> bool:
+    """The record gives no keys to those."""
+    return bool(experience.state.shape[1] and (experience.record.steps["next_obs"] == UNKNOWN).any())
 
 
 def action_labels(report: Report) -> list[object]:

@@ -1,9 +1,12 @@
 """A report laid out for playing back: the steps and writes, numbered as in the world that shows them."""
 
+from functools import cached_property
+
 import numpy as np
 
 from rltui.check.episodes import share
 from rltui.check.known_worlds import columns, observed_states, state_for
+from rltui.check.playback.network_history import NetworkHistory
 from rltui.check.playback.script_world import ScriptWorld, action_labels
 from rltui.check.record import Array
 from rltui.check.report import Report
@@ -15,7 +18,9 @@ from rltui.worlds.world import World
 class Trajectory:
     """It never changes. A longer record gets a new one."""
 
-    def __init__(self, report: Report, world: World, is_last: bool) -> None:
+    def __init__(
+        self, report: Report, world: World, is_last: bool, earlier: "Trajectory | None" = None
+    ) -> None:
         self.report = report
         self.world = world
         self.is_last = is_last
@@ -37,7 +42,16 @@ class Trajectory:
         self.updated_state = np.full(count, -1)  # The state whose entry the step's own update went to.
         self.first_write = np.zeros(count + 1, int)  # For each step, the first of the writes after it.
         self.initial = np.zeros((1, self.size, self.width))
-        if mdp or report.checks is None:
+        # A run goes on with the kind of playback that it began with.
+        shows_network = earlier.network if earlier else report.networks
+        self.network: NetworkHistory | None = None
+        if report.networks and shows_network:
+            self.network = NetworkHistory(report.networks, earlier and earlier.network)
+        if self.network and not world.states.finite:  # Its states' keys are their observations.
+            transitions = self.network.transition[:count]
+            self.state = self.network.experience.state[transitions]
+            self.next_state = self.network.experience.next_state[transitions]
+        elif mdp or report.checks is None:
             self.state, self.next_state = observed_states(record, world)
         if report.checks:
             with np.errstate(all="ignore"):  # A script's values may have overflowed.
@@ -50,10 +64,31 @@ class Trajectory:
         self.known = (
             len(world.states.names) if isinstance(world, ScriptWorld) else self.size
         )  # States with a row.
-        unknown = int(mdp.terminal.argmax()) if mdp else self.size - 1
-        self.state[self.state < 0] = self.next_state[self.next_state < 0] = unknown
+        if world.states.finite:
+            unknown = int(mdp.terminal.argmax()) if mdp else self.size - 1
+            self.state[self.state < 0] = self.next_state[self.next_state < 0] = unknown
         if mdp:
             self.action = np.minimum(self.action, mdp.n_actions[self.state] - 1)
+
+    @property
+    def has_values(self) -> bool:
+        """Whether there is a map to show."""
+        return self.network.has_estimate if self.network else self.report.checks is not None
+
+    def observations_of(self, keys: Array) -> Array:
+        """What a script's environment gives for some states, as rows of numbers."""
+        return np.asarray(self._observations[keys]) if self.world.states.finite else keys
+
+    @cached_property
+    def _observations(self) -> Array:
+        assert self.network
+        seen = self.network.experience.state[self.network.transition[: len(self.state)]]
+        observations = np.zeros((self.size, seen.shape[1]))
+        if self.world.model():
+            numbers = range(self.report.record.env.states)
+            observations[[state_for(self.world, (number,)) for number in numbers], 0] = numbers
+        observations[self.state] = seen
+        return observations
 
     def _add_table(self, checks: UpdateChecks) -> None:
         updates = checks.updates

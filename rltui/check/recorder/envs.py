@@ -14,6 +14,7 @@ from .functions import WorldFunctions
 from .options import Options
 from .outcome import outcome_of, tells_truncation, with_reward
 from .random_play import random_returns
+from .serving import serve
 from .steps import Lane, Steps, ends
 from .values import is_array
 from .vectors import Vector
@@ -33,6 +34,13 @@ class _Known:
         self.autoreset: Any = None  # The wrapper, if the step after an episode's end is a reset.
         self.library_site = IN_LIBRARY
 
+    def playable(self) -> tuple[Any, Lane] | None:
+        """It and its lane, if it has been stepped. A vector environment gives the first that it holds."""
+        if self.vector:
+            held = getattr(getattr(self.env, "unwrapped", self.env), "envs", None)
+            return (held[0], self.vector.lanes[0]) if held else None
+        return (self.env, self.lane) if self.lane else None
+
 
 class Envs:
     def __init__(
@@ -40,13 +48,14 @@ class Envs:
     ) -> None:
         self.should_stop = False  # Set by another thread, once rltui has read all that it wants.
         self._steps = steps
+        self._options = options
         self._stream = steps.stream
         self._thread = steps.thread
         self._functions = functions
         self._calling_site = calling_site
         self._noise = random.Random(0) if options.noisy_rewards else None
         # Random play would add to the logs and videos that an environment keeps.
-        self._plays_at_random = options.protection != "none" and not options.noisy_rewards
+        self._may_hand_over = options.protection != "none" and not options.noisy_rewards
         self._known: dict[int, _Known] = {}  # By id.
         self._actions: dict[int, Any] = {}  # As the script gave them, by their numbers.
         self._not_steps: set[int] = set()  # Sites that turned out to call something else, such as an agent.
@@ -74,25 +83,26 @@ class Envs:
             return self._reset(env, partial(method, env), *args, **named)
         return self._step(IN_LIBRARY, env, partial(method, env), args, named)
 
-    def play_at_random(self) -> None:
-        """Send the returns of random play in the environment that was stepped most. This spoils it."""
+    def hand_over(self) -> None:
+        """Play the environment that was stepped most at random, and let rltui step it. This spoils it."""
         self._steps.release_all()
         self._stream.end_output()
         self._thread.is_in_env = True
         self._thread.is_active = False
-        stepped = [(known.env, known.lane) for known in list(self._known.values()) if known.lane]
+        stepped = [pair for known in list(self._known.values()) if (pair := known.playable())]
+        if not (stepped and self._may_hand_over):
+            return
+        env, lane = max(stepped, key=lambda pair: pair[1].step_count)
         returns: list[float] = []
-        if stepped and self._plays_at_random:
-            env, lane = max(stepped, key=lambda pair: pair[1].step_count)
-            with suppress(Exception):  # It may have been closed, or may refuse some actions.
-                for total in random_returns(env, list(self._actions.values()), lane.horizon):
-                    returns.append(total)
+        with suppress(Exception):  # It may have been closed, or may refuse some actions.
+            for total in random_returns(env, list(self._actions.values()), lane.horizon):
+                returns.append(total)
         self._stream.events.append(("random", returns))
-        self._stream.flush()
+        serve(env, self._options, self._stream)
 
     def _step(self, site: int, env: Any, method: Any, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if self.should_stop:
-            self.play_at_random()
+            self.hand_over()
             os._exit(0)
         known = self._known.get(id(env)) or self._add(env)
         is_reset = known.autoreset is not None and known.autoreset.autoreset

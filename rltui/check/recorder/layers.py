@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import weakref
 from collections.abc import Callable
@@ -10,33 +11,57 @@ from typing import Any
 
 from .steps import Steps
 
+NO_SOURCE = -1
 MAX_OUTPUTS = 10  # A layer that is no wider is recorded as a head, however few the actions are.
 
 
 class Layer:
-    def __init__(self, number: int, weight: Any, is_first: bool) -> None:
+    def __init__(self, number: int, weight: Any, bias: Any, is_first: bool, source: int) -> None:
         self.number = number
         self.weight = weakref.ref(weight)  # A script may make a new target network for each copy.
+        self.bias = _nothing if bias is None else weakref.ref(bias)
+        self.input: Callable[[], Any] = _nothing  # That of its latest call.
         self.width: int = weight.shape[0]
+        self.size: int = weight.numel()
         self.is_first = is_first
+        self.source = source  # The layer that seems to feed it, or NO_SOURCE.
+
+    def parameters(self) -> list[Any]:
+        return [tensor for tensor in (self.weight(), self.bias()) if tensor is not None]
+
+    def grad_norm(self) -> float:
+        norms = (tensor.grad.norm().item() for tensor in self.parameters() if tensor.grad is not None)
+        return math.hypot(*norms)
+
+
+def _nothing() -> None:
+    return None
 
 
 class Layers:
     def __init__(self, torch: Any, steps: Steps, calling_site: Callable[[], int]) -> None:
+        self.latest: Layer | None = None  # To be called.
         self._torch = torch
         self._steps = steps
         self._calling_site = calling_site
         self._known: dict[int, Layer] = {}  # By the id of the weight.
         self._count = 0
         self._state_widths: set[int] = set()
-        self._output_widths: set[int] = set()
+        self._latest_by_width: dict[int, Layer] = {}
 
-    def of(self, weight: Any, previous: Layer | None) -> Layer | None:
+    def called(self, input: Any, weight: Any, bias: Any) -> Layer | None:
         """None for a weight that is worked out anew for each call."""
         layer = self._known.get(id(weight))
-        if layer is not None and layer.weight() is weight:
-            return layer
-        return self._add(weight, previous) if weight.is_leaf and weight.dim() == 2 else None
+        if layer is None or layer.weight() is not weight:
+            if not weight.is_leaf or weight.dim() != 2:
+                return None
+            layer = self._add(input, weight, bias)
+        layer.input = weakref.ref(input)
+        self.latest = self._latest_by_width[layer.width] = layer
+        return layer
+
+    def living(self) -> list[Layer]:
+        return [layer for layer in self._known.values() if layer.weight() is not None]
 
     def is_head(self, layer: Layer) -> bool:
         return layer.width <= MAX_OUTPUTS or layer.width == self._steps.action_count
@@ -45,19 +70,23 @@ class Layers:
         found = (self._known.get(id(parameter)) for parameter in parameters)
         return [layer for layer in found if layer is not None]
 
-    def _add(self, weight: Any, previous: Layer | None) -> Layer:
+    def _add(self, input: Any, weight: Any, bias: Any) -> Layer:
         outputs, inputs = weight.shape
-        follows_a_head = previous is None or self.is_head(previous)
-        is_first = inputs not in self._output_widths or (inputs in self._state_widths and follows_a_head)
+        follows_a_head = self.latest is None or self.is_head(self.latest)
+        is_first = inputs not in self._latest_by_width or (inputs in self._state_widths and follows_a_head)
         if is_first:
             self._state_widths.add(inputs)
-        self._output_widths.add(outputs)
-        layer = self._known[id(weight)] = Layer(self._count, weight, is_first)
+        source = NO_SOURCE if is_first else self._source(input)
+        layer = self._known[id(weight)] = Layer(self._count, weight, bias, is_first, source)
         self._count += 1
-        self._steps.stream.events.append(
-            ("network", "layer", self._name(weight), inputs, outputs, self._calling_site())
-        )
+        facts = self._name(weight), inputs, outputs, source, self._calling_site()
+        self._steps.stream.events.append(("network", "layer", *facts))
         return layer
+
+    def _source(self, input: Any) -> int:
+        """Two branches of a network are given the same tensor."""
+        shared = (layer.source for layer in self._known.values() if layer.input() is input)
+        return next(shared, self._latest_by_width[input.shape[-1]].number)
 
     def _name(self, weight: Any) -> str:
         """Its name in the outermost module that is being called."""

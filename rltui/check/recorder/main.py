@@ -98,7 +98,7 @@ def main() -> None:
         steps.release_all()
         stream.events.append(("end",))
         stream.flush()
-        envs.play_at_random()
+        envs.hand_over()
 
     def may_skip_sleep(path: str) -> bool:
         is_training = stream.step_count and not steps.thread.is_in_env

@@ -18,6 +18,7 @@ from .steps import Steps
 from .tracing import tracing_mode
 from .transitions import MAX_WIDTH
 from .values import IS_TENSOR, tensor_bytes
+from .weight_copies import WeightCopies
 
 TRACED_LOSSES = 3
 MAX_TRACED_CALLS = 20_000
@@ -33,7 +34,7 @@ class Networks:
         self._transitions = steps.transitions
         self._calling_site = calling_site
         self._layers = Layers(torch, steps, calling_site)
-        self._previous: Layer | None = None
+        self._copies = WeightCopies(steps.stream, self._learning_layers)
         self._states = b""  # What the latest first layer was given.
         self._rows = 1
         self._called: dict[int, Layer] = {}  # The heads, since the latest loss that followed a call.
@@ -83,11 +84,13 @@ class Networks:
         return call
 
     def _linear(self, output: Any, input: Any, weight: Any, bias: Any = None) -> None:
-        layer = self._layers.of(weight, self._previous)
-        if layer is None or not IS_TENSOR[type(input)] or self._torch._C._is_tracing():
+        if not IS_TENSOR[type(input)] or self._torch._C._is_tracing():
             return
-        self._previous = layer
+        layer = self._layers.called(input, weight, bias)
+        if layer is None:
+            return
         if layer.is_first:
+            self._copies.finish_before(self._transitions.count)
             self._switch_tracing()
             self._rows = input.numel() // input.shape[-1]
             self._states = tensor_bytes(input) if input.shape[-1] <= MAX_WIDTH else b""
@@ -120,7 +123,7 @@ class Networks:
             self._tracing = None
 
     def _gaussian_made(self, _: None, gaussian: Any, *args: Any, **named: Any) -> None:
-        if self._previous is not None:
+        if self._layers.latest is not None:
             gaussian._rltui_origin = self._transitions.count, self._states, self._rows
 
     def _log_prob(self, result: Any, gaussian: Any, value: Any) -> None:
@@ -146,13 +149,19 @@ class Networks:
     def _parameters_added(self, _: None, optimizer: Any, param_group: Any) -> None:
         self._optimized.update(map(id, param_group["params"]))
 
+    def _learning_layers(self) -> list[Layer]:
+        weights = ((layer, layer.weight()) for layer in self._layers.living())
+        return [
+            layer for layer, weight in weights if id(weight) in self._optimized or weight.grad is not None
+        ]
+
     def _optimizer_step(self, _: None, optimizer: Any, *others: Any) -> None:
         for group in optimizer.param_groups:
-            layers = [layer.number for layer in self._layers.among(group["params"])]
-            name = type(optimizer).__name__
-            self._stream.events.append(
-                ("network", "optimizer_step", name, float(group.get("lr") or nan), layers)
-            )
+            layers = self._layers.among(group["params"])
+            numbers = [layer.number for layer in layers]
+            grad_norms = [layer.grad_norm() for layer in layers] if self._copies.is_copying else []
+            facts = type(optimizer).__name__, float(group.get("lr") or 0), numbers, grad_norms
+            self._stream.events.append(("network", "optimizer_step", *facts))
 
     def _around_backward(self, backward: Any) -> Any:
         @wraps(backward)
@@ -195,6 +204,7 @@ class Networks:
                 "heads": heads,
             }
             self._stream.events.append(("network", "loss", facts))
+            self._copies.after_backward(self._transitions.count)
             self._losses += 1
             self._has_new_calls = False
 

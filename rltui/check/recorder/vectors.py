@@ -14,12 +14,12 @@ _FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 class Vector:
     def __init__(self, env: Any, facts: dict[str, Any], steps: Steps) -> None:
         self._steps = steps
-        self._lanes = [steps.new_lane(facts) for _ in range(env.num_envs)]
+        self.lanes = [steps.new_lane(facts) for _ in range(env.num_envs)]
         self._resets = steps.new_lane(facts)  # For steps that only reset, which belong to no episode.
         self._awaits_reset: set[Lane] = set()  # They have ended, and their next step will reset them.
 
     def reset(self, observations: Any, mask: Any = None) -> None:
-        for index, lane in enumerate(self._lanes):
+        for index, lane in enumerate(self.lanes):
             if mask is None or mask[index]:
                 self._steps.begin_episode(lane, _item(observations, index))
                 self._awaits_reset.discard(lane)
@@ -27,7 +27,7 @@ class Vector:
     def step(self, site: int, actions: Any, result: Any) -> None:
         steps = self._steps
         steps.release_all()
-        for index, lane in enumerate(self._lanes):
+        for index, lane in enumerate(self.lanes):
             observation = _item(result[0], index)
             action = steps.number(actions[index], is_action=True)
             reward = float(result[1][index])

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from rltui.check.findings import Paragraph
     from rltui.check.marking import ScriptMark
     from rltui.check.process import Script
+    from rltui.check.reference.cause import Comparison
+    from rltui.check.report import Report
 
 STATUS = {"pass": 0, "bug": 1, "crash": 2, "cannot-tell": 3}
 _STYLES = {"bad": "bold red", "warning": "yellow", "good": "bold green", "accent": "cyan", "plain": ""}
@@ -55,6 +57,7 @@ def _explain(ctx: click.Context, _: click.Parameter, code: str | None) -> None:
     metavar="N",
     help="How long to watch, from the first step. Default: 15.",
 )
+@click.option("--reference", is_flag=True, help="Compare it with rltui's own runs, to find the cause.")
 @click.option("--notes", is_flag=True, help="Show the harmless notes in full.")
 @click.option(
     "--explain",
@@ -79,6 +82,7 @@ def check(
     keep_files: bool,
     steps: int | None,
     seconds: float | None,
+    reference: bool,
     notes: bool,
     export: str | None,
     force: bool,
@@ -91,10 +95,10 @@ def check(
     The exit status is 0 for a pass, 1 for a bug, 2 for a crash, and 3 if rltui cannot tell.
     """
     if against:
-        if arguments or python or table or keep_files or seconds or export:
+        if arguments or python or table or keep_files or seconds or export or reference:
             raise RltuiError(
-                "arguments, --python, --table, --keep-files, --seconds and --export are for a script; "
-                "leave them out with --against"
+                "arguments, --python, --table, --keep-files, --seconds, --reference and --export "
+                "are for a script; leave them out with --against"
             )
         if len(files) > 1:
             raise RltuiError("--against takes one file at a time")
@@ -108,7 +112,9 @@ def check(
 
         scripts = [Script(expanded(file), arguments, python, table, keep_files) for file in files]
         if len(scripts) == 1 and not (export or scripts[0].path.is_dir()):
-            status = _check_script(scripts[0], steps, seconds, notes, as_json)
+            status = _check_script(scripts[0], steps, seconds, reference, notes, as_json)
+        elif reference:
+            raise RltuiError("--reference takes one script at a time, without --export")
         else:
             status = _check_scripts(scripts, steps, seconds, as_json, export, force)
     if status:
@@ -117,7 +123,7 @@ def check(
 
 
 def _check_script(
-    script: "Script", steps: int | None, seconds: float | None, notes: bool, as_json: bool
+    script: "Script", steps: int | None, seconds: float | None, reference: bool, notes: bool, as_json: bool
 ) -> int:
     from rltui.check.checking import check_script, print_traceback, why_no_steps
     from rltui.check.text import file_paragraphs, report_fields, report_paragraphs
@@ -126,10 +132,13 @@ def _check_script(
         report = check_script(script, steps, seconds)
     record = report.record
     never_ran = report.verdict == "crash" and not len(record.steps)
+    compares = reference and not never_ran
     if as_json:
-        print_json(report_fields(report))
+        print_json(report_fields(report) | (_reference_fields(script, report) if compares else {}))
     elif not never_ran:
         _show(report_paragraphs(report, notes))
+        if compares:
+            _show_reference(script, report)
     elif record.files.written or record.files.deleted:
         _show(file_paragraphs(record.files))
     sys.stdout.flush()
@@ -139,6 +148,38 @@ def _check_script(
     if report.verdict == "crash":
         raise RltuiError(f"{script.path} crashed after {len(record.steps):,} steps")
     return STATUS[report.verdict]
+
+
+def _compared(script: "Script", report: "Report") -> "Comparison | str":
+    """Or why there is no comparison, which leaves the verdict as it is."""
+    from rltui.check.reference.cause import compare
+
+    sys.stdout.flush()
+    try:
+        with progress_bar("Comparing") as progress:
+            return compare(script, report, progress)
+    except RltuiError as error:
+        return f"There is no comparison: {error}."
+
+
+def _reference_fields(script: "Script", report: "Report") -> dict[str, object]:
+    from rltui.check.reference.text import comparison_fields
+
+    found = _compared(script, report)
+    return {
+        "reference": {"cause": None, "message": found} if isinstance(found, str) else comparison_fields(found)
+    }
+
+
+def _show_reference(script: "Script", report: "Report") -> None:
+    from rltui.render.terminal.findings import comparison_lines
+    from rltui.render.terminal.lines import LazyRenderable, printable
+
+    found = _compared(script, report)
+    if isinstance(found, str):
+        show("", printable(found))
+    else:
+        show("", LazyRenderable(lambda width, palette: comparison_lines(found, min(width, 100), palette)))
 
 
 def _check_scripts(

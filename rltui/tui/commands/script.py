@@ -5,13 +5,15 @@ from rltui.check.playback.starting import StartingScript
 from rltui.check.text import report_paragraphs
 from rltui.errors import RltuiError
 from rltui.formats.catalogue import LoadedWorld
+from rltui.render.terminal.findings import paragraph_lines
 from rltui.render.terminal.lines import Lines
 from rltui.render.terminal.palette import Palette
 from rltui.threads import in_thread
 from rltui.tui.dialogs import TextDialog
 from rltui.tui.document import Document
 from rltui.tui.keymap import SCRIPT, command
-from rltui.tui.panes.script import paragraph_lines, recording_of
+from rltui.tui.panes.script import recording_of
+from rltui.tui.reference import ReferenceDialog
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState
 from rltui.tui.waiting import WaitingDialog
@@ -37,6 +39,14 @@ def show_report(app_state: AppState) -> None:
         return paragraph_lines(report_paragraphs(recording_of(app_state).report), width, palette)
 
     app_state.app.push_screen(TextDialog("Report", content, width=100))
+
+
+@command("c", GROUP, SCRIPT, hint="compare")
+def compare_with_rltui(app_state: AppState) -> None:
+    """Compare with rltui's own runs: is it the code, the settings or the environment?"""
+    recording = recording_of(app_state)
+    app_state.send(Session.set_running, False)
+    app_state.app.push_screen(ReferenceDialog(recording.script, recording.report))
 
 
 @command("A", "Run", SCRIPT, hint="rerun")

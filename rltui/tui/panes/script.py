@@ -15,8 +15,8 @@ from rltui.check.recorder.notebook import is_cell_mark, is_notebook
 from rltui.check.text import findings_paragraphs, verdict_paragraphs
 from rltui.formatting import counted
 from rltui.render.terminal.code import code_rows, highlighted
+from rltui.render.terminal.findings import paragraph_lines
 from rltui.render.terminal.lines import Lines, indented, key_hints, printable, wrapped
-from rltui.render.terminal.palette import Palette
 from rltui.tui.pane import MOVE_BINDINGS, Drawing
 from rltui.tui.panes.base import AppPane
 from rltui.tui.panes.inspector import ScrollingPane, StepPane
@@ -28,14 +28,6 @@ GUTTER = 6  # For a line's number and its sign.
 
 def recording_of(app_state: AppState) -> ScriptRecording:
     return cast(ScriptRecording, app_state.snapshot.algorithm.build)
-
-
-def paragraph_lines(paragraphs: list[Paragraph], width: int, palette: Palette) -> Lines:
-    return [
-        [Segment(" " * indent), *line]
-        for text, role, indent in paragraphs
-        for line in wrapped(text, width - indent, palette.styles[role])
-    ]
 
 
 def _current_site(app_state: AppState) -> Site:

@@ -53,7 +53,7 @@ class ScriptScreen(PlacedScreen):
 
     def action_next_pane(self) -> None:
         """A pane that is hidden for lack of room takes the place of another."""
-        order = self._order[:-1] if self._has_table else self._order[1:-1]
+        order = self._order[:-1] if self._has_values else self._order[1:-1]
         pane = cycled(order, self.focused) if self.focused in order else order[0]
         pane.display = True
         self.set_focus(pane)
@@ -62,14 +62,14 @@ class ScriptScreen(PlacedScreen):
         return self.world.marks if self.world.display else []
 
     @property
-    def _has_table(self) -> bool:
-        return recording_of(self.app_state).report.checks is not None
+    def _has_values(self) -> bool:
+        return recording_of(self.app_state).trajectory.has_values
 
     def regions(self, body: Region) -> dict[str, Region]:
         self.app_state.has_tables = False
         focused = str(self.focused.id) if self.focused else "world"
         if self.app_state.maximised:
-            return {focused if self._has_table or focused != "world" else "chart0": body}
+            return {focused if self._has_values or focused != "world" else "chart0": body}
         shape = self.app_state.snapshot.world.states.map_shape
         top, bottom = body.split_horizontal(-9 if body.height < 30 else -12)
         is_narrow = shape is not None and shape[1] <= 6
@@ -80,8 +80,8 @@ class ScriptScreen(PlacedScreen):
             layout["findings"], layout["source"] = right.split_horizontal(top.height // 2)
         else:
             layout["source" if focused == "source" else "findings"] = right
-        below = ["chart0", "output", "chart1"] if self._has_table else ["output", "chart1"]
-        layout["world" if self._has_table else "chart0"] = left
+        below = ["chart0", "output", "chart1"] if self._has_values else ["output", "chart1"]
+        layout["world" if self._has_values else "chart0"] = left
         below = below[: max(rest.width // 32, 1)]
         if focused == "output" and focused not in below:
             below[-1] = focused

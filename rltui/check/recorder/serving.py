@@ -1,0 +1,110 @@
+"""Letting rltui step the script's environment, once the script has finished with it.
+
+The environment stays in this process, with the script's libraries and with the user's files protected.
+Only Python's own types are sent, as the two processes may have different versions of numpy.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import traceback
+from contextlib import suppress
+from typing import Any
+
+from .options import Options
+from .outcome import outcome_of
+from .stream import Stream
+from .values import as_array
+
+SOCKET = "environment"
+
+
+def plain(value: Any) -> Any:
+    """A copy of a value, with lists in place of arrays."""
+    value = as_array(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {plain(key): plain(part) for key, part in value.items()}
+    if isinstance(value, (tuple, list)):
+        return [plain(part) for part in value]
+    kind = next((kind for kind in (bool, int, float, str) if isinstance(value, kind)), None)
+    return kind(value) if kind else None
+
+
+def plain_space(space: Any) -> tuple[str, dict[str, Any]]:
+    """The name of its class in Gymnasium, and the arguments that make it."""
+    kinds = [kind.__name__ for kind in type(space).__mro__]
+    if "Box" in kinds:
+        return "Box", {"low": plain(space.low), "high": plain(space.high), "dtype": space.dtype.name}
+    if "Discrete" in kinds:
+        return "Discrete", {"n": int(space.n), "start": int(getattr(space, "start", 0))}
+    if "MultiDiscrete" in kinds:
+        return "MultiDiscrete", {"nvec": plain(space.nvec), "start": plain(getattr(space, "start", None))}
+    if "MultiBinary" in kinds:
+        return "MultiBinary", {"n": list(space.shape)}
+    if "Tuple" in kinds:
+        return "Tuple", {"spaces": [plain_space(part) for part in space.spaces]}
+    if "Dict" in kinds:
+        return "Dict", {"spaces": {name: plain_space(part) for name, part in space.spaces.items()}}
+    return kinds[0], {}
+
+
+class ServedEnv:
+    """Each public method answers a request."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        self._inner = getattr(env, "unwrapped", env)
+
+    def spaces(self) -> list[tuple[str, dict[str, Any]]]:
+        return [plain_space(getattr(self._env, name, None)) for name in ("observation_space", "action_space")]
+
+    def reset(self, seed: int | None) -> tuple[Any, Any]:
+        """The observation, and the mask of actions."""
+        if {"seed", "kwargs"} & inspect.signature(self._inner.reset).parameters.keys():
+            result = self._env.reset(seed=seed)
+        else:
+            if seed is not None and hasattr(self._env, "seed"):  # The old API.
+                self._env.seed(seed)
+            result = self._env.reset()
+        has_info = type(result) is tuple and len(result) == 2 and isinstance(result[1], dict)
+        observation, info = result if has_info else (result, {})
+        return plain(observation), self._mask(info)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Any]:
+        """As in Gymnasium, with the mask of actions in place of `info`."""
+        if type(action) is not int:
+            action = self._env.action_space.from_jsonable([action])[0]
+        result = self._env.step(action)
+        outcome = outcome_of(result)
+        if outcome is None:
+            raise TypeError("step did not return an observation, a reward and whether the episode has ended")
+        observation, reward, terminated, truncated = outcome
+        return plain(observation), float(reward), bool(terminated), bool(truncated), self._mask(result[-1])
+
+    def _mask(self, info: Any) -> Any:
+        if isinstance(info, dict) and "action_mask" in info:
+            return plain(info["action_mask"])
+        masks = getattr(self._inner, "action_masks", None)
+        return plain(masks() if callable(masks) else masks)
+
+
+def serve(env: Any, options: Options, stream: Stream) -> None:
+    """It returns once rltui has finished."""
+    from multiprocessing.connection import Listener  # The script must not find that it was imported.
+
+    served = ServedEnv(env)
+    address = None if sys.platform == "win32" else options.file(SOCKET)
+    with suppress(OSError, EOFError), Listener(address) as listener:
+        stream.events.append(("serving", listener.address))
+        stream.flush()
+        connection = listener.accept()
+        while True:
+            name, *arguments = connection.recv()
+            try:
+                answer = True, getattr(served, name)(*arguments)
+            except (Exception, SystemExit) as error:
+                answer = False, "".join(traceback.format_exception_only(type(error), error)).strip()
+            connection.send(answer)
