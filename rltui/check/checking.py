@@ -17,6 +17,7 @@ FIRST_STEPS = 50_000
 ENOUGH_CHANGES = 1000
 MAX_WRITES = 600_000  # More would take long to judge.
 SECONDS = 15.0  # From the first step.
+MORE_SECONDS = 9.0  # For a network that could not be judged in those.
 SECONDS_FOR_STEPS = 300.0  # The same, where the user has asked for a number of steps.
 STARTING_SECONDS = 30.0  # For imports and whatever else comes before the first step.
 NOISY_STEPS = 5000
@@ -26,9 +27,10 @@ _FORMULA_CODES = ("no-subtraction", "wrong-sign", "argmax-for-max", "max-of-same
 
 def check_script(script: Script, steps: int | None = None, seconds: float | None = None) -> Report:
     """Record `steps` steps; by default, as many as could change the verdict. Stop sooner after `seconds`."""
+    more_seconds = 0.0 if seconds or steps else MORE_SECONDS
     seconds = seconds or (SECONDS_FOR_STEPS if steps else SECONDS)
     with ScriptProcess(script) as process:
-        report = _watch(process, steps, seconds)
+        report = _watch(process, steps, seconds, more_seconds)
         random_returns = process.random_returns()
     add_learning(report, random_returns)
     if _has_hardly_changed(report):
@@ -42,7 +44,7 @@ def add_learning(report: Report, random_returns: list[float]) -> None:
     report.learning = learning_of(report, model, random_returns)
 
 
-def _watch(process: ScriptProcess, steps: int | None, seconds: float) -> Report:
+def _watch(process: ScriptProcess, steps: int | None, seconds: float, more_seconds: float = 0.0) -> Report:
     table = process.script.table
     record = wait_for_first_step(process, seconds)
     if not len(record.steps):
@@ -57,13 +59,18 @@ def _watch(process: ScriptProcess, steps: int | None, seconds: float) -> Report:
         has_all = len(record.steps) >= wanted and (steps is not None or _is_settled(report))
         if has_all or record.finished:
             return report
+        if time.monotonic() >= deadline and report.networks and report.verdict == Verdict.CANNOT_TELL:
+            deadline += more_seconds
+            seconds += more_seconds
+            more_seconds = 0.0
         if time.monotonic() >= deadline:
             report.cut_short = f"It was stopped after {compact(seconds)} s; --seconds allows more."
         elif len(whole.writes) > MAX_WRITES or (record is whole and not process.has_more):
             report.cut_short = "It was stopped when the record was full."
         if report.cut_short:
             return report
-        wanted *= 3
+        if len(record.steps) >= wanted:
+            wanted *= 3
 
 
 def wait_for_first_step(process: ScriptProcess, seconds: float) -> Record:
@@ -139,6 +146,8 @@ def print_traceback(record: Record) -> None:
 
 def _is_settled(report: Report) -> bool:
     """False while the script may yet find a reward, change its ε, or learn to finish its episodes in time."""
+    if report.networks:
+        return report.verdict != Verdict.CANNOT_TELL
     passing = ("never-exploits", "ignores-truncation", "truncation-as-terminal", "drops-reward")
     if any(finding.code in passing for finding in report.findings):
         return False

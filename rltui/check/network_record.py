@@ -135,6 +135,10 @@ class NetworkRecord:
     losses: list[Loss] = field(default_factory=list)
     optimizer_steps: list[OptimizerStep] = field(default_factory=list)
     copies: list[CopiedUpdate] = field(default_factory=list)
+    # For each variable that may hold a reward: by transition, what it held just before the next step.
+    own_rewards: dict[str, dict[int, float]] = field(default_factory=dict)
+    # For each site that called `load_state_dict` during training, how many losses came before it first did.
+    loads: dict[int, int] = field(default_factory=dict)
     size: int = 0  # In bytes, roughly.
     _unfinished: tuple[Any, ...] = ()  # The start of a copied update.
 
@@ -142,10 +146,20 @@ class NetworkRecord:
         """A copy, as it was just before the step after these."""
         time = bisect_left(self.transitions, steps, key=lambda transition: transition.step)
         losses = self.losses[: bisect_right(self.losses, time, key=lambda loss: loss.time)]
-        copies = [copy for copy in self.copies if copy.time <= time]
         return NetworkRecord(
-            self.transitions[:time], self.layers[:], self.calls[:], losses, self.optimizer_steps[:], copies
+            self.transitions[:time],
+            self.layers[:],
+            self.calls[:],
+            losses,
+            self.optimizer_steps[:],
+            [copy for copy in self.copies if copy.time <= time],
+            {name: rewards.copy() for name, rewards in self.own_rewards.items()},
+            self.loads.copy(),
         )
+
+    def step_at(self, time: int) -> int:
+        """The record's last step before a time, counted from 0."""
+        return self.transitions[max(time - 1, 0)].step
 
     def losses_at(self, time: int) -> range:
         """The numbers of those of one update."""
@@ -159,6 +173,11 @@ class NetworkRecord:
             self.calls.append(Call(*facts))
         elif kind == "transition":
             self.transitions.append(Transition(*facts))
+        elif kind == "own_rewards":
+            for name, reward in facts[1]:
+                self.own_rewards.setdefault(name, {})[facts[0]] = reward
+        elif kind == "load":
+            self.loads.setdefault(*facts)
         elif kind == "layer":
             self.layers.append(LinearLayer(*facts))
         elif kind == "optimizer_step":

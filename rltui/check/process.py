@@ -211,5 +211,9 @@ def _job(script: Script, interpreter: str, scratch: Path, noisy_rewards: bool) -
         "command": [interpreter, "-c", _RECORD, path, *script.arguments],
         "environment": _NO_WINDOWS | seed | {"PYTHONPATH": os.pathsep.join(filter(None, python_path))},
         "protections": [Protection.NONE] if script.keep_files else PROTECTIONS,
-        "options": {"scratch": str(scratch), "noisy_rewards": noisy_rewards},
+        "options": {
+            "scratch": str(scratch),
+            "noisy_rewards": noisy_rewards,
+            "names_table": bool(script.table),
+        },
     }

@@ -1,6 +1,6 @@
 """A report on a script: what all the analysers make of its record, and the verdict."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -14,8 +14,6 @@ from rltui.check.networks.analysis import NetworkAnalysis, analyse_networks
 from rltui.check.record import Record
 from rltui.check.tables.analysis import TableAnalysis, analyse_tables
 from rltui.check.tables.update_checks import UpdateChecks
-
-Analyser = Callable[[Record, Episodes], Analysis]
 
 
 class Verdict(StrEnum):
@@ -90,10 +88,24 @@ class Report(Analysis):
         return ", ".join([self.title, *self.setting_texts])
 
 
-def _analysers(record: Record) -> list[Analyser]:
-    """What a deep script writes to arrays is its replay buffer, and no table of values."""
-    trains_a_network = record.networks.calls and record.networks.transitions and not record.chosen_table
-    return [analyse_loop, analyse_networks if trains_a_network else analyse_tables]
+def _analyses(record: Record, episodes: Episodes) -> Iterator[Analysis]:
+    yield analyse_loop(record, episodes)
+    networks = record.networks
+    if record.chosen_table or not (networks.calls and networks.transitions):
+        yield analyse_tables(record, episodes)
+        return
+    # Tables are recorded until the first loss. Only one that follows a rule is taken for a table of values.
+    early = record.first(networks.step_at(networks.losses[0].time)) if networks.losses else record
+    tables = analyse_tables(early, Episodes(early)) if len(early.writes) and len(early.steps) else None
+    if tables and not (tables.is_judged and tables.checks and tables.checks.updates.agreement > 0.9):
+        tables = None
+    if tables and not networks.losses:
+        yield tables
+        return
+    yield analyse_networks(record, episodes)
+    if tables:
+        checked = [f"a table, as {tables.title}"]
+        yield Analysis(record, episodes, tables.findings, checked, doubts=tables.doubts)
 
 
 def analyse(record: Record) -> Report:
@@ -103,7 +115,7 @@ def analyse(record: Record) -> Report:
         (report.unchecked if len(record.steps) else report.doubts).append(elsewhere)
     if len(record.steps):
         with np.errstate(all="ignore"):  # A script's numbers may have overflowed.
-            for analyser in _analysers(record):
-                report.add(analyser(record, report.episodes))
+            for analysis in _analyses(record, report.episodes):
+                report.add(analysis)
     report.findings.sort(key=lambda finding: (finding.severity, finding.step))
     return report

@@ -337,7 +337,10 @@ class StepSource:
         bounds = [side for side in (test.left, *test.comparators) if called_name(side) not in _RANDOM]
         values = [value for bound in bounds for value in flow.feeding(bound)]
         plain = all(isinstance(one, ast.Constant | ast.Name | ast.Attribute | ast.Tuple) for one in values)
-        return not plain or any(isinstance(flow.parents.get(value), ast.AugAssign) for value in values)
+        parents = [flow.parents.get(value) for value in values]
+        # A parameter may be given another value by a caller in another file.
+        is_parameter = any(_is_parameter(flow, bound) for bound in bounds) and len(self._flows) > 1
+        return not plain or is_parameter or any(isinstance(parent, ast.AugAssign) for parent in parents)
 
     def _in_loop(self) -> list[ast.stmt]:
         nodes = ast.walk(self._loop) if self._loop else ()
@@ -371,3 +374,9 @@ class StepSource:
         inside = set(ast.walk(self._loop)) if self._loop else set()
         set_at = [value for test in tests for value in self._flow.feeding(test)[1:] if value in inside]
         return self.place._replace(line=(set_at or tests)[0].lineno) if tests else self.place
+
+
+def _is_parameter(flow: Dataflow, node: ast.AST) -> bool:
+    scope = flow.scope(node)
+    parameters = ast.walk(scope.args) if isinstance(scope, ast.FunctionDef) else ()
+    return any(isinstance(each, ast.arg) and each.arg == last_name(node) for each in parameters)

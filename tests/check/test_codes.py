@@ -11,6 +11,7 @@ from rltui.check.checking import check_script
 from rltui.check.codes import PAGES, page_of
 from rltui.check.process import Script
 from tests.check.scripts import text_of
+from tests.check.torch_scripts import ACTOR_CRITIC, DQN, PPO
 from tests.experiments.commands import rltui as command
 
 SETUP = """
@@ -114,6 +115,15 @@ PROGRAMS = {
 }
 
 
+_OF_DQN = "inverted-mask min-for-max target-never-synced broadcast no-optimizer-step no-zero-grad"
+# These are shown to pass in test_networks.py.
+NETWORK_PROGRAMS = {
+    **dict.fromkeys([*_OF_DQN.split(), "weights-not-trained", "bounded-values"], DQN),
+    **dict.fromkeys(["softmax-axis", "double-softmax", "ratio-always-one", "wrong-clip"], PPO),
+    "advantage-not-detached": text_of(PPO, *ACTOR_CRITIC),
+}
+
+
 def report_on(folder, text):
     (folder / "train.py").write_text(text)
     return check_script(Script(folder / "train.py"))
@@ -123,9 +133,9 @@ def report_on(folder, text):
 def test_the_examples_of_a_page(code, tmp_path):
     wrong, right = re.findall(r"(?s)```python\n(.*?)\n```", page_of(code))
     loop, *edits = PROGRAMS.get(code, (LOOP,))
-    program = text_of(SETUP + loop, *edits)
-    assert not report_on(tmp_path, program).has_bug
-    indent = next(" " * n for n in range(0, 12, 4) if f"\n{textwrap.indent(right, ' ' * n)}\n" in program)
+    program = NETWORK_PROGRAMS.get(code) or text_of(SETUP + loop, *edits)
+    assert code in NETWORK_PROGRAMS or not report_on(tmp_path, program).has_bug
+    indent = next(" " * n for n in range(0, 16, 4) if f"\n{textwrap.indent(right, ' ' * n)}\n" in program)
     mistaken = program.replace(*(f"\n{textwrap.indent(example, indent)}\n" for example in (right, wrong)))
     assert code in [one.code for one in report_on(tmp_path, mistaken).findings if one.severity == "bug"]
 

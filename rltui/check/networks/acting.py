@@ -1,5 +1,6 @@
 """The actions that a script took, beside what its networks gave just before."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,6 +20,7 @@ from rltui.check.source import StepSource
 from rltui.check.tables.acting_checks import FEWEST, RANDOM, ActionChoices, never_explores, picks_worst
 from rltui.formatting import counted, four_figures
 
+_NOISE = re.compile("nois|dropout", re.IGNORECASE)  # A network may explore through either.
 MAX_NUMBERS_SHOWN = 4
 EPSILON_STEPS = 200  # At the start, from which the first ε is estimated.
 
@@ -141,14 +143,15 @@ class GreedyActing:
             return
         randomness = self.randomness[self.training]
         learning = randomness[self.training >= self._experience.record.networks.losses[0].time]
-        if len(learning) >= FEWEST and not learning.any():
-            # A network may explore through noise of its own, such as dropout.
+        has_own_noise = any(map(_NOISE.search, self._experience.record.sources.values()))
+        if len(learning) >= FEWEST and not (learning.any() or has_own_noise):
             yield from never_explores(
                 self.choices.part(1 - len(learning) / len(self._acted), 1), source, True
             )
         late = self.epsilon[1]
         is_rising = late > randomness[: len(randomness) // 5].mean() + 0.1 or late > self.epsilon[0] + 0.3
-        is_stuck = self._experience.record.finished or not source.epsilon_may_change()
+        has_fallen = late < self.epsilon[0] - 0.1
+        is_stuck = self._experience.record.finished or not (has_fallen or source.epsilon_may_change())
         if source.has_epsilon() and ((late > RANDOM and is_stuck) or (late > 0.5 and is_rising)):
             yield finding(
                 "never-exploits",

@@ -61,6 +61,7 @@ class Observations:
         facts = (
             experience.terminated[rollout.transition],
             experience.truncated[rollout.transition],
+            experience.age[rollout.transition],
             rollout.is_cut,
         )
         reward = experience.reward[rollout.transition]

@@ -13,10 +13,10 @@ from rltui.check.networks.experience import Experience
 from rltui.check.networks.heads import Heads, commonest
 from rltui.check.networks.loss_checks import broadcast, not_finite, softmax_mistakes, trains_on_reset
 from rltui.check.networks.policy_checks import PolicyChecks
-from rltui.check.networks.policy_rule import PolicyRule
+from rltui.check.networks.policy_rule import PolicyRule, read_rule
 from rltui.check.networks.q_targets import QTargets, read_targets
 from rltui.check.networks.source import LossSource
-from rltui.check.networks.weight_checks import FEWEST_UPDATES, WeightChecks
+from rltui.check.networks.weight_checks import WeightChecks, are_enough
 from rltui.check.record import Array, Record
 from rltui.check.recorder.networks import GAUSSIAN
 from rltui.formatting import counted, four_figures, significant
@@ -151,7 +151,7 @@ def _judge_target_network(analysis: NetworkAnalysis, heads: Heads, online: int, 
 
 
 def _judge_policy(analysis: NetworkAnalysis, heads: Heads, acting: Acting) -> None:
-    rule = analysis.rule = PolicyRule(heads)
+    rule = analysis.rule = read_rule(heads)
     if rule.algorithm is None:
         analysis.doubts.append(UNKNOWN_RULE)
         return
@@ -185,7 +185,7 @@ def _judge_policy(analysis: NetworkAnalysis, heads: Heads, acting: Acting) -> No
         )
         if rule.critic_fit:
             analysis.checked.append("the critic's targets")
-        if fit.columns == SHAPED:
+        if fit.columns == SHAPED or rule.heads is not heads:
             analysis.unchecked.append(CHANGED_REWARDS)
 
 
@@ -202,7 +202,7 @@ def _judge_weights(
         analysis.findings += weights.acting(copies, source)
         if any(map(heads.is_frozen, copies)):
             analysis.doubts.append("the network that chooses the actions, which has not yet been updated")
-    if len({loss.time for loss in networks.losses}) < FEWEST_UPDATES:
+    if not are_enough(networks.losses) or (not found and any(map(heads.is_frozen, layers))):
         analysis.doubts.append("the optimizer, as too few updates were seen")
     else:
         analysis.checked.append("the optimizer")

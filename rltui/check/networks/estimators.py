@@ -1,6 +1,7 @@
 """The ways of estimating a return or an advantage from a rollout: the right ones, and the usual mistakes.
 
-All are cases of GAE (Schulman et al., 2016): A = r + γ·V(s′) − V(s) + γλ·A′. With no critic, V is 0 and λ is 1.
+All are cases of GAE (Schulman et al., 2016): A = r + γ·V(s′) − V(s) + γλ·A′.
+With no critic, V is 0 and λ is 1.
 """
 
 from enum import Enum
@@ -39,6 +40,7 @@ class Steps(NamedTuple):
     values: Array  # 0 where they were not worked out.
     terminated: Array
     truncated: Array
+    age: Array  # How many steps of its episode came before.
     is_cut: Array
 
 
@@ -48,6 +50,13 @@ class Estimator(NamedTuple):
     at_termination: Ending = Ending.STOPS
     at_time_limit: Ending = Ending.STOPS
     at_cut: Cut = Cut.BOOTSTRAPS
+
+    def corrected(self) -> "Estimator":
+        """Itself, without its mistake."""
+        if self.code is None:
+            return self
+        form = self.form if Estimator(form=self.form) in RIGHT else "gae"
+        return Estimator(form=form, at_time_limit=self.at_time_limit)
 
     def terms(self, steps: Steps, gamma: float, lam: float) -> Array:
         """For each step, the parts of its advantage: from the rewards, the values, a 1 on every step, and
@@ -63,11 +72,10 @@ class Estimator(NamedTuple):
         if self.at_cut is Cut.LEAVES_OUT:
             deltas[steps.is_cut] = 0
         terms = discounted_sums(deltas, gamma * lam * carries)
-        if self.form in ("whole episode", "discounted from start"):
-            starts = _starts(~carries)
-            if self.form == "whole episode":
-                return terms[starts]
-            return np.asarray(terms * gamma ** (np.arange(len(starts)) - starts)[:, None])
+        if self.form == "whole episode":
+            return terms[_starts(~carries)]
+        if self.form == "discounted from start":
+            return np.asarray(terms * gamma ** steps.age[:, None])
         if self.form in ("reversed", "reversed returns"):
             starts = _starts(steps.is_cut)
             ends = np.flatnonzero(steps.is_cut)[np.cumsum(steps.is_cut) - steps.is_cut]
@@ -103,6 +111,7 @@ RIGHT = [Estimator(), Estimator(form="whole episode"), Estimator(form="discounte
 MISTAKES = [
     Estimator("bootstraps-terminal", at_termination=Ending.BOOTSTRAPS),
     Estimator("bootstraps-terminal", at_termination=Ending.BOOTSTRAPS_FROM_RESET),
+    Estimator("bootstraps-terminal", "discounted from start", Ending.BOOTSTRAPS),
     Estimator("returns-cross-episodes", at_termination=Ending.IGNORED),
     Estimator("returns-cross-episodes", at_termination=Ending.CARRIES),
     Estimator("returns-cross-episodes", at_termination=Ending.BOOTSTRAPS_AND_CARRIES),
@@ -116,7 +125,7 @@ MISTAKES = [
 
 
 def discounted_sums(items: Array, discounts: Array) -> Array:
-    """The rows x with x[t] = items[t] + discounts[t]·x[t + 1]. Each pass doubles the number that are summed."""
+    """The rows x with x[t] = items[t] + discounts[t]·x[t + 1]. Each pass sums twice as many."""
     sums = items.copy()
     factors = np.array(discounts, float)
     reach = 1

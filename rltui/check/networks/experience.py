@@ -1,6 +1,7 @@
 """A record's transitions as arrays, and the way from a network's input back to its state."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import TypeVar
 
@@ -63,6 +64,8 @@ class Experience:
         self._link(np.array(flags))
         self.key = keys_of(self.state)
         self.next_key = keys_of(self.next_state)
+        # What a script makes of a step's state or reward shows only at the next step.
+        self.lacks_last = False
         self.decode: Decoder = keys_of
         self.encode: Encoder | None = None  # None if the script makes its inputs in a way of its own.
         self._choose_decoder()
@@ -71,8 +74,7 @@ class Experience:
         return len(self.env)
 
     def step_at(self, time: int) -> int:
-        """The record's last step before a time, counted from 0."""
-        return int(self.step[max(time - 1, 0)])
+        return self.record.networks.step_at(time)
 
     def _link(self, flags: Array) -> None:
         order = np.argsort(self.env, kind="stable")
@@ -101,6 +103,33 @@ class Experience:
         """The number of each action, where they are listed."""
         numbers = self.action[:, 0] if self.action.shape[1] else np.zeros(len(self))
         return np.asarray(np.nan_to_num(numbers).clip(0, max(self.action_count - 1, 0)).astype(int))
+
+    @cached_property
+    def age(self) -> Array:
+        """How many steps of its episode came before each."""
+        order = np.argsort(self.env, kind="stable")
+        is_first = (self.first | (self.before < 0))[order]
+        ages = np.empty(len(self), int)
+        ages[order] = np.arange(len(self)) - np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
+        return ages
+
+    def with_own_rewards(self) -> Iterator["Experience"]:
+        """Copies with the numbers that one of the script's variables held, in place of the rewards."""
+        seen = [self.reward]
+        for found in self.record.networks.own_rewards.values():
+            rewards = np.array([found.get(index, reward) for index, reward in enumerate(self.reward)])
+            if not any(np.allclose(rewards, other) or self._is_total_of(rewards, other) for other in seen):
+                seen.append(rewards)
+                changed = copy(self)
+                changed.reward = rewards
+                changed.lacks_last = True
+                yield changed
+
+    def _is_total_of(self, totals: Array, rewards: Array) -> bool:
+        """To learn from a running total is a mistake, so that is not taken for a reward."""
+        added = totals - totals[self.before]
+        is_later = (self.age > 0) & (rewards != 0)
+        return share(np.isclose(added, rewards)[is_later]) > 0.5
 
     @cached_property
     def env_count(self) -> int:
@@ -149,6 +178,18 @@ class Experience:
         if given.shape[1]:
             self.key = keys_of(given)
             self.next_key = np.where(self.last | (self.after < 0), np.uint64(NO_KEY), self.key[self.after])
+            self._find_last_states(calls)
+            self.lacks_last = True
+
+    def _find_last_states(self, calls: list[Call]) -> None:
+        """No action is chosen in an episode's last state, but a batch of next states may have it in its place."""
+        for call in calls:
+            if call.rows > 2 * self.env_count:
+                keys = keys_of(inputs_of([call]))
+                taken = self.only_from(keys)
+                is_in_order = (taken[:-2] >= 0) & (self.after[taken[:-2]] == taken[1:-1])
+                is_next = is_in_order & self.last[taken[1:-1]] & (taken[2:] == -1)
+                self.next_key[taken[1:-1][is_next]] = keys[2:][is_next]
 
     def _given_for_acting(self, calls: list[Call]) -> Array:
         """For each transition, the last input that a network was given before it."""

@@ -62,6 +62,15 @@ class Heads:
         } - self.policy_layers
 
     @cached_property
+    def critics(self) -> set[int]:
+        """`state_values`, and the same heads of any copies, with which a script may collect its rollouts."""
+        layers = self.experience.record.networks.layers
+        kinds = {layers[number][:3] for number in self.state_values}
+        copies = {number for number, layer in enumerate(layers) if layer[:3] in kinds} - self.trained
+        is_ambiguous = any(layers[number][:3] in kinds for number in self.policy_layers)
+        return self.state_values if is_ambiguous else self.state_values | copies
+
+    @cached_property
     def trained(self) -> set[int]:
         """The heads that some optimizer steps."""
         steps = spread(self.experience.record.networks.optimizer_steps, 1001)

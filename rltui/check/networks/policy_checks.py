@@ -101,9 +101,7 @@ class PolicyChecks:
     def _estimate(self, fit: Fit, source: LossSource) -> Iterator[Finding]:
         estimator = fit.estimator
         rewards, values = fit.terms[:, REWARDS], fit.terms[:, VALUES]
-        right_terms = fit.terms_of(
-            Estimator(at_time_limit=estimator.at_time_limit) if estimator.code else estimator
-        )
+        right_terms = fit.terms_of(estimator.corrected())
         right = right_terms[:, REWARDS] + right_terms[:, VALUES]
         reward_sign = fit.sign_of(REWARDS)
         value_sign = fit.sign_of(VALUES)

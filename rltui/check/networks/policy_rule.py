@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -27,6 +28,7 @@ SEARCHED_STEPS = 1500  # In the rollouts from which γ and λ are found.
 CHECKED_STEPS = 20_000  # In those on which they are then tried.
 MAX_UPDATES = 300
 MAX_ROWS = 512  # Of one update.
+MAX_OWN_REWARDS = 4  # Variables that are tried.
 MARGIN = 1e-4  # A ratio that is so near the clip may have been rounded to either side of it.
 
 
@@ -171,6 +173,16 @@ class PolicyRule:
         if gaussian:
             return float(gaussian * first.size)
         return float(np.median(weights[:, ENTROPY] * (sizes if is_mean else 1)))
+
+
+def read_rule(heads: Heads) -> PolicyRule:
+    """With the environment's rewards if those fit, and otherwise with rewards of the script's own making."""
+    rule = PolicyRule(heads)
+    if rule.fit or rule.algorithm is None:
+        return rule
+    others = islice(heads.experience.with_own_rewards(), MAX_OWN_REWARDS)
+    rules = (PolicyRule(Heads(experience)) for experience in others)
+    return next((other for other in rules if other.fit), rule)
 
 
 def _tried_on(found: Fit, observations: Observations) -> Fit | None:

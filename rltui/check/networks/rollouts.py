@@ -211,7 +211,7 @@ class Update:
 
     def _values(self, numbers: range) -> Outputs:
         calls = self.experience.calls
-        return Outputs(self.experience, [i for i in numbers if calls[i].layer in self.heads.state_values])
+        return Outputs(self.experience, [i for i in numbers if calls[i].layer in self.heads.critics])
 
 
 class Rollout(NamedTuple):
@@ -236,7 +236,8 @@ def updates_of(heads: Heads, layers: set[int]) -> list[Update]:
 
     def trains(number: int) -> bool:
         loss = networks.losses[number]
-        return bool(np.isfinite(loss.value)) and any(
+        is_whole = loss.time < len(heads.experience) or not heads.experience.lacks_last
+        return is_whole and bool(np.isfinite(loss.value)) and any(
             networks.calls[call].layer in layers for call in loss.gradients
         )
 

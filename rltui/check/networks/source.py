@@ -16,6 +16,10 @@ _OPTIMIZERS = re.compile("Adam.*|SGD|RMSprop|Adagrad|Adadelta|[NR]Adam")
 Test = Callable[[ast.AST], bool]
 
 
+def _line(node: ast.AST) -> int:
+    return getattr(node, "lineno", 0)
+
+
 def _is_product_with(name: re.Pattern[str]) -> Test:
     def test(node: ast.AST) -> bool:
         is_product = isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Mult | ast.Pow)
@@ -45,12 +49,19 @@ class LossSource:
         calls = (
             node
             for node in flow.nodes
-            if called_name(node) == "backward" and node.lineno <= self.place.line <= node.end_lineno
-        )  # type: ignore[attr-defined]
+            if called_name(node) == "backward"
+            and _line(node) <= self.place.line <= getattr(node, "end_lineno", 0)
+        )
         call = next(calls, None)
         loss = getattr(getattr(call, "func", None), "value", None)
         self._feeding = flow.feeding(loss) if loss else []
         self._scope = flow.scope(call) if call else None
+
+    @property
+    def _loads(self) -> list[Place]:
+        """The lines that have been seen to load weights, with a loss before and after."""
+        networks = self._record.networks
+        return [self.at(site) for site, count in networks.loads.items() if count < len(networks.losses) - 2]
 
     def at(self, site: int) -> Place:
         return Place(*self._record.sites[site][:2])
@@ -58,7 +69,7 @@ class LossSource:
     def _fed(self, test: Test) -> Place | None:
         """The nearest part of what feeds the loss that passes."""
         nodes = (node for value in self._feeding for node in parts(value, True) if test(node))
-        return next((self.place._replace(line=node.lineno) for node in nodes), None)  # type: ignore[attr-defined]
+        return next((self.place._replace(line=_line(node)) for node in nodes), None)
 
     def _all(self, test: Test) -> Iterator[tuple[str, ast.AST]]:
         return ((path, node) for path, flow in self._flows.items() for node in flow.nodes if test(node))
@@ -69,10 +80,10 @@ class LossSource:
         def distance(found: tuple[str, ast.AST]) -> tuple[bool, bool, int]:
             path, node = found
             is_elsewhere = self._flows[path].scope(node) is not self._scope
-            return path != self.place.path, is_elsewhere, abs(self.place.line - node.lineno)  # type: ignore[attr-defined]
+            return path != self.place.path, is_elsewhere, abs(self.place.line - _line(node))
 
         found = min(self._all(test), key=distance, default=None)
-        return Place(found[0], found[1].lineno) if found else None  # type: ignore[attr-defined]
+        return Place(found[0], _line(found[1])) if found else None
 
     def _first(self, *tests: Test) -> Place:
         places = (find(test) for test in tests for find in (self._fed, self._anywhere))
@@ -83,12 +94,12 @@ class LossSource:
         has_lambda = _is_product_with(_LAMBDA)
         has_gamma = _is_product_with(_GAMMA)
         flows = self._flows.values()
-        with_lambda = {node.lineno for flow in flows for node in flow.nodes if has_lambda(node)}  # type: ignore[attr-defined]
+        with_lambda = {_line(node) for flow in flows for node in flow.nodes if has_lambda(node)}
         return self._first(
-            lambda node: has_gamma(node) and node.lineno not in with_lambda,
+            lambda node: has_gamma(node) and _line(node) not in with_lambda,
             has_gamma,
             _assigns("target|return"),
-        )  # type: ignore[attr-defined]
+        )
 
     def carrying(self) -> Place:
         """Where the next step's advantage or return is added."""
@@ -106,7 +117,7 @@ class LossSource:
         )
 
     def loss(self) -> Place:
-        return self._fed(lambda node: node not in self._feeding[:1]) or self.place
+        return self._fed(lambda node: _line(node) not in (0, self.place.line)) or self.place
 
     def policy_loss(self) -> Place:
         """Where the log-probabilities meet the advantages."""
@@ -134,12 +145,17 @@ class LossSource:
 
     def target_network(self) -> Place:
         """Where the weights are copied, or else where the target network is made."""
+        if self._loads:
+            return self._loads[0]
         return self._anywhere(_calls("load_state_dict|deepcopy")) or self._first(
             _assigns("target.*(net|model)|(net|model|q).*target")
         )
 
+    def may_step_optimizer(self) -> bool:
+        return any(self._all(lambda node: called_name(node) == "step" and not getattr(node, "args", None)))
+
     def may_copy_weights_again(self) -> bool:
-        """False only if nothing that copies weights is in a loop, or in a function that a loop may call."""
+        """False only if all that copies weights has been seen to run, or is out of reach of any loop."""
 
         def is_copy(node: ast.AST) -> bool:
             return _calls(_COPIES)(node) or any(last_name(target) == "data" for target in targets_of(node))
@@ -158,6 +174,7 @@ class LossSource:
             return False
 
         is_in_library = not self._feeding
-        return is_in_library or any(
-            repeats(self._flows[path], node, set()) for path, node in self._all(is_copy)
+        untried = (
+            (path, node) for path, node in self._all(is_copy) if (path, _line(node)) not in self._loads
         )
+        return is_in_library or any(repeats(self._flows[path], node, set()) for path, node in untried)

@@ -13,7 +13,8 @@ from rltui.check.networks.source import LossSource
 from rltui.check.source import Place
 from rltui.formatting import counted, four_figures
 
-FEWEST_UPDATES = 5
+FEWEST_UPDATES = 3
+FEWEST_WITHOUT_STEP = 200
 FEWEST_WITHOUT_COPY = 200  # Updates, before a script that has no way to copy its weights is said not to.
 LONGEST_PERIOD = 20_000  # Updates. The DQN of Mnih et al. (2015) copies its weights every 10,000.
 
@@ -21,6 +22,12 @@ LONGEST_PERIOD = 20_000  # Updates. The DQN of Mnih et al. (2015) copies its wei
 class TargetSync(NamedTuple):
     period: float  # In steps.
     tau: float  # 1 for a copy.
+
+
+def are_enough(losses: list[Loss]) -> bool:
+    """Whether these show what the optimizer does. A few updates of many gradient steps each will do."""
+    updates = len({loss.time for loss in losses})
+    return updates >= FEWEST_UPDATES or (updates > 1 and len(losses) >= 4 * FEWEST_UPDATES)
 
 
 class WeightChecks:
@@ -51,7 +58,7 @@ class WeightChecks:
     def training(self, layer: int) -> Iterator[Finding]:
         """For a head that is meant to learn."""
         losses = self._training(layer)
-        if len({loss.time for loss in losses}) < FEWEST_UPDATES:
+        if not are_enough(losses):
             return
         source = LossSource(self._record, losses[0].site)
         what = f"After {len(losses):,} backward passes, the weights of the layer {self._name(layer)} are as they began."
@@ -68,6 +75,10 @@ class WeightChecks:
                 cure,
             )
         elif layer not in self._heads.trained:
+            # A script may add up the gradients of several episodes before its first step.
+            is_early = len(losses) < FEWEST_WITHOUT_STEP and not self._record.networks.optimizer_steps
+            if is_early and source.may_step_optimizer() and not self._record.finished:
+                return
             cure = "Call optimizer.step() after loss.backward()."
             yield self._finding(
                 "no-optimizer-step",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,7 @@ from .describing import describe, wrappers_of
 from .functions import WorldFunctions
 from .options import Options
 from .outcome import outcome_of, tells_truncation, with_reward
+from .own_rewards import OwnRewards
 from .random_play import random_returns
 from .serving import serve
 from .steps import Lane, Steps, ends
@@ -52,6 +54,7 @@ class Envs:
         self._stream = steps.stream
         self._thread = steps.thread
         self._functions = functions
+        self._own_rewards = OwnRewards(steps.stream)
         self._calling_site = calling_site
         self._noise = random.Random(0) if options.noisy_rewards else None
         # Random play would add to the logs and videos that an environment keeps.
@@ -71,7 +74,10 @@ class Envs:
             return env.step(*args, **named)
         if site in self._not_steps or not hasattr(env, "reset"):
             return self._functions.call(site, env.step, *args, **named)
-        return self._step(site, env, env.step, args, named)
+        result = self._step(site, env, env.step, args, named)
+        if self._steps.transitions.are_wanted and not hasattr(env, "num_envs"):
+            self._own_rewards.note_step(sys._getframe(1), self._steps.transitions.count - 1)
+        return result
 
     def in_library(
         self, name: str, method: Any, env: Any, args: tuple[Any, ...], named: dict[str, Any]
@@ -122,6 +128,7 @@ class Envs:
     def _call(self, method: Any, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         """Nothing within the call is recorded, so the steps of a wrapped environment count once."""
         thread = self._thread
+        self._own_rewards.send()
         self._steps.end_turn()
         thread.is_in_env = True
         thread.is_active = False

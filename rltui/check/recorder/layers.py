@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -50,12 +50,15 @@ class Layers:
         self._latest_by_width: dict[int, Layer] = {}
 
     def called(self, input: Any, weight: Any, bias: Any) -> Layer | None:
-        """None for a weight that is worked out anew for each call."""
+        """None for a weight that is no parameter, and is not made from one."""
         layer = self._known.get(id(weight))
         if layer is None or layer.weight() is not weight:
-            if not weight.is_leaf or weight.dim() != 2:
+            weight = self._parameter_for(weight)
+            if weight is None:
                 return None
-            layer = self._add(input, weight, bias)
+            layer = self._known.get(id(weight))
+            if layer is None or layer.weight() is not weight:
+                layer = self._add(input, weight, bias)
         layer.input = weakref.ref(input)
         self.latest = self._latest_by_width[layer.width] = layer
         return layer
@@ -88,15 +91,30 @@ class Layers:
         shared = (layer.source for layer in self._known.values() if layer.input() is input)
         return next(shared, self._latest_by_width[input.shape[-1]].number)
 
+    def _parameter_for(self, weight: Any) -> Any:
+        """A noisy layer makes a new weight for each call, from a parameter of the same shape."""
+        if weight.dim() != 2:
+            return None
+        if isinstance(weight, self._torch.nn.Parameter) or (weight.is_leaf and weight.requires_grad):
+            return weight
+        module = next(self._calling_modules(), None)
+        parameters = () if module is None else module.parameters()
+        return next((parameter for parameter in parameters if parameter.shape == weight.shape), None)
+
     def _name(self, weight: Any) -> str:
         """Its name in the outermost module that is being called."""
         name = "linear"
+        for module in self._calling_modules():
+            names = (path for path, parameter in module.named_parameters() if parameter is weight)
+            name = next(names, "").rpartition(".")[0] or name
+        return name
+
+    def _calling_modules(self) -> Iterator[Any]:
+        """From the innermost."""
         frame: FrameType | None = sys._getframe()
         while frame:
             is_method = frame.f_code.co_varnames[:1] == ("self",)
-            module: Any = frame.f_locals.get("self") if is_method else None
+            module = frame.f_locals.get("self") if is_method else None
             if isinstance(module, self._torch.nn.Module):
-                names = (path for path, parameter in module.named_parameters() if parameter is weight)
-                name = next(names, "").rpartition(".")[0] or name
+                yield module
             frame = frame.f_back
-        return name

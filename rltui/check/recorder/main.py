@@ -86,7 +86,12 @@ def main() -> None:
     )
     seed_everything()
     watch_libraries(lambda: any(re.search(r"\.step\(\s*[^)\s]", text) for text in compiler.sources.values()))
-    after_import("torch", lambda torch: Networks(torch, steps, compiler.calling_site).watch())
+
+    def note_training() -> None:
+        """From now on, what the script writes to arrays is its replay buffer."""
+        tables.is_on = options.names_table
+
+    after_import("torch", lambda torch: Networks(torch, steps, compiler.calling_site, note_training).watch())
     after_import("numba.core.bytecode", compiler.hide_from_numba)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), compiler)
 

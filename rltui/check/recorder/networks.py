@@ -27,7 +27,10 @@ _RESHAPES = ("ViewBackward", "UnsafeViewBackward", "SqueezeBackward")
 
 
 class Networks:
-    def __init__(self, torch: Any, steps: Steps, calling_site: Callable[[], int]) -> None:
+    def __init__(
+        self, torch: Any, steps: Steps, calling_site: Callable[[], int], note_training: Callable[[], None]
+    ) -> None:
+        self._note_training = note_training
         self._torch = torch
         self._thread = steps.thread
         self._stream = steps.stream
@@ -58,6 +61,8 @@ class Networks:
         # TorchScript would otherwise try to compile the recorder.
         torch.jit._builtins._register_builtin(functional.linear, "aten::linear")
         torch.autograd.backward = self._around_backward(torch.autograd.backward)
+        module = torch.nn.Module
+        module.load_state_dict = self._after(module.load_state_dict, self._weights_loaded)
         optimizer = torch.optim.Optimizer
         optimizer.add_param_group = self._after(optimizer.add_param_group, self._parameters_added)
         hooks = sys.modules["torch.optim.optimizer"]  # `torch.optim` deletes this name.
@@ -146,6 +151,10 @@ class Networks:
         if result.grad_fn is not None:
             result.grad_fn.metadata[ENTROPY] = True
 
+    def _weights_loaded(self, *_: Any, **named: Any) -> None:
+        if self._losses:
+            self._stream.events.append(("network", "load", self._calling_site(), self._losses))
+
     def _parameters_added(self, _: None, optimizer: Any, param_group: Any) -> None:
         self._optimized.update(map(id, param_group["params"]))
 
@@ -205,6 +214,7 @@ class Networks:
             }
             self._stream.events.append(("network", "loss", facts))
             self._copies.after_backward(self._transitions.count)
+            self._note_training()
             self._losses += 1
             self._has_new_calls = False
 

@@ -16,6 +16,7 @@ class Options(NamedTuple):
     scratch: str
     protection: str  # A value of `Protection`.
     noisy_rewards: bool  # Give the script made-up rewards, so that all of its updates change something.
+    names_table: bool  # The user has named a table to judge, so tables are recorded beside any network.
 
     @classmethod
     def given(cls) -> Options:

@@ -50,6 +50,7 @@ class Tables:
     """The hooks for assignments. They record from a thread's first step, and not within the environment."""
 
     def __init__(self, steps: Steps) -> None:
+        self.is_on = True
         self.inference = Inference(steps)
         self.operands: list[Any] = []  # The latest value of each, or NaN if that was no number.
         self._arrays: dict[int, Any] = {}  # The latest that was no number, such as an array of rewards.
@@ -77,7 +78,7 @@ class Tables:
     def operand(self, slot: int, value: Any) -> Any:
         if IS_NUMBER[type(value)]:
             self.operands[slot] = value
-        else:
+        elif self.is_on:
             self.operands[slot] = as_number(value)
             self._arrays[slot] = value
         return value
@@ -86,7 +87,7 @@ class Tables:
         container = root
         for key in keys:
             container = container[key]
-        if not (self._thread.is_active or self._infers_step(site)):
+        if not (self.is_on and (self._thread.is_active or self._infers_step(site))):
             return container
         if IS_CONTAINER[type(container)]:
             known = self._known.get(id(root)) or self._try_to_find(site, root, bool(keys))
@@ -100,9 +101,9 @@ class Tables:
 
     def changed(self, site: int, old: Any, new: Any) -> Any:
         """After something has been added to a whole table, which may have made a new object of it."""
-        if IS_NUMBER[type(new)] or not (self._thread.is_active and self._may_hold_action_values(old, new)):
+        if IS_NUMBER[type(new)] or not (self.is_on and self._thread.is_active):
             return new
-        if known := self._whole_table(site, old):
+        if self._may_hold_action_values(old, new) and (known := self._whole_table(site, old)):
             table = known[0]
             table.root = new
             self._known.pop(id(old), None)

@@ -12,6 +12,7 @@ from rltui.check.findings import KNOWN, Analysis
 from rltui.check.record import Array, Record, Site, place_text
 from rltui.check.source import StepSource, UpdateSource, is_q_name
 from rltui.check.tables.acting_checks import ActionChoices, check_acting, learning_choices
+from rltui.check.tables.buffers import is_buffer
 from rltui.check.tables.episode_checks import (
     evaluates_elsewhere,
     learned_from,
@@ -62,11 +63,14 @@ def analyse_tables(record: Record, episodes: Episodes) -> TableAnalysis:
     analysis = TableAnalysis(record, episodes)
     analysis.findings += replaced_tables(record, episodes)
     wanted = record.chosen_table
-    chosen = _tables_named(record, wanted) if wanted else _written_tables(record)
+    written = [table for table in _written_tables(record) if not is_buffer(record, table)]
+    chosen = _tables_named(record, wanted) if wanted else written
     if analysis.findings:
         return analysis
     if not _judge_likeliest(analysis, chosen):
-        analysis.doubts.append("the updates, as no table of action values was written")
+        analysis.doubts.append(
+            "the updates, as no table of action values was written, and no PyTorch network called"
+        )
     elif not wanted:
         _judge_other_tables(analysis)
     return analysis
