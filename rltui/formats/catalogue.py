@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from rltui.formats import course_files, lists, others
+from rltui.formats import course_files, lists, nested_json, others
 from rltui.formats.arrays import load_arrays, read_arrays
 from rltui.formats.csv_table import COLUMN_NAMES, missing_columns, read_csv, read_log, transitions_header
 from rltui.formats.gym_table import load_table, table_rows
 from rltui.formats.layout import read_layout
 from rltui.formats.maps import MAP_FORMATS, SIZE_LINE, USUAL, MapFormat, MapReader
 from rltui.formats.python_file import read_python
+from rltui.formats.reward_grid import reward_grid
 from rltui.worlds.checks import LayoutError, UnknownSymbol
 from rltui.worlds.grid.thin_walls import BELOW, RIGHT, is_drawn
 from rltui.worlds.grid.world import GridWorld
@@ -156,6 +157,10 @@ def _read_keywords(text: str, name: str, options: ReadOptions) -> LoadedWorld:
     return LoadedWorld(course_files.read_keywords(text, name), reading="MDP in keywords", foreign=True)
 
 
+def _read_nested(text: str, name: str, options: ReadOptions) -> LoadedWorld:
+    return LoadedWorld(nested_json.read_nested(text, name), reading="MDP in nested JSON", foreign=True)
+
+
 def from_arrays(arrays: Any, name: str, options: ReadOptions) -> LoadedWorld:
     """From one array, which is a map, or from a dict of them."""
     if not isinstance(arrays, Mapping):
@@ -167,6 +172,8 @@ def from_arrays(arrays: Any, name: str, options: ReadOptions) -> LoadedWorld:
 def from_rows(rows: Any, name: str, options: ReadOptions) -> LoadedWorld:
     text = lists.map_text(rows)
     dialect = USUAL if isinstance(next(iter(rows), ""), str | bytes) else USUAL._replace(separated=True)
+    if dialect.separated and not options.roles:
+        dialect, text = reward_grid(text) or (dialect, text)
     try:
         opened = _read_map(dialect, text, name, options)
     except LayoutError as error:
@@ -242,6 +249,8 @@ def _looks_like_racetrack(text: str, suffix: str) -> object:
     lines = text.lstrip().split("\n", 4)
     size = next((at for at, line in enumerate(lines[:4]) if SIZE_LINE.match(line)), len(lines))
     rows = "".join(lines[size + 1 :])
+    if size < len(lines) and "dim:" in lines[size]:  # The form of Barto, Bradtke and Singh's tracks.
+        return re.fullmatch(r"(?i)[#.xsgf\s]*", rows)
     return re.fullmatch(r'[#.SF\s",;]*', rows) and "F" in rows and "#" in rows
 
 
@@ -278,6 +287,7 @@ FORMATS = {
             "keywords", _read_keywords, (), lambda text, _: course_files.KEYWORDS.search(text, 0, 10_000)
         ),
         FileFormat("cs188", _read_test, (), lambda text, _: course_files.TEST_GRID.search(text, 0, 100_000)),
+        FileFormat("nested", _read_nested, (), lambda text, _: nested_json.STATES.search(text, 0, 10_000)),
         FileFormat(
             "gym-table", lambda text, *rest: from_dict(load_table(text), *rest), (), _looks_like_gym_table
         ),
@@ -291,7 +301,7 @@ FORMATS = {
         FileFormat("log", _read_log, (), _looks_like_log),
         FileFormat("table", _read_table, (), lambda text, _: transitions_header(text)),
         FileFormat("thin-walls", _read_thin_walls, (), _looks_like_thin_walls),
-        _map_format("racetrack", (), _looks_like_racetrack),
+        _map_format("racetrack", (".track",), _looks_like_racetrack),
         *map(_map_format, ("map", "separated", "frozen-lake")),
         FileFormat("any-map", _read_any_map),
     )

@@ -51,7 +51,7 @@ MAP_FORMATS = {
     "separated": MapFormat("map", _COMMON, separated=True, numbers=True),
     "frozen-lake": FROZEN_LAKE,
     "racetrack": MapFormat(
-        "racetrack (F is the finish, and moves accelerate)",
+        "racetrack (F or G is the finish, and moves accelerate)",
         _COMMON | {"G": "GF"},
         rules={"moves": "accelerate"},
     ),
