@@ -34,7 +34,7 @@ ALLOWED = {
     "cli/main.py": {"import_module"},
     "tui/commands/__init__.py": {"import_module"},
     # Gymnasium imports the module in MODULE:ID, so these give it only the ID.
-    "worlds/gym/world.py": {"gymnasium.make"},
+    "formats/environments.py": {"gymnasium.make"},
     "check/known_worlds.py": {"gymnasium.make"},
 }
 

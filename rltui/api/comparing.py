@@ -54,7 +54,7 @@ def prepare_plan(
     """
     sizes = {name: options.pop(name, None) for name in SIZES}
     measure = options.pop("measure", None)
-    reading, rules, settings = sort_options(options)
+    reading, rules, settings = sort_options(options, source)
     opened, world, _ = open_source(source, reading, named_by_user=True)
     if check_world:
         check_world(world)

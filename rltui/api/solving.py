@@ -133,7 +133,7 @@ def _exactly(
         notes=opened.notes + _which_map(world, step) + notes,
         find_estimate=estimate,
         start_value=solution.start_value,
-        error_bound=solution.error_bound,
+        error_bound=None if world.estimated else solution.error_bound,
         gain=0.0 if endless and not differential else gain,
         differential=differential,
     )
@@ -228,7 +228,7 @@ def _by_sweeps(
         notes=notes,
         find_estimate=lambda: estimate,
         start_value=engine.mdp.mean_over_starts(estimate.values),
-        error_bound=bound,
+        error_bound=None if world.estimated else bound,
         sweeps=engine.episodes,
     )
 

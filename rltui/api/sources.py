@@ -23,7 +23,7 @@ from rltui.run.storage.container import is_saved_run
 from rltui.settings.algorithms import POLICY_SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import whole_number
-from rltui.worlds.opening import Given, bundled_names, open_world
+from rltui.worlds.opening import Given, bundled_names, names_environment, open_world
 from rltui.worlds.world import World
 
 if TYPE_CHECKING:
@@ -108,12 +108,22 @@ def open_run(
     return source, opened
 
 
-def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+def sort_options(
+    options: Mapping[str, Any], source: object = None
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """The given options in three groups: reading, rules, settings. `lambda_` stands for `lambda`."""
     given = {name.removesuffix("_"): value for name, value in options.items() if value is not None}
     reading = {name: given.pop(name) for name in READING if name in given}
+    if "stack" in given and "observe" not in given and _is_environment(source):
+        reading["stack"] = given.pop("stack")
     rules = {name: given.pop(name) for name in RULES if name in given}
     return reading, rules, given
+
+
+def _is_environment(source: object) -> bool:
+    return (
+        names_environment(source) if isinstance(source, str | Path) else hasattr(source, "observation_space")
+    )
 
 
 def choose_algorithm(algo: AlgorithmSource, *, named_by_user: bool = False) -> AlgorithmSpec:
@@ -132,6 +142,7 @@ def source_fields(opened: LoadedWorld, world: World) -> dict[str, Any]:
         "reading": opened.reading,
         "notes": list(opened.notes),
         "rules": world.rules(),
+        "estimated": world.estimated,
     }
 
 
@@ -191,7 +202,7 @@ def _saved_run(source: object, options: Mapping[str, Any]) -> SavedRun | None:
 def _open(
     source: Source, options: Mapping[str, Any], saved: SavedRun | None = None, *, named_by_user: bool = False
 ) -> tuple[LoadedWorld, World, dict[str, Any]]:
-    reading, rules, rest = sort_options(options)
+    reading, rules, rest = sort_options(options, source)
     if rest.pop("env", None) is not None and not saved:
         raise RltuiError("--env is only for resuming a saved run; give the environment as the world")
     if saved:
@@ -204,7 +215,7 @@ def _open(
     elif hasattr(source, "observation_space"):
         from rltui.formats.gym_import import read_gym
 
-        world, what, notes = read_gym(source)
+        world, what, notes = read_gym(source, stack=reading.pop("stack", None))
         opened = LoadedWorld(world, reading=what, notes=notes, source=world.name)
     else:
         opened = _world_of_run(source)

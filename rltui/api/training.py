@@ -44,8 +44,8 @@ class Trained(RunResult):
 
     stopped: str  # The value of a `StopReason`.
     greedy_value: float
-    greedy_exact: bool  # Otherwise `greedy_value` is a mean over rollouts.
-    greedy_return: float | None  # The mean undiscounted return of rollouts, where there is no exact value.
+    greedy_exact: bool  # Otherwise `greedy_value` is a mean over rollouts, or is from an estimated table.
+    greedy_return: float | None  # The mean undiscounted return of rollouts, unless a given table scores it.
     optimal_value: float | None  # None if there is none.
     approximate_value: float | None  # Near the optimal value, from a fine grid over a continuous world.
     optimal: bool | None  # Whether the greedy policy is. None if that cannot be told.
@@ -200,8 +200,12 @@ def score_run(
     reference = reference_of(engine)
     estimate = engine.estimate()
     greedy = reference.greedy_value(engine, estimate, final=True)
+    undiscounted = greedy.undiscounted
+    if undiscounted is None and not (greedy.exact and engine.world.for_rollouts().compiled):
+        undiscounted = float(episode_returns(engine).undiscounted.mean())
     exact = solved(reference)
-    notes = opened.notes + reference.notes
+    has_verdict = not (reference.why_no_verdict or engine.world.estimated)
+    notes = opened.notes + engine.world.model_doubts + reference.notes
     if (
         exact
         and engine.algorithm_spec.aim == "on-policy"
@@ -213,9 +217,6 @@ def score_run(
         diagnoses = [
             Diagnosis(f"The values diverge at step {engine.steps + 1:,}.", divergence_advice(engine.settings))
         ]
-    undiscounted = greedy.undiscounted
-    if undiscounted is None and not greedy.exact:
-        undiscounted = float(episode_returns(engine).undiscounted.mean())
     rms_error = reference.rms_error(estimate)
     shown = estimate
     if stopped is StopReason.STALLED and exact:
@@ -228,12 +229,12 @@ def score_run(
         notes=notes,
         stopped=stopped.value,
         greedy_value=greedy.value,
-        greedy_exact=greedy.exact,
+        greedy_exact=greedy.exact and not engine.world.estimated,
         greedy_return=undiscounted,
         approximate_value=reference.approximate_value,
         actor=GreedyActor(engine, estimate),
         optimal_value=reference.optimal_value,
-        optimal=None if reference.why_no_verdict else reference.is_optimal(engine, estimate),
+        optimal=reference.is_optimal(engine, estimate) if has_verdict else None,
         rms_error=None if math.isnan(rms_error) else rms_error,
         scored_against=exact.label if exact else None,
         curve=engine.curve(),

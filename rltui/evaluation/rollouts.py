@@ -138,7 +138,7 @@ def _continuous_rewards(engine: Engine, episodes: int, seed: int) -> list[Floats
 
 def _affordable(engine: Engine, steps: int) -> int:
     """Fewer steps than these if each is a call of Gymnasium, and the run itself has taken fewer."""
-    if engine.world.compiled or engine.model:
+    if engine.world.for_rollouts().compiled:
         return steps
     return min(steps, max(engine.steps, GYMNASIUM_MIN_STEPS))
 

@@ -277,7 +277,7 @@ def _score_the_end(
     estimate = engine.estimate()
     greedy = reference.greedy_value(engine, estimate)
     scores["greedy_value"] = greedy.value
-    if greedy.exact:
+    if greedy.exact or (engine.world.estimated and engine.memoryless):
         scores["greedy_never_ends"] = float(not always_ends(engine.mdp, estimate.policy))
     if engine.world.states.finite:
         arrays.update(

@@ -78,7 +78,7 @@ def report_on(
         steps=steps,
         values=values,
         answer=_answer(reference, state, len(labels)),
-        answer_is_exact=exact is not None,
+        answer_is_exact=exact is not None and not exact.world.estimated,
         changes=changes,
         link=link,
         explanation=explanation,

@@ -14,25 +14,34 @@ import gymnasium
 import numpy as np
 from gymnasium import ActionWrapper, ObservationWrapper
 from gymnasium.utils import EzPickle
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, RecordEpisodeStatistics, TimeLimit
+from gymnasium.wrappers import (
+    FrameStackObservation,
+    OrderEnforcing,
+    PassiveEnvChecker,
+    RecordEpisodeStatistics,
+    TimeLimit,
+)
 
 from rltui.errors import RltuiError
 from rltui.formats.environment_file import file_source
 from rltui.formats.environments import make, parse_source, with_class
 from rltui.formats.gym_table import table_rows
+from rltui.settings.algorithms import SETTINGS
 from rltui.worlds.checks import LayoutError, check_keys
 from rltui.worlds.control.world import problem_of
-from rltui.worlds.env import MissingEnvironment
+from rltui.worlds.env import EnvFailed, MissingEnvironment
 from rltui.worlds.grid.board import Tile, cells_of
 from rltui.worlds.grid.world import GridWorld
-from rltui.worlds.gym.bounds import finite_bounds, lacks_bounds, random_range, seen_range
+from rltui.worlds.gym.bounds import WIDE, finite_bounds, lacks_bounds, random_range, seen_range
+from rltui.worlds.gym.explored import ExploredWorld, explored_world, how_explored
+from rltui.worlds.gym.exploring import Explorer, HiddenState, NoTable
 from rltui.worlds.gym.instance import Instance, cause_of, layers
 from rltui.worlds.gym.old_api import OldApi
 from rltui.worlds.gym.published_table import PublishedTable, start_weights
-from rltui.worlds.gym.spaces import Encoding, action_range
+from rltui.worlds.gym.spaces import Encoding, action_range, text_parts
 from rltui.worlds.gym.world import GymWorld
 from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
-from rltui.worlds.names import name_of
+from rltui.worlds.names import listing, name_of
 from rltui.worlds.python_code import CodeNotNamed
 from rltui.worlds.spaces import Box
 from rltui.worlds.table import table_world
@@ -45,56 +54,93 @@ _SAMPLERS = ("gymnasium.envs.toy_text.", "rltui.")  # Where `reset` and `step` o
 _GLANCE = (100, 500)
 _FULL_CHECK = (1000, 100_000)
 _NO_LIMIT = 10_000  # Steps, for an environment with no time limit of its own.
+_NO_LIMIT_WIDE = 2000  # With more than 256 numbers, since a run holds a whole episode's observations.
 _RANDOM_MARGIN = 0.5  # A bound that is guessed from random steps alone lies this share of their range beyond.
+_MAX_TILED = 4  # Real numbers in an observation. With more, the default algorithm has a network.
+_GYM_KEYS = ("low", "high", "seen_low", "seen_high", "stack", "masked", "explored", "hides_state")
 _LAYOUT_KEYS = (*LABELS, *RuledWorld.rule_names)
 
 
-def read_gym(source: Any, *, named_by_user: bool = False) -> tuple[World, str, tuple[str, ...]]:
+def read_gym(
+    source: Any, *, stack: object = None, named_by_user: bool = False
+) -> tuple[World, str, tuple[str, ...]]:
     """The world, what was read, and notes. `source` is an environment, or the text that `make` takes."""
     world: World
     if isinstance(source, str) and named_by_user:
         source = with_class(source)
     plain_id = isinstance(source, str) and not parse_source(source)[1]
     with _others_code():
-        instance = _instance(source, named_by_user)
+        instance = _instance(source, stack, named_by_user)
         env = instance.env
         labels = _labels(source, env)
         if plain_id and _only_samples(env) and not _why_no_table(env):
             world, notes = _model(env, labels, PublishedTable(env.unwrapped), True)
         else:
             tried = _for_trials(instance)
+            instance.masked = tried.masked = _has_mask(tried)
             stepped = _with_measured_range(_stepped(source, instance, tried, labels), tried)
-            world, notes = _with_model(stepped, tried.env)
-    if not world.repeats:
-        notes += (
-            "it does not repeat from a seed, so a run cannot go back, and a seed does not fix its numbers",
-        )
+            if _publisher(env):
+                world, notes = _with_model(stepped, tried.env)
+            else:
+                world, notes = _with_explored_model(stepped, tried)
+    if isinstance(world, GymWorld) and not world.states.finite and len(world.bounds.names) > _MAX_TILED:
+        world = replace(world, algo=_network_for(world))
+    return world, f"Gymnasium {_kind_of(world)}, gamma {GAMMA}", notes + _notes_on(world, instance)
+
+
+def _network_for(world: GymWorld) -> str:
+    """The default where tiles would be too coarse. With many inputs, a step moves the outputs further."""
+    return "ppo" if len(world.bounds.names) <= WIDE else "ppo:alpha=0.0003"
+
+
+def _kind_of(world: World) -> str:
     if isinstance(world, GymWorld):
-        kind = (
-            f"{len(world.bounds.names)} real numbers" if not world.states.finite else f"{world.size:,} states"
+        size = (
+            f"{world.size:,} states" if world.states.finite else f"{len(world.bounds.names):,} real numbers"
         )
-        return world, f"Gymnasium environment, {kind}, gamma {GAMMA}", notes
+        return f"environment, {size}"
+    if isinstance(world, ExploredWorld):
+        return f"environment with an {'estimated' if world.estimated else 'explored'} table"
     kind = "grid" if isinstance(world, GridWorld) else "table"
-    return world, f"Gymnasium {'environment with a ' if world.stepped else ''}{kind}, gamma {GAMMA}", notes
+    return f"environment with a {kind}" if world.stepped else kind
+
+
+def _notes_on(world: World, instance: Instance) -> tuple[str, ...]:
+    notes = []
+    if not world.repeats:
+        notes.append(
+            "it does not repeat from a seed, so a run cannot go back, and a seed does not fix its numbers"
+        )
+    if any(isinstance(layer, OldApi) for layer in layers(instance.env)):
+        notes.append("it is written for the old gym API, which rltui adapts; done is read as terminated")
+    if texts := text_parts(instance.env.observation_space):
+        notes.append(f"the text in its observations is left out: {listing(tuple(texts))}")
+    if instance.masked and not world.model():
+        notes.append("an action that its mask forbids stands for the next one that is allowed")
+    return tuple(notes)
 
 
 def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
     """The world that `GymWorld.to_toml` wrote. `given` is the environment, if the user names it again."""
-    check_keys(entries, (*_LAYOUT_KEYS, "gymnasium", "low", "high", "seen_low", "seen_high"), "key")
+    check_keys(entries, (*_LAYOUT_KEYS, "gymnasium", *_GYM_KEYS), "key")
     source = str(entries["gymnasium"]) if given is None else given
-    if isinstance(given, str):
-        source = with_class(given)
     if source == "":
         raise _missing(entries)
     with _others_code():
+        if isinstance(given, str):
+            source = with_class(given)
         try:
-            instance = _instance(source, named_by_user=given is not None)
+            instance = _instance(source, entries.get("stack"), named_by_user=given is not None)
         except CodeNotNamed:
             raise _missing(entries) from None
         labels = _labels(source, instance.env) | {key: entries[key] for key in _LAYOUT_KEYS if key in entries}
         tried = _for_trials(instance)
+        instance.masked = tried.masked = bool(entries.get("masked"))
         stepped = _with_stated_range(_stepped(source, instance, tried, labels), entries, tried)
-        return _with_model(stepped, tried.env)[0]
+        if entries.get("explored"):
+            return _explored(stepped, tried, may_take_long=True)[0]
+        stepped = replace(stepped, hides_state=bool(entries.get("hides_state")))
+        return _with_model(stepped, tried.env)[0] if _publisher(tried.env) else stepped
 
 
 def _missing(entries: dict[str, Any]) -> MissingEnvironment:
@@ -118,13 +164,35 @@ def _others_code() -> Iterator[None]:
         raise LayoutError(cause_of(error)) from None
 
 
-def _instance(source: Any, named_by_user: bool) -> Instance:
+def _instance(source: Any, stack: object, named_by_user: bool) -> Instance:
+    count = 1 if stack is None else SETTINGS["stack"].parse(stack)
     if isinstance(source, gymnasium.Env):
-        return Instance.of(source)
+        return Instance.of(source) if count == 1 else Instance(_Stack(source, count))
     if not isinstance(source, str):
         raise LayoutError(f"an environment is one gymnasium.Env, not a {type(source).__name__}")
-    remake = partial(make, source, named_by_user=named_by_user)
+    remake = partial(_made_and_stacked, source, count, named_by_user)
     return Instance(remake(), remake)
+
+
+def _made_and_stacked(source: str, count: int, named_by_user: bool) -> Any:
+    env = make(source, named_by_user=named_by_user)
+    return env if count == 1 else _Stack(env, count)
+
+
+class _Stack(FrameStackObservation[Any, Any]):
+    """The wrapper of `--stack`, as distinct from one of the user's."""
+
+
+def _has_mask(instance: Instance) -> bool:
+    """A table `P` says what every action does, so that a mask beside it, as Taxi's, is only a hint."""
+    with instance.failing_as("a trial of the environment"):
+        instance.reset(0)
+        return instance.mask() is not None and not _publisher(instance.env)
+
+
+def _publisher(env: Any) -> Any:
+    """The outermost of an environment and its wrappers that has a table `P`, or None."""
+    return next((layer for layer in layers(env) if hasattr(layer, "P")), None)
 
 
 def _for_trials(instance: Instance) -> Instance:
@@ -184,7 +252,8 @@ def _stepped(source: Any, instance: Instance, tried: Instance, labels: dict[str,
     bounds = known.box if known else encoding.bounds
     if len(DIMENSIONS.get(kind, ())) == len(bounds.names):
         bounds = bounds._replace(names=DIMENSIONS[kind])
-    text = source if isinstance(source, str) else _source_of(tried.env)
+    stack = env.stack_size if isinstance(env, _Stack) else 1
+    text = source if isinstance(source, str) else _source_of(tried.env.env if stack > 1 else tried.env)
     # A threshold says nothing once a wrapper or a keyword has changed the rewards or the time limit.
     usual = not _active_wrappers(env) and text and not parse_source(text)[1] and env.spec
     return GymWorld(
@@ -194,9 +263,10 @@ def _stepped(source: Any, instance: Instance, tried: Instance, labels: dict[str,
         bounds=bounds,
         action_range=actions,
         names=action_names if len(action_names) == len(actions) else tuple(map(str, actions)),
-        own_limit=_time_limit(env) or _NO_LIMIT,
+        own_limit=_time_limit(env) or (_NO_LIMIT if len(bounds.names) <= 256 else _NO_LIMIT_WIDE),
         threshold=env.spec.reward_threshold if usual else None,
         repeatable=np.array_equal(tried.random_trial(), tried.random_trial()),
+        stack=stack,
         **labels,
     )
 
@@ -281,7 +351,10 @@ def _only_samples(env: Any) -> bool:
 
 
 def _why_no_table(env: Any) -> str:
-    if wrappers := _active_wrappers(env):
+    if isinstance(env, _Stack):
+        return "its table P does not describe stacked observations"
+    inside = _active_wrappers(_publisher(env))
+    if wrappers := [kind for kind in _active_wrappers(env) if kind not in inside]:
         return f"its table P does not describe what its wrapper {wrappers[0].__name__} does"
     fickle = getattr(env.unwrapped, "fickle_passenger", False)
     return "its table P leaves out the fickle passenger" if fickle else ""
@@ -289,11 +362,11 @@ def _why_no_table(env: Any) -> str:
 
 def _with_model(stepped: GymWorld, env: Any) -> tuple[World, tuple[str, ...]]:
     """A world that steps the environment and, if its table `P` agrees with it, has that as its model."""
-    if not hasattr(env.unwrapped, "P") or not stepped.states.finite:
+    if not stepped.states.finite:
         return stepped, ()
     if not (reason := _why_no_table(env)):
         try:
-            table = PublishedTable(env.unwrapped)
+            table = PublishedTable(_publisher(env))
             plain_id = bool(stepped.source) and not parse_source(stepped.source)[1]
             world, notes = _model(env, stepped.heading(), table, plain_id)
             world.step_through(replace(stepped, table=table))
@@ -305,11 +378,35 @@ def _with_model(stepped: GymWorld, env: Any) -> tuple[World, tuple[str, ...]]:
     return replace(stepped, why_no_table=reason), (f"{reason}, so it has no exact values",)
 
 
+def _with_explored_model(stepped: GymWorld, tried: Instance) -> tuple[World, tuple[str, ...]]:
+    """A world that steps the environment and, if a copy can be explored, has that table as its model."""
+    if tried is stepped.instance or stepped.gym_class != "Env" or stepped.stack > 1:
+        return stepped, ()
+    try:
+        return _explored(stepped, tried, may_take_long=False)
+    except HiddenState as error:
+        return replace(stepped, why_no_table=str(error), hides_state=True), (f"{error}, so it has no table",)
+    except NoTable as error:
+        return replace(stepped, why_no_table=f"it publishes no table P, and {error}"), ()
+    except EnvFailed as error:  # A run reports it at its own step, if it gets there.
+        return replace(stepped, why_no_table=str(error)), ()
+
+
+def _explored(stepped: GymWorld, tried: Instance, may_take_long: bool) -> tuple[World, tuple[str, ...]]:
+    explorer = Explorer(tried, stepped.encoding, stepped.own_limit, may_take_long)
+    explorer.explore(stepped.name)
+    world = explored_world(explorer, stepped.encoding, {"max_steps": stepped.own_limit} | stepped.heading())
+    if not (stepped.repeats or world.sampled):
+        raise NoTable("its episodes differ, though it draws no random number")
+    world.step_through(replace(stepped, table=world.table))
+    return world, (how_explored(explorer),)
+
+
 def _model(
     env: Any, labels: dict[str, Any], table: PublishedTable, plain_id: bool
 ) -> tuple[RuledWorld, tuple[str, ...]]:
     """The world that `P` describes, and notes. It is refused unless the environment is seen to follow it."""
-    inner = env.unwrapped
+    inner = _publisher(env)
     known = _only_samples(env)
     resets, steps = _GLANCE if known else _FULL_CHECK
     starts, counted = start_weights(inner, resets)

@@ -64,7 +64,8 @@ class Frame:
             views |= {View.ERROR: "Approximate error", View.EXACT: "Approximate solution"}
         elif self.layout.world.model():
             answer = self.exact.label if self.exact else "the exact values"
-            views |= {View.ERROR: f"Error against {answer}", View.EXACT: f"Exact solution: {answer}"}
+            solution = "Solution" if self.layout.world.estimated else "Exact solution"
+            views |= {View.ERROR: f"Error against {answer}", View.EXACT: f"{solution}: {answer}"}
         return views
 
     def state_map(self, view: View = View.VALUES) -> StateMap:

@@ -79,11 +79,13 @@ def open_world(
     start: Place = None,
     goal: Place = None,
     axis_order: str | None = None,
+    stack: int | str | None = None,
     named_by_user: bool = False,
 ) -> LoadedWorld:
     """`tiles` gives symbols a role, such as `{"*": "hole"}`; `start` and `goal` are cells.
 
-    `axis_order` is that of the array P, such as "s,a,s". A world that is code opens only if `named_by_user`.
+    `axis_order` is that of the array P, such as "s,a,s". `stack` is how many of a Gymnasium environment's
+    observations make up one. A world that is code opens only if `named_by_user`.
     """
     roles = {symbol: role.strip().lower() for symbol, role in (tiles or {}).items()}
     if unknown := set(roles.values()) - ROLES.keys():
@@ -94,7 +96,7 @@ def open_world(
     label = str(source) if isinstance(source, str | Path) and not _is_text(source) else ""
     read_options = ReadOptions(roles, axis_order, has_start=start is not None, named_by_user=named_by_user)
     try:
-        opened = _open(source, format, read_options)
+        opened = _open(source, format, read_options, stack)
         world = _placed(opened.world, start, goal)
     except CodeNotNamed:
         raise CodeNotNamed(label or "the world's text", "`rltui export` it as .toml") from None
@@ -111,6 +113,7 @@ def open_world(
     if isinstance(world, TableWorld):
         reading += f", {world.size:,} states, starting in {listing(tuple(world.start), most=3)}"
     given = {"format": format, "tiles": tiles, "start": start, "goal": goal, "axis_order": axis_order}
+    given["stack"] = None if stack is None else str(stack)
     options = {name: value for name, value in given.items() if value is not None}
     notes = opened.notes + notes_on(world)
     return replace(
@@ -158,7 +161,7 @@ def _is_text(source: object) -> bool:
     )
 
 
-def _open(source: Given, format: str | None, options: ReadOptions) -> LoadedWorld:
+def _open(source: Given, format: str | None, options: ReadOptions, stack: object) -> LoadedWorld:
     if not isinstance(source, str | Path):
         if format:
             raise RltuiError(f"a {type(source).__name__} is not a file, so it takes no format")
@@ -171,7 +174,7 @@ def _open(source: Given, format: str | None, options: ReadOptions) -> LoadedWorl
         if format or options.roles:
             raise RltuiError(f"{source} is an environment, and takes no --format or --tile; export it first")
         text = source.removeprefix("gym:") if isinstance(source, str) else str(source)
-        world, reading, notes = read_gym(text, named_by_user=options.named_by_user)
+        world, reading, notes = read_gym(text, stack=stack, named_by_user=options.named_by_user)
         return LoadedWorld(world, None, reading, notes)
     names = bundled_names()
     bundled = isinstance(source, str) and source in names

@@ -53,6 +53,7 @@ class World(ABC):
     gym_class: str = ""  # If it was read from Gymnasium: the class of Gymnasium's own that it is, or "Env".
     algo: str = ""  # The algorithm that suits it, with any settings, as in "sarsa:alpha=0.5".
     stepped: Stepped | None = None  # What a run steps, where sampling the model might not be the same.
+    hides_state: bool = False  # Its steps were seen to depend on more than the observation.
 
     @property
     @abstractmethod
@@ -109,6 +110,16 @@ class World(ABC):
                 f"that needs a table of transitions, and {self.name} has none{self._why_no_model()}"
             )
         return model
+
+    @property
+    def estimated(self) -> bool:
+        """Whether its model was sampled, so that no value from it is exact."""
+        return False
+
+    @property
+    def model_doubts(self) -> tuple[str, ...]:
+        """Notes on what its environment has done that its model does not allow."""
+        return ()
 
     def _why_no_model(self) -> str:
         return "" if self.states.finite else ", as it is continuous; learn it with `rltui train`"

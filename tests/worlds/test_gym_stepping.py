@@ -52,7 +52,7 @@ gymnasium.register("Corridor-v0", Corridor, max_episode_steps=30)
 
 
 def table(run):
-    return run.engine.estimate().q
+    return np.nan_to_num(run.engine.estimate().q)
 
 
 def test_it_learns_what_the_environment_and_its_wrappers_pay():
@@ -104,7 +104,7 @@ def test_one_that_cannot_be_copied_still_trains():
 
 def test_one_that_ignores_its_seed_says_so_and_cannot_go_back():
     result = rltui.train(Corridor(dice=random.Random(0)), steps=100)
-    assert "does not repeat" in result.notes[0]
+    assert "does not repeat" in result.notes[-1]
     with pytest.raises(RltuiError, match="cannot go back"):
         result.run.seek(50)
     assert rltui.train(result.run, steps=10).steps == 110
@@ -212,7 +212,10 @@ def test_taxis_states_are_named_by_their_parts():
     [
         ({"action_space": spaces.Box(-1, 1)}, r"actions are continuous \(Box\)"),
         ({"action_space": spaces.MultiDiscrete([2, 2])}, "actions are MultiDiscrete"),
-        ({"observation_space": spaces.Box(0, 255, (84, 84, 3), np.uint8)}, r"images \(84×84×3\)"),
+        (
+            {"observation_space": spaces.Box(0, 255, (84, 84, 3), np.uint8)},
+            "84×84×3, past the limit of 4,096",
+        ),
         ({"observation_space": spaces.Text(5)}, "observations are Text"),
     ],
 )

@@ -121,7 +121,8 @@ def test_a_state_is_not_clipped_by_guessed_bounds():
 
 @pytest.mark.parametrize(("algo", "high"), [("dqn", 255), ("ppo", 255), ("dqn", 30)])
 def test_a_network_scales_by_what_is_seen(algo, high):
-    trained = rltui.train(f"gym:small_envs:Loose-v0,high={high}", algo, steps=15_000)
+    env = gymnasium.Wrapper(gymnasium.make("small_envs:Loose-v0", high=high))  # So that it is not explored.
+    trained = rltui.train(env, algo, steps=15_000)
     assert trained.to_dict()["greedy_return"] == 1
 
 

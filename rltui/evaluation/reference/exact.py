@@ -55,11 +55,17 @@ class ExactReference(Reference):
 
     @property
     def label(self) -> str:
-        return "best ε-greedy" if self.epsilon else super().label
+        label = "best ε-greedy" if self.epsilon else super().label
+        return f"estimated {label.removeprefix('the ')}" if self.world.estimated else label
+
+    @property
+    def kind(self) -> str:
+        """What its values are called."""
+        return "estimated" if self.world.estimated else "exact"
 
     @property
     def is_q_star(self) -> bool:
-        return not (self.epsilon or self.policy)
+        return not (self.epsilon or self.policy or self.world.estimated)
 
     @property
     def comparable(self) -> bool:
@@ -135,7 +141,7 @@ class ExactReference(Reference):
         else:
             symbol = "ε-greedy Q" if self.epsilon else "Q*"
             value = self.solution.q[key, action]
-        return ReferenceValue(f"exact {symbol} here is {number(value)}")
+        return ReferenceValue(f"{self.kind} {symbol} here is {number(value)}")
 
     @cached_property
     def counted(self) -> Bools:
@@ -210,7 +216,7 @@ class ExactReference(Reference):
         if quick and len(policy) > QUICKLY_SOLVED and reachable(mdp, policy).sum() > QUICKLY_SOLVED:
             rng = np.random.default_rng(0)
             return GreedyValue(sampled_value(mdp, gamma, np.ascontiguousarray(policy), rng), exact=False)
-        return GreedyValue(start_value(mdp, gamma, policy), exact=True)
+        return GreedyValue(start_value(mdp, gamma, policy), exact=not self.world.estimated)
 
     # Verdicts.
 
@@ -227,6 +233,8 @@ class ExactReference(Reference):
             return super().why_no_verdict
         if problem := self.optimal.solve():
             return problem
+        if self.world.estimated:
+            return f"the table of {self.world.name} is estimated, so no policy can be shown to be optimal"
         if self.hides_the_goal or not math.isfinite(self.optimal.solution.start_value):
             return f"an optimal policy cannot be told from any other: {self.optimal.solution.notes[0]}"
         return ""
@@ -311,13 +319,13 @@ class AverageReference(ExactReference):
         return (
             None
             if self.solve()
-            else ReferenceValue(f"exact best gain is {number(self.solution.start_value)}")
+            else ReferenceValue(f"{self.kind} best gain is {number(self.solution.start_value)}")
         )
 
     def greedy_value(
         self, engine: Engine, estimate: Estimate, quick: bool = False, final: bool = False
     ) -> GreedyValue:
-        return GreedyValue(evaluate_gain(engine.mdp, estimate.policy).gain, exact=True)
+        return GreedyValue(evaluate_gain(engine.mdp, estimate.policy).gain, exact=not self.world.estimated)
 
 
 def _scratch(states: int) -> tuple[Bools, Ints]:

@@ -77,9 +77,10 @@ class ActionTable:
         heading = f" {'state' if self.name_width else 'action':<{label_width}}"
         if self.estimate:
             heading += ("value" if self.is_final else "learned").rjust(decimals + 6)
+        best = "estim." if self.world.estimated else "exact"
         if self.exact:
-            heading += "exact".rjust(decimals + 6)
-        return heading + ("  ● learned  │ exact" if self._compares_arms else "  leads to")
+            heading += best.rjust(decimals + 6)
+        return heading + (f"  ● learned  │ {best}" if self._compares_arms else "  leads to")
 
     def _number(self, value: float, decimals: int, role: str) -> Segment:
         return Segment(short(value, decimals + 5, decimals).rjust(decimals + 6), self.palette.styles[role])

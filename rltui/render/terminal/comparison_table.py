@@ -183,11 +183,13 @@ def table_notes(comparison: Comparison, measure: Measure) -> list[str]:
     if len(results) > 1:
         score = measure.score[0].lower() + measure.score[1:]
         notes.append(comparison.why_no_winner(measure) or f"★ is best by {score}.")
+    estimated = any(result.variant.world.estimated for result in results)
     best = {three_figures(result.optimal_value) for result in results} - {""}
     if best:
         possible = f"; the best possible is {best.pop()}" if len(best) == 1 else ""
-        notes.append(f"The greedy policy's value is exact and discounted, the median of the runs{possible}.")
-    if not all(result.exact for result in results):
+        kind = "estimated" if estimated else "exact"
+        notes.append(f"The greedy policy's value is {kind} and discounted, the median of the runs{possible}.")
+    if not (estimated or all(result.exact for result in results)):
         notes.append("~ marks a value estimated by rollouts instead.")
     for truth in dict.fromkeys(r.truth for r in results if r.truth.startswith("best")):
         names = ", ".join(dict.fromkeys(r.variant.algorithm.title for r in results if r.truth == truth))

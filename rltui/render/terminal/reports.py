@@ -61,7 +61,7 @@ def solved_report(result: Solved, summary: bool) -> Parts:
     best = "the policy's values" if "policy" in result.settings else "the best policy's values"
     best = "the best ε-greedy policy's values" if result.settings.get("epsilon") else best
     bound = result.error_bound
-    rows = [("start value", _start_value(result), "")]
+    rows = [("start value", _start_value(result), "estimated" if result.world.estimated else "")]
     rows += (
         [] if result.gain is None else [("gain", six_decimals(result.gain), "the average reward per step")]
     )
@@ -97,15 +97,15 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
         mean, count = _recent_return(curve)
         rows.append(("recent return", significant(mean), f"undiscounted mean of the last {count:,}"))
     how = "exact" if result.greedy_exact else "estimated by rollouts"
+    if result.world.estimated and result.run.engine.memoryless:
+        how = "estimated"
     label, whose = ("policy value", "given") if algorithm.is_prediction else ("greedy value", "learned")
     best_label = "optimal gain" if algorithm.continuing else "optimal value"
     label = "greedy gain" if algorithm.continuing else label
     value = six_decimals(result.greedy_value) if result.run.engine.model else significant(result.greedy_value)
     rows.append((label, value, f"of the {whose} policy from the start, {how}"))
     if result.greedy_return is not None:
-        rows.append(
-            ("greedy return", significant(result.greedy_return), "undiscounted mean of those rollouts")
-        )
+        rows.append(("greedy return", significant(result.greedy_return), "undiscounted mean of rollouts"))
     if result.approximate_value is not None:
         rows.append(
             (
@@ -115,7 +115,8 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
             )
         )
     elif result.run.engine.model:
-        rows.append((best_label, six_decimals(result.optimal_value), "of the best policy"))
+        whose = "of the best policy, estimated" if result.world.estimated else "of the best policy"
+        rows.append((best_label, six_decimals(result.optimal_value), whose))
     if result.rms_error is not None:
         rows.append(("RMS error", significant(result.rms_error), f"against {result.scored_against}"))
 

@@ -111,7 +111,11 @@ class ValuesPane(_ReportPane):
         lines = history_chart(report, width - 1, height - len(table), self.palette)
         aside = ""
         if report.answer is not None:
-            aside = f"exact: {snapshot.exact.label}" if snapshot.exact else "approx: Q* from a fine grid"
+            aside = (
+                f"{snapshot.exact.kind}: {snapshot.exact.label}"
+                if snapshot.exact
+                else "approx: Q* from a fine grid"
+            )
         if snapshot.running and report.step < snapshot.steps - 100:
             aside = "pause to bring it up to date"
         title = f"History of {report.name}"

@@ -92,7 +92,7 @@ def state_lines(snapshot: Snapshot, state: int, width: int, palette: Palette) ->
             wrapped(world.why_terminal(state, snapshot.steps), width - 2, palette.styles["dim"])
         )
     facts = [f"value {number(snapshot.estimate.values[state])}"]
-    facts += [f"exact {number(snapshot.exact.values[state])}"] if snapshot.exact else []
+    facts += [f"{snapshot.exact.kind} {number(snapshot.exact.values[state])}"] if snapshot.exact else []
     facts += [] if snapshot.algorithm.plans else [counted(snapshot.visits[state], "visit")]
     table = ActionTable(world, snapshot.mdp, snapshot.estimate, snapshot.exact, palette).lines([state], width)
     notes = folded(([Term(text)] for text in snapshot.inspection), width - 1)

@@ -144,7 +144,7 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
     ):  # Nothing to choose.
         return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
     best = reference.optimal_value
-    sampled = greedy is not None and not greedy.exact
+    sampled = greedy is not None and not greedy.exact and not snapshot.world.estimated
     reached = greedy and best is not None and math.isclose(greedy.value, best, rel_tol=1e-6, abs_tol=1e-9)
 
     def worded(name: str, figure: Callable[[float], str], arrows: str) -> Line:

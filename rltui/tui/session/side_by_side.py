@@ -33,7 +33,7 @@ def open_runs(
         return [run], opened
     from rltui.experiments.choices import read_choice
 
-    reading, rules, shared = sort_options(options)
+    reading, rules, shared = sort_options(options, source)
     choices = [read_choice(algo, named_by_user=True) for algo in algos]
     given = [_settings_for(choice.algorithm, choice.settings, shared) for choice in choices]
     # The first is given the settings that neither uses, so that it refuses them.

@@ -7,6 +7,7 @@ from rltui.worlds.gym.instance import Instance
 from rltui.worlds.gym.spaces import action_range
 from rltui.worlds.spaces import Box
 
+WIDE = 32  # Numbers in an observation.
 _RANDOM_STEPS = 300
 _HELD_STEPS = 300  # Shared among the actions.
 _UNBOUNDED = 1e6  # A bound this large stands for none.
@@ -28,7 +29,17 @@ def seen_range(instance: Instance, names: tuple[str, ...]) -> Box:
     trials = [instance.random_trial(_RANDOM_STEPS)]
     if steps:
         trials += [instance.trial([action] * steps) for action in actions]
+    if len(names) > WIDE:
+        return _range_around_mean(np.vstack(trials), names)
     return _range_of(np.vstack(trials), names)
+
+
+def _range_around_mean(trial: Floats, names: tuple[str, ...]) -> Box:
+    """Most cells of a board seldom change. Centred on their means, they do not drown the few that do."""
+    observations = trial[:, :-1]
+    mean = observations.mean(0)
+    reach = abs(observations - mean).max(0)
+    return Box(names, tuple((mean - reach).tolist()), tuple((mean + reach).tolist()))
 
 
 def _range_of(trial: Floats, names: tuple[str, ...]) -> Box:

@@ -5,6 +5,7 @@ Each episode has its own seed. With the actions since, that is all that a run ke
 
 import ctypes
 import math
+import struct
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
@@ -14,12 +15,15 @@ from rltui.arrays import Records, Rng, Struct
 from rltui.jit import compiled, replaced
 from rltui.worlds.checks import one_line
 from rltui.worlds.env import Env, EnvFailed, GetOrCreate, StepAbandoned
+from rltui.worlds.gym.explored import ExploredTable
 from rltui.worlds.gym.instance import Instance, PlayedEpisode, cause_of
 from rltui.worlds.gym.published_table import PublishedTable
+from rltui.worlds.gym.spaces import Encoding
 from rltui.worlds.ring import RingEnv
 from rltui.worlds.world import World
 
 RESET = -1  # In place of an action.
+Table = PublishedTable | ExploredTable
 _KEPT_STEPS = 100  # Of finished episodes, by which a saved run knows its environment again.
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
@@ -34,13 +38,19 @@ class GymEpisode(Struct):
     truncated: bool
 
 
+# The same fields as bytes, since numpy takes microseconds to read or write a record.
+_BEFORE = struct.Struct("qq")
+_AFTER = struct.Struct("qqd??")
+
+
 @dataclass
 class Driver:
     """The Python side of a `GymEnv`. An error cannot pass through compiled code, so it waits here."""
 
     world: World  # It numbers the states and the actions.
     instance: Instance
-    table: PublishedTable | None  # If the world's model came from it, every step is checked against it.
+    encoding: Encoding
+    table: Table | None  # If the world's model came from it, every step is checked against it.
     episode: Records  # One `GymEpisode`.
     actions: list[int] = field(default_factory=list)  # Of this episode, as the environment takes them.
     earlier: list[PlayedEpisode] = field(default_factory=list)  # The latest episodes before this one.
@@ -48,19 +58,21 @@ class Driver:
     error: BaseException | None = None
     in_step: bool = False
 
-    def __call__(self, action: int) -> bool:
+    def __post_init__(self) -> None:
+        self._bytes = self.episode.view(np.uint8).data
+        self._terminal = self.world.terminal().tolist() if self.table else []
+
+    def take(self, action: int) -> bool:
         """Take an action, or `RESET`. False if that failed."""
         if self.error:
             return False
-        # Whole records are read and written, as numpy takes microseconds over each field.
-        seed, state, *_ = self.episode.item()
+        seed, state = _BEFORE.unpack_from(self._bytes)
         try:
             if action == RESET:
-                self.episode[0] = seed, self._reset(seed), 0.0, False, False
+                _AFTER.pack_into(self._bytes, 0, seed, self._reset(seed), 0.0, False, False)
             else:
                 self.in_step = True
-                self.episode[0] = seed, *self._step(self.world.actions.env_action(state, action))
-                self.actions.append(self.instance.actions[-1])
+                self._step(seed, state, self.world.actions.env_action(state, action))
         except BaseException as error:  # It is other people's code, and can fail in any way.
             self.error = error
             if action == RESET and (model := self.world.model()):
@@ -73,22 +85,19 @@ class Driver:
             self.earlier.append(self.instance.played())
             del self.earlier[: -math.ceil(_KEPT_STEPS / len(self.actions))]
         self.actions.clear()
-        return self._state(self.instance.reset(seed))
+        return int(self.env.state_of(self.instance.reset(seed), self))
 
-    def _step(self, action: int) -> tuple[int, float, bool, bool]:
+    def _step(self, seed: int, state: int, action: int) -> None:
         before = self.instance.observation
         observation, reward, terminated, truncated = self.instance.step(action)
-        if not self.table:
-            return self._state(observation), reward, terminated, truncated
-        self.table.find(before, action, observation, reward, terminated)
-        # In the model it is a state that ends an episode, and not a step.
-        state = self._state(observation)
-        terminal = self.world.mdp().terminal
-        state = self.world.find_state("end") if terminated and not terminal[state] else state
-        return state, reward, terminal[state], truncated
-
-    def _state(self, observation: Any) -> int:
-        return int(self.env.state_for(self.world.states.from_observation(observation)))
+        if self.table:
+            state = self.table.state_after(self.world, state, before, action, observation, reward, terminated)
+            truncated = truncated or terminated  # In case the model has no terminal state.
+            terminated = self._terminal[state]
+        else:
+            state = self.env.state_of(observation, self)
+        _AFTER.pack_into(self._bytes, 0, seed, state, reward, terminated, truncated)
+        self.actions.append(action)
 
     def check(self) -> None:
         error = self.error
@@ -133,7 +142,7 @@ class Driver:
 
     def attached(self, env: Env) -> Env:
         """`env`, with its steps handed to this driver."""
-        self.env, call = env, cast(Any, _CALLBACK(self))
+        self.env, call = env, cast(Any, _CALLBACK(self.take))
         call.driver = self
         return replaced(env, call=call, episode=self.episode[0])
 
@@ -193,7 +202,15 @@ class GymEnv(Env):
 class FiniteGymEnv(GymEnv):
     """Its observations are numbered."""
 
+    def state_of(self, observation: Any, driver: Driver) -> Any:
+        return driver.world.states.from_observation(observation)
+
 
 @compiled
 class ContinuousGymEnv(GymEnv, RingEnv):
     """Its observations go into a ring."""
+
+    def state_of(self, observation: Any, driver: Driver) -> int:
+        row = self.next_row()
+        driver.encoding.write(observation, self.observations[row])
+        return row

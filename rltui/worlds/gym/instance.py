@@ -6,9 +6,11 @@ original through a closure, or be made again from its arguments.
 
 import math
 import threading
+import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -21,12 +23,16 @@ from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.worlds.checks import one_line
 from rltui.worlds.env import EnvFailed
+from rltui.worlds.gym.masks import next_offered, offered_by
 from rltui.worlds.gym.published_table import NotListed
 from rltui.worlds.gym.spaces import Encoding, action_range, numbers
 from rltui.worlds.names import observation_name
 
 TRIAL_STEPS = 100  # Random steps that are taken twice, to see whether an environment repeats.
 NO_SEED = -1
+_SLOW_SECONDS = 0.005
+_RESET_RESULTS = "observation, info"
+_STEP_RESULTS = "observation, reward, terminated, truncated, info"
 
 # The seed, the actions, the return and the last observation. It is a plain tuple so that it can be saved.
 PlayedEpisode = tuple[int, tuple[int, ...], float, tuple[float, ...]]
@@ -41,9 +47,11 @@ class Instance:
         self.remake = remake
         self.identity = "" if remake else uuid.uuid4().hex
         self.lock = threading.RLock()
+        self.masked = False  # If so, `step` never passes on an action that the environment's mask forbids.
         self.seed = NO_SEED
         self.actions: list[int] = []
         self.observation: Any = None
+        self.info: Any = {}
         self.episode_return = 0.0
         self.ended = False
         self._latest_step: tuple[Any, int] | None = None  # Its state and action; None after a reset.
@@ -56,7 +64,12 @@ class Instance:
     def reset(self, seed: int) -> Any:
         self.seed = NO_SEED  # If it fails, it is in no known episode.
         self._latest_step = None
-        self.observation, _ = self.env.reset(seed=seed)
+        results = self.env.reset(seed=seed)
+        if not (
+            isinstance(results, tuple | list) and len(results) == 2 and isinstance(results[1], dict | None)
+        ):
+            raise _wrong_results("reset", results, _RESET_RESULTS)
+        self.observation, self.info = results
         self.seed = seed
         self.actions = []
         self.episode_return = 0.0
@@ -66,14 +79,34 @@ class Instance:
     def step(self, action: int) -> tuple[Any, float, bool, bool]:
         seed = self.seed
         self.seed = NO_SEED
-        self._latest_step = self.observation, action
-        self.observation, reward, terminated, truncated, _ = self.env.step(action)
+        taken = next_offered(action, self.offered()) if self.masked else action
+        self._latest_step = self.observation, taken
+        results = self.env.step(taken)
+        try:
+            self.observation, reward, terminated, truncated, self.info = results
+        except (TypeError, ValueError):
+            raise _wrong_results("step", results, _STEP_RESULTS) from None
         reward = _finite_reward(reward)
         self.seed = seed
         self.actions.append(action)
         self.episode_return += reward
         self.ended = bool(terminated or truncated)
         return self.observation, reward, bool(terminated), bool(truncated)
+
+    def mask(self) -> Any:
+        """The environment's mask of its actions as it stands, or None if it gives none."""
+        if isinstance(self.info, dict) and "action_mask" in self.info:
+            return self.info["action_mask"]
+        if isinstance(self.observation, dict) and "action_mask" in self.observation:
+            return self.observation["action_mask"]
+        if not self.env.has_wrapper_attr("action_masks"):
+            return None
+        masks = self.env.get_wrapper_attr("action_masks")
+        return masks() if callable(masks) else masks
+
+    def offered(self) -> list[int]:
+        """The actions that may be taken now."""
+        return offered_by(self.mask() if self.masked else None, action_range(self.env.action_space))
 
     def replay(self, seed: int, actions: list[int]) -> None:
         """Go to the end of these actions, or of the episode if that comes first."""
@@ -97,10 +130,23 @@ class Instance:
         recorded = [len(actions), episode_return, *observation]
         return len(found) == len(recorded) and np.allclose(found, recorded)
 
-    def trial(self, actions: Iterable[int]) -> Floats:
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether even the quickest of a few steps takes milliseconds. Its trials are then shorter."""
+        with self.lock, self.failing_as("a trial of the environment"):
+            for _ in range(3):
+                self.reset(0)
+                began = time.perf_counter()
+                self.step(self.offered()[0])
+                if time.perf_counter() - began < _SLOW_SECONDS:
+                    return False
+        return True
+
+    def trial(self, actions: list[int]) -> Floats:
         """A row for each observation that these actions lead to from fixed seeds, and then its reward."""
         encoding = Encoding.of(self.env.observation_space)
         rows = []
+        actions = actions[: len(actions) // 5 + 1] if self.is_slow else actions
         with self.lock, self.failing_as("a trial of the environment"):
             for step, action in enumerate(actions):
                 if step == 0 or self.ended:
@@ -135,10 +181,15 @@ class Instance:
         return EnvFailed(one_line(f"{name} failed: {cause_of(error):.300}{cure} ({call})"))
 
     @contextmanager
-    def failing_as(self, name: str) -> Iterator[None]:
-        """Turn an error in the block into a `failure`. It is other people's code, and may even exit."""
+    def failing_as(self, name: str, *own: type[Exception]) -> Iterator[None]:
+        """Turn an error in the block into a `failure`, unless it is of the caller's `own` kinds.
+
+        It is other people's code, and may even exit.
+        """
         try:
             yield
+        except own:
+            raise
         except (Exception, SystemExit) as error:
             raise self.failure(name, error) from error
 
@@ -153,15 +204,19 @@ class Instance:
                 if not self.remake:
                     raise _cannot_be_sent(str(error)) from None
                 pickled = None
-        return _received, (pickled, self.remake, self.identity, trial if repeats else None)
+        return _received, (pickled, self.remake, self.identity, self.masked, trial if repeats else None)
 
 
 _users_objects: WeakValueDictionary[int, Instance] = WeakValueDictionary()
 
 
-def _received(pickled: bytes | None, remake: Any, identity: str, trial: Floats | None) -> Instance:
-    instance = Instance(cloudpickle.loads(pickled) if pickled else remake(), remake)
+def _received(
+    pickled: bytes | None, remake: Any, identity: str, masked: bool, trial: Floats | None
+) -> Instance:
+    made = remake() if remake else None  # This also imports the modules that a copy needs.
+    instance = Instance(cloudpickle.loads(pickled) if pickled else made, remake)
     instance.identity = identity
+    instance.masked = masked
     if trial is not None and not np.array_equal(trial, instance.random_trial()):
         raise _cannot_be_sent("its copy does not act as it does")
     return instance
@@ -183,6 +238,12 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, RltuiError | gymnasium.error.Error):
         return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def _wrong_results(method: str, results: Any, wanted: str) -> RltuiError:
+    return RltuiError(
+        f"its {method} returned {results!r:.60}, as in the old gym API; Gymnasium needs ({wanted})"
+    )
 
 
 def _finite_reward(reward: Any) -> float:

@@ -13,6 +13,12 @@ from gymnasium.utils import seeding
 class OldApi(gymnasium.Wrapper[Any, Any, Any, Any]):
     """An environment whose `reset` takes no seed and may return no info, and whose `step` may give `done`."""
 
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        for name in ("P", "isd", "initial_state_distrib"):  # Its table, if it publishes one.
+            if hasattr(env, name):
+                setattr(self, name, getattr(env, name))
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self.env.np_random = seeding.np_random(seed)[0]

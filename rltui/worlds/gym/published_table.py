@@ -3,9 +3,10 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from rltui.worlds.checks import LayoutError, entries_of
+from rltui.worlds.world import World
 
 Outcome = tuple[Any, float | None, bool]  # The next state, the reward, and whether the episode ends.
 _LEAST_STEPS = 2000
@@ -46,6 +47,21 @@ class PublishedTable:
                 f"gave state {next_state} and reward {reward}, which P does not list"
             )
         return outcome
+
+    def state_after(
+        self,
+        world: World,
+        state: int,
+        before: Any,
+        action: int,
+        observation: Any,
+        reward: float,
+        terminated: bool,
+    ) -> int:
+        """The state of `world` that a step has led to. In a model it is a state that ends an episode."""
+        self.find(before, action, observation, reward, terminated)
+        next_state = cast(int, world.states.from_observation(observation))
+        return world.find_state("end") if terminated and not world.mdp().terminal[next_state] else next_state
 
     def check(self, env: Any, starts: Mapping[Any, float], most_steps: int) -> int:
         """Try every action in every state that can be reached. Returns how many were left for lack of steps.

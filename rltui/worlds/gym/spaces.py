@@ -5,17 +5,19 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.worlds.checks import LayoutError, one_line
 from rltui.worlds.spaces import Box, States
 
-MAX_DIMENSIONS = 256
+MAX_DIMENSIONS = 4096
 MAX_STATES = 1_000_000  # With more, whole numbers are treated like real ones.
 
 
@@ -34,18 +36,18 @@ class Encoding:
 
     @staticmethod
     def of(space: spaces.Space[Any]) -> "Encoding":
-        found = list(_dimensions(space))
+        found = list(islice(_dimensions(space), MAX_DIMENSIONS + 1))
         if not 0 < len(found) <= MAX_DIMENSIONS:
-            raise LayoutError(f"an observation may have 1 to {MAX_DIMENSIONS} numbers, not {len(found):,}")
+            raise LayoutError(f"an observation must have from 1 to {MAX_DIMENSIONS:,} numbers")
         return Encoding(tuple(each._replace(name=each.name or f"s[{at}]") for at, each in enumerate(found)))
 
     @cached_property
     def shape(self) -> tuple[int, ...] | None:
         """How many values each dimension has, if the states can be listed."""
-        if not all(each.whole for each in self.dimensions):
+        if len(self.dimensions) > 32 or not all(each.whole for each in self.dimensions):
             return None
         shape = tuple(int(each.high - each.low) + 1 for each in self.dimensions)
-        return shape if math.prod(shape) <= MAX_STATES and len(shape) <= 32 else None
+        return shape if math.prod(shape) <= MAX_STATES else None
 
     @cached_property
     def bounds(self) -> Box:
@@ -62,11 +64,36 @@ class Encoding:
             raise LayoutError(one_line(f"{observation!r:.60} is not {len(self.dimensions)} finite numbers"))
         return row
 
+    def write(self, observation: Any, row: Floats) -> None:
+        """Put the numbers of `row` into an array, without the cost of a list."""
+        try:
+            given = _flat(observation)
+            row[:] = given
+            if len(given) == len(row) and math.isfinite(row.dot(row)):
+                return
+        except (TypeError, ValueError):
+            pass
+        row[:] = 0.0  # It must be left finite if the observation is refused.
+        row[:] = self.row(observation)
+
+    def key(self, observation: Any) -> tuple[float, ...]:
+        """The numbers as a tuple. They are checked only if they are nested."""
+        if isinstance(observation, int | np.integer):
+            return (int(observation),)
+        is_array = isinstance(observation, np.ndarray)
+        return tuple(observation.ravel().tolist() if is_array else self.row(observation))
+
+    def check(self, observation: Any) -> None:
+        """Refuse one that is not finite or, if the states can be listed, is not among them."""
+        self.row(observation)
+        if self.shape:
+            self.state(observation)
+
     def state(self, observation: Any) -> int:
         try:
             return self._cached_state(observation)
         except TypeError:  # An array or a dict.
-            return self._state(observation)
+            return self._cached_state(self.key(observation))
 
     @cached_property
     def _cached_state(self) -> Callable[[Any], int]:
@@ -86,11 +113,28 @@ class Encoding:
 
 def numbers(observation: Any) -> list[float]:
     """All the numbers in an observation, however it is nested. A dict goes by its sorted keys."""
+    row: list[float] = _flat(observation).tolist()
+    return row
+
+
+def _flat(observation: Any) -> NDArray[Any]:
+    if isinstance(observation, np.ndarray):
+        return observation.ravel()
     if isinstance(observation, dict):
         observation = [observation[key] for key in sorted(observation)]
     if isinstance(observation, tuple | list):
-        return [number for part in observation for number in numbers(part)]
-    return observation.ravel().tolist() if isinstance(observation, np.ndarray) else [float(observation)]
+        return np.concatenate([_flat(part) for part in observation if not isinstance(part, str)])
+    return np.array([float(observation)])
+
+
+def text_parts(space: spaces.Space[Any]) -> list[str]:
+    """The keys of an observation that hold text, which is left out."""
+    parts = space.spaces if isinstance(space, spaces.Dict) else {}
+    return [one_line(str(key)) for key, part in parts.items() if _is_text(part)]
+
+
+def _is_text(space: spaces.Space[Any]) -> bool:
+    return space.dtype is not None and space.dtype.kind == "U"
 
 
 def action_range(space: spaces.Space[Any]) -> range:
@@ -102,11 +146,18 @@ def action_range(space: spaces.Space[Any]) -> range:
 
 def _dimensions(space: spaces.Space[Any], name: str = "") -> Iterator[Dimension]:
     if isinstance(space, spaces.Tuple):
-        for part in space.spaces:
+        for part in filterfalse(_is_text, space.spaces):
             yield from _dimensions(part)
     elif isinstance(space, spaces.Dict):
         for key in sorted(space.spaces):
-            yield from _dimensions(space[key], one_line(str(key)))
+            if not _is_text(space[key]):
+                yield from _dimensions(space[key], one_line(str(key)))
+    elif math.prod(space.shape or ()) > MAX_DIMENSIONS:
+        shape = "×".join(map(str, space.shape or ()))
+        raise LayoutError(
+            f"its observations are arrays of {shape}, past the limit of {MAX_DIMENSIONS:,} numbers; "
+            "give it smaller images, or the numbers behind them"
+        )
     else:
         low, high, whole = _bounds(space)
         for at, bounds in enumerate(zip(numbers(low), numbers(high), strict=True)):
@@ -122,9 +173,6 @@ def _bounds(space: spaces.Space[Any]) -> tuple[Any, Any, bool]:
         return np.zeros(space.shape), np.ones(space.shape), True
     if not isinstance(space, spaces.Box):
         raise LayoutError(f"its observations are {type(space).__name__}, and rltui needs numbers")
-    if len(space.shape) > 2 or (len(space.shape) == 2 and space.low.size > MAX_DIMENSIONS):
-        shape = "×".join(map(str, space.shape))
-        raise LayoutError(f"its observations are images ({shape}), and rltui needs a short row of numbers")
     return space.low.astype(float), space.high.astype(float), space.low.dtype.kind in "iub"
 
 

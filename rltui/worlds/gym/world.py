@@ -13,9 +13,9 @@ from rltui.errors import RltuiError
 from rltui.worlds.control.world import problem_of
 from rltui.worlds.env import Env
 from rltui.worlds.gym.bounds import lacks_bounds
-from rltui.worlds.gym.env import ContinuousGymEnv, Driver, FiniteGymEnv, GymEpisode
+from rltui.worlds.gym.env import ContinuousGymEnv, Driver, FiniteGymEnv, GymEpisode, Table
+from rltui.worlds.gym.explored import ExploredTable
 from rltui.worlds.gym.instance import Instance
-from rltui.worlds.gym.published_table import PublishedTable
 from rltui.worlds.gym.spaces import EncodedStates, Encoding
 from rltui.worlds.gym_names import labelled
 from rltui.worlds.ring import ring_fields, ring_rows
@@ -37,8 +37,10 @@ class GymWorld(RuledWorld):
     own_limit: int
     threshold: float | None
     repeatable: bool
+    stack: int = 1  # How many of the latest observations make up one.
     why_no_table: str = ""
-    table: PublishedTable | None = None  # If it is only the `stepped` of a world that has this as its model.
+    hides_state: bool = False
+    table: Table | None = None  # If it is only the `stepped` of a world that has this as its model.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,12 +103,13 @@ class GymWorld(RuledWorld):
         fields = {"episode": None, "call": None}
         count = len(self.names)
         env: Env
-        if not self.states.finite:
+        if not world.states.finite:
             env = ContinuousGymEnv(**fields | ring_fields(self.bounds, count, self.step_limit))
         else:
             n_actions = model.n_actions if (model := world.model()) else np.full(self.size, count, np.int32)
             env = FiniteGymEnv(**fields | {"n_actions": n_actions})
-        return Driver(world, self.instance, self.table, np.zeros(1, GymEpisode.DTYPE)).attached(env)
+        episode = np.zeros(1, GymEpisode.DTYPE)
+        return Driver(world, self.instance, self.encoding, self.table, episode).attached(env)
 
     def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
         seeds = np.random.default_rng(seed).integers(2**32, size=episodes).tolist()
@@ -128,7 +131,7 @@ class GymWorld(RuledWorld):
         return isinstance(other, GymWorld) and (self._content(), self.size) == (other._content(), other.size)
 
     def _content(self) -> object:
-        return self.source, self.instance.identity, self.bounds, self.seen_range
+        return self.source, self.instance.identity, self.stack, self.bounds, self.seen_range
 
     def entries(self) -> dict[str, Any]:
         entries = self.heading() | {"gymnasium": self.source}
@@ -137,4 +140,8 @@ class GymWorld(RuledWorld):
             entries |= {"low": self.bounds.low, "high": self.bounds.high}
         if self.seen_range:
             entries |= {"seen_low": self.seen_range.low, "seen_high": self.seen_range.high}
-        return entries
+        if self.stack > 1:
+            entries["stack"] = self.stack
+        flags = {"masked": self.instance.masked, "explored": isinstance(self.table, ExploredTable)}
+        flags["hides_state"] = self.hides_state
+        return entries | {name: True for name, is_set in flags.items() if is_set}

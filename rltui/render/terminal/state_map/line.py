@@ -64,7 +64,8 @@ class _LinePlot:
         """Returns the legend."""
         state_map = self._map
         styles = self._palette.styles
-        curves = [(state_map.exact, "exact", "dim"), (state_map.values, state_map.quantity.name, "accent")]
+        best = "estimated" if state_map.world.estimated else "exact"
+        curves = [(state_map.exact, best, "dim"), (state_map.values, state_map.quantity.name, "accent")]
         drawn = [
             (values[self.states], label, styles[role]) for values, label, role in curves if values is not None
         ]
