@@ -33,7 +33,7 @@ def state_text(state: Array) -> str:
 
 
 class Acting:
-    """The last call of a head before each transition, where that was for no more states than are being played."""
+    """For each transition, the last call of a head that was for no more states than are being played."""
 
     def __init__(self, heads: Heads) -> None:
         self.experience = experience = heads.experience
@@ -98,7 +98,8 @@ class Acting:
                 True,
                 experience.step[stale[0]],
                 self.source.advance(),
-                f"The state never moves on: {len(stale):,} actions were chosen for the first state of an episode.",
+                "The state never moves on:",
+                f"{len(stale):,} actions were chosen for the first state of an episode.",
                 f"At step {experience.step[stale[0]] + 1:,} the network was given {state_text(first)},",
                 f"but the environment was in {state_text(experience.state[stale[0]])}.",
                 "At the end of each step, set the state to the next state.",
@@ -204,6 +205,6 @@ def _never_sampled(acting: Acting, transition: int, *what: str) -> Finding:
 
 
 def training_steps(experience: Experience, learned: Array) -> Array:
-    """For each transition, whether it was taken by a line and in an environment that something learned from."""
+    """For each transition, whether it was taken by a line whose steps were learned from."""
     learned = learned[learned >= 0]
     return np.asarray(np.isin(experience.site, experience.site[learned]))

@@ -37,7 +37,7 @@ PLAIN, CENTRED, SHAPED = 3, 4, 6
 
 
 class Batch(NamedTuple):
-    """The rows of one update. Each is `observed` = estimate·`direction` + some multiple of `entropy_slope`."""
+    """The rows of one update. Each is `observed` = estimate·`direction` + a multiple of `entropy_slope`."""
 
     rollout: Rollout
     transition: Array

@@ -106,9 +106,8 @@ def _judge_dqn(analysis: NetworkAnalysis, heads: Heads, acting: Acting, targets:
     if targets.n > 1:
         analysis.settings["n"] = targets.n
     if checks.line.is_exact:
-        analysis.checked.append(
-            f"{len(rows):,} targets, from {len(np.unique(rows.loss)):,} of {len(experience.record.networks.losses):,} updates"
-        )
+        updates = f"{len(np.unique(rows.loss)):,} of {len(experience.record.networks.losses):,} updates"
+        analysis.checked.append(f"{len(rows):,} targets, from {updates}")
         if checks.changes_rewards:
             analysis.unchecked.append(CHANGED_REWARDS)
     _judge_target_network(analysis, heads, online, checks.source)
@@ -140,7 +139,7 @@ def _judge_target_network(analysis: NetworkAnalysis, heads: Heads, online: int, 
                 True,
                 heads.experience.step_at(losses[-1].time),
                 source.target_network(),
-                f"After {counted(len(losses), 'update')} the target network still has the weights that it began with,",
+                f"After {counted(len(losses), 'update')} the target network still has its first weights,",
                 "so the values never look more than one step ahead.",
                 f"In the last batch the highest of its values was {four_figures(rows.batch_max[-1])}.",
                 "Every few hundred steps, call target.load_state_dict(network.state_dict()).",

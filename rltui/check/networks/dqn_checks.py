@@ -118,10 +118,12 @@ class DqnChecks:
         row = int(np.flatnonzero(gaps >= 0.5 * gaps.max())[0])
         transition = rows.transition[row]
         is_terminal = self._experience.terminated[rows.end[row]]
-        which = f"Step {self._experience.step[transition] + 1:,}" + (
-            ", which ended its episode," if is_terminal else ""
+        ending = ", which ended its episode," if is_terminal else ""
+        example = (
+            f"Step {self._experience.step[transition] + 1:,}{ending} had a reward of "
+            f"{four_figures(self._experience.reward[transition])} and was given the target "
+            f"{four_figures(rows.target[row])}"
         )
-        example = f"{which} had a reward of {four_figures(self._experience.reward[transition])} and was given the target {four_figures(rows.target[row])}"
         if np.isfinite(right[row]) and gaps[row] > 0:
             example += f", where it should have {four_figures(right[row])}"
         return finding(
@@ -210,7 +212,7 @@ class DqnChecks:
 
     def _endings(self, place: Place) -> Iterator[Finding]:
         if self._bootstraps_at_end:
-            what = "The target adds the next value even when the episode has terminated, so no ending is ever felt."
+            what = "The target adds the next value even when the episode has terminated."
             cure = "Multiply the next value by (1 − terminated)."
             yield self._finding("bootstraps-terminal", self._targets.terminal, place, what, cure)
         truncated = self._targets.truncated
@@ -252,7 +254,8 @@ class DqnChecks:
                 f"The action values go through a {name.lower()}, which keeps them",
                 "above 0." if high == np.inf else f"between {low} and {high}.",
                 f"But {share(outside):.0%} of the targets are outside that range:",
-                f"one prediction is {four_figures(rows.prediction[row])}, and its target is {four_figures(rows.target[row])}.",
+                f"one prediction is {four_figures(rows.prediction[row])},",
+                f"and its target is {four_figures(rows.target[row])}.",
                 "End the network with a plain linear layer.",
             )
 
@@ -266,7 +269,8 @@ class DqnChecks:
             yield "the updates, as the values that they train are not those of the actions taken"
         elif self._experience.terminated.any() and not (self.stops_at_end or self._bootstraps_at_end):
             is_few = len(targets.terminal) < FEWEST_ENDINGS
-            yield f"the targets at the end of an episode, {'as too few were seen' if is_few else 'which follow no known rule'}"
+            why = "as too few were seen" if is_few else "which follow no known rule"
+            yield f"the targets at the end of an episode, {why}"
         elif not (
             self.changes_rewards
             or targets.rewards(targets.inner).any()

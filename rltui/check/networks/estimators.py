@@ -63,7 +63,7 @@ class Estimator(NamedTuple):
         a 1 on termination. The last two stand for changes that a script makes to its rewards.
         """
         if self.form == "forward":
-            flipped = Steps(*(items[::-1] for items in steps[:-1]), np.roll(steps.is_cut, 1)[::-1])
+            flipped = Steps._make(items[::-1] for items in steps._replace(is_cut=np.roll(steps.is_cut, 1)))
             return self._replace(form="gae", at_cut=Cut.STOPS).terms(flipped, gamma, lam)[::-1]
         next_value, carries = self._links(steps)
         own_value = steps.values[:, OWN]

@@ -182,7 +182,7 @@ class Experience:
             self.lacks_last = True
 
     def _find_last_states(self, calls: list[Call]) -> None:
-        """No action is chosen in an episode's last state, but a batch of next states may have it in its place."""
+        """No action is chosen in an episode's last state, but a batch of next states may hold it."""
         for call in calls:
             if call.rows > 2 * self.env_count:
                 keys = keys_of(inputs_of([call]))

@@ -18,7 +18,7 @@ SAMPLED_LOSSES = 60
 
 @dataclass
 class Heads:
-    """The roles are sets of layers, as a script may have a target network, or train several agents in turn."""
+    """Each role is a set of layers, as a script may have a target network, or train several agents."""
 
     experience: Experience
 

@@ -46,7 +46,7 @@ def not_finite(heads: Heads) -> Iterator[Finding]:
         what = "The network is given a state that is not finite."
         cure = "Look at how the observations are scaled, for a division by 0."
     elif np.isfinite(loss.value):
-        what = f"The loss was {four_figures(loss.value)}, but its gradient or the optimizer's step was not finite."
+        what = f"The loss was {four_figures(loss.value)}, but its gradient or its step was not finite."
         cure = "Look for the root or logarithm of 0, and try a lower learning rate."
     else:
         before = f", after {four_figures(losses[number - 1].value)}" if number else ""
@@ -84,7 +84,7 @@ def broadcast(heads: Heads) -> Iterator[Finding]:
             True,
             experience.step_at(loss.time),
             LossSource(experience.record, loss.site).at(pairs.site),
-            f"Tensors of the shapes {' and '.join(map(str, pairs.shapes))} are broadcast to ({count}, {count}).",
+            f"The shapes {' and '.join(map(str, pairs.shapes))} are broadcast to ({count}, {count}).",
             f"So the loss has {count * count:,} terms where it should have {count:,},",
             "and each row learns from the mean of the whole batch, and not from its own step.",
             _broadcast_example(loss, count),
@@ -153,7 +153,7 @@ def trains_on_reset(heads: Heads, transitions: Array) -> Iterator[Finding]:
             experience.step[resets.min()],
             Place(site.path, site.line),
             "A vector environment spends the step after the end of an episode on resetting itself.",
-            f"The script learns from such steps, in {len(resets):,} of the {len(transitions):,} rows that were looked at.",
+            f"The script learns from such steps, in {len(resets):,} of {len(transitions):,} sampled rows.",
             "Their action is ignored and their reward is 0.",
             "Leave those steps out, or make the environment with autoreset_mode=AutoresetMode.SAME_STEP.",
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from rltui.check.networks.advantage_fit import (
     Fit,
     Observations,
 )
-from rltui.check.networks.estimators import NEXT, OWN, Cut, Ending, Estimator
+from rltui.check.networks.estimators import NEXT, OWN, Cut, Ending
 from rltui.check.networks.policy_rule import PolicyRule
 from rltui.check.networks.source import LossSource
 from rltui.check.record import Array
@@ -84,18 +85,15 @@ class PolicyChecks:
         observations = fit.observations
         row = int(np.nan_to_num(abs(used - right)).argmax())
         transition = observations.rollout.transition[observations.row[row]]
-        noun = (
-            "critic's target"
-            if observations.are_returns
-            else "advantage"
-            if observations.has_values
-            else "return"
-        )
+        noun = "advantage" if observations.has_values else "return"
+        if observations.are_returns:
+            noun = "critic's target"
         step = self._experience.step[transition]
-        which = f"step {step + 1:,}" + (
-            ", which ended its episode," if self._experience.terminated[transition] else ""
+        ending = ", which ended its episode," if self._experience.terminated[transition] else ""
+        example = (
+            f"The {noun} of step {step + 1:,}{ending} is {four_figures(used[row])}, "
+            f"where it should be {four_figures(right[row])}."
         )
-        example = f"The {noun} of {which} is {four_figures(used[row])}, where it should be {four_figures(right[row])}."
         return finding(code, harms, step, place, what, example, cure)
 
     def _estimate(self, fit: Fit, source: LossSource) -> Iterator[Finding]:
@@ -141,7 +139,7 @@ class PolicyChecks:
             )
         elif fit.gamma < 0.01:
             usual = replace(fit, gamma=0.99).terms
-            what = "Each step is credited with its own reward alone, as if γ were 0. These numbers are for a γ of 0.99."
+            what = "Each step is credited with its own reward alone. These numbers are for a γ of 0.99."
             cure = "Add up the later rewards: G = r + γ·G, from the last step to the first."
             yield self._finding(
                 "wrong-returns",
@@ -176,7 +174,7 @@ class PolicyChecks:
                 terms[observations.row, :2].sum(axis=1)
                 + observations.are_returns * steps.values[observations.row, OWN]
             )
-            what = "Each rollout is summed as if the episode ended with it, although most stop within an episode."
+            what = "Each rollout is summed as if the episode ended with it, although most do not."
             yield self._finding(
                 "wrong-returns",
                 fit,
@@ -193,7 +191,7 @@ class PolicyChecks:
             and not observations.are_returns
         ):
             step = self._experience.step[observations.rollout.transition[steps.truncated].min()]
-            what = f"The return stops at the time limit, as at step {step + 1:,}, with no value for what would have followed."
+            what = f"The return stops at the time limit, as at step {step + 1:,}, and adds no next value."
             cure = "A time limit is not an ending: drop the next value only when terminated."
             yield finding("truncation-as-terminal", False, step, source.discounting(), what, cure)
 
@@ -288,29 +286,30 @@ class PolicyChecks:
         return found if parts and len(found[0]) >= 10 else None
 
     def _advantage_not_detached(self) -> Iterator[Finding]:
+        for number, gradient in islice(self._critic_gradients_from_policy(), 1):
+            yield finding(
+                "advantage-not-detached",
+                True,
+                self._experience.step_at(self._experience.record.networks.losses[number].time),
+                self.source.advantage(),
+                "The policy's loss also trains the critic, as the advantage carries the critic's gradient.",
+                f"In backward pass {number + 1:,}, one value was given a gradient of",
+                f"{four_figures(gradient[abs(gradient).argmax()])},",
+                "part of which only makes the advantages look larger.",
+                "Use advantage.detach() in the policy's loss.",
+            )
+
+    def _critic_gradients_from_policy(self) -> Iterator[tuple[int, Array]]:
+        """The numbers of the first losses that move a critic's values without a target, and the gradients."""
         networks = self._experience.record.networks
-        for update in self._rule.updates[:3]:
-            for number, loss in zip(update.numbers, update.losses, strict=True):
-                for use in loss.uses:
-                    layer = networks.calls[use.call].layer
-                    gradient = floats(loss.gradients.get(use.call, b""))
-                    if (
-                        layer in self._heads.state_values
-                        and use.error == NO_ERROR
-                        and gradient.any()
-                        and self._is_applied(number, layer)
-                    ):
-                        yield finding(
-                            "advantage-not-detached",
-                            True,
-                            self._experience.step_at(loss.time),
-                            self.source.advantage(),
-                            "The policy's loss also trains the critic, as the advantage still carries the critic's gradient.",
-                            f"In backward pass {number + 1:,}, one value was given a gradient of {four_figures(gradient[abs(gradient).argmax()])},",
-                            "part of which only makes the advantages look larger.",
-                            "Use advantage.detach() in the policy's loss.",
-                        )
-                        return
+        for number in (number for update in self._rule.updates[:3] for number in update.numbers):
+            loss = networks.losses[number]
+            for use in loss.uses:
+                layer = networks.calls[use.call].layer
+                gradient = floats(loss.gradients.get(use.call, b""))
+                is_moved = layer in self._heads.state_values and use.error == NO_ERROR and gradient.any()
+                if is_moved and self._is_applied(number, layer):
+                    yield number, gradient
 
     def _is_applied(self, number: int, layer: int) -> bool:
         """Whether the gradient that a loss gave a head was still there at the head's next optimizer step."""

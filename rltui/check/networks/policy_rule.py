@@ -1,4 +1,4 @@
-"""The rule of a policy-gradient script: the estimators that give its policy's gradients and its critic's targets."""
+"""The rule of a policy-gradient script: the estimators that give its gradients and its critic's targets."""
 
 from collections.abc import Iterator
 from dataclasses import replace

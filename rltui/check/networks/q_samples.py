@@ -1,6 +1,6 @@
 """The rows of a DQN's batches: what each predicted, its target, and the transition that it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
@@ -15,14 +15,14 @@ from rltui.check.record import Array
 
 MAX_N = 10  # Of an n-step target.
 MAX_CALLS = 500  # Before a loss, that are searched for the values of the next states.
-SQUASHES = {
+SQUASHES: dict[str, Callable[[Array], Array]] = {
     "Softmax": lambda values: softmax(values, axis=1),
     "Sigmoid": expit,
     "Tanh": np.tanh,
     "Relu": lambda values: np.maximum(values, 0),
 }
 # What a dueling network may take from its advantages.
-CENTRES = {
+CENTRES: dict[str, Callable[[Array], Array | float]] = {
     "mean": lambda advantages: advantages.mean(axis=1, keepdims=True),
     "batch mean": lambda advantages: advantages.mean(),
     "max": lambda advantages: advantages.max(axis=1, keepdims=True),
@@ -39,7 +39,7 @@ class QForm(NamedTuple):
 
 @dataclass
 class QSamples:
-    """Each array has an item for each row. The values of all the actions are NaN if they were not worked out."""
+    """Each array has an item for each row. Values that the script did not work out are NaN."""
 
     loss: Array
     layer: Array
@@ -131,7 +131,10 @@ class QReader:
             prediction - errors[rows, action.clip(max=errors.shape[1] - 1)],
             gradients[rows, action],
             end,
-            *(self._at(outputs, keys) for keys in (next_keys, predicted.key) for outputs in (target, online)),
+            self._at(target, next_keys),
+            self._at(online, next_keys),
+            self._at(target, predicted.key),
+            self._at(online, predicted.key),
             np.full(len(rows), target.values.max(initial=-np.inf)),
         )
 

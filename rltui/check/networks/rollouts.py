@@ -1,4 +1,4 @@
-"""The updates of a policy-gradient script: their rows, and the stretch of experience that each learned from."""
+"""The updates of a policy-gradient script: their rows, and the experience that each learned from."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -94,9 +94,9 @@ class Update:
         calls = self.experience.calls
         gradients: dict[int, Array] = defaultdict(lambda: np.zeros(1))
         for loss in self.losses:
-            for call, gradient in loss.gradients.items():
+            for call, data in loss.gradients.items():
                 if calls[call].layer in self.heads.policies:
-                    given = floats(gradient).reshape(calls[call].rows, -1)
+                    given = floats(data).reshape(calls[call].rows, -1)
                     is_gaussian = calls[call].layer == GAUSSIAN
                     gradients[call] = gradients[call] + (
                         given.mean(1, keepdims=True) if is_gaussian else given
@@ -184,7 +184,7 @@ class Update:
         return int(transitions[transitions >= 0].min(initial=self.since))
 
     def _collecting(self, transitions: Array) -> range:
-        """The calls that were made while the rollout was collected, and before anything was learned from it."""
+        """The calls that were made while the rollout was collected, before anything was learned from it."""
         losses = self.experience.record.networks.losses
         before = bisect_right(losses, self.start(transitions), key=lambda loss: loss.time)
         first = bisect_right(losses, self.time - 1, key=lambda loss: loss.time)
@@ -237,8 +237,10 @@ def updates_of(heads: Heads, layers: set[int]) -> list[Update]:
     def trains(number: int) -> bool:
         loss = networks.losses[number]
         is_whole = loss.time < len(heads.experience) or not heads.experience.lacks_last
-        return is_whole and bool(np.isfinite(loss.value)) and any(
-            networks.calls[call].layer in layers for call in loss.gradients
+        return (
+            is_whole
+            and bool(np.isfinite(loss.value))
+            and any(networks.calls[call].layer in layers for call in loss.gradients)
         )
 
     updates = []

@@ -61,7 +61,7 @@ class WeightChecks:
         if not are_enough(losses):
             return
         source = LossSource(self._record, losses[0].site)
-        what = f"After {len(losses):,} backward passes, the weights of the layer {self._name(layer)} are as they began."
+        what = f"After {len(losses):,} backward passes, the layer {self._name(layer)} has its first weights."
         if not self._heads.is_frozen(layer):
             yield from self._never_cleared(layer, losses, source)
         elif not losses[-1].heads[layer].has_optimizer:
@@ -114,8 +114,9 @@ class WeightChecks:
                 "no-zero-grad",
                 losses[1],
                 source.place,
-                f"The gradients are never cleared, so each of {counted(len(steps), 'optimizer step')} applies the sum",
-                f"of all the earlier ones. Before the second backward pass, the layer {self._name(layer)} held a gradient",
+                f"The gradients are never cleared, so each of {counted(len(steps), 'optimizer step')}",
+                "applies the sum of all the earlier ones.",
+                f"Before the second backward pass, the layer {self._name(layer)} held a gradient",
                 f"of size {four_figures(held[0])}, where it should hold 0.",
                 "Call optimizer.zero_grad() before loss.backward().",
             )
@@ -144,7 +145,8 @@ class WeightChecks:
                 "weights-not-trained",
                 self._losses[0],
                 source.target_network(),
-                f"The actions are chosen by a network that never changes: after {len(self._losses):,} backward passes,",
+                "The actions are chosen by a network that never changes:",
+                f"after {len(self._losses):,} backward passes,",
                 f"the weights of its layer {self._name(layer)} are as they began.",
                 "Act with the network that is trained, or copy its weights after each update.",
             )

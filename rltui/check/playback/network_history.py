@@ -45,6 +45,19 @@ class NetworkHistory:
             return self.copies[position].after
         return self.copies[0].before if self.copies else {}
 
+    def step_of_weights(self, step: int) -> int | None:
+        """That of `weights_at`, if there has been a later update."""
+        position = self.latest(step)
+        if position < 0 or not step:
+            return None
+        networks = self.network.networks
+        following = networks.losses_at(self.copies[position].time).stop
+        is_old = (
+            following < len(networks.losses)
+            and networks.losses[following].time <= self.transition[step - 1] + 1
+        )
+        return int(self.steps[position]) if is_old else None
+
     @cached_property
     def has_estimate(self) -> bool:
         """Whether the network can be asked about any state."""
@@ -97,7 +110,8 @@ class NetworkHistory:
         layers = []
         for number in sorted(copy.before.keys() | grad_norms.keys()):
             layer = networks.layers[number]
-            shown = LayerActivity(layer.name, layer.outputs, grad_norm=grad_norms.get(number, math.nan))
+            name = f"layer {layer.name}" if layer.name.isdecimal() else layer.name
+            shown = LayerActivity(name, layer.outputs, grad_norm=grad_norms.get(number, math.nan))
             if number in sizes:
                 shown = shown._replace(activity=sizes[number].mean(), dead=float(np.mean(sizes[number] == 0)))
             layers.append(shown)

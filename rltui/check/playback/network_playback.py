@@ -129,9 +129,12 @@ class NetworkPlayback(StepPlayback, NetworkSource):
         experience = self._history.experience
         rows = []
         for index, transition in enumerate(batch.get("transition", ())):
-            numbers = {name: column[index].item() for name, column in batch.items() if name != "transition"}
+            numbers: dict[str, Any] = {
+                name: column[index].item() for name, column in batch.items() if name != "transition"
+            }
             if transition < 0:
-                rows.append(BatchRow("?", "?", **numbers | {"reward": np.nan}))
+                numbers["reward"] = np.nan
+                rows.append(BatchRow("?", "?", **numbers))
             else:
                 numbers.setdefault("reward", float(experience.reward[transition]))
                 rows.append(BatchRow(self._state_name(transition), self._action_name(transition), **numbers))
@@ -146,7 +149,7 @@ class NetworkPlayback(StepPlayback, NetworkSource):
         experience = self._history.experience
         if not experience.action_count:
             return ",".join(f"{part:.2g}" for part in experience.action[transition])
-        return self._world.action_names()[self._trajectory.action[self._step_of(transition)]]
+        return self._world.action_names()[int(self._trajectory.action[self._step_of(transition)])]
 
     def _step_of(self, transition: int) -> int:
         return min(int(self._history.transition.searchsorted(transition)), len(self._trajectory.action) - 1)

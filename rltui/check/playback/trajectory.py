@@ -46,7 +46,7 @@ class Trajectory:
         shows_network = earlier.network if earlier else report.networks
         self.network: NetworkHistory | None = None
         if report.networks and shows_network:
-            self.network = NetworkHistory(report.networks, earlier and earlier.network)
+            self.network = NetworkHistory(report.networks, earlier.network if earlier else None)
         if self.network and not world.states.finite:  # Its states' keys are their observations.
             transitions = self.network.transition[:count]
             self.state = self.network.experience.state[transitions]

@@ -159,7 +159,7 @@ class Networks:
         self._optimized.update(map(id, param_group["params"]))
 
     def _learning_layers(self) -> list[Layer]:
-        weights = ((layer, layer.weight()) for layer in self._layers.living())
+        weights: list[tuple[Layer, Any]] = [(layer, layer.weight()) for layer in self._layers.living()]
         return [
             layer for layer, weight in weights if id(weight) in self._optimized or weight.grad is not None
         ]
@@ -193,8 +193,8 @@ class Networks:
         graph = LossGraph(loss)
         heads = {number: self._head_state(layer) for number, layer in self._called.items()}
         gradients: dict[int | None, Any] = {}  # At each call's output, and under None at the entropy.
-        nodes = {**graph.nodes, None: graph.entropy} if graph.entropy else graph.nodes
-        hooks = [node.register_prehook(_keeper(gradients, key)) for key, node in nodes.items()]
+        nodes = [*graph.nodes.items(), (None, graph.entropy)]
+        hooks = [node.register_prehook(_keeper(gradients, key)) for key, node in nodes if node]
 
         def send(_: None) -> None:
             for hook in hooks:

@@ -1,5 +1,6 @@
 """A comparison with rltui's own runs: in words, as a chart, and as JSON."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -120,8 +121,9 @@ def comparison_chart(found: Comparison) -> Chart:
     learning = found.report.learning
 
     def series(label: str, runs: SeedRuns, colour: str) -> Series:
-        curves = np.ma.masked_invalid([_binned(curve, edges) for curve in runs.returns()])
-        return Series(label, edges[1:], np.ma.median(curves, axis=0).filled(np.nan), colour=colour)
+        with warnings.catch_warnings(action="ignore"):  # No seed may have come so far.
+            medians = np.nanmedian([_binned(curve, edges) for curve in runs.returns()], axis=0)
+        return Series(label, edges[1:], medians, colour=colour)
 
     lines = [series("rltui", found.ours, "good")]
     if found.theirs:

@@ -21,5 +21,7 @@ def is_buffer(record: Record, table: int) -> bool:
     if len(moves) < FEWEST_MOVES or share((np.diff(rows)[moves] == 1) | starts_again) < 0.99:
         return False
     observed = record.steps["obs"][np.maximum(writes["steps"] - 1, 0)].tolist()
-    is_state = [key >= 0 and record.keys[key][:1] == (row,) for key, row in zip(observed, firsts, strict=True)]
+    is_state = [
+        key >= 0 and record.keys[key][:1] == (row,) for key, row in zip(observed, firsts, strict=True)
+    ]
     return share(np.array(is_state)) < 0.5

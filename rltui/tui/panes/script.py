@@ -129,6 +129,9 @@ class ScriptWorldPane(WorldPane):
         drawing = super().draw(width, height)
         if self.app_state.snapshot.mdp is None:  # Nor can its policy be scored by rollouts.
             drawing.footer = [Segment("no exact solution", self.palette.styles["dim"])]
+        network = recording_of(self.app_state).trajectory.network
+        if network and (step := network.step_of_weights(self.app_state.snapshot.steps)):
+            drawing.footer = [Segment(f"with the weights of step {step:,}", self.palette.styles["dim"])]
         return drawing
 
 
