@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from rltui.arrays import Floats
+from rltui.arrays import Floats, Ints
 from rltui.errors import suggest
 from rltui.formats.wildcard_table import ANY, MAX_ENTRIES, WildcardTable
 from rltui.formatting import counted
@@ -68,6 +68,7 @@ class _Reader:
             message = f"there are more than the limit of {MAX_PAIRS:,} pairs of a state and an action"
             raise self._error(message, self.given["states"])
         start = self._start()
+        start_states = np.flatnonzero(start)
 
         tables = {
             keyword: WildcardTable(keyword, tuple(len(self.names[kind]) for kind in kinds))
@@ -76,7 +77,7 @@ class _Reader:
         for entry in entries:
             if entry.keyword not in tables:
                 raise self._error(f"{entry.keyword}: must come before the first T:, O: or R:", entry)
-            self._enter(entry, tables[entry.keyword], start)
+            self._enter(entry, tables[entry.keyword], start, start_states)
 
         transition = self._distributions(tables["T"])
         observation = self._distributions(tables["O"])
@@ -188,7 +189,7 @@ class _Reader:
                 raise self._error("every state is excluded from the start", statement)
         return np.asarray(start / start.sum())
 
-    def _enter(self, entry: _Statement, table: WildcardTable, start: Floats) -> None:
+    def _enter(self, entry: _Statement, table: WildcardTable, start: Floats, start_states: Ints) -> None:
         """Add an entry, a row or a matrix to its table."""
         kinds = _AXES[entry.keyword]
         fewest = len(kinds) - 2
@@ -208,7 +209,7 @@ class _Reader:
             diagonal = np.arange(shape[0])
             table.add_block(index, (diagonal, diagonal), np.ones(shape[0]), entry.offset)
         elif words == ["reset"] and entry.keyword == "T":
-            table.add_block(index, start.nonzero(), start[start != 0], entry.offset)
+            table.add_block(index, [start_states], start[start_states], entry.offset)
         else:
             block = np.reshape(self._numbers(entry, len(index), math.prod(shape)), shape)
             table.add_block(index, block.nonzero(), block[block != 0], entry.offset)
