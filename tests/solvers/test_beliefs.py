@@ -186,3 +186,12 @@ def test_simulation_pays_the_reward_of_the_observation():
 def test_simulation_refuses_the_vectors_of_another_world():
     with pytest.raises(RltuiError, match="not for this world"):
         simulate(read_pomdp(TIGER), AlphaVectors.from_q(np.zeros((3, 3))), 10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_bounds_hold_where_an_observation_reveals_the_state(seed):
+    dense = random_pomdp(seed, 0.4, 3, 2, 2)
+    dense.observation[0] = [[1, 0], [0, 1], [0, 1]]
+    solution = solved(dense.model())
+    assert solution.is_exact
+    assert solution.lower == pytest.approx(finite_horizon_value(dense, 10), abs=0.4**10 / 0.6)

@@ -5,7 +5,7 @@ processes". Each is an array Q[s, a], and is still a bound if `should_stop` ends
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,7 +25,8 @@ def blind_bound(model: PomdpModel, should_stop: Poll = None) -> Floats:
     moves = model.transition.tocoo()
     same_action = moves.col * n_actions + moves.row % n_actions
     repeat = csr_array((moves.data, (moves.row, same_action)), shape=(moves.shape[0], moves.shape[0]))
-    return _iterate(model, lambda q: repeat @ q.ravel(), model.expected_reward, np.min, should_stop)
+    least = partial(np.min, axis=0)  # Each action's vector is independent of the others.
+    return _iterate(model, lambda q: repeat @ q.ravel(), model.expected_reward, least, should_stop)
 
 
 def qmdp_bound(model: PomdpModel, should_stop: Poll = None) -> Floats:
@@ -57,7 +58,7 @@ def _iterate(
     model: PomdpModel,
     next_value: Callable[[Floats], Floats],
     q: Floats,
-    extreme: Callable[[Floats], float],
+    extreme: Callable[[Floats], float | Floats],
     should_stop: Poll,
 ) -> Floats:
     """Iterate Q ← R + γ·next_value(Q), and return MacQueen's bound on the limit.
@@ -68,7 +69,8 @@ def _iterate(
     enough = PRECISION * abs(model.expected_reward).max()
     for sweep in range(1, MAX_SWEEPS + 1):
         change = model.expected_reward + model.gamma * next_value(q).reshape(q.shape) - q
-        if np.ptp(change) <= enough or sweep == MAX_SWEEPS or (should_stop and should_stop()):
+        is_uniform = abs(change - extreme(change)).max() <= enough
+        if is_uniform or sweep == MAX_SWEEPS or (should_stop and should_stop()):
             break
         q = q + change
     return q + extreme(change) * steps

@@ -18,7 +18,7 @@ MIN_ROOM = 64
 @compiled
 class UpperBound:
     informed: Floats  # The fast informed bound, at [s, a].
-    corners: Floats  # Its value where the state is known.
+    corners: Floats  # The bound where the state is known.
     n_points: Ints  # One element.
     points: SparseRows
     drops: Floats  # 0 for a point that another has made useless.
@@ -31,22 +31,22 @@ class UpperBound:
 
 def informed_upper_bound(q: Floats) -> UpperBound:
     """The bound with no points yet."""
-    return _with_room(q, csr_array((0, len(q))), np.zeros(0))
+    return _with_room(q, q.max(1), csr_array((0, len(q))), np.zeros(0))
 
 
 def prune_upper(bound: UpperBound) -> UpperBound:
     """The same bound without its useless points, and with new room."""
     kept = np.flatnonzero(bound.drops)
     points = bound.points.to_csr(bound.n_points[0], len(bound.corners))
-    return _with_room(bound.informed, points[kept], bound.drops[kept])
+    return _with_room(bound.informed, bound.corners, points[kept], bound.drops[kept])
 
 
-def _with_room(informed: Floats, points: csr_array, drops: Floats) -> UpperBound:
+def _with_room(informed: Floats, corners: Floats, points: csr_array, drops: Floats) -> UpperBound:
     n_states, n_actions = informed.shape
     room = max(MIN_ROOM, len(drops) // 4)
     return UpperBound(
         informed=informed,
-        corners=informed.max(1),
+        corners=corners,
         n_points=np.array([len(drops)]),
         points=SparseRows.of(points, room),
         drops=np.pad(drops, (0, room)),
@@ -101,14 +101,28 @@ def optimistic_action(bound: UpperBound, model: Dynamics, beliefs: SparseRows, r
 def back_up_upper(
     bound: UpperBound, model: Dynamics, beliefs: SparseRows, row: int, q: Floats, min_gain: float
 ) -> None:
-    """Add a belief as a point, if looking ahead lowers its value by more than `min_gain`."""
+    """Add a belief as a point or a corner, if looking ahead lowers its value by more than `min_gain`."""
     value = q[optimistic_action(bound, model, beliefs, row, q)]
-    if value < upper_value(bound, beliefs, row) - min_gain:
+    if value >= upper_value(bound, beliefs, row) - min_gain:
+        return
+    if len(beliefs.entries(row)) == 1:
+        _lower_corner(bound, beliefs.column[beliefs.indptr[row]], value)
+    else:
         new = bound.n_points[0]
         bound.points.write_belief(new, beliefs, row)
         bound.drops[new] = bound.points.dot(new, bound.corners) - value
         bound.n_points[0] += 1
         _mark_useless(bound, new)
+
+
+@subroutine()
+def _lower_corner(bound: UpperBound, state: int, value: float) -> None:
+    """The plane falls and the points keep their values, so their drops shrink."""
+    bound.dense[state] = bound.corners[state] - value
+    for point in range(bound.n_points[0]):
+        bound.drops[point] = max(0.0, bound.drops[point] - bound.points.dot(point, bound.dense))
+    bound.dense[state] = 0
+    bound.corners[state] = value
 
 
 @subroutine()
