@@ -3,7 +3,10 @@
 import re
 import sys
 import time
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from rltui.check.findings import Finding
 from rltui.check.known_worlds import modelled_world
@@ -11,7 +14,12 @@ from rltui.check.learning import learning_of
 from rltui.check.process import Script, ScriptProcess
 from rltui.check.record import Record
 from rltui.check.report import Report, Verdict, analyse
+from rltui.errors import RltuiError
 from rltui.formatting import compact
+from rltui.threads import in_thread
+
+if TYPE_CHECKING:
+    from rltui.check.environment.in_script import ScriptEnv
 
 FIRST_STEPS = 50_000
 ENOUGH_CHANGES = 1000
@@ -27,14 +35,48 @@ _FORMULA_CODES = ("no-subtraction", "wrong-sign", "argmax-for-max", "max-of-same
 
 def check_script(script: Script, steps: int | None = None, seconds: float | None = None) -> Report:
     """Record `steps` steps; by default, as many as could change the verdict. Stop sooner after `seconds`."""
-    more_seconds = 0.0 if seconds or steps else MORE_SECONDS
-    seconds = seconds or (SECONDS_FOR_STEPS if steps else SECONDS)
+    if script.names_environment:
+        return _check_environment(script, seconds)
+    limit = seconds or (SECONDS_FOR_STEPS if steps else SECONDS)
     with ScriptProcess(script) as process:
-        report = _watch(process, steps, seconds, more_seconds)
+        env = start_env_checks(script, _wait_for_first_step(process, limit))
+        report = _watch(process, steps, limit, 0.0 if seconds or steps else MORE_SECONDS)
         random_returns = process.random_returns()
+    record = report.record
+    if not (len(record.steps) or record.unseen) and _defines_environment(script):
+        return _check_environment(script, seconds)
     add_learning(report, random_returns)
     if _has_hardly_changed(report):
-        report.findings[:0] = _bugs_under_noisy_rewards(script, seconds, report)
+        report.findings[:0] = _bugs_under_noisy_rewards(script, limit, report)
+    if env:
+        report.add(env.result().analysis(report))
+    return report
+
+
+def start_env_checks(script: Script, record: Record) -> "Future[ScriptEnv] | None":
+    """On another thread, if the script's environment is one that is checked."""
+    env = record.env
+    if not env.has_spaces or env.package in ("gym", "gymnasium"):
+        return None
+    from rltui.check.environment.in_script import ScriptEnv  # It takes a while to import.
+
+    return in_thread(lambda: ScriptEnv(script, env.name), "rltui-environment")
+
+
+def _defines_environment(script: Script) -> bool:
+    from rltui.formats.environments import environment_classes
+
+    with suppress(RltuiError):
+        return script.path.suffix == ".py" and bool(environment_classes(script.path))
+    return False
+
+
+def _check_environment(script: Script, seconds: float | None) -> Report:
+    from rltui.check.environment.alone import check_environment
+
+    source = str(script.path.absolute() if script.folder else script.path)
+    report = check_environment(source, seconds, script.folder)
+    report.record.path = str(script.path)
     return report
 
 
@@ -46,7 +88,7 @@ def add_learning(report: Report, random_returns: list[float]) -> None:
 
 def _watch(process: ScriptProcess, steps: int | None, seconds: float, more_seconds: float = 0.0) -> Report:
     table = process.script.table
-    record = wait_for_first_step(process, seconds)
+    record = process.read(0, 0)
     if not len(record.steps):
         return analyse(record)
     deadline = time.monotonic() + seconds
@@ -73,7 +115,7 @@ def _watch(process: ScriptProcess, steps: int | None, seconds: float, more_secon
             wanted *= 3
 
 
-def wait_for_first_step(process: ScriptProcess, seconds: float) -> Record:
+def _wait_for_first_step(process: ScriptProcess, seconds: float) -> Record:
     """Steps that cannot be recorded start the clock too."""
     deadline = time.monotonic() + max(seconds, STARTING_SECONDS)
     while True:
@@ -94,6 +136,7 @@ def _has_hardly_changed(report: Report) -> bool:
 def _bugs_under_noisy_rewards(script: Script, seconds: float, report: Report) -> list[Finding]:
     """Run the script again with rewards that make every update change something, and judge its formula."""
     with ScriptProcess(replace(script, keep_files=False), noisy_rewards=True) as process:
+        _wait_for_first_step(process, seconds)
         noisy = _watch(process, NOISY_STEPS, min(seconds, SECONDS))
     rule = noisy.checks.rule if noisy.checks else None
     has_missing_brackets = rule is not None and rule.form == "missing-brackets"

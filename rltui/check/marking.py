@@ -41,6 +41,8 @@ class ScriptMark(NamedTuple):
 
 def scripts_in(script: Script) -> list[Script]:
     """The script itself or, for a folder, those in it and below it that none of the others imports."""
+    if script.names_environment:
+        return [script]
     if not script.path.is_dir():
         script.require_file()
         return [script]

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -26,7 +27,7 @@ from rltui.errors import RltuiError
 # In order of preference.
 PROTECTIONS = [Protection.OVERLAY, Protection.LANDLOCK] if sys.platform == "linux" else []
 PROTECTIONS.append(Protection.PYTHON)
-STOPPING_SECONDS = 6.0  # For the update under way, and for random play.
+RANDOM_PLAY_SECONDS = 4.0
 
 _HERE = Path(__file__).parent
 _SUPERVISE = """
@@ -57,6 +58,12 @@ class Script:
     keep_files: bool = False  # Let it change the user's files.
     folder: Path | None = None  # To run it in, in place of the current one.
 
+    @property
+    def names_environment(self) -> bool:
+        """Whether `path` is no file, but `gym:ID` or `FILE.py:CLASS`."""
+        text = str(self.path)
+        return not self.path.exists() and re.search(r"^gym:|\.py[:,]", text, re.IGNORECASE) is not None
+
     def require_file(self) -> None:
         if self.path.is_dir():
             raise RltuiError(f"{self.path} is a folder; name one of its scripts")
@@ -79,13 +86,17 @@ class Script:
 class ScriptProcess:
     """The script runs only a little ahead of what has been read. It ends with `close`, or with us."""
 
-    def __init__(self, script: Script, noisy_rewards: bool = False) -> None:
-        """With `noisy_rewards`, a random amount is taken from each reward before the script is given it."""
+    def __init__(self, script: Script, noisy_rewards: bool = False, served_env: str | None = None) -> None:
+        """With `noisy_rewards`, a random amount is taken from each reward before the script is given it.
+
+        With `served_env`, the script stops before its first step in the environment of that name.
+        """
         script.require_file()
         self.script = script
         interpreter = script.interpreter()
         self._scratch = Path(tempfile.mkdtemp(prefix="rltui-")).resolve()
-        job = _job(script, interpreter, self._scratch, noisy_rewards)
+        options = {"noisy_rewards": noisy_rewards, "served_env": served_env}
+        job = _job(script, interpreter, self._scratch, options)
         self._supervisor = subprocess.Popen(
             [sys.executable, "-P", "-c", _SUPERVISE, _HERE.parents[1], json.dumps(job)],
             cwd=script.folder,
@@ -130,25 +141,24 @@ class ScriptProcess:
 
     def random_returns(self) -> list[float]:
         """Stop the script, and have its environment played at random. There may be no returns."""
-        self._stop()
-        return self._builder.random_returns
-
-    def env_address(self) -> str:
-        """Stop the script. Until `close`, a `RemoteEnv` can step its environment here, unless this is ""."""
-        self._stop()
-        return self._builder.env_address
-
-    def _stop(self) -> None:
         builder = self._builder
-        stop = self._scratch / STOP
-        if builder.step_count and not (self._closed or self.script.keep_files or stop.exists()):
-            stop.touch()
-            self._take_batches(lambda: not builder.env_address, STOPPING_SECONDS, builder.add_after_end)
+        if builder.step_count and not (self._closed or self.script.keep_files):
+            (self._scratch / STOP).touch()
+            self._take_batches(
+                lambda: builder.random_returns is None, RANDOM_PLAY_SECONDS, builder.add_random
+            )
+        return builder.random_returns or []
+
+    def env_address(self, seconds: float) -> str:
+        """Where the `served_env` can be reached; "" if the script has not come to it within that time."""
+        builder = self._builder
+        self._take_batches(lambda: self.has_more and not builder.env_address, seconds, builder.add)
+        return builder.env_address
 
     def close(self) -> None:
         """End the script and all that it started."""
         if self._builder.record.finished and self.script.keep_files:  # It may still be closing its files.
-            self._take_batches(lambda: True, 10.0, self._builder.add_after_end)
+            self._take_batches(lambda: True, 10.0, self._builder.add_random)
         self._closed = True
         assert self._supervisor.stdin
         self._supervisor.stdin.close()
@@ -201,7 +211,7 @@ class ScriptProcess:
                 self._errors.append(data)
 
 
-def _job(script: Script, interpreter: str, scratch: Path, noisy_rewards: bool) -> dict[str, Any]:
+def _job(script: Script, interpreter: str, scratch: Path, options: dict[str, Any]) -> dict[str, Any]:
     """What the supervisor is to run, and how."""
     python_path = [str(_HERE / "recorder" / "startup"), os.environ.get("PYTHONPATH", "")]
     path = str(script.path.absolute() if script.folder else script.path)
@@ -211,9 +221,5 @@ def _job(script: Script, interpreter: str, scratch: Path, noisy_rewards: bool) -
         "command": [interpreter, "-c", _RECORD, path, *script.arguments],
         "environment": _NO_WINDOWS | seed | {"PYTHONPATH": os.pathsep.join(filter(None, python_path))},
         "protections": [Protection.NONE] if script.keep_files else PROTECTIONS,
-        "options": {
-            "scratch": str(scratch),
-            "noisy_rewards": noisy_rewards,
-            "names_table": bool(script.table),
-        },
+        "options": options | {"scratch": str(scratch), "names_table": bool(script.table)},
     }

@@ -53,6 +53,8 @@ _KEY_BYTES = 150
 class EnvFacts(NamedTuple):
     name: str = ""
     is_registered: bool = False  # It came from `gym.make`.
+    package: str = ""  # That of its class.
+    has_spaces: bool = False
     options: str = "{}"
     wrappers: list[str] = []  # noqa: RUF012
     states: int = 0  # 0 where these are not known.
@@ -168,8 +170,8 @@ class RecordBuilder:
 
     def __init__(self, record: Record) -> None:
         self.record = record
-        self.random_returns: list[float] = []
-        self.env_address = ""  # Where the environment can be stepped, once the script has finished with it.
+        self.random_returns: list[float] | None = None  # None until they have been sent.
+        self.env_address = ""  # Where the recorder serves the script's environment, if it was asked to.
         self.step_count = self.write_count = self._size = 0
         self._parts: dict[str, list[Array]] = {"steps": [], "writes": [], "operands": []}
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -194,11 +196,11 @@ class RecordBuilder:
         for kind, *facts in events:
             getattr(self, f"_on_{kind}")(*facts)
 
-    def add_after_end(self, batch: list[Any]) -> None:
-        """Take only what the recorder sends once the script has been stopped."""
+    def add_random(self, batch: list[Any]) -> None:
+        """Take only the returns of random play, if the batch has them."""
         for kind, *facts in batch[-1]:
-            if kind in ("random", "serving"):
-                getattr(self, f"_on_{kind}")(*facts)
+            if kind == "random":
+                self._on_random(*facts)
 
     def build(self) -> Record:
         """The record, with all that has been added."""

@@ -46,6 +46,7 @@ class Report(Analysis):
             self.settings = analysis.settings
         if analysis.learned_from is not None:
             self.learned_from = analysis.learned_from
+        self.findings.sort(key=lambda finding: (finding.severity, finding.step))
 
     @property
     def verdict(self) -> Verdict:
@@ -83,6 +84,16 @@ class Report(Analysis):
         return self.networks.setting_texts if self.networks else super().setting_texts
 
     @property
+    def outcome(self) -> str:
+        """What came of the learning."""
+        return self.learning.sentences
+
+    @property
+    def left_out(self) -> list[str]:
+        """What a pass does not vouch for."""
+        return [*self.unchecked, "whether the settings suit the problem"]
+
+    @property
     def summary(self) -> str:
         """Such as: Q-learning, α 0.1, γ 0.99, ε about 0.1."""
         return ", ".join([self.title, *self.setting_texts])
@@ -117,5 +128,4 @@ def analyse(record: Record) -> Report:
         with np.errstate(all="ignore"):  # A script's numbers may have overflowed.
             for analysis in _analyses(record, report.episodes):
                 report.add(analysis)
-    report.findings.sort(key=lambda finding: (finding.severity, finding.step))
     return report

@@ -31,7 +31,7 @@ def verdict_paragraphs(report: Report) -> list[Paragraph]:
     """The traceback, if there is one, and the verdict, unless the bugs speak for themselves."""
     paragraphs = []
     if crash := report.record.crash:
-        paragraphs += [Paragraph(""), Paragraph("The script crashed.", "bad")]
+        paragraphs += [Paragraph(""), Paragraph("It crashed.", "bad")]
         paragraphs += [
             Paragraph(line.strip(), indent=len(line) - len(line.lstrip())) for line in crash.split("\n")
         ]
@@ -68,7 +68,7 @@ def report_paragraphs(report: Report, with_notes: bool = True) -> list[Paragraph
     paragraphs = [
         Paragraph(f"{record.path}: {report.summary}", "bold"),
         Paragraph(f"{record.env.name}{table}, {steps}. {report.cut_short}".removesuffix(". "), "dim"),
-        Paragraph(report.learning.sentences),
+        Paragraph(report.outcome),
         *verdict_paragraphs(report),
     ]
     paragraphs += findings_paragraphs(report.findings, record.sources, lambda _: with_notes)
@@ -77,13 +77,12 @@ def report_paragraphs(report: Report, with_notes: bool = True) -> list[Paragraph
         more = f"`rltui check --explain {report.findings[0].code}` shows an example{notes}."
         paragraphs += [Paragraph(more, "dim")] if notes else [Paragraph(""), Paragraph(more, "dim")]
     listed_doubts = report.verdict == Verdict.CANNOT_TELL
-    unchecked = [*([] if listed_doubts else report.doubts), *report.unchecked]
-    unchecked.append("whether the settings suit the problem")
+    unchecked = [*([] if listed_doubts else report.doubts), *report.left_out]
+    lists = (("Checked", report.checked), ("Not checked", unchecked))
     return [
         *paragraphs,
         Paragraph(""),
-        Paragraph(f"Checked: {'; '.join(report.checked)}.", "dim"),
-        Paragraph(f"Not checked: {'; '.join(unchecked)}.", "dim"),
+        *(Paragraph(f"{heading}: {'; '.join(items)}.", "dim") for heading, items in lists if items),
         *file_paragraphs(record.files),
     ]
 
@@ -123,6 +122,7 @@ def report_fields(report: Report) -> dict[str, object]:
         "epsilon": report.epsilon and round(report.epsilon[1], 3),
         **report.settings,
         "learning": report.learning.fields(),
+        "outcome": report.outcome,
         "findings": [_finding_fields(finding, record.sources) for finding in report.findings],
         "steps": len(record.steps),
         "episodes": len(report.episodes.ends),

@@ -11,6 +11,7 @@ from rltui.check.checking import check_script
 from rltui.check.codes import PAGES, page_of
 from rltui.check.process import Script
 from tests.check.scripts import text_of
+from tests.check.test_environments import ON_THE_RIVER
 from tests.check.torch_scripts import ACTOR_CRITIC, DQN, PPO
 from tests.experiments.commands import rltui as command
 
@@ -129,7 +130,7 @@ def report_on(folder, text):
     return check_script(Script(folder / "train.py"))
 
 
-@pytest.mark.parametrize("code", PAGES)
+@pytest.mark.parametrize("code", sorted(PAGES.keys() - (ON_THE_RIVER.keys() - {"not-finite"})))
 def test_the_examples_of_a_page(code, tmp_path):
     wrong, right = re.findall(r"(?s)```python\n(.*?)\n```", page_of(code))
     loop, *edits = PROGRAMS.get(code, (LOOP,))

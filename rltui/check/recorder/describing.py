@@ -22,10 +22,17 @@ def _count(space: Any) -> int:
     return int(count) if isinstance(count, Integral) and not getattr(space, "shape", ()) else 0
 
 
+def single_env(env: Any) -> Any:
+    """Itself; or for a vector environment the first that it holds, or None if that is not in this process."""
+    if not hasattr(env, "num_envs"):
+        return env
+    return getattr(getattr(env, "unwrapped", env), "envs", [None])[0]
+
+
 def describe(env: Any, tells_truncation: bool, seen_by: str) -> dict[str, Any]:
     """A vector environment is described by the first that it holds, if that is in this process."""
-    if hasattr(env, "num_envs"):
-        env = getattr(getattr(env, "unwrapped", env), "envs", [env])[0]
+    single = single_env(env)
+    env = env if single is None else single
     spec = getattr(env, "spec", None)
     inner = getattr(env, "unwrapped", env)
     options = dict(getattr(spec, "kwargs", {}))
@@ -35,6 +42,8 @@ def describe(env: Any, tells_truncation: bool, seen_by: str) -> dict[str, Any]:
     return {
         "name": str(getattr(spec, "id", type(inner).__name__)),
         "is_registered": hasattr(spec, "id"),
+        "package": type(inner).__module__.partition(".")[0],
+        "has_spaces": all(_space(env, f"{kind}_space") is not None for kind in ("observation", "action")),
         "options": repr(dict(sorted(options.items()))),
         "wrappers": [type(wrapper).__name__ for wrapper in wrappers_of(env)],
         "states": _count(_space(env, "observation_space")),

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .describing import describe, wrappers_of
+from .describing import describe, single_env, wrappers_of
 from .functions import WorldFunctions
 from .options import Options
 from .outcome import outcome_of, tells_truncation, with_reward
@@ -39,8 +39,8 @@ class _Known:
     def playable(self) -> tuple[Any, Lane] | None:
         """It and its lane, if it has been stepped. A vector environment gives the first that it holds."""
         if self.vector:
-            held = getattr(getattr(self.env, "unwrapped", self.env), "envs", None)
-            return (held[0], self.vector.lanes[0]) if held else None
+            single = single_env(self.env)
+            return None if single is None else (single, self.vector.lanes[0])
         return (self.env, self.lane) if self.lane else None
 
 
@@ -58,7 +58,7 @@ class Envs:
         self._calling_site = calling_site
         self._noise = random.Random(0) if options.noisy_rewards else None
         # Random play would add to the logs and videos that an environment keeps.
-        self._may_hand_over = options.protection != "none" and not options.noisy_rewards
+        self._plays_at_random = options.protection != "none" and not options.noisy_rewards
         self._known: dict[int, _Known] = {}  # By id.
         self._actions: dict[int, Any] = {}  # As the script gave them, by their numbers.
         self._not_steps: set[int] = set()  # Sites that turned out to call something else, such as an agent.
@@ -89,27 +89,37 @@ class Envs:
             return self._reset(env, partial(method, env), *args, **named)
         return self._step(IN_LIBRARY, env, partial(method, env), args, named)
 
-    def hand_over(self) -> None:
-        """Play the environment that was stepped most at random, and let rltui step it. This spoils it."""
+    def play_at_random(self) -> None:
+        """Send the returns of random play in the environment that was stepped most. This spoils it."""
         self._steps.release_all()
         self._stream.end_output()
         self._thread.is_in_env = True
         self._thread.is_active = False
         stepped = [pair for known in list(self._known.values()) if (pair := known.playable())]
-        if not (stepped and self._may_hand_over):
-            return
-        env, lane = max(stepped, key=lambda pair: pair[1].step_count)
         returns: list[float] = []
-        with suppress(Exception):  # It may have been closed, or may refuse some actions.
-            for total in random_returns(env, list(self._actions.values()), lane.horizon):
-                returns.append(total)
+        if stepped and self._plays_at_random:
+            env, lane = max(stepped, key=lambda pair: pair[1].step_count)
+            with suppress(Exception):  # It may have been closed, or may refuse some actions.
+                for total in random_returns(env, list(self._actions.values()), lane.horizon):
+                    returns.append(total)
         self._stream.events.append(("random", returns))
-        serve(env, self._options, self._stream)
+        self._stream.flush()
+
+    def _serve_if_wanted(self, env: Any) -> None:
+        """Before its first step, hand the environment to rltui for good."""
+        single = single_env(env)
+        is_wanted = self._options.served_env in ("", describe(env, True, "step")["name"])
+        if is_wanted and single is not None:
+            self._thread.is_in_env = True
+            serve(single, self._options, self._stream)
+            os._exit(0)
 
     def _step(self, site: int, env: Any, method: Any, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if self.should_stop:
-            self.hand_over()
+            self.play_at_random()
             os._exit(0)
+        if self._options.served_env is not None:
+            self._serve_if_wanted(env)
         known = self._known.get(id(env)) or self._add(env)
         is_reset = known.autoreset is not None and known.autoreset.autoreset
         result = self._call(method, args, named)

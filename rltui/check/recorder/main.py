@@ -6,7 +6,6 @@ The record goes out on standard output. It ends with the process, so it takes in
 from __future__ import annotations
 
 import _thread
-import ast
 import atexit
 import io
 import os
@@ -14,7 +13,6 @@ import re
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -35,6 +33,7 @@ from .sleeping import skip_sleeps
 from .steps import Steps
 from .stream import Stream
 from .tables import Tables
+from .tracebacks import traceback_text
 
 FLUSH_SECONDS = 0.1
 
@@ -103,7 +102,7 @@ def main() -> None:
         steps.release_all()
         stream.events.append(("end",))
         stream.flush()
-        envs.hand_over()
+        envs.play_at_random()
 
     def may_skip_sleep(path: str) -> bool:
         is_training = stream.step_count and not steps.thread.is_in_env
@@ -155,15 +154,7 @@ def _note_crash(stream: Stream, error: BaseException | None, in_thread: bool) ->
         if error.code and not in_thread:
             stream.events.append(("crash", f"SystemExit: {error.code}"))
     elif error:
-        stream.events.append(("crash", _traceback(error)))
-
-
-def _traceback(error: BaseException) -> str:
-    """As Python would print it, without the recorder's frames."""
-    report = traceback.TracebackException.from_exception(error)
-    hidden = (str(Path(__file__).parent), ast.__file__, "<frozen importlib")
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
-    return "".join(report.format()).rstrip()
+        stream.events.append(("crash", traceback_text(error)))
 
 
 def _repeat(job: Callable[[], None], sleep: Callable[[float], None]) -> None:

@@ -16,6 +16,7 @@ class Options(NamedTuple):
     scratch: str
     protection: str  # A value of `Protection`.
     noisy_rewards: bool  # Give the script made-up rewards, so that all of its updates change something.
+    served_env: str | None  # The name of an environment that rltui is to step itself, or "" for any.
     names_table: bool  # The user has named a table to judge, so tables are recorded beside any network.
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Letting rltui step the script's environment, once the script has finished with it.
+"""Letting rltui step the script's environment, in place of the script.
 
 The environment stays in this process, with the script's libraries and with the user's files protected.
 Only Python's own types are sent, as the two processes may have different versions of numpy.
@@ -6,31 +6,21 @@ Only Python's own types are sent, as the two processes may have different versio
 
 from __future__ import annotations
 
-import inspect
 import sys
-import traceback
+from collections import deque
 from contextlib import suppress
+from inspect import signature
 from typing import Any
 
+from .describing import describe
+from .inspecting import attributes, method_places, seed_generators
 from .options import Options
-from .outcome import outcome_of
+from .outcome import outcome_of, tells_truncation
 from .stream import Stream
-from .values import as_array
+from .tracebacks import traceback_text
+from .values import plain
 
 SOCKET = "environment"
-
-
-def plain(value: Any) -> Any:
-    """A copy of a value, with lists in place of arrays."""
-    value = as_array(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, dict):
-        return {plain(key): plain(part) for key, part in value.items()}
-    if isinstance(value, (tuple, list)):
-        return [plain(part) for part in value]
-    kind = next((kind for kind in (bool, int, float, str) if isinstance(value, kind)), None)
-    return kind(value) if kind else None
 
 
 def plain_space(space: Any) -> tuple[str, dict[str, Any]]:
@@ -51,19 +41,39 @@ def plain_space(space: Any) -> tuple[str, dict[str, Any]]:
     return kinds[0], {}
 
 
+def _takes_seed(reset: Any) -> bool:
+    parameters = signature(reset).parameters.values()
+    return any(each.name == "seed" or each.kind == each.VAR_KEYWORD for each in parameters)
+
+
 class ServedEnv:
     """Each public method answers a request."""
 
     def __init__(self, env: Any) -> None:
         self._env = env
         self._inner = getattr(env, "unwrapped", env)
+        self._observations: deque[Any] = deque(maxlen=2)  # The very objects that it last returned.
+        self._tells_truncation = True
+
+    def facts(self) -> dict[str, Any]:
+        return describe(self._env, True, "step") | {"tells_truncation": self._tells_truncation}
+
+    def places(self) -> dict[str, tuple[str, int]]:
+        return method_places(self._inner)
+
+    def inspect(self) -> tuple[dict[str, str], Any]:
+        """Its attributes, and what the observation before the latest now holds."""
+        return attributes(self._inner), plain(self._observations[0])
+
+    def seed_generators(self, seed: int) -> None:
+        seed_generators(self._inner, seed)
 
     def spaces(self) -> list[tuple[str, dict[str, Any]]]:
         return [plain_space(getattr(self._env, name, None)) for name in ("observation_space", "action_space")]
 
     def reset(self, seed: int | None) -> tuple[Any, Any]:
         """The observation, and the mask of actions."""
-        if {"seed", "kwargs"} & inspect.signature(self._inner.reset).parameters.keys():
+        if _takes_seed(self._inner.reset):
             result = self._env.reset(seed=seed)
         else:
             if seed is not None and hasattr(self._env, "seed"):  # The old API.
@@ -71,6 +81,7 @@ class ServedEnv:
             result = self._env.reset()
         has_info = type(result) is tuple and len(result) == 2 and isinstance(result[1], dict)
         observation, info = result if has_info else (result, {})
+        self._observations.append(observation)
         return plain(observation), self._mask(info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Any]:
@@ -82,6 +93,8 @@ class ServedEnv:
         if outcome is None:
             raise TypeError("step did not return an observation, a reward and whether the episode has ended")
         observation, reward, terminated, truncated = outcome
+        self._observations.append(observation)
+        self._tells_truncation = tells_truncation(result)
         return plain(observation), float(reward), bool(terminated), bool(truncated), self._mask(result[-1])
 
     def _mask(self, info: Any) -> Any:
@@ -106,5 +119,5 @@ def serve(env: Any, options: Options, stream: Stream) -> None:
             try:
                 answer = True, getattr(served, name)(*arguments)
             except (Exception, SystemExit) as error:
-                answer = False, "".join(traceback.format_exception_only(type(error), error)).strip()
+                answer = False, traceback_text(error)
             connection.send(answer)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import deque
 from collections.abc import Callable
 from math import nan
 from numbers import Real
@@ -55,3 +56,18 @@ def tensor_bytes(tensor: Any) -> bytes:
     """Its numbers as float32, from whichever device it is on."""
     data: bytes = tensor.detach().float().numpy(force=True).tobytes()
     return data
+
+
+def plain(value: Any) -> Any:
+    """A copy of a value, with lists in place of arrays."""
+    value = as_array(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else repr(key): plain(part) for key, part in value.items()}
+    if isinstance(value, (set, frozenset)):
+        return sorted(map(plain, value), key=repr)
+    if isinstance(value, (tuple, list, deque)):
+        return [plain(part) for part in value]
+    kind = next((kind for kind in (bool, int, float, str) if isinstance(value, kind)), None)
+    return kind(value) if kind else None

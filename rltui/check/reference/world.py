@@ -1,21 +1,13 @@
 """A script's environment as a world that rltui can learn in."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from contextlib import contextmanager
 
-from gymnasium.wrappers import TimeLimit
-
-from rltui.check.checking import wait_for_first_step
 from rltui.check.known_worlds import control_world, modelled_world
-from rltui.check.process import Script, ScriptProcess
-from rltui.check.remote_env import RemoteEnv
+from rltui.check.process import Script
+from rltui.check.remote_env import env_of
 from rltui.check.report import Report
-from rltui.errors import RltuiError
-from rltui.formats.gym_import import read_gym
 from rltui.worlds.world import World
-
-SECONDS = 15.0
 
 
 @contextmanager
@@ -26,14 +18,8 @@ def world_of(script: Script, report: Report) -> Iterator[World]:
     if world := control_world(env) or modelled_world(report.record):
         yield world.with_rules({"max_steps": limit or world.step_limit}).for_rollouts()
         return
-    with ScriptProcess(replace(script, keep_files=False)) as process:
-        wait_for_first_step(process, SECONDS)
-        address = process.env_address()
-        if not address or process.read(0, 0).env.problem != env.problem:
-            raise RltuiError("rltui cannot step this script's environment by itself")
-        with closing(RemoteEnv(address, env.name)) as remote:
-            world = read_gym(TimeLimit(remote, limit) if limit else remote)[0]
-            yield world.for_rollouts()
+    with env_of(script, env.name) as remote:
+        yield remote.world(limit)
 
 
 def _step_limit(report: Report) -> int:
