@@ -25,8 +25,8 @@ class GreedyActor:
         assert self._checkpoint
         return self._source.at(self._checkpoint)
 
-    def act(self, observation: Any) -> int:
-        """The greedy action; of tied actions, the first."""
+    def act(self, observation: Any, mask: Any = None) -> int:
+        """The greedy action; of tied actions, the first. It is one that the environment's `mask` allows."""
         if not self._memoryless:
             raise RltuiError(
                 "this policy has memory or noisy observations, so it cannot act on a state alone"
@@ -36,4 +36,4 @@ class GreedyActor:
             policy = self._engine.estimate_at(np.array([key])).policy[0]
         else:
             policy = self._estimate.policy[cast(int, key)]
-        return self._world.actions.env_action(key, int(policy.argmax()))
+        return self._world.allowed(self._world.actions.env_action(key, int(policy.argmax())), key, mask)

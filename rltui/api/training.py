@@ -55,9 +55,9 @@ class Trained(RunResult):
     diagnoses: tuple[Diagnosis, ...]
     actor: GreedyActor
 
-    def act(self, observation: Any) -> int:
-        """The greedy action, as the environment takes it, for an observation as it gives it."""
-        return self.actor.act(observation)
+    def act(self, observation: Any, mask: Any = None) -> int:
+        """The greedy action, as the environment takes it, for an observation and a mask as it gives them."""
+        return self.actor.act(observation, mask)
 
     def fields(self, summary: bool) -> dict[str, Any]:
         return super().fields(summary) | ({} if summary else {"curve": _columns(self.curve)})

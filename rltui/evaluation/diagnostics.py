@@ -13,10 +13,11 @@ from rltui.algorithms.base import FEATURE_SETTINGS
 from rltui.algorithms.parts.bins import BinObserver
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import evenly
-from rltui.evaluation.policy_tests import action_count, step_budget
+from rltui.evaluation.policy_tests import action_count, rollout_budget, step_budget
 from rltui.evaluation.reference import exact_reference_of
 from rltui.evaluation.reference.base import GreedyValue
 from rltui.evaluation.reference.exact import TOLERATED, ExactReference
+from rltui.evaluation.shortfall import Shortfall, shortfall_of
 from rltui.exact.evaluation import start_value
 from rltui.exact.reach import likeliest_path, loop_state, reachable
 from rltui.formatting import counted
@@ -26,7 +27,7 @@ from rltui.run.run import divergence_advice
 from rltui.settings.algorithms import SETTINGS
 from rltui.solvers.graph import Graph
 from rltui.worlds.ring import MAX_EPISODE_STEPS
-from rltui.worlds.spaces import ContinuousStates
+from rltui.worlds.spaces import MAX_TILED, ContinuousStates
 from rltui.worlds.world import gamma_for
 
 FAIR_TRIES = 300  # Steps for each state and action before it is fair to expect results.
@@ -56,8 +57,10 @@ def diagnose(
     if found := _diverging(case):
         return [found]
     if not engine.model:
-        never_ended = _never_ended(case, greedy) if finished and greedy else None
-        return list(filter(None, [_beyond_bounds(case), never_ended]))
+        beyond = _beyond_bounds(case)
+        if not (finished and greedy):
+            return list(filter(None, [beyond]))
+        return list(filter(None, [beyond, _never_ended(case, greedy) or _poor_return(engine, greedy)]))
     if not case.reference.comparable:
         return []
     if found := _unreachable_goal(case) or _stalled(case):
@@ -283,6 +286,45 @@ def _never_ended(case: _Case, greedy: GreedyValue) -> Diagnosis | None:
         f"Raise max-steps to {longer:,}.",
         {"max_steps": longer},
     )
+
+
+def _poor_return(engine: Engine, greedy: GreedyValue) -> Diagnosis | None:
+    """Where the greedy policy is no better than random play, or misses the world's threshold."""
+    shortfall = shortfall_of(engine, greedy)
+    if shortfall is None:
+        return None
+    found = _cause_of_poor_return(engine, shortfall)
+    return replace(found, problem=f"{shortfall.symptom} {found.problem}".strip())
+
+
+def _cause_of_poor_return(engine: Engine, shortfall: Shortfall) -> Diagnosis:
+    world = engine.world
+    numbers = len(world.states.box.names) if isinstance(world.states, ContinuousStates) else 0
+    has_network = "hidden" in engine.settings
+    if world.hides_state:
+        problem = "What the environment does depends on more than its observation."
+        return Diagnosis(problem, "Add what is missing to the observation, or set stack to 2.", {"stack": 2})
+    if shortfall.pays_the_same and engine.episodes >= 10 and not engine.clock.terminations:
+        problem = "No episode has ended before the time limit, so nothing shows which actions are better."
+        if has_network and 0 < numbers <= MAX_TILED and shortfall.random_return < 0:
+            advice = "Use sarsa-lambda, whose optimistic values make it explore."
+            return Diagnosis(problem, advice, {"algo": "sarsa-lambda"})
+        return Diagnosis(problem, "Pay a reward for progress, or start some episodes nearer the goal.")
+
+    budget = rollout_budget(engine)
+    if 2 * engine.steps < budget:
+        advice = (
+            f"Train longer: with no limit, it goes on until it stops improving, for up to {budget:,} steps."
+        )
+        problem = f"It has had only {counted(engine.steps, 'step')}."
+        return Diagnosis(problem, advice, {"episodes": None, "steps": None})
+    if numbers > MAX_TILED and not has_network:
+        problem = f"Tiles and bins are too coarse for an observation of {numbers:,} numbers."
+        return Diagnosis(problem, "Use ppo, which has a network.", {"algo": "ppo"})
+    if shortfall.beats_random:
+        return Diagnosis("", f"Train for {3 * engine.steps:,} steps.", {"steps": 3 * engine.steps})
+    cure = "Try another algorithm." if world.compiled else "`rltui check` looks for faults in an environment."
+    return Diagnosis("", f"No cause shows in this run. {cure}")
 
 
 def _beyond_bounds(case: _Case) -> Diagnosis | None:

@@ -35,6 +35,14 @@ def step_budget(engine: Engine) -> int:
     return min(max(budget.per_action * action_count(engine), budget.least), most)
 
 
+def rollout_budget(engine: Engine) -> int:
+    """`step_budget`, for a world with no model, whose states may be too many to count."""
+    if engine.world.states.finite:
+        return step_budget(engine)
+    budget = engine.algorithm_spec.budget.continuous
+    return budget if engine.world.compiled else min(budget, PYTHON_BUDGET)
+
+
 class OptimalTest:
     """Met once the greedy policy is optimal."""
 
@@ -70,7 +78,7 @@ class Plateau:
 
     @staticmethod
     def of(engine: Engine) -> "Plateau":
-        return ExactPlateau(engine) if engine.model else RolloutPlateau(engine, step_budget(engine))
+        return ExactPlateau(engine) if engine.model else RolloutPlateau(engine)
 
     def next_step(self, steps: int) -> int:
         return self._due
@@ -137,11 +145,8 @@ class RolloutPlateau(Plateau):
     rather than at a fixed step.
     """
 
-    def __init__(self, engine: Engine, budget: int) -> None:
-        if not engine.world.states.finite:
-            budget = engine.algorithm_spec.budget.continuous
-        if not engine.world.compiled:
-            budget = min(budget, PYTHON_BUDGET)
+    def __init__(self, engine: Engine) -> None:
+        budget = rollout_budget(engine)
         self._max_gap = max(budget // TESTS, 1)
         self._worst = math.inf
         self._improved = 0.0  # The share of the budget that was spent at the last clear gain.

@@ -14,7 +14,7 @@ import numpy as np
 from rltui.algorithms.base import Learner
 from rltui.algorithms.parts.records import GREEDY, Transition
 from rltui.algorithms.parts.values import Row
-from rltui.arrays import Floats, Ints, Records, Rng
+from rltui.arrays import Floats, Ints, Records, Rng, evenly
 from rltui.jit import compiled, kernel, replaced
 from rltui.run.engine import Engine
 from rltui.run.loop import Interaction
@@ -54,7 +54,7 @@ class Returns(NamedTuple):
 
 
 def greedy_steps(
-    engine: Engine, episodes: int = EPISODES, seed: int = 0, whole: bool = False
+    engine: Engine, episodes: int = EPISODES, seed: int = 0, whole: bool = False, at_random: bool = False
 ) -> Iterator[Records]:
     """The steps of episodes, a few hundred at a time. The run is left as it was.
 
@@ -63,7 +63,7 @@ def greedy_steps(
     most = STEPS if engine.all_compiled else INTERPRETED_STEPS * max(episodes // EPISODES, 1)
     most = _affordable(engine, most)
     with _scoring(engine):
-        twin = _greedy_twin(engine, most, seed, 1.0 if whole else engine.world.gamma)
+        twin = _greedy_twin(engine, most, seed, 1.0 if whole else engine.world.gamma, at_random)
         run = twin.compile()
         end = twin.steps + most
         last_episode = twin.episodes + episodes
@@ -76,17 +76,17 @@ def greedy_steps(
 
 
 def episode_returns(
-    engine: Engine, episodes: int | None = None, seed: int = 0, whole: bool = True
+    engine: Engine, episodes: int | None = None, seed: int = 0, whole: bool = True, at_random: bool = False
 ) -> Returns:
-    """The returns of the greedy policy. Without `whole`, only the discounted ones can be trusted."""
+    """The returns of the greedy policy, or of play `at_random`. Unless `whole`, trust only the discounted."""
     gamma = engine.world.gamma
     if not engine.world.can_be_stepped:  # There is nothing to act in.
         return Returns(np.full(1, math.nan), np.full(1, math.nan))
     if not engine.world.states.finite:
-        played = _continuous_rewards(engine, episodes or CONTINUOUS_EPISODES, seed)
+        played = _continuous_rewards(engine, episodes or CONTINUOUS_EPISODES, seed, at_random)
         discounted = [rewards @ gamma ** np.arange(rewards.shape[1]) for rewards in played]
         return Returns(np.concatenate(discounted), np.concatenate([rewards.sum(1) for rewards in played]))
-    steps = np.concatenate(list(greedy_steps(engine, episodes or EPISODES, seed, whole)))
+    steps = np.concatenate(list(greedy_steps(engine, episodes or EPISODES, seed, whole, at_random)))
     lengths = np.diff(np.flatnonzero(steps["terminated"] | steps["truncated"]), prepend=-1)
     firsts = np.cumsum(lengths) - lengths
     discounts = gamma ** (np.arange(len(steps)) - np.repeat(firsts, lengths))
@@ -116,11 +116,13 @@ def sampled_value(mdp: Mdp, gamma: float, policy: Floats, rng: Rng) -> float:
     return total / episodes
 
 
-def _continuous_rewards(engine: Engine, episodes: int, seed: int) -> list[Floats]:
+def _continuous_rewards(engine: Engine, episodes: int, seed: int, at_random: bool) -> list[Floats]:
     """Rewards by episode and step, in batches of episodes."""
     rng = np.random.default_rng([seed, 1])  # Not the stream that draws the starts.
 
     def choose(observations: Floats) -> Ints:
+        if at_random:
+            return rng.integers(engine.env.max_actions(), size=len(observations))
         cumulative = engine.estimate_at(observations).policy.cumsum(1)
         actions: Ints = (cumulative > rng.random((len(cumulative), 1)) * cumulative[:, -1:]).argmax(1)
         return actions
@@ -153,13 +155,17 @@ def _scoring(engine: Engine) -> Iterator[None]:
         raise EnvFailed(f"while the policy of step {engine.steps:,} was scored, {error}") from error
 
 
-def _greedy_twin(engine: Engine, most_steps: int, seed: int, gamma: float) -> Engine:
+def _greedy_twin(engine: Engine, most_steps: int, seed: int, gamma: float, at_random: bool) -> Engine:
     acting = {**engine.settings, "offline": ""}
     twin = engine.at(replace(engine.capture(), world=engine.world.for_rollouts(), settings=acting))
     twin.rng = np.random.default_rng(seed)
     source = twin.source
     assert isinstance(source, Interaction)
-    player = source.learner.frozen() or FixedLearner(source.learner.estimate().policy)
+    player: Learner
+    if at_random:
+        player = FixedLearner(evenly(np.arange(twin.env.max_actions()) < twin.observer.n_actions[:, None]))
+    else:
+        player = source.learner.frozen() or FixedLearner(source.learner.estimate().policy)
     horizon = math.inf if gamma == 1 else 1 + math.log(NEGLIGIBLE) / math.log(max(gamma, NEGLIGIBLE / 2))
     limit = int(min(source.step_limit, horizon, most_steps if engine.model else math.inf))
     twin.env = twin.world.env(twin.steps).bind_state(twin.state.get_or_create)

@@ -26,7 +26,15 @@ from rltui.worlds.checks import LayoutError
 from rltui.worlds.gym.instance import cause_of
 from rltui.worlds.gym.old_api import gym_as_gymnasium, with_new_api
 from rltui.worlds.names import listing
-from rltui.worlds.python_code import CodeNotNamed, PythonCode, import_user_module, importing_from
+from rltui.worlds.python_code import (
+    CodeNotNamed,
+    PythonCode,
+    import_user_module,
+    importing_from,
+    register_namespace,
+)
+
+_MODULE = "rltui_user_environment"
 
 
 def make_environment(source: str) -> gymnasium.Env[Any, Any]:
@@ -86,6 +94,8 @@ def make(source: str, *, named_by_user: bool = False) -> gymnasium.Env[Any, Any]
         if module:
             with gym_as_gymnasium():
                 import_user_module(module, named_by_user=named_by_user)
+        if "/" in name and name not in gymnasium.registry:
+            register_namespace(name, named_by_user=named_by_user)
         if keywords and not named_by_user and not _is_gymnasiums_own(name):
             raise CodeNotNamed(f"gym:{source}")  # Keywords could make someone else's environment do anything.
         return _from_id(name, keywords)
@@ -108,13 +118,11 @@ def _from_file(file: FileSource, keywords: dict[str, Any]) -> gymnasium.Env[Any,
     code = _code_in(file.path, named_by_user=True)
     path = expanded(file.path).absolute()
     packages = _packages_around(path)
-    before = dict(gymnasium.registry)
     with importing_from(path.parents[len(packages)]), importing_from(path.parent), gym_as_gymnasium():
         tree = definitions_of(code.tree(), file.name)
-        defined = code.run("rltui_user_environment", tree, __file__=str(path), __package__=".".join(packages))
-        registered = [spec for name, spec in gymnasium.registry.items() if spec is not before.get(name)]
-        spec = _spec_for(file.name, registered)
-        creator = defined.get(_entry_name(spec)) or (_creator_of(spec) if spec in registered else None)
+        defined = code.run(_MODULE, tree, __file__=str(path), __package__=".".join(packages))
+        spec = _spec_for(file.name, path.stem, defined)
+        creator = defined.get(_entry_name(spec))
         if not callable(creator):
             names = [node.name for node in environments_in(tree)]
             hint = suggest(file.name, names, f"it defines {listing(tuple(names)) or 'none'}")
@@ -137,9 +145,16 @@ def _packages_around(path: Path) -> list[str]:
     return []
 
 
-def _spec_for(name: str, registered: list[EnvSpec]) -> EnvSpec:
-    """What the file registers for an id or a class, with its time limit and threshold; else a plain spec."""
-    matches = [spec for spec in registered if name in (spec.id, _entry_name(spec))]
+def _spec_for(name: str, module: str, defined: dict[str, Any]) -> EnvSpec:
+    """What is registered for an id or a class of the file, with its time limit; or else a plain spec."""
+
+    def is_in_file(spec: EnvSpec) -> bool:
+        if isinstance(spec.entry_point, str):
+            return spec.entry_point.partition(":")[0].rpartition(".")[2] in (module, "__main__", _MODULE)
+        return defined.get(_entry_name(spec)) is spec.entry_point
+
+    named = (spec for spec in gymnasium.registry.values() if name in (spec.id, _entry_name(spec)))
+    matches = list(filter(is_in_file, named))
     return matches[0] if len(matches) == 1 else EnvSpec(name, entry_point=name)
 
 

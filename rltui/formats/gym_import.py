@@ -43,7 +43,7 @@ from rltui.worlds.gym.world import GymWorld
 from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
 from rltui.worlds.names import listing, name_of
 from rltui.worlds.python_code import CodeNotNamed
-from rltui.worlds.spaces import Box
+from rltui.worlds.spaces import MAX_TILED, Box
 from rltui.worlds.table import table_world
 from rltui.worlds.world import LABELS, RuledWorld, World
 
@@ -56,7 +56,6 @@ _FULL_CHECK = (1000, 100_000)
 _NO_LIMIT = 10_000  # Steps, for an environment with no time limit of its own.
 _NO_LIMIT_WIDE = 2000  # With more than 256 numbers, since a run holds a whole episode's observations.
 _RANDOM_MARGIN = 0.5  # A bound that is guessed from random steps alone lies this share of their range beyond.
-_MAX_TILED = 4  # Real numbers in an observation. With more, the default algorithm has a network.
 _GYM_KEYS = ("low", "high", "seen_low", "seen_high", "stack", "masked", "explored", "hides_state")
 _LAYOUT_KEYS = (*LABELS, *RuledWorld.rule_names)
 
@@ -83,14 +82,16 @@ def read_gym(
                 world, notes = _with_model(stepped, tried.env)
             else:
                 world, notes = _with_explored_model(stepped, tried)
-    if isinstance(world, GymWorld) and not world.states.finite and len(world.bounds.names) > _MAX_TILED:
+    if isinstance(world, GymWorld) and not world.states.finite and len(world.bounds.names) > MAX_TILED:
         world = replace(world, algo=_network_for(world))
     return world, f"Gymnasium {_kind_of(world)}, gamma {GAMMA}", notes + _notes_on(world, instance)
 
 
 def _network_for(world: GymWorld) -> str:
-    """The default where tiles would be too coarse. With many inputs, a step moves the outputs further."""
-    return "ppo" if len(world.bounds.names) <= WIDE else "ppo:alpha=0.0003"
+    """The default algorithm where tiles would be too coarse."""
+    if len(world.bounds.names) > WIDE:
+        return "ppo:alpha=0.0003"  # With many inputs, the same step size moves the outputs further.
+    return "ppo:rollout=2048,epochs=10"  # As Schulman et al. have for control problems.
 
 
 def _kind_of(world: World) -> str:
@@ -393,8 +394,8 @@ def _with_explored_model(stepped: GymWorld, tried: Instance) -> tuple[World, tup
 
 
 def _explored(stepped: GymWorld, tried: Instance, may_take_long: bool) -> tuple[World, tuple[str, ...]]:
-    explorer = Explorer(tried, stepped.encoding, stepped.own_limit, may_take_long)
-    explorer.explore(stepped.name)
+    explorer = Explorer(tried, stepped.encoding, stepped.own_limit)
+    explorer.explore(stepped.name, may_take_long)
     world = explored_world(explorer, stepped.encoding, {"max_steps": stepped.own_limit} | stepped.heading())
     if not (stepped.repeats or world.sampled):
         raise NoTable("its episodes differ, though it draws no random number")

@@ -37,6 +37,7 @@ class Frame:
     label: str = ""
     is_planner: bool = False
     visits: Ints | None = None
+    unvisited: Bools | None = None  # Places whose values come from no experience, and get no colour.
     spread: Floats | None = None  # How much of the latest update each place got, from 0 to 1.
     exact: ExactReference | None = None  # None while it is being solved, or if there is none.
     wrong: Bools | None = None
@@ -93,6 +94,7 @@ class Frame:
         return replace(
             bare,
             values=estimate.values,
+            unvisited=self.unvisited,
             quantity=Quantity("probability", limits=(0.0, 1.0)) if is_probability and by_action else VALUE,
             policy=estimate.policy,
             exact=self.exact.values if self.exact and self.layout.shows_exact else None,

@@ -5,19 +5,19 @@ from itertools import combinations
 
 import numpy as np
 
-from rltui.algorithms.parts.estimate import Overlay
+from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.records import BY_HAND
-from rltui.arrays import Floats, Ints, Records
+from rltui.arrays import Bools, Floats, Ints, Records
 from rltui.evaluation.reference.base import Reference
 from rltui.run.engine import Engine
 from rltui.views.frame import Frame, frame_of_estimate, listing_visited
 from rltui.views.layouts import ListLayout, PlaneLayout
+from rltui.worlds.gym.visited import MAX_DIMENSIONS
 from rltui.worlds.spaces import Box, StateKey, States
 from rltui.worlds.world import World
 
 SHAPE = 32, 64  # Rows and columns of points, in a continuous world.
 PATH_STEPS = 120
-_MAX_DIMENSIONS = 16  # That can be chosen as axes.
 
 
 def frame_of(engine: Engine, label: str = "", like: Frame | None = None) -> Frame:
@@ -25,7 +25,7 @@ def frame_of(engine: Engine, label: str = "", like: Frame | None = None) -> Fram
     layout = like.layout if like else None
     area = layout.axes if isinstance(layout, PlaneLayout) else None
     if frame := plane_frame(engine, area=area):
-        return replace(frame, label=label)
+        return replace(frame, label=label, unvisited=None)  # A series of figures shows the whole function.
     frame = frame_of_estimate(engine.world, engine.steps, engine.estimate(), label)
     visits = engine.visits.copy()
     layout = layout if isinstance(layout, ListLayout) else listing_visited(frame.layout, visits)
@@ -37,7 +37,7 @@ def dimension_pairs(world: World) -> list[tuple[int, int]]:
     states = world.states
     if states.box is None or world.model() or (states.finite and len(states.box.names) == 1):
         return []
-    pairs = list(combinations(range(min(len(_map_box(states).names), _MAX_DIMENSIONS)), 2)) or [(0, 0)]
+    pairs = list(combinations(range(min(len(_map_box(states).names), MAX_DIMENSIONS)), 2)) or [(0, 0)]
     return sorted(pairs, key=lambda pair: pair != states.first_axes)
 
 
@@ -70,19 +70,31 @@ def plane_frame(
 
     points = states.from_map(_points(axes, shape, pair, held))
     keys = states.keys_at(points)
+    estimate = engine.estimate_at(keys)
     visits = engine.visits[keys] if states.finite else None
     known = np.ones(len(points), bool) if visits is None else visits > 0
     held_text = _held_text(box, pair, held, through_agent)
     spread = overlay.at(points) if overlay and overlay.at else None
     return Frame(
         PlaneLayout(world, axes, shape, held_text, known, path[:, pair], observations[-1]),
-        engine.estimate_at(keys),
+        estimate,
         visits=visits,
+        unvisited=None if states.finite else _unvisited(engine, estimate, pair, states.to_map(points)),
         spread=None if spread is None else np.where(spread > 0, spread, np.nan),
         approximate=reference.estimate_at(keys) if reference else None,
         here=engine.estimate_at(states.keys_at(observations[-1:])),
         keys=keys,
     )
+
+
+def _unvisited(engine: Engine, estimate: Estimate, pair: list[int], points: Floats) -> Bools | None:
+    """The points that the agent has not been near, or else those whose values no update has reached."""
+    visited = engine.env.visited_at(pair, points) if engine.agent else None
+    initial = engine.settings.get("initial_value")
+    if initial is None or estimate.q is None:
+        return None if visited is None else ~visited
+    untouched = np.asarray(np.isclose(estimate.q, initial, rtol=1e-9, atol=0).all(1))
+    return untouched if visited is None else untouched | ~visited
 
 
 def _axes(engine: Engine, pair: list[int], path: Floats, area: Box | None) -> tuple[Box, tuple[int, int]]:

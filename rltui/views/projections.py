@@ -22,8 +22,8 @@ _TAXI_TRIPS = ((0, 1), (2, 3), (4, 1), (4, 3))  # Places of the passenger, each 
 
 def heat_maps(state_map: StateMap) -> list[HeatMap]:
     """A map for each slice or layer. There are none if the states lie on no plane."""
-    assert state_map.values is not None
-    return _heat_maps(state_map.layout, state_map, state_map.values.astype(float))
+    assert state_map.visited_values is not None
+    return _heat_maps(state_map.layout, state_map, state_map.visited_values.astype(float))
 
 
 def _meaning(state_map: StateMap) -> str:

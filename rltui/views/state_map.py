@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
+
 from rltui.arrays import Bools, Floats, Ints
 from rltui.views.axes import Choices, choices
 from rltui.views.layouts import Layout
@@ -60,6 +62,7 @@ class StateMap:
     q_is_probability: bool = False
     by_action: bool = False  # Colour each action by its `q`, rather than the state by its value.
     wrong: Bools | None = None  # States whose greedy action is not optimal.
+    unvisited: Bools | None = None  # These get no colour, lest an initial value look like the best.
     marks: Marks = field(default_factory=Marks)
     steady: bool = False  # The ends of the scale are rounded, so that they do not move in every frame.
 
@@ -68,9 +71,16 @@ class StateMap:
         return self.layout.world
 
     @cached_property
+    def visited_values(self) -> Floats | Ints | None:
+        """`values`, with NaN where the agent has not been."""
+        if self.values is None or self.unvisited is None:
+            return self.values
+        return np.where(self.unvisited, np.nan, self.values)
+
+    @cached_property
     def span(self) -> Range:
         """The lowest and the highest of the numbers that are shown by a colour."""
-        return self._range_of(self.q if self.by_action else self.values)
+        return self._range_of(self.q if self.by_action else self.visited_values)
 
     @cached_property
     def scale(self) -> Scale:
@@ -95,6 +105,9 @@ class StateMap:
         if self.policy is None or self.policy.shape[1] < 2:
             return None
         return choices(self.world, self.policy)
+
+    def is_unvisited(self, state: int) -> bool:
+        return self.unvisited is not None and bool(self.unvisited[state])
 
     def taken(self, state: int) -> list[str]:
         """The names of the actions that the policy takes in a state."""

@@ -1,9 +1,12 @@
 """The environment: what an agent acts in."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from rltui.arrays import Ints, Rng
+import numpy as np
+from numpy.typing import NDArray
+
+from rltui.arrays import Bools, Floats, Ints, Rng
 from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.worlds.checks import LayoutError
@@ -25,6 +28,18 @@ class MissingEnvironment(LayoutError):
     """A layout needs an environment that only the user can give. `entries` are the layout's."""
 
     entries: dict[str, Any]
+
+
+class Rendering(NamedTuple):
+    """What an environment shows of itself where it stands."""
+
+    text: str = ""
+    image: NDArray[np.uint8] | None = None  # Rows of red, green and blue.
+    info: tuple[tuple[str, str], ...] = ()  # Names and values.
+
+    @property
+    def has_picture(self) -> bool:
+        return bool(self.text.strip()) or self.image is not None
 
 
 class Env:
@@ -89,9 +104,12 @@ class Env:
     def check(self) -> None:
         """Raise `EnvFailed` if a step or a reset has failed. Compiled code cannot."""
 
-    def rendering(self) -> str:
-        """The environment's own picture of where it stands, as text; "" if it has none."""
-        return ""
+    def rendering(self) -> Rendering:
+        return Rendering()
+
+    def visited_at(self, pair: list[int], points: Floats) -> Bools | None:
+        """For points of a continuous world's map over two dimensions, if it keeps a record of visits."""
+        return None
 
     def can_be_in(self, state: int, at_start: bool) -> bool:
         """Whether an episode can go on from `state`, after an edit or when a run is loaded."""

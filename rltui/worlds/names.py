@@ -1,12 +1,14 @@
 """The names of states and actions, and the numbers in them."""
 
 import re
+import zlib
 from collections.abc import Iterable
 
 import numpy as np
 
 from rltui.worlds.checks import LayoutError, as_name, one_line
 
+_MAX_NAMED = 16  # Numbers in the name of an observation.
 _NUMBER = r"-?\d{1,15}(\.\d+)?(e[-+]?\d\d?)?"
 _WHOLE = re.compile(r"-?\d{1,15}(\.0|(\.\d+)?[eE][-+]\d\d?)?")
 _NUMBERS = re.compile(rf"[(\[]? ?({_NUMBER}(, ?{_NUMBER})*),? ?[)\]]?")
@@ -44,7 +46,12 @@ def clean_name(text: str) -> str:
 
 
 def observation_name(observation: Iterable[float]) -> str:
-    return f"({', '.join(f'{number + 0.0:.3g}' for number in observation)})"
+    """A long one is named by a checksum, so that it can be told from another."""
+    parts = [f"{number + 0.0:.3g}" for number in observation]
+    text = ", ".join(parts)
+    if len(parts) > _MAX_NAMED:
+        return f"({len(parts):,} numbers #{zlib.crc32(text.encode()) & 0xFFFF:04x})"
+    return f"({text})"
 
 
 def read_observation(name: str) -> list[float]:

@@ -42,6 +42,16 @@ def import_user_module(name: str, *, named_by_user: bool = False) -> None:
         note_input(Path(file))
 
 
+def register_namespace(env_id: str, *, named_by_user: bool = False) -> None:
+    """For an id such as `MinAtar/Breakout-v1`, let the installed package that offers it register it."""
+    from importlib.metadata import entry_points
+
+    for plugin in entry_points(group="gymnasium.envs", name=env_id.rpartition("/")[0]):
+        if not named_by_user:
+            raise CodeNotNamed(f"the package {plugin.module}")
+        plugin.load()()
+
+
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
     """A block that can import a folder's modules. An installed module of the same name comes first."""

@@ -15,6 +15,7 @@ from rltui.worlds.checks import one_line
 from rltui.worlds.names import listing, numbers_in, observation_name, plain_name, read_observation
 
 NO_ACTION = -1
+MAX_TILED = 4  # Real numbers in an observation. With more, a network does better than tiles.
 Cell = tuple[int, int]  # A row and a column of a map.
 # What stands for a state for as long as a run lasts: its number, or in a continuous world its observation.
 StateKey = int | tuple[float, ...]

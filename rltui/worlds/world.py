@@ -210,6 +210,10 @@ class World(ABC):
     def action_names(self, state: StateKey = 0) -> tuple[str, ...]:
         return self.actions.names(state)
 
+    def allowed(self, env_action: int, state: StateKey, mask: Any) -> int:
+        """The action that its environment is given for this one, where a mask may forbid some."""
+        return env_action
+
     def same_states(self, other: "World") -> bool:
         """Whether states and actions are numbered alike, so that what was learned carries over."""
         return type(self) is type(other) and self.states == other.states and self.actions == other.actions

@@ -41,7 +41,8 @@ def steps_finished():
         frame = frame.f_back
     return frame.f_locals["self"].steps if frame else -1
 
-gym.register("Hanging-v0", entry_point=Hanging, max_episode_steps=50)
+# In a wrapper it is not copied and explored, so only the run can hang.
+gym.register("Hanging-v0", entry_point=lambda **given: gym.Wrapper(Hanging(**given)), max_episode_steps=50)
 """
 
 _AGENT = """

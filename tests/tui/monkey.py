@@ -63,6 +63,7 @@ STARTS = {
     "script": ([], ["n"]),
     "PlanePicture": (["mountain-car", "cart-pole", "acrobot", "gym:Blackjack-v1"], ["e"]),
     "StateMapPicture": (["gambler", "blackjack", "baird", "queue", "two-state", "gym:Taxi-v4"], ["e"]),
+    "RenderingPicture": (["gym:FrozenLake-v1,is_slippery=False"], ["V", "V"]),
     "VisitedPicture": (["gym:Blackjack-v1"], ["V"]),
 }
 DIALOGS = ["Ask", "Choose", "Picker", "TextDialog"]

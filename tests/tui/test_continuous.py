@@ -76,3 +76,11 @@ def test_the_drawing_moves_the_way_that_the_observation_does(name, left, right):
         return [x for row in styles for x, style in enumerate(row) if style is palette.styles["hidden"]]
 
     assert max(columns(left)) < 15 < min(columns(right))
+
+
+async def test_an_explored_environment_is_drawn_beside_its_estimated_values():
+    async with using(Corridor(), size=(120, 35)) as user:
+        await user.solved()
+        await user.press("s")
+        await user.sees("estimated Q* here is")
+        assert user.rows[2].startswith("│ @") and "exact" not in user.text

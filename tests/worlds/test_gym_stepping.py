@@ -81,7 +81,7 @@ def test_going_back_and_resuming_repeat_the_run(tmp_path):
     assert np.array_equal(table(rltui.train(tmp_path / "a.run", steps=149).run), table(whole.run))
     for step in range(160, 150, -1):
         whole.run.seek(step)
-        assert whole.run.engine.env.rendering() == "@".rjust(whole.run.engine.agent.env_state + 1)
+        assert whole.run.engine.env.rendering().text == "@".rjust(whole.run.engine.agent.env_state + 1)
     assert np.array_equal(table(whole.run), table(part.run))
 
 

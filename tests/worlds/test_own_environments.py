@@ -13,6 +13,7 @@ from pytest import approx
 import rltui
 from rltui.api.sources import open_run
 from rltui.errors import RltuiError
+from rltui.formats.environments import make_environment
 from rltui.run.storage.container import read_header
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -121,7 +122,7 @@ def test_a_state_is_not_clipped_by_guessed_bounds():
 
 @pytest.mark.parametrize(("algo", "high"), [("dqn", 255), ("ppo", 255), ("dqn", 30)])
 def test_a_network_scales_by_what_is_seen(algo, high):
-    env = gymnasium.Wrapper(gymnasium.make("small_envs:Loose-v0", high=high))  # So that it is not explored.
+    env = gymnasium.Wrapper(make_environment(f"gym:small_envs:Loose-v0,high={high}"))  # It is not explored.
     trained = rltui.train(env, algo, steps=15_000)
     assert trained.to_dict()["greedy_return"] == 1
 

@@ -71,6 +71,17 @@ def side_by_side(panels: list[Lines], abreast: int, width: int) -> Lines:
     ]
 
 
+def width_of(lines: Lines) -> int:
+    return max(map(Segment.get_line_length, lines), default=0)
+
+
+def beside(left: Lines, right: Lines) -> Lines:
+    """Two blocks, with one column between them."""
+    width = width_of(left) + 1
+    pairs = zip_longest(left, right, fillvalue=list[Segment]())
+    return [[*Segment.adjust_line_length(first, width), *second] for first, second in pairs]
+
+
 def merged(characters: Iterable[tuple[str, Style | None]]) -> Line:
     """A segment for each run of characters in one style."""
     runs = groupby(characters, itemgetter(1))

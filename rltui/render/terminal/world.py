@@ -26,6 +26,7 @@ from rltui.worlds.world import World
 MAX_STATES = 200  # Of a world without a model.
 _MAX_LAYERS = 8
 _MAX_SLICES = 4
+_MAX_DIMENSIONS = 16
 _MAX_LINES = 120  # Of a table in full.
 _MAX_LISTED = 60
 _SAMPLED_STATES = 8
@@ -71,10 +72,13 @@ def _spaces(world: World, width: int, palette: Palette) -> Lines:
     if (start := example_observation(world.states)) is not None:
         lines += draw_scene(world.states, start, min(width, 32), 8, palette)
     lines += wrapped(f"actions: {', '.join(world.action_names())}", width)
-    for name, low, high in zip(*world.states.box or (), strict=True):
+    dimensions = list(zip(*world.states.box or (), strict=True))
+    for name, low, high in dimensions[:_MAX_DIMENSIONS]:
         lines.append(
             [Segment(fitted(name, 12)), Segment(f" {tick(low)} to {tick(high)}", palette.styles["dim"])]
         )
+    if (rest := len(dimensions) - _MAX_DIMENSIONS) > 0:
+        lines += wrapped(f"and {rest:,} more numbers", width, palette.styles["dim"])
     return lines
 
 

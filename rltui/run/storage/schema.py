@@ -12,7 +12,7 @@ from rltui.run.stop import FOREVER
 from rltui.worlds.spaces import NO_ACTION
 from rltui.worlds.world import World
 
-_UNCHECKED = ("user.", "given.", "gym actions")  # Only interpreted code reads these.
+_UNCHECKED = ("user.", "given.", "gym actions", "gym visited")  # Only interpreted code reads these.
 
 
 class Schema:

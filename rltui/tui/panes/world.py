@@ -12,7 +12,8 @@ from textual.events import MouseDown, MouseEvent, MouseMove, MouseUp
 from textual.message import Message
 
 from rltui.formatting import counted, number, three_figures, tick
-from rltui.render.terminal.lines import Line, Lines
+from rltui.render.terminal.environment import draw_environment
+from rltui.render.terminal.lines import Line, Lines, beside, width_of
 from rltui.render.terminal.palette import Palette
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
@@ -51,6 +52,7 @@ class WorldPane(AppPane):
         self._pictures = {picture: picture() for picture in PICTURES}
         self.picture: Picture = self._pictures[GridPicture]
         self.marks: Lines = []
+        self._indent = 0  # The columns to the left of the picture.
         self._dragged_from: Cell | None = None
 
     def draw(self, width: int, height: int) -> Drawing:
@@ -61,7 +63,12 @@ class WorldPane(AppPane):
             view = next(iter(views))
         kind, title = views[view]
         self.picture = self._pictures[kind]
-        drawing = self.picture.draw(run, view, width, height, self.palette)
+        room = width * 2 // 5 if kind.beside_environment else 0
+        side = draw_environment(run.snapshot.rendering, room, height, self.palette)
+        self._indent = width_of(side) + 1 if side else 0
+        drawing = self.picture.draw(run, view, width - self._indent, height, self.palette)
+        if side:
+            drawing.lines = beside(side, drawing.lines)
         drawing.title = {"edit": "Editing", "drive": "Driving"}.get(run.mode, drawing.title or title)
         drawing.footer = drawing.footer or verdict(run.snapshot, width, self.palette)
         self.marks = drawing.marks
@@ -111,7 +118,7 @@ class WorldPane(AppPane):
         self._dragged_from = None
 
     def _touch(self, event: MouseEvent) -> None:
-        message = self.picture.click(event.x - 1, event.y - 1)
+        message = self.picture.click(event.x - 1 - self._indent, event.y - 1)
         if message:
             self.post_message(message)
         if not isinstance(message, CellPointed) or message.cell == self._dragged_from:

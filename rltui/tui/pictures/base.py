@@ -1,6 +1,7 @@
 """One way of drawing a run in the main pane."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from rich.segment import Segment
 from textual.message import Message
@@ -18,6 +19,8 @@ from rltui.views.frame import View
 
 class Picture(ABC):
     """It draws a `RunView` and changes nothing. What it returns for a key or a click is posted."""
+
+    beside_environment: ClassVar[bool] = False  # The pane draws any rendering and info to its left.
 
     def __init__(self) -> None:
         self.visible: Ints | None = None  # The states last drawn, if they are only a few of many.

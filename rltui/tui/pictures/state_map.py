@@ -17,6 +17,8 @@ from rltui.views.layouts import LatticeLayout
 
 
 class StateMapPicture(Picture):
+    beside_environment = True
+
     def __init__(self) -> None:
         super().__init__()
         self._states: Ints = np.zeros((0, 0), int)  # Under each character.

@@ -23,6 +23,8 @@ from rltui.worlds.mdp import Mdp
 class StatesPicture(Picture):
     """On a grid a state has one row; in a table world it has one more for each action."""
 
+    beside_environment = True
+
     def __init__(self) -> None:
         super().__init__()
         self._scroll = Scroll()

@@ -34,9 +34,9 @@ from rltui.tui.session.greedy_scorer import GreedyScorer
 from rltui.tui.session.session import Session
 from rltui.tui.session.visible import VisibleEstimates
 from rltui.views.frame import Frame, listing_visited
-from rltui.views.layouts import layout_of
+from rltui.views.layouts import LatticeLayout, layout_of
 from rltui.views.plane import plane_frame
-from rltui.worlds.env import EnvFailed
+from rltui.worlds.env import EnvFailed, Rendering
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.spaces import StateKey
 from rltui.worlds.world import World
@@ -77,7 +77,7 @@ class Snapshot:
     overlay: Overlay | None
     inspection: list[str]  # Of the selected state.
     plane: Frame | None  # Of a world without a model, if its states are numbers.
-    rendering: str  # The environment's own picture of itself.
+    rendering: Rendering
     sight: list[str]
     alike: Bools | None
     curve: Curve
@@ -101,11 +101,14 @@ class Snapshot:
         if self.plane:
             return self.plane
         agent = -1 if self.agent_state is None else self.agent_state
+        layout = listing_visited(layout_of(self.world, self.steps), self.visits, agent)
+        is_stepped = self.world.stepped and agent >= 0
         return Frame(
-            listing_visited(layout_of(self.world, self.steps), self.visits, agent),
+            layout,
             self.estimate,
             is_planner=self.algorithm.plans,
             visits=self.visits,
+            unvisited=self.visits == 0 if is_stepped and isinstance(layout, LatticeLayout) else None,
             spread=self._spread(),
             exact=self.exact,
             wrong=self.score.wrong if self.score else None,

@@ -11,20 +11,24 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from rltui.arrays import Records, Rng, Struct
+from rltui.arrays import Bools, Floats, Records, Rng, Struct
+from rltui.errors import RltuiError
 from rltui.jit import compiled, replaced
-from rltui.worlds.checks import one_line
-from rltui.worlds.env import Env, EnvFailed, GetOrCreate, StepAbandoned
+from rltui.worlds.control.world import problem_of
+from rltui.worlds.env import Env, GetOrCreate, Rendering, StepAbandoned
 from rltui.worlds.gym.explored import ExploredTable
-from rltui.worlds.gym.instance import Instance, PlayedEpisode, cause_of
+from rltui.worlds.gym.instance import Instance, PlayedEpisode
 from rltui.worlds.gym.published_table import PublishedTable
+from rltui.worlds.gym.rendering import rendering_of
 from rltui.worlds.gym.spaces import Encoding
-from rltui.worlds.ring import RingEnv
+from rltui.worlds.gym.visited import mark_visited, nothing_visited, were_visited
+from rltui.worlds.ring import SPARE_ROWS, RingEnv
 from rltui.worlds.world import World
 
 RESET = -1  # In place of an action.
 Table = PublishedTable | ExploredTable
 _KEPT_STEPS = 100  # Of finished episodes, by which a saved run knows its environment again.
+_MAX_LISTED = 100_000
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
@@ -55,11 +59,13 @@ class Driver:
     actions: list[int] = field(default_factory=list)  # Of this episode, as the environment takes them.
     earlier: list[PlayedEpisode] = field(default_factory=list)  # The latest episodes before this one.
     env: Any = None  # The `GymEnv` whose arrays it fills in.
+    visited: Any = None  # In a continuous world: where the rows of the ring's earlier rounds lay.
     error: BaseException | None = None
     in_step: bool = False
 
     def __post_init__(self) -> None:
         self._bytes = self.episode.view(np.uint8).data
+        self._listed: dict[tuple[Any, ...], int] = {}  # Steps that were checked, and their next states.
         self._terminal = self.world.terminal().tolist() if self.table else []
 
     def take(self, action: int) -> bool:
@@ -91,7 +97,15 @@ class Driver:
         before = self.instance.observation
         observation, reward, terminated, truncated = self.instance.step(action)
         if self.table:
-            state = self.table.state_after(self.world, state, before, action, observation, reward, terminated)
+            key = observation if type(observation) is int else self.encoding.key(observation)
+            step = state, action, key, reward, terminated
+            state = self._listed.get(step, -1)
+            if state < 0:
+                state = self.table.state_after(
+                    self.world, step[0], before, action, observation, reward, terminated
+                )
+                if len(self._listed) < _MAX_LISTED:
+                    self._listed[step] = state
             truncated = truncated or terminated  # In case the model has no terminal state.
             terminated = self._terminal[state]
         else:
@@ -127,18 +141,14 @@ class Driver:
             return True
         return self.resume() and bool(np.isclose(self.instance.episode_return, episode_return))
 
-    def rendering(self) -> str:
-        env = self.instance.env
-        if "ansi" not in env.metadata.get("render_modes", ()):
-            return ""
-        env.unwrapped.render_mode = "ansi"
+    def rendering(self) -> Rendering:
+        if problem_of(self.world.gym_class):  # It has a drawing of rltui's.
+            return Rendering()
         try:
             with self.world.stepping():
-                return str(env.render()) if self.resume() else ""
-        except EnvFailed as error:
-            return str(error)
-        except (Exception, SystemExit) as error:
-            return one_line(f"its rendering failed: {cause_of(error)}")
+                return rendering_of(self.instance) if self.resume() else Rendering()
+        except RltuiError as error:
+            return Rendering(str(error))
 
     def attached(self, env: Env) -> Env:
         """`env`, with its steps handed to this driver."""
@@ -185,8 +195,8 @@ class GymEnv(Env):
         model = self.call.driver.world.model()
         return super().can_be_in(state, at_start) and not (model and model.terminal[state])
 
-    def rendering(self) -> str:
-        return str(self.call.driver.rendering())
+    def rendering(self) -> Rendering:
+        return cast(Rendering, self.call.driver.rendering())
 
     def bind_state(self, get_or_create: GetOrCreate) -> Self:
         driver = replace(
@@ -203,7 +213,11 @@ class FiniteGymEnv(GymEnv):
     """Its observations are numbered."""
 
     def state_of(self, observation: Any, driver: Driver) -> Any:
-        return driver.world.states.from_observation(observation)
+        state = driver.world.states.from_observation(observation)
+        instance = driver.instance
+        if instance.masked and not instance.ended and state not in instance.offered_in:
+            instance.offered_in[state] = instance.offered()
+        return state
 
 
 @compiled
@@ -212,5 +226,21 @@ class ContinuousGymEnv(GymEnv, RingEnv):
 
     def state_of(self, observation: Any, driver: Driver) -> int:
         row = self.next_row()
+        if row == 0 and self.written[0] > 1:  # The ring is about to be overwritten.
+            mark_visited(driver.visited, driver.world.states, self.observations[:-SPARE_ROWS])
         driver.encoding.write(observation, self.observations[row])
         return row
+
+    def visited_at(self, pair: list[int], points: Floats) -> Bools:
+        states = self.call.driver.world.states
+        visited = self.call.driver.visited.copy()
+        mark_visited(visited, states, self.observations[:-SPARE_ROWS][: self.written[0]])
+        return were_visited(visited, states, pair, points)
+
+    def bind_state(self, get_or_create: GetOrCreate) -> Self:
+        env = GymEnv.bind_state(self, get_or_create)
+        nothing = nothing_visited(env.call.driver.world.states)
+        visited = env.call.driver.visited = get_or_create("gym visited", lambda: nothing)
+        if (np.shape(visited), np.asarray(visited).dtype) != (nothing.shape, nothing.dtype):
+            raise ValueError("its record of visits has the wrong shape or type")
+        return env

@@ -36,7 +36,7 @@ class ExploredTable:
         self.encoding.check(observation)
         self._depart(f"gave {observation_name(key):.60}, which exploring had not met")
         distances = np.square(np.subtract(list(names), key)).sum(1)
-        return list(names.values())[distances.argmin()]
+        return list(names.values())[int(distances.argmin())]
 
     def state_after(
         self,
@@ -143,7 +143,8 @@ def _state_name(observation: Observation, position: int) -> str:
 
 def _part_names(encoding: Encoding) -> tuple[str, ...]:
     names = encoding.bounds.names
-    return names if 1 < len(names) <= FEW_NUMBERS else ()
+    is_named = not names[0].startswith("s[")
+    return names if is_named and 1 < len(names) <= FEW_NUMBERS else ()
 
 
 def _numbered_outcomes(world: TableWorld) -> set[tuple[int, int, int, float]]:

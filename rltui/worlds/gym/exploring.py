@@ -6,13 +6,16 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rltui.errors import RltuiError
+from rltui.threads import in_thread
 from rltui.worlds.gym.instance import Instance
 from rltui.worlds.gym.markov import Step, depends_on_history
 from rltui.worlds.gym.spaces import Encoding
@@ -23,7 +26,7 @@ MAX_STEPS = 50_000
 MAX_PAIRS = 10_000  # Of a state and an action.
 FEW_NUMBERS = 8
 _MAX_PAIRS_OF_ARRAYS = 500  # With more than `FEW_NUMBERS` in an observation, a network serves better.
-_LEAST_STEPS = 500
+_LEAST_STEPS = 500  # Where no outcome is random.
 _LEAST_MEAN_TRIES = 30  # Where outcomes are random.
 _QUOTAS = (2, 8, 32, 128, 512, 2048)  # The tries of each action that each round aims for.
 _FIRST_RESETS = 20
@@ -54,7 +57,7 @@ class Tries:
 class Explorer:
     """It heads for the nearest action that is still to try, by real-time dynamic programming."""
 
-    def __init__(self, instance: Instance, encoding: Encoding, step_limit: int, may_take_long: bool) -> None:
+    def __init__(self, instance: Instance, encoding: Encoding, step_limit: int) -> None:
         self.numbers: dict[Observation, int] = {}  # Of the states, in the order in which they were met.
         self.tries: dict[int, dict[int, Tries]] = {}  # By state and action. Terminal states have none.
         self.starts: Counter[int] = Counter()
@@ -69,20 +72,21 @@ class Explorer:
         self._quota = 0
         self._done = 0  # Pairs that have had their quota.
         self._distance: dict[int, float] = defaultdict(float)  # From a state to a pair that has not.
-        self._began = float("inf") if may_take_long else time.monotonic()
+        self._is_abandoned = False
 
-    def explore(self, name: str) -> None:
+    def explore(self, name: str, may_take_long: bool) -> None:
         """Raises `NoTable` unless the tries describe the environment, or `EnvFailed` if that fails."""
-        with _seeded_globals(), redirect_stdout(io.StringIO()), self._instance.failing_as(name, NoTable):
-            for _ in range(_FIRST_RESETS):
-                self._reset()
-            if len(self.starts) > 1:
-                for _ in range(_MORE_RESETS):
-                    self._reset()
-            for quota in _QUOTAS:
-                self._round(quota)
-                if not (self.draws or self.varies) and len(self.steps) >= _LEAST_STEPS:
-                    break
+        began = time.monotonic()
+        with _seeded_globals(), redirect_stdout(io.StringIO()):
+            work = in_thread(partial(self._walk, name), "rltui-explorer")  # A step may never return.
+            try:
+                while not wait([work], timeout=0.1).done:
+                    allowed = _PATIENCE + _PATIENCE_A_STEP * len(self.steps)
+                    if time.monotonic() - began > allowed and not may_take_long:
+                        raise NoTable("it is too slow to explore")
+            finally:
+                self._is_abandoned = True
+        work.result()
         if self.least_tries() < _QUOTAS[0]:
             raise NoTable(f"{MAX_STEPS:,} steps were too few to try every action in every state")
         if self.varies and depends_on_history(self.steps):
@@ -93,6 +97,16 @@ class Explorer:
     def least_tries(self) -> int:
         return min(tries.count for actions in self.tries.values() for tries in actions.values())
 
+    def _walk(self, name: str) -> None:
+        with self._instance.failing_as(name, NoTable):
+            for _ in range(_FIRST_RESETS):
+                self._reset()
+            if len(self.starts) > 1:
+                for _ in range(_MORE_RESETS):
+                    self._reset()
+            for quota in _QUOTAS:
+                self._round(quota)
+
     def _round(self, quota: int) -> None:
         self._quota = quota
         self._done = sum(tries.count >= quota for each in self.tries.values() for tries in each.values())
@@ -101,7 +115,9 @@ class Explorer:
             self._episode()
 
     def _has_work(self) -> bool:
-        return self._done < self._pairs and len(self.steps) < MAX_STEPS
+        needs_only_a_check = self._quota > _QUOTAS[0] and not (self.draws or self.varies)
+        most_steps = _LEAST_STEPS if needs_only_a_check else MAX_STEPS
+        return self._done < self._pairs and len(self.steps) < most_steps
 
     def _episode(self) -> None:
         distance = self._distance
@@ -165,8 +181,8 @@ class Explorer:
     def _check_limits(self) -> None:
         if self._pairs > self._max_pairs or (self.varies and self._pairs * _LEAST_MEAN_TRIES > MAX_STEPS):
             raise NoTable("it has too many states to explore")
-        if time.monotonic() - self._began > _PATIENCE + _PATIENCE_A_STEP * len(self.steps):
-            raise NoTable("it is too slow to explore")
+        if self._is_abandoned:
+            raise NoTable("it was given up")
 
 
 def _generator_states(env: Any) -> bytes:

@@ -48,6 +48,7 @@ class Instance:
         self.identity = "" if remake else uuid.uuid4().hex
         self.lock = threading.RLock()
         self.masked = False  # If so, `step` never passes on an action that the environment's mask forbids.
+        self.offered_in: dict[object, list[int]] = {}  # By finite state: what its mask was seen to allow.
         self.seed = NO_SEED
         self.actions: list[int] = []
         self.observation: Any = None

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rltui.arrays import Ints
+from rltui.arrays import Bools, Ints
 
 _SHUFFLES = 12
 _DEVIATIONS = 10  # By which the steps as they were must stand out from the shuffled ones.
@@ -48,12 +48,12 @@ def depends_on_history(steps: list[Step]) -> bool:
 
 def _agreement(group: Ints, outcome: Ints) -> float:
     """How many outcomes would be guessed rightly by drawing one from the same group."""
-    width = outcome.max() + 1
+    width = int(outcome.max()) + 1
     cells, counts = np.unique(group * width + outcome, return_counts=True)
     return float((counts**2 / np.bincount(group)[cells // width]).sum())
 
 
-def _numbered(*columns: Ints) -> Ints:
+def _numbered(*columns: Ints | Bools) -> Ints:
     """A number from 0 for each distinct row."""
     numbers = np.zeros(len(columns[0]), int)
     for column in columns:

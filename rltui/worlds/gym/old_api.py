@@ -41,6 +41,9 @@ def with_new_api(env: Any) -> Any:
     """The environment itself, unless its `reset` is of the old kind."""
     if not isinstance(env, gymnasium.Env):
         return env
+    for name in ("reset", "step", "seed"):  # Until 2018, the methods to write had an underscore.
+        if hasattr(env, f"_{name}") and type(env).step is gymnasium.Env.step:
+            setattr(env, name, getattr(env, f"_{name}"))
     try:
         inspect.signature(env.reset).bind(seed=0, options=None)
     except TypeError:

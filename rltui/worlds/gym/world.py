@@ -16,10 +16,11 @@ from rltui.worlds.gym.bounds import lacks_bounds
 from rltui.worlds.gym.env import ContinuousGymEnv, Driver, FiniteGymEnv, GymEpisode, Table
 from rltui.worlds.gym.explored import ExploredTable
 from rltui.worlds.gym.instance import Instance
+from rltui.worlds.gym.masks import next_offered, offered_by
 from rltui.worlds.gym.spaces import EncodedStates, Encoding
 from rltui.worlds.gym_names import labelled
 from rltui.worlds.ring import ring_fields, ring_rows
-from rltui.worlds.spaces import Box, ContinuousStates, SameActions, States
+from rltui.worlds.spaces import Box, ContinuousStates, SameActions, StateKey, States
 from rltui.worlds.world import RuledWorld, World
 
 
@@ -126,6 +127,15 @@ class GymWorld(RuledWorld):
                 (action,) = choose(np.array([self.encoding.row(instance.observation)], float))
                 rewards.append(instance.step(self.action_range[action])[1])
         return rewards
+
+    def allowed(self, env_action: int, state: StateKey, mask: Any) -> int:
+        if not self.instance.masked:
+            return env_action
+        if mask is not None:
+            return next_offered(env_action, offered_by(mask, self.action_range))
+        if state not in self.instance.offered_in:
+            raise RltuiError(f"{self.name} masks its actions, so give the mask too: act(observation, mask)")
+        return next_offered(env_action, self.instance.offered_in[state])
 
     def same_states(self, other: World) -> bool:
         return isinstance(other, GymWorld) and (self._content(), self.size) == (other._content(), other.size)

@@ -119,7 +119,7 @@ class _Cells:
     def _draw(self, canvas: Canvas, state: int, x: int, y: int, odd: bool) -> None:
         sign = self._sign(state)
         value = ""
-        if self._shows_values and not self._map.layout.terminal[state]:
+        if self._shows_values and not (self._map.layout.terminal[state] or self._map.is_unvisited(state)):
             value = short(self._values[state], min(self._across - 1, 6))
         texts = [sign, value, ""]
         if self._down == 1:
@@ -150,7 +150,7 @@ class _Cells:
             return palette.tiles["loss"] + Style(underline=not palette.coloured)
         if state_map.layout.terminal[state]:
             return palette.styles["dim"]
-        style = self._colours[state]
+        style = palette.tiles["floor"] if state_map.is_unvisited(state) else self._colours[state]
         if state_map.choices and state_map.choices.tied[state] > 1 and palette.fine:
             # Faint and chequered, as such cells often have one value.
             return (shaded(style) if odd else style) + Style(dim=True)
@@ -171,6 +171,8 @@ class _Cells:
             marks.append(mark(Segment(" ", palette.tiles["loss"]), "not optimal", palette))
         if chosen:
             marks.append(mark(Segment(TIED, palette.styles["bold"]), "tied actions", palette))
+        if state_map.unvisited is not None and palette.coloured:
+            marks.append(mark(Segment(" ", palette.tiles["floor"]), "not visited", palette))
         if state_map.marks.agent >= 0:
             marks.append(mark(Segment(" ", palette.tiles["agent"]), "agent", palette))
         if state_map.layout.terminal[part.states[part.states >= 0]].any():
@@ -179,7 +181,8 @@ class _Cells:
 
 
 def _values_of(state_map: StateMap) -> Floats:
-    return np.zeros(state_map.world.size) if state_map.values is None else state_map.values.astype(float)
+    values = state_map.visited_values
+    return np.zeros(state_map.world.size) if values is None else values.astype(float)
 
 
 def _paint_pixels(state_map: StateMap, part: _Slice, width: int, height: int, palette: Palette) -> Painting:

@@ -16,7 +16,7 @@ from rltui.views.layouts import PlaneLayout
 from rltui.views.state_map import StateMap
 
 GUTTER = 9  # For the y axis, and its name.
-_SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "coast": "·"}
+_SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "coast": "·", "main": "↑"}
 
 
 def action_signs(names: Sequence[str]) -> list[str]:
@@ -37,6 +37,8 @@ def paint_plane(
     marks = [
         mark(Segment(sign, palette.styles["bold"]), name, palette) for sign, name in pairs if sign != name
     ]
+    if palette.coloured and not _all_visited(layout, state_map):
+        marks.append(mark(Segment("  ", palette.tiles["floor"]), "not visited", palette))
     held = [Segment(printable(layout.held), palette.styles["dim"])] if layout.held else []
     painting = Painting([], legend_of(state_map, palette), marks, aside=held)
     if width - GUTTER >= 2 and height - 1 >= 2:
@@ -44,6 +46,10 @@ def paint_plane(
         lines = _cells(layout, state_map, signs, size, spacing, palette)
         painting.lines = _with_axes(layout, lines, size[0], palette)
     return painting
+
+
+def _all_visited(layout: PlaneLayout, state_map: StateMap) -> bool:
+    return bool(layout.known.all()) and (state_map.unvisited is None or not state_map.unvisited.any())
 
 
 def _size_and_spacing(
@@ -86,7 +92,7 @@ def _cells(
         for x, column in enumerate(point_columns):
             level = levels[first_point + column]
             action = actions[first_point + column]
-            background = colours[level] if level >= 0 and palette.coloured else Style()
+            background = colours[level] if level >= 0 else palette.tiles["floor"]
             if [x, y] == agent:
                 cells.append(("@", palette.tiles["agent"]))
             elif dots and dots[y][x] != " ":
@@ -101,7 +107,9 @@ def _cells(
 
 def _levels(layout: PlaneLayout, state_map: StateMap, count: int) -> list[int]:
     """For each point, its level on the scale, or -1."""
-    values = np.full(len(layout.known), np.nan) if state_map.values is None else state_map.values
+    values = state_map.visited_values
+    if values is None:
+        values = np.full(len(layout.known), np.nan)
     levels: list[int] = np.where(
         layout.known & np.isfinite(values), state_map.scale.levels(values, count), -1
     ).tolist()
