@@ -105,7 +105,7 @@ class ScriptProcess:
             stderr=subprocess.PIPE,
             start_new_session=True,  # So that it outlives a signal to our group, and can clean up.
         )
-        self._builder = RecordBuilder(Record(path=str(script.path), chosen_table=script.table))
+        self._builder = RecordBuilder(Record(str(script.path), script.table, bool(script.arguments)))
         self._batches: Queue[list[Any] | None] = Queue(maxsize=2)
         self._errors: deque[bytes] = deque(maxlen=4)  # The end of what bypassed sys.stderr.
         self._closed = False

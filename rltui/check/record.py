@@ -106,6 +106,7 @@ class Record:
 
     path: str = ""  # Of the script, as the user gave it.
     chosen_table: str | None = None  # The variable that the user has named as the one to judge.
+    has_arguments: bool = False  # They may replace the settings that its source has.
     envs: list[EnvFacts] = field(default_factory=list)  # Each has its own stream of steps.
     keys: list[Key] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)

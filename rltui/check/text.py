@@ -61,7 +61,9 @@ def findings_paragraphs(
 def report_paragraphs(report: Report, with_notes: bool = True) -> list[Paragraph]:
     record = report.record
     if not len(record.steps):
-        heading = Paragraph(f"{record.path}: no step was recorded", "bold")
+        heading = Paragraph(
+            f"{record.path}: {report.title if record.envs else 'no step was recorded'}", "bold"
+        )
         return [heading, *verdict_paragraphs(report), *file_paragraphs(record.files)]
     table = f", table {' and '.join(report.tables)}" if report.tables else ""
     steps = f"{'' if record.finished else 'the first '}{counted(len(record.steps), 'step')}"

@@ -27,18 +27,23 @@ class EnvChecks:
 
     @cached_property
     def basic_findings(self) -> list[Finding]:
-        """Those that need no learning. After any of them, the others may be its effects."""
-        return [
+        """Those that need no learning."""
+        found = [
             *observation_checks.aliased_observation(self.random, self.source),
             *observation_checks.not_finite(self.random, self.source),
-            *observation_checks.outside_space(self.random, self.player.env.observation_space, self.source),
             *self._replays.findings(),
         ]
+        if all(each.code != "reset-incomplete" for each in found):
+            space = self.player.env.observation_space
+            found += observation_checks.outside_space(self.random, space, self.source)
+        return found
 
     @property
     def has_wrong_steps(self) -> bool:
         """Whether nothing can be concluded from what follows an action."""
-        return any(each.code in ("not-finite", "reset-incomplete") for each in self.basic_findings)
+        return any(
+            each.code in ("not-finite", "reset-incomplete", "actions-ignored") for each in self.basic_findings
+        )
 
     def further_findings(self, best: list[Episode], is_learned: bool) -> Iterator[Finding]:
         """`best` are the episodes of the best policy that was found, if there are any."""

@@ -13,9 +13,10 @@ from rltui.run.stop import StopReason
 
 STEP_LIMIT = 500  # For learning in an environment that has none.
 FIRST_STEPS = 5000
-MAX_STEPS = 80_000
+MAX_STEPS = 40_000
 SLICE_STEPS = 500
-TEST_EPISODES = 10
+TEST_STEPS = 2500
+TEST_EPISODES = 300
 TEST_SECONDS = 1.0
 
 
@@ -61,4 +62,4 @@ def _greedy_episodes(player: Player, engine: Engine) -> list[Episode]:
             chosen[key] = int(engine.estimate_at(np.array([key])).policy[0].argmax())
         return world.allowed(world.actions.env_action(key, chosen[key]), key, mask)
 
-    return player.episodes(choose, TEST_EPISODES * world.step_limit, TEST_SECONDS, count=TEST_EPISODES)
+    return player.episodes(choose, max(TEST_STEPS, 5 * world.step_limit), TEST_SECONDS, count=TEST_EPISODES)

@@ -48,7 +48,8 @@ class Episode:
 
     def outcomes(self) -> list[str]:
         """What reset gave, and then what each step gave, as text that can be compared."""
-        ends = [""] * (len(self) - 1) + [" (terminated)" * self.terminated]
+        ending = " (terminated)" if self.terminated else " (truncated)" if self.truncated else ""
+        ends = [""] * (len(self) - 1) + [ending]
         steps = zip(self.observations[1:], self.rewards, ends, strict=False)
         return [
             repr(self.observations[0]),

@@ -239,20 +239,26 @@ class Fit:
 
     def refined(self) -> "Fit":
         """With the γ and λ that fit best, near its own."""
-        count = 2 if self.observations.has_values else 1
+        has_lambda = self.observations.has_values
 
-        def at(point: Array) -> Fit:
-            return replace(self, gamma=float(point[0]), lam=float(point[1]) if count == 2 else 1.0)
+        def at(gamma: float, lam: float = 1.0) -> Fit:
+            return replace(self, gamma=float(gamma), lam=float(lam))
 
-        start = np.array([self.gamma, self.lam][:count]).clip(1e-3, 1 - 1e-3)
-        found = least_squares(
-            lambda point: at(point).relative_misses, start, bounds=(0, 1), max_nfev=15, gtol=1e-12
-        )
+        def from_point(point: Array) -> Fit:
+            # While the critic says little, γλ is pinned down far more sharply than γ, so it gets its own axis.
+            return at(point[0], min(point[1] / point[0], 1)) if has_lambda else at(point[0])
+
+        def misses(point: Array) -> Array:
+            return from_point(point).relative_misses
+
+        start = np.array([self.gamma, 0.999 * self.gamma * self.lam][: 1 + has_lambda]).clip(1e-3, 1 - 1e-3)
+        found = from_point(least_squares(misses, start, bounds=(0, 1), max_nfev=20, gtol=1e-14).x)
         # People choose round numbers, and the search stops a little short of a bound.
         for decimals in range(6):
-            if (rounded := at(found.x.round(decimals))).is_exact and rounded.error < 4 * found.cost + 1e-9:
+            rounded = at(round(found.gamma, decimals), round(found.lam, decimals))
+            if rounded.is_exact and rounded.error < 2 * found.error + 1e-9:
                 return rounded
-        return at(found.x)
+        return found
 
 
 def search(observations: Observations, estimator: Estimator, columns: int) -> Fit:

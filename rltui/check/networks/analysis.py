@@ -11,7 +11,13 @@ from rltui.check.networks.advantage_fit import SHAPED
 from rltui.check.networks.dqn_checks import DqnChecks
 from rltui.check.networks.experience import Experience
 from rltui.check.networks.heads import Heads, commonest
-from rltui.check.networks.loss_checks import broadcast, not_finite, softmax_mistakes, trains_on_reset
+from rltui.check.networks.loss_checks import (
+    broadcast,
+    not_finite,
+    softmax_mistakes,
+    trains_on_reset,
+    undiscounted,
+)
 from rltui.check.networks.policy_checks import PolicyChecks
 from rltui.check.networks.policy_rule import PolicyRule, read_rule
 from rltui.check.networks.q_targets import QTargets, read_targets
@@ -22,6 +28,7 @@ from rltui.check.recorder.networks import GAUSSIAN
 from rltui.formatting import counted, four_figures, significant
 
 TITLES = {"dqn": "DQN", "reinforce": "REINFORCE", "actor-critic": "Actor-critic", "ppo": "PPO"}
+FIRST_UPDATES = 32  # Whose rows are all looked at, as a sample may miss the few steps that only reset.
 UNKNOWN_RULE = "the updates, which are not those of DQN, REINFORCE, actor-critic or PPO"
 NO_LOSS = "the updates, as the script has not called backward on a loss"
 CHANGED_REWARDS = "the rewards, which the script changes"
@@ -100,6 +107,7 @@ def _judge_dqn(analysis: NetworkAnalysis, heads: Heads, acting: Acting, targets:
         analysis.algorithm = "dqn"
     analysis.is_judged = checks.line.is_exact
     analysis.gamma = checks.gamma
+    analysis.findings += undiscounted(heads, checks.gamma, checks.source)
     analysis.settings["double"] = checks.line.is_exact and checks.next_value.is_double
     analysis.settings["dueling"] = targets.reader.form.centre is not None
     analysis.settings["batch"] = int(np.median(np.unique(rows.loss, return_counts=True)[1]))
@@ -156,7 +164,7 @@ def _judge_policy(analysis: NetworkAnalysis, heads: Heads, acting: Acting) -> No
         return
     checks = PolicyChecks(rule)
     updates = [rule.updates[position] for position in rule.sample]
-    rows = [update.policy_rows for update in updates]
+    rows = [update.policy_rows for update in (*updates, *rule.updates[:FIRST_UPDATES])]
     transitions = np.concatenate([each.transition for each in rows])
     has_gradient = np.concatenate([each.gradient.any(axis=1) for each in rows])
     is_gaussian = GAUSSIAN in heads.policies
@@ -175,6 +183,7 @@ def _judge_policy(analysis: NetworkAnalysis, heads: Heads, acting: Acting) -> No
     if fit := rule.fit:
         analysis.is_judged = True
         analysis.gamma = round(fit.gamma, 5)
+        analysis.findings += undiscounted(heads, analysis.gamma, checks.source)
         if heads.state_values:
             analysis.settings["lambda"] = round(fit.lam, 4)
         analysis.settings["entropy"] = float(significant(rule.entropy_weight or 0.0, 2))

@@ -37,7 +37,9 @@ def not_finite(heads: Heads) -> Iterator[Finding]:
 
     number = next((number for number, loss in enumerate(losses) if is_wrong(loss)), None)
     late_calls = [call for call in experience.calls[-20:] if call.layer != GAUSSIAN]
+    weight_sums = [state.weight_sum for loss in losses[-1:] for state in loss.heads.values()]
     has_spread = any(not np.isfinite(floats(call.outputs)).all() for call in late_calls)
+    has_spread |= not np.isfinite(weight_sums).all()
     # A script may skip its update where the loss is not finite.
     if not (losses and has_spread) or not np.isfinite(experience.reward).all():
         return
@@ -139,6 +141,22 @@ def softmax_mistakes(heads: Heads) -> Iterator[Finding]:
                 "Give the network's raw outputs as logits, or give the softmax as probs.",
             )
             return
+
+
+def undiscounted(heads: Heads, gamma: float | None, source: LossSource) -> Iterator[Finding]:
+    """`gamma` is the one that the updates have."""
+    declared = source.declared_gamma()
+    if gamma == 1 and declared and not heads.experience.record.has_arguments:
+        wanted, place = declared
+        yield finding(
+            "wrong-returns",
+            True,
+            heads.experience.step_at(heads.experience.record.networks.losses[0].time),
+            source.carrying(),
+            f"Line {place.line} sets the discount to {wanted:g}, but the updates are those of a γ of 1:",
+            f"a reward that is 10 steps ahead counts in full, where it should count {wanted**10:.3g} times.",
+            "Multiply what comes after the reward by γ, as in G = r + γ·G.",
+        )
 
 
 def trains_on_reset(heads: Heads, transitions: Array) -> Iterator[Finding]:

@@ -67,7 +67,8 @@ class PolicyChecks:
             source = LossSource(self._experience.record, rule.critic_updates[0].losses[-1].site)
             codes = {each.code for each in found}
             yield from (each for each in self._estimate(rule.critic_fit, source) if each.code not in codes)
-        yield from self._ratio()
+        if all(each.code != "wrong-sign" for each in found):  # That turns the clipping round too.
+            yield from self._ratio()
         yield from self._advantage_not_detached()
 
     def _finding(
@@ -150,8 +151,23 @@ class PolicyChecks:
                 what,
                 cure,
             )
+        elif self._crosses_time_limits(fit):
+            stopping = fit.terms_of(estimator._replace(at_time_limit=Ending.STOPS))
+            right = stopping[:, REWARDS] + stopping[:, VALUES]
+            what = "The sum runs on past the time limit, into the next episode."
+            cure = "Start the sum afresh after every reset."
+            # Where episodes also terminate, few of them come to the limit until the agent has learned.
+            harms = not self._experience.terminated.any()
+            code = "returns-cross-episodes"
+            yield self._finding(code, fit, rewards + values, right, source.carrying(), what, cure, harms)
         else:
             yield from self._boundaries(fit, source)
+
+    def _crosses_time_limits(self, fit: Fit) -> bool:
+        """Whether the numbers show that a sum is carried over a reset that follows the time limit."""
+        _, is_carried = fit.estimator.at_time_limit.value
+        resets = self._experience.last[fit.observations.rollout.transition] & ~fit.steps.is_cut
+        return bool(is_carried and fit.lam > 0 and (resets & fit.steps.truncated).any())
 
     def _boundaries(self, fit: Fit, source: LossSource) -> Iterator[Finding]:
         observations = fit.observations

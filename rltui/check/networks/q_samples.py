@@ -54,6 +54,7 @@ class QSamples:
     next_online: Array  # By the trained network, if that is another.
     own_values: Array  # By the target network, at the row's own state.
     own_online: Array
+    previous_values: Array  # By the target network, at the state of the step before.
     batch_max: Array  # The highest of all the target network's values for the batch.
 
     def __len__(self) -> int:
@@ -120,7 +121,7 @@ class QReader:
         action[is_unclear] = self._experience.choice[transition[is_unclear]]
         prediction = predicted.values[rows, action]
         end = _end(self._experience, transition, n)
-        next_keys = self._experience.next_key[end]
+        next_keys = self._next_keys(end, target)
         return QSamples(
             np.full(len(rows), number),
             np.full(len(rows), layer),
@@ -135,8 +136,16 @@ class QReader:
             self._at(online, next_keys),
             self._at(target, predicted.key),
             self._at(online, predicted.key),
+            self._at(target, self._experience.key[self._experience.before[transition]]),
             np.full(len(rows), target.values.max(initial=-np.inf)),
         )
+
+    def _next_keys(self, end: Array, target: Outputs) -> Array:
+        """At the end of an episode, a script may have stored the first state of the next one."""
+        experience = self._experience
+        keys = experience.next_key[end]
+        is_replaced = experience.last[end] & (target.rows_of(keys) < 0)
+        return np.where(is_replaced, experience.key[experience.after[end]], keys)
 
     def _at(self, outputs: Outputs, keys: Array) -> Array:
         return np.broadcast_to(outputs.at(keys), (len(keys), self._experience.action_count))

@@ -47,6 +47,7 @@ NEXT_VALUES = [
         "wrong-next-state",
         True,
     ),
+    NextValue("the state before s", lambda rows: rows.previous_values.max(axis=1), "wrong-next-state"),
     NextValue("the max over the whole batch", lambda rows: rows.batch_max, "wrong-next-state"),
     NextValue(
         "argmax Q(s′,·)",

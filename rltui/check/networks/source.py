@@ -9,6 +9,7 @@ from rltui.check.recorder.dataflow import FUNCTIONS, Dataflow, called_name, last
 from rltui.check.source import Place, flow_of
 
 _GAMMA = re.compile("gam|discount|γ", re.IGNORECASE)
+_GAMMA_NAME = re.compile("gamma|discount(_factor|_rate)?", re.IGNORECASE)
 _LAMBDA = re.compile("la?m|tau|λ", re.IGNORECASE)
 _COPIES = re.compile("load_state_dict|copy_|deepcopy|lerp_?|polyak_update|add_")
 _OPTIMIZERS = re.compile("Adam.*|SGD|RMSprop|Adagrad|Adadelta|[NR]Adam")
@@ -26,6 +27,15 @@ def _is_product_with(name: re.Pattern[str]) -> Test:
         return is_product and any(name.search(last_name(part)) for part in ast.walk(node))
 
     return test
+
+
+def _named_values(node: ast.AST) -> list[tuple[str, ast.AST | None]]:
+    """The names that an assignment, a keyword or a list of parameters gives values to."""
+    if isinstance(node, ast.keyword):
+        return [(node.arg or "", node.value)]
+    if isinstance(node, ast.arguments):
+        return [(name.arg, value) for name, value in zip(node.args[::-1], node.defaults[::-1], strict=False)]
+    return [(last_name(target), getattr(node, "value", None)) for target in targets_of(node)]
 
 
 def _calls(pattern: str | re.Pattern[str]) -> Test:
@@ -150,6 +160,18 @@ class LossSource:
         return self._anywhere(_calls("load_state_dict|deepcopy")) or self._first(
             _assigns("target.*(net|model)|(net|model|q).*target")
         )
+
+    def declared_gamma(self) -> tuple[float, Place] | None:
+        """A number below 1 that the script calls its discount, unless it may have been given 1 instead."""
+        found = [
+            (value.value, Place(path, _line(value)))
+            for path, flow in self._flows.items()
+            for node in flow.nodes
+            for name, value in _named_values(node)
+            if _GAMMA_NAME.fullmatch(name) and isinstance(value, ast.Constant)
+        ]
+        discounts = [(value, place) for value, place in found if isinstance(value, float) and 0 < value < 1]
+        return discounts[0] if discounts and len(discounts) == len(found) else None
 
     def may_step_optimizer(self) -> bool:
         return any(self._all(lambda node: called_name(node) == "step" and not getattr(node, "args", None)))

@@ -22,9 +22,14 @@ def _count(space: Any) -> int:
     return int(count) if isinstance(count, Integral) and not getattr(space, "shape", ()) else 0
 
 
+def is_vector(env: Any) -> bool:
+    """Some wrappers of a single environment have a `num_envs` of their own."""
+    return hasattr(getattr(env, "unwrapped", env), "num_envs")
+
+
 def single_env(env: Any) -> Any:
     """Itself; or for a vector environment the first that it holds, or None if that is not in this process."""
-    if not hasattr(env, "num_envs"):
+    if not is_vector(env):
         return env
     return getattr(getattr(env, "unwrapped", env), "envs", [None])[0]
 

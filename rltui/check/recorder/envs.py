@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .describing import describe, single_env, wrappers_of
+from .describing import describe, is_vector, single_env, wrappers_of
 from .functions import WorldFunctions
 from .options import Options
 from .outcome import outcome_of, tells_truncation, with_reward
@@ -75,7 +75,7 @@ class Envs:
         if site in self._not_steps or not hasattr(env, "reset"):
             return self._functions.call(site, env.step, *args, **named)
         result = self._step(site, env, env.step, args, named)
-        if self._steps.transitions.are_wanted and not hasattr(env, "num_envs"):
+        if self._steps.transitions.are_wanted and outcome_of(result):
             self._own_rewards.note_step(sys._getframe(1), self._steps.transitions.count - 1)
         return result
 
@@ -127,7 +127,7 @@ class Envs:
             action = args[0] if args else next(iter(named.values()))
             if is_reset:
                 self._begin_episode(known, result[0])
-            elif known.vector or (known.lane is None and hasattr(env, "num_envs")):
+            elif known.vector or (known.lane is None and is_vector(env)):
                 self._record_vector(site, known, action, result)
             else:
                 return self._record(site, known, action, result)

@@ -9,7 +9,6 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import wraps
-from math import nan
 from typing import Any
 
 from .layers import Layer, Layers
@@ -224,7 +223,7 @@ class Networks:
         """The sum of its weights, the size of the gradient that it holds, and whether it has an optimizer."""
         weight = layer.weight()
         if weight is None:
-            return nan, 0.0, False
+            return 0.0, 0.0, False
         total = weight.detach().cpu().sum(dtype=self._torch.float64).item()
         held = 0.0 if weight.grad is None else weight.grad.norm().item()
         return total, held, id(weight) in self._optimized

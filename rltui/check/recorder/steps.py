@@ -8,7 +8,7 @@ from typing import Any
 
 from .stream import BATCH, FIRST, RESET, TERMINATED, TRUNCATED, UNKNOWN, Stream, flattened, pack_step
 from .transitions import Transitions
-from .values import IS_NUMBER
+from .values import IS_NUMBER, IS_TENSOR, as_array
 
 MAX_KEYS = 200_000
 MAX_REAL_ACTIONS = 1000
@@ -131,6 +131,8 @@ class Steps:
 
     def number(self, value: Any, is_action: bool = False) -> int:
         """That of an observation or an action."""
+        if IS_TENSOR[type(value)]:  # A tensor is hashed by its identity.
+            value = as_array(value)
         try:
             return self._numbers[value]
         except (KeyError, TypeError):

@@ -131,7 +131,7 @@ def _check_script(
     with progress_bar("Checking"):
         report = check_script(script, steps, seconds)
     record = report.record
-    never_ran = report.verdict == "crash" and not len(record.steps)
+    never_ran = report.verdict == "crash" and not record.envs
     compares = reference and not never_ran
     if as_json:
         print_json(report_fields(report) | (_reference_fields(script, report) if compares else {}))
@@ -146,7 +146,8 @@ def _check_script(
         print_traceback(record)
         raise RltuiError(why_no_steps(script, record))
     if report.verdict == "crash":
-        raise RltuiError(f"{script.path} crashed after {len(record.steps):,} steps")
+        when = f" after {len(record.steps):,} steps" if len(record.steps) else ""
+        raise RltuiError(f"{script.path} crashed{when}")
     return STATUS[report.verdict]
 
 
