@@ -22,7 +22,7 @@ from rltui.api.sources import open_run
 from rltui.api.training import Trained
 
 EPISODES = 50
-ROUNDS = 5  # Of each timing. rltui and its peer take turns.
+ROUNDS = 15  # Of each timing. rltui and its peer take turns.
 
 
 class Case(NamedTuple):
@@ -131,7 +131,7 @@ def compare_speed(
     peer(steps)
     rounds = [(rate(ours), rate(peer)) for _ in range(ROUNDS)]
     our_rate, peer_rate = map(statistics.median, zip(*rounds, strict=True))
-    ratio = our_rate / peer_rate
+    ratio = statistics.median(ours / peer for ours, peer in rounds)
     print(f"{label:<36} rltui {our_rate:>9,.0f}  peer {peer_rate:>9,.0f} steps/s  {ratio:.2f}x", flush=True)
     return ratio
 
@@ -142,7 +142,7 @@ def speed() -> bool:
         envs = [Hallway() if name == "Hallway" else gymnasium.make(name) for _ in range(2)]
         run, _ = open_run(envs[0], "q-learning")
         results.append(
-            compare_speed(f"q-learning {name}", run.advance, bare_q_learning(envs[1]), 30_000) >= 0.9
+            compare_speed(f"q-learning {name}", run.advance, bare_q_learning(envs[1]), 10_000) >= 0.9
         )
     for algo in ("ppo", "dqn"):
         for name in ("CartPole-v1", "LunarLander-v3"):

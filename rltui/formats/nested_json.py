@@ -5,6 +5,7 @@ from typing import Any
 
 from rltui.formats.csv_table import read_transition
 from rltui.formats.gym_table import load_table
+from rltui.settings.rules import RULES
 from rltui.worlds.checks import LayoutError
 from rltui.worlds.names import name_of
 from rltui.worlds.table import RowTuple, TableWorld, table_world
@@ -28,7 +29,7 @@ def read_nested(text: str, name: str) -> TableWorld:
     if unknown := {row[2] for row in rows} - states.keys():
         raise LayoutError(f"a transition leads to {min(unknown):.40}, which is not among the states")
     terminal = [state for state, has_actions in states.items() if not has_actions]
-    rules = {"gamma": document["gamma"]} if "gamma" in document else {}
+    rules = {"gamma": RULES["gamma"].parse(document["gamma"])} if "gamma" in document else {}
     return table_world(rows, terminal, name=name, **rules)
 
 

@@ -68,10 +68,10 @@ def test_keywords_and_what_the_file_registers_reach_the_environment():
     assert (env.unwrapped.at, env.unwrapped.mode, env.spec.max_episode_steps) == (7, "raise", 50)
 
 
-@pytest.mark.parametrize("entry", ["Hallway", "'mine:Hallway'", "f'{__name__}:Hallway'"])
+@pytest.mark.parametrize("entry", ["Hallway", "'limited:Hallway'", "f'{__name__}:Hallway'"])
 @pytest.mark.parametrize("name", ["", ":Mine-v0"])
 def test_each_way_of_registering_gives_its_time_limit(write, entry, name):
-    source = write(f"{HALLWAY}gym.register('Mine-v0', {entry}, max_episode_steps=9)") + name
+    source = write(f"{HALLWAY}gym.register('Mine-v0', {entry}, max_episode_steps=9)", "limited.py") + name
     assert rltui.load(source).step_limit == 9
 
 

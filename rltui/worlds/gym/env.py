@@ -7,6 +7,7 @@ import ctypes
 import math
 import struct
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Self, cast
 
 import numpy as np
@@ -28,7 +29,7 @@ from rltui.worlds.world import World
 RESET = -1  # In place of an action.
 Table = PublishedTable | ExploredTable
 _KEPT_STEPS = 100  # Of finished episodes, by which a saved run knows its environment again.
-_MAX_LISTED = 100_000
+_MAX_CHECKED = 100_000
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
@@ -65,8 +66,8 @@ class Driver:
 
     def __post_init__(self) -> None:
         self._bytes = self.episode.view(np.uint8).data
-        self._listed: dict[tuple[Any, ...], int] = {}  # Steps that were checked, and their next states.
-        self._terminal = self.world.terminal().tolist() if self.table else []
+        self._env_action = cache(self.world.actions.env_action)
+        self._checked: dict[tuple[Any, ...], tuple[int, bool]] = {}  # Results of `_in_table`.
 
     def take(self, action: int) -> bool:
         """Take an action, or `RESET`. False if that failed."""
@@ -78,7 +79,7 @@ class Driver:
                 _AFTER.pack_into(self._bytes, 0, seed, self._reset(seed), 0.0, False, False)
             else:
                 self.in_step = True
-                self._step(seed, state, self.world.actions.env_action(state, action))
+                self._step(seed, state, self._env_action(state, action))
         except BaseException as error:  # It is other people's code, and can fail in any way.
             self.error = error
             if action == RESET and (model := self.world.model()):
@@ -95,23 +96,27 @@ class Driver:
 
     def _step(self, seed: int, state: int, action: int) -> None:
         before = self.instance.observation
-        observation, reward, terminated, truncated = self.instance.step(action)
+        observation, reward, ended, truncated = self.instance.step(action)
         if self.table:
             key = observation if type(observation) is int else self.encoding.key(observation)
-            step = state, action, key, reward, terminated
-            state = self._listed.get(step, -1)
-            if state < 0:
-                state = self.table.state_after(
-                    self.world, step[0], before, action, observation, reward, terminated
-                )
-                if len(self._listed) < _MAX_LISTED:
-                    self._listed[step] = state
-            truncated = truncated or terminated  # In case the model has no terminal state.
-            terminated = self._terminal[state]
+            step = state, action, key, reward, ended
+            state, terminated = self._checked.get(step) or self._in_table(step, before, observation)
+            truncated |= ended  # In case the model has no terminal state.
         else:
             state = self.env.state_of(observation, self)
+            terminated = ended
         _AFTER.pack_into(self._bytes, 0, seed, state, reward, terminated, truncated)
         self.actions.append(action)
+
+    def _in_table(self, step: tuple[Any, ...], before: Any, observation: Any) -> tuple[int, bool]:
+        """The next state, and whether it is terminal, for a step that is checked against the table."""
+        assert self.table
+        state, action, _, reward, ended = step
+        next_state = self.table.state_after(self.world, state, before, action, observation, reward, ended)
+        result = next_state, bool(self.world.mdp().terminal[next_state])
+        if len(self._checked) < _MAX_CHECKED:
+            self._checked[step] = result
+        return result
 
     def check(self) -> None:
         error = self.error

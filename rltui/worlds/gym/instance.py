@@ -31,8 +31,6 @@ from rltui.worlds.names import observation_name
 TRIAL_STEPS = 100  # Random steps that are taken twice, to see whether an environment repeats.
 NO_SEED = -1
 _SLOW_SECONDS = 0.005
-_RESET_RESULTS = "observation, info"
-_STEP_RESULTS = "observation, reward, terminated, truncated, info"
 
 # The seed, the actions, the return and the last observation. It is a plain tuple so that it can be saved.
 PlayedEpisode = tuple[int, tuple[int, ...], float, tuple[float, ...]]
@@ -69,7 +67,7 @@ class Instance:
         if not (
             isinstance(results, tuple | list) and len(results) == 2 and isinstance(results[1], dict | None)
         ):
-            raise _wrong_results("reset", results, _RESET_RESULTS)
+            raise RltuiError(f"its reset returned {results!r:.60}, as in the old gym API; add the info dict")
         self.observation, self.info = results
         self.seed = seed
         self.actions = []
@@ -82,12 +80,9 @@ class Instance:
         self.seed = NO_SEED
         taken = next_offered(action, self.offered()) if self.masked else action
         self._latest_step = self.observation, taken
-        results = self.env.step(taken)
-        try:
-            self.observation, reward, terminated, truncated, self.info = results
-        except (TypeError, ValueError):
-            raise _wrong_results("step", results, _STEP_RESULTS) from None
-        reward = _finite_reward(reward)
+        self.observation, reward, terminated, truncated, self.info = self.env.step(taken)
+        if type(reward) is not float or not math.isfinite(reward):
+            reward = _finite_reward(reward)
         self.seed = seed
         self.actions.append(action)
         self.episode_return += reward
@@ -236,15 +231,13 @@ def cause_of(error: BaseException) -> str:
     """What went wrong in an environment's code."""
     if isinstance(error, SystemExit):
         return f"it called sys.exit({error.code!r})"
+    if isinstance(error, ValueError) and "expected 5, got 4" in str(error):
+        return (
+            "its step returned four values, as in the old gym API; split done into terminated and truncated"
+        )
     if isinstance(error, RltuiError | gymnasium.error.Error):
         return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
-def _wrong_results(method: str, results: Any, wanted: str) -> RltuiError:
-    return RltuiError(
-        f"its {method} returned {results!r:.60}, as in the old gym API; Gymnasium needs ({wanted})"
-    )
 
 
 def _finite_reward(reward: Any) -> float:

@@ -113,6 +113,8 @@ class Encoding:
 
 def numbers(observation: Any) -> list[float]:
     """All the numbers in an observation, however it is nested. A dict goes by its sorted keys."""
+    if isinstance(observation, int):
+        return [float(observation)]
     row: list[float] = _flat(observation).tolist()
     return row
 
