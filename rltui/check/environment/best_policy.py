@@ -30,7 +30,7 @@ def best_episodes(player: Player, random: list[Episode], seconds: float) -> tupl
     )
     engine.compile()
     deadline = time.monotonic() + seconds
-    tests = []
+    tests: list[list[Episode]] = []
     steps = FIRST_STEPS
     while steps <= MAX_STEPS and (not tests or time.monotonic() < deadline):
         while engine.steps < steps and time.monotonic() < deadline:

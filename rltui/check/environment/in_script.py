@@ -14,7 +14,7 @@ LAST_EPISODES = 10
 
 
 class ScriptEnv:
-    """The random play and the replays are made at once. The script's own episodes stand for the best policy."""
+    """It is played at random when this is made. The script's own episodes stand for the best policy."""
 
     def __init__(self, script: Script, name: str) -> None:
         self._sources: dict[str, str] = {}

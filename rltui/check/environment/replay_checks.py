@@ -17,12 +17,12 @@ MAX_ACTIONS = 12  # That are each held down for an episode.
 class Difference(NamedTuple):
     first: Episode
     second: Episode
-    index: int  # Of the first observation that differs.
+    step: int  # The first that differs, counted from 1 within the episode. 0 stands for the reset.
 
     @property
     def text(self) -> str:
-        outcomes = [shown(episode.outcomes()[self.index]) for episode in (self.first, self.second)]
-        which = f"its step {self.index:,}" if self.index else "its reset"
+        outcomes = [shown(episode.outcomes()[self.step]) for episode in (self.first, self.second)]
+        which = f"its step {self.step:,}" if self.step else "its reset"
         return (
             f"An episode was played twice, with the seed {self.first.seed} and the same actions. "
             f"The first time {which} gave {outcomes[0]}, and the second time {outcomes[1]}."
@@ -88,7 +88,7 @@ class ReplayChecks:
         return finding(
             "reset-incomplete",
             True,
-            step_of(found.second, found.index),
+            step_of(found.second, found.step),
             self._source.reset.place,
             f"reset keeps part of the episode before. {found.text}",
             f"After the reset, {', and '.join(map(change, names[:3]))}.",
@@ -107,8 +107,8 @@ class ReplayChecks:
         return finding(
             "ignores-seed",
             True,
-            step_of(found.second, found.index),
-            source.giving(found.index).unseeded_draw() or source.reset.place,
+            step_of(found.second, found.step),
+            source.giving(found.step).unseeded_draw() or source.reset.place,
             f"The seed does not fix what happens. {found.text}",
             "So no run can be repeated.",
             "Call super().reset(seed=seed) in reset, and draw every random number from self.np_random.",

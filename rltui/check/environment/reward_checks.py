@@ -32,7 +32,7 @@ def pays_alike(episodes: list[Episode]) -> bool:
 
 
 def no_reward(episodes: list[Episode], is_complete: bool, source: EnvSource) -> Iterator[Finding]:
-    """For episodes that pay alike. `is_complete` if every action was tried in every state that was reached."""
+    """For episodes that pay alike. `is_complete` if every action was tried in every state reached."""
     reward = episodes[0].rewards[0]
     ends_alike = (
         not reward or source.step.constant(TERMINATED) is False or any(e.terminated for e in episodes)
@@ -53,7 +53,7 @@ def no_reward(episodes: list[Episode], is_complete: bool, source: EnvSource) -> 
 
 
 class RewardChecks:
-    """An ending that pays more than a usual step is taken for a goal, and one that pays less for a failure."""
+    """An ending that pays more than a usual step counts as a goal, and one that pays less as a failure."""
 
     def __init__(self, others: list[Episode], best: list[Episode], source: EnvSource) -> None:
         """`best` are those of the best policy that was found."""
@@ -109,8 +109,8 @@ class RewardChecks:
                 True,
                 ended[0].start + len(ended[0]) - 1,
                 self._place,
-                f"The best policy that was found ends its episode as soon as it can, after {_mean_length(best):.3g}",
-                f"steps, with a last reward of {three_figures(last)}{reward if misses_goal else ''}.",
+                f"The best policy that was found ends its episode after {_mean_length(best):.3g} steps,",
+                f"with a last reward of {three_figures(last)}{reward if misses_goal else ''}.",
                 f"That earns {three_figures(mean_total(best))}, and going on costs",
                 f"{three_figures(-self._usual)} a step.",
                 "Make failing cost more than all the steps that it saves.",

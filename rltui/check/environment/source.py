@@ -10,8 +10,7 @@ from rltui.check.source import Place, flow_of
 
 OBSERVATION, REWARD, TERMINATED, TRUNCATED = range(4)  # What `step` returns.
 _NOT_FINITE = r"\b(nan|inf)\b", r"\b(log|sqrt|exp)\(", r"/ [^\d]"
-_RANDOM_CALLS = ("rand", "randn", "random", "randint", "randrange", "choice", "uniform", "normal", "sample")
-_RANDOM_CALLS += ("shuffle", "integers", "poisson", "gauss", "default_rng", "permutation")
+_RANDOM_CALL = re.compile("rand.*|choice|uniform|normal|sample|shuffle|integers|poisson|gauss|default_rng")
 
 
 class Method:
@@ -99,7 +98,7 @@ class Method:
     def unseeded_draw(self) -> Place | None:
         """Its first draw from a generator that is not the environment's own."""
         nodes = ast.walk(self._node) if self._node else ()
-        draws = [node for node in nodes if called_name(node) in _RANDOM_CALLS]
+        draws = [node for node in nodes if _RANDOM_CALL.fullmatch(called_name(node))]
         places = [self.at(node) for node in draws if "np_random" not in ast.unparse(node)]
         return min(places, default=None)
 

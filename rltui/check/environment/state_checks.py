@@ -15,6 +15,7 @@ from rltui.check.record import Array
 SHUFFLES = 30
 STANDARD_DEVIATIONS = 7.0  # By which an attribute must explain the outcomes better than chance does.
 MAX_NUMBERS = 16  # Of an observation whose changes are fitted.
+_THREE_IN_A_ROW = slice(None, -2), slice(1, -1), slice(2, None)
 _CURE = "Put it in the observation, or give the agent a memory, as with --stack."
 
 
@@ -41,9 +42,8 @@ def hidden_attribute(
             cells = group * len(visits) + values
             by_chance = np.array([_agreeing_pairs(cells, each) for each in shuffled])
             scores[name] = (_agreeing_pairs(cells, outcomes) - by_chance.mean()) / (by_chance.std() + 1)
-    name = max(scores, key=lambda name: scores[name], default=None)
-    if name is not None and scores[name] > STANDARD_DEVIATIONS:
-        yield _explained_by(name, groups, source, is_learned)
+    if max(scores.values(), default=0) > STANDARD_DEVIATIONS:
+        yield _explained_by(max(scores, key=lambda name: scores[name]), groups, source, is_learned)
 
 
 def _is_at_limit(visit: Visit, limit: int) -> bool:
@@ -98,7 +98,7 @@ def _example(name: str, visits: list[Visit]) -> tuple[int, Visit, Visit]:
 
 
 def hidden_motion(episodes: list[Episode], source: EnvSource) -> Iterator[Finding]:
-    """Where observations are real numbers: one whose change follows from the step before, as a speed's does."""
+    """Where observations are real numbers: one whose change follows from the step before."""
     long = [episode for episode in episodes if len(episode) > 2]
     if not long or len(numbers_of(long[0].observations[0])) > MAX_NUMBERS:
         return
@@ -120,14 +120,11 @@ def hidden_motion(episodes: list[Episode], source: EnvSource) -> Iterator[Findin
             True,
             long[0].start + 1,
             source.step.return_place(),
-            f"The observation and the action explain {1 - unexplained[part]:.0%} of the way that number {part}",
-            f"of the observation changes. With the step before, they explain {1 - with_past[part]:.0%}.",
+            f"The observation and the action explain {1 - unexplained[part]:.0%} of the change in obs[{part}].",
+            f"With the step before, they explain {1 - with_past[part]:.0%}.",
             "So it depends on something that is not shown, such as a speed.",
             _CURE,
         )
-
-
-_THREE_IN_A_ROW = slice(None, -2), slice(1, -1), slice(2, None)
 
 
 def _quadratic(columns: Array) -> Array:

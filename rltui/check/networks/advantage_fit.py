@@ -245,7 +245,7 @@ class Fit:
             return replace(self, gamma=float(gamma), lam=float(lam))
 
         def from_point(point: Array) -> Fit:
-            # While the critic says little, γλ is pinned down far more sharply than γ, so it gets its own axis.
+            # While the critic says little, γλ is fixed far more sharply than γ, so it gets its own axis.
             return at(point[0], min(point[1] / point[0], 1)) if has_lambda else at(point[0])
 
         def misses(point: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.parts.setup import Setup
-from rltui.check.checking import steps_until_table, why_no_steps
+from rltui.check.checking import start_env_checks, steps_until_table, why_no_steps
 from rltui.check.learning import learning_of
 from rltui.check.playback.network_playback import NetworkPlayback
 from rltui.check.playback.script_world import action_labels, world_for
@@ -43,7 +43,7 @@ class ScriptRecording:
         self.script = script
         self._process = ScriptProcess(script)
         try:
-            self._wait_for_steps(waiting)
+            self._env = start_env_checks(script, self._wait_for_steps(waiting))
             start = steps_until_table(self._process, script.table, TABLE_SECONDS)
             report = self._analyse(self._process.read(start + LEAD, LEAD_SECONDS, 5 * (start + LEAD)))
             if not (report.checks or report.networks):  # It may begin with some episodes at random.
@@ -111,13 +111,14 @@ class ScriptRecording:
         stalled = self._idle_seconds > STALLED_SECONDS
         return self._failure or ("the script has taken no step for some seconds" if stalled else "")
 
-    def _wait_for_steps(self, waiting: Callable[[Record], None]) -> None:
+    def _wait_for_steps(self, waiting: Callable[[Record], None]) -> Record:
         record = self._process.read(2, 0.2)
         while len(record.steps) < 2 and self._process.has_more:
             waiting(record.snapshot())
             record = self._process.read(2, 0.2)
         if not len(record.steps):
             raise NoSteps(self.script, record)
+        return record
 
     def _analyse(self, record: Record) -> Report:
         return analyse(record.snapshot())
@@ -127,6 +128,8 @@ class ScriptRecording:
         model = self.world.model()
         random_returns = self._process.random_returns() if is_last and not model else []
         report.learning = learning_of(report, model, random_returns)
+        if self._env:
+            report.add(self._env.result().analysis(report))
         return Trajectory(report, self.world, is_last, earlier)
 
     def _follow(self) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from numbers import Integral
 from typing import Any
+
+_NOT_OF_THE_PROBLEM = ("render_mode", "num_envs", "vectorization_mode", "vector_kwargs")
 
 
 def wrappers_of(env: Any) -> list[Any]:
@@ -28,20 +31,33 @@ def is_vector(env: Any) -> bool:
 
 
 def single_env(env: Any) -> Any:
-    """Itself; or for a vector environment the first that it holds, or None if that is not in this process."""
-    if not is_vector(env):
-        return env
-    return getattr(getattr(env, "unwrapped", env), "envs", [None])[0]
+    """Itself, or one like those that a vector environment holds. None if there is no way to get one."""
+    inner = getattr(env, "unwrapped", env)
+    if not is_vector(env) or hasattr(inner, "envs"):
+        return _first_held(env)
+    if hasattr(inner, "env_fns"):
+        return inner.env_fns[0]()
+    spec = getattr(inner, "spec", None)
+    if spec is None or "gymnasium" not in sys.modules:
+        return None
+    return sys.modules["gymnasium"].make(spec.id, **_options(spec))
+
+
+def _first_held(env: Any) -> Any:
+    """The first of a vector environment's, if that is in this process. Otherwise itself."""
+    return getattr(getattr(env, "unwrapped", env), "envs", [env])[0] if is_vector(env) else env
+
+
+def _options(spec: Any) -> dict[str, Any]:
+    given = getattr(spec, "kwargs", {})
+    return {name: value for name, value in given.items() if name not in _NOT_OF_THE_PROBLEM}
 
 
 def describe(env: Any, tells_truncation: bool, seen_by: str) -> dict[str, Any]:
-    """A vector environment is described by the first that it holds, if that is in this process."""
-    single = single_env(env)
-    env = env if single is None else single
+    env = _first_held(env)
     spec = getattr(env, "spec", None)
     inner = getattr(env, "unwrapped", env)
-    options = dict(getattr(spec, "kwargs", {}))
-    options.pop("render_mode", None)
+    options = _options(spec)
     if hasattr(getattr(inner, "desc", None), "tobytes") and "FrozenLake" in type(inner).__name__:
         options["desc"] = [row.tobytes().decode() for row in inner.desc]  # The map may have been random.
     return {

@@ -36,12 +36,9 @@ class _Known:
         self.autoreset: Any = None  # The wrapper, if the step after an episode's end is a reset.
         self.library_site = IN_LIBRARY
 
-    def playable(self) -> tuple[Any, Lane] | None:
-        """It and its lane, if it has been stepped. A vector environment gives the first that it holds."""
-        if self.vector:
-            single = single_env(self.env)
-            return None if single is None else (single, self.vector.lanes[0])
-        return (self.env, self.lane) if self.lane else None
+    @property
+    def first_lane(self) -> Lane | None:
+        return self.vector.lanes[0] if self.vector else self.lane
 
 
 class Envs:
@@ -95,23 +92,22 @@ class Envs:
         self._stream.end_output()
         self._thread.is_in_env = True
         self._thread.is_active = False
-        stepped = [pair for known in list(self._known.values()) if (pair := known.playable())]
+        stepped = [(known.env, lane) for known in list(self._known.values()) if (lane := known.first_lane)]
         returns: list[float] = []
         if stepped and self._plays_at_random:
             env, lane = max(stepped, key=lambda pair: pair[1].step_count)
             with suppress(Exception):  # It may have been closed, or may refuse some actions.
-                for total in random_returns(env, list(self._actions.values()), lane.horizon):
+                for total in random_returns(single_env(env), list(self._actions.values()), lane.horizon):
                     returns.append(total)
         self._stream.events.append(("random", returns))
         self._stream.flush()
 
     def _serve_if_wanted(self, env: Any) -> None:
         """Before its first step, hand the environment to rltui for good."""
-        single = single_env(env)
-        is_wanted = self._options.served_env in ("", describe(env, True, "step")["name"])
-        if is_wanted and single is not None:
+        if self._options.served_env in ("", describe(env, True, "step")["name"]):
             self._thread.is_in_env = True
-            serve(single, self._options, self._stream)
+            if (single := single_env(env)) is not None:
+                serve(single, self._options, self._stream)
             os._exit(0)
 
     def _step(self, site: int, env: Any, method: Any, args: tuple[Any, ...], named: dict[str, Any]) -> Any:

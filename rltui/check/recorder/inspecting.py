@@ -56,7 +56,8 @@ def seed_generators(env: Any, seed: int) -> None:
         numpy.random.seed(seed)
     module_variables = getattr(type(env).step, "__globals__", {}).values()
     members = [value for _, value in _all_members(env)]
-    for value in (*members, *module_variables, getattr(env, "np_random", None)):
+    members += [*module_variables, getattr(env, "np_random", None)]
+    for value in members:
         if isinstance(value, type):
             continue
         if hasattr(value, "bit_generator"):

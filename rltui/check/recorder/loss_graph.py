@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import nan
 from typing import Any
 
+from .layers import MAX_OUTPUTS
 from .values import tensor_bytes
 
 # The keys of the notes that the recorder leaves on the graph's nodes.
@@ -28,7 +29,9 @@ Function = tuple[str, int, bool]  # Its name, its site, and whether it normalise
 class LossGraph:
     """A use is a call's number, the error that it is part of, its sign there, and the next two squashes."""
 
-    def __init__(self, loss: Any) -> None:
+    def __init__(self, loss: Any, keeps_pairs: bool) -> None:
+        """Unless it `keeps_pairs`, errors for every pair of rows are cut down to each row's own."""
+        self._keeps_pairs = keeps_pairs
         self.uses: list[tuple[int, int, int, tuple[Function, ...]]] = []
         self.errors: list[bytes] = []  # What the loss squares, or takes the absolute value of.
         self.nodes: dict[int, Any] = {}  # Of each call.
@@ -79,6 +82,9 @@ class LossGraph:
             error = node._saved_self.detach()
             if name in _DISTANCES:
                 error = error - node._saved_target.detach()
+            is_for_pairs = error.dim() == 2 and error.shape[0] == error.shape[1] > MAX_OUTPUTS
+            if is_for_pairs and not self._keeps_pairs:
+                error = error.diagonal()
             self.errors.append(tensor_bytes(error))
         return self._error_of[node]
 

@@ -189,7 +189,7 @@ class Networks:
 
     def _before_backward(self, loss: Any) -> Any:
         """Returns what is to be called once the gradients have been worked out."""
-        graph = LossGraph(loss)
+        graph = LossGraph(loss, keeps_pairs=self._losses < TRACED_LOSSES)
         heads = {number: self._head_state(layer) for number, layer in self._called.items()}
         gradients: dict[int | None, Any] = {}  # At each call's output, and under None at the entropy.
         nodes = [*graph.nodes.items(), (None, graph.entropy)]

@@ -20,9 +20,9 @@ from rltui.run.spec import default_algorithm
 from rltui.worlds.world import World
 
 LEARNED = 0.25  # Of the way from random play to the highest return that is known.
-USUAL_STEPS = 100_000  # rltui's settings get so many, time allowing, to show what can be earned.
+USUAL_STEPS = 30_000  # rltui's settings get so many, time allowing, to show what can be earned.
 MAX_STEPS = 2_000_000
-LONGER_SECONDS = 10.0  # For one set of settings to go on beyond the script's steps.
+LONGER_SECONDS = 6.0  # For one set of settings to go on beyond the script's steps.
 
 Progress = Callable[[float | None, str], None]  # It may raise, to cancel.
 
@@ -67,13 +67,21 @@ class Comparison:
         return self.report.learning.random or Mean.of(np.concatenate(firsts))
 
     def progress(self, reached: Mean | None) -> float:
-        """The share of the way from random play to the highest return. 0 unless it clearly beats random."""
-        random = self.random
-        if not (reached and random and reached.exceeds(random)):
+        """The share of the way from the baseline to the highest return. 0 unless it clearly beats that."""
+        baseline = self._baseline
+        if not (reached and baseline and reached.exceeds(baseline)):
             return 0.0
         finals = [runs.median_by(runs.steps) for runs in (self.ours, self.theirs) if runs]
         known = [reached, self.report.learning.last, self.report.learning.best, *finals]
-        return (reached.value - random.value) / (max(each.value for each in known if each) - random.value)
+        highest = max(each.value for each in known if each)
+        return (reached.value - baseline.value) / (highest - baseline.value)
+
+    @property
+    def _baseline(self) -> Mean | None:
+        """Random play, or where a script that has not learned began, if that is higher."""
+        learning = self.report.learning
+        first = None if learning.learned else learning.first
+        return max(filter(None, (self.random, first)), key=lambda mean: mean.value, default=None)
 
     def progress_of(self, runs: SeedRuns | None, steps: int | None = None) -> float:
         return self.progress(runs.median_by(steps or runs.steps)) if runs else 0.0
@@ -155,17 +163,17 @@ class _Experiment:
 
     def _find_cure(self) -> None:
         found = self._found
-        wanted = max(LEARNED, found.progress_of(found.ours, found.steps) / 2)
         assert found.theirs
         self._advance(found.theirs, found.steps, "the script's settings")
+        before = found.progress_of(found.theirs, found.steps)
+        gap = found.progress_of(found.ours, found.steps) - before
         for change in self._changes():
             self._advance(change.runs, found.steps, f"changing {change.name}")
             found.changes.append(change)
-            if found.progress_of(change.runs) >= wanted:
+            if found.progress_of(change.runs) >= before + gap / 2:
                 break
         best = max(found.changes, key=lambda change: found.progress_of(change.runs), default=None)
-        least = max(LEARNED, 2 * found.progress_of(found.theirs, found.steps))
-        if best and found.progress_of(best.runs) >= least:
+        if best and found.progress_of(best.runs) >= before + gap / 3:
             found.cure = best
 
     def _changes(self) -> Iterator[Change]:

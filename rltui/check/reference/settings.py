@@ -11,6 +11,7 @@ from rltui.check.record import Array
 from rltui.check.report import Report
 
 FINAL_EPSILON = 0.05  # For one that is still falling.
+SIGNIFICANCE = 8.0  # The F statistic by which an ε that has levelled off must fit better than a falling one.
 MAX_UNITS = 1024
 _TABULAR = {"monte-carlo": "mc-control", "n-step-q-learning": "q-learning"}
 
@@ -53,7 +54,8 @@ def _of_network(analysis: NetworkAnalysis, head: int) -> dict[str, Mapping[str, 
     hidden = [min(layers[number].outputs, MAX_UNITS) for number in RebuiltNetwork(analysis.heads).chain(head)]
     groups: dict[str, Mapping[str, Any]] = {"the hidden layers": {"hidden": tuple(hidden[:-1][:8])}}
     if analysis.alpha:
-        groups["the learning rate"] = {"alpha": analysis.alpha, "alpha_keep": 1.0}
+        groups["the learning rate"] = {"alpha": analysis.alpha}
+        groups["the decay of the learning rate"] = {"alpha_keep": 1.0}
         groups["the optimizer"] = {"optimizer": "sgd" if analysis.optimizer == "SGD" else "adam"}
     return groups
 
@@ -107,9 +109,11 @@ def _linear_decay(randomness: Array) -> tuple[float, float, float]:
         columns = np.column_stack([1 - progress, progress])
         ends = np.linalg.lstsq(columns, randomness)[0].clip(0, 1)
         fits.append((((columns @ ends - randomness) ** 2).sum(), *ends.tolist(), length))
-    _, first, last, length = min(fits)
-    if length > 0.8 * len(steps) and first - 0.05 > last > FINAL_EPSILON:
+    error, first, last, length = fits[-1]
+    is_falling = error < min(fits)[0] * (1 + SIGNIFICANCE / len(steps))
+    if is_falling and first - 0.05 > last > FINAL_EPSILON:
         return first, FINAL_EPSILON, length * (first - FINAL_EPSILON) / (first - last)
+    _, first, last, length = min(fits)
     return first, last, length
 
 

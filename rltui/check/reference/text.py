@@ -32,6 +32,13 @@ def _flags(settings: Mapping[str, Any]) -> str:
     return " ".join(flags_for(settings))
 
 
+def _values(settings: Mapping[str, Any]) -> str:
+    """One setting needs no name."""
+    return (
+        flags_for(settings)[-1] if len(settings) == 1 and len(flags_for(settings)) == 2 else _flags(settings)
+    )
+
+
 def comparison_paragraphs(found: Comparison) -> list[Paragraph]:
     steps = found.script_steps
     title = found.ours.spec.algorithm.title
@@ -95,7 +102,7 @@ def _settings_advice(found: Comparison) -> str:
     if cure := found.cure:
         reached = _figure(cure.runs.median_by(found.steps))
         return (
-            f"Change {cure.name}, from {_flags(cure.old)} to {_flags(cure.new)}. "
+            f"Change {cure.name}, from {_values(cure.old)} to {_values(cure.new)}. "
             f"With only that changed, rltui gets {reached} after {found.steps:,} steps."
         )
     tried = ", ".join(change.name for change in found.changes)
