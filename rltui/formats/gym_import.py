@@ -25,23 +25,23 @@ from gymnasium.wrappers import (
 from rltui.errors import RltuiError
 from rltui.formats.environment_file import file_source
 from rltui.formats.environments import make, parse_source, with_class
+from rltui.formats.gym_exploring import explored, with_explored_model
+from rltui.formats.gym_notes import kind_of, notes_on
 from rltui.formats.gym_table import table_rows
 from rltui.settings.algorithms import SETTINGS
 from rltui.worlds.checks import LayoutError, check_keys
 from rltui.worlds.control.world import problem_of
-from rltui.worlds.env import EnvFailed, MissingEnvironment
+from rltui.worlds.env import MissingEnvironment
 from rltui.worlds.grid.board import Tile, cells_of
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.gym.bounds import WIDE, finite_bounds, lacks_bounds, random_range, seen_range
-from rltui.worlds.gym.explored import ExploredWorld, explored_world, how_explored
-from rltui.worlds.gym.exploring import Explorer, HiddenState, NoTable
 from rltui.worlds.gym.instance import Instance, cause_of, layers
 from rltui.worlds.gym.old_api import OldApi
 from rltui.worlds.gym.published_table import PublishedTable, start_weights
-from rltui.worlds.gym.spaces import Encoding, action_range, text_parts
+from rltui.worlds.gym.spaces import Encoding, action_range
 from rltui.worlds.gym.world import GymWorld
 from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
-from rltui.worlds.names import listing, name_of
+from rltui.worlds.names import name_of
 from rltui.worlds.python_code import CodeNotNamed
 from rltui.worlds.spaces import MAX_TILED, Box
 from rltui.worlds.table import table_world
@@ -54,7 +54,8 @@ _SAMPLERS = ("gymnasium.envs.toy_text.", "rltui.")  # Where `reset` and `step` o
 _GLANCE = (100, 500)
 _FULL_CHECK = (1000, 100_000)
 _NO_LIMIT = 10_000  # Steps, for an environment with no time limit of its own.
-_NO_LIMIT_WIDE = 2000  # With more than 256 numbers, since a run holds a whole episode's observations.
+_SHORTER_LIMIT = 2000  # With many numbers in an observation, since a run holds a whole episode's.
+_MANY_NUMBERS = 256
 _RANDOM_MARGIN = 0.5  # A bound that is guessed from random steps alone lies this share of their range beyond.
 _GYM_KEYS = ("low", "high", "seen_low", "seen_high", "stack", "masked", "explored", "hides_state")
 _LAYOUT_KEYS = (*LABELS, *RuledWorld.rule_names)
@@ -81,10 +82,10 @@ def read_gym(
             if _publisher(env):
                 world, notes = _with_model(stepped, tried.env)
             else:
-                world, notes = _with_explored_model(stepped, tried)
+                world, notes = with_explored_model(stepped, tried)
     if isinstance(world, GymWorld) and not world.states.finite and len(world.bounds.names) > MAX_TILED:
         world = replace(world, algo=_network_for(world))
-    return world, f"Gymnasium {_kind_of(world)}, gamma {GAMMA}", notes + _notes_on(world, instance)
+    return world, f"Gymnasium {kind_of(world)}, gamma {GAMMA}", notes + notes_on(world, instance)
 
 
 def _network_for(world: GymWorld) -> str:
@@ -92,33 +93,6 @@ def _network_for(world: GymWorld) -> str:
     if len(world.bounds.names) > WIDE:
         return "ppo:alpha=0.0003"  # With many inputs, the same step size moves the outputs further.
     return "ppo:rollout=2048,epochs=10"  # As Schulman et al. have for control problems.
-
-
-def _kind_of(world: World) -> str:
-    if isinstance(world, GymWorld):
-        size = (
-            f"{world.size:,} states" if world.states.finite else f"{len(world.bounds.names):,} real numbers"
-        )
-        return f"environment, {size}"
-    if isinstance(world, ExploredWorld):
-        return f"environment with an {'estimated' if world.estimated else 'explored'} table"
-    kind = "grid" if isinstance(world, GridWorld) else "table"
-    return f"environment with a {kind}" if world.stepped else kind
-
-
-def _notes_on(world: World, instance: Instance) -> tuple[str, ...]:
-    notes = []
-    if not world.repeats:
-        notes.append(
-            "it does not repeat from a seed, so a run cannot go back, and a seed does not fix its numbers"
-        )
-    if any(isinstance(layer, OldApi) for layer in layers(instance.env)):
-        notes.append("it is written for the old gym API, which rltui adapts; done is read as terminated")
-    if texts := text_parts(instance.env.observation_space):
-        notes.append(f"the text in its observations is left out: {listing(tuple(texts))}")
-    if instance.masked and not world.model():
-        notes.append("an action that its mask forbids stands for the next one that is allowed")
-    return tuple(notes)
 
 
 def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
@@ -139,7 +113,7 @@ def read_gym_layout(entries: dict[str, Any], given: Any = None) -> World:
         instance.masked = tried.masked = bool(entries.get("masked"))
         stepped = _with_stated_range(_stepped(source, instance, tried, labels), entries, tried)
         if entries.get("explored"):
-            return _explored(stepped, tried, may_take_long=True)[0]
+            return explored(stepped, tried, may_take_long=True)[0]
         stepped = replace(stepped, hides_state=bool(entries.get("hides_state")))
         return _with_model(stepped, tried.env)[0] if _publisher(tried.env) else stepped
 
@@ -264,7 +238,7 @@ def _stepped(source: Any, instance: Instance, tried: Instance, labels: dict[str,
         bounds=bounds,
         action_range=actions,
         names=action_names if len(action_names) == len(actions) else tuple(map(str, actions)),
-        own_limit=_time_limit(env) or (_NO_LIMIT if len(bounds.names) <= 256 else _NO_LIMIT_WIDE),
+        own_limit=_time_limit(env) or (_NO_LIMIT if len(bounds.names) <= _MANY_NUMBERS else _SHORTER_LIMIT),
         threshold=env.spec.reward_threshold if usual else None,
         repeatable=np.array_equal(tried.random_trial(), tried.random_trial()),
         stack=stack,
@@ -354,8 +328,8 @@ def _only_samples(env: Any) -> bool:
 def _why_no_table(env: Any) -> str:
     if isinstance(env, _Stack):
         return "its table P does not describe stacked observations"
-    inside = _active_wrappers(_publisher(env))
-    if wrappers := [kind for kind in _active_wrappers(env) if kind not in inside]:
+    wrappers = _active_wrappers(env)
+    if len(wrappers) > len(_active_wrappers(_publisher(env))):
         return f"its table P does not describe what its wrapper {wrappers[0].__name__} does"
     fickle = getattr(env.unwrapped, "fickle_passenger", False)
     return "its table P leaves out the fickle passenger" if fickle else ""
@@ -379,30 +353,6 @@ def _with_model(stepped: GymWorld, env: Any) -> tuple[World, tuple[str, ...]]:
     return replace(stepped, why_no_table=reason), (f"{reason}, so it has no exact values",)
 
 
-def _with_explored_model(stepped: GymWorld, tried: Instance) -> tuple[World, tuple[str, ...]]:
-    """A world that steps the environment and, if a copy can be explored, has that table as its model."""
-    if tried is stepped.instance or stepped.gym_class != "Env" or stepped.stack > 1:
-        return stepped, ()
-    try:
-        return _explored(stepped, tried, may_take_long=False)
-    except HiddenState as error:
-        return replace(stepped, why_no_table=str(error), hides_state=True), (f"{error}, so it has no table",)
-    except NoTable as error:
-        return replace(stepped, why_no_table=f"it publishes no table P, and {error}"), ()
-    except EnvFailed as error:  # A run reports it at its own step, if it gets there.
-        return replace(stepped, why_no_table=str(error)), ()
-
-
-def _explored(stepped: GymWorld, tried: Instance, may_take_long: bool) -> tuple[World, tuple[str, ...]]:
-    explorer = Explorer(tried, stepped.encoding, stepped.own_limit)
-    explorer.explore(stepped.name, may_take_long)
-    world = explored_world(explorer, stepped.encoding, {"max_steps": stepped.own_limit} | stepped.heading())
-    if not (stepped.repeats or world.sampled):
-        raise NoTable("its episodes differ, though it draws no random number")
-    world.step_through(replace(stepped, table=world.table))
-    return world, (how_explored(explorer),)
-
-
 def _model(
     env: Any, labels: dict[str, Any], table: PublishedTable, plain_id: bool
 ) -> tuple[RuledWorld, tuple[str, ...]]:
@@ -420,7 +370,7 @@ def _model(
             raise LayoutError(doubt)
         notes += (f"{doubt}; the exact values are those of P",)
     labels = {"max_steps": _time_limit(env)} | labels
-    if grid := _grid(inner, labels, starts):
+    if inner is env.unwrapped and (grid := _grid(inner, labels, starts)):
         return grid, notes
     start = {name_of(state): weight / max(starts.values()) for state, weight in starts.items()}
     return table_world(

@@ -40,8 +40,8 @@ def depends_on_history(steps: list[Step]) -> bool:
     quarter = 4 * np.arange(len(steps)) // len(steps)
     for history in (previous, doublings, quarter):
         group = _numbered(pair, history)
-        by_chance = [_agreement(group, shuffled) for shuffled in shuffles]
-        if _agreement(group, outcome) > np.mean(by_chance) + _DEVIATIONS * max(np.std(by_chance), 1):
+        by_chance = np.array([_agreement(group, shuffled) for shuffled in shuffles])
+        if _agreement(group, outcome) > by_chance.mean() + _DEVIATIONS * max(float(by_chance.std()), 1.0):
             return True
     return False
 
