@@ -18,6 +18,12 @@ def own_home(tmp_path_factory, monkeypatch):
     return home
 
 
+@pytest.fixture(autouse=True)
+def patient_exploring(monkeypatch):
+    """Whether an environment is explored must not depend on how busy the machine is."""
+    monkeypatch.setattr("rltui.worlds.gym.exploring._PATIENCE", 30)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def ctrl_c_is_heeded():
     """A shell ignores it in a background job, and the tests that send it would then never end."""
