@@ -9,6 +9,7 @@ from rich.segment import Segment
 
 import rltui
 from rltui.api.sources import open_run
+from rltui.formats.environments import make_environment
 from rltui.render.terminal.environment import draw_environment
 from rltui.render.terminal.palette import Palette
 from rltui.views.plane import plane_frame
@@ -98,6 +99,12 @@ def test_each_way_of_rendering(capsys):
     assert painted.image.tolist() == [[[255] * 3] * 2] * 2
     assert waiting == Rendering(info=(("fuel", "0.3333"),))
     assert failed.info[0] == ("render failed", "KeyError: 'sprite'")
+
+
+def test_an_action_that_stands_for_another_is_shown():
+    run, _ = open_run(gymnasium.Wrapper(make_environment(f"{THERMOSTAT.parent}/small_envs.py:Masked")))
+    run.drive(["0"])
+    assert run.engine.env.rendering().info[:2] == (("took", "1, as 0 was forbidden"), ("allowed", "0 1"))
 
 
 def test_values_that_no_update_has_reached_get_no_colour():

@@ -104,6 +104,12 @@ class Instance:
         """The actions that may be taken now."""
         return offered_by(self.mask() if self.masked else None, action_range(self.env.action_space))
 
+    def substitution(self) -> str:
+        """What the latest step took in place of a forbidden action, in words; or ""."""
+        if not (self._latest_step and self.actions) or self._latest_step[1] == self.actions[-1]:
+            return ""
+        return f"{self._latest_step[1]}, as {self.actions[-1]} was forbidden"
+
     def replay(self, seed: int, actions: list[int]) -> None:
         """Go to the end of these actions, or of the episode if that comes first."""
         if seed != self.seed or actions[: len(self.actions)] != self.actions:

@@ -25,6 +25,8 @@ def rendering_of(instance: Instance) -> Rendering:
     entries = _entries(instance.info)
     if instance.masked:
         entries = (("allowed", " ".join(map(str, instance.offered()))), *entries)
+    if substitution := instance.substitution():
+        entries = (("took", substitution), *entries)
     try:
         result = _rendered(_renderer(instance.env))
         if isinstance(result, np.ndarray) and result.ndim in (2, 3) and result.dtype.kind in "biuf":
