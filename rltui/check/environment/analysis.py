@@ -22,7 +22,6 @@ class EnvChecks:
         self.player = Player(env)
         self.source = EnvSource(env.ask("places"), sources)
         self.random = self.player.episodes(self.player.at_random, RANDOM_STEPS, RANDOM_SECONDS, inspects=True)
-        self.facts = env.facts()
         self._replays = ReplayChecks(self.player, self.random, self.source)
 
     @cached_property
@@ -55,8 +54,7 @@ class EnvChecks:
         limit = 0
         if found := ending_checks.hidden_limit(self.random, best, self.source):
             limit, place = found
-            # A lone `done` cannot tell the two apart.
-            yield ending_checks.time_limit_terminates(episodes, limit, place, self.facts.tells_truncation)
+            yield ending_checks.time_limit_terminates(episodes, limit, place)
         if transitions.repeat:
             yield from state_checks.hidden_attribute(transitions, limit, self.source, is_learned)
         elif not any(each.code == "outside-space" for each in self.basic_findings):

@@ -84,11 +84,11 @@ def _shows_the_time(episodes: list[Episode], at_limit: list[Episode]) -> bool:
     return bool(misses.std() < 0.05 * times.std())
 
 
-def time_limit_terminates(episodes: list[Episode], limit: int, place: Place, harms: bool) -> Finding:
+def time_limit_terminates(episodes: list[Episode], limit: int, place: Place) -> Finding:
     at_limit = [episode for episode in episodes if len(episode) == limit]
     return finding(
         "time-limit-terminates",
-        harms,
+        True,
         at_limit[0].start + limit - 1,
         place,
         f"All {len(at_limit):,} episodes that came to step {limit:,} were terminated there,",

@@ -70,7 +70,8 @@ def _for_script(found: Finding, report: Report) -> Finding:
         or (learns_anyway and not report.has_bug),
         "hidden-state": learns_anyway,
         "outside-space": learns_anyway,
-        "time-limit-terminates": learns_anyway,
+        # A lone `done` cannot tell the two kinds of ending apart.
+        "time-limit-terminates": learns_anyway or not report.record.env.tells_truncation,
     }.get(found.code, False)
     message = f"{found.message} These steps are from rltui's own random play."
     if found.code in ("reward-loop", "ending-pays"):

@@ -1,10 +1,11 @@
 """Faults that show when an episode is played again: in the reset, in the seed, and in the actions."""
 
 from collections.abc import Iterator
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from rltui.check.environment.observation_checks import step_of
-from rltui.check.environment.play import Episode, Player, shown
+from rltui.check.environment.play import SHOWN_LENGTH, Episode, Player, shown
 from rltui.check.environment.source import EnvSource
 from rltui.check.findings import Finding, finding
 from rltui.formatting import counted
@@ -21,7 +22,9 @@ class Difference(NamedTuple):
 
     @property
     def text(self) -> str:
-        outcomes = [shown(episode.outcomes()[self.step]) for episode in (self.first, self.second)]
+        texts = [episode.outcomes()[self.step] for episode in (self.first, self.second)]
+        skipped = max(len(commonprefix(texts)) - SHOWN_LENGTH // 2, 0) if len(texts[0]) > 200 else 0
+        outcomes = [shown("…" * bool(skipped) + text[skipped:]) for text in texts]
         which = f"its step {self.step:,}" if self.step else "its reset"
         return (
             f"An episode was played twice, with the seed {self.first.seed} and the same actions. "

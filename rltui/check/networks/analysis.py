@@ -7,7 +7,7 @@ import numpy as np
 from rltui.check.episodes import Episodes
 from rltui.check.findings import Analysis, finding
 from rltui.check.networks.acting import Acting, GreedyActing, sampling_findings, training_steps
-from rltui.check.networks.advantage_fit import SHAPED
+from rltui.check.networks.advantage_fit import REWARDS, SHAPED, VALUES
 from rltui.check.networks.dqn_checks import DqnChecks
 from rltui.check.networks.experience import Experience
 from rltui.check.networks.heads import Heads, commonest
@@ -107,7 +107,8 @@ def _judge_dqn(analysis: NetworkAnalysis, heads: Heads, acting: Acting, targets:
         analysis.algorithm = "dqn"
     analysis.is_judged = checks.line.is_exact
     analysis.gamma = checks.gamma
-    analysis.findings += undiscounted(heads, checks.gamma, checks.source)
+    if not analysis.has_bug:
+        analysis.findings += undiscounted(heads, checks.gamma, checks.source)
     analysis.settings["double"] = checks.line.is_exact and checks.next_value.is_double
     analysis.settings["dueling"] = targets.reader.form.centre is not None
     analysis.settings["batch"] = int(np.median(np.unique(rows.loss, return_counts=True)[1]))
@@ -182,8 +183,10 @@ def _judge_policy(analysis: NetworkAnalysis, heads: Heads, acting: Acting) -> No
         analysis.settings["batch"] = int(np.median([len(each.transition) for each in rows]))
     if fit := rule.fit:
         analysis.is_judged = True
-        analysis.gamma = round(fit.gamma, 5)
-        analysis.findings += undiscounted(heads, analysis.gamma, checks.source)
+        # Where every row has the same weight, as after a broadcast, any γ would fit.
+        analysis.gamma = round(fit.gamma, 5) if fit.sign_of(REWARDS) or fit.sign_of(VALUES) else None
+        if not analysis.has_bug:
+            analysis.findings += undiscounted(heads, analysis.gamma, checks.source)
         if heads.state_values:
             analysis.settings["lambda"] = round(fit.lam, 4)
         analysis.settings["entropy"] = float(significant(rule.entropy_weight or 0.0, 2))

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from rltui.check.episodes import share
 from rltui.check.network_record import Call, floats
 from rltui.check.record import Array, Record
+from rltui.check.recorder.networks import GAUSSIAN
 from rltui.check.recorder.stream import FIRST, RESET, TERMINATED, TRUNCATED
 
 NO_KEY = 0
@@ -93,16 +94,27 @@ class Experience:
         self.truncated: Array = (self.last | (flags & TRUNCATED > 0)) & ~self.terminated & ~self.is_reset
 
     @cached_property
+    def _listed_actions(self) -> tuple[int, Array]:
+        """A network may choose among only some of the actions, or among a few levels of a real one."""
+        numbers = np.nan_to_num(self.action[:, 0]) if self.action.shape[1] == 1 else np.zeros(len(self))
+        taken, positions = np.unique(numbers, return_inverse=True)
+        widths = {call.width for call in self.calls if call.layer != GAUSSIAN}
+        count = self.record.env.actions
+        if count not in widths and len(taken) in widths - {1}:
+            return len(taken), positions
+        if not count and self.action.shape[1] == 1 and (taken == taken.round()).all():
+            count = int(taken.max()) + 1
+        return count, numbers.clip(0, max(count - 1, 0)).astype(int)
+
+    @property
     def action_count(self) -> int:
         """0 for real-valued actions."""
-        are_whole = self.action.shape[1] == 1 and (self.action == self.action.round()).all()
-        return self.record.env.actions or (int(self.action.max()) + 1 if are_whole else 0)
+        return self._listed_actions[0]
 
-    @cached_property
+    @property
     def choice(self) -> Array:
         """The number of each action, where they are listed."""
-        numbers = self.action[:, 0] if self.action.shape[1] else np.zeros(len(self))
-        return np.asarray(np.nan_to_num(numbers).clip(0, max(self.action_count - 1, 0)).astype(int))
+        return self._listed_actions[1]
 
     @cached_property
     def age(self) -> Array:

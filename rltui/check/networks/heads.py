@@ -25,7 +25,7 @@ class Heads:
     @cached_property
     def uses(self) -> list[tuple[int, Use, Loss]]:
         """Those of a sample of the losses, the first included, each with its layer."""
-        losses = self.experience.record.networks.losses
+        losses = [loss for loss in self.experience.record.networks.losses if loss.raw_uses]
         sample = [*losses[:3], *spread(losses[3:], SAMPLED_LOSSES)]
         return [(self.experience.calls[use.call].layer, use, loss) for loss in sample for use in loss.uses]
 

@@ -1,5 +1,6 @@
 """The rows of a DQN's batches: what each predicted, its target, and the transition that it came from."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import NamedTuple
@@ -108,14 +109,20 @@ class QReader:
         if not predictions:
             return None
         use, predicted = max(predictions, key=lambda pair: self._leads_to_others(pair[1], predictions))
+        numbers = np.unique(predicted.call).tolist()
         layer = self._networks.calls[use.call].layer
-        online, target_layer, target = self._other_values(number, use.call)
+        online, target_layer, target = self._other_values(number, numbers)
         rows = np.arange(len(predicted))
         errors = self._errors(loss, use, len(rows))
-        gradients = floats(loss.gradients[use.call]).reshape(predicted.values.shape)
+        gradients = floats(b"".join(loss.gradients[call] for call in numbers)).reshape(predicted.values.shape)
         action = abs(gradients).argmax(axis=1)
         if self.form.centre or self.form.squash:  # The gradient is then spread over the actions.
             action = (gradients * errors.sum(axis=1, keepdims=True)).argmax(axis=1)
+        elif errors.shape[1] > 1 and (errors != 0).all():
+            # The target is the target network's whole row, with one of its entries replaced.
+            action = np.nan_to_num(abs(predicted.values - errors - self._at(target, predicted.key))).argmax(
+                axis=1
+            )
         transition = self._transitions(predicted.key, action, target, loss.time)
         is_unclear = (gradients == 0).all(axis=1) & (transition >= 0)
         action[is_unclear] = self._experience.choice[transition[is_unclear]]
@@ -151,14 +158,22 @@ class QReader:
         return np.broadcast_to(outputs.at(keys), (len(keys), self._experience.action_count))
 
     def _predictions(self, loss: Loss) -> Iterator[tuple[Use, Outputs]]:
-        for use in sorted(loss.uses):
+        """A script may call its network once for the batch, or once for each row."""
+        sides: dict[tuple[int, int, int], dict[int, Use]] = defaultdict(dict)
+        uses = loss.uses
+        for use in sorted(uses):
             call = self._networks.calls[use.call]
             if use.error >= 0 and call.width == self._experience.action_count and use.call in loss.gradients:
-                sizes = (call.rows, call.rows * call.width, call.rows**2)
                 # The sign of a dueling network's advantages is that of its value stream.
-                signs = {each.sign for each in loss.uses if self._is_value_stream(each, use)} or {use.sign}
-                if len(loss.errors[use.error]) // 4 in sizes and use.sign in signs:
-                    yield use, self.values([use.call])
+                signs = {each.sign for each in uses if self._is_value_stream(each, use)} or {use.sign}
+                if use.sign in signs:
+                    sides[use.error, use.sign, call.layer].setdefault(use.call, use)
+        for (error, _, _), side in sides.items():
+            is_by_row = all(self._networks.calls[number].rows == 1 for number in side)
+            for numbers in [list(side)] if is_by_row else [[number] for number in side]:
+                outputs = self.values(numbers)
+                if len(loss.errors[error]) // 4 in (len(outputs), outputs.values.size, len(outputs) ** 2):
+                    yield side[numbers[0]], outputs
 
     def _is_value_stream(self, other: Use, use: Use) -> bool:
         return bool(self.form.centre) and other.call == use.call + (-1 if self._is_value_first else 1)
@@ -180,7 +195,7 @@ class QReader:
         is_broadcast = errors.shape[1] == rows != self._experience.action_count
         return errors.diagonal()[:, None] if is_broadcast else errors
 
-    def _other_values(self, number: int, prediction: int) -> tuple[Outputs, int, Outputs]:
+    def _other_values(self, number: int, predictions: list[int]) -> tuple[Outputs, int, Outputs]:
         """What the trained network gave besides, the target network's layer, and what that gave."""
         calls = self._networks.calls
         losses = self._networks.losses
@@ -191,15 +206,15 @@ class QReader:
         ):
             number -= 1
         start = max(losses[number - 1].calls if number else 0, loss.calls - MAX_CALLS)
-        width = calls[prediction].width
+        width = calls[predictions[0]].width
         others = [
             i for i in range(start, loss.calls) if calls[i].time == loss.time and calls[i].width == width
         ]
-        layer = calls[prediction].layer
-        online = self.values([i for i in others if calls[i].layer == layer and i != prediction])
+        layer = calls[predictions[0]].layer
+        online = self.values([i for i in others if calls[i].layer == layer and i not in predictions])
         by_target = [i for i in others if calls[i].layer != layer]
         if not by_target:
-            return self.values([]), layer, online if len(online) else self.values([prediction])
+            return self.values([]), layer, online if len(online) else self.values(predictions)
         return online, calls[by_target[-1]].layer, self.values(by_target)
 
     def _transitions(self, keys: Array, actions: Array, target: Outputs, time: int) -> Array:

@@ -168,7 +168,9 @@ def read_targets(heads: Heads) -> QTargets | None:
     """None if no loss compares action values with targets."""
     experience = heads.experience
     numbers = [
-        number for number, loss in enumerate(experience.record.networks.losses) if np.isfinite(loss.value)
+        number
+        for number, loss in enumerate(experience.record.networks.losses)
+        if np.isfinite(loss.value) and loss.raw_uses
     ]
     best = None
     for form in _forms(heads):

@@ -59,9 +59,10 @@ class NetworkHistory:
         return int(self.steps[position]) if is_old else None
 
     @cached_property
-    def has_estimate(self) -> bool:
-        """Whether the network can be asked about any state."""
-        return self.network.estimate(self.weights_at(0), self.experience.state[:1]) is not None
+    def columns(self) -> int:
+        """How many actions its estimates have. 0 if the network cannot be asked about any state."""
+        estimate = self.network.estimate(self.weights_at(0), self.experience.state[:1])
+        return estimate.policy.shape[1] if estimate else 0
 
     def measures_until(self, step: int) -> MeasureHistory:
         taken = self._measures[: self.latest(step) + 1]

@@ -119,7 +119,7 @@ class NetworkPlayback(StepPlayback, NetworkSource):
         with np.errstate(all="ignore"):
             batch = history.network.batch(copy.time)
             layers = history.layers(copy, batch.get("transition", np.zeros(0, int)))
-        has_map = history.has_estimate and history.network.has_values()
+        has_map = self._trajectory.has_values and history.network.has_values()
         values = [
             self._estimate(weights, map_states).values for weights in (copy.before, copy.after) if has_map
         ]
@@ -147,7 +147,7 @@ class NetworkPlayback(StepPlayback, NetworkSource):
 
     def _action_name(self, transition: int) -> str:
         experience = self._history.experience
-        if not experience.action_count:
+        if experience.action_count != self._trajectory.width:
             return ",".join(f"{part:.2g}" for part in experience.action[transition])
         return self._world.action_names()[int(self._trajectory.action[self._step_of(transition)])]
 

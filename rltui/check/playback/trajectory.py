@@ -73,7 +73,7 @@ class Trajectory:
     @property
     def has_values(self) -> bool:
         """Whether there is a map to show."""
-        return self.network.has_estimate if self.network else self.report.checks is not None
+        return self.network.columns == self.width if self.network else self.report.checks is not None
 
     def observations_of(self, keys: Array) -> Array:
         """What a script's environment gives for some states, as rows of numbers."""

@@ -72,8 +72,8 @@ class Envs:
         if site in self._not_steps or not hasattr(env, "reset"):
             return self._functions.call(site, env.step, *args, **named)
         result = self._step(site, env, env.step, args, named)
-        if self._steps.transitions.are_wanted and outcome_of(result):
-            self._own_rewards.note_step(sys._getframe(1), self._steps.transitions.count - 1)
+        if self._steps.transitions.are_wanted and (outcome := outcome_of(result)):
+            self._own_rewards.note_step(sys._getframe(1), self._steps.transitions.count - 1, outcome[1])
         return result
 
     def in_library(

@@ -12,6 +12,7 @@ from typing import Any
 from .steps import Steps
 
 NO_SOURCE = -1
+MAX_LEVELS = 101  # Of a real action. There is an odd number, so that one of them is 0.
 MAX_OUTPUTS = 10  # A layer that is no wider is recorded as a head, however few the actions are.
 
 
@@ -67,7 +68,8 @@ class Layers:
         return [layer for layer in self._known.values() if layer.weight() is not None]
 
     def is_head(self, layer: Layer) -> bool:
-        return layer.width <= MAX_OUTPUTS or layer.width == self._steps.action_count
+        may_be_levels = not self._steps.action_count and layer.width % 2 and layer.width <= MAX_LEVELS
+        return layer.width <= MAX_OUTPUTS or layer.width == self._steps.action_count or bool(may_be_levels)
 
     def among(self, parameters: list[Any]) -> list[Layer]:
         found = (self._known.get(id(parameter)) for parameter in parameters)

@@ -29,7 +29,7 @@ Function = tuple[str, int, bool]  # Its name, its site, and whether it normalise
 class LossGraph:
     """A use is a call's number, the error that it is part of, its sign there, and the next two squashes."""
 
-    def __init__(self, loss: Any, keeps_pairs: bool) -> None:
+    def __init__(self, root: Any, keeps_pairs: bool) -> None:
         """Unless it `keeps_pairs`, errors for every pair of rows are cut down to each row's own."""
         self._keeps_pairs = keeps_pairs
         self.uses: list[tuple[int, int, int, tuple[Function, ...]]] = []
@@ -39,7 +39,7 @@ class LossGraph:
         self.clip = nan  # The ε of a clamp to 1 ± ε.
         self.pairs: Any = None  # A broadcast over every pair of rows.
         self._error_of: dict[Any, int] = {}
-        self._walk(loss.grad_fn)
+        self._walk(root)
 
     def _walk(self, root: Any) -> None:
         waiting: list[tuple[Any, int, int, tuple[Function, ...]]] = [(root, NO_ERROR, 1, ())]

@@ -16,11 +16,15 @@ from .loss_graph import CALL, DENSITY, ENTROPY, LossGraph
 from .steps import Steps
 from .tracing import tracing_mode
 from .transitions import MAX_WIDTH
-from .values import IS_TENSOR, tensor_bytes
+from .values import IS_TENSOR, as_float32, tensor_bytes
 from .weight_copies import WeightCopies
 
 TRACED_LOSSES = 3
 MAX_TRACED_CALLS = 20_000
+# A script that replays its steps makes many alike updates. After the first few, only some are read in full.
+FULL_LOSSES = 200
+FULL_EVERY = 7
+MAX_ACTING_ROWS = 15
 GAUSSIAN = -1  # In place of a layer, for a call that gives a Gaussian's log-density.
 _RESHAPES = ("ViewBackward", "UnsafeViewBackward", "SqueezeBackward")
 
@@ -41,6 +45,9 @@ class Networks:
         self._rows = 1
         self._called: dict[int, Layer] = {}  # The heads, since the latest loss that followed a call.
         self._has_new_calls = False
+        self._latest_time = 0  # Of a loss.
+        self._is_brief = False  # The next loss is only counted.
+        self._is_skipped = False  # So is the batch that is going through a network.
         self._calls = 0
         self._losses = 0
         self._optimized: set[int] = set()  # The ids of the parameters that some optimizer was given.
@@ -97,12 +104,16 @@ class Networks:
             self._copies.finish_before(self._transitions.count)
             self._switch_tracing()
             self._rows = input.numel() // input.shape[-1]
-            self._states = tensor_bytes(input) if input.shape[-1] <= MAX_WIDTH else b""
+            self._is_skipped = self._is_brief and self._rows > MAX_ACTING_ROWS
+            is_kept = input.shape[-1] <= MAX_WIDTH and not self._is_skipped
+            self._states = tensor_bytes(input) if is_kept else b""
         if self._layers.is_head(layer):
             if not self._has_new_calls:
                 self._called.clear()
                 self._has_new_calls = True
             self._called[layer.number] = layer
+            if self._is_skipped:
+                return
             node = output.grad_fn
             # A change in place would take a view's node out of the graph.
             while type(node).__name__.startswith(_RESHAPES):
@@ -189,7 +200,7 @@ class Networks:
 
     def _before_backward(self, loss: Any) -> Any:
         """Returns what is to be called once the gradients have been worked out."""
-        graph = LossGraph(loss, keeps_pairs=self._losses < TRACED_LOSSES)
+        graph = LossGraph(None if self._is_brief else loss.grad_fn, keeps_pairs=self._losses < TRACED_LOSSES)
         heads = {number: self._head_state(layer) for number, layer in self._called.items()}
         gradients: dict[int | None, Any] = {}  # At each call's output, and under None at the entropy.
         nodes = [*graph.nodes.items(), (None, graph.entropy)]
@@ -202,7 +213,7 @@ class Networks:
             facts = {
                 "time": self._transitions.count,
                 "site": self._calling_site(),
-                "value": loss.detach().mean().item(),
+                "value": loss.item() if loss.numel() == 1 else loss.detach().mean().item(),
                 "raw_uses": graph.uses,
                 "errors": graph.errors,
                 "gradients": {call: tensor_bytes(gradient) for call, gradient in gradients.items()},
@@ -215,17 +226,25 @@ class Networks:
             self._copies.after_backward(self._transitions.count)
             self._note_training()
             self._losses += 1
+            self._plan_next_loss()
             self._has_new_calls = False
 
         return self._after(lambda: None, send)
+
+    def _plan_next_loss(self) -> None:
+        steps = self._transitions.count - self._latest_time
+        self._latest_time = self._transitions.count
+        replays = steps > 0 and self._rows > max(4 * steps, MAX_ACTING_ROWS)
+        is_spared = self._losses > FULL_LOSSES and self._losses % FULL_EVERY > 0
+        self._is_brief = replays and is_spared and not self._copies.is_next_due
 
     def _head_state(self, layer: Layer) -> tuple[float, float, bool]:
         """The sum of its weights, the size of the gradient that it holds, and whether it has an optimizer."""
         weight = layer.weight()
         if weight is None:
             return 0.0, 0.0, False
-        total = weight.detach().cpu().sum(dtype=self._torch.float64).item()
-        held = 0.0 if weight.grad is None else weight.grad.norm().item()
+        total = float(as_float32(weight).sum(dtype="float64"))
+        held = 0.0 if weight.grad is None or self._is_brief else weight.grad.norm().item()
         return total, held, id(weight) in self._optimized
 
 

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import re
 from types import CodeType, FrameType
+from typing import Any
 
 from .stream import Stream
-from .values import as_number
+from .values import IS_NUMBER, as_number
 
-MAX_NAMES = 8
+MAX_NAMES = 12
 _REWARD = re.compile(r"(^|_)r\d?($|_)|rew|rwd|shap", re.IGNORECASE)
 
 
@@ -20,9 +21,11 @@ class OwnRewards:
         self._stream = stream
         self._frame: FrameType | None = None  # The one that took the latest step.
         self._transition = 0
+        self._reward: Any = None  # As the environment gave it.
         self._names: dict[CodeType, list[str]] = {}
 
-    def note_step(self, frame: FrameType, transition: int) -> None:
+    def note_step(self, frame: FrameType, transition: int, reward: Any) -> None:
+        self._reward = reward
         self._frame = frame
         self._transition = transition
 
@@ -35,6 +38,14 @@ class OwnRewards:
             names = code.co_varnames + code.co_cellvars or code.co_names
             self._names[code] = list(filter(_REWARD.search, names))
         variables = frame.f_locals
-        numbers = ((name, as_number(variables.get(name))) for name in self._names[code])
-        found = [(name, number) for name, number in numbers if number == number][:MAX_NAMES]
-        self._stream.events.append(("network", "own_rewards", self._transition, found))
+        values = [(name, variables.get(name)) for name in self._names[code][:MAX_NAMES]]
+        found = [
+            (name, as_number(value)) for name, value in values if value is not self._reward and _is_one(value)
+        ]
+        if found:
+            self._stream.events.append(("network", "own_rewards", self._transition, found))
+
+
+def _is_one(value: Any) -> bool:
+    """Whether it is a single number. A tensor is asked without waiting for its device."""
+    return IS_NUMBER[type(value)] or getattr(value, "shape", None) in ((), (1,), (1, 1))

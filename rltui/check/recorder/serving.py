@@ -9,13 +9,12 @@ from __future__ import annotations
 import sys
 from collections import deque
 from contextlib import suppress
-from inspect import signature
 from typing import Any
 
 from .describing import describe
 from .inspecting import attributes, method_places, seed_generators
 from .options import Options
-from .outcome import outcome_of, tells_truncation
+from .outcome import outcome_of
 from .stream import Stream
 from .tracebacks import traceback_text
 from .values import plain
@@ -41,11 +40,6 @@ def plain_space(space: Any) -> tuple[str, dict[str, Any]]:
     return kinds[0], {}
 
 
-def _takes_seed(reset: Any) -> bool:
-    parameters = signature(reset).parameters.values()
-    return any(each.name == "seed" or each.kind == each.VAR_KEYWORD for each in parameters)
-
-
 class ServedEnv:
     """Each public method answers a request."""
 
@@ -53,10 +47,9 @@ class ServedEnv:
         self._env = env
         self._inner = getattr(env, "unwrapped", env)
         self._observations: deque[Any] = deque(maxlen=2)  # The very objects that it last returned.
-        self._tells_truncation = True
 
     def facts(self) -> dict[str, Any]:
-        return describe(self._env, True, "step") | {"tells_truncation": self._tells_truncation}
+        return describe(self._env, True, "step")
 
     def places(self) -> dict[str, tuple[str, int]]:
         return method_places(self._inner)
@@ -73,10 +66,10 @@ class ServedEnv:
 
     def reset(self, seed: int | None) -> tuple[Any, Any]:
         """The observation, and the mask of actions."""
-        if _takes_seed(self._inner.reset):
+        try:
             result = self._env.reset(seed=seed)
-        else:
-            if seed is not None and hasattr(self._env, "seed"):  # The old API.
+        except TypeError:  # The old API.
+            if hasattr(self._env, "seed"):
                 self._env.seed(seed)
             result = self._env.reset()
         has_info = type(result) is tuple and len(result) == 2 and isinstance(result[1], dict)
@@ -94,7 +87,6 @@ class ServedEnv:
             raise TypeError("step did not return an observation, a reward and whether the episode has ended")
         observation, reward, terminated, truncated = outcome
         self._observations.append(observation)
-        self._tells_truncation = tells_truncation(result)
         return plain(observation), float(reward), bool(terminated), bool(truncated), self._mask(result[-1])
 
     def _mask(self, info: Any) -> Any:

@@ -75,7 +75,9 @@ class Stream:
                 del part[: len(batch[-1])]
             if self._pipe and any(batch):
                 try:
-                    pickle.dump(batch, self._pipe, protocol=4)
+                    pickler = pickle.Pickler(self._pipe, protocol=4)
+                    pickler.fast = True  # A batch has no cycles, and looking for them takes most of the time.
+                    pickler.dump(batch)
                     self._pipe.flush()
                 except OSError:
                     os._exit(1)

@@ -52,9 +52,15 @@ def as_number(value: Any, position: int = 0, count: int = 1) -> float:
     return float(value.item(position % value.size))
 
 
+def as_float32(tensor: Any) -> Any:
+    """A tensor as an array, from whichever device it is on."""
+    return (
+        (tensor if tensor.dtype.itemsize >= 4 else tensor.float()).numpy(force=True).astype("f4", copy=False)
+    )
+
+
 def tensor_bytes(tensor: Any) -> bytes:
-    """Its numbers as float32, from whichever device it is on."""
-    data: bytes = tensor.detach().float().numpy(force=True).tobytes()
+    data: bytes = as_float32(tensor).tobytes()
     return data
 
 

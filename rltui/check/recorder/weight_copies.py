@@ -26,6 +26,10 @@ class WeightCopies:
         self._updates = 0
         self._due = 1
 
+    @property
+    def is_next_due(self) -> bool:
+        return self._updates + 1 >= self._due
+
     def after_backward(self, time: int) -> None:
         if time == self._time:
             return
