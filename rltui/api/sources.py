@@ -6,7 +6,9 @@ What only a run needs is imported inside the functions, so that `show` and `expo
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
@@ -90,7 +92,9 @@ def open_run(
         opened, world, given = _open(source, options)
         opened = replace(opened, source="", reading=source.reading)
     else:
-        opened, world, given = _open(source, options, saved, named_by_user=named_by_user)
+        with _naming_faults(source, named_by_user):
+            opened, world, given = _open(source, options, saved, named_by_user=named_by_user)
+        opened = replace(opened, notes=opened.notes + _faults_of(source, named_by_user))
     given = with_policies_read(given, world)
     named = choose_algorithm(algo, named_by_user=named_by_user) if algo else None
     if saved:
@@ -106,6 +110,29 @@ def open_run(
     if (world, settings) != (engine.world, engine.settings):
         source.change(world, settings)
     return source, opened
+
+
+@contextmanager
+def _naming_faults(source: Source, named_by_user: bool) -> Iterator[None]:
+    """Where an environment fails as it is opened, a fault with its line says more than the error."""
+    try:
+        yield
+    except RltuiError as error:
+        with suppress(RltuiError):  # The file may not even be readable.
+            error.args = (". ".join([str(error), *_faults_of(source, named_by_user)]),)
+        raise
+
+
+def _faults_of(source: Source, named_by_user: bool) -> tuple[str, ...]:
+    """What the quick checks find in a second one, if it is an environment of the user's own."""
+    if not _is_environment(source):
+        return ()
+    from rltui.check.environment.quick import fault_notes
+    from rltui.formats.environments import make_environment
+
+    if not isinstance(source, str | Path):
+        return fault_notes(lambda: deepcopy(source))
+    return fault_notes(lambda: make_environment(str(source))) if named_by_user else ()
 
 
 def sort_options(

@@ -16,6 +16,7 @@ _WITH_MODELS = ("FrozenLake", "CliffWalking", "Taxi")
 _CONTROL = {"CartPole": "cart-pole", "MountainCar": "mountain-car", "Acrobot": "acrobot"}
 _PASSIVE = {
     "Monitor",
+    "OldApi",
     "TimeLimit",
     "OrderEnforcing",
     "PassiveEnvChecker",
@@ -25,9 +26,13 @@ _PASSIVE = {
 }
 
 
+def has_active_wrappers(env: EnvFacts) -> bool:
+    return not set(env.wrappers) <= _PASSIVE
+
+
 def is_unaltered(env: EnvFacts) -> bool:
     """Whether it came from `gym.make`, and no wrapper changes its steps."""
-    return env.is_registered and set(env.wrappers) <= _PASSIVE
+    return env.is_registered and not has_active_wrappers(env)
 
 
 def control_world(env: EnvFacts) -> ControlWorld | None:

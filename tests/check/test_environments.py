@@ -114,7 +114,7 @@ def test_an_environment_that_raises_is_a_crash_with_its_line(tmp_path):
     (tmp_path / "world.py").write_text(edited(GRID, [("MOVES[action]", "MOVES[action + 1]")]))
     done = rltui(f"check {tmp_path / 'world.py'}:World")
     assert done.exit_code == 2
-    assert "line 20" in done.stdout and "IndexError" in done.stdout
+    assert "MOVES[action + 1]" in done.stdout and "IndexError" in done.stdout
 
 
 def test_the_same_checks_run_inside_a_script(tmp_path):
@@ -127,3 +127,10 @@ for episode in range(30):
 """
     (tmp_path / "train.py").write_text(edited(GRID, [("        self.steps = 0\n", "")]) + play)
     assert bugs(check_script(Script(tmp_path / "train.py"))) == ["reset-incomplete"]
+
+
+@pytest.mark.parametrize("code", ["aliased-observation", "outside-space", "not-finite"])
+def test_training_names_a_fault_with_its_line(tmp_path, code):
+    (tmp_path / "world.py").write_text(edited(RIVER, ON_THE_RIVER[code]))
+    done = rltui(f"train {tmp_path / 'world.py'} --steps 100 --json")
+    assert re.search(rf"world.py:\d+: {code}: .*step \d+", done.stdout + done.stderr)

@@ -89,6 +89,22 @@ def test_the_rule_and_the_values_of_a_dqn(tmp_path, edits):
     )
 
 
+def test_a_dqn_that_learns_from_one_sample_at_a_time(tmp_path):
+    start = DQN.index("        states, actions")
+    one_at_a_time = """
+        for seen, taken, paid, following, ended in random.sample(memory, 2):
+            wanted = network(torch.tensor(seen))
+            wanted[taken] = paid if ended else paid + gamma * target(torch.tensor(following)).max().item()
+            loss = nn.functional.mse_loss(network(torch.tensor(seen)), wanted)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+"""
+    report = checked(tmp_path, DQN[:start] + one_at_a_time + DQN[DQN.index("    if step % 100") :])
+    assert (report.verdict, report.algorithm) == ("pass", "dqn")
+    assert report.gamma == pytest.approx(0.97, abs=1e-3)
+
+
 def test_watching_changes_no_weight(tmp_path):
     program = PPO + "print(sum(hash(tuple(each.flatten().tolist())) for each in actor.parameters()))\n"
     report = checked(tmp_path, program)
@@ -112,6 +128,7 @@ def test_a_finding_has_its_line_and_the_right_number(tmp_path):
         (DQN, ("target(next_states)", "target(states)"), "wrong-next-state"),
         (PPO, (" * (1 - ended[t])", ""), "returns-cross-episodes"),
         (REINFORCE, ("returns[:-1]", "returns[-2::-1]"), "wrong-returns"),
+        (REINFORCE, ("paid + gamma * returns[0]", "gamma * paid + returns[0]"), "wrong-returns"),
         (REINFORCE, ("loss = -(", "loss = ("), "wrong-sign"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",

@@ -12,6 +12,8 @@ from rltui.explain.network import (
     Samples,
 )
 from rltui.tui.session.session import Session
+from tests.check.scripts import watching, written
+from tests.check.torch_scripts import DQN
 from tests.tui.driving import using
 
 
@@ -81,3 +83,18 @@ async def test_the_panes_draw_whatever_a_source_has(monkeypatch, size):
         for words in ("push", "-0.250", "1.50*", "body.0", "0.125", "Policy entropy"):
             assert words in user.text
         assert "target" not in user.text and "Value loss" not in user.text
+
+
+async def test_a_watched_script_has_the_same_panes(tmp_path):
+    async with watching(written(tmp_path, DQN), size=(160, 48)) as user:
+        await user.press("J", "J")
+        await user.sees("first sample: prediction")
+        assert user.snapshot.steps == 104
+        assert "Values and policy" in user.text
+        await user.press("N")
+        await user.sees("Update 2: batch of 48")
+        for words in ("layer 0", "Change in value", "Value and real return", "Exploration ε"):
+            assert words in user.text
+        update = user.snapshot.network_update
+        assert not np.array_equal(update.values_before, update.values_after)
+        assert all(row.reward == 1 and row.target > 0 for row in update.rows)

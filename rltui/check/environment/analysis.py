@@ -18,10 +18,16 @@ RANDOM_SECONDS = 3.0
 class EnvChecks:
     """It plays the environment at random when it is made."""
 
-    def __init__(self, env: RemoteEnv, sources: dict[str, str]) -> None:
+    def __init__(
+        self,
+        env: RemoteEnv,
+        sources: dict[str, str],
+        steps: int = RANDOM_STEPS,
+        seconds: float = RANDOM_SECONDS,
+    ) -> None:
         self.player = Player(env)
         self.source = EnvSource(env.ask("places"), sources)
-        self.random = self.player.episodes(self.player.at_random, RANDOM_STEPS, RANDOM_SECONDS, inspects=True)
+        self.random = self.player.episodes(self.player.at_random, steps, seconds, inspects=True)
         self._replays = ReplayChecks(self.player, self.random, self.source)
 
     @cached_property

@@ -117,9 +117,8 @@ class Player:
         deadline = time.monotonic() + seconds
 
         def in_time(episode: Episode, mask: list[int] | None) -> Any:
-            return (
-                choose(episode, mask) if not len(episode) or time.monotonic() < deadline + seconds else None
-            )
+            is_late = time.monotonic() > deadline + seconds or self.steps > 2 * last_step
+            return None if is_late and len(episode) else choose(episode, mask)
 
         found: list[Episode] = []
         while not found or (self.steps < last_step and time.monotonic() < deadline and len(found) < count):

@@ -239,7 +239,7 @@ class Fit:
 
     def refined(self) -> "Fit":
         """With the γ and λ that fit best, near its own."""
-        has_lambda = self.observations.has_values
+        has_lambda = self.observations.has_values and self.estimator.has_lambda
 
         def at(gamma: float, lam: float = 1.0) -> Fit:
             return replace(self, gamma=float(gamma), lam=float(lam))
@@ -263,7 +263,7 @@ class Fit:
 
 def search(observations: Observations, estimator: Estimator, columns: int) -> Fit:
     """The best γ, λ and variant of an estimator."""
-    lambdas = (0.0, 0.9, 1.0) if observations.has_values else (1.0,)
+    lambdas = (0.0, 0.9, 1.0) if observations.has_values and estimator.has_lambda else (1.0,)
     starts = [
         Fit(observations, estimator, gamma, lam, columns=columns) for gamma in (0.9, 0.99) for lam in lambdas
     ]

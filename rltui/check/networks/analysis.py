@@ -80,9 +80,18 @@ def analyse_networks(record: Record, episodes: Episodes) -> NetworkAnalysis:
         _judge_dqn(analysis, heads, acting, targets)
     else:
         analysis.doubts.append(UNKNOWN_RULE if record.networks.losses else NO_LOSS)
+    if analysis.algorithm and analysis.gamma is None:
+        _read_gamma_from_source(analysis)
     if not analysis.has_bug:  # Otherwise such values are likely to follow from it.
         analysis.findings += not_finite(heads)
     return analysis
+
+
+def _read_gamma_from_source(analysis: NetworkAnalysis) -> None:
+    record = analysis.record
+    if declared := LossSource(record, record.networks.losses[0].site).declared_gamma():
+        analysis.gamma = declared[0]
+        analysis.unchecked.append("γ, which was read from the code")
 
 
 def _judge_dqn(analysis: NetworkAnalysis, heads: Heads, acting: Acting, targets: QTargets) -> None:
@@ -175,7 +184,7 @@ def _judge_policy(analysis: NetworkAnalysis, heads: Heads, acting: Acting) -> No
     analysis.doubts += checks.doubts()
     _judge_weights(analysis, heads, heads.policy_layers | heads.state_values, acting, checks.source)
     _note_training(analysis, heads.experience, transitions)
-    if rule.fit or analysis.has_bug:
+    if rule.fit or analysis.has_bug or rule.algorithm == "ppo":
         analysis.algorithm = rule.algorithm
     analysis.settings["gaussian"] = is_gaussian
     if rule.algorithm == "ppo":

@@ -13,6 +13,13 @@ from rltui.check.record import Array
 
 OWN, NEXT, FOLLOWING = range(3)  # The columns of a rollout's values.
 
+# Whether each episode's rewards are summed from its first step, and whether the sums are then turned round.
+_MISORDERED = {
+    "episodes reversed": (False, True),
+    "episodes forward": (True, False),
+    "episodes forward and reversed": (True, True),
+}
+
 
 class Ending(Enum):
     """What an estimate does at the end of an episode: the value that it takes, and whether A′ is added."""
@@ -51,6 +58,10 @@ class Estimator(NamedTuple):
     at_time_limit: Ending = Ending.STOPS
     at_cut: Cut = Cut.BOOTSTRAPS
 
+    @property
+    def has_lambda(self) -> bool:
+        return self.form not in _MISORDERED
+
     def corrected(self) -> "Estimator":
         """Itself, without its mistake."""
         if self.code is None:
@@ -62,6 +73,8 @@ class Estimator(NamedTuple):
         """For each step, the parts of its advantage: from the rewards, the values, a 1 on every step, and
         a 1 on termination. The last two stand for changes that a script makes to its rewards.
         """
+        if self.form in _MISORDERED:
+            return _misordered_returns(steps, gamma, *_MISORDERED[self.form])
         if self.form == "forward":
             flipped = Steps._make(items[::-1] for items in steps._replace(is_cut=np.roll(steps.is_cut, 1)))
             return self._replace(form="gae", at_cut=Cut.STOPS).terms(flipped, gamma, lam)[::-1]
@@ -77,9 +90,7 @@ class Estimator(NamedTuple):
         if self.form == "discounted from start":
             return np.asarray(terms * gamma ** steps.age[:, None])
         if self.form in ("reversed", "reversed returns"):
-            starts = _starts(steps.is_cut)
-            ends = np.flatnonzero(steps.is_cut)[np.cumsum(steps.is_cut) - steps.is_cut]
-            mirrored = starts + ends - np.arange(len(starts))
+            mirrored = _mirrored(steps.is_cut)
             terms = terms[mirrored]
             if self.form == "reversed returns":
                 terms[:, 1] += own_value[mirrored] - own_value
@@ -121,6 +132,7 @@ MISTAKES = [
     Estimator("wrong-returns", "reversed"),
     Estimator("wrong-returns", "reversed returns"),
     Estimator("wrong-returns", "forward"),
+    *(Estimator("wrong-returns", form) for form in _MISORDERED),
 ]
 
 
@@ -141,3 +153,22 @@ def _starts(is_last: Array) -> Array:
     """For each step, the first of its stretch."""
     is_first = np.roll(is_last, 1)
     return np.asarray(np.flatnonzero(is_first)[np.cumsum(is_first) - 1])
+
+
+def _mirrored(is_last: Array) -> Array:
+    """For each step, the one that is as far from the end of its stretch as it is from the start."""
+    ends = np.flatnonzero(is_last)[np.cumsum(is_last) - is_last]
+    return np.asarray(_starts(is_last) + ends - np.arange(len(is_last)))
+
+
+def _misordered_returns(steps: Steps, gamma: float, is_forward: bool, is_reversed: bool) -> Array:
+    """The terms of return − V(s), where each episode's returns are in the wrong order."""
+    is_last = steps.terminated | steps.truncated | steps.is_cut
+    mirrored = _mirrored(is_last)
+    zeros = np.zeros(len(is_last))
+    paid = np.column_stack([steps.reward, zeros, zeros + 1, steps.terminated])
+    terms = discounted_sums(paid[mirrored] if is_forward else paid, gamma * ~is_last)
+    if is_forward != is_reversed:
+        terms = terms[mirrored]
+    terms[:, 1] = -steps.values[:, OWN]
+    return terms

@@ -146,7 +146,7 @@ def softmax_mistakes(heads: Heads) -> Iterator[Finding]:
 def undiscounted(heads: Heads, gamma: float | None, source: LossSource) -> Iterator[Finding]:
     """`gamma` is the one that the updates have."""
     declared = source.declared_gamma()
-    if gamma == 1 and declared and not heads.experience.record.has_arguments:
+    if gamma == 1 and declared:
         wanted, place = declared
         yield finding(
             "wrong-returns",

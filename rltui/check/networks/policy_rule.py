@@ -1,5 +1,6 @@
 """The rule of a policy-gradient script: the estimators that give its gradients and its critic's targets."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -153,7 +154,15 @@ class PolicyRule:
             return None
         if np.isfinite(self.clip):
             return "ppo"
-        return "actor-critic" if self.heads.state_values else "reinforce"
+        return "actor-critic" if self.heads.state_values and not self._has_only_a_baseline else "reinforce"
+
+    @property
+    def _has_only_a_baseline(self) -> bool:
+        """A critic that is never bootstrapped from goes by either name, so the script's own word decides."""
+        text = " ".join(self.experience.record.sources.values())
+        uses_whole_returns = self.fit is not None and self.fit.lam == 1
+        says_so = re.search(r"reinforce\b|baseline\b", text, re.IGNORECASE)
+        return bool(uses_whole_returns and says_so and not re.search("critic|a2c", text, re.IGNORECASE))
 
     @cached_property
     def entropy_weight(self) -> float | None:

@@ -108,7 +108,13 @@ class QReader:
         predictions = list(self._predictions(loss))
         if not predictions:
             return None
-        use, predicted = max(predictions, key=lambda pair: self._leads_to_others(pair[1], predictions))
+        use, predicted = max(
+            predictions,
+            key=lambda pair: (
+                self._has_gradient(loss, pair[1]),
+                *self._leads_to_others(pair[1], predictions),
+            ),
+        )
         numbers = np.unique(predicted.call).tolist()
         layer = self._networks.calls[use.call].layer
         online, target_layer, target = self._other_values(number, numbers)
@@ -177,6 +183,10 @@ class QReader:
 
     def _is_value_stream(self, other: Use, use: Use) -> bool:
         return bool(self.form.centre) and other.call == use.call + (-1 if self._is_value_first else 1)
+
+    def _has_gradient(self, loss: Loss, outputs: Outputs) -> bool:
+        """A copy of the predictions with one entry replaced, which serves as their target, has none."""
+        return any(floats(loss.gradients[call]).any() for call in np.unique(outputs.call))
 
     def _leads_to_others(self, predicted: Outputs, all_: list[tuple[Use, Outputs]]) -> tuple[bool, float]:
         """Where a target is not detached, the prediction is the call whose states come first."""

@@ -162,7 +162,7 @@ class LossSource:
         )
 
     def declared_gamma(self) -> tuple[float, Place] | None:
-        """A number below 1 that the script calls its discount, unless it may have been given 1 instead."""
+        """The one number below 1 that the script calls its discount, unless an argument may replace it."""
         found = [
             (value.value, Place(path, _line(value)))
             for path, flow in self._flows.items()
@@ -170,8 +170,10 @@ class LossSource:
             for name, value in _named_values(node)
             if _GAMMA_NAME.fullmatch(name) and isinstance(value, ast.Constant)
         ]
-        discounts = [(value, place) for value, place in found if isinstance(value, float) and 0 < value < 1]
-        return discounts[0] if discounts and len(discounts) == len(found) else None
+        if self._record.has_arguments or len({value for value, _ in found}) != 1:
+            return None
+        value, place = found[0]
+        return (value, place) if isinstance(value, float) and 0 < value < 1 else None
 
     def may_step_optimizer(self) -> bool:
         return any(self._all(lambda node: called_name(node) == "step" and not getattr(node, "args", None)))

@@ -90,7 +90,7 @@ def check(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Find the bugs in a training script or notebook, or in a folder of them.
+    """Find the bugs in a training script, a notebook, an environment or a folder.
 
     The exit status is 0 for a pass, 1 for a bug, 2 for a crash, and 3 if rltui cannot tell.
     """
