@@ -45,9 +45,9 @@ def best_episodes(player: Player, random: list[Episode], seconds: float) -> tupl
 
 
 def _has_settled(tests: list[list[Episode]], random_return: float) -> bool:
-    """Whether the last three policies earned the same, and no less than random play."""
+    """Whether the last three policies earned the same, and more than random play."""
     totals = {mean_total(episodes) for episodes in tests[-3:]}
-    return len(tests) >= 3 and len(totals) == 1 and totals.pop() >= random_return
+    return len(tests) >= 3 and len(totals) == 1 and totals.pop() > random_return
 
 
 def _greedy_episodes(player: Player, engine: Engine) -> list[Episode]:

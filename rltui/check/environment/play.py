@@ -116,14 +116,17 @@ class Player:
         last_step = self.steps + steps
         deadline = time.monotonic() + seconds
 
+        def is_late() -> bool:
+            return time.monotonic() > deadline + seconds or self.steps > last_step + steps
+
         def in_time(episode: Episode, mask: list[int] | None) -> Any:
-            is_late = time.monotonic() > deadline + seconds or self.steps > 2 * last_step
-            return None if is_late and len(episode) else choose(episode, mask)
+            return None if is_late() and len(episode) else choose(episode, mask)
 
         found: list[Episode] = []
         while not found or (self.steps < last_step and time.monotonic() < deadline and len(found) < count):
             found.append(self.episode(len(found), in_time, inspects))
-        return found
+        is_last_cut = is_late() and not found[-1].has_ended
+        return found[:-1] if is_last_cut and len(found) > 1 else found
 
 
 def mean_total(episodes: list[Episode]) -> float:

@@ -1,7 +1,6 @@
 """Faults that show when an episode is played again: in the reset, in the seed, and in the actions."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from rltui.check.environment.observation_checks import step_of
@@ -23,7 +22,8 @@ class Difference(NamedTuple):
     @property
     def text(self) -> str:
         texts = [episode.outcomes()[self.step] for episode in (self.first, self.second)]
-        skipped = max(len(commonprefix(texts)) - SHOWN_LENGTH // 2, 0) if len(texts[0]) > 200 else 0
+        alike = next((at for at, (one, other) in enumerate(zip(*texts, strict=False)) if one != other), 0)
+        skipped = max(alike - SHOWN_LENGTH // 2, 0) if len(texts[0]) > 200 else 0
         outcomes = [shown("…" * bool(skipped) + text[skipped:]) for text in texts]
         which = f"its step {self.step:,}" if self.step else "its reset"
         return (
@@ -56,8 +56,12 @@ class ReplayChecks:
         self.repeats = found is None
         if found and (left := self._left_over(found, kept)):
             yield self._reset_incomplete(found, left)
-        elif found := found or self._with_only_its_own_seed():
-            yield self._ignores_seed(found)
+        elif found:
+            # A physics engine may round differently the second time, and no seed can mend that.
+            is_drawn = not found.step or self._source.step.unseeded_draw() is not None
+            yield self._ignores_seed(found, harms=is_drawn)
+        elif found := self._with_only_its_own_seed():
+            yield self._ignores_seed(found, harms=True)
         if self.repeats:
             yield from self._actions_ignored()
 
@@ -105,11 +109,11 @@ class ReplayChecks:
         pairs = (_difference(replay(episode), replay(episode)) for episode in self._episodes)
         return next(filter(None, pairs), None)
 
-    def _ignores_seed(self, found: Difference) -> Finding:
+    def _ignores_seed(self, found: Difference, harms: bool) -> Finding:
         source = self._source
         return finding(
             "ignores-seed",
-            True,
+            harms,
             step_of(found.second, found.step),
             source.giving(found.step).unseeded_draw() or source.reset.place,
             f"The seed does not fix what happens. {found.text}",

@@ -12,7 +12,7 @@ from rltui.check.episodes import share
 from rltui.check.findings import Finding, finding
 from rltui.check.networks.experience import Experience, Outputs
 from rltui.check.networks.heads import Heads
-from rltui.check.networks.q_samples import QForm
+from rltui.check.networks.q_samples import SQUASHES, QForm
 from rltui.check.networks.rollouts import Update, gaussian_parts
 from rltui.check.record import Array
 from rltui.check.recorder.networks import GAUSSIAN
@@ -116,8 +116,8 @@ class GreedyActing:
         self.training = np.flatnonzero(is_training & ~experience.is_reset)
         acted = np.intersect1d(acting.acted, self.training)
         values = acting.outputs.values[acting.row[acted]]
-        if form.squash == "Relu":  # The others keep the order of the values, and so does a dueling head.
-            values = np.maximum(values, 0)
+        if form.squash and not form.centre:  # It may make two values equal. A dueling head keeps their order.
+            values = SQUASHES[form.squash](values).astype(np.float32)
         is_finite = np.isfinite(values).all(axis=1)
         self._acted = acted[is_finite]
         self.choices = ActionChoices(

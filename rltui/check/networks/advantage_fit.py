@@ -268,9 +268,15 @@ def search(observations: Observations, estimator: Estimator, columns: int) -> Fi
         Fit(observations, estimator, gamma, lam, columns=columns) for gamma in (0.9, 0.99) for lam in lambdas
     ]
     fit = min(starts, key=lambda start: start.error).best_variant().refined()
-    if not fit.is_exact and (other := fit.best_variant()).error < fit.error:
-        return other.refined()
-    return fit
+    if fit.is_exact:
+        return fit
+    # γ and λ have bent a little to make up for a wrong variant, which would then keep its lead.
+    other = replace(fit, gamma=round(fit.gamma, 3), lam=round(fit.lam, 3)).best_variant()
+    return (
+        fit
+        if other.estimator == fit.estimator and other.uses_new_values == fit.uses_new_values
+        else other.refined()
+    )
 
 
 def candidates(has_values: bool) -> Iterator[tuple[Estimator, int]]:

@@ -46,7 +46,8 @@ class DqnChecks:
 
     def _try_inverted(self) -> None:
         targets = self._targets
-        next_value, line = targets.best_line(targets.terminal, FEWEST_ENDINGS)
+        endings = max(targets.terminal, targets.truncated, key=len)
+        next_value, line = targets.best_line(endings, FEWEST_ENDINGS)
         if self._is_reward_alone(targets.inner) and line.is_exact and line.slope > 1e-3:
             self.is_inverted = True
             self.next_value, self.line = next_value, line
@@ -148,7 +149,8 @@ class DqnChecks:
                 "inverted-mask", inner, place, what, "Multiply the next value by (1 − terminated)."
             )
             return
-        if code := self.next_value.code:
+        # With a slope of 0, any next value fits.
+        if (code := self.next_value.code) and abs(self.line.slope) > 1e-3:
             how, cure = _MISTAKES[code]
             yield self._finding(
                 code,
