@@ -9,6 +9,7 @@ from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.parts.explanation import Equation, Explanation
 from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.observations import Observer, PartialObserver
+from rltui.algorithms.parts.pomdp_observers import PomdpObserver
 from rltui.algorithms.parts.records import GREEDY, Clock, Transition
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.updates import BeliefUpdate, UpdateRecord
@@ -18,6 +19,7 @@ from rltui.exact.optimal import solution_of
 from rltui.formatting import compact, counted, number
 from rltui.jit import compiled
 from rltui.worlds.mdp import Mdp
+from rltui.worlds.pomdp_env import PomdpEnv
 
 # For the likeliest state after the latest step: posterior = prior × likelihood / evidence.
 BAYES = np.dtype(
@@ -142,9 +144,7 @@ class Qmdp(Learner):
             rule = "prior × P(view|s) / P(view)"
             terms = f"{number(bayes['prior'])} × {compact(bayes['likelihood'])} / {number(bayes['evidence'])}"
             lines.append(Equation("top b", bayes["posterior"], formula=rule, arithmetic=terms, column=5))
-        width = max(map(len, actions))
-        values = zip(actions, self.expected[0], strict=False)
-        return [*lines, *(f"{name:{width}} {number(q)}" for name, q in values)]
+        return [*lines, *_value_lines(actions, self.expected[0])]
 
     def latest_update(self, t: Transition, before: Self, names: Names) -> UpdateRecord:
         if not before.clock.episode_steps:
@@ -177,14 +177,76 @@ class Qmdp(Learner):
         )
 
 
+@compiled
+class PomdpQmdp(Learner):
+    """QMDP in a POMDP, whose environment keeps the belief."""
+
+    env: PomdpEnv
+    q: Floats
+    expected: Floats  # One row, as room to work in.
+
+    def act(self, state: int, rng: Rng) -> tuple[int, int]:
+        belief = self.env.belief
+        n_actions = self.q.shape[1]
+        for action in range(n_actions):
+            self.expected[0, action] = 0.0
+            for hidden in range(len(belief)):
+                self.expected[0, action] += belief[hidden] * self.q[hidden, action]
+        return Row(self.expected, 0, n_actions).argmax(rng.random()), GREEDY
+
+    def learn(self, t: Transition, rng: Rng) -> float:
+        return 0.0
+
+    def has_memory(self) -> bool:
+        return True
+
+    def has_td_error(self) -> bool:
+        return False
+
+    def frozen(self) -> Learner:
+        return self
+
+    def estimate(self) -> Estimate:
+        return greedy_estimate(self.q, self.env.n_actions, true_states=True)
+
+    def explain(self, t: Transition, names: Names) -> Explanation:
+        heading = "Σ b(s)·Q*(s,a) before the step:"
+        return [heading, *_value_lines(names.action_names(t.state), self.env.before @ self.q)]
+
+    def latest_update(self, t: Transition, before: Self, names: Names) -> UpdateRecord:
+        env = self.env
+        states = np.flatnonzero(env.before)
+        joint = env.likelihood * env.prior
+        likeliest = int(joint.argmax())
+        return BeliefUpdate(
+            states=states,
+            belief=env.before[states],
+            q=self.q[states, t.action],
+            value=float(env.before @ self.q[:, t.action]),
+            likeliest=likeliest,
+            prior=float(env.prior[likeliest]),
+            likelihood=float(env.likelihood[likeliest]),
+            evidence=float(env.evidence[0]),
+            posterior=float(joint[likeliest] / env.evidence[0]),
+        )
+
+
+def _value_lines(actions: tuple[str, ...], values: Floats) -> list[str]:
+    width = max(map(len, actions))
+    return [f"{name:{width}} {number(q)}" for name, q in zip(actions, values, strict=False)]
+
+
 def _build(setup: Setup) -> Learner:
     mdp = setup.mdp
+    q = np.where(mdp.available, solution_of(setup.world, int(setup.clock.steps)).q, 0.0)
+    if isinstance(setup.observer, PomdpObserver):
+        return PomdpQmdp(setup.observer.env, q, np.zeros((1, mdp.max_actions)))
     count = len(setup.mdp.n_actions)
     return Qmdp(
         mdp=mdp,
         observer=setup.observer,
         clock=setup.clock,
-        q=np.where(mdp.available, solution_of(setup.world, int(setup.clock.steps)).q, 0.0),
+        q=q,
         states=setup.state.array("belief.states", count, np.int64),
         probs=setup.state.array("belief", count),
         bayes=setup.state.record("belief.bayes", BAYES),
@@ -199,7 +261,7 @@ QMDP = AlgorithmSpec(
     title="QMDP",
     family="Belief",
     rule="a = argmax Σ b(s)·Q*(s,a), with b updated by Bayes' rule",
-    purpose="Knows the world but not where it is: set observe to walls, and watch its belief.",
+    purpose="Knows the world but not where it is: open tiger, or set observe to walls.",
     source="Littman, Cassandra & Kaelbling 1995",
     settings=("observe", "radius", "noise", "seed"),
     build=_build,

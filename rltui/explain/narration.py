@@ -18,6 +18,7 @@ def narrate(engine: Engine, reference: Reference | None = None) -> Explanation:
     explanation: Explanation = [] if t.action == NO_ACTION else [_event(t, engine.true_names)]
     if isinstance(engine.source, Playback) and not engine.source.can_learn(t):
         return [*explanation, "no update: the file does not give the next action"]
+    explanation += engine.observer.explain(engine.true_names)
     explanation += engine.algorithm.explain(t, engine.names)
     if t.truncated and t.reason != LOGGED:
         explanation.append("time limit: the episode is truncated")

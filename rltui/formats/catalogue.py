@@ -14,8 +14,10 @@ from rltui.formats.csv_table import COLUMN_NAMES, missing_columns, read_csv, rea
 from rltui.formats.gym_table import load_table, table_rows
 from rltui.formats.layout import read_layout
 from rltui.formats.maps import MAP_FORMATS, SIZE_LINE, USUAL, MapFormat, MapReader
+from rltui.formats.pomdp_file import about_pomdp, looks_like_pomdp, read_pomdp_world
 from rltui.formats.python_file import read_python
 from rltui.formats.reward_grid import reward_grid
+from rltui.formatting import counted
 from rltui.worlds.checks import LayoutError, UnknownSymbol
 from rltui.worlds.grid.thin_walls import BELOW, RIGHT, is_drawn
 from rltui.worlds.grid.world import GridWorld
@@ -108,6 +110,12 @@ def _looks_like_toml(text: str, suffix: str) -> object:
 def _read_python(text: str, name: str, options: ReadOptions) -> LoadedWorld:
     world = read_python(text, name, named_by_user=options.named_by_user)
     return LoadedWorld(world, reading="Python world", foreign=True)
+
+
+def _read_pomdp(text: str, name: str, options: ReadOptions) -> LoadedWorld:
+    world = read_pomdp_world(text, name=name, about=about_pomdp(text))
+    sizes = f"{counted(world.size, 'hidden state')}, {counted(len(world.observation_names), 'observation')}"
+    return LoadedWorld(world, reading=f"POMDP, {sizes}", foreign=True)
 
 
 def _opened_table(world: TableWorld, ignored: tuple[str, ...], reading: str, text: str) -> LoadedWorld:
@@ -281,6 +289,7 @@ FORMATS = {
             "arrays", lambda path, *rest: from_arrays(load_arrays(path), *rest), (".npz", ".npy"), binary=True
         ),
         FileFormat("toml", _read_toml, (".toml",), _looks_like_toml),
+        FileFormat("pomdp", _read_pomdp, (".pomdp",), lambda text, _: looks_like_pomdp(text)),
         _map_format("pacman", (".lay",)),
         _map_format("movingai", (), _looks_like_movingai),
         FileFormat(
@@ -308,9 +317,6 @@ FORMATS = {
 }
 # For a file that none of those recognises.
 _LAST_RESORTS = (
-    FileFormat(
-        "", partial(_refuse, others.POMDP), (".pomdp",), lambda text, _: others.is_pomdp(text[:100_000])
-    ),
     FileFormat("", partial(_refuse, others.SCRIPT), (), lambda text, _: others.is_script(text[:100_000])),
     FileFormat("", _read_any_map, (), lambda text, _: True),
 )

@@ -11,6 +11,7 @@ from rltui.arrays import Floats, Ints
 from rltui.worlds.grid.board import Cells, rows_text
 from rltui.worlds.grid.world import GridWorld
 from rltui.worlds.opening import open_world
+from rltui.worlds.pomdp_world import PomdpWorld
 from rltui.worlds.world import World
 
 Info = dict[str, Any]
@@ -27,7 +28,10 @@ _OTHER_COLOUR = 0xE0B040
 
 
 class WorldEnv(gymnasium.Env[Any, Any]):
-    """Observations are state numbers. Where a state offers fewer actions, the others wrap round to them."""
+    """Observations are state numbers. Where a state offers fewer actions, the others wrap round to them.
+
+    A POMDP gives the numbers of its own observations, and one more for the start of an episode.
+    """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4, "mean_rewards": True}  # noqa: RUF012
 
@@ -45,7 +49,9 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         ).with_rules(rules)
         self.render_mode = render_mode
         mdp = self.world.mdp()
-        self.observation_space = gymnasium.spaces.Discrete(len(mdp.terminal))
+        self._pomdp = self.world.pomdp if isinstance(self.world, PomdpWorld) else None
+        count = len(self._pomdp.observations) + 1 if self._pomdp else len(mdp.terminal)
+        self.observation_space = gymnasium.spaces.Discrete(count)
         self.action_space = gymnasium.spaces.Discrete(mdp.max_actions)
         self._state = int(mdp.starts[0])
         self._steps = self._episode_steps = 0
@@ -56,7 +62,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         self._steps = self._steps if seed is None else 0
         self._episode_steps = 0
         self._state = int(self.world.mdp(self._steps).draw_start(self.np_random))
-        return self._state, self._info()
+        return len(self._pomdp.observations) if self._pomdp else self._state, self._info()
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, Info]:
         if not 0 <= action < self.world.mdp().max_actions:
@@ -74,7 +80,8 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         if not terminated and changed.terminal[self._state]:  # A change has buried the agent.
             self._state = int(changed.draw_start(self.np_random))
         truncated = self._time_limit and not terminated and self._episode_steps >= self.world.step_limit
-        return self._state, reward, terminated, truncated, self._info()
+        seen = int(self._pomdp.outcomes.observation[outcome]) if self._pomdp else self._state
+        return seen, reward, terminated, truncated, self._info()
 
     def _info(self) -> Info:
         mdp = self.world.mdp()
@@ -100,6 +107,8 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     @cached_property
     def P(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
         """As in Gymnasium's toy text worlds: probability, next state, mean reward, terminated."""
+        if self._pomdp:
+            raise AttributeError(f"{self.world.name} hides its state, so it has no table P")
         mdp = self.world.mdp()
         columns = mdp.probability, mdp.successor, mdp.reward, mdp.terminal[mdp.successor]
         rows = list(zip(*(column.tolist() for column in columns), strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 
 from rltui.formats.csv_table import read_transition
 from rltui.formats.maps import USUAL, Drawn, MapReader
+from rltui.formats.pomdp_file import read_pomdp_world
 from rltui.settings.setting import Setting
 from rltui.worlds.checks import LayoutError, as_name, check_keys, under
 from rltui.worlds.control.world import ControlWorld
@@ -40,6 +41,8 @@ def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, 
         if "dynamics" in entries:
             check_keys(entries, (*_HEADING, "dynamics"), "key")
             return ControlWorld(**entries), "continuous world"
+        if "pomdp" in entries:
+            return _pomdp(entries), "POMDP"
         if "gymnasium" in entries:
             from rltui.formats.gym_import import read_gym_layout
 
@@ -61,6 +64,16 @@ def _expect(entries: Mapping[str, Any], key: str, kind: type, wanted: str) -> An
 def _check_labels(entries: Mapping[str, Any]) -> None:
     for label in LABELS:
         _expect(entries, label, str, "text in quotes")
+
+
+def _pomdp(entries: Mapping[str, Any]) -> World:
+    check_keys(entries, (*_HEADING, "pomdp"), "key")
+    text = _expect(entries, "pomdp", str, "text in Cassandra's format")
+    try:
+        return read_pomdp_world(text, **{key: entries[key] for key in _HEADING if key in entries})
+    except LayoutError as error:  # Its line is counted within the entry.
+        place = f"in line {error.line} of pomdp, " if error.line else ""
+        raise LayoutError(f"{place}{error}", key=("pomdp",)) from None
 
 
 def _grid(entries: dict[str, Any], text: str, roles: Mapping[str, str]) -> tuple[GridWorld, str]:

@@ -17,10 +17,6 @@ _BY_SUFFIX = {
     ".png .jpg .jpeg .gif .svg .bmp": f"an image; {READABLE}",
 }
 KINDS = {suffix: f"this is {kind}" for suffixes, kind in _BY_SUFFIX.items() for suffix in suffixes.split()}
-POMDP = (
-    "this is in Cassandra's POMDP format, which rltui does not read. List its transitions as a CSV of "
-    "state,action,next_state,probability,reward to solve it with the state in view"
-)
 SCRIPT = (
     "this is a Python script, not a world, so it was not run: a world is a .py file that defines a "
     "subclass of gymnasium.Env, or starts, actions and outcomes. "
@@ -29,10 +25,6 @@ SCRIPT = (
 FENCED = "this begins with a Markdown code fence; remove the lines that start with ```"
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _TILE_LETTERS = set("sgfhcxwal")
-
-
-def is_pomdp(text: str) -> bool:
-    return all(re.search(rf"(?m)^\s*{word}\s*:", text) for word in ("states", "actions", "T"))
 
 
 def is_script(text: str) -> bool:

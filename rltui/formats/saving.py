@@ -25,6 +25,7 @@ _NOT_LAYOUTS = {
     ".npz",
     ".npy",
     ".py",
+    ".pomdp",
     *(form.suffix for form in MAP_FORMATS.values() if form.suffix),
 }
 
@@ -137,4 +138,6 @@ def export_world(world: World, path: str | Path) -> tuple[str, ...]:
     notes = writer.write(world, expanded(path))
     if world.change_steps and writer.kind is not LAYOUT:
         notes += ("only the first map was written, not its changes",)
+    if world.observation_names and writer.kind is not LAYOUT:
+        notes += ("the observations were left out, so in that file the state is in view",)
     return notes

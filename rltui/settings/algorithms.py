@@ -211,6 +211,7 @@ _GENERAL = by_name(
 
 
 _PARTIAL = ("observe", ("walls", "window"))
+_STACKED = ("observe", ("walls", "window", "observation"))
 _LINEAR = ("inputs", ("tiles", "bins", "fourier", "polynomial", "features"))
 _REPLAY = ("replay", (True,))
 _PRIORITIZED = ("prioritized", (True,))
@@ -220,8 +221,9 @@ _APPROXIMATION = by_name(
     Setting(
         "observe",
         "state",
-        "What the agent sees: where it is, only the four walls around it, or a window of cells.",
-        choices=("state", "walls", "window"),
+        "What the agent sees: the state; on a grid, the four walls around it or a window of cells; "
+        "in a POMDP, its observation (the default there) or its belief.",
+        choices=("state", "walls", "window", "observation", "belief"),
         title="agent sees",
         restarts=True,
     ),
@@ -229,7 +231,7 @@ _APPROXIMATION = by_name(
     Setting(
         "noise", 0.0, "Probability of seeing a random view instead of the true one.", 0, 1, when=_PARTIAL
     ),
-    Setting("stack", 1, "How many of the latest views make up a state.", 1, 8, restarts=True, when=_PARTIAL),
+    Setting("stack", 1, "How many of the latest views make up a state.", 1, 8, restarts=True, when=_STACKED),
     Setting(
         "hidden",
         (64, 64),

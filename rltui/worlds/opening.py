@@ -24,6 +24,7 @@ from rltui.formats.catalogue import (
 )
 from rltui.formats.environment_file import environments_in, file_source
 from rltui.formats.others import KINDS
+from rltui.formats.pomdp_file import about_pomdp
 from rltui.formats.python_file import about_in
 from rltui.worlds.checks import LayoutError, one_line
 from rltui.worlds.grid.board import ROLES
@@ -43,7 +44,7 @@ FOLDER = _PACKAGE / "layouts" if (_PACKAGE / "layouts").is_dir() else _PACKAGE.p
 
 @cache
 def _bundled() -> dict[str, Path]:
-    return {path.stem: path for path in FOLDER.iterdir() if path.suffix in (".toml", ".py")}
+    return {path.stem: path for path in FOLDER.iterdir() if path.suffix in (".toml", ".py", ".pomdp")}
 
 
 def bundled_names() -> list[str]:
@@ -59,6 +60,8 @@ def bundled_summary(name: str) -> tuple[str, str]:
     path = bundled_path(name)
     if path.suffix == ".py":
         return "table", about_in(ast.get_docstring(ast.parse(read_text(path))))
+    if path.suffix == ".pomdp":
+        return "POMDP", about_pomdp(read_text(path))
     entries = load_toml(read_text(path))
     kind = "continuous" if "dynamics" in entries else "table"
     rows = entries.get("map", "").split()  # No bundled map has spaces in its rows.

@@ -17,6 +17,7 @@ from rltui.errors import RltuiError
 from rltui.jit import replaced
 from rltui.settings.parse import read_settings
 from rltui.settings.rules import RULES
+from rltui.settings.setting import Settings
 from rltui.worlds.checks import LayoutError, one_line, under
 from rltui.worlds.env import Env, MdpEnv
 from rltui.worlds.mdp import Mdp
@@ -72,6 +73,16 @@ class World(ABC):
     def size(self) -> int:
         """The number of states."""
         return self.states.size
+
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        """What an agent can observe in place of the state. Only a POMDP has any."""
+        return ()
+
+    @property
+    def setting_defaults(self) -> Settings:
+        """Those that it gives to every algorithm."""
+        return {}
 
     def own_algorithm(self) -> tuple[str, dict[str, Any]]:
         """The name and the settings in `algo`."""

@@ -12,6 +12,7 @@ class Names(NamedTuple):
 
     state_name: Callable[[int], str]
     action_names: Callable[[int], tuple[str, ...]]
+    observation_name: Callable[[int], str] = str  # In a POMDP.
 
     def entry(self, state: int, action: int) -> str:
         """A state and one of its actions."""
@@ -28,4 +29,8 @@ class Names(NamedTuple):
 
 def true_names(world: World, env: Env) -> Names:
     """The names of the states of `env`, as an explanation has them."""
-    return Names(lambda state: world.states.label(env.key_of(state)), world.action_names)
+    return Names(
+        lambda state: world.states.label(env.key_of(state)),
+        world.action_names,
+        lambda observation: world.observation_names[observation],
+    )

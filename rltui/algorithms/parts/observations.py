@@ -8,6 +8,9 @@ import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.names import Names
+from rltui.algorithms.parts.observer import MAX_STATES as MAX_STATES
+from rltui.algorithms.parts.observer import Observer as Observer
+from rltui.algorithms.parts.pomdp_observers import make_pomdp_observer
 from rltui.algorithms.parts.state import RunState
 from rltui.arrays import Bools, Floats, Ints, Rng, within
 from rltui.errors import RltuiError
@@ -16,6 +19,7 @@ from rltui.settings.setting import Settings
 from rltui.worlds.env import Env
 from rltui.worlds.grid.board import Tile
 from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.pomdp_env import PomdpEnv
 from rltui.worlds.ring import RingEnv
 from rltui.worlds.world import World
 
@@ -35,6 +39,11 @@ class Views(NamedTuple):
 def window(radius: int) -> Offsets:
     reach = range(-radius, radius + 1)
     return tuple((down, right) for down in reach for right in reach)
+
+
+def offsets_of(settings: Settings) -> Offsets:
+    """The cells that an agent sees, when it observes walls or a window."""
+    return SIDES if settings["observe"] == "walls" else window(settings["radius"])
 
 
 def as_grid(world: World, setting: str, cure: str) -> GridWorld:
@@ -86,69 +95,6 @@ def _look(tile: Tile, carried: tuple[str, ...]) -> str:
     if tile.item:
         return "." if tile.item in carried else "*"
     return "." if not tile.reward else "+" if tile.reward > 0 else "-"
-
-
-MAX_STATES = 2**21  # Of a learner that stacks views.
-
-
-@compiled
-class Observer:
-    """Turns the environment's state into the agent's. This one observes it fully, so they are the same."""
-
-    n_actions: Ints  # The number of actions in each of the learner's states.
-
-    def observe_start(self, state: int, rng: Rng) -> int:
-        """The learner's state at the start of an episode."""
-        return state
-
-    def observe(self, state: int, previous: int, rng: Rng) -> int:
-        """The learner's state after a move from its state `previous`."""
-        return state
-
-    def likelihood(self, view: int, state: int) -> float:
-        """The probability of seeing `view` in a true state."""
-        return 1.0 if view == state else 0.0
-
-    def is_markov(self) -> bool:
-        """Whether each true state always gives the same learner's state."""
-        return True
-
-    def is_valid(self) -> bool:
-        return True
-
-    def agent_states(self) -> Ints:
-        """For each true state, the learner's state that stands for it on the screen."""
-        return np.arange(len(self.n_actions))
-
-    def agent_states_of(self, states: Ints) -> Ints:
-        """These rows of `agent_states`."""
-        return states
-
-    def state_for(self, key: Any) -> int | None:
-        """The number under which the learner knows a state; None if it takes observations as they are."""
-        return int(self.agent_states_of(np.array([key]))[0])
-
-    def keeps_numbers(self) -> bool:
-        """Whether the learner numbers its states as the world does."""
-        return True
-
-    def over_true_states(self, estimate: Estimate) -> Estimate:
-        return estimate
-
-    def overlay_on_true_states(self, overlay: Overlay) -> Overlay:
-        return overlay
-
-    def alike(self, true_state: int) -> Bools | None:
-        """The true states that look like this one; None under full sight."""
-        return None
-
-    def picture(self, learner_state: int) -> list[str]:
-        """What the agent sees, as rows of text, with stacked views from the oldest on."""
-        return []
-
-    def names(self, true_names: Names) -> Names:
-        """The names of the learner's states, given those of the world's."""
-        return true_names
 
 
 @compiled
@@ -260,7 +206,13 @@ def _drawn(looks: Ints) -> list[str]:
 
 
 def make_observer(world: World, env: Env, settings: Settings, run_state: RunState, step: int) -> Observer:
+    if isinstance(env, PomdpEnv):
+        return make_pomdp_observer(world, env, settings, run_state)
     observe = settings.get("observe", "state")
+    if observe in ("observation", "belief"):
+        raise RltuiError(
+            f"observe {observe} needs a world with hidden states, such as tiger, and {world.name} is not one"
+        )
     if observe == "state":
         return (
             RingObserver(env.n_actions, env.observations)
@@ -268,7 +220,7 @@ def make_observer(world: World, env: Env, settings: Settings, run_state: RunStat
             else Observer(env.n_actions)
         )
     grid = as_grid(world, f"observe {observe}", "observe state")
-    offsets = SIDES if observe == "walls" else window(settings["radius"])
+    offsets = offsets_of(settings)
     stack = settings.get("stack", 1)
     found = views_at(grid, step, offsets)
 
