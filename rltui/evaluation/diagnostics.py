@@ -12,6 +12,7 @@ import numpy as np
 from rltui.algorithms.base import FEATURE_SETTINGS
 from rltui.algorithms.parts.bins import BinObserver
 from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.qmdp import PomdpQmdp
 from rltui.arrays import evenly
 from rltui.evaluation.policy_tests import action_count, rollout_budget, step_budget
 from rltui.evaluation.reference import exact_reference_of
@@ -62,7 +63,7 @@ def diagnose(
             return list(filter(None, [beyond]))
         return list(filter(None, [beyond, _never_ended(case, greedy) or _poor_return(engine, greedy)]))
     if not case.reference.comparable:
-        return []
+        return list(filter(None, [_hidden_state(case, greedy) if finished and greedy else None]))
     if found := _unreachable_goal(case) or _stalled(case):
         return [found]
     if engine.algorithm_spec.is_prediction or greedy is None:
@@ -120,12 +121,13 @@ class _Case:
 
     def symptom(self, greedy: GreedyValue) -> str:
         engine = self.engine
-        best = self.reference.optimal_value
+        best = self.reference.attainable_value
+        at_least = "at least " if self.reference.optimal_value is None else ""
         if engine.memoryless and self.reference.best_ends:  # With a memory, the arrows are not the policy.
             state = loop_state(engine.mdp, self.estimate.policy)
             if state is not None:
                 return f"The greedy policy loops at {self.name(state)}."
-        return f"The greedy policy is worth {greedy.value:.3g}, and the best {best:.3g}."
+        return f"The greedy policy is worth {greedy.value:.3g}, and the best {at_least}{best:.3g}."
 
 
 def _diverging(case: _Case) -> Diagnosis | None:
@@ -267,6 +269,30 @@ def _partial_observation(case: _Case) -> Diagnosis | None:
             options = {"observe": None, "stack": None, "noise": None, "radius": None}
             return Diagnosis(problem, "Give it more memory, or set observe to state.", options)
     return None
+
+
+def _hidden_state(case: _Case, greedy: GreedyValue) -> Diagnosis | None:
+    """Where an agent in a POMDP falls short of what one with a belief is known to earn."""
+    engine = case.engine
+    if not (
+        engine.world.observation_names and case.reference.falls_short(engine, case.estimate, greedy.value)
+    ):
+        return None
+    if isinstance(engine.algorithm, PomdpQmdp):
+        found = Diagnosis(
+            "QMDP assumes that it will see the state after one step, so it gives no value to information.",
+            "Use q-learning with observe belief.",
+            {"algo": "q-learning", "observe": "belief"},
+        )
+    elif case.settings["observe"] == "observation" and not engine.algorithm.has_memory():
+        found = Diagnosis(
+            "It knows only its latest observations.",
+            "Set observe to belief.",
+            {"observe": "belief", "stack": None},
+        )
+    else:
+        found = _within_budget(case) or Diagnosis("", "No cause shows in this run. Try another algorithm.")
+    return replace(found, problem=f"{case.symptom(greedy)} {found.problem}".strip())
 
 
 def _never_ended(case: _Case, greedy: GreedyValue) -> Diagnosis | None:

@@ -12,7 +12,7 @@ from rltui.algorithms.parts.explanation import ReferenceValue
 from rltui.arrays import Floats
 from rltui.evaluation.rollouts import EPISODES, episode_returns
 from rltui.run.engine import Engine
-from rltui.solvers.solution import Poll
+from rltui.solvers.solution import TOLERANCE, Poll
 from rltui.worlds.spaces import StateKey
 from rltui.worlds.world import World
 
@@ -23,6 +23,17 @@ class GreedyValue(NamedTuple):
     value: float
     exact: bool  # Otherwise it is a mean over rollouts.
     undiscounted: float | None = None  # Their mean undiscounted return, in a world without a model.
+
+
+class Bounds(NamedTuple):
+    """Some policy earns `lower` from the start, and none earns more than `upper`."""
+
+    lower: float
+    upper: float
+
+    @property
+    def meet(self) -> bool:
+        return self.upper - self.lower <= TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,16 @@ class Reference:
     def optimal_value(self) -> float | None:
         """The exact value of the start under the best policy."""
         return None
+
+    @property
+    def bounds(self) -> Bounds | None:
+        """On that value, if the agent cannot see the state."""
+        return None
+
+    @property
+    def attainable_value(self) -> float | None:
+        """The most that some policy is known to earn."""
+        return self.optimal_value
 
     @property
     def approximate_value(self) -> float | None:

@@ -261,7 +261,7 @@ class ExactReference(Reference):
 
     def falls_short(self, engine: Engine, estimate: Estimate, value: float) -> bool:
         """Whether a greedy policy of this value misses the best by over a tenth, or loops where that ends."""
-        best = None if self.policy else self.optimal_value
+        best = None if self.policy else self.attainable_value
         if best is None or not math.isfinite(best):
             return False
         if not value >= best - TOLERATED * abs(best) - 1e-6 * self.reward_size:
