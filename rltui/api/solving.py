@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -31,10 +31,14 @@ from rltui.run.run import Run
 from rltui.run.spec import RunSpec
 from rltui.run.stop import StopReason
 from rltui.settings.algorithms import SETTINGS
-from rltui.settings.setting import whole_number
+from rltui.settings.setting import Setting, whole_number
 from rltui.solvers.solution import TOLERANCE, Solution, Unbounded
 from rltui.worlds.mdp import Mdp
+from rltui.worlds.pomdp_world import PomdpWorld
 from rltui.worlds.world import World
+
+if TYPE_CHECKING:
+    from rltui.solvers.beliefs.solve import BeliefSolution
 
 EXACT = "exact"
 # At gamma 1 a small change proves nothing, so a planner goes on until hardly any is left.
@@ -43,6 +47,7 @@ _DIFFERENTIAL = (
     "This world never ends, so at gamma 1 the values are differential: each is the total by which the "
     "rewards from that state exceed the gain."
 )
+_SECONDS = Setting("seconds", 10.0, "", low=0)
 T = TypeVar("T")
 
 
@@ -61,6 +66,18 @@ class Solved(Result):
         return {name: getattr(self, name) for name in names}
 
 
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SolvedPomdp(Solved):
+    """`start_value` is a lower bound. `values` and `policy` are those of being certain of each state."""
+
+    upper_bound: float
+    exact: bool  # Whether the bounds meet.
+    beliefs: "BeliefSolution"  # Its `value` and `action` take any belief.
+
+    def _figures(self) -> dict[str, Any]:
+        return super()._figures() | {"upper_bound": self.upper_bound, "exact": self.exact}
+
+
 def solve(
     world: Source,
     algo: str | None = None,
@@ -70,12 +87,25 @@ def solve(
     epsilon: float | None = None,
     horizon: int | None = None,
     at_step: int | None = None,
+    seconds: float | None = None,
     progress: RunProgress | None = None,
     **options: Any,
 ) -> Solved:
-    """The values of the best policy, or of `policy`. `sweeps` or a planner's setting implies a planner."""
+    """The values of the best policy, or of `policy`. `sweeps` or a planner's setting implies a planner.
+
+    A POMDP is solved over beliefs, for at most `seconds`.
+    """
     opened, loaded, settings = open_source(world, options, named_by_user=True)
     step = step_of(opened, at_step)
+    if isinstance(loaded, PomdpWorld):
+        if settings or any(given is not None for given in (algo, policy, sweeps, epsilon, horizon)):
+            raise RltuiError(
+                f"{loaded.name} is solved over beliefs, which takes --seconds but no policy, planner, "
+                "epsilon or horizon; to solve it with the state in view, `rltui export` it as .csv"
+            )
+        return _over_beliefs(opened, loaded, _SECONDS.parse(_SECONDS.default if seconds is None else seconds))
+    if seconds is not None:
+        raise RltuiError(f"--seconds limits the solving of a POMDP, and {loaded.name} is not one")
     text = None if policy is None else policy_setting(policy, loaded)
     if algo is None and sweeps is None and not settings:
         return _exactly(opened, loaded, step, text, epsilon, horizon)
@@ -136,6 +166,37 @@ def _exactly(
         error_bound=None if world.estimated else solution.error_bound,
         gain=0.0 if endless and not differential else gain,
         differential=differential,
+    )
+
+
+def _over_beliefs(opened: LoadedWorld, world: PomdpWorld, limit: float) -> SolvedPomdp:
+    from rltui.solvers.beliefs.solve import solve_beliefs  # SciPy is slow to import.
+
+    solution, seconds = _timed(partial(solve_beliefs, world.pomdp, limit))
+    notes = opened.notes
+    if solution.is_out_of_memory:
+        notes += ("The bounds did not meet before they filled the solver's memory.",)
+    elif not solution.is_exact:
+        notes += (f"The bounds did not meet in {limit:g} s. More --seconds may bring them closer.",)
+
+    def estimate() -> Estimate:
+        actions = solution.actions[solution.vectors.argmax(0)]
+        return Estimate(solution.vectors.max(0), np.eye(len(world.action_names()))[actions])
+
+    return SolvedPomdp(
+        opened=opened,
+        world=world,
+        step=0,
+        algo=EXACT if solution.is_exact else "point-based",
+        settings={},
+        seconds=seconds,
+        notes=notes,
+        find_estimate=estimate,
+        start_value=solution.lower,
+        error_bound=None,
+        upper_bound=solution.upper,
+        exact=solution.is_exact,
+        beliefs=solution,
     )
 
 

@@ -1,5 +1,6 @@
 """An estimate as a `Table`, with a row for each of some states."""
 
+from collections.abc import Mapping
 from itertools import compress
 
 from rich.cells import cell_len
@@ -13,8 +14,14 @@ from rltui.worlds.world import World
 
 def q_table(world: World, estimate: Estimate, states: list[int], width: int, marked: int = -1) -> Table:
     """A column for each action, fitted to `width`. For a world whose states all have the same actions."""
-    names = [world.state_name(state) for state in states]
-    name_width = min(max([5, *map(cell_len, names)]), 20)
+    return named_q_table(world, estimate, {state: world.state_name(state) for state in states}, width, marked)
+
+
+def named_q_table(
+    world: World, estimate: Estimate, names: Mapping[int, str], width: int, marked: int = -1, widest: int = 20
+) -> Table:
+    """`q_table`, for some rows of an estimate under the given names."""
+    name_width = min(max([5, *map(cell_len, names.values())]), widest)
     headings = list(world.action_names()) if estimate.by_action is not None else ["value"]
     room = min(max((width - name_width - 1) // len(headings), 5), 12)
     if (arrows := world.actions.arrows) and estimate.by_action is not None:
@@ -23,7 +30,7 @@ def q_table(world: World, estimate: Estimate, states: list[int], width: int, mar
     columns = [Column(" state", name_width + 1), *(Column(text, room, right=True) for text in headings)]
     rows = [
         [state_entry(name, state == marked), *action_entries(estimate, state, room)]
-        for state, name in zip(states, names, strict=True)
+        for state, name in names.items()
     ]
     return Table(columns, rows)
 

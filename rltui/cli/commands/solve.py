@@ -31,6 +31,7 @@ from rltui.files.outputs import FIGURE, check_outputs
 @click.option("--sweeps", metavar="N", help="Stop the planner after this many sweeps.")
 @click.option("--epsilon", metavar="X", help="Find the best ε-greedy policy, for this ε.")
 @click.option("--horizon", metavar="N", help="Find the optimal values with only this many steps left.")
+@click.option("--seconds", metavar="N", help="Work on a POMDP for at most this long. Default: 10.")
 @at_step_option
 @figure_option
 @force_option

@@ -1,5 +1,6 @@
 """What `solve`, `train` and `trace` print."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,11 +15,16 @@ from rich.text import Text
 from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.algorithms.parts.estimate import Estimate
+from rltui.algorithms.parts.pomdp_observers import PomdpObserver
+from rltui.algorithms.qmdp import PomdpQmdp
 from rltui.api.results import Result, RunResult
-from rltui.api.solving import EXACT, Solved
+from rltui.api.solving import EXACT, Solved, SolvedPomdp
 from rltui.api.tracing import Step, Traced
 from rltui.api.training import Trained
+from rltui.evaluation.reference import reference_of
+from rltui.evaluation.reference.base import Bounds
 from rltui.formatting import NEGLIGIBLE, duration, number, rounded_up, significant, six_decimals
+from rltui.render.terminal.beliefs import bounds_text, draw_alpha_vectors
 from rltui.render.terminal.chart import draw_chart
 from rltui.render.terminal.explanation import styled
 from rltui.render.terminal.heading import heading, notes
@@ -28,11 +34,16 @@ from rltui.render.terminal.state_map import paint
 from rltui.render.terminal.table import draw_table
 from rltui.render.terminal.world import MAX_STATES, render_world
 from rltui.run.curves import Curve
+from rltui.run.engine import Engine
 from rltui.run.stop import StopReason
+from rltui.views.alpha_chart import alpha_chart
 from rltui.views.chart import Chart, Series
 from rltui.views.layouts import PlaneLayout
-from rltui.views.state_tables import q_table
+from rltui.views.state_tables import named_q_table, q_table
 from rltui.worlds.logged import LoggedWorld
+
+_MAX_OBSERVED = 16  # Rows of a table by observation.
+_RECENT_STEPS = 512
 
 
 def facts(rows: Iterable[tuple[str, str, str]]) -> Table:
@@ -58,6 +69,8 @@ _STOPS = {
 
 
 def solved_report(result: Solved, summary: bool) -> Parts:
+    if isinstance(result, SolvedPomdp):
+        return _pomdp_report(result, summary)
     best = "the policy's values" if "policy" in result.settings else "the best policy's values"
     best = "the best ε-greedy policy's values" if result.settings.get("epsilon") else best
     bound = result.error_bound
@@ -75,6 +88,26 @@ def solved_report(result: Solved, summary: bool) -> Parts:
         else _heading(result, CATALOGUE[result.algo])
     )
     return [*title, *_tables(result, summary), facts(rows), *notes(result.notes)]
+
+
+def _pomdp_report(result: SolvedPomdp, summary: bool) -> Parts:
+    world = result.world
+    subject = "the best policy over beliefs" if result.exact else "a policy over beliefs"
+    parts = [*heading(result.opened, world, subject), ""]
+    if not summary and world.size == 2:
+        chart = alpha_chart(world, result.beliefs)
+        lines = LazyRenderable(lambda width, palette: draw_alpha_vectors(chart, min(width, 72), 14, palette))
+        parts += [plain("α-vectors: the value of each belief", "dim"), lines, ""]
+    elif not summary:
+        parts += [plain("when certain of each state", "dim"), render_world(world, result.estimate, 0), ""]
+    lower = "exact: the bounds meet" if result.exact else "a lower bound: the policy earns at least this"
+    rows = [
+        ("start value", six_decimals(result.start_value), lower),
+        ("upper bound", six_decimals(result.upper_bound), "no policy earns more"),
+        ("first action", world.action_names()[result.beliefs.action(world.mdp().start_probabilities)], ""),
+        ("time", duration(result.seconds), ""),
+    ]
+    return [*parts, facts(rows), *notes(result.notes)]
 
 
 def _start_value(result: Solved) -> str:
@@ -114,6 +147,8 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
                 "approximate, from a fine discretisation",
             )
         )
+    elif bounds := reference_of(result.run.engine).bounds:
+        rows.append(_bounds_row(bounds))
     elif result.run.engine.model:
         whose = "of the best policy, estimated" if result.world.estimated else "of the best policy"
         rows.append((best_label, six_decimals(result.optimal_value), whose))
@@ -131,6 +166,12 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
     if command:
         parts.append(LazyRenderable(partial(_unwrapped, f"repeat with: {command}")))
     return parts
+
+
+def _bounds_row(bounds: Bounds) -> tuple[str, str, str]:
+    if bounds.meet:
+        return "optimal value", six_decimals(bounds.lower), "of the best policy that cannot see the state"
+    return "best value", bounds_text(bounds, six_decimals), "without seeing the state; not known exactly"
 
 
 def traced_report(result: Traced, summary: bool) -> Iterator[RenderableType]:
@@ -158,6 +199,8 @@ def _tables(result: Result, summary: bool) -> Parts:
         return ["", _logged_table(result.world, result.estimate), ""]
     if isinstance(result, RunResult) and not result.run.engine.model:
         return ["", LazyRenderable(partial(_without_model, result)), ""]
+    if isinstance(result, RunResult) and isinstance(result.run.engine.observer, PomdpObserver):
+        return ["", LazyRenderable(partial(_by_observation, result.run.engine)), ""]
     return ["", render_world(result.world, result.estimate, result.step), ""]
 
 
@@ -191,6 +234,22 @@ def _without_model(result: RunResult, width: int, palette: Palette) -> Lines:
     rest = len(visited) - len(states)
     table = q_table(engine.world, result.estimate, states, width)
     return draw_table(replace(table, caption=f" and {rest:,} more" if rest else ""), palette)
+
+
+def _by_observation(engine: Engine, width: int, palette: Palette) -> Lines:
+    """In a POMDP: the values of what the agent has lately seen most often."""
+    if isinstance(engine.algorithm, PomdpQmdp):  # Its values are those of the true states.
+        states = list(range(min(engine.world.size, _MAX_OBSERVED)))
+        names = [engine.world.state_name(state) for state in states]
+    else:
+        assert engine.agent is not None
+        recent = [int(engine.agent.state), *engine.recent.latest(_RECENT_STEPS)["state"].tolist()]
+        seen = [engine.names.state_name(state) for state in recent]
+        names = sorted(name for name, _ in Counter(seen).most_common(_MAX_OBSERVED))
+        states = [recent[seen.index(name)] for name in names]
+    estimate = engine.algorithm.estimate_at(np.array(states))
+    table = named_q_table(engine.world, estimate, dict(enumerate(names)), width, widest=width // 2)
+    return draw_table(table, palette)
 
 
 def _recent_return(curve: Curve) -> tuple[float, int]:

@@ -12,6 +12,7 @@ from textual.events import MouseDown, MouseEvent, MouseMove, MouseUp
 from textual.message import Message
 
 from rltui.formatting import counted, number, three_figures, tick
+from rltui.render.terminal.beliefs import bounds_text
 from rltui.render.terminal.environment import draw_environment
 from rltui.render.terminal.lines import Line, Lines, beside, width_of
 from rltui.render.terminal.palette import Palette
@@ -158,6 +159,8 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
         lag = "" if snapshot.greedy_step is None else f" at step {snapshot.greedy_step:,}"
         values = [f"{name} {figure(greedy.value)}{lag}" if greedy else f"{name} …"]
         values += [] if best is None else [f"best {figure(best)}"]
+        if reference.bounds and not reference.bounds.meet:
+            values.append(f"best {bounds_text(reference.bounds, figure)}")
         return [  # With rollouts, the arrows are only a sample of the policy.
             Segment(", ".join(values), styles["good" if reached else "plain"]),
             Segment(

@@ -80,6 +80,7 @@ class Snapshot:
     rendering: Rendering
     sight: list[str]
     alike: Bools | None
+    belief: Floats | None  # In a POMDP, unless the agent sees the state.
     curve: Curve
     earlier_curve: Curve | None
     rms_errors: list[tuple[int, float]]
@@ -234,6 +235,7 @@ class SnapshotBuilder:
             rendering=engine.env.rendering(),
             sight=[] if agent is None else observer.picture(agent.state),
             alike=None if agent is None else observer.alike(agent.env_state),
+            belief=observer.current_belief(),
             curve=engine.bins.detailed_curve(engine.episodes),
             earlier_curve=earlier.engine.bins.detailed_curve(earlier.engine.episodes) if earlier else None,
             rms_errors=[sample for sample in run.rms_errors if sample[0] <= engine.steps],
