@@ -214,7 +214,8 @@ class Run:
         engine = self.engine
         if engine.model and not engine.world.stepped:
             before = engine.rng.bit_generator.state
-            state, _, terminated, _ = engine.env.step(state, action, engine.rng)
+            trial = engine.world.env(engine.steps)  # The run's own would update its belief.
+            state, _, terminated, _ = trial.step(state, action, engine.rng)
             engine.rng.bit_generator.state = before
             name = None if terminated else name
         offered = engine.world.action_names(state)
