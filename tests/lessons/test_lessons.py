@@ -6,7 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rltui.algorithms.parts.explanation import text_lines
+from rltui.evaluation.reference import reference_of
 from rltui.experiments.runner import run_plan
+from rltui.explain.narration import narrate
 from rltui.lessons.reading import bundled_lessons
 from rltui.render.terminal.palette import Palette
 from rltui.run.stop import StopCondition
@@ -33,6 +36,11 @@ def compared(name, runs=None):
 
 def arrows(engine, row, column):
     return np.flatnonzero(engine.estimate().policy[engine.world.states.state_at(row, column)]).tolist()
+
+
+def greedy_and_best(engine):
+    reference = reference_of(engine)
+    return [reference.greedy_value(engine, engine.estimate()).value, reference.optimal_value]
 
 
 def means(results, field):
@@ -137,6 +145,22 @@ def test_dqn():
 def test_memory():
     assert played("memory", 1, steps=3000).curve().returns[-200:].mean() > 0.85
     assert means(compared("memory"), "last_return") == pytest.approx([0.5, 0.5, 0.9], abs=0.07)
+
+
+def test_beliefs():
+    run = LESSONS["beliefs"].setup_of(0).open_run()[0]
+    met = set()
+    for _ in range(50):
+        sureness = round(run.engine.observer.current_belief().probabilities.max(), 2)
+        run.advance(1)
+        met.add((sureness, run.engine.last_step.action == 0))
+    assert met == {(0.5, True), (0.85, True), (0.97, False)}  # Whether it listens.
+    assert greedy_and_best(run.engine) == pytest.approx([19.4, 19.4], abs=0.6)
+
+    waiting = played("beliefs", 2, steps=1)
+    assert {"wait       190.000", "listen     189.000"} <= set(text_lines(narrate(waiting)))
+    assert greedy_and_best(waiting) == pytest.approx([0, 19.4], abs=0.05)
+    assert greedy_and_best(played("beliefs", 3, steps=300_000))[0] > 15
 
 
 async def test_a_lesson_from_the_first_screen_to_its_comparison_and_back(monkeypatch):
