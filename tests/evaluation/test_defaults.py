@@ -10,7 +10,8 @@ from tests.algorithms.running import grid
 from tests.evaluation.test_diagnostics import INPUTS, near_best
 
 NOISY = ("blackjack", "gambler")  # The best action leads by less than a step size of 0.1 moves a value.
-WORLDS = {name: rltui.load(name) for name in bundled_names() if name not in (*NOISY, "queue")}
+HIDDEN = ("tiger", "tiger-wait")  # One observation is too little to act on.
+WORLDS = {name: rltui.load(name) for name in bundled_names() if name not in (*NOISY, *HIDDEN, "queue")}
 FIXED = [name for name, world in WORLDS.items() if not (world.change_steps or not world.states.finite)]
 
 

@@ -207,7 +207,6 @@ def test_a_world_that_never_ends_but_stops_paying_keeps_its_totals():
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("boxes.txt", (INPUTS / "boxes.pomdp").read_text(), "POMDP"),
         ("train.py", "raise SystemExit('it ran')\n", "Python script.*rltui watch"),
         ("train.txt", "import numpy\n\nprint(1)\n", "Python script"),
         ("notes.md", "# Homework 2\n\nDue on Friday, at noon.\n", "no format that rltui knows.*CSV"),

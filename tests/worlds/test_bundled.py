@@ -67,6 +67,6 @@ def test_opening_imports_nothing_heavy():
 @pytest.mark.parametrize("name", bundled_names())
 def test_the_summary_in_the_list_is_that_of_the_world_itself(name):
     world = open_world(name).world
-    kind = "continuous" if not world.states.finite else "table"
+    kind = "continuous" if not world.states.finite else "POMDP" if world.observation_names else "table"
     size = "{}x{}".format(*world.shape) if hasattr(world, "shape") else kind
     assert bundled_summary(name) == (size, world.about)

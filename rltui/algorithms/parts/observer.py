@@ -1,6 +1,6 @@
 """The observer, which stands between the environment's states and the agent's."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,16 @@ from rltui.arrays import Bools, Floats, Ints, Rng
 from rltui.jit import compiled
 
 MAX_STATES = 2**21  # Of a learner that stacks views.
+
+
+class Belief(NamedTuple):
+    """The probability of each true state. After a step, it is `likelihood * prior / evidence`."""
+
+    probabilities: Floats
+    observation: int
+    likelihood: Floats
+    prior: Floats
+    evidence: float
 
 
 @compiled
@@ -72,8 +82,8 @@ class Observer:
         """The names of the learner's states, given those of the world's."""
         return true_names
 
-    def current_belief(self) -> Floats | None:
-        """A copy of the probability of each true state, in a world that keeps one."""
+    def current_belief(self) -> Belief | None:
+        """A copy of the belief, in a world that keeps one."""
         return None
 
     def explain(self, true_names: Names) -> Explanation:

@@ -8,7 +8,7 @@ import numpy as np
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explanation import Equation, Explanation
 from rltui.algorithms.parts.names import Names
-from rltui.algorithms.parts.observer import MAX_STATES, Observer
+from rltui.algorithms.parts.observer import MAX_STATES, Belief, Observer
 from rltui.algorithms.parts.state import RunState
 from rltui.arrays import Bools, Floats, Ints, Rng, within
 from rltui.errors import RltuiError
@@ -65,8 +65,15 @@ class PomdpObserver(Observer):
         """Observations are random, so no state is marked as sure to look like another."""
         return np.zeros(len(self.latest), np.bool_)
 
-    def current_belief(self) -> Floats | None:
-        return self.env.belief.copy()
+    def current_belief(self) -> Belief | None:
+        env = self.env
+        return Belief(
+            probabilities=env.belief.copy(),
+            observation=int(env.observation[0]),
+            likelihood=env.likelihood.copy(),
+            prior=env.prior.copy(),
+            evidence=float(env.evidence[0]),
+        )
 
     def explain(self, true_names: Names) -> Explanation:
         env = self.env

@@ -1,7 +1,7 @@
 """The best that an agent who cannot see the state can do, between a lower and an upper bound."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -80,19 +80,12 @@ class BeliefReference(ExactReference):
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        return (*super().notes, self._best_value_note())
-
-    def _best_value_note(self) -> str:
-        lower, upper = self.bounds
-        subject = "The best value for an agent that cannot see the state"
+        if self.bounds.meet:
+            return super().notes
         if isinstance(problem := self.search(), str):
-            return f"{subject} is not known: {problem}."
-        if not self.bounds.meet:
-            return f"{subject} is from {number(lower)} to {number(upper)}: the solver's bounds did not meet."
-        if self.optimal.solve():
-            return f"{subject} is {number(lower)}."
-        full_sight = self.optimal.solution.start_value
-        return f"{subject} is {number(lower)}. Full sight would give {number(full_sight)}."
+            return (*super().notes, f"The best value without seeing the state is not known: {problem}.")
+        lower, upper = map(number, self.bounds)
+        return (*super().notes, f"The bounds on the best value did not meet: it is from {lower} to {upper}.")
 
     @cached_property
     def why_no_verdict(self) -> str:
@@ -128,12 +121,12 @@ class PomdpReference(BeliefReference):
         return None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PartialGridReference(BeliefReference):
     """For a grid on which the agent can be unsure of where it is."""
 
     world: GridWorld
-    sensor: Sensor
+    sensor: Sensor = field(kw_only=True)
 
     def _search(self, cancelled: Poll) -> "BeliefSolution":
         world = self.world

@@ -39,7 +39,8 @@ def is_always_certain(world: GridWorld, step: int, sensor: Sensor) -> bool:
     rows = rows[goes_on]
     states = states[goes_on]
     seen = np.zeros(len(states), int) if sensor.noise else views[states]
-    return len(np.unique(rows * world.size + seen)) == len(np.unique(rows * world.size + states))
+    count = world.states.size
+    return len(np.unique(rows * count + seen)) == len(np.unique(rows * count + states))
 
 
 def outcome_count(world: GridWorld, step: int, sensor: Sensor) -> int:
@@ -59,9 +60,10 @@ def grid_pomdp(world: GridWorld, step: int, sensor: Sensor) -> "PomdpModel":
 
     mdp = world.mdp(step)
     n_actions = mdp.max_actions
-    n_states = world.size + 1
+    count = world.states.size
+    n_states = count + 1
     rows = _rows_of_outcomes(mdp)
-    shape = (world.size * n_actions, n_states)
+    shape = (count * n_actions, n_states)
     idle = np.flatnonzero(~mdp.available)
     moves = coo_array((mdp.probability, (rows, mdp.successor)), shape=shape)
     stays = coo_array((np.ones(len(idle)), (idle, idle // n_actions)), shape=shape)
@@ -72,13 +74,13 @@ def grid_pomdp(world: GridWorld, step: int, sensor: Sensor) -> "PomdpModel":
     expected_reward = np.bincount(rows, mdp.probability * mdp.reward, n_states * n_actions)
     outcomes = list_outcomes(transition, observation)
     return PomdpModel(
-        states=(*map(world.state_name, range(world.size)), "before the start"),
+        states=(*map(world.state_name, range(count)), "before the start"),
         actions=world.action_names(),
         observations=tuple(map(str, range(observation.shape[1]))),
         transition=transition,
         observation=observation,
         reward=expected_reward[outcomes.state * n_actions + outcomes.action],
-        start=np.append(np.zeros(world.size), 1.0),
+        start=np.append(np.zeros(count), 1.0),
         gamma=world.gamma,
     )
 

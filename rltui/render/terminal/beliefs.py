@@ -7,6 +7,7 @@ import numpy as np
 from rich.cells import cell_len
 from rich.segment import Segment
 
+from rltui.algorithms.parts.observer import Belief
 from rltui.arrays import Floats
 from rltui.evaluation.reference.base import Bounds
 from rltui.formatting import counted
@@ -14,9 +15,7 @@ from rltui.render.terminal.chart import AXIS_WIDTH, draw_chart, series_style
 from rltui.render.terminal.lines import Lines, fitted, flowed, mark, printable
 from rltui.render.terminal.palette import Palette
 from rltui.views.chart import Chart
-
-_MAX_NAME_WIDTH = 20
-_FIGURE_WIDTH = 7
+from rltui.worlds.world import World
 
 
 def bounds_text(bounds: Bounds, figure: Callable[[float], str]) -> str:
@@ -27,33 +26,45 @@ def bounds_text(bounds: Bounds, figure: Callable[[float], str]) -> str:
 
 
 def draw_belief(
-    name: Callable[[int], str], belief: Floats, true_state: int, width: int, height: int, palette: Palette
+    world: World, belief: Belief, true_state: int, is_updated: bool, width: int, height: int, palette: Palette
 ) -> Lines:
-    """A bar for each state or, without room for all, for the true state and the likeliest others."""
-    states = list(range(len(belief)))
-    if len(states) > height:
-        ranks = np.where(np.arange(len(belief)) == true_state, np.inf, belief)
-        kept = np.argsort(-ranks, kind="stable")[: max(height - 1, 1)]
-        states = sorted(kept.tolist(), key=lambda state: -belief[state])
-    name_width = min(max(cell_len(name(state)) for state in states), _MAX_NAME_WIDTH)
-    bar_width = max(width - name_width - _FIGURE_WIDTH - 4, 1)
+    """A bar for each state that there is room for. If it `is_updated`, with the numbers of Bayes' rule."""
     styles = palette.styles
-    lines: Lines = []
+    probabilities = belief.probabilities
+    states = _states_shown(probabilities, true_state, height - 1)
+    name_width = min(max(cell_len(world.state_name(state)) for state in states), width // 4)
+    heading = [Segment("  at the start of an episode", styles["dim"])]
+    if is_updated:
+        heading = [
+            Segment(printable(f"  observes {world.observation_names[belief.observation]}")),
+            Segment(": b = P(o|s′) × prior / P(o)", styles["dim"]),
+        ]
+    lines = [heading]
     for state in states:
-        filled = round(belief[state] * bar_width)
-        lines.append(
-            [
-                Segment("@ " if state == true_state else "  ", styles["hidden"]),
-                Segment(fitted(name(state), name_width)),
-                Segment(f"{belief[state]:{_FIGURE_WIDTH}.3f} "),
-                Segment("━" * filled, styles["warning"]),
-                Segment("┈" * (bar_width - filled), styles["faint"]),
-            ]
-        )
-    if rest := len(belief) - len(states):
-        share = max(1 - belief[states].sum(), 0)
+        terms = f"{belief.likelihood[state]:.3f} × {belief.prior[state]:.3f} / {belief.evidence:.3f} = "
+        line = [
+            Segment("@ " if state == true_state else "  ", styles["hidden"]),
+            Segment(f"{fitted(world.state_name(state), name_width)}  "),
+            Segment(terms if is_updated else " " * len(terms), styles["dim"]),
+            Segment(f"{probabilities[state]:.3f} "),
+        ]
+        room = max(width - Segment.get_line_length(line) - 1, 0)
+        filled = round(probabilities[state] * room)
+        bar = [Segment("━" * filled, styles["warning"]), Segment("┈" * (room - filled), styles["faint"])]
+        lines.append(line + bar)
+    if rest := len(probabilities) - len(states):
+        share = max(1 - probabilities[states].sum(), 0)
         lines.append([Segment(f"  {share:.3f} in {counted(rest, 'other state')}", styles["dim"])])
     return lines
+
+
+def _states_shown(probabilities: Floats, true_state: int, rows: int) -> list[int]:
+    """All of them, or else the true state and the likeliest others, which leave a row for the rest."""
+    states = np.arange(len(probabilities))
+    if len(states) > rows:
+        ranks = np.where(states == true_state, np.inf, probabilities)
+        states = np.sort(np.argsort(-ranks, kind="stable")[: max(rows - 1, 1)])
+    return list(states.tolist())
 
 
 def draw_alpha_vectors(chart: Chart, width: int, height: int, palette: Palette) -> Lines:

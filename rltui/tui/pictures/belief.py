@@ -25,10 +25,11 @@ class BeliefPicture(Picture):
     def draw(self, run: RunView, view: View, width: int, height: int, palette: Palette) -> Drawing:
         snapshot = run.snapshot
         world = snapshot.world
-        belief = snapshot.belief
-        assert belief is not None
+        assert snapshot.belief is not None
+        belief = snapshot.belief.probabilities
         styles = palette.styles
-        bars = draw_belief(world.state_name, belief, run.agent_position, width, height, palette)
+        is_updated = len(snapshot.recent) > 0 and not snapshot.recent[-1]["truncated"]
+        bars = draw_belief(world, snapshot.belief, run.agent_position, is_updated, width, height, palette)
         drawing = Drawing(bars, marks=[mark(Segment("@", styles["hidden"]), "hidden state", palette)])
         reference = snapshot.reference
         if not isinstance(reference, BeliefReference) or isinstance(solution := reference.search(), str):

@@ -12,6 +12,7 @@ from rltui.algorithms.base import AlgorithmSpec
 from rltui.algorithms.decay import decayed_values
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explanation import Explanation
+from rltui.algorithms.parts.observer import Belief
 from rltui.arrays import Bools, Floats, Ints, Records
 from rltui.errors import RltuiError
 from rltui.evaluation.diagnostics import Diagnosis, diagnose
@@ -80,7 +81,7 @@ class Snapshot:
     rendering: Rendering
     sight: list[str]
     alike: Bools | None
-    belief: Floats | None  # In a POMDP, unless the agent sees the state.
+    belief: Belief | None  # In a POMDP, unless the agent sees the state.
     curve: Curve
     earlier_curve: Curve | None
     rms_errors: list[tuple[int, float]]
