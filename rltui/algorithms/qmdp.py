@@ -144,7 +144,9 @@ class Qmdp(Learner):
             rule = "prior × P(view|s) / P(view)"
             terms = f"{number(bayes['prior'])} × {compact(bayes['likelihood'])} / {number(bayes['evidence'])}"
             lines.append(Equation("top b", bayes["posterior"], formula=rule, arithmetic=terms, column=5))
-        return [*lines, *_value_lines(actions, self.expected[0])]
+        width = max(map(len, actions))
+        values = zip(actions, self.expected[0], strict=False)
+        return [*lines, *(f"{name:{width}} {number(q)}" for name, q in values)]
 
     def latest_update(self, t: Transition, before: Self, names: Names) -> UpdateRecord:
         if not before.clock.episode_steps:
@@ -210,8 +212,8 @@ class PomdpQmdp(Learner):
         return greedy_estimate(self.q, self.env.n_actions, true_states=True)
 
     def explain(self, t: Transition, names: Names) -> Explanation:
-        heading = "Σ b(s)·Q*(s,a) before the step:"
-        return [heading, *_value_lines(names.action_names(t.state), self.env.before @ self.q)]
+        values = zip(names.action_names(t.state), self.env.before @ self.q, strict=True)
+        return ["Σ b(s)·Q*(s,a): " + ", ".join(f"{name} {number(q)}" for name, q in values)]
 
     def latest_update(self, t: Transition, before: Self, names: Names) -> UpdateRecord:
         env = self.env
@@ -229,11 +231,6 @@ class PomdpQmdp(Learner):
             evidence=float(env.evidence[0]),
             posterior=float(joint[likeliest] / env.evidence[0]),
         )
-
-
-def _value_lines(actions: tuple[str, ...], values: Floats) -> list[str]:
-    width = max(map(len, actions))
-    return [f"{name:{width}} {number(q)}" for name, q in zip(actions, values, strict=False)]
 
 
 def _build(setup: Setup) -> Learner:

@@ -18,8 +18,10 @@ def narrate(engine: Engine, reference: Reference | None = None) -> Explanation:
     explanation: Explanation = [] if t.action == NO_ACTION else [_event(t, engine.true_names)]
     if isinstance(engine.source, Playback) and not engine.source.can_learn(t):
         return [*explanation, "no update: the file does not give the next action"]
-    explanation += engine.observer.explain(engine.true_names)
-    explanation += engine.algorithm.explain(t, engine.names)
+    bayes = engine.observer.explain(engine.true_names)
+    working = engine.algorithm.explain(t, engine.names)
+    # A TD target comes after the new belief, but QMDP's choice of action came before it.
+    explanation += bayes + working if engine.algorithm.has_td_error() else working + bayes
     if t.truncated and t.reason != LOGGED:
         explanation.append("time limit: the episode is truncated")
     if reference and (answer := reference.beside(engine.state_key(t.env_state), t.action)):

@@ -158,7 +158,7 @@ def test_beliefs():
     assert greedy_and_best(run.engine) == pytest.approx([19.4, 19.4], abs=0.6)
 
     waiting = played("beliefs", 2, steps=1)
-    assert {"wait       190.000", "listen     189.000"} <= set(text_lines(narrate(waiting)))
+    assert re.search("listen 189.000.*wait 190.000", text_lines(narrate(waiting))[1])
     assert greedy_and_best(waiting) == pytest.approx([0, 19.4], abs=0.05)
     assert greedy_and_best(played("beliefs", 3, steps=300_000))[0] > 15
 

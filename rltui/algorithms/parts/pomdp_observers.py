@@ -38,7 +38,8 @@ class PomdpObserver(Observer):
         return False
 
     def is_valid(self) -> bool:
-        return within(self.latest, len(self.n_actions))
+        n_observations = self.env.observation_of.max() + 1
+        return within(self.latest, len(self.n_actions)) and within(self.env.observation, n_observations)
 
     def agent_states(self) -> Ints:
         return self.latest.copy()
@@ -108,9 +109,6 @@ class StackObserver(PomdpObserver):
         seen: int = previous * self.base % len(self.n_actions) + self.env.observation[0] + 1
         self.latest[state] = seen
         return seen
-
-    def is_valid(self) -> bool:
-        return within(self.latest, len(self.n_actions)) and within(self.env.observation, self.base - 1)
 
     def names(self, true_names: Names) -> Names:
         return true_names.with_states(partial(self._state_name, true_names))

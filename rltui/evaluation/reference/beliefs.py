@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # The search is limited by its trials and not by time, so that every machine gives the same bounds.
 MAX_TRIALS = 1000
 MIN_TRIALS = 10
-WORK = 300_000  # Trials × √outcomes × horizon. It gives public test problems about a second each.
+WORK = 300_000  # Trials × √outcomes × horizon. Most public problems then take under a second.
 MAX_GRID_STATES = 2000
 MAX_GRID_OUTCOMES = 200_000
 

@@ -78,6 +78,8 @@ class ActionTable:
         if self.estimate:
             heading += ("value" if self.is_final else "learned").rjust(decimals + 6)
         best = "estim." if self.world.estimated else "exact"
+        if self.exact and self.exact.bounds:  # The values are those of full sight.
+            best = "if seen"
         if self.exact:
             heading += best.rjust(decimals + 6)
         return heading + (f"  ● learned  │ {best}" if self._compares_arms else "  leads to")

@@ -17,6 +17,8 @@ from rltui.render.terminal.palette import Palette
 from rltui.views.chart import Chart
 from rltui.worlds.world import World
 
+_WIDTH_FOR_TERMS = 44  # Besides the names. With less, only the results are written.
+
 
 def bounds_text(bounds: Bounds, figure: Callable[[float], str]) -> str:
     """For bounds that do not meet."""
@@ -33,15 +35,17 @@ def draw_belief(
     probabilities = belief.probabilities
     states = _states_shown(probabilities, true_state, height - 1)
     name_width = min(max(cell_len(world.state_name(state)) for state in states), width // 4)
+    has_room = width - name_width >= _WIDTH_FOR_TERMS
     heading = [Segment("  at the start of an episode", styles["dim"])]
     if is_updated:
-        heading = [
-            Segment(printable(f"  observes {world.observation_names[belief.observation]}")),
-            Segment(": b = P(o|s′) × prior / P(o)", styles["dim"]),
-        ]
+        heading = [Segment(printable(f"  observes {world.observation_names[belief.observation]}"))]
+    if is_updated and has_room:
+        heading.append(Segment(": b = P(o|s′) × prior / P(o)", styles["dim"]))
     lines = [heading]
     for state in states:
         terms = f"{belief.likelihood[state]:.3f} × {belief.prior[state]:.3f} / {belief.evidence:.3f} = "
+        if not has_room:
+            terms = ""
         line = [
             Segment("@ " if state == true_state else "  ", styles["hidden"]),
             Segment(f"{fitted(world.state_name(state), name_width)}  "),

@@ -43,7 +43,9 @@ def comparison_report(
     else:
         lines += section(f"{drawn.curve}, with 95% bands", curves(comparison, drawn, width, 13, palette))
     lines += section(drawn.curve, points(comparison, drawn, places, width, palette))
-    if not summary and not plan.sweeps and any(not v.algorithm.is_prediction for v in plan.variants):
+    # In a POMDP, a policy is not an action for each state.
+    has_policies = any(not (v.algorithm.is_prediction or v.world.observation_names) for v in plan.variants)
+    if not summary and not plan.sweeps and has_policies:
         title = "Final policies: the action that most runs prefer"
         lines += section(
             title, policies(comparison, measure, width, 16 * ((len(plan.variants) + 1) // 2), palette)
