@@ -302,6 +302,7 @@ class AlgorithmSpec:
                 defaults = {**defaults, "inputs": "bins", "bins": bins}
         elif world.size > LARGE:
             defaults = self.large_defaults
+        defaults = {**defaults, **world.setting_defaults}
         if (settings, defaults) == (self.settings, self.world_defaults):
             return self
         return replace(self, settings=settings, choices=choices, world_defaults=defaults)

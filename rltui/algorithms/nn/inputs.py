@@ -6,6 +6,7 @@ from rltui.algorithms.nn.mlp import Layers
 from rltui.algorithms.nn.simd import Floats32
 from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.observations import LOOKS, PartialObserver, as_grid, views_at, window
+from rltui.algorithms.parts.pomdp_observers import StackObserver, WholeBeliefObserver
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.state import RunState
 from rltui.arrays import Floats, Ints, Record, Records, unsigned
@@ -137,6 +138,11 @@ def make_inputs(setup: Setup, stored_steps: int) -> Inputs:
     if isinstance(observer, PartialObserver):
         active, size = _looks(observer.views)
         return _tables(observer.n_actions, active, np.arange(len(active))[:, None] > 0, size, observer.stack)
+    if isinstance(observer, StackObserver):
+        digits = np.arange(observer.base)[:, None]
+        return _tables(observer.n_actions, digits, 1, observer.base, observer.stack)
+    if isinstance(observer, WholeBeliefObserver):
+        return _belief_inputs(observer, stored_steps)
     if isinstance(states, ContinuousStates):
         return _real_inputs(setup, states, stored_steps)
     if kind == "one-hot":
@@ -162,6 +168,16 @@ def _real_inputs(setup: Setup, states: ContinuousStates, stored_steps: int) -> I
     size = len(centre) + 1  # The last input is always 1.
     kept = np.zeros((0, 0), np.float32)
     return RealInputs(setup.observer.n_actions, size, size, setup.ring, kept, centre, gain)
+
+
+def _belief_inputs(observer: WholeBeliefObserver, stored_steps: int) -> Inputs:
+    count = observer.beliefs.shape[1]
+    check_size(2 * stored_steps * count, "stored numbers", "keep fewer steps", 2**25)
+    size = count + 1  # The last input is always 1.
+    kept = np.zeros((0, 0), np.float32)
+    # A uniform belief is all zeros, and certainty is near 2.
+    centre = np.full(count, 1 / count)
+    return RealInputs(observer.n_actions, size, size, observer.beliefs, kept, centre, np.full(count, 2.0))
 
 
 def _grid_inputs(setup: Setup, grid: GridWorld, kind: str) -> Inputs:
