@@ -110,7 +110,7 @@ def batch_summary(rows: Sequence[BatchRow]) -> list[str]:
 
 
 def layer_table(layers: Sequence[LayerActivity], width: int) -> Table:
-    """With room, a bar shows each layer's share of dead units."""
+    """With room, a bar shows each layer's share of dead units. With too little, the units are left out."""
     name_width = max(len("layer"), *(len(layer.name) for layer in layers))
     columns = [
         Column("units", 6, right=True),
@@ -119,10 +119,14 @@ def layer_table(layers: Sequence[LayerActivity], width: int) -> Table:
         Column("dead", 5, right=True),
     ]
     room = width - sum(column.width for column in columns)
-    if room > name_width + _BAR_WIDTH:
+    rows = list(map(_layer_entries, layers))
+    if room < name_width:
+        room += columns.pop(0).width
+        rows = [[name, *rest] for name, _, *rest in rows]
+    elif room > name_width + _BAR_WIDTH:
         columns.append(Column("", _BAR_WIDTH + 1))
         room -= _BAR_WIDTH + 1
-    return Table([Column("layer", max(room, 1)), *columns], list(map(_layer_entries, layers)))
+    return Table([Column("layer", max(room, 1)), *columns], rows)
 
 
 def _layer_entries(layer: LayerActivity) -> list[Entry]:

@@ -93,7 +93,7 @@ def test_a_file_that_takes_no_step_is_checked_as_an_environment(tmp_path, monkey
     logs = ("self.at = 0", 'self.at = 0; open("log.txt", "w").write("lost")')
     Path("own_env.py").write_text(edited((ENVS / "own_env.py").read_text(), [logs]))
     Path("log.txt").write_text("mine")
-    done = rltui("check own_env.py --json --seconds 600")
+    done = rltui("check own_env.py --json")
     found = json.loads(done.stdout)
     assert (done.exit_code, found["verdict"]) == (0, "pass")
     assert "reaches an ending after 4 steps, at the observation 4" in found["outcome"]

@@ -65,7 +65,7 @@ def test_rewards_must_be_finite_and_reach_the_table(name, code):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("never_trains.py", "no table of action values"),
+        ("never_trains.py", "has not called backward"),
         ("multibinary.py", "no table of action values"),
         ("uses_njit_call.py", "no table of action values"),
         ("uses_joblib.py", "other processes"),

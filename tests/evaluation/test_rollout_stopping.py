@@ -11,9 +11,10 @@ BUDGET = 1_000_000
 
 def stop(score, error=0.0, solved=None):
     """The reason and the share of the budget spent, where `score` is a function of that share."""
-    world = SimpleNamespace(states=SimpleNamespace(finite=True), compiled=True, solved_return=solved)
-    engine = SimpleNamespace(steps=0, world=world, algorithm_spec=SimpleNamespace(is_prediction=False))
-    test = RolloutPlateau(engine, BUDGET)
+    world = SimpleNamespace(states=SimpleNamespace(finite=False), compiled=True, solved_return=solved)
+    spec = SimpleNamespace(is_prediction=False, budget=SimpleNamespace(continuous=BUDGET))
+    engine = SimpleNamespace(steps=0, world=world, algorithm_spec=spec)
+    test = RolloutPlateau(engine)
     test._score = lambda episodes, seed: (score(engine.steps / BUDGET), error, episodes or 100)
     while True:
         engine.steps = test.next_step(engine.steps)

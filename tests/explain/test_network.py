@@ -96,7 +96,8 @@ def test_ppos_gradients_and_measures_are_those_of_autodiff(autodiff):
     ratios = probabilities(second[0]) / probabilities(first[0])
     latest = {name: samples.values[-1] for name, samples in network.measure_history().items()}
     expected = [value_loss, entropy, np.mean(ratios - 1 - np.log(ratios)), clipped.mean()]
-    assert [latest[name] for name in ("loss", "entropy", "kl", "clipped")] == pytest.approx(expected, 1e-2)
+    found = [latest[name] for name in ("loss", "entropy", "kl", "clipped")]
+    assert found == pytest.approx(list(map(float, expected)), 1e-2)
 
     run.advance(25)  # The next rollout overwrites the arrays.
     update = network.network_update(STATES)

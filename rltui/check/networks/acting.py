@@ -95,7 +95,7 @@ class Acting:
             first = experience.state[experience.key == self.outputs.key[self.row[stale[0]]]][0]
             yield finding(
                 "stale-state",
-                True,
+                bool(experience.record.networks.losses),  # Until then it may only be playing.
                 experience.step[stale[0]],
                 self.source.advance(),
                 "The state never moves on:",

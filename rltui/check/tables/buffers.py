@@ -7,6 +7,7 @@ from rltui.check.record import Record
 
 SAMPLED_WRITES = 20_000
 FEWEST_MOVES = 10
+FEWEST_ROWS = 4  # Double Q-learning may keep its two tables in one array.
 
 
 def is_buffer(record: Record, table: int) -> bool:
@@ -18,7 +19,8 @@ def is_buffer(record: Record, table: int) -> bool:
     rows = np.array(firsts)
     moves = np.flatnonzero(np.diff(rows))
     starts_again = (rows[moves] == rows.max()) & (rows[moves + 1] == 0)
-    if len(moves) < FEWEST_MOVES or share((np.diff(rows)[moves] == 1) | starts_again) < 0.99:
+    is_long = len(moves) >= FEWEST_MOVES and rows.max() >= FEWEST_ROWS - 1
+    if not is_long or share((np.diff(rows)[moves] == 1) | starts_again) < 0.99:
         return False
     observed = record.steps["obs"][np.maximum(writes["steps"] - 1, 0)].tolist()
     is_state = [
