@@ -28,6 +28,7 @@ from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import Setting, Settings
+from rltui.worlds.real_actions import RealActions
 from rltui.worlds.spaces import ContinuousStates
 from rltui.worlds.world import World
 
@@ -236,6 +237,9 @@ class AlgorithmSpec:
     defaults_if: Mapping[str, Settings] = field(default_factory=dict)  # Others, while that switch is on.
     continuous_defaults: Settings = field(default_factory=dict)  # Others, on a continuous world.
     large_defaults: Settings = field(default_factory=dict)  # Others, with more than `LARGE` states.
+    # If it can choose real-valued actions without levels: its further settings there, and its defaults.
+    real_settings: tuple[str, ...] = ()
+    real_defaults: Settings = field(default_factory=dict)
     world_defaults: Settings = field(default_factory=dict)  # Those that `for_world` has put in force.
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Where it takes only some.
     # The exact values it should reach: Q*, the best ε-greedy ones, or those of the `policy` setting.
@@ -287,7 +291,7 @@ class AlgorithmSpec:
 
     def _for_kind(self, world: World) -> "AlgorithmSpec":
         states = world.states
-        settings = self.settings
+        settings = tuple(name for name in self.settings if name not in self.real_settings)
         choices = self.choices
         defaults: Settings = {}
         if self.binned:
@@ -302,6 +306,9 @@ class AlgorithmSpec:
                 defaults = {**defaults, "inputs": "bins", "bins": bins}
         elif world.size > LARGE:
             defaults = self.large_defaults
+        if isinstance(world.actions, RealActions):
+            settings = (*settings, *self.real_settings)
+            defaults = {**defaults, **self.real_defaults}
         if (settings, defaults) == (self.settings, self.world_defaults):
             return self
         return replace(self, settings=settings, choices=choices, world_defaults=defaults)

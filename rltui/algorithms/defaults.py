@@ -44,6 +44,7 @@ def other_defaults(algorithm: AlgorithmSpec, name: str) -> list[str]:
     """Sentences that say where a setting's default is not the algorithm's usual one."""
     overrides = {
         "In a continuous world": algorithm.continuous_defaults,
+        "With real-valued actions": algorithm.real_defaults,
         f"With over {LARGE} states": algorithm.large_defaults,
     }
     for switch, defaults in algorithm.defaults_if.items():

@@ -1,20 +1,22 @@
 """Proximal policy optimization, with a network for the actor and another for the critic."""
 
 import math
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from rltui.algorithms.base import OBSERVATION_SETTINGS, AlgorithmSpec, Budget, Learner
+from rltui.algorithms.nn.actor_policy import ActorPolicy, make_softmax_policy
 from rltui.algorithms.nn.explain import count_overlay
 from rltui.algorithms.nn.explain_ppo import PpoStats, step_lines, update_lines
+from rltui.algorithms.nn.gaussian_policy import make_gaussian_policy
 from rltui.algorithms.nn.inputs import INPUT_CHOICES, make_inputs
-from rltui.algorithms.nn.network import TIE, plan_network
+from rltui.algorithms.nn.network import plan_network
 from rltui.algorithms.nn.schedule import STEP_SETTINGS, alpha_schedule, reward_scale, value_ceiling
 from rltui.algorithms.nn.trainable import Trainable, make_trainable
-from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate, softmax_estimate
+from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explanation import Explanation
-from rltui.algorithms.parts.exploration import Boltzmann
 from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.observations import Observer
 from rltui.algorithms.parts.records import BY_HAND, GREEDY, SAMPLED, Clock, Transition
@@ -22,18 +24,18 @@ from rltui.algorithms.parts.rollout import Rollout, make_rollout
 from rltui.algorithms.parts.setup import Setup
 from rltui.algorithms.parts.step_size import Schedule
 from rltui.algorithms.parts.updates import ClippedSample, RolloutStep, UpdateRecord
-from rltui.algorithms.parts.values import Row
 from rltui.arrays import Ints, Rng
 from rltui.jit import compiled, replaced
+from rltui.worlds.real_actions import RealActions
 
 
 @compiled
 class Ppo(Learner):
     """PPO with a clipped objective. Schulman et al. 2017, algorithm 1."""
 
-    actor: Trainable  # Its outputs are the actions' logits.
+    actor: Trainable
     critic: Trainable
-    softmax: Boltzmann
+    policy: ActorPolicy
     rollout: Rollout
     batch_states: Ints
     gamma: float
@@ -52,22 +54,24 @@ class Ppo(Learner):
         self.rollout.newest().last = True
 
     def act(self, state: int, rng: Rng) -> tuple[int, int]:
-        logits = self.actor.outputs_for(state)
+        outputs = self.actor.outputs_for(state)
         if not self.learning:
-            return logits.argmax(rng.random()), GREEDY
-        return self.softmax.probs(logits, state).sample(rng.random()), SAMPLED
+            return self.policy.greedy(outputs, state, rng), GREEDY
+        return self.policy.sample(outputs, state, rng), SAMPLED
 
     def learn(self, t: Transition, rng: Rng) -> float:
         if not self.learning:
             return 0.0
         rollout = self.rollout
-        if t.reason >= BY_HAND:  # Otherwise `act` has left this state's probabilities.
-            self.softmax.probs(self.actor.outputs_for(t.state), t.state)
+        if t.reason >= BY_HAND:  # Otherwise `act` has prepared this state's distribution.
+            self.policy.prepare(self.actor.outputs_for(t.state), t.state)
         value = rollout.newest().next_value if rollout.continues() else self._value(t.state)
 
         sample = rollout.add(t)
-        self.actor.network.inputs.keep(sample, rollout.status.count - 1)
-        sample.old_prob = self.softmax.scratch[0, t.action]
+        slot = rollout.status.count - 1
+        self.actor.network.inputs.keep(sample, slot)
+        self.policy.keep_action(t.state, slot)
+        sample.old_prob = self.policy.prob(sample, slot)
         sample.value = value
         sample.next_value = 0.0 if t.terminated else self._value(t.next_state)
         sample.discount = self.gamma
@@ -97,6 +101,7 @@ class Ppo(Learner):
                     self.batch_states[index] = rollout.shuffled(first + index).state
                 self._actor_loss(first, size, epoch + 1 == self.epochs)
                 grad_norms += self.actor.step(self.alpha.value())
+                grad_norms += self.policy.step(self.actor, self.alpha.value())
                 self._critic_loss(first, size)
                 grad_norms += self.critic.step(self.alpha.value())
         self._note_update()
@@ -104,36 +109,28 @@ class Ppo(Learner):
 
     def _actor_loss(self, first: int, size: int, is_last_epoch: bool) -> None:
         """The batch's mean of -[min(ratio·A, clip(ratio, 1 - ε, 1 + ε)·A) + c·entropy], and its gradient."""
+        policy = self.policy
         objective = 0.0
         entropy = 0.0
         self.actor.forward(self.batch_states, size)
         for index in range(size):
             sample = self.rollout.shuffled(first + index)
-            logits = self.actor.outputs(index)
-            probs = self.softmax.probs(logits, sample.state)
-            sample.prob = probs.at(sample.action)
+            slot = self.rollout.order[first + index]
+            outputs = self.actor.outputs(index)
+            policy.prepare(outputs, sample.state)
+            sample.prob = policy.prob(sample, slot)
 
             ratio = sample.prob / sample.old_prob
             unclipped = ratio * sample.advantage
             clipped = min(max(ratio, 1 - self.clip_ratio), 1 + self.clip_ratio) * sample.advantage
             sample.clipped = clipped < unclipped
             objective += min(unclipped, clipped)
-
-            mean_logit = 0.0
-            for action in range(probs.size):
-                mean_logit += probs.at(action) * logits.at(action)
             if is_last_epoch:  # Only the explanation needs the entropy itself.
-                entropy += logits.max() - math.log(probs.max()) - mean_logit
+                entropy += policy.entropy(outputs)
 
             # A clipped sample's objective is flat. Otherwise its gradient is ratio·A·∇ln π(a|s).
             weight = 0.0 if sample.clipped else unclipped
-            for action in range(probs.size):
-                is_taken = action == sample.action
-                objective_grad = weight * (is_taken - probs.at(action))
-                entropy_grad = probs.at(action) * (mean_logit - logits.at(action))
-                self.actor.add_grad(
-                    index, action, (objective_grad + self.entropy * entropy_grad) * (-1 / size)
-                )
+            policy.add_grads(self.actor, index, sample, slot, (weight, self.entropy, -1 / size))
         self.stats.objective += objective / self.rollout.length()
         self.stats.entropy += entropy / self.rollout.length()
 
@@ -167,6 +164,7 @@ class Ppo(Learner):
                 distance = moved
         samples[spare] = samples[furthest]
         self.actor.network.inputs.keep(samples[spare], spare)
+        self.policy.copy_action(furthest, spare)
         stats.step = self.clock.steps + 1
         stats.samples = spare
         stats.clipped = clipped
@@ -175,7 +173,7 @@ class Ppo(Learner):
 
     def is_valid(self) -> bool:
         counts = self.actor.optimizer.adam_steps[0], self.critic.optimizer.adam_steps[0]
-        return min(counts) >= 0 and self.rollout.is_valid(self.actor.network.inputs.n_actions)
+        return min(counts) >= 0 and self.rollout.is_valid(self.critic.network.inputs.n_actions)
 
     def steps_to_update(self) -> int:
         return self.rollout.length() - int(self.rollout.status.count) % self.rollout.length()
@@ -187,19 +185,22 @@ class Ppo(Learner):
         return self.estimate_at(self.observer.agent_states())
 
     def estimate_at(self, states: Ints) -> Estimate:
-        logits = greedy_estimate(self.actor.table(states), self.observer.n_actions[states], True, TIE)
-        return softmax_estimate(self.critic.table(states)[:, 0], logits)
+        outputs = self.actor.table(states)
+        return self.policy.estimate(outputs, self.critic.table(states)[:, 0], self.observer.n_actions[states])
 
     def explain(self, t: Transition, names: Names) -> Explanation:
-        update = update_lines(self.stats, self.rollout, self.actor.network.inputs.names(names))
-        step = step_lines(self.rollout, t)
+        update = update_lines(self.stats, self.rollout, partial(self._entry, names))
+        step = step_lines(self.rollout, t, self.policy.explain(self.rollout.status.count - 1))
         return update + step if self.rollout.is_full() else step + update
+
+    def _entry(self, names: Names, slot: int) -> str:
+        return self.policy.entry(self.rollout.samples[slot], slot, self.actor.network.inputs.names(names))
 
     def latest_update(self, t: Transition, before: Self, names: Names) -> UpdateRecord:
         rollout = self.rollout
         if rollout.is_full():
             sample = rollout.samples[-1]
-            entry = self.actor.network.inputs.names(names).entry(sample.state, sample.action)
+            entry = self._entry(names, -1)
             return ClippedSample(entry, sample.old_prob, sample.prob, sample.advantage, self.stats.clip_ratio)
         sample = rollout.newest()
         return RolloutStep(
@@ -217,23 +218,32 @@ class Ppo(Learner):
         return count_overlay("this rollout", self.rollout.samples["state"][: self.rollout.status.count])
 
     def inspect(self, state: int, names: Names) -> list[str]:
-        logits = Row(self.actor.table(np.array([state])), 0, self.observer.n_actions[state])
-        return self.softmax.describe(logits, state, names) if logits.size else []
+        outputs = self.actor.table(np.array([state]))
+        return self.policy.describe(outputs, state, self.observer.n_actions[state], names)
 
 
 def build_ppo(setup: Setup) -> Ppo:
     """Sizes are checked before anything is changed."""
     settings = setup.settings
-    actions = setup.env.max_actions()
+    actions = setup.world.actions
+    outputs = actions.dimensions if isinstance(actions, RealActions) else setup.env.max_actions()
     inputs = make_inputs(setup, settings["rollout"])
-    plan_network(settings, inputs, actions)
+    plan_network(settings, inputs, outputs)
     rollout = make_rollout(setup.state, settings["rollout"])
     inputs = inputs.keeping(setup.state, rollout.samples)
-    actor = make_trainable(setup, "actor", inputs, actions)
+    policy: ActorPolicy
+    if isinstance(actions, RealActions):
+        policy = make_gaussian_policy(setup, actions, inputs, len(rollout.samples))
+        # A network gives one output for each of its inputs' actions.
+        actor_inputs = replaced(inputs, n_actions=np.full_like(inputs.n_actions, outputs))
+    else:
+        policy = make_softmax_policy(outputs)
+        actor_inputs = inputs
+    actor = make_trainable(setup, "actor", actor_inputs, outputs)
     return Ppo(
         actor=actor,
         critic=make_trainable(setup, "critic", inputs, 1, reward_scale(setup)).sharing(actor),
-        softmax=Boltzmann(temperature=Schedule(1.0), scratch=np.zeros((1, actions))),
+        policy=policy,
         rollout=rollout,
         batch_states=np.zeros(settings["batch"], np.int64),
         gamma=float(setup.world.gamma),
@@ -272,7 +282,9 @@ PPO = AlgorithmSpec(
         "entropy": 0.3,
     },
     continuous_defaults={"inputs": "coordinates", "rollout": 512, "entropy": 0.01},
-    choices=INPUT_CHOICES,
+    real_settings=("explore", "ou_theta"),
+    real_defaults={"explore": "gaussian", "rollout": 2048, "entropy": 0.0},
+    choices={**INPUT_CHOICES, "explore": ("gaussian", "ou")},
     budget=Budget(2000, 1_000_000, 3_000_000, continuous=600_000),
     rival="dqn",
 )

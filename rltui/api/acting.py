@@ -25,7 +25,7 @@ class GreedyActor:
         assert self._checkpoint
         return self._source.at(self._checkpoint)
 
-    def act(self, observation: Any, mask: Any = None) -> int:
+    def act(self, observation: Any, mask: Any = None) -> Any:
         """The greedy action; of tied actions, the first. It is one that the environment's `mask` allows."""
         if not self._memoryless:
             raise RltuiError(
@@ -33,7 +33,8 @@ class GreedyActor:
             )
         key = self._world.states.from_observation(observation)
         if self._checkpoint:
-            policy = self._engine.estimate_at(np.array([key])).policy[0]
+            here = self._engine.estimate_at(np.array([key]))
+            action = int(here.policy[0].argmax()) if here.means is None else here.means[0]
         else:
-            policy = self._estimate.policy[cast(int, key)]
-        return self._world.allowed(self._world.actions.env_action(key, int(policy.argmax())), key, mask)
+            action = int(self._estimate.policy[cast(int, key)].argmax())
+        return self._world.allowed(self._world.actions.env_action(key, action), key, mask)

@@ -149,11 +149,12 @@ def latest_step(engine: Engine, reference: Reference | None) -> Step:
     world = engine.world
     terminated = bool(step.terminated)
     truncated = bool(step.truncated)
+    is_backup = step.action == NO_ACTION
     return Step(
         engine.steps,
         engine.episodes + (not (terminated or truncated)),
         world.states.as_data(engine.state_key(step.env_state)),
-        None if step.action == NO_ACTION else world.action_names(step.env_state)[step.action],
+        None if is_backup else engine.env.action_name(world.actions, step.env_state, step.action),
         None if step.slip < 0 else MOVE_NAMES[step.slip],
         float(step.reward),
         world.states.as_data(engine.state_key(step.next_env_state)),

@@ -55,7 +55,7 @@ class Trained(RunResult):
     diagnoses: tuple[Diagnosis, ...]
     actor: GreedyActor
 
-    def act(self, observation: Any, mask: Any = None) -> int:
+    def act(self, observation: Any, mask: Any = None) -> Any:
         """The greedy action, as the environment takes it, for an observation and a mask as it gives them."""
         return self.actor.act(observation, mask)
 

@@ -120,10 +120,13 @@ def _continuous_rewards(engine: Engine, episodes: int, seed: int, at_random: boo
     """Rewards by episode and step, in batches of episodes."""
     rng = np.random.default_rng([seed, 1])  # Not the stream that draws the starts.
 
-    def choose(observations: Floats) -> Ints:
+    def choose(observations: Floats) -> Ints | Floats:
         if at_random:
             return rng.integers(engine.env.max_actions(), size=len(observations))
-        cumulative = engine.estimate_at(observations).policy.cumsum(1)
+        estimate = engine.estimate_at(observations)
+        if estimate.means is not None:
+            return estimate.means
+        cumulative = estimate.policy.cumsum(1)
         actions: Ints = (cumulative > rng.random((len(cumulative), 1)) * cumulative[:, -1:]).argmax(1)
         return actions
 

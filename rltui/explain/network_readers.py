@@ -116,7 +116,7 @@ class PpoReader(NetworkReader):
         return [
             BatchRow(
                 state=names.state_name(int(sample.state)),
-                action=names.action_names(int(sample.state))[sample.action],
+                action=self._ppo.policy.action_name(sample, slot, names),
                 reward=float(sample.reward),
                 prediction=float(sample.value),
                 target=float(sample.value + sample.gae),
@@ -124,7 +124,7 @@ class PpoReader(NetworkReader):
                 ratio=float(sample.prob / sample.old_prob),
                 clipped=bool(sample.clipped),
             )
-            for sample in self._samples
+            for slot, sample in enumerate(self._samples)
         ]
 
     def measures(self) -> dict[NetworkMeasure, float]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -30,20 +30,22 @@ from rltui.formats.gym_notes import kind_of, notes_on
 from rltui.formats.gym_table import table_rows
 from rltui.settings.algorithms import SETTINGS
 from rltui.worlds.checks import LayoutError, check_keys
-from rltui.worlds.control.world import problem_of
+from rltui.worlds.control.world import ControlProblem, problem_of
 from rltui.worlds.env import MissingEnvironment
 from rltui.worlds.grid.board import Tile, cells_of
 from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.gym.actions import action_range, real_actions
 from rltui.worlds.gym.bounds import WIDE, finite_bounds, lacks_bounds, random_range, seen_range
 from rltui.worlds.gym.instance import Instance, cause_of, layers
 from rltui.worlds.gym.old_api import OldApi
 from rltui.worlds.gym.published_table import PublishedTable, start_weights
-from rltui.worlds.gym.spaces import Encoding, action_range
+from rltui.worlds.gym.spaces import Encoding
 from rltui.worlds.gym.world import GymWorld
 from rltui.worlds.gym_names import ACTIONS, DIMENSIONS
 from rltui.worlds.names import name_of
 from rltui.worlds.python_code import CodeNotNamed
-from rltui.worlds.spaces import MAX_TILED, Box
+from rltui.worlds.real_actions import RealActions
+from rltui.worlds.spaces import MAX_TILED, Actions, Box, SameActions
 from rltui.worlds.table import table_world
 from rltui.worlds.world import LABELS, RuledWorld, World
 
@@ -58,7 +60,7 @@ _SHORTER_LIMIT = 2000  # With many numbers in an observation, since a run holds 
 _MANY_NUMBERS = 256
 _RANDOM_MARGIN = 0.5  # A bound that is guessed from random steps alone lies this share of their range beyond.
 _GYM_KEYS = ("low", "high", "seen_low", "seen_high", "stack", "masked", "explored", "hides_state")
-_LAYOUT_KEYS = (*LABELS, *RuledWorld.rule_names)
+_LAYOUT_KEYS = (*LABELS, *GymWorld.rule_names)
 
 
 def read_gym(
@@ -83,7 +85,9 @@ def read_gym(
                 world, notes = _with_model(stepped, tried.env)
             else:
                 world, notes = with_explored_model(stepped, tried)
-    if isinstance(world, GymWorld) and not world.states.finite and len(world.bounds.names) > MAX_TILED:
+    if real_actions(env.action_space):
+        world = replace(cast(GymWorld, world), algo="ppo")
+    elif isinstance(world, GymWorld) and not world.states.finite and len(world.bounds.names) > MAX_TILED:
         world = replace(world, algo=_network_for(world))
     return world, f"Gymnasium {kind_of(world)}, gamma {GAMMA}", notes + notes_on(world, instance)
 
@@ -160,6 +164,8 @@ class _Stack(FrameStackObservation[Any, Any]):
 
 def _has_mask(instance: Instance) -> bool:
     """A table `P` says what every action does, so that a mask beside it, as Taxi's, is only a hint."""
+    if real_actions(instance.env.action_space):
+        return False
     with instance.failing_as("a trial of the environment"):
         instance.reset(0)
         return instance.mask() is not None and not _publisher(instance.env)
@@ -219,11 +225,12 @@ def _gym_class(env: Any) -> str:
 def _stepped(source: Any, instance: Instance, tried: Instance, labels: dict[str, Any]) -> GymWorld:
     """The world that steps `instance`. Its bounds are those that are declared, and may be infinite."""
     env = instance.env
-    actions = action_range(env.action_space)
-    encoding = Encoding.of(env.observation_space)
     kind = labels["gym_class"]
+    actions = _actions(env.action_space, kind)
+    encoding = Encoding.of(env.observation_space)
+    if isinstance(actions, RealActions):  # No table could list the outcomes of such actions.
+        encoding = encoding.as_real()
     known = problem_of(kind)
-    action_names = known.actions if known else ACTIONS.get(kind, ())
     bounds = known.box if known else encoding.bounds
     if len(DIMENSIONS.get(kind, ())) == len(bounds.names):
         bounds = bounds._replace(names=DIMENSIONS[kind])
@@ -236,14 +243,31 @@ def _stepped(source: Any, instance: Instance, tried: Instance, labels: dict[str,
         instance=instance,
         encoding=encoding,
         bounds=bounds,
-        action_range=actions,
-        names=action_names if len(action_names) == len(actions) else tuple(map(str, actions)),
+        own_actions=actions,
         own_limit=_time_limit(env) or (_NO_LIMIT if len(bounds.names) <= _MANY_NUMBERS else _SHORTER_LIMIT),
-        threshold=env.spec.reward_threshold if usual else None,
+        threshold=_threshold(env.spec, known) if usual else None,
         repeatable=np.array_equal(tried.random_trial(), tried.random_trial()),
         stack=stack,
         **labels,
     )
+
+
+def _threshold(spec: Any, known: ControlProblem | None) -> float | None:
+    threshold: float | None = spec.reward_threshold
+    return known.solved_return if threshold is None and known else threshold
+
+
+def _actions(space: Any, gym_class: str) -> Actions:
+    known = problem_of(gym_class)
+    if real := real_actions(space):
+        if known and known.action_box:
+            return replace(real, box=real.box._replace(names=known.action_box.names))
+        return real
+    numbers = action_range(space)
+    names = known.actions if known else ACTIONS.get(gym_class, ())
+    if len(names) != len(numbers):
+        names = tuple(map(str, numbers))
+    return SameActions(names, env_numbers=dict(zip(names, numbers, strict=True)))
 
 
 def _with_drawn_map(source: str, env: Any) -> str:

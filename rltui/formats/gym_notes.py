@@ -1,6 +1,7 @@
 """How a Gymnasium environment was read, in words."""
 
 from rltui.worlds.grid.world import GridWorld
+from rltui.worlds.gym.actions import has_unbounded_actions
 from rltui.worlds.gym.explored import ExploredWorld
 from rltui.worlds.gym.instance import Instance, layers
 from rltui.worlds.gym.old_api import OldApi
@@ -34,4 +35,6 @@ def notes_on(world: World, instance: Instance) -> tuple[str, ...]:
         notes.append(f"the text in its observations is left out: {listing(tuple(texts))}")
     if instance.masked and not world.model():
         notes.append("an action that its mask forbids stands for the next one that is allowed")
+    if has_unbounded_actions(instance.env.action_space):
+        notes.append("its actions lack bounds, so they are kept from -1 to 1, or within 2 of one bound")
     return tuple(notes)

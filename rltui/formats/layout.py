@@ -38,7 +38,7 @@ def read_layout(text: str, name: str, roles: Mapping[str, str]) -> tuple[World, 
         if "kind" in entries:
             return CustomWorld.from_entries(entries), "a kind of world from outside rltui"
         if "dynamics" in entries:
-            check_keys(entries, (*_HEADING, "dynamics"), "key")
+            check_keys(entries, (*_HEADING, "dynamics", "action_bins"), "key")
             return ControlWorld(**entries), "continuous world"
         if "gymnasium" in entries:
             from rltui.formats.gym_import import read_gym_layout

@@ -23,6 +23,7 @@ from rltui.worlds.checks import check_outcomes, check_states
 from rltui.worlds.env import Env
 from rltui.worlds.logged import END, LoggedWorld
 from rltui.worlds.names import clean_name, read_observation
+from rltui.worlds.real_env import RealEnv
 from rltui.worlds.spaces import NO_ACTION, StateKey
 from rltui.worlds.world import World
 
@@ -201,12 +202,17 @@ def _rows_for(
     world: World, next_actions: bool, env: Env | None
 ) -> Callable[[Records], list[tuple[object, ...]]]:
     named = lru_cache(2**16)(lambda key: as_text(world.states.exact_name(key)))
-    move = lru_cache(2**16)(lambda state, action: as_text(world.action_names(state)[action]))
+    listed = lru_cache(2**16)(lambda state, action: as_text(world.action_names(state)[action]))
     # A fourth decimal keeps 1.234 from being taken for thousands.
     paid = lru_cache(2**10)(lambda reward: f"{reward}0" if GROUPED.fullmatch(str(reward)) else str(reward))
 
     def place(state: int) -> str:
         return named(env.key_of(state) if env else state)
+
+    def move(state: int, action: int) -> str:
+        if isinstance(env, RealEnv):
+            return as_text(env.action_name(world.actions, state, action, digits=17))
+        return listed(state, action)
 
     def rows(steps: Records) -> list[tuple[object, ...]]:
         fields = steps[
@@ -214,7 +220,7 @@ def _rows_for(
         ].tolist()
         return [
             (place(state), move(state, action), paid(reward), place(next_state), int(ended), int(cut))
-            + (("" if then == NO_ACTION else move(next_state, then),) if next_actions else ())
+            + (("" if then == NO_ACTION else listed(next_state, then),) if next_actions else ())
             for state, action, reward, next_state, ended, cut, then in fields
         ]
 

@@ -306,6 +306,11 @@ class Engine:
                 f"{self.algorithm_spec.name} needs a table of states, and {world.name} is continuous; "
                 "try sarsa-lambda, dqn or ppo"
             )
+        if world.actions.rules().get("action_bins") == 1 and not self.algorithm_spec.real_settings:
+            raise RltuiError(
+                f"{self.algorithm_spec.name} needs a list of actions to choose from; "
+                "set --action-bins to 2 or more, or use ppo"
+            )
         self.clock: Clock = state.record("clock", Clock.DTYPE)
         self.recent = state.ring("steps", Transition.DTYPE)
         self.bins = Bins(

@@ -106,9 +106,11 @@ class RunSpec:
         """What among these cannot change in a run under way."""
         fixed = (setting for setting in self.algorithm.fields(settings) if setting.restarts)
         labels = [setting.label for setting in fixed if settings[setting.name] != self.settings[setting.name]]
-        return (
-            labels if world.same_states(self.world) else ["moves" if world.model() else "max-steps", *labels]
-        )
+        if world.same_states(self.world):
+            return labels
+        if world.actions.rules() != self.world.actions.rules():
+            return ["action-bins", *labels]
+        return ["moves" if world.model() else "max-steps", *labels]
 
     def with_transitions(self) -> Self:
         """With the `offline` file read, if there is one."""

@@ -46,8 +46,8 @@ _EXPLORATION = by_name(
     Setting(
         "explore",
         "epsilon-greedy",
-        "The exploration strategy.",
-        choices=("epsilon-greedy", "boltzmann", "ucb", "thompson"),
+        "The exploration strategy. For real-valued actions, gaussian adds noise, and ou noise that persists.",
+        choices=("epsilon-greedy", "boltzmann", "ucb", "thompson", "gaussian", "ou"),
         title="exploration",
     ),
     Setting(
@@ -76,6 +76,26 @@ _EXPLORATION = by_name(
         0,
         symbol="c",
         when=("explore", ("ucb", "thompson")),
+    ),
+    Setting(
+        "action_noise",
+        0.5,
+        "The standard deviation of the noise on an action, as a share of half its range.",
+        0,
+        100,
+        symbol="σ",
+        when=("explore", ("gaussian", "ou")),
+    ),
+    Setting(
+        "ou_theta",
+        0.05,
+        "The share of Ornstein-Uhlenbeck noise that fades in a step. At 1, each step's is independent.",
+        0,
+        1,
+        above_low=True,
+        symbol="θ",
+        when=("explore", ("ou",)),
+        title="noise fade",
     ),
     Setting(
         "schedule",

@@ -45,4 +45,12 @@ RULES = by_name(
         title="wind gusts",
     ),
     Setting("max_steps", 10_000, "The time limit: episodes are truncated after this many steps.", 1),
+    Setting(
+        "action_bins",
+        5,
+        "Levels of each real-valued action, for methods that need a list of actions. PPO needs none.",
+        1,
+        4096,
+        title="action levels",
+    ),
 )

@@ -19,6 +19,7 @@ class View(StrEnum):
 
     VALUES = auto()
     Q = auto()
+    ACTION = auto()
     SPREAD = auto()
     VISITS = auto()
     ERROR = auto()
@@ -57,6 +58,8 @@ class Frame:
             views[View.Q] = "Action probabilities"
         elif self.layout.splits_actions and self.estimate.q is not None:
             views[View.Q] = "All Q-values"
+        if self.estimate.means is not None:
+            views[View.ACTION] = "Mean action"
         if self.spread is not None:
             views[View.SPREAD] = "Spread of this update"
         if self.visits is not None and not self.is_planner:
@@ -73,6 +76,8 @@ class Frame:
         """A view whose numbers are not yet known is the bare world."""
         bare = StateMap(self.layout, label=self.label)
         match view:
+            case View.ACTION:
+                return self._values(bare, by_action=False).of_mean_action()
             case View.SPREAD:
                 return self._spread(bare)
             case View.VISITS:
@@ -97,6 +102,7 @@ class Frame:
             unvisited=self.unvisited,
             quantity=Quantity("probability", limits=(0.0, 1.0)) if is_probability and by_action else VALUE,
             policy=estimate.policy,
+            means=estimate.means,
             exact=self.exact.values if self.exact and self.layout.shows_exact else None,
             q=q,
             q_is_probability=is_probability,

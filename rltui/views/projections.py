@@ -94,6 +94,8 @@ def policy_maps(state_map: StateMap) -> list[HeatMap]:
     """The action in each place of `heat_maps`. A grid needs none, as its values have arrows."""
     if state_map.policy is None or state_map.layout.splits_actions:
         return []
+    if state_map.means is not None:
+        return heat_maps(state_map.of_mean_action())
     if isinstance(state_map.layout, PlaneLayout):
         return [_policy_on_plane(state_map, state_map.layout, state_map.policy)]
     chosen = choices(state_map.world, state_map.policy)

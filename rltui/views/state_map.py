@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from rltui.arrays import Bools, Floats, Ints
 from rltui.views.axes import Choices, choices
 from rltui.views.layouts import Layout
 from rltui.views.scale import Range, Scale, finite_range
+from rltui.worlds.real_actions import RealActions
 from rltui.worlds.spaces import Cell
 from rltui.worlds.world import World
 
@@ -55,6 +56,7 @@ class StateMap:
     values: Floats | Ints | None = None
     quantity: Quantity = VALUE
     policy: Floats | Bools | None = None
+    means: Floats | None = None  # A Gaussian policy's mean action, by dimension.
     label: str = ""  # The moment or the run that it is of, among several.
     is_reference: bool = False  # It is the right answer, to set beside the others.
     exact: Floats | None = None  # What `values` should reach. The scale leaves room for it.
@@ -105,6 +107,16 @@ class StateMap:
         if self.policy is None or self.policy.shape[1] < 2:
             return None
         return choices(self.world, self.policy)
+
+    def of_mean_action(self) -> "StateMap":
+        """This map, coloured by the first dimension of `means`."""
+        actions = self.world.actions
+        assert self.means is not None and isinstance(actions, RealActions)
+        name = actions.box.names[0]
+        low = actions.box.low[0]
+        high = actions.box.high[0]
+        quantity = Quantity(f"mean {name}", signed=low == -high, limits=(low, high))
+        return replace(self, values=self.means[:, 0], quantity=quantity)
 
     def is_unvisited(self, state: int) -> bool:
         return self.unvisited is not None and bool(self.unvisited[state])

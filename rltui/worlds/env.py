@@ -11,7 +11,7 @@ from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.worlds.checks import LayoutError
 from rltui.worlds.mdp import Mdp
-from rltui.worlds.spaces import StateKey
+from rltui.worlds.spaces import Actions, StateKey
 
 GetOrCreate = Callable[[str, Callable[[], Any]], Any]  # Finds a named item of a run's state, or makes it.
 
@@ -72,6 +72,10 @@ class Env:
     def states_for(self, keys: Any) -> Iterator[Ints]:
         """States that stand for an array of keys, in batches. Each is good until the next is asked for."""
         yield keys
+
+    def action_name(self, actions: Actions, state: int, action: int, digits: int = 3) -> str:
+        """The name of the action that a recent step took. A real-valued one is rounded to `digits`."""
+        return actions.names(self.key_of(state))[action]
 
     def reset(self, rng: Rng) -> int:
         """The first state of an episode."""

@@ -297,9 +297,17 @@ class Actions(ABC):
     def names(self, key: Any = 0) -> tuple[str, ...]:
         """Those that a state offers."""
 
-    def env_action(self, key: Any, action: int) -> int:
+    def env_action(self, key: Any, action: Any) -> Any:
         """An action as the world's Gymnasium environment takes it."""
         return self.env_numbers.get(self.names(key)[action], action)
+
+    def values(self, actions: Any) -> Any:
+        """An array of actions as compiled dynamics take them."""
+        return np.array(actions, np.int64)
+
+    def rules(self) -> dict[str, Any]:
+        """The rules of the world that decide which actions are listed."""
+        return {}
 
     def parse(self, given: str | Sequence[str]) -> list[str]:
         """The names in a list of actions that a user has typed. They may have spaces and capitals."""
@@ -310,6 +318,11 @@ class Actions(ABC):
     @property
     def arrows(self) -> tuple[str, ...]:
         """A sign for each action, if they are moves on a map."""
+        return ()
+
+    @property
+    def signs(self) -> tuple[tuple[str, str], ...]:
+        """For each action, a character and what it means, if its name would not give one."""
         return ()
 
 

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats, Ints
+from rltui.arrays import Bools, Floats
 from rltui.errors import RltuiError
 from rltui.jit import replaced
 from rltui.settings.parse import read_settings
@@ -148,7 +148,7 @@ class World(ABC):
             mdp = replaced(mdp, starts=starts, start_cumulative=np.arange(1, len(starts) + 1) / len(starts))
         return MdpEnv(n_actions=mdp.n_actions, mdp=mdp)
 
-    def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
+    def play(self, choose: Callable[[Floats], Any], episodes: int, seed: int = 0) -> Floats:
         """For a continuous world: the rewards, by episode and step, of acting on rows of observations."""
         raise NotImplementedError
 
@@ -177,7 +177,7 @@ class World(ABC):
 
     @property
     def solved_return(self) -> float | None:
-        """The mean return at which Gymnasium counts it as solved."""
+        """The mean return at which it counts as solved."""
         return None
 
     def value_ceiling(self, step: int = 0) -> float:
@@ -210,7 +210,7 @@ class World(ABC):
     def action_names(self, state: StateKey = 0) -> tuple[str, ...]:
         return self.actions.names(state)
 
-    def allowed(self, env_action: int, state: StateKey, mask: Any) -> int:
+    def allowed(self, env_action: Any, state: StateKey, mask: Any) -> Any:
         """The action that its environment is given for this one, where a mask may forbid some."""
         return env_action
 
@@ -334,7 +334,7 @@ class RuledWorld(World):
         given: dict[str, Any] = {name.replace("-", "_"): value for name, value in rules.items()}
         if unknown := given.keys() - self.rule_names:
             name = min(unknown)
-            has = ", ".join(RULES[known].label for known in self.rule_names)
+            has = ", ".join(RULES[known].label for known in self.rule_names if known in self.rules())
             raise LayoutError(f"{self.name} has no rule {name.replace('_', '-')!r:.40}; it has {has}")
         world = replace(self, **given)
         if all(getattr(world, name) == getattr(self, name) for name in given.keys() - RuledWorld.rule_names):
@@ -364,6 +364,26 @@ class RuledWorld(World):
         defaults = {f.name: f.default for f in fields(self)} | {"gamma": MISSING}
         names = (*LABELS, *self.rule_names)
         return {name: getattr(self, name) for name in names if getattr(self, name) != defaults[name]}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BinnedWorld(RuledWorld):
+    """A world whose actions may be real-valued. If they are, it has the rule `action_bins`."""
+
+    rule_names: ClassVar[tuple[str, ...]] = (*RuledWorld.rule_names, "action_bins")
+
+    action_bins: int | None = None  # None: by the number of dimensions.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.action_bins is not None and not self.actions.rules():
+            message = f"action-bins is for real-valued actions, and {self.name} has a list of them"
+            raise LayoutError(message, key=("action_bins",))
+
+    def rules(self) -> dict[str, Any]:
+        rules = super().rules()
+        del rules["action_bins"]
+        return rules | self.actions.rules()
 
 
 def gamma_for(distance: float) -> float:

@@ -167,3 +167,13 @@ async def test_a_lesson_asks_before_it_drops_an_edit():
         await user.press("escape")
         assert user.app_state.document.unsaved
         assert "Bellman" not in user.text
+
+
+def test_noise():
+    independent, persistent = (played("noise", page, steps=10_000) for page in (1, 2))
+    assert persistent.algorithm.policy.noise.theta == pytest.approx(1 - 0.95)
+    assert independent.clock.terminations <= 1 and persistent.clock.terminations >= 5
+    assert independent.algorithm.policy.std[0] < 1
+    assert persistent.recent.latest(1024)["reward"].max() == pytest.approx(100, abs=0.1)
+    still, rocking = means(compared("noise", runs=1), "greedy_return")
+    assert abs(still) < 5 and rocking > 85

@@ -1,9 +1,10 @@
 """PPO's latest step and latest update, in words."""
 
+from collections.abc import Callable
+
 from rltui.algorithms.nn.explain import MAX_LISTED, table_lines
 from rltui.algorithms.parts.equations import minus
 from rltui.algorithms.parts.explanation import Equation, Explanation
-from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.records import Transition
 from rltui.algorithms.parts.rollout import Rollout, Sample
 from rltui.arrays import Struct
@@ -23,7 +24,8 @@ class PpoStats(Struct):
     value_loss: float
 
 
-def step_lines(rollout: Rollout, t: Transition) -> Explanation:
+def step_lines(rollout: Rollout, t: Transition, drawing: Explanation) -> Explanation:
+    """`drawing` says how the action was drawn."""
     count = rollout.status.count
     sample = rollout.newest()
     if not count:
@@ -37,12 +39,16 @@ def step_lines(rollout: Rollout, t: Transition) -> Explanation:
     value = number(sample.value) if sample.value >= 0 else f"({number(sample.value)})"
     return [
         f"step {count:,} of {rollout.length():,} in the rollout, π(a|s) {number(sample.old_prob)}",
+        *drawing,
         Equation("δ", sample.delta, formula=rule, arithmetic=f"{target} - {value}", signed=True, column=1),
     ]
 
 
-def update_lines(stats: PpoStats, rollout: Rollout, names: Names) -> Explanation:
-    """The sample whose probability moved most, the losses, and all samples while they are still there."""
+def update_lines(stats: PpoStats, rollout: Rollout, entry: Callable[[int], str]) -> Explanation:
+    """The sample whose probability moved most, the losses, and all samples while they are still there.
+
+    `entry` names the state and the action at a place in the rollout.
+    """
     if not stats.step:
         return []
     sample = rollout.samples[-1]
@@ -55,14 +61,14 @@ def update_lines(stats: PpoStats, rollout: Rollout, names: Names) -> Explanation
     centred = f"({minus(sample.gae, status.mean)}) / {number(status.deviation or 1.0)}"
     return [
         f"{when}: {stats.clipped:,} of {stats.samples:,} clipped",
-        f"moved most: {names.entry(sample.state, sample.action)}",
+        f"moved most: {entry(-1)}",
         f"advantage {advantage}, ratio {number(_ratio(sample))}: {'' if sample.clipped else 'not '}clipped",
         _verdict(sample, stats.clip_ratio),
         Equation("ratio", _ratio(sample), arithmetic=quotient, column=1),
         Equation("advantage", sample.advantage, formula=rule, arithmetic=centred, signed=True, column=1),
         f"epoch {stats.epochs}: objective {number(stats.objective)}",
         f"entropy {number(stats.entropy)}, value loss {number(stats.value_loss)}",
-        *(_table(rollout, names) if fresh else []),
+        *(_table(rollout, entry) if fresh else []),
     ]
 
 
@@ -81,12 +87,12 @@ def _verdict(sample: Sample, clip_ratio: float) -> str:
     return "it moved against its advantage, so it still pulls"
 
 
-def _table(rollout: Rollout, names: Names) -> list[str]:
+def _table(rollout: Rollout, entry: Callable[[int], str]) -> list[str]:
     rows = [
         (
-            names.entry(sample.state, sample.action),
+            entry(slot),
             *(number(sample.advantage, "+"), number(_ratio(sample)), "yes" if sample.clipped else "no"),
         )
-        for sample in rollout.samples[:-1][:MAX_LISTED]
+        for slot, sample in enumerate(rollout.samples[:-1][:MAX_LISTED])
     ]
     return table_lines(("sample", "advantage", "ratio", "clipped"), rows, rollout.length())

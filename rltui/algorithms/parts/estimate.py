@@ -21,6 +21,9 @@ class Estimate:
     true_states: bool = False  # The rows are the world's states, whatever the learner sees.
     weights: Floats | None = None  # Of linear values: feature by feature, and within each by action.
     gain: float | None = None  # The estimate of the average reward, if the method keeps one.
+    # Of a Gaussian policy, by dimension. The means are within the bounds, and are its greedy actions.
+    means: Floats | None = None
+    stds: Floats | None = None
 
     @property
     def by_action(self) -> Floats | None:
@@ -29,17 +32,19 @@ class Estimate:
 
     def rows(self, states: Ints) -> "Estimate":
         """The estimate of only these states, in this order."""
-        q, sampled = (None if table is None else table[states] for table in (self.q, self.probabilities))
-        return Estimate(self.values[states], self.policy[states], q, sampled)
+        return Estimate(**{name: table[states] for name, table in self._tables().items()})
 
     @staticmethod
     def stacked(parts: Sequence["Estimate"]) -> "Estimate":
         """The rows of several estimates, one after another."""
-        columns = zip(
-            *((part.values, part.policy, part.q, part.probabilities) for part in parts), strict=True
-        )
-        tables: list[Any] = [None if column[0] is None else np.concatenate(column) for column in columns]
-        return Estimate(*tables)
+        tables = [part._tables() for part in parts]
+        joined: dict[str, Any] = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+        return Estimate(**joined)
+
+    def _tables(self) -> dict[str, Any]:
+        """The fields that have a row for each state."""
+        names = ("values", "policy", "q", "probabilities", "means", "stds")
+        return {name: table for name in names if (table := getattr(self, name)) is not None}
 
     def with_infinities(self, values: Floats, q: Floats | None) -> "Estimate":
         """Where these exact values are not finite, they replace numbers that were running off for ever."""

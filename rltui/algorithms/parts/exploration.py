@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rltui.algorithms.parts.action_noise import ActionNoise, make_action_noise
 from rltui.algorithms.parts.equations import by_action_line
 from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.records import EXPLORING, GREEDY, SAMPLED
@@ -17,6 +18,8 @@ from rltui.formatting import number
 from rltui.jit import compiled
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import Settings
+from rltui.worlds.real_actions import RealActions
+from rltui.worlds.real_env import nearest_bin
 
 EXPLORATION_SETTINGS = (
     "explore",
@@ -26,6 +29,8 @@ EXPLORATION_SETTINGS = (
     "schedule",
     "decay_to",
     "decay_steps",
+    "action_noise",
+    "ou_theta",
 )
 
 
@@ -168,10 +173,45 @@ class Thompson(Ucb):
         return [self._counts_line(state, names), by_action_line("spread", names, state, spreads)]
 
 
+@compiled
+class NoisyGreedy(Policy):
+    """The level of a real-valued action that is nearest to the greedy one plus noise. It has no `probs`."""
+
+    noise: ActionNoise
+    std: float
+    levels: Floats  # Scaled so that the bounds are -1 and 1.
+    bins: int
+
+    def choose(self, values: Row, state: int, rng: Rng) -> tuple[int, int]:
+        greedy = values.argmax(rng.random())
+        action = 0
+        for at in range(self.levels.shape[1]):
+            noisy = self.levels[greedy, at] + self.std * self.noise.draw(at, rng)
+            action = action * self.bins + nearest_bin(noisy, self.bins)
+        return action, GREEDY if action == greedy else EXPLORING
+
+    def describe(self, values: Row, state: int, names: Names) -> list[str]:
+        shares = "/".join(f"{self.std * value:+.0%}" for value in self.noise.values)
+        return [f"noise now: {shares} of half the range"]
+
+
+def _noisy_greedy(setup: Setup) -> NoisyGreedy:
+    actions = setup.world.actions
+    if not isinstance(actions, RealActions):
+        raise RltuiError(
+            f"explore {setup.settings['explore']} needs real-valued actions, as pendulum has, "
+            f"and {setup.world.name} has a list of them"
+        )
+    noise = make_action_noise(setup, actions.dimensions)
+    return NoisyGreedy(noise, setup.settings["action_noise"], actions.scaled_levels, actions.bins)
+
+
 def make_policy(setup: Setup) -> Policy:
     if setup.policy is not None:
         return FixedPolicy(setup.policy)
-    kind, epsilon, temperature, uncertainty, schedule, end, steps = _chosen(setup.settings)
+    kind, epsilon, temperature, uncertainty, schedule, end, steps, *_ = _chosen(setup.settings)
+    if kind in ("gaussian", "ou"):
+        return _noisy_greedy(setup)
     scratch = np.zeros((1, setup.env.max_actions()))
     if kind in ("ucb", "thompson"):
         counts = setup.state.array("choice counts", setup.table_shape, np.int64)
@@ -192,7 +232,7 @@ def make_policy_among(setup: Setup, kinds: tuple[str, ...], need: str) -> Policy
 
 def final_epsilon(settings: Settings) -> float:
     """The share of random actions that a run ends up taking; 0 if it explores in some other way."""
-    kind, epsilon, _, _, schedule, end, _ = _chosen(settings)
+    kind, epsilon, _, _, schedule, end, *_ = _chosen(settings)
     return (
         0.0 if kind != "epsilon-greedy" else float(epsilon if schedule == "constant" else min(end, epsilon))
     )

@@ -1,6 +1,7 @@
 """The names of a run's states and actions, for explanations."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from rltui.worlds.env import Env
@@ -12,10 +13,11 @@ class Names(NamedTuple):
 
     state_name: Callable[[int], str]
     action_names: Callable[[int], tuple[str, ...]]
+    taken_name: Callable[[int, int], str] | None = None  # A real-valued action may lie between those.
 
     def entry(self, state: int, action: int) -> str:
         """A state and one of its actions."""
-        name = self.action_names(state)[action]
+        name = self.taken_name(state, action) if self.taken_name else self.action_names(state)[action]
         if name.lstrip("+-").isdigit():
             name = f"action {name}"
         return f"{self.state_name(state)} {name}"
@@ -28,4 +30,5 @@ class Names(NamedTuple):
 
 def true_names(world: World, env: Env) -> Names:
     """The names of the states of `env`, as an explanation has them."""
-    return Names(lambda state: world.states.label(env.key_of(state)), world.action_names)
+    taken_name = partial(env.action_name, world.actions)
+    return Names(lambda state: world.states.label(env.key_of(state)), world.action_names, taken_name)

@@ -25,22 +25,23 @@ _TOLERANCE = 1e-3
 
 @dataclass(frozen=True)
 class ApproximateReference(Reference):
-    """Values at the points of a grid over the observations. Between those, they are interpolated."""
+    """Values at the points of a grid over the world's map. Between those, they are interpolated."""
 
     world: ControlWorld
 
     @staticmethod
     def applies_to(world: World) -> TypeGuard[ControlWorld]:
         """It needs two dimensions and known dynamics."""
-        return isinstance(world, ControlWorld) and len(world.states.box.names) == 2
+        return isinstance(world, ControlWorld) and len(_map_box(world).names) == 2
 
     @cached_property
     def _values(self) -> Floats:
-        box = self.world.states.box
+        box = _map_box(self.world)
         axes = np.linspace(box.low, box.high, POINTS).T
         points = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, 2)
         values = np.zeros(len(points))
-        _value_iteration(*_outcomes(self.world, points), float(self.world.gamma), values)
+        outcomes = _outcomes(self.world, self.world.states.from_map(points))
+        _value_iteration(*outcomes, float(self.world.gamma), values)
         return values
 
     def prepare(self, cancelled: Poll = None) -> None:
@@ -48,7 +49,7 @@ class ApproximateReference(Reference):
 
     @cached_property
     def approximate_value(self) -> float:
-        corners, weights = _interpolation(self.world.states.box, self.world.starts(_STARTS))
+        corners, weights = _interpolation(self.world, self.world.starts(_STARTS))
         return float((self._values[corners] * weights).sum(1).mean())
 
     def estimate_at(self, keys: Any) -> Estimate:
@@ -64,9 +65,16 @@ class ApproximateReference(Reference):
         return ReferenceValue(f"approximate Q* here is {q[0, action]:.1f}", is_exact=False)
 
 
-def _interpolation(space: Box, observations: Floats) -> tuple[Ints, Floats]:
+def _map_box(world: ControlWorld) -> Box:
+    assert world.states.map_box
+    return world.states.map_box
+
+
+def _interpolation(world: ControlWorld, observations: Floats) -> tuple[Ints, Floats]:
     """The four points around each observation, and their bilinear weights."""
-    places = ((observations - space.low) / np.subtract(space.high, space.low)).clip(0, 1) * (POINTS - 1)
+    space = _map_box(world)
+    points = world.states.to_map(observations)
+    places = ((points - space.low) / np.subtract(space.high, space.low)).clip(0, 1) * (POINTS - 1)
     below = np.minimum(places.astype(np.int64), POINTS - 2)
     x, y = (places - below).T
     corners = (below @ (POINTS, 1))[:, None] + (0, 1, POINTS, POINTS + 1)
@@ -78,7 +86,7 @@ def _outcomes(world: ControlWorld, observations: Floats) -> tuple[Ints, Floats, 
     count = len(world.action_names())
     actions = np.tile(np.arange(count), len(observations))
     moved, rewards, ended = world.successors(observations.repeat(count, 0), actions)
-    return *_interpolation(world.states.box, moved), rewards, ended
+    return *_interpolation(world, moved), rewards, ended
 
 
 @kernel

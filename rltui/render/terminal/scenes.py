@@ -1,4 +1,4 @@
-"""The car, the pole and the arm, drawn from an observation."""
+"""The car, the pole, the arm and the pendulum, drawn from an observation."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from rltui.render.terminal.canvas import DotCanvas
 from rltui.render.terminal.lines import Lines
 from rltui.render.terminal.palette import Palette
 from rltui.worlds.control.dynamics import CAR_GOAL, TRACK_END
-from rltui.worlds.control.states import AcrobotStates, CartPoleStates, MountainCarStates
+from rltui.worlds.control.states import AcrobotStates, CartPoleStates, MountainCarStates, PendulumStates
 from rltui.worlds.spaces import States
 
 
@@ -54,10 +54,26 @@ def acrobot(observation: Floats, width: int, height: int, palette: Palette) -> L
     return canvas.lines()
 
 
+def pendulum(observation: Floats, width: int, height: int, palette: Palette) -> Lines:
+    """Dots mark the circle that its end follows, and a notch marks the top."""
+    styles = palette.styles
+    canvas = DotCanvas(width, height, (-1.25, -1.25, 1.25, 1.25))
+    around = np.linspace(0, 2 * math.pi, 24, endpoint=False)
+    canvas.points(np.column_stack([np.sin(around), np.cos(around)]), styles["dim"])
+    canvas.line([(0, 1.1), (0, 1.25)], styles["good"])
+    cos, sin, _ = observation
+    end = np.array([-sin, cos])
+    angle = math.atan2(sin, cos)
+    canvas.block(end / 2, (0.03, 0.5), styles["accent"], angle)
+    canvas.block(end, (0.1, 0.1), styles["hidden"], angle)
+    return canvas.lines()
+
+
 _SCENES: dict[type[States], Callable[[Floats, int, int, Palette], Lines]] = {
     MountainCarStates: mountain_car,
     CartPoleStates: cart_pole,
     AcrobotStates: acrobot,
+    PendulumStates: pendulum,
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from rich.segment import Segment
 
 from rltui.algorithms.parts.estimate import Estimate
+from rltui.arrays import Floats
 from rltui.formatting import short
 from rltui.render.terminal.environment import draw_environment
 from rltui.render.terminal.lines import Lines, beside, fitted, key_hints, mark, width_of
@@ -126,8 +127,17 @@ def _action_numbers(here: Estimate, actions: Sequence[str], palette: Palette) ->
     """A line for each action, from an estimate with one row."""
     names = ("value",) if here.by_action is None else actions
     symbol = "π" if here.probabilities is not None else "Q" if here.q is not None else "V"
+    rows = list(zip((f"{symbol} {name}" for name in names), action_entries(here, 0, 7), strict=False))
+    if here.means is not None and here.stds is not None:
+        rows += _gaussian_rows(here.means[0], here.stds[0])
     columns = [Column("", _NUMBERS_WIDTH - 8), Column("", 7, right=True)]
-    return [
-        draw_row([Entry(f" {symbol} {name}", "dim"), entry], columns, palette)
-        for name, entry in zip(names, action_entries(here, 0, 7), strict=False)
-    ]
+    return [draw_row([Entry(f" {label}", "dim"), entry], columns, palette) for label, entry in rows]
+
+
+def _gaussian_rows(means: Floats, stds: Floats) -> list[tuple[str, Entry]]:
+    rows = []
+    for at in range(min(len(means), _MAX_ACTIONS // 2)):
+        name = f"a[{at}]" if len(means) > 1 else "action"
+        rows.append((f"μ {name}", Entry(short(float(means[at]), 6, 3), "accent")))
+        rows.append((f"σ {name}", Entry(short(float(stds[at]), 6, 3))))
+    return rows

@@ -43,7 +43,7 @@ _STOPS = {
     "converged": "Converged: another sweep would change nothing that matters.",
     StopReason.STALLED: "Stopped: these values do not converge.",
     StopReason.PLATEAU: "Stopped: the policy is no longer improving.",
-    "solved": "Stopped: the greedy policy has passed Gymnasium's threshold for solved.",
+    "solved": "Stopped: the greedy policy has passed the threshold for solved.",
     "budget": "Stopped at the limit of steps.",
 }
 

@@ -1,9 +1,11 @@
 """The classic control problems, compiled, with the dynamics that Gymnasium gives them."""
 
 import math
+from typing import Any
 
 from rltui.arrays import Floats, Ints, Rng
 from rltui.jit import compiled, inline, subroutine
+from rltui.worlds.real_env import RealEnv
 from rltui.worlds.ring import RingEnv
 
 
@@ -16,7 +18,7 @@ class ControlEnv(RingEnv):
         """Write a first observation."""
         raise NotImplementedError
 
-    def move(self, row: int, action: int, next_row: int) -> tuple[float, bool]:
+    def move(self, row: int, action: Any, next_row: int) -> tuple[float, bool]:
         """Write the next observation. Returns the reward, and whether it is terminal."""
         raise NotImplementedError
 
@@ -177,7 +179,44 @@ def _arm_rates(arm: Arm, torque: float) -> Arm:
     return spin1, spin2, -(d2 * second + phi1) / d1, second
 
 
-def move_all(env: ControlEnv, actions: Ints, rewards: Floats, ended: Ints) -> None:
+MAX_TORQUE = 2.0
+MAX_SPIN = 8.0
+
+
+@compiled
+class Pendulum(ControlEnv, RealEnv):
+    """A rod of mass 1 and length 1, with a motor too weak to lift it without swinging. Angle 0 is upright."""
+
+    def start(self, row: int, rng: Rng) -> None:
+        angle = uniform(-math.pi, math.pi, rng)
+        self.write(row, angle, uniform(-1.0, 1.0, rng))
+
+    def step(self, state: int, action: int, rng: Rng) -> tuple[int, float, bool, int]:
+        self.chosen.settle(state, action)
+        self.chosen.finish_step()
+        row = self.next_row()
+        reward, terminated = self.move(state, MAX_TORQUE * self.chosen.scaled[state, 0], row)
+        return row, reward, terminated, -1
+
+    def move(self, row: int, action: float, next_row: int) -> tuple[float, bool]:
+        rows = self.observations
+        gravity = 10.0
+        dt = 0.05
+        torque = clip(action, -MAX_TORQUE, MAX_TORQUE)
+        angle = math.atan2(rows[row, 1], rows[row, 0])
+        spin = rows[row, 2]
+        cost = angle * angle + 0.1 * spin * spin + 0.001 * torque * torque
+        spin = clip(spin + (1.5 * gravity * rows[row, 1] + 3 * torque) * dt, -MAX_SPIN, MAX_SPIN)
+        self.write(next_row, angle + spin * dt, spin)
+        return -cost, False
+
+    def write(self, row: int, angle: float, spin: float) -> None:
+        self.observations[row, 0] = math.cos(angle)
+        self.observations[row, 1] = math.sin(angle)
+        self.observations[row, 2] = spin
+
+
+def move_all(env: ControlEnv, actions: Ints | Floats, rewards: Floats, ended: Ints) -> None:
     """Move the first rows in place, each by its action."""
     for row in range(len(actions)):
         rewards[row], ended[row] = env.move(row, actions[row], row)

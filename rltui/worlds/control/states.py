@@ -3,7 +3,7 @@
 import numpy as np
 
 from rltui.arrays import Floats
-from rltui.worlds.control.dynamics import FASTEST_1, FASTEST_2
+from rltui.worlds.control.dynamics import FASTEST_1, FASTEST_2, MAX_SPIN
 from rltui.worlds.spaces import Box, ContinuousStates
 
 _ARM = Box(
@@ -11,6 +11,7 @@ _ARM = Box(
     (-np.pi, -np.pi, -FASTEST_1, -FASTEST_2),
     (np.pi, np.pi, FASTEST_1, FASTEST_2),
 )
+_ROD = Box(("angle", "spin"), (-np.pi, -MAX_SPIN), (np.pi, MAX_SPIN))
 
 
 class MountainCarStates(ContinuousStates):
@@ -40,3 +41,17 @@ class AcrobotStates(ContinuousStates):
         first = points[:, 0]
         second = points[:, 1]
         return np.column_stack([np.cos(first), np.sin(first), np.cos(second), np.sin(second), points[:, 2:]])
+
+
+class PendulumStates(ContinuousStates):
+    """The cosine and the sine of a pendulum's angle, and its spin. The angle itself makes a better map."""
+
+    @property
+    def map_box(self) -> Box:
+        return _ROD
+
+    def to_map(self, observations: Floats) -> Floats:
+        return np.column_stack([np.arctan2(observations[:, 1], observations[:, 0]), observations[:, 2]])
+
+    def from_map(self, points: Floats) -> Floats:
+        return np.column_stack([np.cos(points[:, 0]), np.sin(points[:, 0]), points[:, 1]])

@@ -15,27 +15,33 @@ from rltui.worlds.control.dynamics import (
     FALLEN,
     FASTEST_1,
     FASTEST_2,
+    MAX_SPIN,
+    MAX_TORQUE,
     TRACK_END,
     Acrobot,
     CartPole,
     ControlEnv,
     MountainCar,
+    Pendulum,
     move_all,
 )
-from rltui.worlds.control.states import AcrobotStates, CartPoleStates, MountainCarStates
+from rltui.worlds.control.states import AcrobotStates, CartPoleStates, MountainCarStates, PendulumStates
+from rltui.worlds.real_actions import RealActions
+from rltui.worlds.real_env import real_fields
 from rltui.worlds.ring import ring_fields, ring_rows
-from rltui.worlds.spaces import Box, ContinuousStates, SameActions, States
-from rltui.worlds.world import RuledWorld
+from rltui.worlds.spaces import Actions, Box, ContinuousStates, SameActions, States
+from rltui.worlds.world import BinnedWorld
 
 
 class ControlProblem(NamedTuple):
     env: type[ControlEnv]
     states: type[ContinuousStates]
     box: Box
-    actions: tuple[str, ...]
+    actions: tuple[str, ...]  # Empty if they are real-valued.
     step_limit: int
     solved_return: float
     gym_class: str
+    action_box: Box | None = None
 
 
 PROBLEMS = {
@@ -74,21 +80,31 @@ PROBLEMS = {
         -100.0,
         "AcrobotEnv",
     ),
+    "pendulum": ControlProblem(
+        Pendulum,
+        PendulumStates,
+        Box(("cos θ", "sin θ", "spin"), (-1.0, -1.0, -MAX_SPIN), (1.0, 1.0, MAX_SPIN)),
+        (),
+        200,
+        -200.0,  # Gymnasium sets none. This is the usual one in benchmarks.
+        "PendulumEnv",
+        Box(("torque",), (-MAX_TORQUE,), (MAX_TORQUE,)),
+    ),
 }
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ControlWorld(RuledWorld):
+class ControlWorld(BinnedWorld):
     """One of the `PROBLEMS`, under a discount and a time limit."""
 
     dynamics: str
     gamma: float = 0.99
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if not isinstance(self.dynamics, str) or self.dynamics not in PROBLEMS:
             hint = suggest(str(self.dynamics), PROBLEMS)
             raise LayoutError(f"unknown dynamics {self.dynamics!r:.40}; {hint}", key=("dynamics",))
+        super().__post_init__()
         ring_rows(self.step_limit)
 
     @property
@@ -100,8 +116,9 @@ class ControlWorld(RuledWorld):
         return self.problem.states(self.problem.box, ring_rows(self.step_limit), world_name=self.name)
 
     @cached_property
-    def actions(self) -> SameActions:
-        return SameActions(self.problem.actions)
+    def actions(self) -> Actions:
+        box = self.problem.action_box
+        return RealActions(box, self.action_bins) if box else SameActions(self.problem.actions)
 
     @property
     def step_limit(self) -> int:
@@ -116,17 +133,19 @@ class ControlWorld(RuledWorld):
         if starts_anywhere:
             raise RltuiError(f"{self.name} is continuous, so it has no list of states to start from")
         problem = self.problem
-        fields = ring_fields(problem.box, len(problem.actions), self.step_limit)
+        fields = ring_fields(problem.box, len(self.action_names()), self.step_limit)
+        fields |= real_fields(self.actions, self.size)
         return problem.env(**fields | {"cache": np.full(2, np.nan)})
 
-    def successors(self, observations: Floats, actions: Ints) -> tuple[Floats, Floats, Ints]:
+    def successors(self, observations: Floats, actions: Any) -> tuple[Floats, Floats, Ints]:
         """For each observation and its action: the next observation, the reward, and 1 if it is terminal."""
         unused = np.zeros(1, np.int32)
         moved = np.array(observations, float, order="C")
         fields = {"n_actions": unused, "observations": moved, "written": unused, "cache": np.full(2, np.nan)}
+        fields |= real_fields(self.actions, 0)
         rewards = np.zeros(len(moved))
         ended = np.zeros(len(moved), np.int64)
-        arguments = self.problem.env(**fields), np.array(actions, np.int64), rewards, ended
+        arguments = self.problem.env(**fields), self.actions.values(actions).ravel(), rewards, ended
         specialise(move_all, *arguments)(*arguments)
         return moved, rewards, ended
 
@@ -136,7 +155,7 @@ class ControlWorld(RuledWorld):
         rng = np.random.default_rng(seed)
         return np.array([env.observations[env.reset(rng)].copy() for _ in range(count)])
 
-    def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
+    def play(self, choose: Callable[[Floats], Any], episodes: int, seed: int = 0) -> Floats:
         observations = self.starts(episodes, seed)
         running = np.arange(episodes)
         rewards = np.zeros((episodes, self.step_limit))
@@ -159,7 +178,9 @@ class ControlWorld(RuledWorld):
 
 
 def problem_of(gym_class: str) -> ControlProblem | None:
-    """The problem whose observations and actions a class of Gymnasium's has, if there is one."""
+    """The problem whose observations a class of Gymnasium's has, if there is one."""
+    if gym_class == "Continuous_MountainCarEnv":  # Only its actions differ.
+        gym_class = "MountainCarEnv"
     return next((problem for problem in PROBLEMS.values() if problem.gym_class == gym_class), None)
 
 

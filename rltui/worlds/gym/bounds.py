@@ -3,18 +3,17 @@
 import numpy as np
 
 from rltui.arrays import Floats
+from rltui.worlds.gym.actions import UNBOUNDED, extreme_actions
 from rltui.worlds.gym.instance import Instance
-from rltui.worlds.gym.spaces import action_range
 from rltui.worlds.spaces import Box
 
 WIDE = 32  # Numbers in an observation.
 _RANDOM_STEPS = 300
 _HELD_STEPS = 300  # Shared among the actions.
-_UNBOUNDED = 1e6  # A bound this large stands for none.
 
 
 def lacks_bounds(declared: Box) -> bool:
-    return bool(np.abs([declared.low, declared.high]).max() >= _UNBOUNDED)
+    return bool(np.abs([declared.low, declared.high]).max() >= UNBOUNDED)
 
 
 def random_range(instance: Instance, names: tuple[str, ...]) -> Box:
@@ -24,7 +23,7 @@ def random_range(instance: Instance, names: tuple[str, ...]) -> Box:
 
 def seen_range(instance: Instance, names: tuple[str, ...]) -> Box:
     """Likewise, with each action also held down, since random steps stay near the start."""
-    actions = action_range(instance.env.action_space)
+    actions = extreme_actions(instance.env.action_space)
     steps = _HELD_STEPS // len(actions)
     trials = [instance.random_trial(_RANDOM_STEPS)]
     if steps:
@@ -51,7 +50,7 @@ def finite_bounds(declared: Box, seen: Box, margin: float = 0.0) -> Box:
     """The declared bounds. A missing one lies beyond what was seen, by `margin` times that range."""
     spread = np.subtract(seen.high, seen.low)
     beyond = np.where(spread > 0, spread * margin, 1.0)
-    low = np.where(np.abs(declared.low) < _UNBOUNDED, declared.low, seen.low - beyond)
-    high = np.where(np.abs(declared.high) < _UNBOUNDED, declared.high, seen.high + beyond)
+    low = np.where(np.abs(declared.low) < UNBOUNDED, declared.low, seen.low - beyond)
+    high = np.where(np.abs(declared.high) < UNBOUNDED, declared.high, seen.high + beyond)
     high = np.where(high > low, high, low + 1)
     return Box(declared.names, tuple(low.tolist()), tuple(high.tolist()))

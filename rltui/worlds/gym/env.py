@@ -17,12 +17,15 @@ from rltui.errors import RltuiError
 from rltui.jit import compiled, replaced
 from rltui.worlds.control.world import problem_of
 from rltui.worlds.env import Env, GetOrCreate, Rendering, StepAbandoned
+from rltui.worlds.gym.actions import Action, recorded
 from rltui.worlds.gym.explored import ExploredTable
 from rltui.worlds.gym.instance import Instance, PlayedEpisode
 from rltui.worlds.gym.published_table import PublishedTable
 from rltui.worlds.gym.rendering import rendering_of
 from rltui.worlds.gym.spaces import Encoding
 from rltui.worlds.gym.visited import mark_visited, nothing_visited, were_visited
+from rltui.worlds.real_actions import RealActions
+from rltui.worlds.real_env import RealEnv
 from rltui.worlds.ring import SPARE_ROWS, RingEnv
 from rltui.worlds.world import World
 
@@ -57,7 +60,7 @@ class Driver:
     encoding: Encoding
     table: Table | None  # If the world's model came from it, every step is checked against it.
     episode: Records  # One `GymEpisode`.
-    actions: list[int] = field(default_factory=list)  # Of this episode, as the environment takes them.
+    actions: list[Action] = field(default_factory=list)  # Of this episode, as the environment takes them.
     earlier: list[PlayedEpisode] = field(default_factory=list)  # The latest episodes before this one.
     env: Any = None  # The `GymEnv` whose arrays it fills in.
     visited: Any = None  # In a continuous world: where the rows of the ring's earlier rounds lay.
@@ -66,7 +69,7 @@ class Driver:
 
     def __post_init__(self) -> None:
         self._bytes = self.episode.view(np.uint8).data
-        self._env_action = cache(self.world.actions.env_action)
+        self.env_action = cache(self.world.actions.env_action)
         self._checked: dict[tuple[Any, ...], tuple[int, bool]] = {}  # Results of `_in_table`.
 
     def take(self, action: int) -> bool:
@@ -79,7 +82,7 @@ class Driver:
                 _AFTER.pack_into(self._bytes, 0, seed, self._reset(seed), 0.0, False, False)
             else:
                 self.in_step = True
-                self._step(seed, state, self._env_action(state, action))
+                self._step(seed, state, self.env.action_to_take(state, action, self))
         except BaseException as error:  # It is other people's code, and can fail in any way.
             self.error = error
             if action == RESET and (model := self.world.model()):
@@ -94,7 +97,7 @@ class Driver:
         self.actions.clear()
         return int(self.env.state_of(self.instance.reset(seed), self))
 
-    def _step(self, seed: int, state: int, action: int) -> None:
+    def _step(self, seed: int, state: int, action: Action) -> None:
         before = self.instance.observation
         observation, reward, ended, truncated = self.instance.step(action)
         if self.table:
@@ -178,6 +181,9 @@ class GymEnv(Env):
             raise StepAbandoned
         return self.episode.state, self.episode.reward, self.episode.terminated, -1
 
+    def action_to_take(self, state: int, action: int, driver: Driver) -> Action:
+        return cast(int, driver.env_action(state, action))
+
     def can_fail(self) -> bool:
         return True
 
@@ -249,3 +255,19 @@ class ContinuousGymEnv(GymEnv, RingEnv):
         if (np.shape(visited), np.asarray(visited).dtype) != (nothing.shape, nothing.dtype):
             raise ValueError("its record of visits has the wrong shape or type")
         return env
+
+
+@compiled
+class RealGymEnv(ContinuousGymEnv, RealEnv):
+    """Its actions are real-valued too."""
+
+    def step(self, state: int, action: int, rng: Rng) -> tuple[int, float, bool, int]:
+        self.chosen.settle(state, action)
+        if not self.call(action):
+            raise StepAbandoned
+        self.chosen.finish_step()
+        return self.episode.state, self.episode.reward, self.episode.terminated, -1
+
+    def action_to_take(self, state: int, action: int, driver: Driver) -> Action:
+        actions = cast(RealActions, driver.world.actions)
+        return recorded(actions.as_array(actions.unscaled(self.chosen.scaled[state])))

@@ -23,9 +23,10 @@ from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.worlds.checks import one_line
 from rltui.worlds.env import EnvFailed
+from rltui.worlds.gym.actions import Action, action_range, extreme_actions, random_actions
 from rltui.worlds.gym.masks import next_offered, offered_by
 from rltui.worlds.gym.published_table import NotListed
-from rltui.worlds.gym.spaces import Encoding, action_range, numbers
+from rltui.worlds.gym.spaces import Encoding, numbers
 from rltui.worlds.names import observation_name
 
 TRIAL_STEPS = 100  # Random steps that are taken twice, to see whether an environment repeats.
@@ -33,7 +34,7 @@ NO_SEED = -1
 _SLOW_SECONDS = 0.005
 
 # The seed, the actions, the return and the last observation. It is a plain tuple so that it can be saved.
-PlayedEpisode = tuple[int, tuple[int, ...], float, tuple[float, ...]]
+PlayedEpisode = tuple[int, tuple[Action, ...], float, tuple[float, ...]]
 
 
 class Instance:
@@ -48,12 +49,12 @@ class Instance:
         self.masked = False  # If so, `step` never passes on an action that the environment's mask forbids.
         self.offered_in: dict[object, list[int]] = {}  # By finite state: what its mask was seen to allow.
         self.seed = NO_SEED
-        self.actions: list[int] = []
+        self.actions: list[Action] = []
         self.observation: Any = None
         self.info: Any = {}
         self.episode_return = 0.0
         self.ended = False
-        self._latest_step: tuple[Any, int] | None = None  # Its state and action; None after a reset.
+        self._latest_step: tuple[Any, Action] | None = None  # Its state and action; None after a reset.
 
     @staticmethod
     def of(env: Any) -> "Instance":
@@ -75,11 +76,16 @@ class Instance:
         self.ended = False
         return self.observation
 
-    def step(self, action: int) -> tuple[Any, float, bool, bool]:
+    def step(self, action: Action) -> tuple[Any, float, bool, bool]:
         seed = self.seed
         self.seed = NO_SEED
-        taken = next_offered(action, self.offered()) if self.masked else action
+        taken: Any = action
+        if self.masked:
+            taken = next_offered(taken, self.offered())
         self._latest_step = self.observation, taken
+        if isinstance(taken, tuple):
+            space = self.env.action_space
+            taken = np.array(taken, space.dtype).reshape(space.shape)
         self.observation, reward, terminated, truncated, self.info = self.env.step(taken)
         if type(reward) is not float or not math.isfinite(reward):
             reward = _finite_reward(reward)
@@ -110,7 +116,7 @@ class Instance:
             return ""
         return f"{self._latest_step[1]}, as {self.actions[-1]} was forbidden"
 
-    def replay(self, seed: int, actions: list[int]) -> None:
+    def replay(self, seed: int, actions: list[Action]) -> None:
         """Go to the end of these actions, or of the episode if that comes first."""
         if seed != self.seed or actions[: len(self.actions)] != self.actions:
             self.reset(seed)
@@ -139,12 +145,12 @@ class Instance:
             for _ in range(3):
                 self.reset(0)
                 began = time.perf_counter()
-                self.step(self.offered()[0])
+                self.step(extreme_actions(self.env.action_space)[0])
                 if time.perf_counter() - began < _SLOW_SECONDS:
                     return False
         return True
 
-    def trial(self, actions: list[int]) -> Floats:
+    def trial(self, actions: list[Action]) -> Floats:
         """A row for each observation that these actions lead to from fixed seeds, and then its reward."""
         encoding = Encoding.of(self.env.observation_space)
         rows = []
@@ -159,8 +165,7 @@ class Instance:
 
     def random_trial(self, steps: int = TRIAL_STEPS) -> Floats:
         """A `trial` of random actions, which are the same every time."""
-        actions = np.random.default_rng(0).choice(action_range(self.env.action_space), steps)
-        return self.trial(actions.tolist())
+        return self.trial(random_actions(self.env.action_space, steps))
 
     def set_time_limit(self, steps: int) -> None:
         """Change the limit that `gymnasium.make` put round it. A user's own object keeps theirs."""

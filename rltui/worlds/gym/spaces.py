@@ -41,6 +41,10 @@ class Encoding:
             raise LayoutError(f"an observation must have from 1 to {MAX_DIMENSIONS:,} numbers")
         return Encoding(tuple(each._replace(name=each.name or f"s[{at}]") for at, each in enumerate(found)))
 
+    def as_real(self) -> "Encoding":
+        """This encoding, with whole numbers treated like real ones."""
+        return Encoding(tuple(each._replace(whole=False) for each in self.dimensions))
+
     @cached_property
     def shape(self) -> tuple[int, ...] | None:
         """How many values each dimension has, if the states can be listed."""
@@ -137,13 +141,6 @@ def text_parts(space: spaces.Space[Any]) -> list[str]:
 
 def _is_text(space: spaces.Space[Any]) -> bool:
     return space.dtype is not None and space.dtype.kind == "U"
-
-
-def action_range(space: spaces.Space[Any]) -> range:
-    if isinstance(space, spaces.Discrete):
-        return range(int(space.start), int(space.start + space.n))
-    kind = "continuous (Box)" if isinstance(space, spaces.Box) else type(space).__name__
-    raise LayoutError(f"its actions are {kind}, and rltui needs Discrete ones")
 
 
 def _dimensions(space: spaces.Space[Any], name: str = "") -> Iterator[Dimension]:

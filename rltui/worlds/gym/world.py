@@ -2,30 +2,33 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rltui.arrays import Floats, Ints
+from rltui.arrays import Floats
 from rltui.errors import RltuiError
 from rltui.worlds.control.world import problem_of
 from rltui.worlds.env import Env
+from rltui.worlds.gym.actions import action_range, recorded
 from rltui.worlds.gym.bounds import lacks_bounds
-from rltui.worlds.gym.env import ContinuousGymEnv, Driver, FiniteGymEnv, GymEpisode, Table
+from rltui.worlds.gym.env import ContinuousGymEnv, Driver, FiniteGymEnv, GymEpisode, RealGymEnv, Table
 from rltui.worlds.gym.explored import ExploredTable
 from rltui.worlds.gym.instance import Instance
 from rltui.worlds.gym.masks import next_offered, offered_by
 from rltui.worlds.gym.spaces import EncodedStates, Encoding
 from rltui.worlds.gym_names import labelled
+from rltui.worlds.real_actions import RealActions
+from rltui.worlds.real_env import real_fields
 from rltui.worlds.ring import ring_fields, ring_rows
-from rltui.worlds.spaces import Box, ContinuousStates, SameActions, StateKey, States
-from rltui.worlds.world import RuledWorld, World
+from rltui.worlds.spaces import Actions, Box, ContinuousStates, StateKey, States
+from rltui.worlds.world import BinnedWorld, World
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class GymWorld(RuledWorld):
+class GymWorld(BinnedWorld):
     """It has no model. `rltui.formats.gym_import` makes one."""
 
     source: str  # What `make` takes; "" if that cannot give this environment.
@@ -33,8 +36,7 @@ class GymWorld(RuledWorld):
     encoding: Encoding
     bounds: Box
     seen_range: Box | None = None
-    action_range: range
-    names: tuple[str, ...]  # Of the actions.
+    own_actions: Actions  # Before `action_bins` applies.
     own_limit: int
     threshold: float | None
     repeatable: bool
@@ -64,8 +66,9 @@ class GymWorld(RuledWorld):
         )
 
     @cached_property
-    def actions(self) -> SameActions:
-        return SameActions(self.names, env_numbers=dict(zip(self.names, self.action_range, strict=True)))
+    def actions(self) -> Actions:
+        own = self.own_actions
+        return replace(own, given_bins=self.action_bins) if isinstance(own, RealActions) else own
 
     @property
     def step_limit(self) -> int:
@@ -102,9 +105,11 @@ class GymWorld(RuledWorld):
 
     def env_of(self, world: World) -> Env:
         fields = {"episode": None, "call": None}
-        count = len(self.names)
+        count = len(self.action_names())
         env: Env
-        if not world.states.finite:
+        if real := real_fields(self.actions, self.size):
+            env = RealGymEnv(**fields | real | ring_fields(self.bounds, count, self.step_limit))
+        elif not world.states.finite:
             env = ContinuousGymEnv(**fields | ring_fields(self.bounds, count, self.step_limit))
         else:
             n_actions = model.n_actions if (model := world.model()) else np.full(self.size, count, np.int32)
@@ -112,27 +117,27 @@ class GymWorld(RuledWorld):
         episode = np.zeros(1, GymEpisode.DTYPE)
         return Driver(world, self.instance, self.encoding, self.table, episode).attached(env)
 
-    def play(self, choose: Callable[[Floats], Ints], episodes: int, seed: int = 0) -> Floats:
+    def play(self, choose: Callable[[Floats], Any], episodes: int, seed: int = 0) -> Floats:
         seeds = np.random.default_rng(seed).integers(2**32, size=episodes).tolist()
         played = [self._episode_rewards(choose, each) for each in seeds]
         longest = max(map(len, played))
         return np.array([rewards + [0.0] * (longest - len(rewards)) for rewards in played])
 
-    def _episode_rewards(self, choose: Callable[[Floats], Ints], seed: int) -> list[float]:
+    def _episode_rewards(self, choose: Callable[[Floats], Any], seed: int) -> list[float]:
         instance = self.instance
         rewards: list[float] = []
         with self.stepping(), instance.failing_as(self.name):
             instance.reset(seed)
             while not instance.ended and len(rewards) < self.step_limit:
                 (action,) = choose(np.array([self.encoding.row(instance.observation)], float))
-                rewards.append(instance.step(self.action_range[action])[1])
+                rewards.append(instance.step(recorded(self.actions.env_action(0, action)))[1])
         return rewards
 
-    def allowed(self, env_action: int, state: StateKey, mask: Any) -> int:
+    def allowed(self, env_action: Any, state: StateKey, mask: Any) -> Any:
         if not self.instance.masked:
             return env_action
         if mask is not None:
-            return next_offered(env_action, offered_by(mask, self.action_range))
+            return next_offered(env_action, offered_by(mask, action_range(self.instance.env.action_space)))
         if state not in self.instance.offered_in:
             raise RltuiError(f"{self.name} masks its actions, so give the mask too: act(observation, mask)")
         return next_offered(env_action, self.instance.offered_in[state])
@@ -141,7 +146,7 @@ class GymWorld(RuledWorld):
         return isinstance(other, GymWorld) and (self._content(), self.size) == (other._content(), other.size)
 
     def _content(self) -> object:
-        return self.source, self.instance.identity, self.stack, self.bounds, self.seen_range
+        return self.source, self.instance.identity, self.stack, self.bounds, self.seen_range, self.actions
 
     def entries(self) -> dict[str, Any]:
         entries = self.heading() | {"gymnasium": self.source}

@@ -93,15 +93,23 @@ def loss_and_gradient(engine, params, target_weights):
     return float(value), np.asarray(gradient)
 
 
-def ppo_loss(engine, steps, old_params):
-    """For one rollout: a function of the actor's and the critic's weights, giving losses and gradients."""
+def ppo_loss(engine, steps, old_params, real_actions=None):
+    """For one rollout: a function of the actor's and the critic's weights, giving losses and gradients.
+
+    With `real_actions` the policy is Gaussian, and a third array of weights holds each ln σ.
+    """
     actor, critic, settings = engine.algorithm.actor.network, engine.algorithm.critic.network, engine.settings
     features, offered = dense_inputs(engine, actor.inputs), offered_actions(engine.env)[steps["state"]]
     gamma, each = engine.world.gamma, np.arange(len(steps))
 
-    def log_policy(flat):
-        logits = mlp(matrices(flat, actor.layers.plan), features[steps["state"]])
-        return jax.nn.log_softmax(jnp.where(offered, logits, -1e9))
+    def log_probs_and_entropy(params):
+        outputs = mlp(matrices(params[0], actor.layers.plan), features[steps["state"]])
+        if real_actions is not None:
+            stds = jnp.exp(params[2][: outputs.shape[1]])
+            entropy = jnp.log(2 * jnp.pi * jnp.e * stds**2).sum() / 2
+            return jax.scipy.stats.norm.logpdf(real_actions, outputs, stds).sum(1), entropy
+        logs = jax.nn.log_softmax(jnp.where(offered, outputs, -1e9))
+        return logs[each, steps["action"]], -(jnp.exp(logs) * logs).sum(1).mean()
 
     def value(flat, states):
         return critic.head.scale * mlp(matrices(flat, critic.layers.plan), features[states])[:, 0]
@@ -111,14 +119,13 @@ def ppo_loss(engine, steps, old_params):
     episode = np.cumsum(np.append(0, (steps["terminated"] | steps["truncated"])[:-1]))
     later = (episode == episode[:, None]) & (each >= each[:, None])
     gae = (later * (gamma * settings["lambda"]) ** abs(each - each[:, None])) @ deltas
-    advantages, old_logs = (gae - gae.mean()) / gae.std(), log_policy(old_params[0])[each, steps["action"]]
+    advantages, old_logs = (gae - gae.mean()) / gae.std(), log_probs_and_entropy(old_params)[0]
 
     def loss(params):
-        logs = log_policy(params[0])
-        ratios = jnp.exp(logs[each, steps["action"]] - old_logs)
+        logs, entropy = log_probs_and_entropy(params)
+        ratios = jnp.exp(logs - old_logs)
         clipped = ratios.clip(1 - settings["clip_ratio"], 1 + settings["clip_ratio"]) * advantages
         objective = jnp.minimum(ratios * advantages, clipped).mean()
-        entropy = -(jnp.exp(logs) * logs).sum(1).mean()
         errors = (value(params[1], steps["state"]) - (old_values + gae)) / critic.head.scale
         value_loss = (errors**2).mean() / 2
         parts = objective, entropy, value_loss, clipped < ratios * advantages

@@ -32,11 +32,10 @@ def paint_plane(
 ) -> Painting:
     """Where actions tie there is no sign, and what is not known has no colour."""
     names = layout.world.action_names()
-    signs = action_signs(names)
-    pairs = zip(signs, names, strict=True)
-    marks = [
-        mark(Segment(sign, palette.styles["bold"]), name, palette) for sign, name in pairs if sign != name
-    ]
+    pairs = layout.world.actions.signs or tuple(zip(action_signs(names), names, strict=True))
+    signs = [sign for sign, _ in pairs]
+    bold = palette.styles["bold"]
+    marks = [mark(Segment(sign, bold), name, palette) for sign, name in dict.fromkeys(pairs) if sign != name]
     if palette.coloured and not _all_visited(layout, state_map):
         marks.append(mark(Segment("  ", palette.tiles["floor"]), "not visited", palette))
     held = [Segment(printable(layout.held), palette.styles["dim"])] if layout.held else []
