@@ -61,10 +61,9 @@ def test_a_lake_with_a_table_of_its_own_is_not_drawn_as_the_usual_grid(monkeypat
     assert isinstance(world, TableWorld) and optimal_values(world)[0] == 50
 
 
-@pytest.mark.parametrize(("name", "message"), [("Nope", "doesn't exist")])
-def test_refusals(name, message):
-    with pytest.raises(RltuiError, match=f"gym:{name}: .*{message}"):
-        open_world(f"gym:{name}")
+def test_an_unknown_id_is_refused():
+    with pytest.raises(RltuiError, match=r"gym:Nope: .*doesn't exist"):
+        open_world("gym:Nope")
 
 
 @pytest.mark.filterwarnings("error")

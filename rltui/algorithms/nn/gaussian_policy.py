@@ -144,7 +144,7 @@ class GaussianPolicy(ActorPolicy):
         return [f"mean action {action_name(self._unscaled(outputs[0]))}, σ {stds}"]
 
     def _unscaled(self, scaled: Floats) -> Floats:
-        return self.centre + self.half_range * scaled.clip(-1, 1)
+        return np.asarray(self.centre + self.half_range * scaled.clip(-1, 1))
 
 
 def make_gaussian_policy(setup: Setup, actions: RealActions, inputs: Inputs, slots: int) -> GaussianPolicy:

@@ -24,6 +24,7 @@ from rltui.worlds.toml_text import toml_entries
 from rltui.worlds.world import RuledWorld, World
 
 AT_STEP = Setting("at_step", 1, "", low=1)
+_GRID_RULES = tuple(name for name in RULES if name != "action_bins")
 _RACING_RULES = ("max_speed", "one_way")
 
 
@@ -36,7 +37,7 @@ class MapChange(NamedTuple):
 class GridWorld(RuledWorld):
     """A map of tiles, and the rules by which an agent moves on it."""
 
-    rule_names = tuple(name for name in RULES if name != "goal_reward")  # That one is kept in its tile.
+    rule_names = tuple(name for name in _GRID_RULES if name != "goal_reward")  # That one is kept in its tile.
 
     cells: Cells
     tiles: Mapping[str, Tile] = field(default_factory=dict)  # The default tiles are added.
@@ -192,7 +193,7 @@ class GridWorld(RuledWorld):
             "slip_to": self.slip_to or ("stay" if self.velocities else "sides"),
         }
         idle = (*(() if self.velocities else _RACING_RULES), *(() if self._has_goal else ("goal_reward",)))
-        return {name: rules[name] for name in RULES if name not in idle}
+        return {name: rules[name] for name in _GRID_RULES if name not in idle}
 
     @cached_property
     def _has_goal(self) -> bool:

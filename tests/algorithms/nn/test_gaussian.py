@@ -145,7 +145,7 @@ def test_noise_has_unit_variance_and_keeps_its_share(theta):
 @pytest.mark.parametrize(("explore", "low", "high"), [("gaussian", 0.0, 0.3), ("ou", 0.55, 0.9)])
 def test_a_value_method_adds_the_noise_to_its_greedy_level(explore, low, high):
     run = make_run("pendulum", "sarsa", explore=explore, action_noise=1)
-    values = run.engine.algorithm.q.row(0)._replace(q=np.eye(5), row=2)
+    values = run.engine.algorithm.q.row(0)._replace(q=np.eye(5), state=2)
     rng = np.random.default_rng(0)
     levels = np.array([run.engine.algorithm.policy.choose(values, 0, rng)[0] for _ in range(5000)])
     assert levels.mean() == approx(2, abs=0.3)
