@@ -190,7 +190,7 @@ class Ppo(Learner):
 
     def explain(self, t: Transition, names: Names) -> Explanation:
         update = update_lines(self.stats, self.rollout, partial(self._entry, names))
-        step = step_lines(self.rollout, t, self.policy.explain(self.rollout.status.count - 1))
+        step = step_lines(self.rollout, t, self.policy)
         return update + step if self.rollout.is_full() else step + update
 
     def _entry(self, names: Names, slot: int) -> str:

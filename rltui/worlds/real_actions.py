@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from rltui.arrays import Floats, Ints
 from rltui.worlds.checks import LayoutError
+from rltui.worlds.names import listing
 from rltui.worlds.spaces import Actions, Box
 
 MAX_LEVELS = 4096  # Over all dimensions together.
 _MAX_DEFAULT_LEVELS = 256
-_SIGNS = "«‹·›»"
+_SIGNS = "⇐←·→⇒"
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ class RealActions(Actions):
 
     def names(self, key: Any = 0) -> tuple[str, ...]:
         return self._level_names
+
+    def describe(self) -> str:
+        ranges = (f"{name} from {low:.3g} to {high:.3g}" for name, low, high in zip(*self.box, strict=True))
+        return f"real-valued, {', '.join(ranges)}; or the levels {listing(self.names())}"
 
     def parse(self, given: Any) -> list[str]:
         """A level may be typed without its plus sign."""

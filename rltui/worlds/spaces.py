@@ -297,6 +297,10 @@ class Actions(ABC):
     def names(self, key: Any = 0) -> tuple[str, ...]:
         """Those that a state offers."""
 
+    def describe(self) -> str:
+        """Those of the first state, for a reader."""
+        return ", ".join(self.names())
+
     def env_action(self, key: Any, action: Any) -> Any:
         """An action as the world's Gymnasium environment takes it."""
         return self.env_numbers.get(self.names(key)[action], action)

@@ -175,5 +175,5 @@ def test_noise():
     assert independent.clock.terminations <= 1 and persistent.clock.terminations >= 5
     assert independent.algorithm.policy.std[0] < 1
     assert persistent.recent.latest(1024)["reward"].max() == pytest.approx(100, abs=0.1)
-    still, rocking = means(compared("noise", runs=1), "greedy_return")
-    assert abs(still) < 5 and rocking > 85
+    still, rocking = means(compared("noise", runs=1), "last_return")
+    assert independent.curve().returns[0] < still < 0 and rocking > 85

@@ -1,6 +1,7 @@
 """Real-valued actions: their levels, the pendulum, and Gymnasium's environments with a Box of actions."""
 
 import csv
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,7 @@ from gymnasium.spaces import Box, Discrete, MultiBinary
 from pytest import approx
 
 import rltui
+from rltui.algorithms.catalogue import CATALOGUE
 from rltui.errors import RltuiError
 from rltui.evaluation.reference.approximate import ApproximateReference
 from rltui.worlds import spaces
@@ -90,7 +92,9 @@ def test_action_bins_is_a_rule_that_a_layout_keeps():
 
 def test_other_methods_take_the_levels():
     env = Recorder(Box(np.float32([0, -4]), np.float32([1, 4])))
-    result = rltui.train(env, "q-learning", action_bins=2, epsilon=1, steps=0)
+    result = rltui.train(
+        env, replace(CATALOGUE["q-learning"], interpreted=True), action_bins=2, epsilon=1, steps=0
+    )
     env.taken.clear()
     result.run.advance(100)
     assert {tuple(action) for action in env.taken} == {(0, -4), (0, 4), (1, -4), (1, 4)}

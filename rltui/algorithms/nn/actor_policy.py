@@ -63,6 +63,9 @@ class ActorPolicy:
         """A sample's state and action."""
         return names.entry(sample.state, sample.action)
 
+    def prob_name(self) -> str:
+        return "π(a|s)"
+
     def explain(self, slot: int) -> Explanation:
         """How the latest step's action was drawn, if its probability does not say it all."""
         return []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rltui.algorithms.nn.actor_policy import ActorPolicy
 from rltui.algorithms.nn.explain import MAX_LISTED, table_lines
 from rltui.algorithms.parts.equations import minus
 from rltui.algorithms.parts.explanation import Equation, Explanation
@@ -24,8 +25,7 @@ class PpoStats(Struct):
     value_loss: float
 
 
-def step_lines(rollout: Rollout, t: Transition, drawing: Explanation) -> Explanation:
-    """`drawing` says how the action was drawn."""
+def step_lines(rollout: Rollout, t: Transition, policy: ActorPolicy) -> Explanation:
     count = rollout.status.count
     sample = rollout.newest()
     if not count:
@@ -38,8 +38,8 @@ def step_lines(rollout: Rollout, t: Transition, drawing: Explanation) -> Explana
         target = f"{compact(sample.reward)} + {compact(sample.discount)} × {number(sample.next_value)}"
     value = number(sample.value) if sample.value >= 0 else f"({number(sample.value)})"
     return [
-        f"step {count:,} of {rollout.length():,} in the rollout, π(a|s) {number(sample.old_prob)}",
-        *drawing,
+        f"step {count:,} of {rollout.length():,} in the rollout, {policy.prob_name()} {number(sample.old_prob)}",
+        *policy.explain(count - 1),
         Equation("δ", sample.delta, formula=rule, arithmetic=f"{target} - {value}", signed=True, column=1),
     ]
 

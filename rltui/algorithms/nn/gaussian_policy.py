@@ -121,7 +121,10 @@ class GaussianPolicy(ActorPolicy):
         return action_name(self._unscaled(self.actions[slot]))
 
     def entry(self, sample: Sample, slot: int, names: Names) -> str:
-        return f"{names.state_name(sample.state)} {self.action_name(sample, slot, names)}"
+        return f"{names.state_name(sample.state)} action {self.action_name(sample, slot, names)}"
+
+    def prob_name(self) -> str:
+        return "density"
 
     def explain(self, slot: int) -> Explanation:
         lines: Explanation = []
@@ -134,7 +137,7 @@ class GaussianPolicy(ActorPolicy):
             arithmetic = f"{number(centre + unit * mean)} + {number(unit * std)} × {number(z)}"
             name = f"a[{at}]" if len(self.mean) > 1 else "a"
             value = centre + unit * scaled
-            lines.append(Equation(name, value, formula="μ(s) + σ·noise", arithmetic=arithmetic, column=1))
+            lines.append(Equation(f"{name} = μ + σ·z", value, arithmetic=arithmetic, column=1))
             if abs(scaled) > 1:
                 lines.append(f"the world clips that to {number(centre + math.copysign(unit, scaled))}")
         return lines

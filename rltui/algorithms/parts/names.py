@@ -1,11 +1,14 @@
 """The names of a run's states and actions, for explanations."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from rltui.worlds.env import Env
 from rltui.worlds.world import World
+
+_NUMBERS = re.compile(r"[-+]?\d[-+\d./e]*")
 
 
 class Names(NamedTuple):
@@ -18,7 +21,7 @@ class Names(NamedTuple):
     def entry(self, state: int, action: int) -> str:
         """A state and one of its actions."""
         name = self.taken_name(state, action) if self.taken_name else self.action_names(state)[action]
-        if name.lstrip("+-").isdigit():
+        if _NUMBERS.fullmatch(name):
             name = f"action {name}"
         return f"{self.state_name(state)} {name}"
 

@@ -71,7 +71,7 @@ def _spaces(world: World, width: int, palette: Palette) -> Lines:
     lines: Lines = []
     if (start := example_observation(world.states)) is not None:
         lines += draw_scene(world.states, start, min(width, 32), 8, palette)
-    lines += wrapped(f"actions: {', '.join(world.action_names())}", width)
+    lines += wrapped(f"actions: {world.actions.describe()}", width)
     dimensions = list(zip(*world.states.box or (), strict=True))
     for name, low, high in dimensions[:_MAX_DIMENSIONS]:
         lines.append(

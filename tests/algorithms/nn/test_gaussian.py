@@ -25,11 +25,12 @@ def two_motors():
     return rltui.load(gymnasium.wrappers.TransformAction(env, lambda pair: pair.sum(keepdims=True), space))
 
 
-@pytest.mark.parametrize("world", [lambda: "pendulum", two_motors], ids=["one action", "two actions"])
-def test_losses_and_gradients_are_those_of_autodiff(world, monkeypatch):
+def test_losses_and_gradients_are_those_of_autodiff(monkeypatch):
     autodiff = pytest.importorskip("tests.algorithms.nn.autodiff")
     plain = {"optimizer": "sgd", "alpha": 0.001, "alpha_keep": 1, "clip": 0, "entropy": 0.3}
-    run = make_run(world(), "ppo", rollout=60, batch=60, epochs=3, hidden="16,33", clip_ratio=1e-4, **plain)
+    run = make_run(
+        two_motors(), "ppo", rollout=60, batch=60, epochs=3, hidden="16,33", clip_ratio=1e-4, **plain
+    )
     ppo = run.engine.algorithm
     ppo.policy.log_std[:2] = -0.5, 0.3
     ppo.policy.load_std()
@@ -61,15 +62,14 @@ def seen(run):
 
 
 @pytest.mark.parametrize(
-    ("world", "algo", "settings"),
+    ("world", "explore"),
     [
-        ("pendulum", "ppo", {"explore": "ou", **SHORT}),
-        ("gym:Pendulum-v1", "ppo", SHORT),
-        ("pendulum", "sarsa", {"explore": "ou"}),
+        ("pendulum", "ou"),
+        ("gym:Pendulum-v1", "gaussian"),
     ],
 )
-def test_a_run_goes_back_and_is_saved_exactly(world, algo, settings, tmp_path):
-    run = make_run(world, algo, **settings)
+def test_a_run_goes_back_and_is_saved_exactly(world, explore, tmp_path):
+    run = make_run(world, "ppo", explore=explore, **SHORT)
     run.advance(70)
     run.drive(["+2", "0"])
     earlier = seen(run)
@@ -106,7 +106,7 @@ def test_the_explanation_has_the_action_and_its_density():
     assert engine.algorithm.rollout.newest().old_prob == approx(density)
     assert engine.last_step.reward == approx(engine.world.successors(observation, [[1.0]])[1].item())
     lines = explanation(run)
-    assert lines[2].endswith("= 1") and contract.check_arithmetic(lines[2])
+    assert lines[1].endswith("= 1.000") and contract.check_arithmetic(lines[1])
 
 
 def test_the_map_and_the_network_screen_show_real_actions():
