@@ -37,8 +37,9 @@ def step_lines(rollout: Rollout, t: Transition, policy: ActorPolicy) -> Explanat
         rule = "r + γ·V(s′) - V(s)"
         target = f"{compact(sample.reward)} + {compact(sample.discount)} × {number(sample.next_value)}"
     value = number(sample.value) if sample.value >= 0 else f"({number(sample.value)})"
+    prob = f"{policy.prob_name()} {number(sample.old_prob)}"
     return [
-        f"step {count:,} of {rollout.length():,} in the rollout, {policy.prob_name()} {number(sample.old_prob)}",
+        f"step {count:,} of {rollout.length():,} in the rollout, {prob}",
         *policy.explain(count - 1),
         Equation("δ", sample.delta, formula=rule, arithmetic=f"{target} - {value}", signed=True, column=1),
     ]

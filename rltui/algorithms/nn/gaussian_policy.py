@@ -78,6 +78,7 @@ class GaussianPolicy(ActorPolicy):
         return density
 
     def entropy(self, outputs: Row) -> float:
+        """That of the scaled action, so that it is comparable between worlds."""
         total = 0.0
         for at in range(len(self.mean)):
             total += self.log_std[at] + math.log(_ROOT_2_PI) + 0.5

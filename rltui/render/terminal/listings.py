@@ -50,13 +50,17 @@ def algorithms_listing(algorithms: Iterable[AlgorithmSpec]) -> Parts:
 
 def algorithm_listing(algorithm: AlgorithmSpec) -> Parts:
     rows = []
-    for name, default in algorithm.configure().items():
-        setting = SETTINGS[name]
+    real = {
+        name: algorithm.real_defaults.get(name, SETTINGS[name].default) for name in algorithm.real_settings
+    }
+    for name, default in (algorithm.configure() | real).items():
+        setting = algorithm.setting(name) if name in real else SETTINGS[name]
         text = setting.help_with_choices
-        if setting.when and setting.when[0] in algorithm.settings:
+        if setting.when and setting.when[0] in (*algorithm.settings, *real):
             needs = SETTINGS[setting.when[0]]
             text += f" Only when {needs.label} is {' or '.join(map(needs.show, setting.when[1]))}."
-        text = " ".join([text, *other_defaults(algorithm, name)])
+        notes = ["Only with real-valued actions."] if name in real else other_defaults(algorithm, name)
+        text = " ".join([text, *notes])
         rows.append((f"--{setting.label}", setting.show(default), text))
     lines = [
         (algorithm.title, "bold"),
