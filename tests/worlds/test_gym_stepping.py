@@ -210,7 +210,7 @@ def test_taxis_states_are_named_by_their_parts():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"action_space": spaces.Box(-1, 1)}, r"actions are continuous \(Box\)"),
+        ({"action_space": spaces.MultiBinary(2)}, "actions are MultiBinary"),
         ({"action_space": spaces.MultiDiscrete([2, 2])}, "actions are MultiDiscrete"),
         (
             {"observation_space": spaces.Box(0, 255, (84, 84, 3), np.uint8)},
