@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explanation import Explanation
-from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, Policy, make_policy
+from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, LISTED_EXPLORATION, Policy, make_policy
 from rltui.algorithms.parts.linear import make_value_function
 from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.records import Transition, Update
@@ -260,6 +260,8 @@ class AlgorithmSpec:
     revision: int = 1  # Raise it when a seed gives other numbers: older saved runs then cannot be replayed.
 
     def __post_init__(self) -> None:
+        if "explore" in self.settings:
+            object.__setattr__(self, "choices", {"explore": LISTED_EXPLORATION, **self.choices})
         if self.linear and "inputs" not in self.settings:
             object.__setattr__(self, "settings", (*self.settings, *FEATURE_SETTINGS))
             object.__setattr__(self, "choices", {"inputs": LINEAR_INPUTS, **self.choices})
@@ -306,10 +308,13 @@ class AlgorithmSpec:
                 defaults = {**defaults, "inputs": "bins", "bins": bins}
         elif world.size > LARGE:
             defaults = self.large_defaults
-        if isinstance(world.actions, RealActions):
+        is_real = isinstance(world.actions, RealActions)
+        if "explore" in settings:
+            choices = {**choices, "explore": SETTINGS["explore"].choices if is_real else LISTED_EXPLORATION}
+        if is_real:
             settings = (*settings, *self.real_settings)
             defaults = {**defaults, **self.real_defaults}
-        if (settings, defaults) == (self.settings, self.world_defaults):
+        if (settings, choices, defaults) == (self.settings, self.choices, self.world_defaults):
             return self
         return replace(self, settings=settings, choices=choices, world_defaults=defaults)
 

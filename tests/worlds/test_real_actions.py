@@ -124,7 +124,7 @@ def test_a_log_has_the_very_actions_that_were_taken(tmp_path):
     ("world", "options", "message"),
     [
         ("cart-pole", {"action_bins": 3}, "action-bins is for real-valued actions"),
-        ("cliff", {"explore": "ou"}, "ou needs real-valued actions"),
+        ("cliff", {"explore": "ou"}, "explore must be one of"),
         ("pendulum", {"algo": "dqn", "action_bins": 1}, "set --action-bins to 2 or more"),
         (Recorder(Box(0, 1, (9,))), {"algo": "dqn"}, "set --action-bins to 2 or more"),
         (Recorder(Box(0, 1, (9,))), {"action_bins": 3}, "more than 4,096 actions"),

@@ -32,6 +32,7 @@ EXPLORATION_SETTINGS = (
     "action_noise",
     "ou_theta",
 )
+LISTED_EXPLORATION = ("epsilon-greedy", "boltzmann", "ucb", "thompson")  # The rest need real actions.
 
 
 class Policy:
@@ -199,8 +200,8 @@ def _noisy_greedy(setup: Setup) -> NoisyGreedy:
     actions = setup.world.actions
     if not isinstance(actions, RealActions):
         raise RltuiError(
-            f"explore {setup.settings['explore']} needs real-valued actions, as pendulum has, "
-            f"and {setup.world.name} has a list of them"
+            f"explore must be one of {', '.join(LISTED_EXPLORATION)}, since {setup.world.name} "
+            "has no real-valued actions"
         )
     noise = make_action_noise(setup, actions.dimensions)
     return NoisyGreedy(noise, setup.settings["action_noise"], actions.scaled_levels, actions.bins)
