@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explanation import Explanation
-from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, Policy, make_policy
+from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, LISTED_EXPLORATION, Policy, make_policy
 from rltui.algorithms.parts.linear import make_value_function
 from rltui.algorithms.parts.names import Names
 from rltui.algorithms.parts.records import Transition, Update
@@ -28,6 +28,7 @@ from rltui.errors import RltuiError
 from rltui.jit import compiled
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.setting import Setting, Settings
+from rltui.worlds.real_actions import RealActions
 from rltui.worlds.spaces import ContinuousStates
 from rltui.worlds.world import World
 
@@ -236,6 +237,9 @@ class AlgorithmSpec:
     defaults_if: Mapping[str, Settings] = field(default_factory=dict)  # Others, while that switch is on.
     continuous_defaults: Settings = field(default_factory=dict)  # Others, on a continuous world.
     large_defaults: Settings = field(default_factory=dict)  # Others, with more than `LARGE` states.
+    # If it can choose real-valued actions without levels: its further settings there, and its defaults.
+    real_settings: tuple[str, ...] = ()
+    real_defaults: Settings = field(default_factory=dict)
     world_defaults: Settings = field(default_factory=dict)  # Those that `for_world` has put in force.
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Where it takes only some.
     # The exact values it should reach: Q*, the best ε-greedy ones, or those of the `policy` setting.
@@ -256,6 +260,8 @@ class AlgorithmSpec:
     revision: int = 1  # Raise it when a seed gives other numbers: older saved runs then cannot be replayed.
 
     def __post_init__(self) -> None:
+        if "explore" in self.settings:
+            object.__setattr__(self, "choices", {"explore": LISTED_EXPLORATION, **self.choices})
         if self.linear and "inputs" not in self.settings:
             object.__setattr__(self, "settings", (*self.settings, *FEATURE_SETTINGS))
             object.__setattr__(self, "choices", {"inputs": LINEAR_INPUTS, **self.choices})
@@ -287,7 +293,7 @@ class AlgorithmSpec:
 
     def _for_kind(self, world: World) -> "AlgorithmSpec":
         states = world.states
-        settings = self.settings
+        settings = tuple(name for name in self.settings if name not in self.real_settings)
         choices = self.choices
         defaults: Settings = {}
         if self.binned:
@@ -303,7 +309,13 @@ class AlgorithmSpec:
         elif world.size > LARGE:
             defaults = self.large_defaults
         defaults = {**defaults, **world.setting_defaults}
-        if (settings, defaults) == (self.settings, self.world_defaults):
+        is_real = isinstance(world.actions, RealActions)
+        if "explore" in settings:
+            choices = {**choices, "explore": SETTINGS["explore"].choices if is_real else LISTED_EXPLORATION}
+        if is_real:
+            settings = (*settings, *self.real_settings)
+            defaults = {**defaults, **self.real_defaults}
+        if (settings, choices, defaults) == (self.settings, self.choices, self.world_defaults):
             return self
         return replace(self, settings=settings, choices=choices, world_defaults=defaults)
 

@@ -58,7 +58,7 @@ def facts(rows: Iterable[tuple[str, str, str]]) -> Table:
 
 _STOPS = {
     StopReason.PLATEAU: "it stopped improving",
-    StopReason.SOLVED: "it passed Gymnasium's threshold for solved",
+    StopReason.SOLVED: "it passed the threshold for solved",
     StopReason.BUDGET: "it reached the step limit",
     StopReason.UNTIL: "the condition was met",
     StopReason.CONVERGED: "converged",
