@@ -9,12 +9,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from rltui.api.acting import GreedyActor
 from rltui.api.limits import Limits
 from rltui.api.results import RunResult
 from rltui.api.sources import AlgorithmSource, Source, open_run
 from rltui.api.transition_log import TransitionLog
 from rltui.errors import RltuiError
+from rltui.evaluation.acting import GreedyActor
 from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.reference import reference_of, solved
 from rltui.evaluation.rollouts import episode_returns

@@ -13,7 +13,12 @@ from rltui.worlds.ring import MAX_EPISODE_STEPS
 from rltui.worlds.world import World
 
 _WITH_MODELS = ("FrozenLake", "CliffWalking", "Taxi")
-_CONTROL = {"CartPole": "cart-pole", "MountainCar": "mountain-car", "Acrobot": "acrobot"}
+_CONTROL = {
+    "CartPole": "cart-pole",
+    "MountainCar": "mountain-car",
+    "Acrobot": "acrobot",
+    "Pendulum": "pendulum",
+}
 _PASSIVE = {
     "Monitor",
     "OldApi",

@@ -3,10 +3,9 @@
 import time
 from typing import Any
 
-import numpy as np
-
 from rltui.check.environment.play import Episode, Player, mean_total
 from rltui.check.remote_env import typed
+from rltui.evaluation.acting import GreedyActor
 from rltui.run.engine import Engine
 from rltui.run.spec import RunSpec, default_algorithm
 from rltui.run.stop import StopReason
@@ -52,14 +51,12 @@ def _has_settled(tests: list[list[Episode]], random_return: float) -> bool:
 
 def _greedy_episodes(player: Player, engine: Engine) -> list[Episode]:
     world = engine.world
-    chosen: dict[object, int] = {}
+    actor = GreedyActor(engine, engine.estimate())
 
     def choose(episode: Episode, mask: list[int] | None) -> Any:
         if len(episode) >= world.step_limit:
             return None
-        key = world.states.from_observation(typed(episode.observations[-1], player.env.observation_space))
-        if key not in chosen:
-            chosen[key] = int(engine.estimate_at(np.array([key])).policy[0].argmax())
-        return world.allowed(world.actions.env_action(key, chosen[key]), key, mask)
+        observation = typed(episode.observations[-1], player.env.observation_space)
+        return player.env.plain_action(actor.act(observation, mask))
 
     return player.episodes(choose, max(TEST_STEPS, 5 * world.step_limit), TEST_SECONDS, count=TEST_EPISODES)

@@ -11,7 +11,7 @@ from rltui.check.known_worlds import has_active_wrappers
 from rltui.check.record import place_text
 from rltui.check.remote_env import RemoteEnv
 from rltui.threads import in_thread
-from rltui.worlds.gym.exploring import _seeded_globals
+from rltui.worlds.gym.exploring import seeded_globals
 
 STEPS = 500
 SECONDS = 0.5
@@ -21,7 +21,7 @@ _CODES = ("aliased-observation", "not-finite", "outside-space", "reset-incomplet
 
 def fault_notes(make: Callable[[], Any]) -> tuple[str, ...]:
     """`make` gives an environment that may be spoilt. If it fails, the run will say so at its own step."""
-    with _seeded_globals(), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+    with seeded_globals(), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         work = in_thread(lambda: _notes(RemoteEnv.of(make())), "rltui-environment")
         wait([work], PATIENCE_SECONDS)
     return work.result() if work.done() and not work.exception() else ()

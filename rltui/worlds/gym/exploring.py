@@ -77,7 +77,7 @@ class Explorer:
     def explore(self, name: str, may_take_long: bool) -> None:
         """Raises `NoTable` unless the tries describe the environment, or `EnvFailed` if that fails."""
         began = time.monotonic()
-        with _seeded_globals(), redirect_stdout(io.StringIO()):
+        with seeded_globals(), redirect_stdout(io.StringIO()):
             work = in_thread(partial(self._walk, name), "rltui-explorer")  # A step may never return.
             try:
                 while not wait([work], timeout=0.1).done:
@@ -194,7 +194,7 @@ def _generator_states(env: Any) -> bytes:
 
 
 @contextmanager
-def _seeded_globals() -> Iterator[None]:
+def seeded_globals() -> Iterator[None]:
     """A block in which `random` and `np.random` give the same numbers every time, and leave no trace."""
     python_state = random.getstate()
     numpy_state = np.random.get_state()
