@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
+from struct import Struct
 from typing import Any
 
 from .stream import FIRST, Stream
 from .values import as_array
 
 MAX_WIDTH = 4096  # Of an observation that is recorded.
+_pack_float = Struct("=f").pack
 
 
 class Transitions:
@@ -35,6 +37,8 @@ class Transitions:
 
 def _as_bytes(value: Any) -> bytes:
     """Its numbers as float32. Nothing if it is not an array of numbers, or is too wide."""
+    if type(value) is int:
+        return _pack_float(value)
     try:
         numbers = sys.modules["numpy"].asarray(as_array(value), "float32")
     except (TypeError, ValueError):

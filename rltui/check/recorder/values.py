@@ -54,9 +54,9 @@ def as_number(value: Any, position: int = 0, count: int = 1) -> float:
 
 def as_float32(tensor: Any) -> Any:
     """A tensor as an array, from whichever device it is on."""
-    return (
-        (tensor if tensor.dtype.itemsize >= 4 else tensor.float()).numpy(force=True).astype("f4", copy=False)
-    )
+    if tensor.is_cpu and tensor.dtype is sys.modules["torch"].float32:  # The usual case is far quicker.
+        return (tensor.detach() if tensor.requires_grad else tensor).numpy()
+    return tensor.detach().float().numpy(force=True)
 
 
 def tensor_bytes(tensor: Any) -> bytes:
