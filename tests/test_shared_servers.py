@@ -23,7 +23,8 @@ def start(*arguments, cwd=None, limit=None, **environment):
     return subprocess.Popen(
         [sys.executable, *arguments],
         cwd=cwd,
-        env=os.environ | environment,
+        # At the limit, Python would leave a cut-off .pyc file for every later test to fail on.
+        env=os.environ | environment | ({"PYTHONDONTWRITEBYTECODE": "1"} if limit else {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
