@@ -75,11 +75,14 @@ class Row:
             choice = action if value > best else choice
             best = max(best, value)
         if tied:
-            skip = int(draw * self.count_equal(best))
-            for action in range(self.size):
+            count = self.count_equal(best)
+            if count == self.size:  # As in every state that nothing has been learned about.
+                return int(draw * self.size)
+            skip = int(draw * count)
+            choice = 0
+            for action in range(self.size - 1):  # With no early exit, which the processor cannot predict.
                 skip -= self.at(action) == best
-                if skip < 0:
-                    return action
+                choice += skip >= 0
         return choice
 
 
