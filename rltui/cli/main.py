@@ -80,9 +80,9 @@ def _resend_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
 
 def _exit_at_once(status: int) -> NoReturn:
     """Exit without the usual clean-up if the compiler is at work, which that would crash."""
-    from rltui.jit import is_compiling
+    from rltui.jit import is_compiler_busy
 
-    if is_compiling():
+    if is_compiler_busy():
         with suppress(OSError):
             sys.stdout.flush()
         os._exit(status)

@@ -7,7 +7,8 @@ import inspect
 import sys
 import threading
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial, wraps
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar, cast, dataclass_transform
@@ -22,6 +23,7 @@ _undeclared: list[tuple[Any, dict[str, Any]]] = []
 _extensions: list[Callable[[], None]] = []
 _compiled: dict[object, Callable[..., Any]] = {}
 _declaring = threading.Lock()
+_compiling: set[int] = set()  # The threads that are compiling, and not just loading from disk.
 _COMPILER_THREAD = "rltui-compiler"
 
 
@@ -96,7 +98,12 @@ def specialise(function: Callable[P, R], *examples: object) -> Callable[P, R]:
 
 
 def is_compiling() -> bool:
-    """Whether the compiler is still at work on something that the main thread asked for."""
+    """Whether any thread is compiling code that was not on disk."""
+    return bool(_compiling)
+
+
+def is_compiler_busy() -> bool:
+    """Whether numba is still loading or compiling something that the main thread asked for."""
     return any(thread.name == _COMPILER_THREAD for thread in threading.enumerate())
 
 
@@ -119,7 +126,7 @@ def _load_or_compile(
     from rltui.jit.cache import load_or_compile
     from rltui.jit.extensions import type_of
 
-    return load_or_compile(function, tuple(map(type_of, examples)), modules, _OPTIONS, _declare)
+    return load_or_compile(function, tuple(map(type_of, examples)), modules, _OPTIONS, _compilation)
 
 
 def _type_key(value: Any) -> object:
@@ -129,11 +136,21 @@ def _type_key(value: Any) -> object:
     if hasattr(value, "flags"):
         flags = value.flags
         return type(value), value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return type(value)
+    return type(value), type(getattr(value, "bit_generator", None))
 
 
 def _classes(value: object) -> set[type]:
     return {type(value)}.union(*map(_classes, value if isinstance(value, tuple) else ()))
+
+
+@contextmanager
+def _compilation() -> Iterator[None]:
+    _compiling.add(threading.get_ident())
+    try:
+        _declare()
+        yield
+    finally:
+        _compiling.discard(threading.get_ident())
 
 
 def _declare() -> None:

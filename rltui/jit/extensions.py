@@ -1,56 +1,18 @@
-"""What rltui teaches numba: methods on named tuples, and a random generator that is only borrowed."""
+"""What rltui teaches numba: methods on named tuples, and the types of values."""
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import typeof
-from numba.core import cgutils, types
+from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import NativeValue, make_attribute_wrapper, models, register_model, unbox
+from numba.extending import register_model
 
-
-class BorrowedRng(types.NumPyRandomGeneratorType):  # type: ignore[misc]
-    """numba's own type takes a reference on each call and, where none are counted, never gives it back."""
-
-    def __init__(self) -> None:
-        super().__init__("BorrowedRng")
-        self.name = "BorrowedRng"
-
-
-_BITS = types.NumPyRandomBitGeneratorType("bit_generator")
-
-
-def _model(manager: Any, kind: BorrowedRng) -> Any:
-    return models.StructModel(manager, kind, [("bit_generator", _BITS)])
-
-
-def _unbox(kind: BorrowedRng, generator: Any, c: Any) -> Any:
-    """Reads numpy's C struct `bitgen_t`. numba goes through ctypes, which costs more than a hundred steps."""
-    bits = c.pyapi.object_getattr_string(generator, "bit_generator")
-    capsule = c.pyapi.object_getattr_string(bits, "capsule")
-    word = c.context.get_value_type(types.uintp)
-    signature = ir.FunctionType(word.as_pointer(), [c.pyapi.pyobj, c.pyapi.cstring])
-    get_pointer = cgutils.get_or_insert_function(c.builder.module, signature, "PyCapsule_GetPointer")
-    name = c.context.insert_const_string(c.builder.module, "BitGenerator")
-    words = c.builder.call(get_pointer, [capsule, name])
-    unboxed = cgutils.create_struct_proxy(_BITS)(c.context, c.builder)
-    for place, field in enumerate(("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")):
-        setattr(unboxed, field, c.builder.load(c.builder.gep(words, [word(place)])))
-    c.pyapi.decref(capsule)
-    c.pyapi.decref(bits)
-    native = cgutils.create_struct_proxy(kind)(c.context, c.builder)
-    native.bit_generator = unboxed._getvalue()
-    return NativeValue(native._getvalue())
-
-
-register_model(BorrowedRng)(_model)
-make_attribute_wrapper(BorrowedRng, "bit_generator", "bit_generator")
-unbox(BorrowedRng)(_unbox)
+from rltui.jit.rng import rng_type
 
 
 def type_of(value: object) -> Any:
-    return BorrowedRng() if isinstance(value, np.random.Generator) else typeof(value)
+    return rng_type(value) if isinstance(value, np.random.Generator) else typeof(value)
 
 
 class BoundMethod(types.BoundFunction):  # type: ignore[misc]
