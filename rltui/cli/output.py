@@ -116,14 +116,29 @@ def restore_cursor() -> None:
 def _bar(title: str) -> Iterator[Report]:
     """It pulses until the first report, and leaves nothing behind."""
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        ProgressColumn,
+        Task,
+        TaskProgressColumn,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+    from rich.text import Text
+
+    from rltui.jit import is_compiling
+
+    class Detail(ProgressColumn):
+        def render(self, task: Task) -> Text:
+            return Text("compiling, once only" if is_compiling() else task.description)
 
     bar = Progress(
         TextColumn(title, markup=False),
         BarColumn(bar_width=24),
         TaskProgressColumn(),
         TimeRemainingColumn(compact=True),
-        TextColumn("{task.description}", markup=False),
+        Detail(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
