@@ -82,7 +82,7 @@ def launch(
     # Python's usual 5 ms would stall the worker after each slice, and the screen while numba compiles.
     sys.setswitchinterval(0.001)
     threading.Timer(STARTUP_SECONDS, _start_collecting).start()
-    precompile_later(run.engine.world)
+    precompile_later(run.engine)
     autosave = Autosave(app)
     autosave.start()
     failed = True
