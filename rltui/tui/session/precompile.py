@@ -1,66 +1,35 @@
-"""Compiles the networks before they are asked for, once, in a process that gives way to every other.
+"""Compiles what has not been asked for yet, once, in processes that give way to every other.
 
 A thread would hold up the screen, and any compiling that the user is waiting for.
 """
 
-import hashlib
-import os
-import subprocess
-import sys
 import threading
-from contextlib import suppress
-from pathlib import Path
 
-from platformdirs import user_state_path
-
-from rltui.algorithms.catalogue import CATALOGUE
+from rltui.jit.folders import writable_folder
 from rltui.run.engine import Engine
-from rltui.run.spec import RunSpec
-from rltui.run.storage.migration import installed_versions
-from rltui.system import lower_priority
-from rltui.worlds.control.world import ControlWorld
-from rltui.worlds.opening import open_world
-from rltui.worlds.world import World
+from rltui.system import usable_cores
 
-NETWORKS = ("dqn", "ppo")  # Rainbow is DQN's code.
-DELAY_SECONDS = 10  # A short look at a world should cost nothing.
+DELAY_SECONDS = 5  # A short look at a world should cost nothing.
+MAX_JOBS = 2  # Each takes hundreds of megabytes, and a server may have many users.
 
 
-def precompile_later(world: World) -> None:
-    timer = threading.Timer(DELAY_SECONDS, precompile, [world, user_state_path("rltui") / "compiled"])
+def precompile_later(engine: Engine) -> None:
+    timer = threading.Timer(DELAY_SECONDS, precompile, [type(engine.env).__name__, engine.world.name])
     timer.daemon = True
     timer.start()
 
 
-def precompile(world: World, folder: Path) -> None:
-    """For worlds like this one. Files in `folder` note what has been done."""
-    name = world.dynamics if isinstance(world, ControlWorld) else "gridworld"  # Tables have a grid's code.
-    digest = hashlib.sha256(repr((installed_versions(), __file__)).encode()).hexdigest()[:12]
-    note = folder / f"{name}-{digest}"
-    # Without -P, Python would import from the folder that the user happens to be in.
-    command = [sys.executable, "-P", "-m", __name__, name]
-    quiet = subprocess.DEVNULL
-    with suppress(OSError):
-        if not note.exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as process:
-                if process.wait() == 0:
-                    note.touch()
+def precompile(env_class: str, world: str) -> None:
+    """Do the tasks that no earlier launch has done, starting with those that serve this world."""
+    from rltui.precompile.record import done_tasks, note_done
+    from rltui.precompile.tasks import all_tasks
+    from rltui.precompile.workers import run_tasks
 
-
-def _exit_with_parent() -> None:
-    os.read(0, 1)  # Nothing is ever written, so this waits for the pipe to close.
-    os._exit(1)
-
-
-def _main(world_name: str) -> None:
-    lower_priority()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    for name in NETWORKS:
-        engine = Engine(RunSpec.create(open_world(world_name).world, CATALOGUE[name]))
-        engine.compile()
-        engine.estimate()
-
-
-if __name__ == "__main__":
-    _main(sys.argv[1])
+    folder = writable_folder()
+    if folder is None:
+        return
+    done = done_tasks()
+    tasks = [task for task in all_tasks(env_class, world) if task not in done]
+    for outcome in run_tasks(tasks, min(usable_cores(), MAX_JOBS), env_class, idle=True):
+        if not outcome.error:
+            note_done(outcome.task, folder)

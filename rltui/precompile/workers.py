@@ -1,0 +1,98 @@
+"""Doing tasks in other processes, since numba compiles only one function at a time in each."""
+
+import gc
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
+
+from rltui.system import lower_priority
+
+
+class Outcome(NamedTuple):
+    task: str
+    error: str  # Empty if it succeeded.
+
+
+def run_tasks(tasks: Sequence[str], jobs: int, env_class: str = "", idle: bool = False) -> Iterator[Outcome]:
+    """The outcomes of some of `all_tasks(env_class)`, as they come. `idle` lowers the priority."""
+    waiting: SimpleQueue[str] = SimpleQueue()
+    outcomes: SimpleQueue[Outcome] = SimpleQueue()
+    for task in tasks:
+        waiting.put(task)
+    # -P and PYTHONPATH make it import what this process does, and nothing else from the user's folder.
+    command = [sys.executable, "-P", "-m", __name__, env_class, "idle" if idle else "normal"]
+    for _ in range(min(jobs, len(tasks))):
+        threading.Thread(target=_feed, args=(command, waiting, outcomes), daemon=True).start()
+    for _ in tasks:
+        yield outcomes.get()
+
+
+def _feed(command: list[str], waiting: SimpleQueue[str], outcomes: SimpleQueue[Outcome]) -> None:
+    """Give tasks to one worker after another. Each task gets an outcome, even if its worker dies."""
+    worker = None
+    with suppress(Empty):
+        while True:
+            task = waiting.get_nowait()
+            try:
+                worker = worker or _start(command)
+                outcomes.put(Outcome(task, _ask(worker, task)))
+            except OSError as error:
+                worker = None
+                outcomes.put(Outcome(task, str(error)))
+    if worker:
+        worker.communicate()
+
+
+def _start(command: list[str]) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"},
+    )
+
+
+def _ask(worker: subprocess.Popen[str], task: str) -> str:
+    assert worker.stdin and worker.stdout
+    print(task, file=worker.stdin, flush=True)
+    if reply := worker.stdout.readline():
+        return reply.strip()
+    worker.communicate()
+    raise OSError("its process died, perhaps short of memory; use fewer jobs")
+
+
+def _serve(env_class: str, priority: str) -> None:
+    """A worker: it reads the name of a task from each line, and replies with a line for its error."""
+    if priority == "idle":
+        lower_priority()
+    gc.set_threshold(200_000)  # The compiler makes millions of objects, and frees few.
+    requests: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    from rltui.precompile.tasks import all_tasks  # Slow, so only now that the priority is set.
+
+    tasks = all_tasks(env_class)
+    while True:
+        task = requests.get()
+        try:
+            tasks[task]()
+            print(flush=True)
+        except Exception as error:
+            print(f"{error!r:.200}", flush=True)
+
+
+def _listen(requests: SimpleQueue[str]) -> None:
+    """In a thread, so that the process ends with its parent even in the middle of a task."""
+    for line in sys.stdin:
+        requests.put(line.strip())
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])
