@@ -26,6 +26,12 @@ def learning(world, algo, steps, **settings):
     return steps / median_seconds(lambda: runs.pop().advance(steps))
 
 
+def comparing(runs, steps):
+    """Steps a second, from making the plan to the finished curves and scores."""
+    settings = {"runs": runs, "steps": steps, "jobs": 1, "alpha": ALPHA, **LAKE}
+    return runs * steps / median_seconds(partial(rltui.compare, "frozen-lake-8x8", "q-learning", **settings))
+
+
 def solving(side):
     mdp = parse_world(maze_layout(maze(side))).mdp()
     return 1 / median_seconds(partial(solve, mdp, GAMMA))
@@ -52,6 +58,7 @@ JOBS = {
         partial(learning, "frozen-lake-8x8", "q-learning", 10**7, alpha=ALPHA, **LAKE),
         "q_jax.py",
     ),
+    "compare": (partial(comparing, 2048, 10_000), "q_jax_vmap.py"),
     "tiles": (partial(learning, "mountain-car", "sarsa", 2 * 10**6, **TILES), "tiles_jax.py"),
     "dqn": (partial(learning, "frozen-lake-8x8", "dqn", 20_000, loss="huber", **DQN), "dqn_jax.py"),
     "ppo": (partial(learning, "cart-pole", "ppo", 102_400, **PPO), "ppo_rejax.py"),

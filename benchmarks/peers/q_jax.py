@@ -17,14 +17,15 @@ def step(carry, u):
     return (q, jnp.where(ends[after], 0, after)), None
 
 
-@jax.jit
-def train(key):
+def train(key, steps):
     def block(carry, key):
         return jax.lax.scan(step, carry, jax.random.uniform(key, (BLOCK, 3)))
 
-    return jax.lax.scan(block, (jnp.zeros((64, 4)), jnp.int32(0)), jax.random.split(key, STEPS // BLOCK))[0][
-        0
-    ]
+    first = jnp.zeros((64, 4)), jnp.int32(0)
+    (q, _), _ = jax.lax.scan(block, first, jax.random.split(key, steps // BLOCK))
+    return q
 
 
-print(STEPS / median_seconds(lambda: train(jax.random.key(0)).block_until_ready()))
+if __name__ == "__main__":
+    train_one = jax.jit(lambda key: train(key, STEPS))
+    print(STEPS / median_seconds(lambda: train_one(jax.random.key(0)).block_until_ready()))

@@ -10,7 +10,8 @@ from rltui.evaluation.measures import MEASURES
 from rltui.experiments.plan import Plan, Variant
 from rltui.experiments.results import Band, VariantResult, margin_of
 from rltui.experiments.scoring import CHECKS
-from rltui.experiments.trials import About, RunOutcome, Summary, check_marks, curve_marks
+from rltui.experiments.trial import About, RunOutcome, Summary
+from rltui.experiments.trials import check_marks, curve_marks
 
 _SUMMARY = np.dtype(list(Summary.__annotations__.items()))
 SMOOTHED_POINTS = 50

@@ -8,7 +8,8 @@ from typing import Any
 
 from rltui import __version__
 from rltui.errors import RltuiError
-from rltui.experiments.trials import RunOutcome, Trials
+from rltui.experiments.trial import RunOutcome
+from rltui.experiments.trials import Trials
 
 CONNECT_SECONDS = 10
 _PACKAGE = Path(__file__).parents[1]

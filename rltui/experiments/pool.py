@@ -17,7 +17,8 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from rltui.errors import RltuiError
-from rltui.experiments.trials import RunOutcome, Trials
+from rltui.experiments.trial import RunOutcome
+from rltui.experiments.trials import Trials
 
 START_SECONDS = 0.5  # Work that must be left for each process, for another helper to pay off.
 Work = Callable[[range], list[RunOutcome]]

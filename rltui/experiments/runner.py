@@ -13,7 +13,8 @@ from rltui.experiments.cluster import Cluster
 from rltui.experiments.plan import Plan
 from rltui.experiments.pool import LocalPool
 from rltui.experiments.results import Comparison
-from rltui.experiments.trials import RunOutcome, Trials
+from rltui.experiments.trial import RunOutcome
+from rltui.experiments.trials import Trials
 from rltui.settings.setting import Setting
 from rltui.solvers.solution import Poll
 from rltui.system import on_stop_signals, usable_cores

@@ -27,6 +27,10 @@ class Scorer:
         reference = self.reference
         return state_distribution(reference.mdp, reference.probabilities)[reference.scored[0]]
 
+    def score(self, name: str, values: Floats) -> Floats:
+        """By one of `CHECKS`. NaN if there is no exact answer."""
+        return np.full(len(values), np.nan) if self.reference.solve() else CHECKS[name](self, values)
+
     def rms_error(self, values: Floats) -> Floats:
         return self.reference.rms_errors(values)
 
@@ -86,9 +90,8 @@ class Checks:
         if self._scorer and self._rows:
             values = np.array(self._rows)
             self._rows = []
-            unsolved = self._scorer.reference.solve()
             for name, parts in self._scores.items():
-                parts.append(np.full(len(values), np.nan) if unsolved else CHECKS[name](self._scorer, values))
+                parts.append(self._scorer.score(name, values))
 
 
 def state_distribution(mdp: Mdp, policy: Floats) -> Floats:

@@ -3,64 +3,32 @@
 import math
 import threading
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rltui.algorithms.parts.estimate import Estimate
-from rltui.algorithms.parts.values import ALL, StateValues
+from rltui.algorithms.parts.values import ALL, ActionValues, StateValues
 from rltui.arrays import Bools, Floats, Ints
 from rltui.evaluation.measures import MEASURES, Needs
 from rltui.evaluation.reference import exact_reference_of, reference_of
 from rltui.evaluation.reference.base import Reference
 from rltui.exact.evaluation import always_ends
+from rltui.experiments.by_steps import score_by_steps
 from rltui.experiments.engines import Engines
 from rltui.experiments.plan import Plan
 from rltui.experiments.scoring import CHECKS, Checks, Mistakes, Scorer, best_actions
+from rltui.experiments.tables import plain_table, score_tables
+from rltui.experiments.trial import RunOutcome, Trial, about_of
+from rltui.jit import replaced
 from rltui.run.engine import Engine
 from rltui.run.run import next_slice
+from rltui.run.samples import COLUMNS, NO_SAMPLES, Samples
 from rltui.run.stop import StopCondition, StopReason
 from rltui.run.watching import SLICE_SECONDS
 from rltui.solvers.solution import Poll, check_cancelled
 from rltui.worlds.world import World
 
 STEP_POINTS = 100  # The length of a curve by steps.
-About = tuple[str, float, bool, tuple[str, ...]]  # The last fields of `VariantResult`.
-
-
-class Summary(NamedTuple):
-    """One run. NaN stands for what does not apply, was not asked for, or was lost to divergence."""
-
-    seed: int
-    steps: int
-    diverged: bool
-    total_reward: float = math.nan
-    online: float = math.nan  # The mean return of its episodes.
-    mean_length: float = math.nan
-    last_return: float = math.nan
-    last_length: float = math.nan
-    greedy_value: float = math.nan
-    greedy_never_ends: float = math.nan
-    rms_error: float = math.nan
-    steps_to_optimal: float = math.nan  # Infinite if it ends with another policy.
-    episodes_finished: float = math.nan
-    best_action: float = math.nan
-    mistakes: float = math.nan
-    error_over_run: float = math.nan
-    value_error: float = math.nan
-    bellman_error: float = math.nan
-    start_value: float = math.nan
-    start_error: float = math.nan
-    updates: float = math.nan  # Until the policy was first optimal; infinite if it never was.
-
-
-class RunOutcome(NamedTuple):
-    variant: int
-    summary: Summary
-    arrays: dict[str, Floats]  # Its curves, its final values and policy, and their errors.
-    seconds: float  # In the learning loop.
-    cost: float  # Seconds that another such run would take, scoring included.
-    about: About | None = None
 
 
 def curve_marks(plan: Plan) -> Ints:
@@ -99,10 +67,16 @@ class Trials:
         checks = check_marks(plan)
         self._check_shares = np.diff(checks, prepend=0) / plan.length
         self._checks = set(checks.tolist() if self._checked or self._ranks else ())
-        stops = self._checks.union([0, *self._marks.tolist()] if self._by_steps else [plan.length])
+        stops = sorted(self._checks.union([0, *self._marks.tolist()] if self._by_steps else [plan.length]))
         self._stops = {
-            n: StopCondition(steps=n) if self._by_steps else StopCondition(episodes=n) for n in sorted(stops)
+            n: StopCondition(steps=n) if self._by_steps else StopCondition(episodes=n) for n in stops
         }
+        is_check = np.isin(stops, list(self._checks))
+        self._copy_at = np.where(is_check, is_check.cumsum() - 1, -1)
+        self._blank = replaced(
+            NO_SAMPLES, marks=np.array(stops), by_steps=self._by_steps, copy_at=np.full(len(stops), -1)
+        )
+        self._tables: dict[int, ActionValues] = {}  # Of the variants that are scored from copies of a table.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trials, (self.plan,)
@@ -112,7 +86,7 @@ class Trials:
         trials = self if self._idle.acquire(blocking=False) else Trials(self.plan)
         try:
             with np.errstate(all="ignore"):
-                return [trials._run(*divmod(job, len(self.plan.variants)), cancelled) for job in jobs]
+                return trials._outcomes(jobs, cancelled)
         finally:
             if trials is self:
                 self._idle.release()
@@ -140,9 +114,10 @@ class Trials:
         return self._best[gamma][1]
 
     def _advance(
-        self, engine: Engine, index: int, stop: StopCondition, mistakes: Mistakes | None, cancelled: Poll
+        self, engine: Engine, trial: Trial, stop: StopCondition, mistakes: Mistakes | None, cancelled: Poll
     ) -> bool:
         """As `Run.finish` does, without its overhead, which a short run would feel. False if it diverged."""
+        index = trial.variant
         reason = None
         while not reason:
             usual = count = self._slice_steps[index]
@@ -152,61 +127,115 @@ class Trials:
             if mistakes:
                 best = self._best_actions(engine)
                 count = min(count, len(engine.recent.records))
-                reason = engine.advance(count, stop)
+                reason = engine.advance(count, stop, None, trial.samples)
                 mistakes.read(engine, best)
             else:
-                reason = engine.advance(count, stop)
+                reason = engine.advance(count, stop, None, trial.samples)
             if (spent := engine.seconds - spent) > SLICE_SECONDS or (count == usual and not reason):
                 self._slice_steps[index] = next_slice(count, spent)
             if not reason:
                 check_cancelled(cancelled)
         return reason is not StopReason.DIVERGED
 
-    def _run(self, number: int, index: int, cancelled: Poll) -> RunOutcome:
+    def _outcomes(self, jobs: range, cancelled: Poll) -> list[RunOutcome]:
+        """The runs are played one by one, and then scored together as far as they can be."""
+        count = len(self.plan.variants)
+        trials = [self._play(*divmod(job, count), cancelled) for job in jobs]
+        for first in range(min(count, len(trials))):
+            if finished := [trial for trial in trials[first::count] if not trial.diverged]:
+                self._score_together(finished)
+        return [trial.outcome() for trial in trials]
+
+    def _play(self, number: int, index: int, cancelled: Poll) -> Trial:
         check_cancelled(cancelled)
         began = time.perf_counter()
-        wanted = self.plan.recorded
+        variant = self.plan.variants[index]
         engine = self._engines[index].engine(number)
-        seed = self.plan.variants[index].seed(number)
-        plays = self._plays and not engine.algorithm_spec.plans
+        table = plain_table(engine) if self._checks and self.plan.recorded != {"updates"} else None
+        trial = Trial(index, variant.seed(number), self._new_samples(table))
+        plays = self._plays and not variant.algorithm.plans
         mistakes = Mistakes() if plays and self._judges_actions else None
         checks = Checks(self._checked)
-        totals: dict[int, tuple[float, ...]] = {}
-        scores: dict[str, float] = {}
-        scorer: Scorer | None = None
-        for stop, condition in self._stops.items():
-            if stop and not self._advance(engine, index, condition, mistakes, cancelled):
+        # The loop takes the samples by itself, so it is stopped only for what Python must see.
+        for stop in self._stops if mistakes or (self._checks and not table) else [self.plan.length]:
+            is_check = stop in self._checks and engine.model and not table
+            if not (is_check or mistakes or stop == self.plan.length):
+                continue
+            if stop and not self._advance(engine, trial, self._stops[stop], mistakes, cancelled):
                 # The step that blew up does not count, as in a run that is stepped through.
-                summary = Summary(seed, engine.steps - 1, True)
-                return RunOutcome(index, summary, {}, engine.seconds, engine.seconds)
-            if self._by_steps:
-                returns, lengths, _ = engine.bins.sums.sum(0).tolist()
-                so_far = returns + engine.clock.episode_return
-                totals[stop] = engine.episodes, returns, lengths, so_far, mistakes.total if mistakes else 0
-            if stop in self._checks and engine.model:
-                if not scorer or engine.world.change_steps:
-                    scorer = self._scorer(engine, index, cancelled)
-                if not self._ranks:
-                    checks.add(scorer, _values(engine))
-                    continue
-                checks.add(scorer, (estimate := engine.estimate()).values)
-                if _note_optimal(engine, scorer.reference, estimate, scores) and wanted == {"updates"}:
-                    break
-        arrays = checks.curves()
-        scores |= {MEASURES[name].field: curve[-1] for name, curve in arrays.items()}
-        if "mean-error" in wanted:
-            scores["error_over_run"] = (arrays["error"] * self._check_shares).sum()
-        if plays and self._by_steps:
-            scores |= self._by_step(totals, arrays, bool(mistakes))
-        elif plays:
-            scores |= self._by_episode(engine, arrays, mistakes)
-        about = None
-        if "greedy" in wanted:
-            about = _score_the_end(engine, self._reference(engine, index, cancelled), scores, arrays)
-        cost = time.perf_counter() - began if index in self._warm else engine.seconds
+                return Trial(
+                    index, trial.seed, NO_SAMPLES, engine.steps - 1, True, engine.seconds, engine.seconds
+                )
+            if mistakes:
+                trial.mistakes.append(mistakes.total)
+            if is_check and self._check(engine, trial, checks, cancelled):
+                break
+        if table:
+            self._tables[index] = table
+            self._scorer(engine, index, cancelled)
+        else:
+            trial.arrays |= checks.curves()
+            if "greedy" in self.plan.recorded:
+                _score_the_end(engine, self._reference(engine, index, cancelled), trial)
+        if plays and not self._by_steps:
+            trial.scores |= self._by_episode(engine, trial.arrays, mistakes)
+        trial.steps = engine.steps
+        trial.seconds = engine.seconds
+        trial.cost = time.perf_counter() - began if index in self._warm else engine.seconds
+        return trial
+
+    def _new_samples(self, table: ActionValues | None) -> Samples:
+        blank = self._blank
+        taken = np.zeros(1, np.int64)
+        totals = np.zeros((len(blank.marks), len(COLUMNS)))
+        if not table:
+            return replaced(blank, taken=taken, totals=totals)
+        size, width = table.table.shape
+        copies = np.empty((width, len(self._checks), size))
+        return Samples(
+            blank.marks,
+            blank.by_steps,
+            taken,
+            totals,
+            table.updates.written,
+            table.table,
+            self._copy_at,
+            copies,
+        )
+
+    def _check(self, engine: Engine, trial: Trial, checks: Checks, cancelled: Poll) -> bool:
+        """Measure a run against the truth where it stands. True if nothing more is wanted of it."""
+        scorer = self._scorer(engine, trial.variant, cancelled)
+        if not self._ranks:
+            checks.add(scorer, _values(engine))
+            return False
+        estimate = engine.estimate()
+        checks.add(scorer, estimate.values)
+        if not engine.memoryless or scorer.reference.why_no_verdict:
+            trial.scores["steps_to_optimal"] = math.nan
+            return False
+        optimal = scorer.reference.is_optimal(engine, estimate)
+        trial.note_optimal(optimal, engine.steps, engine.update_count)
+        return optimal and self.plan.recorded == {"updates"}
+
+    def _score_together(self, trials: list[Trial]) -> None:
+        """Add the scores that need no engine, for runs of one variant."""
+        began = time.perf_counter()
+        index = trials[0].variant
+        if index in self._tables:
+            scorer = self._scorers[index, 0][1]
+            score_tables(trials, self._tables[index], scorer, self._checked, self.plan.recorded)
+        for trial in trials:
+            for name in self._checked:
+                if name in trial.arrays:
+                    trial.scores[MEASURES[name].field] = trial.arrays[name][-1]
+            if "mean-error" in self.plan.recorded:
+                trial.scores["error_over_run"] = (trial.arrays["error"] * self._check_shares).sum()
+        if self._plays and self._by_steps and not self.plan.variants[index].algorithm.plans:
+            score_by_steps(trials, self.plan, self._marks)
+        if index in self._warm:
+            trials[0].cost += time.perf_counter() - began
         self._warm.add(index)
-        summary = Summary(seed, engine.steps, False, **scores)
-        return RunOutcome(index, summary, arrays, engine.seconds, cost, about)
 
     def _by_episode(
         self, engine: Engine, arrays: dict[str, Floats], mistakes: Mistakes | None
@@ -226,31 +255,6 @@ class Trials:
         arrays |= {name: curve for name, curve in curves.items() if name in self.plan.recorded}
         return scores
 
-    def _by_step(
-        self, totals: dict[int, tuple[float, ...]], arrays: dict[str, Floats], judged: bool
-    ) -> dict[str, float]:
-        """A point is the mean of the episodes that ended since the last; if none did, of the next to end."""
-        marks = [0, *self._marks.tolist()]
-        sums = np.array([totals[mark] for mark in marks])
-        episodes, _, _, rewards, mistakes = sums.T
-        gains = np.diff(sums[:, :3], axis=0)
-        ends = np.flatnonzero(gains[:, 0])
-        curves = {"reward": rewards[1:], "episodes": episodes[1:]}
-        scores = {"total_reward": rewards[-1], "episodes_finished": episodes[-1]}
-        if judged:
-            curves["best-action"] = 1 - np.diff(mistakes) / np.diff(marks)
-            scores["best_action"] = 1 - mistakes[-1] / marks[-1]
-        curves["return"] = curves["length"] = np.full(len(gains), math.nan)
-        if len(ends):
-            nearest = gains[ends[np.searchsorted(ends, np.arange(len(gains))).clip(max=len(ends) - 1)]]
-            curves["return"], curves["length"] = (nearest[:, 1:] / nearest[:, :1]).T
-            first = min(np.searchsorted(self._marks, self.plan.length - self.plan.last, "right"), ends[-1])
-            count, returns, lengths = gains[first:].sum(0)
-            scores["online"], scores["mean_length"] = sums[-1, 1:3] / episodes[-1]
-            scores |= {"last_return": returns / count, "last_length": lengths / count}
-        arrays |= {name: curve for name, curve in curves.items() if name in self.plan.recorded}
-        return scores
-
 
 def _values(engine: Engine) -> Floats:
     """Those of its estimate, but for the terminal states. Prediction can give them without a policy."""
@@ -258,34 +262,15 @@ def _values(engine: Engine) -> Floats:
     return table.rows(ALL)[:, 0].copy() if isinstance(table, StateValues) else engine.estimate().values
 
 
-def _note_optimal(engine: Engine, reference: Reference, estimate: Estimate, scores: dict[str, float]) -> bool:
-    """Keep up the scores of when the greedy policy became optimal. True if it is now."""
-    if not (engine.model and engine.memoryless) or reference.why_no_verdict:
-        scores["steps_to_optimal"] = math.nan
-        return False
-    optimal = reference.is_optimal(engine, estimate)
-    since = min(engine.steps, scores.get("steps_to_optimal", math.inf))
-    scores["steps_to_optimal"] = since if optimal else math.inf
-    scores["updates"] = min(scores.get("updates", math.inf), engine.update_count if optimal else math.inf)
-    return optimal
-
-
-def _score_the_end(
-    engine: Engine, reference: Reference, scores: dict[str, float], arrays: dict[str, Floats]
-) -> About:
+def _score_the_end(engine: Engine, reference: Reference, trial: Trial) -> None:
     """Add the final values and policy, and what the policy is worth."""
     estimate = engine.estimate()
     greedy = reference.greedy_value(engine, estimate)
-    scores["greedy_value"] = greedy.value
+    trial.scores["greedy_value"] = greedy.value
     if greedy.exact or (engine.world.estimated and engine.memoryless):
-        scores["greedy_never_ends"] = float(not always_ends(engine.mdp, estimate.policy))
+        trial.scores["greedy_never_ends"] = float(not always_ends(engine.mdp, estimate.policy))
     if engine.world.states.finite:
-        arrays.update(
+        trial.arrays.update(
             values=estimate.values, policy=estimate.policy, miss=reference.differences(estimate.values)
         )
-    # Where every run has a world of its own, no one value is the best possible.
-    has_best = not reference.policy and engine.world.for_seed(-1) is engine.world
-    best = reference.optimal_value if has_best else None
-    label = "" if reference.solve() else reference.label
-    notes = reference.notes if engine.model else ()
-    return label, math.nan if best is None else best, greedy.exact, notes
+    trial.about = about_of(reference, greedy.exact)

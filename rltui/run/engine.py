@@ -23,8 +23,9 @@ from rltui.errors import RltuiError
 from rltui.formats.policies import resolve_policy
 from rltui.jit import specialise
 from rltui.run.curves import EARLY_SHAPE, Bins, Curve
-from rltui.run.loop import REASONS, AgentState, Interaction, Source, loop, reset_episode
+from rltui.run.loop import REASONS, AgentState, Interaction, Source, reset_episode, sampled_loop
 from rltui.run.playback import Playback, Recorded, RingPlayback
+from rltui.run.samples import NO_SAMPLES, Samples
 from rltui.run.spec import RunSpec
 from rltui.run.stop import FOREVER, NEVER, StopCondition, StopReason
 from rltui.run.watchpoint import Watchpoint
@@ -181,8 +182,8 @@ class Engine:
     def compiler(self, watchpoint: Watchpoint | None = None) -> Callable[[], Callable[..., int]]:
         """A job for any thread, giving this algorithm's loop: in seconds the first time, then from disk."""
         if self.algorithm_spec.interpreted or not isinstance(self.env, tuple):
-            return lambda: loop
-        return partial(specialise, loop, *self.parts, 0, NEVER.limits, watchpoint)
+            return lambda: sampled_loop
+        return partial(specialise, sampled_loop, *self.parts, 0, NEVER.limits, watchpoint, NO_SAMPLES)
 
     def compile(self) -> Callable[..., int]:
         if self._loop is None:
@@ -190,7 +191,11 @@ class Engine:
         return self._loop
 
     def advance(
-        self, count: int, stop: StopCondition = NEVER, watchpoint: Watchpoint | None = None
+        self,
+        count: int,
+        stop: StopCondition = NEVER,
+        watchpoint: Watchpoint | None = None,
+        samples: Samples = NO_SAMPLES,
     ) -> StopReason | None:
         """One call of the loop: `count` steps, or fewer if the world changes or there is a reason to stop."""
         first = self.steps
@@ -205,7 +210,7 @@ class Engine:
             with self.world.stepping():
                 if isinstance(self.source, Interaction) and not self.env.resume():
                     self.start_episode()  # The environment cannot be brought back to this one.
-                reason = self.call_loop(run, count, stop, watchpoint)
+                reason = self.call_loop(run, count, stop, watchpoint, samples)
         except EnvFailed as error:
             raise EnvFailed(f"at step {self.steps + 1:,}, {error}") from error
         if change and self.steps == change:
@@ -215,13 +220,18 @@ class Engine:
         return reason
 
     def call_loop(
-        self, run: Callable[..., int], count: int, stop: StopCondition, watchpoint: Watchpoint | None = None
+        self,
+        run: Callable[..., int],
+        count: int,
+        stop: StopCondition,
+        watchpoint: Watchpoint | None = None,
+        samples: Samples = NO_SAMPLES,
     ) -> StopReason | None:
         """Call a compiled `loop`. If the environment fails, the engine stands just before that step."""
         reason = None
         began = time.perf_counter()
         try:
-            reason = REASONS[run(*self.parts, count, stop.limits, watchpoint)]
+            reason = REASONS[run(*self.parts, count, stop.limits, watchpoint, samples)]
         except StepAbandoned:
             self.drop_unfinished_step()
         self.seconds += time.perf_counter() - began

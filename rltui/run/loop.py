@@ -9,6 +9,7 @@ from rltui.algorithms.parts.state import Ring
 from rltui.arrays import Byte, Index, Int32, Ints, Rng, Struct
 from rltui.jit import compiled, inline
 from rltui.run.curves import Bins
+from rltui.run.samples import Samples
 from rltui.run.stop import DIVERGED, StopReason
 from rltui.run.watchpoint import Watchpoint
 from rltui.worlds.env import Env
@@ -17,6 +18,7 @@ from rltui.worlds.spaces import NO_ACTION
 # Why `loop` stopped before its count. It returns a position in these.
 REASONS = (None, StopReason.DIVERGED, StopReason.UNTIL, StopReason.CONVERGED, StopReason.EPISODES)
 _COUNT_REACHED, _DIVERGED, _UNTIL, _CONVERGED, _EPISODES = range(len(REASONS))
+Limits = tuple[int, int, float, float, float, bool]  # Those of a `StopCondition`.
 
 
 class Source(Protocol):
@@ -25,6 +27,7 @@ class Source(Protocol):
     def step(self, t: Transition, rng: Rng) -> None: ...
 
 
+@inline
 def loop(
     source: Source,
     recent: Ring,
@@ -32,7 +35,7 @@ def loop(
     bins: Bins,
     rng: Rng,
     count: int,
-    limits: tuple[int, int, float, float, float, bool],
+    limits: Limits,
     watchpoint: Watchpoint | None,
 ) -> int:
     """Take `count` steps, or fewer if one of a `StopCondition`'s limits is met. See `REASONS`."""
@@ -59,6 +62,32 @@ def loop(
                 return _CONVERGED if converged & t.converged else _EPISODES
         if met:
             return _UNTIL if error <= DIVERGED else _DIVERGED
+    return _COUNT_REACHED
+
+
+def sampled_loop(
+    source: Source,
+    recent: Ring,
+    clock: Clock,
+    bins: Bins,
+    rng: Rng,
+    count: int,
+    limits: Limits,
+    watchpoint: Watchpoint | None,
+    samples: Samples,
+) -> int:
+    """`loop`, pausing to take any samples on the way. This is the function that is compiled."""
+    end = clock.steps + count
+    last_episode = limits[0]
+    samples.take_if_due(clock, bins)
+    while clock.steps < end:
+        steps, episodes = samples.next_mark()
+        to_mark = (min(episodes, last_episode), *limits[1:])
+        reason = loop(source, recent, clock, bins, rng, min(steps, end) - clock.steps, to_mark, watchpoint)
+        samples.take_if_due(clock, bins)
+        only_paused = reason == _EPISODES and clock.episodes < last_episode
+        if reason != _COUNT_REACHED and not only_paused:
+            return reason
     return _COUNT_REACHED
 
 

@@ -108,27 +108,41 @@ def closed_loops(chain: Chain) -> tuple[Ints, Ints]:
     return np.flatnonzero(actions), label[actions[:, 0]]
 
 
-def takes_only(
-    first: Ints, successor: Ints, starts: Ints, allowed: Bools, policy: Floats, met: Bools, queue: Ints
-) -> bool:
-    """Whether the policy takes only `allowed` actions, wherever it goes from the starts."""
+def take_only(mdp: Mdp, allowed: Bools, policies: Floats) -> Bools:
+    """For each policy, whether it takes only `allowed` actions, wherever it goes from the starts."""
+    size = len(mdp.terminal)
+    result = np.empty(len(policies), np.bool_)
+    by_action = np.ascontiguousarray(policies.transpose(2, 0, 1), np.float64)
+    _take_only(mdp, allowed, by_action, np.full(size, -1), np.empty(size, np.uint32), result)
+    return result
+
+
+@kernel
+def _take_only(mdp: Mdp, allowed: Bools, by_action: Floats, met_by: Ints, queue: Ints, result: Bools) -> None:
+    for policy in range(len(result)):
+        result[policy] = _takes_only(mdp, allowed, by_action, policy, met_by, queue)
+
+
+@inline
+def _takes_only(mdp: Mdp, allowed: Bools, by_action: Floats, policy: int, met_by: Ints, queue: Ints) -> bool:
     done = 0
-    count = len(starts)
-    width = policy.shape[1]
+    count = len(mdp.starts)
     for index in range(count):
-        queue[index] = starts[index]
-        met[starts[index]] = True
+        queue[index] = mdp.starts[index]
+        met_by[queue[index]] = policy
     while done < count:
         state = queue[done]
         done += 1
-        for action in range(width):
-            if not policy[state, action] > 0:
+        for action in range(mdp.max_actions):
+            if not by_action[action, policy, state] > 0:
                 continue
-            for outcome in range(first[state * width + action], first[state * width + action + 1]):
+            row = state * mdp.max_actions + action
+            for outcome in range(mdp.indptr[row], mdp.indptr[row + 1]):
                 if not allowed[state, action]:
                     return False
-                if not met[successor[outcome]]:
-                    queue[count] = successor[outcome]
-                    met[successor[outcome]] = True
+                successor = mdp.successor[outcome]
+                if met_by[successor] != policy:
+                    queue[count] = successor
+                    met_by[successor] = policy
                     count += 1
     return True

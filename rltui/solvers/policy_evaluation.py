@@ -17,7 +17,7 @@ from rltui.solvers.solution import Poll
 from rltui.worlds.mdp import Mdp
 
 T = TypeVar("T")
-_SMALL = 500  # Nodes. Up to here elimination is quick however tangled they are.
+SMALL_CHAIN = 500  # Nodes. Up to here elimination is quick however tangled they are.
 
 
 class Equations(NamedTuple):
@@ -40,7 +40,7 @@ def _with_equations(
     chain: Chain, job: Callable[[Equations], T], cancelled: Poll, order: Ints | None = None
 ) -> T:
     """Do `job` with whichever way of solving suits the chain."""
-    if len(chain.states) > _SMALL and mixes_fast(1, chain.first, chain.target):
+    if len(chain.states) > SMALL_CHAIN and mixes_fast(1, chain.first, chain.target):
         with suppress(Stalled):
             return job(Equations(Iteration(chain, cancelled).totals, np.inf))
     factors = factorise(chain, cancelled, order)

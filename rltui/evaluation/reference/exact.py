@@ -1,9 +1,8 @@
 """The exact answer of a world with a model: its discounted values, or its average reward."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -17,13 +16,13 @@ from rltui.evaluation.reference.base import SMALL_WORLD, GreedyValue, Reference,
 from rltui.evaluation.rollouts import episode_returns, greedy_steps, sampled_value
 from rltui.exact.evaluation import always_ends, ending_chance, evaluate, start_value
 from rltui.exact.gain import evaluate_gain, solve_gain
+from rltui.exact.many_policies import start_values
 from rltui.exact.optimal import solution_of
 from rltui.exact.reach import reachable
 from rltui.formats.policies import resolve_policy
 from rltui.formatting import number
-from rltui.jit import specialise
 from rltui.run.engine import Engine
-from rltui.solvers.chain import takes_only
+from rltui.solvers.chain import take_only
 from rltui.solvers.solution import Poll, Solution
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.spaces import NO_ACTION
@@ -254,10 +253,15 @@ class ExactReference(Reference):
                 and not (may_idle and steps["truncated"].any())
                 for steps in greedy_steps(engine)
             )
-        policy = np.ascontiguousarray(estimate.policy, float)
-        if not self.optimal._takes_only_best(policy, *_scratch(len(policy))):
-            return False
-        return not may_idle or start_value(self.mdp, 1, policy) >= solution.start_value - 1e-5
+        return bool(self.are_optimal(estimate.policy[None])[0])
+
+    def are_optimal(self, policies: Floats) -> Bools:
+        """`is_optimal` for each of a stack of policies, where there is a verdict."""
+        solution = self.optimal.solution
+        optimal = take_only(self.mdp, solution.best, policies)
+        if self.optimal._may_idle and optimal.any():
+            optimal[optimal] = start_values(self.mdp, 1.0, policies[optimal]) >= solution.start_value - 1e-5
+        return optimal
 
     def falls_short(self, engine: Engine, estimate: Estimate, value: float) -> bool:
         """Whether a greedy policy of this value misses the best by over a tenth, or loops where that ends."""
@@ -286,12 +290,6 @@ class ExactReference(Reference):
         mdp = self.mdp
         goes_on = ~mdp.terminal[mdp.successor]
         return self.world.gamma == 1 and self.comparable and bool((mdp.reward[goes_on] >= 0).any())
-
-    @cached_property
-    def _takes_only_best(self) -> Callable[..., bool]:
-        """Compiled once, as a comparison asks many times in every run."""
-        fixed = self.mdp.indptr, self.mdp.successor, self.mdp.starts, self.solution.best
-        return partial(specialise(takes_only, *fixed, np.zeros((2, 2)), *_scratch(2)), *fixed)
 
 
 @dataclass(frozen=True)
@@ -326,8 +324,3 @@ class AverageReference(ExactReference):
         self, engine: Engine, estimate: Estimate, quick: bool = False, final: bool = False
     ) -> GreedyValue:
         return GreedyValue(evaluate_gain(engine.mdp, estimate.policy).gain, exact=not self.world.estimated)
-
-
-def _scratch(states: int) -> tuple[Bools, Ints]:
-    """Fresh for each call: threads share a reference."""
-    return np.zeros(states, np.bool_), np.empty(states, np.uint32)
