@@ -8,11 +8,11 @@ from rltui.arrays import Bools, Floats
 from rltui.errors import RltuiError
 from rltui.jit import replaced
 from rltui.solvers import notes
-from rltui.solvers.approximate import Approximation, approximate
+from rltui.solvers.approximate import approximate
 from rltui.solvers.bellman import bellman_backup
 from rltui.solvers.chain import induced_chain, leads_to
 from rltui.solvers.policy_evaluation import plain_values, policy_values
-from rltui.solvers.problem import Problem
+from rltui.solvers.problem import Approximation, Problem
 from rltui.solvers.solution import TOLERANCE, Poll, Solution
 from rltui.worlds.mdp import Mdp
 

@@ -13,6 +13,8 @@ from functools import partial, wraps
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar, cast, dataclass_transform
 
+import numpy as np
+
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
@@ -24,6 +26,7 @@ _extensions: list[Callable[[], None]] = []
 _compiled: dict[object, Callable[..., Any]] = {}
 _declaring = threading.Lock()
 _compiling: set[int] = set()  # The threads that are compiling, and not just loading from disk.
+_LAYOUT_FLAGS = 0x503  # numpy's for C order, Fortran order, aligned and writeable.
 _COMPILER_THREAD = "rltui-compiler"
 
 
@@ -89,12 +92,13 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def specialise(function: Callable[P, R], *examples: object) -> Callable[P, R]:
     """`function` compiled for arguments of exactly the examples' types. Later calls are not checked."""
     key = function, *map(_type_key, examples)
-    if key not in _compiled:
+    if (found := _compiled.get(key)) is None:
         modules = {function.__module__, *(kind.__module__ for kind in _classes(examples))}
         work = partial(_load_or_compile, function, examples, modules)
         # The cache pickles classes, so another thread would wait for ever for their module's import to end.
-        _compiled[key] = work() if any(map(_is_being_imported, modules)) else _off_main_thread(work)
-    return cast(Callable[P, R], _compiled[key])
+        found = work() if any(map(_is_being_imported, modules)) else _off_main_thread(work)
+        _compiled[key] = found
+    return found
 
 
 def is_compiling() -> bool:
@@ -131,12 +135,14 @@ def _load_or_compile(
 
 def _type_key(value: Any) -> object:
     """A stand-in for numba's type of a value, which is too slow to find for nested tuples."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return value.dtype, value.ndim, value.flags.num & _LAYOUT_FLAGS
     if isinstance(value, tuple):
-        return type(value), *map(_type_key, value)
-    if hasattr(value, "flags"):
-        flags = value.flags
-        return type(value), value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return type(value), type(getattr(value, "bit_generator", None))
+        return kind, *map(_type_key, value)
+    if kind is np.random.Generator:
+        return type(value.bit_generator)
+    return value.dtype if isinstance(value, np.void) else kind
 
 
 def _classes(value: object) -> set[type]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.jit import inline, kernel, replaced, specialise
+from rltui.jit import inline, kernel, replaced, specialise, subroutine
 from rltui.worlds.mdp import Mdp
 
 ROUNDING = 2.0**-52
@@ -21,18 +21,8 @@ class BellmanBackup(NamedTuple):
 def bellman_backup(mdp: Mdp, gamma: float, values: Floats, epsilon: float = 0.0) -> BellmanBackup:
     size = len(values)
     backup = BellmanBackup(np.empty((size, mdp.max_actions)), np.zeros(size), np.zeros(size, np.int32))
-    _bellman_backup(mdp, float(gamma), float(epsilon), values, *backup, np.inf, 0.0)
+    _bellman_backup(mdp, float(gamma), float(epsilon), values, *backup)
     return backup
-
-
-def backup_again(
-    mdp: Mdp, gamma: float, values: Floats, backup: BellmanBackup, rise: float, fall: float
-) -> None:
-    """Renew a greedy outlook whose action values have each changed by at most `rise` and at least `fall`.
-
-    An action that cannot have become the best is skipped, and its `q` is then only an upper bound.
-    """
-    _bellman_backup(mdp, gamma, 0.0, values, *backup, rise, fall)
 
 
 def best_within(mdp: Mdp, gamma: float, epsilon: float, steps: int) -> Ints:
@@ -40,12 +30,45 @@ def best_within(mdp: Mdp, gamma: float, epsilon: float, steps: int) -> Ints:
     values = np.zeros(len(mdp.terminal))
     q, following, action = bellman_backup(mdp, gamma, values, epsilon)
     # On a small world, checking the types for each call would cost more than the call.
-    examples = mdp, gamma, epsilon, values, q, following, action, np.inf, 0.0
+    examples = mdp, gamma, epsilon, values, q, following, action
     back_up = specialise(inspect.unwrap(_bellman_backup), *examples)
     for _ in range(steps - 1):
         values, following = following, values
-        back_up(mdp, gamma, epsilon, values, q, following, action, np.inf, 0.0)
+        back_up(mdp, gamma, epsilon, values, q, following, action)
     return action
+
+
+class RewardSummary(NamedTuple):
+    means: Floats  # By state and action; minus infinity where the action is unavailable.
+    size: float  # The largest mean of any action's rewards without their signs.
+    outcomes: int  # The most that any action has.
+
+
+def summarise_rewards(mdp: Mdp) -> RewardSummary:
+    means = np.empty((len(mdp.terminal), mdp.max_actions))
+    return RewardSummary(means, *_summarise_rewards(mdp, means.ravel()))
+
+
+@kernel
+def _summarise_rewards(mdp: Mdp, means: Floats) -> tuple[float, int]:
+    return _summarise(mdp, means)
+
+
+@subroutine(fastmath=True)
+def _summarise(mdp: Mdp, means: Floats) -> tuple[float, int]:
+    largest = 0.0
+    most = 0
+    for row in range(np.uint64(len(means))):
+        start, stop = mdp.indptr[row], mdp.indptr[row + np.uint64(1)]
+        mean = size = 0.0
+        for outcome in range(np.uint64(start), np.uint64(stop)):
+            term = mdp.probability[outcome] * mdp.reward[outcome]
+            mean += term
+            size += abs(term)
+        means[row] = mean if start < stop else -np.inf
+        largest = max(largest, size)
+        most = max(most, np.int64(stop - start))
+    return largest, most
 
 
 def expectation(mdp: Mdp, amounts: Floats | Bools) -> Floats:
@@ -62,17 +85,12 @@ def _bellman_backup(
     q: Floats,
     backed_up: Floats,
     greedy: Ints,
-    rise: float,
-    fall: float,
 ) -> None:
     for state in range(len(values)):
         best = -np.inf
         total = 0.0
         choice = 0
         for action in range(mdp.max_actions):
-            if rise < np.inf and q[state, action] + rise < backed_up[state] + fall:
-                q[state, action] += rise
-                continue
             row = np.uint64(state * mdp.max_actions + action)
             value = action_value(mdp, gamma, values, row)
             offered = mdp.indptr[row] < mdp.indptr[row + np.uint64(1)]
@@ -92,6 +110,21 @@ def action_value(mdp: Mdp, gamma: float, values: Floats, row: Any) -> float:
     for outcome in range(mdp.indptr[row], mdp.indptr[row + np.uint64(1)]):
         total += mdp.probability[outcome] * (mdp.reward[outcome] + gamma * values[mdp.successor[outcome]])
     return total
+
+
+@inline
+def dot(weight: Floats, target: Ints, values: Floats, start: Any, stop: Any) -> float:
+    """A sparse row times `values`. It keeps two sums, so that an addition need not wait for the last."""
+    one = np.uint64(1)
+    entry = np.uint64(start)
+    even = odd = 0.0
+    while entry + one < stop:
+        even += weight[entry] * values[target[entry]]
+        odd += weight[entry + one] * values[target[entry + one]]
+        entry += one + one
+    if entry < stop:
+        even += weight[entry] * values[target[entry]]
+    return even + odd
 
 
 @inline

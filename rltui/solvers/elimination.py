@@ -68,7 +68,7 @@ def substitute(factors: Factors, rewards: Floats) -> Floats:
 
 def _order(chain: Chain) -> Ints:
     size = len(chain.states)
-    if size <= _SMALL:
+    if size <= _SMALL or len(chain.target) == 0:
         return np.arange(size - 1, -1, -1)
     from scipy.sparse import csc_array, eye_array
     from scipy.sparse.linalg import spilu

@@ -10,7 +10,7 @@ import numpy as np
 from rltui.arrays import Floats, Ints
 from rltui.solvers.bellman import ROUNDING, advantages
 from rltui.solvers.chain import Chain, induced_chain
-from rltui.solvers.elimination import factorise, substitute
+from rltui.solvers.elimination import Factors, factorise, substitute
 from rltui.solvers.graph import mixes_fast
 from rltui.solvers.krylov import PRECISION, Iteration, Stalled
 from rltui.solvers.solution import Poll
@@ -36,17 +36,31 @@ class PolicyValues(NamedTuple):
     order: Ints | None  # Worth passing on for a policy that differs little.
 
 
+class RoughValues(NamedTuple):
+    values: Floats
+    error: Floats  # A bound.
+    order: Ints
+    refined: Callable[[], PolicyValues]  # It costs no second elimination.
+
+
 def _with_equations(
     chain: Chain, job: Callable[[Equations], T], cancelled: Poll, order: Ints | None = None
 ) -> T:
     """Do `job` with whichever way of solving suits the chain."""
-    if len(chain.states) > SMALL_CHAIN and mixes_fast(1, chain.first, chain.target):
+    if _is_tangled(chain):
         with suppress(Stalled):
             return job(Equations(Iteration(chain, cancelled).totals, np.inf))
-    factors = factorise(chain, cancelled, order)
+    return job(_by_elimination(chain, factorise(chain, cancelled, order)))
+
+
+def _is_tangled(chain: Chain) -> bool:
+    return len(chain.states) > SMALL_CHAIN and mixes_fast(1, chain.first, chain.target)
+
+
+def _by_elimination(chain: Chain, factors: Factors) -> Equations:
     # Changing one row's weights by a small share changes any total by at most twice that share.
     updates = int(factors.first[-1]) + len(chain.target) + len(chain.states)
-    return job(Equations(partial(substitute, factors), 8 * ROUNDING * updates, factors.order))
+    return Equations(partial(substitute, factors), 8 * ROUNDING * updates, factors.order)
 
 
 def policy_values(
@@ -54,6 +68,26 @@ def policy_values(
 ) -> PolicyValues:
     chain = induced_chain(mdp, gamma, policy, np.flatnonzero(~mdp.terminal))
     return _with_equations(chain, partial(_refine, mdp, float(gamma), policy, chain), cancelled, order)
+
+
+@np.errstate(all="ignore")
+def rough_values(
+    mdp: Mdp, gamma: float, policy: Floats, cancelled: Poll, order: Ints | None
+) -> RoughValues | None:
+    """The values to about 8 digits, by elimination alone. None if that does not suit, or gives no number."""
+    chain = induced_chain(mdp, gamma, policy, np.flatnonzero(~mdp.terminal))
+    if _is_tangled(chain):
+        return None
+    factors = factorise(chain, cancelled, order)
+    equations = _by_elimination(chain, factors)
+    values, error = np.zeros((2, len(policy)))
+    values[chain.states] = equations.totals(chain.reward)
+    error[chain.states] = equations.relative_error * equations.totals(abs(chain.reward))
+    if not (factors.pivot.all() and np.isfinite(error).all()):
+        return None
+    return RoughValues(
+        values, error, factors.order, partial(_refine, mdp, float(gamma), policy, chain, equations)
+    )
 
 
 def plain_values(mdp: Mdp, gamma: float, policy: Floats, chain: Chain) -> Floats:

@@ -5,22 +5,23 @@ is improper. A strict improvement can then fail to end only by finding a loop th
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints
-from rltui.jit import kernel
-from rltui.solvers.bellman import ROUNDING, action_value, best_within, expectation, mix
+from rltui.solvers.bellman import ROUNDING, best_within, expectation
 from rltui.solvers.chain import looping
-from rltui.solvers.policy_evaluation import PolicyValues, policy_values
+from rltui.solvers.policy_evaluation import PolicyValues, policy_values, rough_values
 from rltui.solvers.problem import Problem
+from rltui.solvers.propagation import propagate
 from rltui.solvers.solution import TOLERANCE, Poll, Unbounded, check_cancelled
-from rltui.worlds.mdp import Mdp
 
 STOP = -1
 _MAX_ROUNDS = 1000
-_PATIENCE = 30_000  # Outcomes gone through before it is worth compiling `_propagate_once`.
+_PATIENCE = 30_000  # Outcomes gone through before it is worth compiling `propagate`.
+_FEW = 0.005  # Once no more than this share of the actions change, the values are worth refining.
 _REORDER = 0.2  # The share of actions that may change before elimination finds a new order.
 _LONGEST = 1e12  # At gamma 1, the bound takes it that no best policy needs more steps than this.
 
@@ -60,6 +61,7 @@ def policy_iteration(
     gain = np.zeros(size)
     order = None
     ordered_for = action
+    rough_first = len(mdp.successor) > _PATIENCE
     for rounds in range(1, _MAX_ROUNDS + 1):
         check_cancelled(cancelled)
         taken = action[:, None] == columns
@@ -67,7 +69,20 @@ def policy_iteration(
         if np.mean(action != ordered_for) > _REORDER:
             order = None
             ordered_for = action.copy()
-        found = policy_values(mdp, gamma, policy, cancelled, order)
+        rough = rough_values(mdp, gamma, policy, cancelled, order) if rough_first else None
+        if rough:  # While there are gains that rounding cannot explain, refining the values is wasted.
+            order = rough.order
+            rewards = np.where(usable, problem.reward_summary.means, -np.inf)
+            improved = propagate(
+                problem, rewards, rough.values, 2 * rough.error, ~mdp.terminal, action, cancelled
+            )
+            if (improved != action).any():
+                previous = action
+                action = improved
+                rough_first = rounds < _MAX_ROUNDS / 10 and np.mean(action != previous) > _FEW
+                continue
+        rough_first = False
+        found = rough.refined() if rough else policy_values(mdp, gamma, policy, cancelled, order)
         order = found.order
         if gamma == 1 and np.isinf(found.steps).any():
             loops = looping(mdp, policy, np.flatnonzero(np.isinf(found.steps)))
@@ -95,7 +110,7 @@ def policy_iteration(
         stopping = np.where(may_stop, -found.values - uncertainty, -np.inf)
         choice = np.where(stopping > gain, STOP, choice)
         gain = np.maximum(gain, stopping)
-        negligible = np.minimum(ROUNDING * found.size, 1e-3 * TOLERANCE / longest)
+        negligible = np.minimum(ROUNDING * found.size, 0.1 * TOLERANCE / longest)
         better = (gain > negligible + cancelling) & (choice != action)
 
         left = np.where(lead > cancelling[:, None], lead, 0).max()
@@ -106,7 +121,8 @@ def policy_iteration(
         previous = action
         action = np.where(better, choice, action)
         if rounds * len(mdp.successor) > _PATIENCE and rounds < _MAX_ROUNDS / 2 and not cancelling.any():
-            _propagate(problem, usable, better, found, action, cancelled)
+            slack = 2 * reduce(np.fmax, noise.T) + negligible
+            action = propagate(problem, gains, np.zeros(size), slack, better, action, cancelled)
     return optimum
 
 
@@ -127,59 +143,3 @@ def _ending_policy(problem: Problem, may_stop: Bools, hint: Ints | None) -> Ints
         hinted = usable & (hint[:, None] == np.arange(mdp.max_actions))
         action = np.where(problem.graph.reach(may_stop, problem.as_graph_actions(hinted)).found, hint, action)
     return np.where(may_stop, STOP, action)
-
-
-def _propagate(
-    problem: Problem, usable: Bools, changed: Bools, found: PolicyValues, action: Ints, cancelled: Poll
-) -> None:
-    """Pass gains on from state to state: policy iteration alone moves them one step in each round."""
-    graph = problem.state_graph
-    slack = 64 * ROUNDING * found.size
-    values = found.values.copy()
-    waiting = changed.copy()
-    for sweep in range(50):
-        check_cancelled(cancelled)
-        _propagate_once(
-            problem.mdp, problem.gamma, problem.epsilon, usable, graph.into, graph.rows,
-            values, slack, action, waiting, sweep % 2 == 1,
-        )  # fmt: skip
-
-
-@kernel
-def _propagate_once(
-    mdp: Mdp,
-    gamma: float,
-    epsilon: float,
-    usable: Bools,
-    into: Ints,
-    sources: Ints,
-    values: Floats,
-    slack: Floats,
-    action: Ints,
-    waiting: Bools,
-    backwards: bool,
-) -> None:
-    """One sweep of the `waiting` states. An action changes only when its state's value rises.
-
-    They go in the order of memory, which is four times as fast as a queue.
-    """
-    for index in range(len(values)):
-        state = np.uint32(len(values) - 1 - index if backwards else index)
-        if not waiting[state]:
-            continue
-        waiting[state] = False
-        best = -np.inf
-        total = 0.0
-        choice = np.int64(0)
-        for candidate in range(np.uint64(mdp.max_actions)):
-            if usable[state, candidate]:
-                value = action_value(mdp, gamma, values, state * np.uint64(mdp.max_actions) + candidate)
-                total += value
-                best, choice = (value, np.int64(candidate)) if value > best else (best, choice)
-        if epsilon > 0:
-            best = mix(best, total / mdp.n_actions[state], epsilon)
-        if best - 64 * ROUNDING * abs(best) > values[state] + slack[state]:
-            values[state] = best
-            action[state] = choice
-            for entry in range(into[state], into[state + np.uint64(1)]):
-                waiting[sources[entry]] = True

@@ -1,13 +1,20 @@
 """An MDP to be solved, and what can be said of it before solving."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats
-from rltui.solvers.bellman import ROUNDING, BellmanBackup, bellman_backup, expectation
+from rltui.arrays import Bools, Floats, Ints
+from rltui.solvers.bellman import (
+    ROUNDING,
+    BellmanBackup,
+    RewardSummary,
+    bellman_backup,
+    expectation,
+    summarise_rewards,
+)
 from rltui.solvers.graph import Graph, Reach
 from rltui.solvers.solution import TOLERANCE
 from rltui.worlds.mdp import Mdp
@@ -20,6 +27,15 @@ class Terminations(NamedTuple):
     improper: Bools  # The states from which no policy is sure to end, or to enter such a cycle.
     usable: Bools  # The actions that keep a state as it is, improper or not.
     near: Reach  # From the ends and the places of rest.
+
+
+class Approximation(NamedTuple):
+    values: Floats
+    action: Ints
+    bound: float
+    steps: float  # By how much an error in one backup can be multiplied.
+    size: float  # Of the largest finite value.
+    swept: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +107,14 @@ class Problem:
     def baseline(self) -> float:
         """The value of a state far from everything: that of being paid a low ordinary reward for ever."""
         size = len(self.mdp.terminal)
-        best = self.bellman_backup(np.zeros(size)).values[~self.mdp.terminal]
-        sample = np.sort(best[:: len(best) // 1000 + 1])
+        live = np.flatnonzero(~self.mdp.terminal)
+        states = live[:: len(live) // 1000 + 1]
+        rewards = self.reward_summary.means[states].T
+        best = reduce(np.maximum, rewards)
+        if self.epsilon > 0:
+            mean = rewards.sum(0, where=rewards > -np.inf) / self.mdp.n_actions[states]
+            best += self.epsilon * (mean - best)
+        sample = np.sort(best)
         return float(sample[len(sample) // 10]) / max(1 - self.gamma, 0.25 / size)
 
     @cached_property
@@ -121,19 +143,27 @@ class Problem:
                 return min(steps, max(prize - value, 0) / cost + 1)
         return steps
 
+    def approximation(self, values: Floats, action: Ints, residual: float) -> Approximation:
+        """A backup that moves no value by more than `residual` leaves that much error for each step."""
+        lowest = values.min(initial=0)
+        if lowest == -np.inf:
+            lowest = values.min(where=values != -np.inf, initial=0)
+        size = float(max(values.max(), -lowest))
+        steps = self.most_steps(lowest - 1)
+        bound = float((residual + self.rounding(size)) * steps)
+        # The count of steps took the greedy policy to be worth no less than these values minus 1.
+        return Approximation(values, action, bound if bound < 1 else np.inf, steps, size)
+
     def rounding(self, value: float) -> float:
         """A bound on the rounding in one backup from values no larger than `value`."""
-        terms, reward = self._extremes
-        return (terms + 4) * ROUNDING * (value + reward)
+        terms = self.reward_summary.outcomes + self.mdp.max_actions * (self.epsilon > 0)
+        return (terms + 4) * ROUNDING * (value + self.reward_summary.size)
 
     @property
     def tolerance(self) -> float:
         """The error to aim for: less where all rewards are small."""
-        return TOLERANCE * min(self._extremes[1] or 1, 1)
+        return TOLERANCE * min(self.reward_summary.size or 1, 1)
 
     @cached_property
-    def _extremes(self) -> tuple[int, float]:
-        """The most terms in a backup, and the size of the largest reward."""
-        mdp = self.mdp
-        terms = int(np.diff(mdp.indptr).max()) + mdp.max_actions * (self.epsilon > 0)
-        return terms, float(max(mdp.reward.max(), -mdp.reward.min()))
+    def reward_summary(self) -> RewardSummary:
+        return summarise_rewards(self.mdp)

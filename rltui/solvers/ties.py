@@ -3,11 +3,10 @@
 import numpy as np
 
 from rltui.arrays import Bools, Floats
-from rltui.solvers.approximate import Approximation
 from rltui.solvers.bellman import ROUNDING, expectation
 from rltui.solvers.policy_evaluation import policy_values
 from rltui.solvers.policy_iteration import Optimum
-from rltui.solvers.problem import Problem
+from rltui.solvers.problem import Approximation, Problem
 from rltui.solvers.solution import TOLERANCE
 from rltui.solvers.value_iteration import sweep
 

@@ -78,6 +78,27 @@ def test_tangled_worlds(gamma, epsilon, ends, branches):
     check_optimal(tangle(900, ends, [-1, -2.5, 0.5 * (gamma < 1)], branches), gamma, epsilon)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_random_worlds_of_any_shape(seed):
+    """With one outcome for each action, values are found by doubling; with many, actions are skipped."""
+    rng = np.random.default_rng(seed)
+    branches = (1, 2, 6, 30)[seed % 4]
+    scale = 10.0 ** rng.integers(-6, 2)
+    mdp = tangle(1800 // branches + 100, rng.choice([0, 9]), scale * rng.normal(size=50), branches)
+    check_optimal(mdp, rng.choice([0.5, 0.95, 0.999]), 0.1 * (seed >= 8))
+
+
+@pytest.mark.parametrize(("share", "gamma", "epsilon"), [(0.2, 1, 0), (0.1, 0.99999, 0), (0.05, 1, 0.05)])
+def test_lakes_that_are_improved_roughly_first(share, gamma, epsilon):
+    check_optimal(scattered(60, "H", share, f"slip = {2 / 3}\n{LAKE}"), gamma, epsilon)
+
+
+def test_a_paying_loop_is_found_in_a_world_that_is_improved_roughly_first():
+    rules = f"slip = 0.2\n{LAKE}\nc = {{ reward = 0.001 }}"
+    with pytest.raises(Unbounded):
+        solve(scattered(60, "c", 0.01, rules), 1)
+
+
 @pytest.mark.parametrize("gamma", [0.9, 1])
 def test_evaluating_a_large_map(gamma):
     mdp = scattered(75, *MAPS["mud"])
