@@ -10,7 +10,6 @@ _STEP_SIZES = by_name(
         "constant",
         "The step-size schedule. In 1/t, t counts all steps; in 1/n, n counts this value's updates.",
         choices=("constant", "1/t", "1/n", *_DECAYS, "adagrad", "adam"),
-        title="α schedule",
     ),
     Setting(
         "alpha",
@@ -21,7 +20,6 @@ _STEP_SIZES = by_name(
         above_low=True,
         symbol="α",
         when=("step_size", ("constant", *_DECAYS, "adagrad", "adam")),
-        title="step size",
     ),
     Setting(
         "alpha_to",
@@ -30,7 +28,6 @@ _STEP_SIZES = by_name(
         0,
         1,
         when=("step_size", _DECAYS),
-        title="final α",
     ),
     Setting(
         "alpha_steps",
@@ -38,7 +35,6 @@ _STEP_SIZES = by_name(
         "Steps that the step size takes to decay.",
         1,
         when=("step_size", _DECAYS),
-        title="α decay steps",
     ),
 )
 
@@ -48,7 +44,6 @@ _EXPLORATION = by_name(
         "epsilon-greedy",
         "The exploration strategy. For real-valued actions, gaussian adds noise, and ou noise that persists.",
         choices=("epsilon-greedy", "boltzmann", "ucb", "thompson", "gaussian", "ou"),
-        title="exploration",
     ),
     Setting(
         "epsilon",
@@ -58,7 +53,6 @@ _EXPLORATION = by_name(
         1,
         symbol="ε",
         when=("explore", ("epsilon-greedy",)),
-        title="exploration rate",
     ),
     Setting(
         "temperature",
@@ -95,7 +89,6 @@ _EXPLORATION = by_name(
         above_low=True,
         symbol="θ",
         when=("explore", ("ou",)),
-        title="noise fade",
     ),
     Setting(
         "schedule",
@@ -103,7 +96,6 @@ _EXPLORATION = by_name(
         "How epsilon or the temperature changes with the steps.",
         choices=("constant", *_DECAYS),
         when=("explore", ("epsilon-greedy", "boltzmann")),
-        title="decay",
     ),
     Setting(
         "decay_to",
@@ -111,7 +103,6 @@ _EXPLORATION = by_name(
         "The final epsilon or temperature. Epsilon never rises.",
         0,
         when=("schedule", _DECAYS),
-        title="final value",
     ),
     Setting(
         "decay_steps",
@@ -127,7 +118,6 @@ _PLANNING = by_name(
         "two_array",
         False,
         "Back up from the last sweep's values instead of the newest ones.",
-        title="two arrays",
     ),
     Setting(
         "theta",
@@ -135,14 +125,12 @@ _PLANNING = by_name(
         "Stop once the error bound, or at gamma 1 the largest change, is this small.",
         0,
         symbol="θ",
-        title="tolerance",
     ),
     Setting(
         "eval_sweeps",
         0,
         "Evaluation sweeps between improvements; 0 goes on until they converge.",
         0,
-        title="eval. sweeps",
     ),
 )
 
@@ -155,7 +143,7 @@ _LEARNING = by_name(
         choices=("weighted", "ordinary"),
         restarts=True,
     ),
-    Setting("n", 4, "The number of rewards in an n-step return.", 1, 1000, title="n steps"),
+    Setting("n", 4, "The number of rewards in an n-step return.", 1, 1000),
     Setting(
         "lambda",
         0.9,
@@ -163,7 +151,6 @@ _LEARNING = by_name(
         0,
         1,
         symbol="λ",
-        title="trace decay",
     ),
     Setting(
         "traces",
@@ -181,12 +168,9 @@ _LEARNING = by_name(
         "Planning adds κ√τ to an action not tried for τ steps.",
         0,
         symbol="κ",
-        title="bonus weight",
     ),
     Setting("min_priority", 1e-4, "An update is queued only if its error is larger than this.", 0),
-    Setting(
-        "critic_alpha", 0.1, "Step size of the state values.", 0, 1, above_low=True, title="critic step size"
-    ),
+    Setting("critic_alpha", 0.1, "Step size of the state values.", 0, 1, above_low=True),
     Setting(
         "beta",
         0.01,
@@ -195,7 +179,6 @@ _LEARNING = by_name(
         1,
         above_low=True,
         symbol="β",
-        title="second step size",
     ),
     Setting("baseline", True, "Subtract the state's value from the return, or a bandit's mean reward."),
     Setting("discount_actor", True, "Weigh the policy's update at step t of an episode by γ^t."),
@@ -224,7 +207,6 @@ _GENERAL = by_name(
         "",
         "A CSV file of transitions to learn from, in place of acting.",
         restarts=True,
-        title="offline data",
     ),
     Setting("seed", 0, "The same seed gives the same run.", 0, 2**32 - 1, restarts=True),
 )
@@ -244,7 +226,6 @@ _APPROXIMATION = by_name(
         "What the agent sees: the state; on a grid, the four walls around it or a window of cells; "
         "in a POMDP, its observation (the default there) or its belief.",
         choices=("state", "walls", "window", "observation", "belief"),
-        title="agent sees",
         restarts=True,
     ),
     Setting("radius", 1, "How far the window reaches.", 1, 3, restarts=True, when=("observe", ("window",))),
@@ -259,7 +240,6 @@ _APPROXIMATION = by_name(
         1,
         1024,
         restarts=True,
-        title="hidden layers",
     ),
     Setting(
         "inputs",
@@ -268,7 +248,6 @@ _APPROXIMATION = by_name(
         choices=("one-hot", "tiles", "bins", "fourier", "polynomial", "features", "coordinates", "view"),
         restarts=True,
         when=("observe", ("state",)),
-        title="features",
     ),
     Setting(
         "bins",
@@ -302,7 +281,6 @@ _APPROXIMATION = by_name(
         True,
         "Divide step sizes by the largest x·x, which for tiles is the number of tilings.",
         when=_LINEAR,
-        title="normalise α",
     ),
     Setting(
         "initial_weights",
@@ -326,7 +304,6 @@ _APPROXIMATION = by_name(
         "The fraction of the step size that is left when its decay ends.",
         0,
         1,
-        title="final α fraction",
     ),
     Setting("optimizer", "adam", "The gradient-descent method.", choices=("adam", "sgd")),
     Setting(
@@ -347,7 +324,6 @@ _APPROXIMATION = by_name(
         10.0,
         "The largest norm of the gradient; 0 never clips.",
         0,
-        title="gradient clip",
     ),
     Setting(
         "replay", True, "Experience replay: learn from random past steps. Off: from each step once, in order."
@@ -359,16 +335,14 @@ _APPROXIMATION = by_name(
         1,
         10**6,
         when=_REPLAY,
-        title="buffer size",
     ),
-    Setting("batch", 32, "Steps sampled for each update.", 1, 1024, when=_REPLAY, title="batch size"),
+    Setting("batch", 32, "Steps sampled for each update.", 1, 1024, when=_REPLAY),
     Setting("train_every", 1, "Steps between updates.", 1, 10**6, when=_REPLAY),
     Setting(
         "target",
         "hard",
         "Targets come from a copy of the network, renewed at intervals (hard) or gradually (soft).",
         choices=("hard", "soft", "off"),
-        title="target network",
     ),
     Setting("sync_every", 250, "Steps between copies to the target network.", 1, when=("target", ("hard",))),
     Setting(
@@ -379,13 +353,11 @@ _APPROXIMATION = by_name(
         1,
         above_low=True,
         when=("target", ("soft",)),
-        title="soft update τ",
     ),
     Setting(
         "double",
         False,
         "The online network picks the next action and the target network values it.",
-        title="double DQN",
     ),
     Setting("dueling", False, "Learn a state's value and each action's advantage separately.", restarts=True),
     Setting("prioritized", False, "Replay steps with large errors more often.", when=_REPLAY),
@@ -405,7 +377,6 @@ _APPROXIMATION = by_name(
         False,
         "Explore through learned noise on the weights (NoisyNet).",
         restarts=True,
-        title="noisy weights",
     ),
     Setting(
         "sigma",
@@ -415,7 +386,6 @@ _APPROXIMATION = by_name(
         10,
         restarts=True,
         when=("noisy", (True,)),
-        title="initial noise σ",
     ),
     Setting(
         "categorical", False, "Learn the distribution of returns, not just its mean (C51).", restarts=True
@@ -435,11 +405,10 @@ _APPROXIMATION = by_name(
         "The range of those returns: worked out from the world's rewards, or given.",
         choices=("auto", "given"),
         when=_CATEGORICAL,
-        title="atom range",
     ),
-    Setting("v_min", -10.0, "The lowest return.", when=("support", ("given",)), title="lowest return"),
-    Setting("v_max", 10.0, "The highest return.", when=("support", ("given",)), title="highest return"),
-    Setting("rollout", 512, "Steps taken between updates of the policy.", 1, 100_000, title="rollout steps"),
+    Setting("v_min", -10.0, "The lowest return.", when=("support", ("given",))),
+    Setting("v_max", 10.0, "The highest return.", when=("support", ("given",))),
+    Setting("rollout", 512, "Steps taken between updates of the policy.", 1, 100_000),
     Setting("epochs", 4, "Passes over a rollout in each update.", 1, 100),
     Setting(
         "clip_ratio",
@@ -449,9 +418,7 @@ _APPROXIMATION = by_name(
         100,
         above_low=True,
     ),
-    Setting(
-        "entropy", 0.01, "Weight of the bonus for a policy that stays random.", 0, 10, title="entropy bonus"
-    ),
+    Setting("entropy", 0.01, "Weight of the bonus for a policy that stays random.", 0, 10),
     Setting("history", 8, "How many of the latest steps the network reads.", 1, 64, restarts=True),
     Setting("units", 32, "The size of the network's hidden state.", 4, 256, restarts=True),
 )

@@ -10,10 +10,9 @@ RULES = by_name(
         0,
         1,
         symbol="γ",
-        title="discount",
     ),
     Setting("step_reward", -1.0, "The reward for a move, unless the tile has its own."),
-    Setting("bump_reward", -1.0, "The reward for a move into a wall or an edge.", title="wall reward"),
+    Setting("bump_reward", -1.0, "The reward for a move into a wall or an edge."),
     Setting("goal_reward", 10.0, "The reward for reaching the goal, G."),
     Setting(
         "slip",
@@ -21,14 +20,12 @@ RULES = by_name(
         "Probability of slipping instead of making the chosen move.",
         0,
         1,
-        title="slip chance",
     ),
     Setting(
         "slip_to",
         "sides",
         "The move after a slip: to either side, none, or any at random.",
         choices=("sides", "stay", "any"),
-        title="slips to",
     ),
     Setting(
         "moves",
@@ -42,7 +39,6 @@ RULES = by_name(
         "gusts",
         False,
         "Random wind: one cell weaker, unchanged or one stronger, equally often.",
-        title="wind gusts",
     ),
     Setting("max_steps", 10_000, "The time limit: episodes are truncated after this many steps.", 1),
     Setting(
@@ -51,6 +47,5 @@ RULES = by_name(
         "Levels of each real-valued action, for methods that need a list of actions. PPO needs none.",
         1,
         4096,
-        title="action levels",
     ),
 )

@@ -27,15 +27,10 @@ class Setting:
     symbol: str = ""
     restarts: bool = False  # A change cannot apply to a run under way.
     when: tuple[str, tuple[object, ...]] | None = None  # Applies only while that setting has such a value.
-    title: str = ""  # For the form, if the name is not plain words. At most 16 characters.
 
     @property
     def label(self) -> str:
         return self.name.replace("_", "-")
-
-    @property
-    def words(self) -> str:
-        return self.title or self.name.replace("_", " ")
 
     @property
     def help_with_choices(self) -> str:

@@ -170,6 +170,7 @@ class MenuItem(NamedTuple):
     key: str
     label: str
     then: Callable[[], object]
+    group: str = ""  # The heading that it stands under.
 
 
 class Choose(Dialog):
@@ -185,13 +186,16 @@ class Choose(Dialog):
         self._refused = refused
 
     def compose(self) -> ComposeResult:
-        rows = (Text.assemble(" ", (item.key, "bold"), printable(f"  {item.label}")) for item in self._items)
-        yield self.framed(
-            self._title,
-            [("↑↓", "choose"), ("enter", "accept"), ("esc", "cancel")],
-            _paragraph(self._about, "about"),
-            _List(*rows, compact=True),
-        )
+        rows = []
+        for group, items in groupby(self._items, key=lambda item: item.group):
+            if group:
+                rows.append(Option(group, disabled=True))
+            for item in items:
+                text = Text.assemble(" ", (item.key, "bold"), printable(f"  {item.label}"))
+                rows.append(Option(text, id=item.key))
+        about = [_paragraph(self._about, "about")] if self._about else []
+        hints = [("↑↓", "choose"), ("enter", "accept"), ("esc", "cancel")]
+        yield self.framed(self._title, hints, *about, _List(*rows, compact=True))
 
     def on_key(self, event: Key) -> None:
         for item in self._items:
@@ -200,7 +204,8 @@ class Choose(Dialog):
                 self.answer(item.then, self._refused)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.answer(self._items[event.option_index].then, self._refused)
+        item = next(item for item in self._items if item.key == event.option_id)
+        self.answer(item.then, self._refused)
 
 
 class TextDialog(Dialog):
@@ -208,7 +213,7 @@ class TextDialog(Dialog):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,q,question_mark,f1", "close"),
-        *(Binding(key, f"scroll({rows})") for key, rows in {"j": 1, "k": -1, "space": 10}.items()),
+        Binding("space", "scroll(10)"),
     ]
 
     def __init__(

@@ -19,7 +19,8 @@ HISTORY_CELLS = 50_000_000
 
 class Draft(NamedTuple):
     world: World
-    policy: str | None = None  # The painted policy, where an edit changed it.
+    policy: str | None  # The painted policy, where an edit changed it.
+    earlier_run: int  # As it was at the edit.
 
 
 class Document:
@@ -31,6 +32,7 @@ class Document:
         self._flags = opened.world.rules_to_become(world) or {} if world else {}
         self.world = world or opened.world  # The one on screen.
         self.edited = self.world  # The last that the user made. Rewinding past an edit leaves it here.
+        self.earlier_run = 0  # The snapshot's. It shows whether an edit or a new run came last.
         self._saved = None if unsaved else self.world
         self._undo: list[Draft] = []
         self._redo: list[Draft] = []
@@ -71,7 +73,7 @@ class Document:
     def edit(self, world: World, policy_before: str | None = None, merge: bool = False) -> None:
         """With `merge`, it is undone together with the edit before."""
         if not (merge and self._undo):
-            self._remember(Draft(self.world, policy_before))
+            self._remember(Draft(self.world, policy_before, self.earlier_run))
         self.world = self.edited = world
         self._redo.clear()
 
@@ -79,9 +81,14 @@ class Document:
         """The run went to another world by itself. True if that left an unsaved edit behind."""
         left_behind = self.world is self.edited and world != self.edited and self.unsaved
         if left_behind:
-            self._remember(Draft(self.edited))
+            self._remember(Draft(self.edited, None, self.earlier_run))
         self.world = self.edited if world == self.edited else world
         return left_behind
+
+    def has_edit_of_this_run(self, back: bool) -> bool:
+        """Whether the next edit to undo, or to redo, was made since the run on screen began."""
+        drafts = self._undo if back else self._redo
+        return bool(drafts) and drafts[-1].earlier_run == self.earlier_run
 
     def step_history(self, back: bool, policy: str | None) -> Draft | None:
         """Undo, or redo. None if there is nothing to."""
@@ -89,7 +96,7 @@ class Document:
         if not source:
             return None
         draft = source.pop()
-        target.append(Draft(self.world, draft.policy and policy))
+        target.append(Draft(self.world, draft.policy and policy, self.earlier_run))
         self.world = self.edited = draft.world
         return draft
 

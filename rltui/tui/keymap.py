@@ -1,4 +1,7 @@
-"""The table of key commands. Bindings, the footer, the help and the command palette all come from it."""
+"""The table of key commands. Bindings, the footer, the help and the command palette all come from it.
+
+A key means the same on every screen. A command that is seldom needed has no key, and is in the palette.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,7 +43,7 @@ COMMANDS = [
     Command(("←↑↓→",), "Look", "Select a cell, or click one", None, ("watch", *HISTORY, *BESIDE)),
     Command(("←↑↓→",), "Run", "After m, move the agent", None, ("drive",), "move the agent"),
     Command((".#SGHC",), "Edit", "Paint that tile (or 1-9)", None, ("edit",), "paint"),
-    Command(("←↑↓→",), "Edit", "Move the cursor (or hjkl)", None, ("edit",), "move"),
+    Command(("←↑↓→",), "Edit", "Move the cursor", None, ("edit",), "move"),
     Command(("↑↓",), "Compare", "Select a variant", None, COMPARING),
     Command(("↑↓",), "Look", "Scroll the batch or the layers", None, NETWORK),
     Command(("tab",), "General", "Next pane", None, ANY_MODE),
@@ -49,21 +52,19 @@ COMMANDS = [
 ]
 # The keys of the main screen that another has too. A script's world, algorithm and settings are its own.
 BORROWED = {
-    "script": (
-        "space s b e + - r j f F J v V g x X D { } ←↑↓→ tab escape h N < > T G ? ctrl+p ctrl+l ctrl+z q"
-    ),
-    "network": "space s b e + - r j f F g x X D tab < > T ? ctrl+p ctrl+l ctrl+z",
+    "script": "space s b e + - r F n v C X I ←↑↓→ tab escape h N < > G ? ctrl+p ctrl+l ctrl+z q",
+    "network": "space s b e + - r g F C x X I tab < > ? ctrl+p ctrl+l ctrl+z",
 }
 # The keys of each mode's footer, in order. The last two always show.
 FOOTERS = {
-    "watch": "space s b e v N J h i l a p o c m f X G P | + - r ? q",
-    "edit": "←↑↓→ .#SGHC u w p t R n U d i ?",
+    "watch": "space s b g v N n h i l a p o c w e m X G P | + - r ? q",
+    "edit": "←↑↓→ .#SGHC t u w M p o i ?",
     "drive": "←↑↓→ s b v m ?",
-    "history": "p n f enter u T s b space ? q",
-    "beside": "space s b e v f k r T + - ? q",
-    "network": "J space s b X e f T + - ? q",
-    "script": "space s b n i c N J A h e v f X + - r ? q",
-    "compare": "v a p s n enter g b d E y ? q",
+    "history": "enter B n g backspace s b space ? q",
+    "beside": "space s b e v g r + - ? q",
+    "network": "n space s b X e g + - ? q",
+    "script": "space s b enter x c N n A h e v g X + - r ? q",
+    "compare": "v a p enter C d w ? q",
 }
 
 

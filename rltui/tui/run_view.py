@@ -26,7 +26,7 @@ class RunView:
     inspecting: bool = False  # The pictures follow the selected state, and not the agent.
     layer: int | None = None  # Of a grid. None: the agent's.
     stage: int | None = None  # The step whose map the editor shows. None: the present one.
-    has_tables: bool = False  # Whether the screen has a pane for the selected state.
+    has_state_pane: bool = False  # Whether the screen has a pane for the selected state.
 
     @property
     def map_step(self) -> int:

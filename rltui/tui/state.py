@@ -115,7 +115,7 @@ class AppState:
         self.cursor: Cell | None = None
         self.selected: int | None = None  # The state under the cursor.
         self.inspecting = False  # On a small screen, that state takes the place of the latest step.
-        self.has_tables = False  # Whether the screen has room for them.
+        self.has_state_pane = False  # Whether the screen has room for both.
         self.maximised = False  # The focused pane has the whole screen.
         self.dismissed = ""  # The warning that the user has put away.
         self.inventory: int | None = None  # None: the agent's.
@@ -130,7 +130,7 @@ class AppState:
     @property
     def grid(self) -> GridWorld:
         if not isinstance(self.document.world, GridWorld):
-            raise RltuiError("this world is not a grid, so it has no map to edit; press n for a new grid")
+            raise RltuiError("this world is not a grid, so it has no map to edit; press o for a new world")
         return self.document.world
 
     @property
@@ -144,8 +144,14 @@ class AppState:
             inspecting=self.inspecting,
             layer=self.inventory,
             stage=self.stage,
-            has_tables=self.has_tables,
+            has_state_pane=self.has_state_pane,
         )
+
+    @property
+    def screen_mode(self) -> str:
+        """The mode of the screen that shows, below any dialogs."""
+        screens = reversed(self.app.screen_stack)
+        return str(next(screen.mode for screen in screens if hasattr(screen, "mode")))
 
     @property
     def settled(self) -> bool:
@@ -302,6 +308,7 @@ class AppState:
         """Once the worker has done all it was sent, its world is the one on screen."""
         if self.snapshot.document is not self.document:  # An earlier run has come back.
             self._switch_to(cast(Document, self.snapshot.document))
+        self.document.earlier_run = self.snapshot.earlier_run
         world = self.snapshot.world
         if world is not self.document.world and self.document.follow(world):
             self.notice = self.notice or Notice(

@@ -52,7 +52,7 @@ def test_a_finding_in_a_notebook_has_its_cell_and_line():
 async def test_watch_shows_the_whole_faulty_line_of_a_notebook():
     Path("lab.ipynb").write_text(lab())
     async with watching(Path("lab.ipynb"), (120, 36)) as user:
-        await user.press("n")
+        await user.press("enter")
         source = user.app.screen.query_one("#source")
         shown = "".join(segment.text for line in source.draw(30, 12).lines for segment in line)
         assert "future=0ifterminatedelsenp.argmax(Q[s2])" in shown.replace(" ", "")

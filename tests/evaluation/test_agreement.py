@@ -39,7 +39,7 @@ async def test_one_verdict_and_one_stopping_step(name):
         assert (shown.steps, shown.score.rms_error) == (trained.steps, trained.rms_error)
         assert tuple(shown.diagnoses) == trained.diagnoses
         if trained.optimal is None:
-            await user.press("f", "o")
+            await user.press("g", "o")
             await user.sees("cannot run until optimal")
             with pytest.raises(RltuiError, match="cannot run until optimal"):
                 rltui.train(WORLD, name, until="optimal")
@@ -57,7 +57,7 @@ def test_recording_does_not_move_the_stopping_step(tmp_path):
 
 async def test_optimal_is_by_q_star_for_an_on_policy_method_too():
     async with using("cliff", "sarsa", alpha=0.5) as user:
-        await user.press("f", "o")
+        await user.press("g", "o")
         await user.until(lambda: user.snapshot.steps > 100_000 or not user.snapshot.running)
         assert user.snapshot.running or user.snapshot.greedy.value == -13
 
@@ -86,7 +86,7 @@ def test_errors_of_an_abandoned_future_are_dropped():
 
 async def test_the_app_too_runs_until_a_cell_that_opens_later():
     async with using("shortcut-maze") as user:
-        await user.press("f", "c")
+        await user.press("g", "c")
         await user.type("3,8")
         await user.sees("Stopped on entering (3,8)")
         assert user.snapshot.steps == rltui.train("shortcut-maze", until="cell=3,8").steps

@@ -46,6 +46,11 @@ class User:
             self.post(key)
         await self.settle()
 
+    async def command(self, title):
+        """From the palette."""
+        await self.press("ctrl+p")
+        await self.type(title)
+
     async def settle(self):
         await self.pilot.pause(0)
         await self.until(lambda: self.app.return_code == 0 or self.app.input._unfinished_tasks == 0)

@@ -26,7 +26,7 @@ from tests.tui.driving import using
 
 MOVING = ["up", "down", "left", "right", "enter", "tab", "escape"]
 RARE = ["pageup", "pagedown", "home", "end", "backspace", "delete", "shift+tab", "é", "字", "["]
-ANY_KEY = [key for entry in COMMANDS for key in entry.keys] + RARE + list(".#SGHC^<>123456789dkhy")
+ANY_KEY = [key for entry in COMMANDS for key in entry.keys] + RARE + list(".#SGHC^<>123456789dfy")
 # No path leaves the folder that the monkey is in.
 TEXTS = "0|1|3|0.5|-1|1e99|nan|6x9|1x1|40x70|2,2|K|item = 'k'|jump = 'K'|alpha=0.1,0.5|sarsa|out|up|?|"
 SIZES = [(80, 24), (80, 23), (160, 48), (120, 35), (60, 18), (30, 8), (1, 1), (220, 30)]
@@ -48,6 +48,7 @@ SCRIPTS = [
 # The keys to what chance would seldom reach.
 HISTORY, BESIDE, PRACTICE = ["e", "down", "h"], ["|", *"sarsa", "enter"], ["s", "P"]
 WAYS_IN = [HISTORY, BESIDE, PRACTICE, ["e", "G"], ["X", "tab"], ["F"], ["i"], ["c", "enter"]]
+PREVIOUS_VIEW = ["ctrl+p", *"previous view", "enter"]
 GRIDS = ["cliff", "gridworld", "key-door", "blocking-maze", "frozen-lake"]
 # By the name that `in_sight` then gives: the worlds to begin in, and the keys to press.
 STARTS = {
@@ -60,11 +61,11 @@ STARTS = {
     "compare": ([*GRIDS, "bandit"], ["c"]),
     "lesson": (GRIDS, []),
     "question": (GRIDS, ["Q"]),
-    "script": ([], ["n"]),
+    "script": ([], ["enter"]),
     "PlanePicture": (["mountain-car", "cart-pole", "acrobot", "gym:Blackjack-v1"], ["e"]),
     "StateMapPicture": (["gambler", "blackjack", "baird", "queue", "two-state", "gym:Taxi-v4"], ["e"]),
-    "RenderingPicture": (["gym:FrozenLake-v1,is_slippery=False"], ["V", "V"]),
-    "VisitedPicture": (["gym:Blackjack-v1"], ["V"]),
+    "RenderingPicture": (["gym:FrozenLake-v1,is_slippery=False"], PREVIOUS_VIEW * 2),
+    "VisitedPicture": (["gym:Blackjack-v1"], PREVIOUS_VIEW),
 }
 DIALOGS = ["Ask", "Choose", "Picker", "TextDialog"]
 TO_REACH = {*STARTS, *DIALOGS, "continuous", *(kind.__name__ for kind in PICTURES)}

@@ -23,7 +23,7 @@ async def finished(user):
 
 
 async def small(user):
-    await user.press("c", "n")
+    await user.press("c", "p", "n")
     await user.type("6 runs of 40 episodes")
     return await finished(user)
 
@@ -51,7 +51,7 @@ async def test_a_run_opens_in_the_main_screen_and_replays_exactly():
         await user.press("down", "enter")
         await user.type("4")
         assert (user.snapshot.algorithm.name, user.snapshot.settings["seed"]) == ("sarsa", 4)
-        await user.press("j")
+        await user.press("g", "e")
         await user.type("40")
         assert user.snapshot.steps == found.results[1].runs["steps"][4]
         await user.press("c")
@@ -62,12 +62,12 @@ async def test_sweeping_a_rule_and_a_setting_and_using_the_best():
     async with using() as user:
         await small(user)
         for name, values in (("alpha", "0.01,0.9"), ("slip", "0.8,0.1")):
-            await user.press("s")
+            await user.press("p", "s")
             await user.type(name)
             await user.type(values)
         assert len((await finished(user)).results) == 8
         assert "alpha →" in user.text
-        await user.press("b")
+        await user.command("top score")
         assert (user.snapshot.settings["alpha"], user.snapshot.world.slip) == (0.9, 0.1)
 
 
@@ -92,10 +92,10 @@ async def test_variants_are_added_changed_and_dropped_and_a_bad_one_changes_noth
 async def test_the_export_and_its_command_give_the_same_numbers(tmp_path):
     async with using("cliff", slip=0.1, step_reward=-2, epsilon=0.2) as user:
         await small(user)
-        await user.press("E")
+        await user.press("w", "c")
         await user.type("out.json")
         await user.sees("Saved out.json")
-        await user.press("y")
+        await user.press("w", "y")
         assert "rltui compare cliff --step-reward -2 --slip 0.1" in user.text
     exported = json.loads((tmp_path / "out.json").read_text())
     again = as_json(f"{exported['command']} --jobs 1")
@@ -104,7 +104,7 @@ async def test_the_export_and_its_command_give_the_same_numbers(tmp_path):
 
 async def test_stopping_keeps_the_runs_and_a_users_error_leaves_the_app_running(tmp_path):
     async with using() as user:
-        await user.press("c", "n")
+        await user.press("c", "p", "n")
         await user.type("1000000")
         await user.until(lambda: user.app_state.comparison.job.latest.done)
         await user.press("space")
@@ -120,7 +120,7 @@ async def test_stopping_keeps_the_runs_and_a_users_error_leaves_the_app_running(
 
 async def test_every_key_at_every_size():
     async with using("two-state") as user:
-        await user.press("c", "n")
+        await user.press("c", "p", "n")
         await user.type("2 runs of 300 steps")
         await finished(user)
         for size in ((80, 23), (56, 18), (20, 5), (1, 1)):

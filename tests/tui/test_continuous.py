@@ -24,7 +24,7 @@ async def test_the_car_steps_back_and_has_an_approximate_answer():
         for title in ("Spread of this update", "Approximate error", "Approximate solution"):
             await user.press("v")
             await user.sees(title)
-        await user.press("D")
+        await user.press("I")
         await user.sees("no other dimensions")
 
 
@@ -32,7 +32,7 @@ async def test_the_car_steps_back_and_has_an_approximate_answer():
 async def test_other_axes_can_be_chosen(size):
     async with using("gym:CartPole-v1", "sarsa-lambda", size) as user:
         assert user.snapshot.plane.layout.axes.names == ("angle", "spin")
-        await user.press("e", "D")
+        await user.press("e", "I")
         assert user.snapshot.plane.layout.axes.names == ("position", "velocity")
         await user.sees("position")
 

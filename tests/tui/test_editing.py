@@ -25,11 +25,11 @@ def drawn(user):
 
 async def test_painting_undoing_and_saving_with_the_comments(layout):
     async with using(layout) as user:
-        await user.press("i", "l", "#", "j", "H")
+        await user.press("i", "right", "#", "down", "H")
         assert drawn(user) == ["S#..", ".H..", "...G"] and "mine*" in user.rows[0]
         await user.press("u", "u")
         assert drawn(user) == ["S...", "....", "...G"] and "*" not in user.rows[0]
-        await user.press("U", "w")
+        await user.press("U", "w", "w")
         assert layout.read_text() == LAYOUT.replace("S...", "S#..")
 
 
@@ -64,15 +64,45 @@ async def test_an_edit_keeps_what_was_learned_and_rewinding_past_it_loses_nothin
 
 async def test_a_tiles_reward_changes_the_exact_answer(layout):
     async with using(layout, step_reward=0) as user:
-        await user.press("i", *"jjlll", "t")
+        await user.press("i", *["down"] * 2, *["right"] * 3, "t")
         await user.type("5")
         await user.solved()
         assert user.snapshot.exact.solution.start_value == pytest.approx(5 * 0.8**4)
 
 
+async def test_a_second_goal_gets_a_reward_of_its_own(layout):
+    async with using(layout, step_reward=0) as user:
+        await user.press("i", "right", "G", "t")
+        await user.type("3")
+        await user.solved()
+        values = user.snapshot.exact.values.reshape(3, 4)
+        assert (values[2, 2], values[0, 0]) == pytest.approx((10, 10 * 0.8**4))
+        await user.press("t")
+        await user.type("5")
+        await user.solved()
+        assert user.snapshot.exact.solution.start_value == pytest.approx(5)
+        assert drawn(user) == ["SA..", "....", "...G"]
+
+
+async def test_undo_takes_back_edits_and_new_runs_in_turn(layout):
+    def seen():
+        return drawn(user)[0], user.snapshot.steps
+
+    async with using(layout) as user:
+        await user.press("i", "right", "#", "i", "s", "s", "r", "s", "i", "right", "right", "H", "i")
+        history = [seen()]
+        for _ in range(3):
+            await user.press("u")
+            history.append(seen())
+        assert [map_row.count(".") for map_row, _ in history] == [1, 2, 2, 3]
+        assert [steps for _, steps in history] == [1, 1, 2, 2]
+        await user.press("U")
+        assert seen() == history[2]
+
+
 async def test_resizing_restarts_and_undoing_it_brings_the_run_back(layout):
     async with using(layout) as user:
-        await user.press("s", "s", "i", "R")
+        await user.press("s", "s", "i", "M", "r")
         await user.type("4x6")
         assert user.snapshot.world.shape == (4, 6) and "restarted" in user.text
         await user.press("u")
@@ -82,15 +112,15 @@ async def test_resizing_restarts_and_undoing_it_brings_the_run_back(layout):
 async def test_doors_wind_and_a_changing_map(layout):
     async with using(layout) as user:
         for symbol, keys in (("K", 'item = "key"'), ("D", 'needs = "key"')):
-            await user.press(*["i"] * (symbol == "K"), "right", "T")
+            await user.press(*["i"] * (symbol == "K"), "right", "M", "t")
             await user.type(symbol)
             await user.type(keys)
             await user.press(symbol)
-        await user.press("d")
+        await user.press("M", "w")
         await user.type("0 0 0 1")
         await user.press("M", "a")
         await user.type("50")
-        await user.press("down", "#", "w")
+        await user.press("down", "#", "w", "w")
     world = open_world(layout).world
     assert [rows_text(cells).split() for cells in world.maps] == [
         ["SKD.", "....", "...G"],
@@ -128,7 +158,7 @@ async def test_unsaved_work_is_never_dropped_without_asking(layout):
         assert "not saved" in user.text
         await user.press("escape", "ctrl+c")
         assert "not saved" in user.text and drawn(user)[0] == "S#.."
-        await user.press("escape", "n", "m")
+        await user.press("escape", "o", *"new", "enter", "m")
         await user.type("5x5")
         await user.press("d")
         assert user.snapshot.world.name.startswith("maze")
@@ -137,10 +167,10 @@ async def test_unsaved_work_is_never_dropped_without_asking(layout):
 
 async def test_a_bundled_world_is_written_under_a_name_and_replaces_nothing_unasked(layout):
     async with using() as user:
-        await user.press("i", "right", "#", "w")
+        await user.press("i", "right", "#", "w", "w")
         await user.type("mine")
         assert "already exists" in user.text
-        await user.press("escape", "w")
+        await user.press("escape", "w", "w")
         await user.type("missing/new.toml")
         assert "cannot write" in user.text
         await user.type("new.txt")
@@ -171,7 +201,8 @@ async def test_the_picker_previews_and_asks_about_an_unknown_symbol(layout):
 
 async def test_a_large_maze_scrolls_and_zooms():
     async with using() as user:
-        await user.press("n", "s")
+        await user.command("new world")
+        await user.press("s")
         await user.type("200x300 seed 1")
         assert "▀" in user.text and "part of the 200x300 map" in user.text
         await user.press("down", "pagedown", "pagedown")

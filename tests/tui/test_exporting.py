@@ -20,7 +20,7 @@ async def test_each_export_is_written_and_leaves_the_run_alone(tmp_path):
         await user.press("e", "e", "s")
         before = user.snapshot
         for key in "rvfcjpt":
-            await user.press("E", key, "enter")
+            await user.press("w", key, "enter")
             assert "Saved gridworld" in user.text
         assert user.snapshot.steps == before.steps
     assert (tmp_path / "gridworld-values.png").read_bytes().startswith(b"\x89PNG")
@@ -40,7 +40,7 @@ async def test_the_command_line_that_is_shown_gives_the_same_table():
     async with using() as user:
         await user.set("slip", "0.25")
         await user.set("alpha", "0.3")
-        await user.press("e", "e", "s", "y")
+        await user.press("e", "e", "s", "w", "y")
         await user.sees("rltui train gridworld --slip 0.25")
         words, values = shlex.split(user.app.clipboard), user.snapshot.estimate.values
     printed = json.loads(CliRunner().invoke(main, [*words[1:], "--json"]).stdout)
@@ -51,7 +51,7 @@ async def test_an_export_never_replaces_the_initial_table(tmp_path):
     path, text = tmp_path / "start.csv", 'state,action,value\n"(0,0)",right,1\n'
     path.write_text(text)
     async with using(initial_table=str(path)) as user:
-        await user.press("e", "E", "c")
+        await user.press("e", "w", "c")
         await user.type(str(path))
         await user.press("r")
         await user.until(lambda: user.app.app_state.notice)

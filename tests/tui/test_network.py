@@ -21,11 +21,11 @@ async def test_the_next_update_is_shown_and_going_back_shows_the_one_before():
     async with using("cart-pole", "dqn") as user:
         await user.press("N")
         await user.sees("There is no update to show yet")
-        await user.press("J")
+        await user.press("n")
         await user.sees("Update 1: batch of 32")
         assert user.snapshot.steps == 32
         first = user.snapshot.network_update.rows
-        await user.press("J")
+        await user.press("n")
         await user.sees("Update 2: batch of 32")
         assert user.snapshot.steps == 36
         await user.press("b")
@@ -46,11 +46,11 @@ async def test_the_next_update_is_shown_and_going_back_shows_the_one_before():
 )
 async def test_each_chart_of_the_main_screen_says_what_is_healthy(algorithm, titles):
     async with using("cart-pole", algorithm) as user:
-        await user.press("J", "J")
+        await user.press("n", "n")
         for title in ["Return per episode", "Value and real return", "Value loss", *titles, "Return per"]:
             await user.sees(title)
             assert "healthy: " in user.text
-            await user.press("g")
+            await user.press("C")
 
 
 async def test_a_table_has_no_network():
@@ -78,7 +78,7 @@ class PlainPolicy(NetworkSource):
 async def test_the_panes_draw_whatever_a_source_has(monkeypatch, size):
     monkeypatch.setattr(Session, "network", PlainPolicy())
     async with using(size=size) as user:
-        await user.press("N", "J")
+        await user.press("N", "n")
         await user.sees("7 steps ago" if size[0] > 56 else "batch of 1")
         for words in ("push", "-0.250", "1.50*", "body.0", "0.125", "Policy entropy"):
             assert words in user.text
@@ -87,7 +87,7 @@ async def test_the_panes_draw_whatever_a_source_has(monkeypatch, size):
 
 async def test_a_watched_script_has_the_same_panes(tmp_path):
     async with watching(written(tmp_path, DQN), size=(160, 48)) as user:
-        await user.press("J", "J")
+        await user.press("n", "n")
         await user.sees("first sample: prediction")
         assert user.snapshot.steps == 104
         assert "Values and policy" in user.text

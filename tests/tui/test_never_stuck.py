@@ -121,7 +121,7 @@ async def test_the_form_shows_what_a_setting_has_decayed_to(algo, options, shown
 async def test_an_export_names_the_run_that_it_would_replace(folder):
     rltui.train("cliff", "sarsa", steps=7, save="a.run")
     async with using(size=(160, 48)) as user:
-        await user.press("s", "E", "r")
+        await user.press("s", "w", "r")
         await user.type("a.run")
         assert "holds a run of sarsa in cliff" in " ".join(user.text.lower().split())
         await user.press("escape")

@@ -5,9 +5,9 @@ from tests.tui.driving import using
 
 async def test_slices_are_paged_and_states_selected():
     async with using("blackjack") as user:
-        await user.press("}")
+        await user.press("I")
         first = "usable ace 1" in user.text
-        await user.press("}")
+        await user.press("I")
         assert ("usable ace 0" if first else "usable ace 1") in user.text
         await user.press("pagedown", "home", "up", "right")
         state = user.app.app_state

@@ -99,7 +99,8 @@ async def test_each_view_has_its_turn():
         ):
             await user.press("v")
             assert title in user.rows[1]
-        await user.press("V", "V")
+        await user.command("previous view")
+        await user.command("previous view")
         assert "-0.43" in user.text  # Seven moves at -1, then 10, discounted by 0.9.
 
 
@@ -108,7 +109,7 @@ async def test_sarsa_is_scored_against_the_best_epsilon_greedy_policy_until_swit
         await user.press("v", "v", "v")
         await user.sees("Error against best ε-greedy")
         assert not user.snapshot.exact.solution.best[2 * 12 + 3, 3]  # It keeps off the edge.
-        await user.press("*")
+        await user.command("score against")
         await user.sees("Error against Q*")
         assert user.snapshot.exact.solution.start_value == pytest.approx(-13)
 
@@ -151,15 +152,15 @@ async def test_the_picker_shows_the_rule_and_the_form_only_what_applies():
 
 async def test_run_until_a_cell_a_reward_and_an_optimal_policy():
     async with using() as user:
-        await user.press("f", "c")
+        await user.press("g", "c")
         await user.type("1,1")
         assert "no move ever ends in (1,1)" in user.text
         await user.type("2,4")
         await user.sees("Stopped on entering (2,4)")
-        await user.press("f", "r")
+        await user.press("g", "r")
         await user.type("10")
         await user.sees("Stopped on entering (4,4): reward 10")
-        await user.press("f", "o")
+        await user.press("g", "o")
         await user.sees("Stopped: the greedy policy is optimal")
         assert user.snapshot.greedy.value == pytest.approx(10 * 0.9**7 - (1 - 0.9**7) / 0.1)
 
@@ -168,7 +169,7 @@ async def test_jumping_to_an_earlier_episode():
     async with using() as user:
         await user.press("e", "e")
         then = user.snapshot
-        await user.press("e", "e", "j")
+        await user.press("e", "e", "g", "e")
         await user.type("2")
         assert user.snapshot.steps == then.steps
         assert np.array_equal(user.snapshot.estimate.q, then.estimate.q)
@@ -177,7 +178,7 @@ async def test_jumping_to_an_earlier_episode():
 async def test_a_table_world_shows_states_actions_and_where_they_lead():
     async with using("two-state", size=(100, 30)) as user:
         await user.solved()
-        await user.press("V")
+        await user.command("previous view")
         assert "61.034" in user.text and "50% s1 r=5, 50% s2 r=10" in user.text
         await user.press("m", "2")
         assert "s1 a2, by hand" in user.text
@@ -270,7 +271,7 @@ async def test_a_flag_stays_out_of_the_file_and_its_line_ends_stay_in(tmp_path, 
     monkeypatch.chdir(tmp_path)  # A long path would push the message off the screen.
     (path := Path("f.toml")).write_bytes(b"gamma = 0.8\r\nmap = 'S..G'\r\n")
     async with using(str(path), gamma=0.5) as user:
-        await user.press("i", "right", "H", "w")
+        await user.press("i", "right", "H", "w", "w")
         await user.sees("without --gamma 0.5")
         assert user.snapshot.world.gamma == 0.5 and not user.app_state.document.unsaved
     assert rltui.load(path).gamma == 0.8 and rltui.load(path).cells[0, 1] == "H"
@@ -280,7 +281,7 @@ async def test_a_flag_stays_out_of_the_file_and_its_line_ends_stay_in(tmp_path, 
 async def test_a_list_survives_a_page_key_in_a_window_with_no_room_for_it():
     async with using() as user:
         await user.pilot.resize_terminal(1, 1)
-        await user.press("o", "pagedown", "escape", "n", "pagedown", "escape")
+        await user.press("o", "pagedown", "escape", "w", "pagedown", "escape")
         await user.pilot.resize_terminal(80, 24)
         await user.press("o", "pagedown")
         assert user.app.screen._list.current.value != "gridworld"
@@ -298,9 +299,9 @@ async def test_the_step_in_full_is_the_latest_even_after_a_burst_of_keys():
 
 async def test_a_count_takes_commas_between_thousands_and_nowhere_else():
     async with using() as user:
-        await user.press("T", "s")
+        await user.press("g", "s")
         await user.type("1,200")
         await user.until(lambda: user.snapshot.steps == 1200)
-        await user.press("T", "s")
+        await user.press("g", "s")
         await user.type("1,5")
         assert "must be a whole number" in user.text and user.snapshot.steps == 1200

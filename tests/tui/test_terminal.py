@@ -51,12 +51,12 @@ def test_a_dropped_connection_loses_neither_the_run_nor_the_layout(ending, own_h
     assert len(kept_runs(own_home)) == 1 and "#" not in layout.read_text()
     with Terminal(*["--resume"] * (ending != "closed")) as terminal:
         if ending == "closed":
-            terminal.sees("Press R")
-            terminal.press("R", then="step 3")
+            terminal.sees("To recover it")
+            terminal.press("o\r", then="step 3")
             terminal.press("1")
         terminal.sees("The session was recovered")
         terminal.sees("step 3")
-        terminal.press("w", then="Saved")
+        terminal.press("ww", then="Saved")
         terminal.press("q")
         assert terminal.ends() == 0
     assert layout.read_text().count("#") == 1 and not kept_runs(own_home)
@@ -147,7 +147,7 @@ def test_ctrl_l_repaints_a_screen_that_something_else_has_written_over():
 def test_without_colour_a_menu_still_shows_which_item_is_chosen():
     with Terminal(NO_COLOR="1") as terminal:
         terminal.sees("q quit")
-        terminal.press("n", then="esc cancel")
+        terminal.press("w", then="esc cancel")
         rows = {terminal.row(y): terminal.screen.buffer[y] for y in range(24)}
         marked = [text for text, cells in rows.items() if cells[12].underscore]
-        assert len(marked) == 1 and "blank" in marked[0]
+        assert len(marked) == 1 and "the world" in marked[0]

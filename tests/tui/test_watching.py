@@ -59,7 +59,7 @@ async def test_from_a_finding_to_its_cure(tmp_path):
     path = written(tmp_path, PLAIN, ("np.max(", "np.argmax("), printing, ("120", "20"))
     async with watching(path, (160, 48)) as user:
         assert user.snapshot.steps == 0 and "argmax-for-max" in user.text
-        await user.press("n")
+        await user.press("enter")
         assert "✗ Q-learning gives" in user.text and "22 ►" in user.text
         assert "[b]episode 0" in user.text and "episode 1" not in user.text
         await user.press("h")
@@ -115,7 +115,7 @@ async def test_every_key_works_on_each_kind_of_world(tmp_path, script):
 
 async def test_an_update_to_the_wrong_entry_is_shown_as_one(tmp_path):
     async with watching(written(tmp_path, PLAIN, ("s = s2", "state = s2"), ("120", "5")), (160, 48)) as user:
-        await user.press("n")
+        await user.press("enter")
         assert "✗ that is the wrong entry: the step took" in user.text
         assert "the same as" not in user.text
         assert user.app.app_state.run_view.updated_state == user.snapshot.world.states.from_observation(36)
@@ -123,7 +123,7 @@ async def test_an_update_to_the_wrong_entry_is_shown_as_one(tmp_path):
 
 async def test_each_stop_condition_of_a_world_without_a_model(tmp_path):
     async with watching(written(tmp_path, OWN_ENV)) as user:
-        await user.press("f", "i")
+        await user.press("g", "i")
         assert user.app.is_running
 
 

@@ -15,7 +15,7 @@ LONG = grid("S...G", goal=1, step_reward=0, gamma=0.9)
 
 
 async def go_to(user, step):
-    await user.press("T", "s")
+    await user.press("g", "s")
     await user.type(str(step))
 
 
@@ -35,11 +35,11 @@ async def test_history_follows_a_reward_back():
         await user.sees("the reward alone: 1.")
         await user.press("n", "n")
         assert user.snapshot.steps == 12
-        await user.press("p")
+        await user.press("B")
         assert user.snapshot.steps == 8
-        await user.press("f")
+        await user.press("g", "f")
         await user.sees("At step 4 the greedy action of (0,3) went from up/down/left/right to right.")
-        await user.press("u", "right")
+        await user.press("backspace", "right")
         await user.sees("No action is ever taken in (0,4)")
         assert user.snapshot.steps == 8
         await user.press("q")
@@ -57,9 +57,9 @@ async def test_the_timeline_by_key_and_mouse():
         assert [sign for sign in user.rows[-2][:55] if sign in "R*S"] == ["R", "*", "S"]
         await user.press("<")
         assert user.snapshot.steps == 1950
-        await user.press("T", "o")
+        await user.press("g", "2")
         assert user.snapshot.steps == optimal
-        await user.press("T", "r", ">", "<")
+        await user.press("g", "1", ">", "<")
         assert user.snapshot.steps == reward
         await user.pilot.click("#timeline", offset=(user.rows[-2].index("S"), 0))
         await user.settle()
@@ -69,7 +69,7 @@ async def test_the_timeline_by_key_and_mouse():
         await user.pilot.mouse_up("#timeline", offset=(1, 0))
         await user.settle()
         assert user.snapshot.steps == 0
-        await user.press("T", "e")
+        await user.press("g", "l")
         assert (user.snapshot.steps, user.snapshot.settings["alpha"]) == (2000, 0.5)
 
 
@@ -95,7 +95,8 @@ async def test_side_by_side_steps_and_rewinds_together():
         await user.press("F")
         await user.until(lambda: user.snapshot.steps > 10_000)
         assert user.snapshot.steps == user.snapshot.beside.steps
-        await user.press("space", "k")
+        await user.press("space")
+        await user.command("the right one")
         assert (user.snapshot.algorithm.name, user.snapshot.beside) == ("sarsa", None)
 
 
@@ -108,7 +109,7 @@ async def test_the_second_run_meets_the_same_edits():
         await user.type("alpha=0.9")
         await user.sees("Q-learning α=0.9")
         assert user.snapshot.beside.world == user.snapshot.world != LONG
-        await user.press("T", "b")
+        await user.press("g", "b")
         assert user.snapshot.beside.world == LONG
 
 

@@ -52,7 +52,7 @@ def lesson(
     if chosen and (exports or as_json):
         return _run(lessons[chosen], name, exports, runs, jobs, force, as_json)
     if runs or jobs:
-        raise RltuiError("--runs and --jobs go with a lesson and --export or --json; in the app, press n")
+        raise RltuiError("--runs and --jobs go with a lesson and --export or --json; in the app, press p")
     if name and has_terminal() and not as_json:
         return _open(lessons, chosen)
     if chosen:

@@ -4,15 +4,17 @@ from importlib import import_module
 
 for _group in (
     "running",
+    "going",
     "viewing",
     "why",
     "network",
     "algorithms",
     "editing",
     "files",
-    "exporting",
+    "saving",
     "comparing",
     "lessons",
+    "undoing",
     "general",
 ):
     import_module(f"{__name__}.{_group}")

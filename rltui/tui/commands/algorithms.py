@@ -91,7 +91,7 @@ def change_setting(app_state: AppState, setting: Setting, value: object) -> None
         app_state.send(Session.set_setting, setting.name, setting.parse(value))
 
 
-@command("A", GROUP)
+@command("A", GROUP, hint="reload")
 def reload(app_state: AppState) -> None:
     """Reload your algorithm's file."""
     code = code_of(app_state.snapshot.algorithm)

@@ -14,11 +14,12 @@ from rltui.files.outputs import FIGURE
 from rltui.run.spec import RunSpec
 from rltui.settings.parse import KNOWN, read_settings, spelled
 from rltui.tui.commands.algorithms import ask_algorithm
-from rltui.tui.commands.comparison_pickers import adopt, close_comparison, world_words
-from rltui.tui.commands.exporting import check_export_path, show_command
+from rltui.tui.commands.comparison_pickers import adopt, choose_sweep, close_comparison, world_words
 from rltui.tui.commands.files import file_stem
 from rltui.tui.commands.general import leave
+from rltui.tui.commands.saving import check_export_path, show_command
 from rltui.tui.comparison import ComparisonState, Figure
+from rltui.tui.dialogs import MenuItem
 from rltui.tui.keymap import COMPARING, NOT_EDITING, command
 from rltui.tui.pane import cycled
 from rltui.tui.session.session import Session
@@ -73,13 +74,13 @@ def next_view(app_state: AppState) -> None:
     _turn_view(app_state, 1)
 
 
-@command("V shift+tab left", "Compare", COMPARING)
+@command("left shift+tab", "Compare", COMPARING)
 def previous_view(app_state: AppState) -> None:
     """Previous view."""
     _turn_view(app_state, -1)
 
 
-@command("a", "Compare", COMPARING, hint="add")
+@command("a", "Compare", COMPARING, hint="algorithm")
 def add(app_state: AppState) -> None:
     """Add an algorithm, or your own .py file."""
     state = app_state.comparison
@@ -98,8 +99,19 @@ def add(app_state: AppState) -> None:
 
 
 @command("p", "Compare", COMPARING, hint="settings")
-def own_settings(app_state: AppState) -> None:
-    """Give the selected variant settings of its own."""
+def settings_menu(app_state: AppState) -> None:
+    """Change the settings, sweep one, or set the number of runs."""
+    own = f"the settings of {app_state.comparison.result.variant.algorithm.title} alone"
+    items = [
+        MenuItem("p", own, partial(_own_settings, app_state)),
+        MenuItem("a", "the settings that all variants share", partial(_shared_settings, app_state)),
+        MenuItem("s", "a sweep: several values of one or two settings", partial(choose_sweep, app_state)),
+        MenuItem("n", "the number of runs, and their length", partial(_sizes, app_state)),
+    ]
+    app_state.choose("Change", "", items)
+
+
+def _own_settings(app_state: AppState) -> None:
     state = app_state.comparison
     index = state.result.variant.choice
     _ask_settings(app_state, state.experiment.algos[index], index)
@@ -127,9 +139,7 @@ def _put(app_state: AppState, index: int, *chosen: AlgorithmChoice) -> None:
     state.selected = next((i for i, v in enumerate(state.job.plan.variants) if v.choice == index), 0)
 
 
-@command("n", "Compare", COMPARING, hint="runs")
-def sizes(app_state: AppState) -> None:
-    """Set the number of runs, and their length."""
+def _sizes(app_state: AppState) -> None:
     state = app_state.comparison
 
     def submit(text: str) -> None:
@@ -147,15 +157,15 @@ def sizes(app_state: AppState) -> None:
     app_state.ask("How many runs", about, f"{plan.runs} runs of {plan.length} {plan.unit}", submit)
 
 
-@command("g", "Compare", COMPARING, hint="measure")
+@command("C", "Compare", COMPARING, hint="chart")
 def next_measure(app_state: AppState) -> None:
-    """Next measure to draw and to rank by."""
+    """Next chart: another measure to draw and to rank by."""
     state = app_state.comparison
     measures = [m for m in state.job.latest.measures if m.curve or state.view != "curves"]
     state.experiment = replace(state.experiment, measure=cycled(measures, state.measure).name)
 
 
-@command("b", "Compare", COMPARING, hint="use top")
+@command("", "Compare", COMPARING)
 def apply_best(app_state: AppState) -> None:
     """Use the variant with the top score in the main screen."""
     state = app_state.comparison
@@ -174,9 +184,7 @@ def drop(app_state: AppState) -> None:
     _put(app_state, state.result.variant.choice)
 
 
-@command("P", "Compare", COMPARING)
-def shared_settings(app_state: AppState) -> None:
-    """Change the settings that all variants share."""
+def _shared_settings(app_state: AppState) -> None:
     state = app_state.comparison
 
     def submit(text: str) -> None:
@@ -189,9 +197,18 @@ def shared_settings(app_state: AppState) -> None:
     app_state.ask("Settings of every variant", _EXAMPLE, now, submit)
 
 
-@command("E", "Compare", COMPARING, hint="export")
-def export_view(app_state: AppState) -> None:
-    """Export this view as a figure, or the numbers."""
+@command("w", "Compare", COMPARING, hint="save")
+def save_menu(app_state: AppState) -> None:
+    """Save a figure, the numbers or the command line."""
+    items = [
+        MenuItem("f", "this view as a figure (.png, .svg, .pdf)", partial(_export, app_state, ".png")),
+        MenuItem("c", "every number (.csv, .json)", partial(_export, app_state, ".csv")),
+        MenuItem("y", "the command line that repeats this comparison", partial(_show_command, app_state)),
+    ]
+    app_state.choose("Save", "", items)
+
+
+def _export(app_state: AppState, suffix: str) -> None:
     from rltui.render.exports import comparison_kind, export_comparison
     from rltui.render.figures.saving import save_panels
 
@@ -220,14 +237,11 @@ def export_view(app_state: AppState) -> None:
 
     if not state.job.latest.done:
         raise RltuiError("there is nothing to export: no run has finished")
-    suffix = ".csv" if view == "table" else ".png"
     about = "A .png, .svg or .pdf file gets this view as a figure. A .csv or .json file gets every number."
-    app_state.ask_path("Export", about, f"{file_stem(app_state)}-{view}{suffix}", suffix, write)
+    app_state.ask_path("Save", about, f"{file_stem(app_state)}-{view}{suffix}", suffix, write)
 
 
-@command("y", "Compare", COMPARING, hint="command")
-def show_compare_command(app_state: AppState) -> None:
-    """Show the command line that repeats this comparison."""
+def _show_command(app_state: AppState) -> None:
     from rltui.render.comparison_files import compare_command
 
     words = world_words(app_state)
@@ -237,7 +251,7 @@ def show_compare_command(app_state: AppState) -> None:
     show_command(app_state, compare_command(app_state.comparison.job.plan, words or ["LAYOUT.toml"]), caveat)
 
 
-@command("space r", "Compare", COMPARING)
+@command("space", "Compare", COMPARING)
 def stop_or_repeat(app_state: AppState) -> None:
     """Stop, keeping the runs so far; or run it again."""
     state = app_state.comparison
@@ -247,7 +261,7 @@ def stop_or_repeat(app_state: AppState) -> None:
         state.start(state.experiment)
 
 
-@command("q escape c", "Compare", COMPARING, hint="back")
+@command("q escape", "Compare", COMPARING, hint="close")
 def back(app_state: AppState) -> None:
     """Back to the main screen."""
     close_comparison(app_state)

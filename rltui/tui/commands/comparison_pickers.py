@@ -81,7 +81,7 @@ def choose_run(app_state: AppState) -> None:
 
     def pick(index: str) -> None:
         run = runs[int(index)]
-        length = f"{plan.length:,} episodes (j jumps to one)"
+        length = f"{plan.length:,} episodes (g goes to one)"
         if plan.unit == "steps" or plan.recorded == {"updates"}:  # Such a run ends once optimal.
             length = f"{run['steps']:,} steps"
         message = f"Seed {run['seed']} from its start. It ran for {length}; c goes back."
@@ -91,7 +91,7 @@ def choose_run(app_state: AppState) -> None:
     app_state.pick(title, find, preview, pick, hint="type a seed")
 
 
-@command("G", "Compare", COMPARING)
+@command("", "Compare", COMPARING)
 def choose_measure(app_state: AppState) -> None:
     """Choose among all the measures, such as the share of best actions."""
     state = app_state.comparison
@@ -160,7 +160,6 @@ _WORTH_TRYING = {
 }
 
 
-@command("s", "Compare", COMPARING, hint="sweep")
 def choose_sweep(app_state: AppState) -> None:
     """Try several values of a setting; of two, for a heat map."""
     state = app_state.comparison

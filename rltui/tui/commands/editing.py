@@ -1,8 +1,9 @@
 """The editor."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rltui.errors import RltuiError
 from rltui.formats.policies import paint_policy
@@ -89,72 +90,71 @@ def paint_here(app_state: AppState) -> None:
     paint(app_state, [app_state.cursor or (0, 0)], app_state.brush)
 
 
-def _step_history(app_state: AppState, back: bool) -> None:
-    draft = app_state.document.step_history(back, app_state.snapshot.settings.get("policy"))
-    if draft is None:
-        app_state.say(f"Nothing to {'undo' if back else 'redo'}.")
-        return
-    app_state.apply_document()
-    if draft.policy:
-        app_state.send(Session.set_setting, "policy", draft.policy)
-
-
-@command("u", GROUP, ("edit",), hint="undo")
-def undo(app_state: AppState) -> None:
-    """Undo an edit."""
-    _step_history(app_state, back=True)
-
-
-@command("U", GROUP, ("edit",), hint="redo")
-def redo(app_state: AppState) -> None:
-    """Redo an edit."""
-    _step_history(app_state, back=False)
-
-
 @command("_", GROUP, ("edit",))
 def wall_below(app_state: AppState) -> None:
-    """Toggle a thin wall below."""
+    """Paint a thin wall below."""
     app_state.edit(editing.toggle_thin_wall(app_state.grid, app_state.cursor or (0, 0), (1, 0)))
 
 
 @command("|", GROUP, ("edit",))
 def wall_to_the_right(app_state: AppState) -> None:
-    """Toggle a thin wall, right."""
+    """Paint a thin wall, right."""
     app_state.edit(editing.toggle_thin_wall(app_state.grid, app_state.cursor or (0, 0), (0, 1)))
 
 
-@command("t", GROUP, ("edit",), hint="tile")
-def change_tile(app_state: AppState) -> None:
-    """Change this tile's reward."""
-    row, column = (
-        min(at, size - 1) for at, size in zip(app_state.cursor or (0, 0), app_state.grid.shape, strict=True)
-    )
-    _define(app_state, str(app_state.grid.cells_at(app_state.run_view.map_step)[row, column]))
+@command("t", GROUP, ("edit",), hint="reward")
+def change_cell(app_state: AppState) -> None:
+    """Give this cell its own reward."""
+    step = app_state.run_view.map_step
+    cell = _cursor(app_state)
+
+    def change(tile: str) -> None:
+        app_state.edit(editing.set_cell(app_state.grid, cell, tile, step))
+
+    title = "Cell ({},{}) alone".format(*cell)
+    _ask_tile(app_state, title, app_state.grid.tiles[app_state.grid.cells_at(step)[cell]], change)
 
 
-@command("T", GROUP, ("edit",))
-def new_tile(app_state: AppState) -> None:
-    """New tile: jump, item, door."""
+@command("M", GROUP, ("edit",), hint="map")
+def map_menu(app_state: AppState) -> None:
+    """Size, wind, tiles and later changes."""
+    items = [
+        MenuItem("r", "resize the map", partial(_resize, app_state)),
+        MenuItem("w", "set the wind", partial(_set_wind, app_state)),
+        MenuItem("t", "define a tile, such as a jump, an item or a door", partial(_define_tile, app_state)),
+        *_map_changes(app_state),
+    ]
+    app_state.choose("Map", "", items)
+
+
+def _cursor(app_state: AppState) -> Cell:
+    """It may be outside a map that has just been made smaller."""
+    row, column = app_state.cursor or (0, 0)
+    rows, columns = app_state.grid.shape
+    return min(row, rows - 1), min(column, columns - 1)
+
+
+def _define_tile(app_state: AppState) -> None:
+    def define(symbol: str, tile: str) -> None:
+        app_state.edit(editing.set_tile(app_state.grid, symbol, tile))
+        app_state.brush = symbol
 
     def named(symbol: str) -> None:
-        world = app_state.grid
-        editing.set_tile(world, symbol, world.tiles.get(symbol, Tile()))  # Refuses a bad symbol.
-        _define(app_state, symbol)
+        tile = app_state.grid.tiles.get(symbol, Tile())
+        editing.set_tile(app_state.grid, symbol, tile)  # Refuses a bad symbol.
+        _ask_tile(app_state, f"All cells marked {symbol}", tile, partial(define, symbol))
 
-    app_state.ask("New tile", "Its symbol on the map: one character, such as K.", "", named)
+    app_state.ask("Define a tile", "Its symbol on the map: one character, such as K.", "", named)
 
 
-def _define(app_state: AppState, symbol: str) -> None:
-    tile = app_state.grid.tiles.get(symbol, Tile())
-
+def _ask_tile(app_state: AppState, title: str, tile: Tile, change: Callable[[str], None]) -> None:
     def submit(text: str) -> None:
         if re.fullmatch(r"[-+.\d][-+.\deE]*", text):
             others = editing.tile_text(replace(tile, reward=None))
             text = f'reward = "{text}", {others}'
-        app_state.edit(editing.set_tile(app_state.grid, symbol, text))
-        app_state.brush = symbol
+        change(text)
 
-    app_state.ask(f"All tiles marked {symbol}", _TILE_KEYS, editing.tile_text(tile), submit)
+    app_state.ask(title, _TILE_KEYS, editing.tile_text(tile), submit)
 
 
 def read_size(text: str) -> tuple[int, int]:
@@ -164,9 +164,7 @@ def read_size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-@command("R", GROUP, ("edit",), hint="resize")
-def resize(app_state: AppState) -> None:
-    """Resize the map."""
+def _resize(app_state: AppState) -> None:
     about = "Rows x columns. The bottom and the right are cropped or extended, and the run restarts."
     size = "{}x{}".format(*app_state.grid.shape)
     app_state.ask(
@@ -174,9 +172,7 @@ def resize(app_state: AppState) -> None:
     )
 
 
-@command("d", GROUP, ("edit",), hint="wind")
-def wind(app_state: AppState) -> None:
-    """Set the wind."""
+def _set_wind(app_state: AppState) -> None:
     about = "How many cells the wind pushes up, for each column from the left. Leave it empty for none."
     app_state.ask(
         "Wind",
@@ -186,9 +182,7 @@ def wind(app_state: AppState) -> None:
     )
 
 
-@command("M", GROUP, ("edit",))
-def map_changes(app_state: AppState) -> None:
-    """Schedule a change of map."""
+def _map_changes(app_state: AppState) -> list[MenuItem]:
     world = app_state.grid
     steps = (0, *world.change_steps)
     shown = steps[world.stage(app_state.run_view.map_step)]
@@ -206,12 +200,11 @@ def map_changes(app_state: AppState) -> None:
         app_state.edit(editing.remove_change(app_state.grid, shown))
         app_state.stage = None
 
-    options = [
-        MenuItem("a", "add a change", lambda: app_state.ask("Map change", "After how many steps?", "", add))
-    ]
+    ask_step = partial(app_state.ask, "Map change", "After how many steps?", "", add)
+    items = [MenuItem("a", "add a change of the map at a later step", ask_step)]
     if world.changes:
         following = cycled(steps, shown)
-        options.append(MenuItem("n", f"edit the map from step {following:,}", lambda: show(following)))
+        items.append(MenuItem("n", f"edit the map from step {following:,}", partial(show, following)))
     if shown:
-        options.append(MenuItem("d", f"delete the change at step {shown:,}", remove))
-    app_state.choose("Map changes", f"This is the map from step {shown:,}.", options)
+        items.append(MenuItem("d", f"delete this map, which applies from step {shown:,}", remove))
+    return items

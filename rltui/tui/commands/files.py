@@ -24,7 +24,7 @@ from rltui.run.storage.reading import SavedRun
 from rltui.tui.commands.editing import read_size
 from rltui.tui.dialogs import Choice, LazyPreview, MenuItem, files_matching, matching
 from rltui.tui.document import Document
-from rltui.tui.keymap import NOT_EDITING, command
+from rltui.tui.keymap import command
 from rltui.tui.recovery import Recovered
 from rltui.tui.state import AppState
 from rltui.worlds.checks import UnknownSymbol
@@ -35,9 +35,16 @@ from rltui.worlds.python_code import CodeNotNamed
 from rltui.worlds.world import World
 
 GROUP = "File"
-OFFER = "The last session did not end normally. Press R to recover it."
+OFFER = "The last session did not end normally. To recover it, press o and then Enter."
 PREVIEW_BYTES = 2_000_000
-SAVE_PATIENCE = 5  # Seconds, so that `w` and then `q` saves even a large world.
+SAVE_PATIENCE = 5  # Seconds, so that `q` straight after saving waits even for a large world.
+# Choices of the Open dialog. No file can have these names.
+_NEW = "\0new"
+_RECOVER = "\0recover"
+_ABOUT = {
+    _NEW: "A blank grid to draw on, or a random maze, rooms or lake.",
+    _RECOVER: "The run that was open when you last quit, or when a connection was lost.",
+}
 _KINDS = {
     "blank": "blank, to draw in the editor",
     "maze": "maze, with one way through",
@@ -54,7 +61,7 @@ def after_saving(app_state: AppState, then: Callable[[], object]) -> None:
         then()
         return
     options = [
-        MenuItem("w", "save them first", lambda: _write(app_state, then)),
+        MenuItem("w", "save them first", lambda: save_world(app_state, then)),
         MenuItem("d", "discard them", then),
     ]
     app_state.choose(
@@ -64,22 +71,31 @@ def after_saving(app_state: AppState, then: Callable[[], object]) -> None:
 
 @command("o", GROUP, hint="open")
 def open_layout(app_state: AppState) -> None:
-    """Open a world or a saved run."""
-    bundled = [Choice(name, name, "Bundled") for name in bundled_names()]
+    """Open a world or a run, or make a new world."""
+    listed = [Choice(_RECOVER, "Recover an earlier run")] if app_state.recovery.orphans() else []
+    listed.append(Choice(_NEW, "New world"))
+    listed += [Choice(name, name, "Bundled") for name in bundled_names()]
 
     def find(typed: str) -> list[Choice]:
         is_environment = typed.startswith("gym:") or ".py:" in typed
         from_gym = [Choice(typed.strip(), typed.strip(), "Gymnasium")] if is_environment else []
-        return from_gym or matching(bundled, typed) + files_matching(typed, _SUFFIXES, "Files")
+        return from_gym or matching(listed, typed) + files_matching(typed, _SUFFIXES, "Files")
+
+    def pick(source: str) -> None:
+        if source == _NEW:
+            new_layout(app_state)
+        elif source == _RECOVER:
+            recover(app_state)
+        else:
+            _open(app_state, source, {})
 
     hint = "type to search, or a path, or gym:ID"
-    preview = LazyPreview(_preview, app_state.changed)
-    app_state.pick(
-        "Open", find, preview, lambda source: _open(app_state, source, {}), app_state.document.source, hint
-    )
+    app_state.pick("Open", find, LazyPreview(_preview, app_state.changed), pick, hint=hint)
 
 
 def _preview(source: str, width: int, height: int, palette: Palette) -> Lines:
+    if source in _ABOUT:
+        return wrapped(_ABOUT[source], width)
     path = expanded(source)
     is_large = path.is_file() and path.stat().st_size > PREVIEW_BYTES
     if is_large or source.endswith("/") or source.startswith("gym:"):
@@ -122,7 +138,7 @@ def _ask_symbol(app_state: AppState, source: str, tiles: Mapping[str, str], erro
     app_state.choose(f"What is {error.symbol}?", str(error).partition(";")[0], options)
 
 
-@command("n", GROUP, hint="new")
+@command("", GROUP)
 def new_layout(app_state: AppState) -> None:
     """New world, blank or random."""
 
@@ -157,27 +173,15 @@ def new_layout(app_state: AppState) -> None:
     )
 
 
-@command("w", GROUP, hint="save")
-def write(app_state: AppState) -> None:
-    """Save the world."""
-    _write(app_state, lambda: None)
-
-
-@command("W", GROUP)
-def write_as(app_state: AppState) -> None:
-    """Save under a new name."""
-    _ask_name(app_state, lambda: None)
-
-
-def _write(app_state: AppState, then: Callable[[], object]) -> None:
+def save_world(app_state: AppState, then: Callable[[], object] = lambda: None) -> None:
     path = default_path(app_state.document.opened)
     if path is None:
-        _ask_name(app_state, then)
+        save_world_as(app_state, then)
     else:
         _save(app_state, path, then)
 
 
-def _ask_name(app_state: AppState, then: Callable[[], object]) -> None:
+def save_world_as(app_state: AppState, then: Callable[[], object] = lambda: None) -> None:
     document = app_state.document
     usual = (document.opened.path or Path(file_stem(app_state))).with_suffix(".toml")
     about = "A .toml file holds everything. A .txt file holds only the map."
@@ -223,12 +227,12 @@ def _offer_toml(app_state: AppState, error: NeedsToml, then: Callable[[], object
 
     options = [
         MenuItem("t", f"save as {error.suggestion.name}", save_as_toml),
-        MenuItem("n", "choose another name", lambda: _ask_name(app_state, then)),
+        MenuItem("n", "choose another name", lambda: save_world_as(app_state, then)),
     ]
     app_state.choose("Not saved", str(error), options)
 
 
-@command("R", GROUP, NOT_EDITING)
+@command("", GROUP)
 def recover(app_state: AppState) -> None:
     """Recover an earlier session."""
     recovery = app_state.recovery

@@ -31,26 +31,20 @@ _SIGNS = [
 
 
 def _key(entry: Command) -> str:
-    return "".join(entry.keys[:1]).replace("escape", "esc")
-
-
-def _mode(app_state: AppState) -> str:
-    return str(
-        next(screen.mode for screen in reversed(app_state.app.screen_stack) if hasattr(screen, "mode"))
-    )
+    return "".join(entry.keys[:1]).replace("escape", "esc").replace("backspace", "bksp")
 
 
 @command("? f1", GROUP, (*WITH_A_RUN, *COMPARING), hint="help")
 def show_help(app_state: AppState) -> None:
     """Help."""
-    mode = _mode(app_state)
+    mode = app_state.screen_mode
     app_state.app.push_screen(TextDialog("Help", partial(_help, mode), 80 if mode == "compare" else 140))
 
 
 @command("ctrl+p", GROUP, (*WITH_A_RUN, *COMPARING))
 def search_commands(app_state: AppState) -> None:
     """Search the commands."""
-    usable = [entry for entry in COMMANDS if entry.action and entry.works_in(_mode(app_state))]
+    usable = [entry for entry in COMMANDS if entry.action and entry.works_in(app_state.screen_mode)]
     by_title = {entry.title: entry for entry in sorted(usable, key=lambda entry: GROUPS.index(entry.group))}
     choices = [Choice(title, f"{_key(entry):>6}  {title}", entry.group) for title, entry in by_title.items()]
 

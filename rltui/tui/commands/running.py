@@ -1,15 +1,11 @@
 """Moving through a run."""
 
-import math
 from collections.abc import Callable
 
 from rltui.algorithms.user.code import stop_stuck_calls
 from rltui.errors import RltuiError
-from rltui.evaluation.stopping import parse_conditions
-from rltui.settings.setting import Setting
-from rltui.tui.commands.files import after_saving
-from rltui.tui.dialogs import MenuItem
-from rltui.tui.keymap import ANY_MODE, BESIDE, NOT_EDITING, WITH_A_RUN, command
+from rltui.tui.keymap import HISTORY, NETWORK, NOT_EDITING, WITH_A_RUN, command
+from rltui.tui.session import navigation
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState
 
@@ -66,84 +62,19 @@ def restart(app_state: AppState) -> None:
     _advance(app_state, Session.restart)
 
 
-@command("u", GROUP, NOT_EDITING)
-def earlier_run(app_state: AppState) -> None:
-    """Back to the previous run."""
-    if app_state.document.world is not app_state.document.edited and app_state.document.unsaved:
-        app_state.edit(app_state.document.edited)
+@command("n", GROUP, (*NOT_EDITING, *HISTORY, *NETWORK), hint="next update")
+def next_update(app_state: AppState) -> None:
+    """Next update of the network, or of the selected state."""
+    if app_state.snapshot.measures is None or app_state.screen_mode in HISTORY:
+        app_state.send(navigation.next_update)
     else:
-        _switch_run(app_state, app_state.snapshot.earlier_document, Session.undo)
-
-
-@command("U", GROUP, NOT_EDITING)
-def later_run(app_state: AppState) -> None:
-    """Forward to the next run."""
-    _switch_run(app_state, app_state.snapshot.later_document, Session.redo)
-
-
-def _switch_run(app_state: AppState, document: object, switch: Callable[[Session], None]) -> None:
-    if document in (None, app_state.document):
-        _advance(app_state, switch)
-    else:
-        after_saving(app_state, lambda: _advance(app_state, switch))
-
-
-@command("j", GROUP, NOT_EDITING)
-def jump(app_state: AppState) -> None:
-    """Jump to an episode."""
-    episodes = Setting("episode", 0, "", low=0)
-    now = app_state.snapshot.episodes
-    about = f"Go to the end of which episode? 0 is the start, and {now:,} have ended."
-    app_state.ask(
-        "Jump to episode",
-        about,
-        "",
-        lambda text: app_state.send(Session.go_to_episode, episodes.parse(text)),
-    )
-
-
-@command("f", GROUP, (*ANY_MODE, *BESIDE), hint="run until")
-def run_until(app_state: AppState) -> None:
-    """Run until something happens."""
-    snapshot = app_state.snapshot
-    world = app_state.snapshot.world
-
-    def asking(title: str, about: str, text: str, kind: str) -> Callable[[], None]:
-        def submit(typed: str) -> None:
-            parse_conditions([f"{kind}={typed}"], world, snapshot.steps)  # A mistake is shown in the dialog.
-            app_state.send(Session.run_until, f"{kind}={typed}")
-
-        return lambda: app_state.ask(title, about, text, submit)
-
-    place, how = (
-        ("cell", "Which cell? Type row,column.")
-        if world.states.coordinates(0)
-        else ("state", "Which state? Type its name.")
-    )
-    selected = "" if app_state.selected is None else world.state_name(app_state.selected)
-    paid = "Stop at this reward or a higher one. If it is negative, at this or a lower one."
-    large = "Stop when |δ| is larger than this."
-    options = [
-        MenuItem("c", f"a {place} is entered", asking(f"Until a {place} is entered", how, selected, "state")),
-        MenuItem(
-            "f",
-            f"a {place}'s greedy action changes",
-            asking("Until its greedy action changes", how, selected, "flip"),
-        ),
-        MenuItem("r", "a reward is received", asking("Until a reward", paid, "1", "reward")),
-        MenuItem("d", "the TD error is large", asking("Until a large TD error", large, "1", "td-error")),
-        MenuItem("o", "the greedy policy is optimal", lambda: app_state.send(Session.run_until, "optimal")),
-        MenuItem("i", "the policy stops improving", lambda: app_state.send(Session.run_until)),
-    ]
-    app_state.inspecting = False
-    app_state.choose("Run until", "Run at full speed, and pause when:", options)
+        _advance(app_state, Session.next_update)
 
 
 @command("F", GROUP, WITH_A_RUN)
 def full_speed(app_state: AppState) -> None:
-    """Run at full speed."""
-    app_state.send(Session.set_speed, math.inf)
-    _advance(app_state, lambda session: session.set_running(True))
+    """Run at full speed, until you pause."""
+    _advance(app_state, Session.run_at_full_speed)
 
 
 @command("m", GROUP, hint="drive")

@@ -1,5 +1,7 @@
 """The keys of the screen for a watched script."""
 
+from functools import partial
+
 from rltui.check.playback.recording import ScriptRecording
 from rltui.check.playback.starting import StartingScript
 from rltui.check.text import report_paragraphs
@@ -9,6 +11,8 @@ from rltui.render.terminal.findings import paragraph_lines
 from rltui.render.terminal.lines import Lines
 from rltui.render.terminal.palette import Palette
 from rltui.threads import in_thread
+from rltui.tui.commands.going import Mark, show_menu
+from rltui.tui.commands.viewing import step_in_full
 from rltui.tui.dialogs import TextDialog
 from rltui.tui.document import Document
 from rltui.tui.keymap import SCRIPT, command
@@ -21,7 +25,7 @@ from rltui.tui.waiting import WaitingDialog
 GROUP = "Why"
 
 
-@command("n", GROUP, SCRIPT, hint="go to finding")
+@command("enter", GROUP, SCRIPT, hint="next finding")
 def next_finding(app_state: AppState) -> None:
     """Go to the first step of the next finding."""
     findings = recording_of(app_state).report.findings
@@ -31,14 +35,26 @@ def next_finding(app_state: AppState) -> None:
     app_state.send(Session.seek, findings[(shown[-1] + 1) % len(findings) if shown else 0].step)
 
 
-@command("i", GROUP, SCRIPT, hint="report")
+@command("g", "Run", SCRIPT, hint="go to")
+def go_to(app_state: AppState) -> None:
+    """Go to a finding, a step or an event."""
+    marks: list[Mark] = [
+        (f"{finding.code}, at step {finding.step:,}", partial(app_state.send, Session.seek, finding.step))
+        for finding in recording_of(app_state).report.findings
+    ]
+    show_menu(app_state, marks=marks)
+
+
+@command("x", GROUP, SCRIPT, hint="show all")
 def show_report(app_state: AppState) -> None:
-    """All findings, and what was checked."""
+    """Show this step and the whole report."""
 
     def content(width: int, palette: Palette) -> Lines:
-        return paragraph_lines(report_paragraphs(recording_of(app_state).report), width, palette)
+        step = [*step_in_full(app_state, width, palette), []] if app_state.snapshot.narration else []
+        return step + paragraph_lines(report_paragraphs(recording_of(app_state).report), width, palette)
 
-    app_state.app.push_screen(TextDialog("Report", content, width=100))
+    app_state.send(Session.set_running, False)
+    app_state.app.push_screen(TextDialog("Report", content, live=True))
 
 
 @command("c", GROUP, SCRIPT, hint="compare")
@@ -49,7 +65,7 @@ def compare_with_rltui(app_state: AppState) -> None:
     app_state.app.push_screen(ReferenceDialog(recording.script, recording.report))
 
 
-@command("A", "Run", SCRIPT, hint="rerun")
+@command("A", "Run", SCRIPT, hint="reload")
 def run_again(app_state: AppState) -> None:
     """Run the script again, as it now is."""
     old = recording_of(app_state)

@@ -1,18 +1,20 @@
 """Choosing what is shown."""
 
-from rltui.errors import RltuiError
+from functools import partial
+
 from rltui.render.terminal.explanation import explanation_lines
 from rltui.render.terminal.lines import Lines, indented, wrapped
 from rltui.render.terminal.palette import Palette
 from rltui.tui.dialogs import TextDialog
-from rltui.tui.keymap import ANY_MODE, BESIDE, NOT_EDITING, WITH_A_RUN, command
+from rltui.tui.keymap import ANY_MODE, BESIDE, WITH_A_RUN, command
 from rltui.tui.pane import cycled
 from rltui.tui.panes.inspector import state_lines
 from rltui.tui.panes.status import warnings
 from rltui.tui.pictures.catalogue import views_of
-from rltui.tui.pictures.state_map import state_in_slice
+from rltui.tui.pictures.state_map import state_in_next_slice
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState, ZoomRequested
+from rltui.worlds.grid.spaces import GridStates
 
 GROUP = "Look"
 
@@ -30,39 +32,40 @@ def next_view(app_state: AppState) -> None:
     _turn_view(app_state, 1)
 
 
-@command("V", GROUP, WITH_A_RUN)
+@command("", GROUP, WITH_A_RUN)
 def previous_view(app_state: AppState) -> None:
     """Previous view."""
     _turn_view(app_state, -1)
 
 
-@command("g", GROUP, (*ANY_MODE, *BESIDE))
+@command("C", GROUP, (*ANY_MODE, *BESIDE), hint="chart")
 def next_chart(app_state: AppState) -> None:
     """Next chart."""
     app_state.first_chart += 1
 
 
-@command("*", GROUP)
+@command("", GROUP)
 def switch_reference(app_state: AppState) -> None:
-    """Exact values: Q* or ε-greedy."""
+    """Score against Q*, or against the best ε-greedy policy."""
     app_state.send(Session.switch_reference)
 
 
-@command("x", GROUP)
+@command("x", GROUP, hint="show all")
 def expand(app_state: AppState) -> None:
     """Show the update in full."""
-
-    def content(width: int, palette: Palette) -> Lines:
-        snapshot = app_state.snapshot
-        selected = app_state.selected
-        cell = [] if selected is None else state_lines(snapshot, selected, width, palette)[1]
-        step = explanation_lines(snapshot.narration or [snapshot.algorithm.rule], width, palette)
-        notes = [indented(wrapped(text, width - 1, palette.styles["warning"])) for text in warnings(snapshot)]
-        parts = [*notes, *((cell, step) if app_state.inspecting else (step, cell))]
-        return [line for part in parts if part for line in (*part, [])][:-1]
-
     app_state.send(Session.set_running, False)
-    app_state.app.push_screen(TextDialog("This step in full", content, live=True))
+    app_state.app.push_screen(TextDialog("This step in full", partial(step_in_full, app_state), live=True))
+
+
+def step_in_full(app_state: AppState, width: int, palette: Palette) -> Lines:
+    """Any warnings, the latest update and the selected state."""
+    snapshot = app_state.snapshot
+    selected = app_state.selected
+    cell = [] if selected is None else state_lines(snapshot, selected, width, palette)[1]
+    step = explanation_lines(snapshot.narration or [snapshot.algorithm.rule], width, palette)
+    notes = [indented(wrapped(text, width - 1, palette.styles["warning"])) for text in warnings(snapshot)]
+    parts = [*notes, *((cell, step) if app_state.inspecting else (step, cell))]
+    return [line for part in parts if part for line in (*part, [])][:-1]
 
 
 @command("X", GROUP, hint="full screen")
@@ -84,43 +87,20 @@ def zoom_out(app_state: AppState) -> None:
     app_state.pane("grid").post_message(ZoomRequested(inward=False))
 
 
-@command("D", GROUP)
-def next_axes(app_state: AppState) -> None:
-    """Plot other state variables."""
-    app_state.send(Session.next_axes)
-
-
-def _turn_slice(app_state: AppState, turn: int) -> None:
-    if (state := state_in_slice(app_state.run_view, turn)) is None:
-        raise RltuiError("only a world with three or more state variables has slices")
-    app_state.select(state)
-    app_state.inspecting = False
-
-
-@command("}", GROUP, NOT_EDITING)
-def next_slice(app_state: AppState) -> None:
-    """Next slice of a heat map."""
-    _turn_slice(app_state, 1)
-
-
-@command("{", GROUP, NOT_EDITING)
-def previous_slice(app_state: AppState) -> None:
-    """Previous slice."""
-    _turn_slice(app_state, -1)
-
-
 @command("I", GROUP)
-def next_inventory(app_state: AppState) -> None:
-    """Next items held, or velocity."""
-    world = app_state.grid
-    if world.states.layers == 1:
-        raise RltuiError("this world has no items and no velocities")
-    app_state.inventory = (app_state.run_view.layer_shown(world.states) + 1) % world.states.layers
-    if app_state.cursor:
-        app_state.point_at(app_state.cursor)
-    app_state.say(
-        f"{world.states.layer_name(app_state.inventory).capitalize()}. Esc follows the agent again."
-    )
+def next_slice(app_state: AppState) -> None:
+    """Next slice: other items, velocities or variables."""
+    states = app_state.snapshot.world.states
+    if isinstance(states, GridStates) and states.layers > 1:
+        app_state.inventory = (app_state.run_view.layer_shown(states) + 1) % states.layers
+        if app_state.cursor:
+            app_state.point_at(app_state.cursor)
+        app_state.say(f"{states.layer_name(app_state.inventory).capitalize()}. Esc follows the agent again.")
+    elif (state := state_in_next_slice(app_state.run_view)) is not None:
+        app_state.select(state)
+        app_state.inspecting = False
+    else:
+        app_state.send(Session.next_axes)
 
 
 @command("escape", GROUP)

@@ -10,8 +10,6 @@ from textual.message import Message
 from rltui.errors import RltuiError
 from rltui.run.run import Run
 from rltui.run.watching import parse_state
-from rltui.settings.setting import whole_number
-from rltui.tui.dialogs import MenuItem
 from rltui.tui.keymap import BESIDE, HISTORY, NOT_EDITING, command
 from rltui.tui.practice import PracticeDialog
 from rltui.tui.session import navigation
@@ -39,9 +37,9 @@ def show_state(app_state: AppState, state: int) -> None:
         app_state.inventory = state // world.states.cell_count
 
 
-@command("h", GROUP, NOT_EDITING, hint="history")
+@command("h", GROUP, NOT_EDITING, hint="why")
 def open_history(app_state: AppState) -> None:
-    """History of the selected state."""
+    """Why: the selected state's history."""
     snapshot = app_state.snapshot
     if snapshot.world.states.finite:
         parting = snapshot.paths.parting if snapshot.paths else None
@@ -56,22 +54,10 @@ def open_history(app_state: AppState) -> None:
     app_state.app.post_message(ScreenRequested("history"))
 
 
-@command("p", GROUP, HISTORY, hint="previous")
+@command("B", GROUP, HISTORY, hint="previous update")
 def previous_update(app_state: AppState) -> None:
     """This state's previous update."""
     app_state.send(navigation.previous_update)
-
-
-@command("n", GROUP, HISTORY, hint="next")
-def next_update(app_state: AppState) -> None:
-    """This state's next update."""
-    app_state.send(navigation.next_update)
-
-
-@command("f", GROUP, HISTORY, hint="last flip")
-def last_flip(app_state: AppState) -> None:
-    """The last time its arrow flipped."""
-    app_state.send(navigation.last_flip)
 
 
 @command("enter", GROUP, HISTORY, hint="follow back")
@@ -80,13 +66,13 @@ def follow_back(app_state: AppState) -> None:
     app_state.send(navigation.follow_back)
 
 
-@command("u backspace", GROUP, HISTORY, hint="undo")
+@command("backspace", GROUP, HISTORY, hint="return")
 def undo_jump(app_state: AppState) -> None:
-    """Undo the last jump."""
+    """Return to before the last jump."""
     app_state.send(navigation.undo_jump)
 
 
-@command("q escape h ctrl+c", GROUP, HISTORY, hint="close")
+@command("q escape ctrl+c", GROUP, HISTORY, hint="close")
 def close_history(app_state: AppState) -> None:
     """Close the history."""
     app_state.send(navigation.show_history, False)
@@ -105,45 +91,6 @@ def scrub_back(app_state: AppState) -> None:
 def scrub_forward(app_state: AppState) -> None:
     """Forward along the timeline."""
     app_state.send(navigation.scrub, 1)
-
-
-@command("T", GROUP, _WITH_TIMELINE, hint="go to")
-def go_to_mark(app_state: AppState) -> None:
-    """Go to a mark or a step."""
-    snapshot = app_state.snapshot
-    send = app_state.send
-    first, last = snapshot.extent
-    found = {mark.kind: f": step {mark.step:,}" for mark in snapshot.marks}
-    reward = next((mark.text for mark in snapshot.marks if mark.kind == "reward"), "first reward")
-
-    def ask_step() -> None:
-        about = f"From {first:,}. So far the run has reached {last:,}."
-        app_state.ask(
-            "Go to step",
-            about,
-            "",
-            lambda text: send(Session.seek, whole_number("step", text)),
-        )
-
-    changes = [mark for mark in snapshot.marks if mark.kind in ("edit", "setting")][-9:]
-    items = [
-        MenuItem("b", "the beginning", partial(send, Session.seek, first)),
-        MenuItem(
-            "r", f"the {reward}{found.get('reward', '')}", partial(send, navigation.go_to_first, "reward")
-        ),
-        MenuItem(
-            "o",
-            f"the first optimal policy{found.get('optimal', '')}",
-            partial(send, navigation.go_to_first, "optimal"),
-        ),
-        *(
-            MenuItem(str(digit), f"{mark.text}: step {mark.step:,}", partial(send, Session.seek, mark.step))
-            for digit, mark in enumerate(changes, 1)
-        ),
-        MenuItem("e", f"the end: step {last:,}", partial(send, Session.seek, last)),
-        MenuItem("s", "a step, by its number", ask_step),
-    ]
-    app_state.choose("Timeline", "Go to", items)
 
 
 @command("G", GROUP, NOT_EDITING, hint="paths")
@@ -181,14 +128,14 @@ def show_beside(app_state: AppState, make: Callable[[Run], Run]) -> None:
     app_state.app.post_message(ScreenRequested("beside"))
 
 
-@command("q escape | ctrl+c", GROUP, BESIDE, hint="close")
+@command("q escape ctrl+c", GROUP, BESIDE, hint="close")
 def close_beside(app_state: AppState) -> None:
     """Go on with the left one alone."""
     app_state.send(Session.set_beside, None)
     app_state.app.pop_screen()
 
 
-@command("k", GROUP, BESIDE, hint="keep right")
+@command("", GROUP, BESIDE)
 def keep_beside(app_state: AppState) -> None:
     """Go on with the right one alone."""
 

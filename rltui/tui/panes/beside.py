@@ -46,7 +46,7 @@ class SidePane(AppPane):
     @property
     def run_view(self) -> RunView:
         snapshot = both(self.app_state)[self.side if self.has_run else 0]
-        return replace(self.app_state.run_view, snapshot=snapshot, has_tables=False)
+        return replace(self.app_state.run_view, snapshot=snapshot, has_state_pane=False)
 
 
 class SideWorld(WorldPane, SidePane):

@@ -91,7 +91,7 @@ class ChartPane(AppPane):
         if healthy:
             drawing.lines += indented([healthy])
         if self.position == 0:
-            drawing.footer[:0] = key_hints([("g", "next chart")], self.palette)
+            drawing.footer[:0] = key_hints([("C", "next chart")], self.palette)
         return drawing
 
     def _chart(self, name: str, width: int, height: int) -> Drawing:

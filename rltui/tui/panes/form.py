@@ -20,16 +20,9 @@ from rltui.tui.panes.base import AppPane
 from rltui.tui.state import AppState
 
 _FRACTIONS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1)
-_OFTEN_CHANGED = (
-    "step_reward",
-    "goal_reward",
-    "slip",
-    "explore",
-    "n",
-    "planning_steps",
-    "policy",
-    "initial_value",
-)
+# These matter most, with the others that have a symbol. They come first, in this order.
+_FIRST = ("alpha", "gamma", "epsilon", "lambda", "n", "planning_steps", "policy")
+_FIRST_RULES = ("step_reward", "slip")
 _ROUND = [digit * 10.0**power for power in range(-5, 10) for digit in (1, 2, 5)]
 
 
@@ -48,11 +41,12 @@ class FormRow(NamedTuple):
         return (False, True) if isinstance(self.value, bool) else self.setting.choices
 
 
+def _matters_most(row: FormRow) -> bool:
+    return bool(row.setting.symbol) or row.setting.name in (*_FIRST, *_FIRST_RULES)
+
+
 def _rank(row: FormRow) -> int:
-    """What is changed most comes first, so that it shows on a small screen."""
-    if row.value == "":
-        return 3
-    return 0 if row.setting.symbol else 1 if row.setting.name in _OFTEN_CHANGED else 2
+    return _FIRST.index(row.setting.name) if row.setting.name in _FIRST else len(_FIRST)
 
 
 def _next_number(setting: Setting, value: float, direction: int) -> float:
@@ -101,30 +95,50 @@ class Form(AppPane):
         self._chosen = ""
         self._input = LineInput(select=False)
         self._scroll = Scroll()
-        self._shown: list[FormRow | None] = []
+        self._shown: list[FormRow | str] = []
 
     def compose(self) -> ComposeResult:
         yield self._input
 
     @property
-    def sections(self) -> tuple[list[FormRow], list[FormRow]]:
-        """The algorithm's settings, which the editor leaves out, and the world's rules."""
+    def sections(self) -> dict[str, list[FormRow]]:
+        """The rows under their headings. The first has none. The editor has only the world's rules."""
         snapshot = self.app_state.snapshot
-        rules = self.app_state.document.world.rules()
-        fields = [] if self.app_state.mode == "edit" else snapshot.algorithm.fields(snapshot.settings)
+        rules = [FormRow(RULES[name], value) for name, value in self.app_state.document.world.rules().items()]
+        if self.app_state.mode == "edit":
+            return {"": rules}
+        fields = snapshot.algorithm.fields(snapshot.settings)
         settings = [FormRow(setting, snapshot.settings[setting.name]) for setting in fields]
-        ruled = [FormRow(RULES[name], value) for name, value in rules.items()]
-        return sorted(settings, key=_rank), sorted(ruled, key=_rank)
+        return {
+            "": sorted(filter(_matters_most, settings + rules), key=_rank),
+            "Algorithm": [row for row in settings if not _matters_most(row)],
+            "World": [row for row in rules if not _matters_most(row)],
+        }
 
     @property
     def rows(self) -> list[FormRow]:
-        return [row for section in self.sections for row in section]
+        return [row for section in self.sections.values() for row in section]
 
-    @property
-    def lines(self) -> list[FormRow | None]:
-        """The rows, with None for the heading between the sections."""
-        settings, rules = self.sections
-        return [*settings, None, *rules] if settings and rules else [*settings, *rules]
+    def lines(self, is_open: bool) -> list[FormRow | str]:
+        """The rows and headings. Until the form is opened: those that matter most, and the changed ones."""
+        lines: list[FormRow | str] = []
+        for heading, rows in self.sections.items():
+            if not heading:
+                lines += rows
+            elif not is_open:
+                changed = self._changed()
+                lines += [row for row in rows if row.setting.name in changed]
+            elif rows:
+                lines += [heading, *rows]
+        return lines
+
+    def _changed(self) -> set[str]:
+        """The names of the settings that are not at their defaults, and of the rules not as opened."""
+        snapshot = self.app_state.snapshot
+        document = self.app_state.document
+        opened = document.opened.world.rules()
+        rules = {name for name, value in document.world.rules().items() if value != opened.get(name)}
+        return {*snapshot.algorithm.changed(snapshot.settings), *rules}
 
     @property
     def current(self) -> FormRow:
@@ -132,25 +146,21 @@ class Form(AppPane):
         return next((row for row in rows if row.setting.name == self._chosen), rows[0])
 
     def draw(self, width: int, height: int) -> Drawing:
-        (settings, rules) = self.sections
-        lines = self.lines
+        lines = self.lines(self.active)
         current = self.current
-        styles = self.palette.styles
-        more = key_hints([("p", "shows all")], self.palette)
-        if self.active or len(lines) <= height or None not in lines:
-            self._shown = [
-                lines[row] for row in self._scroll.window(len(lines), height, lines.index(current))
-            ]
+        title = "World rules" if self.app_state.mode == "edit" else "Settings"
+        if self.active:
+            window = self._scroll.window(len(lines), height, lines.index(current))
+            self._shown = [lines[row] for row in window]
             more = self._scroll.hint(len(lines), height, self.palette)
-        else:  # The first few of each section.
-            count = min(len(settings), max(height // 2, height - 1 - len(rules)))
-            self._shown = [*settings[:count], None, *rules][:height]
-        heading = [Segment(" World rules ", styles["bold"]), Segment("─" * (width - 14), styles["faint"])]
+        else:
+            self._shown = lines[:height]
+            more = key_hints([("p", "shows all")], self.palette)
         drawn = [
-            self._line(row, row == current and self.active, width) if row else heading for row in self._shown
+            self._heading(row, width) if isinstance(row, str) else self._line(row, row == current, width)
+            for row in self._shown
         ]
-        aside = [] if self.active else [Segment("p", styles["accent"] + styles["bold"])]
-        return Drawing(drawn, "Algorithm settings" if settings else "World rules", aside, more)
+        return Drawing(drawn, title, footer=more)
 
     def on_key(self, event: Key) -> None:
         if self.has_focus and event.is_printable and event.character and event.key != "space":
@@ -168,7 +178,8 @@ class Form(AppPane):
         if (
             event.widget is self
             and 0 <= index < len(self._shown)
-            and (row := self._shown[index]) in self.rows
+            and isinstance(row := self._shown[index], FormRow)
+            and row in self.rows
         ):
             if row == self.current and row.options:
                 self.action_adjust(1)
@@ -209,8 +220,8 @@ class Form(AppPane):
                 self.post_message(self.Highlighted(self.current.setting))
 
     def _edit(self, text: str) -> None:
-        row = self.lines.index(self.current) - self._scroll.top + 1
-        left = len(self.current.setting.words) + 5
+        row = self.lines(is_open=True).index(self.current) - self._scroll.top + 1
+        left = len(self.current.setting.label) + 5
         self._input.styles.offset, self._input.styles.width = (left, row), max(self.size.width - left - 1, 2)
         self._input.value = printable(text)
         self._input.display = True
@@ -233,19 +244,23 @@ class Form(AppPane):
                 return False
         return True
 
-    def _line(self, row: FormRow, chosen: bool, width: int) -> Line:
+    def _heading(self, text: str, width: int) -> Line:
+        styles = self.palette.styles
+        return [Segment(f" {text} ", styles["bold"]), Segment("─" * (width - len(text) - 3), styles["faint"])]
+
+    def _line(self, row: FormRow, is_current: bool, width: int) -> Line:
         styles = self.palette.styles
         setting = row.setting
         text = f"{row.value:.4g}" if isinstance(row.value, float) and len(row.text) > 7 else row.text
         text = f"{text} ▾" if setting.choices else text or "none"
-        words = setting.words
+        words = setting.label
         if (now := self.app_state.snapshot.decayed.get(setting.name)) is not None:
             text = f"{text} → {now:.3g}"
             words = fitted(words, max(width - 5 - len(text), 1)).rstrip()  # The symbol still names it.
         room = max(width - 4 - len(words), 1)
         label = [
             Segment(f" {setting.symbol or ' '} ", styles["accent"]),
-            Segment(words, styles["chosen" if chosen else "plain"]),
+            Segment(words, styles["chosen" if is_current and self.active else "plain"]),
         ]
         text = text if len(text) < room else text.replace("epsilon", "ε")
         text = text if len(text) < room else text.removesuffix(" ▾")

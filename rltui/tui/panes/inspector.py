@@ -48,7 +48,7 @@ class StepPane(ScrollingPane):
         run = self.run_view
         palette = self.palette
         explanation = run.snapshot.narration
-        if run.inspecting and run.selected is not None and not run.has_tables:
+        if run.inspecting and run.selected is not None and not run.has_state_pane:
             title, lines = state_lines(run.snapshot, run.selected, width, palette)
             footer = lines.pop(0) if len(lines) > max(height, 2) else []
             return self.page(title, lines, height, [part._replace(text=part.text.strip()) for part in footer])

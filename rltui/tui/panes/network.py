@@ -27,7 +27,7 @@ class BatchPane(ScrollingPane):
         palette = self.palette
         if isinstance(update, str):
             reason = update or "There is no update to show yet."
-            return _message(self, "Batch", f"{reason} Press J to run to the next update.", width)
+            return _message(self, "Batch", f"{reason} Press n to run to the next update.", width)
         rows = update.rows
         title = "Update" if update.number is None else f"Update {update.number:,}"
         if not rows:

@@ -60,7 +60,7 @@ class FindingsPane(ScrollingPane):
         aside = [Segment(f" {counted(count, noun)}", styles[role]) for count, noun, role in counts if count]
         aside[:1] = [part._replace(text=part.text.strip()) for part in aside[:1]]
         shown = self._scroll.shown(lines, height)
-        return Drawing(shown, "Findings", aside, key_hints([("i", "full report")], self.palette))
+        return Drawing(shown, "Findings", aside, key_hints([("x", "full report")], self.palette))
 
 
 class SourcePane(ScrollingPane):
@@ -142,7 +142,7 @@ class ScriptStepPane(StepPane):
             hints = [
                 ("s    ", "one step, beside its rule"),
                 ("space", "watch it learn"),
-                ("n    ", "go to a finding"),
+                ("enter", "go to a finding"),
                 ("A    ", "run it again, after an edit"),
             ]
             return Drawing(indented([key_hints([hint], self.palette) for hint in hints]), "Start here")

@@ -138,9 +138,7 @@ class KeyLine(AppPane):
         if not snapshot.world.states.map_shape:
             hints = [hint for hint in hints if hint != ("i", "edit")]
         if snapshot.measures is None:
-            hints = [hint for hint in hints if hint[0] not in ("N", "J")]
-        if mode == "compare" and self.app_state.comparison.job.plan.sweeps:
-            hints.sort(key=lambda hint: hint[0] not in ("v", "b"))
+            hints = [hint for hint in hints if hint[0] not in ("N", "n") or mode == "history"]
         return fitting_hints(hints, width)
 
     def draw(self, width: int, height: int) -> Drawing:

@@ -51,12 +51,12 @@ class TimelinePane(AppPane):
             ]
             for kind, word in words.items()
         ]
-        parts += [key_hints([hint], self.palette) for hint in (("<>", "timeline"), ("T", "go to"))]
+        parts.append(key_hints([("<>", "timeline")], self.palette))
         return fitting_marks(parts, width)
 
     def on_mouse_down(self, event: MouseDown) -> None:
         if event.x > self.bar_width + 1:
-            self.post_message(CommandClicked("T"))
+            self.post_message(CommandClicked("g"))
         else:
             self._dragged = StepAxis(*self.app_state.snapshot.extent)
             self.capture_mouse()

@@ -25,7 +25,6 @@ from rltui.tui.session.snapshot import Snapshot
 from rltui.tui.state import AppState, StateChanged, ZoomRequested
 from rltui.worlds.spaces import Cell
 
-_VI_KEYS = {"k": "up", "j": "down", "h": "left", "l": "right"}
 _DIAGONALS = {"home": "up-left", "pageup": "up-right", "end": "down-left", "pagedown": "down-right"}
 
 
@@ -34,8 +33,7 @@ class WorldPane(AppPane):
 
     can_focus = True
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(key, f"press('{key}')", show=False)
-        for key in (*ARROW_KEYS, *_DIAGONALS, *_VI_KEYS, *"123456789")
+        Binding(key, f"press('{key}')", show=False) for key in (*ARROW_KEYS, *_DIAGONALS, *"123456789")
     ]
 
     @dataclass
@@ -84,13 +82,11 @@ class WorldPane(AppPane):
             self.screen.post_message(StateChanged())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Letters move only in the editor, and digits only drive."""
+        """Digits only drive."""
         key = str(parameters[0]) if parameters else ""
-        mode = self.app_state.mode
-        return mode == "edit" if key in _VI_KEYS else mode == "drive" or not key.isdigit()
+        return self.app_state.mode == "drive" or not key.isdigit()
 
     def action_press(self, key: str) -> None:
-        key = _VI_KEYS.get(key, key)
         snapshot = self.app_state.snapshot
         if self.app_state.mode == "drive":
             offered = snapshot.world.action_names(snapshot.agent_state or 0)

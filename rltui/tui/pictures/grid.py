@@ -154,7 +154,7 @@ def _context(snapshot: Snapshot, state_map: StateMap, window: Window, view: View
         marks.append(mark(Segment("↑1", palette.styles["accent"]), "wind", palette))
     if view in (View.ERROR, View.EXACT) and snapshot.algorithm.aim == "on-policy" and snapshot.exact:
         other = "ε-greedy" if snapshot.exact.is_q_star else "Q*"
-        marks.append(key_hints([("*", f"switch to {other}")], palette))
+        marks.append(key_hints([("ctrl+p", f"score against {other}")], palette))
     return marks
 
 

@@ -34,7 +34,7 @@ class StateMapPicture(Picture):
         layout = run.frame.layout
         if isinstance(layout, LatticeLayout) and len(layout.axes.states) > 1:
             title += printable(f", {layout.axes.slice_title(layout.index)}")
-            painting.marks.insert(0, key_hints([("{ }", "other slices")], palette))
+            painting.marks.insert(0, key_hints([("I", "next slice")], palette))
         above = (height - len(painting.states)) // 2 if len(painting.states) else 0
         self._order = painting.order
         self._states = np.pad(painting.states, ((above, 0), (0, 0)), constant_values=-1)
@@ -63,14 +63,14 @@ class StateMapPicture(Picture):
         return StateSelected(int(self._states[y, x])) if inside and self._states[y, x] >= 0 else None
 
 
-def state_in_slice(run: RunView, turn: int) -> int | None:
-    """The state to select so many slices on: as near as can be to the same place. None without slices."""
+def state_in_next_slice(run: RunView) -> int | None:
+    """The state to select in the next slice: as near as can be to the same place. None without slices."""
     layout = run.frame.layout
     if not isinstance(layout, LatticeLayout) or len(layout.axes.states) < 2:
         return None
     slices = layout.axes.states
     filled = np.flatnonzero((slices >= 0).any(axis=(1, 2)))
-    index = filled[(np.searchsorted(filled, layout.index) + turn) % len(filled)]
+    index = filled[(np.searchsorted(filled, layout.index) + 1) % len(filled)]
     place = layout.axes.locate(run.acting_position if run.selected is None else run.selected) or (0, 0, 0)
     places = np.argwhere(slices[index] >= 0)
     row, column = places[abs(places - place[1:]).sum(axis=1).argmin()]

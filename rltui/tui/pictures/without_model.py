@@ -44,7 +44,7 @@ class PlanePicture(Picture):
         side = _side(run.snapshot, layout, width, height, palette) if width >= _ROOM_FOR_BOTH else []
         painting = paint_with_agent(run.frame, view, width - width_of(side) - 2, height, palette)
         held = painting.aside
-        aside = key_hints([("D", "axes")], palette) if len(dimension_pairs(layout.world)) > 1 else []
+        aside = key_hints([("I", "axes")], palette) if len(dimension_pairs(layout.world)) > 1 else []
         marks = [painting.scale, *painting.marks]
         if Segment.get_line_length(held + aside) <= width - 26:
             aside = [*held, Segment("  "), *aside] if held and aside else held + aside

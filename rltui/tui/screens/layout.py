@@ -12,8 +12,9 @@ from rltui.render.terminal.state_map.zoom import Zoom, cell_size, shows_all
 Layout = dict[str, Region]  # By the pane's id. Panes not in it are hidden.
 
 SMALLEST = 56, 18
-_TABLES_WIDTH = 48
-_TABLES_HEIGHT = 10
+_STATE_WIDTH = 48
+_CHART_WIDTH = 44  # The least, where there are several.
+_STEP_HEIGHT = 8  # Below a world that has the rest of the screen.
 _NARROWEST_STEP = 35
 _NARROWEST_WORLD = 44
 _Q_CELL = Zoom(13, 2)
@@ -25,6 +26,8 @@ class Needs(NamedTuple):
     form_rows: int
     tiles: int = 0  # How many the editor lists; 0 when not editing.
     in_form: bool = False
+    has_begun: bool = True  # Before that, every chart is empty.
+    has_selection: bool = False
     by_action: bool = False  # Each cell shows a number for each action.
     wide: bool = False  # A picture that is crowded beside the form on a small screen.
 
@@ -40,20 +43,24 @@ def arrange(body: Region, needs: Needs) -> Layout:
     return layout
 
 
+def arrange_maximised(body: Region, pane: str) -> Layout:
+    """One pane has the screen. The world keeps the update below it, as each explains the other."""
+    if pane != "grid":
+        return {pane: body}
+    world, step = body.split_horizontal(-min(_STEP_HEIGHT, body.height // 3))
+    return {"grid": world, "step": step}
+
+
 def _best(body: Region, needs: Needs, with_side: bool) -> Layout:
-    roomy = body.width + _side_width(body) * (not with_side) >= 140 and body.height >= 28
-    enough = 2 if roomy and not needs.by_action else 4
-    options = list(_options(body, needs, with_side, roomy))
-    return max(options, key=lambda layout: min(_detail(layout["grid"], needs), enough))
+    options = list(_options(body, needs, with_side))
+    return max(options, key=lambda layout: _detail(layout["grid"], needs))
 
 
-def _options(body: Region, needs: Needs, with_side: bool, roomy: bool) -> Iterator[Layout]:
+def _options(body: Region, needs: Needs, with_side: bool) -> Iterator[Layout]:
     least = 7 if body.height < 24 else 10 if body.height < 38 else 12
     top, bottom = body.split_horizontal(-least)
     world, side = top.split_vertical(-_side_width(body)) if with_side else (top, None)
     others = (_side(side, needs) if side else {}) | _bottom(bottom, needs)
-    if roomy and needs.shape:
-        yield _with_tables(world, needs.shape) | others
     crowded = needs.wide and body.width < 110
     yield {"grid": world} | others if with_side and not crowded else _across(body, needs, least)
     if needs.shape:
@@ -79,18 +86,6 @@ def _detail(pane: Region, needs: Needs) -> float:
         return 1.5
     tall = cell.height > 1
     return 3 + tall if cell.width >= VALUE_WIDTHS[tall] else 2
-
-
-def _with_tables(area: Region, shape: tuple[int, int]) -> Layout:
-    """Below a map that is wide and low, and otherwise beside it."""
-    rows, columns = shape
-    if (area.width - _TABLES_WIDTH - 4) // columns < 11 and 2 * rows + 3 <= area.height - _TABLES_HEIGHT:
-        world, tables = area.split_horizontal(-_TABLES_HEIGHT)
-        table, state = tables.split_vertical(tables.width // 2)
-    else:
-        world, tables = area.split_vertical(-_TABLES_WIDTH)
-        table, state = tables.split_horizontal(-min(12, tables.height // 2))
-    return {"grid": world, "table": table, "state": state}
 
 
 def _across(body: Region, needs: Needs, least: int) -> Layout:
@@ -121,11 +116,14 @@ def _upright(body: Region, needs: Needs, shape: tuple[int, int]) -> Layout:
 
 
 def _bottom(area: Region, needs: Needs) -> Layout:
-    count = min(max((area.width - 52) // 34, int(area.width >= 76)), 3, needs.charts)
-    if not count:
+    is_wide = area.width >= 120
+    if area.width < 76 or not needs.charts or (is_wide and not needs.has_begun and not needs.has_selection):
         return {"step": area}
-    step, rest = area.split_vertical(56 if area.width >= 120 else 50)
+    step, rest = area.split_vertical(56 if is_wide else 50)
     layout = {"step": step}
+    if needs.has_selection and rest.width >= _STATE_WIDTH + 30:
+        layout["state"], rest = rest.split_vertical(_STATE_WIDTH)
+    count = min(max(rest.width // _CHART_WIDTH, 1), 3, needs.charts)
     for index in range(count):
         layout[f"chart{index}"], rest = rest.split_vertical(rest.width // (count - index))
     return layout
@@ -140,6 +138,6 @@ def _side(area: Region, needs: Needs) -> Layout:
         tiles, rest = area.split_horizontal(min(needs.tiles + 2, area.height * 2 // 5))
         keys, form = rest.split_horizontal(4 if rest.height > 10 else 0)
         return {"tiles": tiles, "form": form} | ({"tile-keys": keys} if keys.height else {})
-    spare = area.height - (needs.form_rows if needs.in_form else min(needs.form_rows, 17)) - 2
+    spare = area.height - needs.form_rows - 2
     first, form = area.split_horizontal(spare if spare >= 10 else 3)
     return {"algorithms" if spare >= 10 else "algorithm": first, "form": form}

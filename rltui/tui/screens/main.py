@@ -15,10 +15,10 @@ from rltui.tui.pane import cycled, palette_of
 from rltui.tui.panes.charts import ChartPane, chart_names
 from rltui.tui.panes.form import Form
 from rltui.tui.panes.inspector import CellPane, StepPane
-from rltui.tui.panes.side import AlgorithmPane, TablePane, TileKeys
+from rltui.tui.panes.side import AlgorithmPane, TileKeys
 from rltui.tui.panes.status import LessonStrip, StatusLine, lesson_lines
 from rltui.tui.panes.world import WorldPane
-from rltui.tui.screens.layout import Layout, Needs, arrange
+from rltui.tui.screens.layout import Layout, Needs, arrange, arrange_maximised
 from rltui.tui.screens.placed import PlacedScreen
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState
@@ -47,7 +47,6 @@ class MainScreen(PlacedScreen):
             StatusLine(app_state, "status"),
             LessonStrip(app_state, "lesson"),
             self.grid,
-            TablePane(app_state),
             CellPane(app_state, "state"),
             AlgorithmPane(app_state, "algorithm"),
             self.algorithms,
@@ -67,13 +66,11 @@ class MainScreen(PlacedScreen):
     def regions(self, body: Region) -> Layout:
         app_state = self.app_state
         self._arranged = arrange(body, self._needs())
-        app_state.has_tables = "state" in self._arranged and not app_state.maximised
+        app_state.has_state_pane = "state" in self._arranged and not app_state.maximised
         focused = self._focused_pane()
-        return (
-            {focused if focused in self._arranged else "grid": body}
-            if app_state.maximised
-            else self._arranged
-        )
+        if app_state.maximised:
+            return arrange_maximised(body, focused if focused in self._arranged else "grid")
+        return self._arranged
 
     def marks(self) -> Lines:
         return self.grid.marks if self.grid.display else []
@@ -129,7 +126,7 @@ class MainScreen(PlacedScreen):
 
     def on_form_highlighted(self, message: Form.Highlighted) -> None:
         if not self.app_state.notice:
-            self.app_state.say(f"{message.setting.help_with_choices} (--{message.setting.label})")
+            self.app_state.say(message.setting.help_with_choices)
 
     def on_form_left(self) -> None:
         self.set_focus(self.grid)
@@ -151,12 +148,15 @@ class MainScreen(PlacedScreen):
         app_state = self.app_state
         world = self.app_state.snapshot.world
         is_editing = app_state.mode == "edit"
+        in_form = self._focused_pane() == "form"
         return Needs(
             shape=world.states.map_shape,
             charts=len(chart_names(app_state.snapshot)),
-            form_rows=len(self.form.lines),
+            form_rows=len(self.form.lines(in_form)),
             tiles=len(editing.brushes(app_state)) if is_editing else 0,
-            in_form=self._focused_pane() == "form",
+            in_form=in_form,
+            has_begun=app_state.snapshot.extent[1] > 0,
+            has_selection=app_state.selected is not None and not is_editing,
             by_action=app_state.view is View.Q and not is_editing,
             wide=isinstance(app_state.snapshot.frame.layout, GraphLayout),
         )

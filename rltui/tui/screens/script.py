@@ -66,7 +66,7 @@ class ScriptScreen(PlacedScreen):
         return recording_of(self.app_state).trajectory.has_values
 
     def regions(self, body: Region) -> dict[str, Region]:
-        self.app_state.has_tables = False
+        self.app_state.has_state_pane = False
         focused = str(self.focused.id) if self.focused else "world"
         if self.app_state.maximised:
             return {focused if self._has_values or focused != "world" else "chart0": body}

@@ -72,6 +72,7 @@ class Session:
         self.later: list[tuple[Run, object]] = []  # Left by `undo`.
         self.running = False
         self.speed: float = SPEED.parse(SPEED.default)
+        self._at_full_speed = False  # Whatever `speed` is, until the next pause.
         self.against_optimal = False
         self.selected: StateKey | None = None
         self.axes = 0  # Which pair of dimensions the map of values is over.
@@ -93,7 +94,7 @@ class Session:
 
     @property
     def pace(self) -> float:
-        return math.inf if self._stop else self.speed
+        return math.inf if self._stop or self._at_full_speed else self.speed
 
     @property
     def network(self) -> NetworkSource | None:
@@ -120,6 +121,11 @@ class Session:
     def set_running(self, running: bool) -> None:
         self.running = running
         self._stop = None
+        self._at_full_speed = False
+
+    def run_at_full_speed(self) -> None:
+        self.set_running(True)
+        self._at_full_speed = True
 
     def toggle(self) -> None:
         self.set_running(not self.running)
@@ -128,6 +134,9 @@ class Session:
         self.speed = speed
 
     def shift_speed(self, notches: int) -> None:
+        if self._at_full_speed and notches < 0:
+            self._at_full_speed = False
+            return
         faster = [s for s in SPEEDS if s > self.speed]
         slower = [s for s in SPEEDS if s < self.speed]
         self.speed = min(faster, default=self.speed) if notches > 0 else max(slower, default=self.speed)
@@ -141,7 +150,7 @@ class Session:
 
     def next_axes(self) -> None:
         if len(dimension_pairs(self.engine.world)) < 2:
-            raise RltuiError("this world has no other dimensions to draw a map over")
+            raise RltuiError("this picture already shows all of the world's states")
         self.axes += 1
 
     def switch_reference(self) -> None:
@@ -314,13 +323,13 @@ class Session:
     def undo(self) -> None:
         """Back to the run before this one."""
         if not self.earlier:
-            raise RltuiError("there is no earlier run; b takes back a step")
+            raise RltuiError("there is nothing to undo; b takes back a step")
         self._swap(self.earlier, self.later)
         self.say("Back in the earlier run; U returns.")
 
     def redo(self) -> None:
         if not self.later:
-            raise RltuiError("there is no later run")
+            raise RltuiError("there is nothing to redo")
         self._swap(self.later, self.earlier)
 
     def open(self, world: World, run: Run | None, document: object) -> None:

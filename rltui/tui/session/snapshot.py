@@ -53,6 +53,7 @@ class Snapshot:
     """All that the screen shows of a session. Nothing in it changes."""
 
     document: object
+    earlier_run: int  # The `id` of the run that this one replaced, or 0.
     earlier_document: object
     later_document: object
     world: World
@@ -199,6 +200,7 @@ class SnapshotBuilder:
         network = session.network
         snapshot = Snapshot(
             document=session.document,
+            earlier_run=id(session.earlier[-1][0]) if session.earlier else 0,
             earlier_document=session.earlier[-1][1] if session.earlier else None,
             later_document=session.later[-1][1] if session.later else None,
             world=engine.world,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -55,6 +57,26 @@ def set_tile(world: GridWorld, symbol: str, tile: Tile | str) -> GridWorld:
     tile = parse_tile(tile) if isinstance(tile, str) else tile
     landing = {tile.jump: Tile()} if tile.jump and is_symbol(tile.jump) else {}
     return replace(world, tiles={**landing, **world.tiles, symbol: tile})
+
+
+def set_cell(world: GridWorld, cell: tuple[int, int], tile: Tile | str, step: int = 0) -> GridWorld:
+    """Give one cell this tile, under another symbol if other cells share its own."""
+    tile = parse_tile(tile) if isinstance(tile, str) else tile
+    symbol = str(world.cells_at(step)[cell])
+    if tile == world.tiles[symbol]:
+        return world
+    is_shared = sum(np.count_nonzero(cells == symbol) for cells in world.maps) > 1
+    if not is_shared and symbol != ".":
+        return set_tile(world, symbol, tile)
+    landings = {other.jump for other in world.tiles.values()}
+    if symbol in landings:
+        raise RltuiError(f"jumps land on every cell marked {symbol}, so change that tile as a whole")
+    same = (name for name, other in world.tiles.items() if other == tile and name not in landings)
+    unused = (name for name in ascii_uppercase + ascii_lowercase if name not in world.tiles)
+    new_symbol = next(chain(same, unused), None)
+    if new_symbol is None:
+        raise RltuiError("every letter is a tile already; define a tile with another symbol")
+    return paint(set_tile(world, new_symbol, tile), [cell], new_symbol, step)
 
 
 def parse_tile(text: str) -> Tile:

@@ -1,16 +1,16 @@
-"""Taking results out of the app. The worker does the writing, as the run is its own."""
+"""The "save" menu. The worker writes a run and its results, as the run is its own."""
 
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rltui.files.outputs import SAVED_RUN, OutputKind, check_outputs
-from rltui.formats.saving import writer_for
+from rltui.formats.saving import default_path, writer_for
 from rltui.render.terminal.lines import Lines, wrapped
 from rltui.render.terminal.palette import Palette
 from rltui.run.spec import RunSpec
 from rltui.run.storage.container import is_saved_run
-from rltui.tui.commands.files import file_stem
+from rltui.tui.commands.files import file_stem, save_world, save_world_as
 from rltui.tui.dialogs import MenuItem, TextDialog
 from rltui.tui.keymap import command
 from rltui.tui.session.session import Session
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from rltui.render.exports import Export
 
 
-@command("E", "File")
-def export(app_state: AppState) -> None:
-    """Save the run, or export."""
+@command("w", "File", hint="save")
+def save(app_state: AppState) -> None:
+    """Save the world, the run, a figure or a table."""
     from rltui.api.training import score_run
     from rltui.render.exports import RUN_EXPORTS
 
@@ -39,13 +39,17 @@ def export(app_state: AppState) -> None:
 
     def ask(entry: "Export") -> None:
         usual = file_stem(app_state) + entry.ending
-        app_state.ask_path("Export", f"Save {entry.what}.", usual, Path(usual).suffix, partial(write, entry))
+        app_state.ask_path("Save", f"Save {entry.what}.", usual, Path(usual).suffix, partial(write, entry))
 
-    app_state.choose(
-        "Export",
-        "What should be saved?",
-        [MenuItem(entry.key, entry.what, partial(ask, entry)) for entry in RUN_EXPORTS],
+    items = [MenuItem("w", "the world", partial(save_world, app_state))]
+    if path := default_path(app_state.document.opened):
+        items[0] = items[0]._replace(label=f"the world, in {path.name}")
+        items.append(MenuItem("n", "the world, under a new name", partial(save_world_as, app_state)))
+    items += [MenuItem(entry.key, entry.what, partial(ask, entry)) for entry in RUN_EXPORTS]
+    items.append(
+        MenuItem("y", "the command line that repeats this run", partial(_show_run_command, app_state))
     )
+    app_state.choose("Save", "", items)
 
 
 def check_export_path(app_state: AppState, path: Path, kind: OutputKind, *others: RunSpec) -> None:
@@ -58,9 +62,7 @@ def check_export_path(app_state: AppState, path: Path, kind: OutputKind, *others
     check_outputs((path, kind), inputs=inputs, force=True)
 
 
-@command("y", "File")
-def show_command_line(app_state: AppState) -> None:
-    """Command line for this run."""
+def _show_run_command(app_state: AppState) -> None:
     document = app_state.document
 
     def job(session: Session) -> None:
