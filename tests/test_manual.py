@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import rltui.tui.screens.script  # noqa: F401 (it completes the table of keys)
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.cli.main import main
 from rltui.exact.optimal import solve

@@ -54,7 +54,12 @@ class Cluster:
         self.count: int = sum(self._client.nthreads().values())
 
     def expect(self, seconds: float, runs: int) -> None:
-        """The cluster's size is not ours to choose."""
+        """The cluster's size is not ours to choose, but it must still have the trials.
+
+        If they went with the last worker, a batch that was on its way may never be answered.
+        """
+        if self._trials.status != "finished":
+            raise ConnectionError(self._trials.status)
 
     def submit(self, jobs: range) -> Future[list[RunOutcome]]:
         future: Future[list[RunOutcome]] = self._executor.submit(_work, self._trials, jobs.start, jobs.stop)

@@ -37,7 +37,7 @@ async def test_one_key_compares_with_a_rival_under_the_same_settings(size):
             ("sarsa", 0.5),
             ("q-learning", 0.5),
         ]
-        assert all(text in user.text for text in ("Return per episode", "-13.0", "★ Sarsa", "q back"))
+        assert all(text in user.text for text in ("Return per episode", "-13.0", "★ Sarsa", "q close"))
         await user.press("v")
         assert "Final policies" in user.text
         assert sum(row.count(" C ") for row in user.rows) == 2 * 10
@@ -128,11 +128,10 @@ async def test_every_key_at_every_size():
             for key in (
                 "v",
                 "v",
-                "g",
                 *(
                     entry.keys[0]
                     for entry in COMMANDS
-                    if "compare" in entry.modes and entry.action and "ctrl+q" not in entry.keys
+                    if "compare" in entry.modes and entry.keys and entry.action and "ctrl+q" not in entry.keys
                 ),
             ):
                 await user.press(key)

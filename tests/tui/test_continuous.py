@@ -25,7 +25,7 @@ async def test_the_car_steps_back_and_has_an_approximate_answer():
             await user.press("v")
             await user.sees(title)
         await user.press("I")
-        await user.sees("no other dimensions")
+        await user.sees("already shows all")
 
 
 @pytest.mark.parametrize("size", [(56, 18), (160, 48)])

@@ -75,7 +75,7 @@ async def test_a_second_goal_gets_a_reward_of_its_own(layout):
         await user.press("i", "right", "G", "t")
         await user.type("3")
         await user.solved()
-        values = user.snapshot.exact.values.reshape(3, 4)
+        values = user.snapshot.exact.values[:12].reshape(3, 4)
         assert (values[2, 2], values[0, 0]) == pytest.approx((10, 10 * 0.8**4))
         await user.press("t")
         await user.type("5")
@@ -201,7 +201,7 @@ async def test_the_picker_previews_and_asks_about_an_unknown_symbol(layout):
 
 async def test_a_large_maze_scrolls_and_zooms():
     async with using() as user:
-        await user.command("new world")
+        await user.command("random world")
         await user.press("s")
         await user.type("200x300 seed 1")
         assert "▀" in user.text and "part of the 200x300 map" in user.text

@@ -10,7 +10,7 @@ from tests.tui.driving import using
 def test_a_letter_has_the_same_word_on_every_screen():
     words = defaultdict(set)
     for entry in COMMANDS:
-        for key in entry.keys:
+        for key in entry.keys if not entry.title.startswith("Paint") else ():  # A symbol paints itself.
             words[key].add(entry.hint)
     several = {key: found for key, found in words.items() if len(key) == 1 and len(found) > 1}
     assert several == {"q": {"quit", "close"}}

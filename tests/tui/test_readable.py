@@ -126,7 +126,8 @@ async def test_a_message_moves_nothing_and_a_pane_can_have_the_whole_screen():
         await user.sees("word word")
         assert user.rows[:21] == before[:21] and user.rows[-1] == before[-1]
         await user.press("s", "X")
-        assert user.app.main.grid.size.width == 80 and "This step" not in user.text
+        assert user.app.main.grid.size.width == 80 and "This step" in user.text
+        assert "Return per episode" not in user.text
         await user.press("tab", "tab")
         assert "This step" in user.rows[1] and "Values and policy" not in user.text
         await user.press("escape")
@@ -145,12 +146,12 @@ async def test_pixels_fill_their_pane(tmp_path):
 async def test_the_form_has_words_and_short_numbers_and_the_editor_has_the_rules():
     async with using("frozen-lake") as user:
         await user.press("p")
-        assert user.text.index("step size") < user.text.index("World rules") < user.text.index("discount")
+        assert user.text.index("alpha") < user.text.index("gamma") < user.text.index("epsilon")
         await user.press("escape", "i")
         assert "0.6667" in user.text and "0.66666" not in user.text
         await user.set("slip", "0.25")
         await user.set("step-reward", "-2")
-        assert user.app_state.mode == "edit" and "step size" not in user.text
+        assert user.app_state.mode == "edit" and "alpha" not in user.text
         assert (user.snapshot.world.slip, user.snapshot.world.step_reward) == (0.25, -2)
 
 

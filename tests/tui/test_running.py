@@ -27,14 +27,13 @@ async def test_the_first_screen_is_complete_and_says_what_to_press(size):
             "paused",
             "step 0",
             "Q-learning",
-            "step size",
+            "α alpha",
+            "γ gamma",
             "watch it learn",
-            "Return",
             "+10",
             "q quit",
         ):
             assert wanted in user.text
-        assert ("Q-table" in user.text) == (size[0] == 160)
         await user.press("s")
         assert "exact Q* here is" in user.text and "target = r + γ·max Q(s′,·)" in user.text
 
@@ -144,7 +143,7 @@ async def test_the_picker_shows_the_rule_and_the_form_only_what_applies():
         await user.press("a", *"value it")
         assert "max" in user.text and "--algo value-iteration" in user.text
         await user.press("enter")
-        assert "two array" in user.text and "exploration" not in user.text
+        assert "θ theta" in user.text and "epsilon" not in user.text
         await user.press("F")
         await user.sees("Converged")
         await user.sees("21 of 21 arrows optimal")

@@ -140,7 +140,7 @@ def _ask_symbol(app_state: AppState, source: str, tiles: Mapping[str, str], erro
 
 @command("", GROUP)
 def new_layout(app_state: AppState) -> None:
-    """New world, blank or random."""
+    """Make a blank or random world."""
 
     def start(world: World, kind: str) -> None:
         def show() -> None:
