@@ -28,7 +28,7 @@ _OTHER_COLOUR = 0xE0B040
 
 
 class WorldEnv(gymnasium.Env[Any, Any]):
-    """Observations are state numbers. Where a state offers fewer actions, the others wrap round to them.
+    """Observations are state numbers. In a state with only n actions, action a is taken as a % n.
 
     A POMDP gives the numbers of its own observations, and one more for the start of an episode.
     """

@@ -5,6 +5,7 @@ from rltui.algorithms.nn.simd import (
     Floats32,
     Vector,
     broadcast,
+    fits_one_register,
     is_positive,
     load,
     maximum,
@@ -60,6 +61,17 @@ class Selection:
         return index
 
 
+@compiled
+class _Pair:
+    """Two vectors of a row."""
+
+    first: Vector
+    second: Vector
+
+    def plus(self, factor: Vector, other: "_Pair") -> "_Pair":
+        return _Pair(self.first + factor * other.first, self.second + factor * other.second)
+
+
 # What follows a product: nothing, ReLU, or ReLU's derivative at the same place of `Product.outputs`.
 LINEAR, RELU, RELU_BACKWARD = range(3)
 
@@ -75,8 +87,11 @@ class Product:
     activation: int
     outputs: Floats32
 
-    def five_rows(self, rows: Selection, first: int, column: int) -> None:
-        """A vector in each row. Their sums keep the processor busy, and share their loads."""
+    def five_rows(self, rows: Selection, first: int, column: int, across: int) -> None:
+        """Two vectors in each row, `across` columns apart. Their sums keep the processor busy.
+
+        Where `across` is 0, the compiler leaves out the second.
+        """
         left = self.left
         last = rows.size - 1
         r0 = rows.at(first)
@@ -84,20 +99,20 @@ class Product:
         r2 = rows.at(first + 2)
         r3 = rows.at(min(first + 3, last))
         r4 = rows.at(min(first + 4, last))
-        a = b = c = d = e = broadcast(0.0)
+        a = b = c = d = e = _Pair(broadcast(0.0), broadcast(0.0))
         for place in range(self.inner.size):
             index = self.inner.at(place)
-            vector = self.right.load(index, column)
-            a += left.spread(r0, index) * vector
-            b += left.spread(r1, index) * vector
-            c += left.spread(r2, index) * vector
-            d += left.spread(r3, index) * vector
-            e += left.spread(r4, index) * vector
-        self._store(r0, column, a)
-        self._store(r1, column, b)
-        self._store(r2, column, c)
-        self._store(r3, column, d)
-        self._store(r4, column, e)
+            pair = _Pair(self.right.load(index, column), self.right.load(index, column + across))
+            a = a.plus(left.spread(r0, index), pair)
+            b = b.plus(left.spread(r1, index), pair)
+            c = c.plus(left.spread(r2, index), pair)
+            d = d.plus(left.spread(r3, index), pair)
+            e = e.plus(left.spread(r4, index), pair)
+        self._store_pair(r0, column, across, a)
+        self._store_pair(r1, column, across, b)
+        self._store_pair(r2, column, across, c)
+        self._store_pair(r3, column, across, d)
+        self._store_pair(r4, column, across, e)
 
     def one_row(self, row: int, column: int, across: int) -> None:
         """Four vectors, `across` columns apart."""
@@ -115,6 +130,11 @@ class Product:
         self._store(row, column + 2 * across, c)
         self._store(row, column + 3 * across, d)
 
+    def _store_pair(self, row: int, column: int, across: int, pair: _Pair) -> None:
+        self._store(row, column, pair.first)
+        if across:
+            self._store(row, column + across, pair.second)
+
     def _store(self, row: int, column: int, vector: Vector) -> None:
         offset = self.out.offset(row, 0) + column
         if self.activation == RELU:
@@ -129,9 +149,12 @@ def matmul(product: Product, rows: Selection, width: int) -> None:
     """The first `width` columns of some `rows` of a product."""
     done = 0
     wide = width - width % (4 * LANES)
+    paired = width - width % (2 * LANES) if fits_one_register() else 0
     while done + 3 <= rows.size:  # With three or four left, the last is repeated.
-        for column in range(0, width, LANES):
-            product.five_rows(rows, done, column)
+        for column in range(0, paired, 2 * LANES):
+            product.five_rows(rows, done, column, LANES)
+        for column in range(paired, width, LANES):
+            product.five_rows(rows, done, column, 0)
         done += 5
     for place in range(done, rows.size):
         for column in range(0, wide, 4 * LANES):

@@ -34,6 +34,7 @@ from rltui.jit import compiled, inline
 # After the first layer the last input is always 1, and its row is the bias.
 LAYER = np.dtype([("start", "i8"), ("inputs", "i8"), ("units", "i8"), ("width", "i8"), ("offset", "i8")])
 NARROW = 4
+STRIP = 2 * LANES  # How many units a gradient is passed back to at once.
 
 
 @compiled
@@ -120,7 +121,7 @@ def make_layers(plan: Records, span: int, active_inputs: int, rows: int) -> Laye
         outputs=aligned(rows * span),
         grads=aligned(rows * span),
         narrow=aligned(NARROW * span),
-        scratch=aligned(max(LANES * plan["width"].max(), NARROW * span)),
+        scratch=aligned(max(STRIP * plan["width"].max(), NARROW * span)),
         indexes_on=np.append(np.zeros(span), np.arange(max(span, rows, active_inputs))).astype(np.uint32),
         n_on=np.zeros(len(plan), np.int64),
     )
@@ -187,12 +188,12 @@ def _pass_back(
 ) -> None:
     """The `grads` of the layer below: own · weightsᵀ through ReLU, in strips that fit the cache."""
     below = layers.plan[depth - 1]
-    strip = Matrix(layers.scratch, 0, LANES, 1)
-    for first in range(0, below["units"], LANES):
-        count = min(LANES, below["units"] - first)
+    for first in range(0, below["units"], STRIP):
+        count = min(STRIP, below["units"] - first)
+        strip = Matrix(layers.scratch, 0, padded(count), 1)
         transpose(weights.from_row(first), strip, count, layers.plan[depth]["units"])
         out = Matrix(layers.grads, below["offset"] + first, layers.span, 1)
-        matmul(layers.product(own, strip, out, units, RELU_BACKWARD), rows, LANES)
+        matmul(layers.product(own, strip, out, units, RELU_BACKWARD), rows, padded(count))
 
 
 @inline
@@ -209,7 +210,8 @@ def _list_inputs_on(layers: Layers, depth: int, inputs: Matrix, rows: int) -> No
         for lane in range(LANES):  # Without a branch, which would be unpredictable.
             layers.indexes_on[unsigned(end)] = column + lane
             end += bits >> lane & 1
-    layers.indexes_on[end], layers.n_on[depth] = below["units"], end + 1 - below["offset"]
+    layers.indexes_on[end] = below["units"]
+    layers.n_on[depth] = end + 1 - below["offset"]
 
 
 @inline

@@ -39,6 +39,11 @@ def spread(array: Floats32, index: int) -> Vector:
     return broadcast(array[index])
 
 
+def fits_one_register() -> bool:
+    """Whether a vector does, as with AVX-512. There are then registers for twice as many sums."""
+    return True
+
+
 def transpose_block(
     source: Floats32, start: int, step: int, out: Floats32, out_start: int, out_step: int
 ) -> None:

@@ -9,11 +9,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from rltui.algorithms.nn.simd import (
     LANES,
     broadcast,
+    fits_one_register,
     is_positive,
     load,
     maximum,
@@ -124,6 +126,11 @@ def _folded(combine: Emit, builder: Any, vector: Any) -> Any:
     return builder.extract_element(vector, _INDEX(0))
 
 
+def _fits_one_register(builder: Any) -> Any:
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return ir.IntType(1)("+avx512f" in features.split(","))
+
+
 _PLACE = (types.Array, types.Integer)
 _ONE = (SimdType,)
 _TWO = (SimdType, SimdType)
@@ -131,6 +138,7 @@ _define(load, _PLACE, _VECTOR_TYPE, lambda b, data, start: b.load(_address(b, da
 _define(
     store, _PLACE + _ONE, types.none, lambda b, data, start, v: b.store(v, _address(b, data, start), align=4)
 )
+_define(fits_one_register, (), types.boolean, _fits_one_register)
 _define(broadcast, (types.Float,), _VECTOR_TYPE, _broadcast)
 _define(spread, _PLACE, _VECTOR_TYPE, lambda b, data, index: _broadcast(b, b.load(b.gep(data, [index]))))
 _define(is_positive, _ONE, _VECTOR_TYPE, _is_positive)

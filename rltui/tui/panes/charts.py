@@ -45,12 +45,12 @@ def curve_series(curve: Curve, name: str, colour: str | int) -> Series:
 def chart_names(snapshot: Snapshot) -> list[str]:
     if snapshot.algorithm.plans:
         return ["rms_errors", "td_errors"]
-    names = ["returns", "td_errors", "rms_errors", "lengths"]
+    names = ["returns", "rms_errors", "td_errors", "lengths"]
     returns = snapshot.curve.returns
     mdp = snapshot.mdp
     # As in a maze with one reward: it is the length that improves.
     if len(returns) > 1 and (returns == returns[0]).all():
-        names = ["lengths", "td_errors", "rms_errors", "returns"]
+        names = ["lengths", "rms_errors", "td_errors", "returns"]
     if mdp is None or snapshot.belief is not None or (snapshot.reference and not snapshot.exact):
         names.remove("rms_errors")
     elif len(mdp.successor) < 10_000 and not mdp.can_end:
