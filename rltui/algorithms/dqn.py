@@ -44,7 +44,7 @@ from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.parts.explanation import Explanation
 from rltui.algorithms.parts.exploration import EXPLORATION_SETTINGS, Policy, make_policy
 from rltui.algorithms.parts.names import Names
-from rltui.algorithms.parts.observations import Observer
+from rltui.algorithms.parts.observer import Observer
 from rltui.algorithms.parts.records import BY_HAND, GREEDY, Transition
 from rltui.algorithms.parts.replay import (
     Replay,

@@ -18,7 +18,7 @@ from rltui.algorithms.nn.trainable import Trainable, make_trainable
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.explanation import Explanation
 from rltui.algorithms.parts.names import Names
-from rltui.algorithms.parts.observations import Observer
+from rltui.algorithms.parts.observer import Observer
 from rltui.algorithms.parts.records import BY_HAND, GREEDY, SAMPLED, Clock, Transition
 from rltui.algorithms.parts.rollout import Rollout, make_rollout
 from rltui.algorithms.parts.setup import Setup

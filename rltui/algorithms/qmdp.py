@@ -8,7 +8,8 @@ from rltui.algorithms.base import AlgorithmSpec, Budget, Learner
 from rltui.algorithms.parts.estimate import Estimate, Overlay, greedy_estimate
 from rltui.algorithms.parts.explanation import Equation, Explanation
 from rltui.algorithms.parts.names import Names
-from rltui.algorithms.parts.observations import Observer, PartialObserver
+from rltui.algorithms.parts.observations import PartialObserver
+from rltui.algorithms.parts.observer import Observer
 from rltui.algorithms.parts.pomdp_observers import PomdpObserver
 from rltui.algorithms.parts.records import GREEDY, Clock, Transition
 from rltui.algorithms.parts.setup import Setup

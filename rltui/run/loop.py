@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from rltui.algorithms.base import Learner
-from rltui.algorithms.parts.observations import Observer
+from rltui.algorithms.parts.observer import Observer
 from rltui.algorithms.parts.records import BY_HAND, Clock, Transition
 from rltui.algorithms.parts.state import Ring
 from rltui.arrays import Byte, Index, Int32, Ints, Rng, Struct

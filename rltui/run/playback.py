@@ -1,7 +1,7 @@
 """Sources of steps that were taken earlier: those of a file, and those of another program."""
 
 from rltui.algorithms.base import Algorithm, Learner
-from rltui.algorithms.parts.observations import Observer
+from rltui.algorithms.parts.observer import Observer
 from rltui.algorithms.parts.records import LOGGED, Clock, Transition
 from rltui.arrays import Ints, Record, Records, Rng
 from rltui.errors import RltuiError

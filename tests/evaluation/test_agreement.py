@@ -35,7 +35,7 @@ async def test_one_verdict_and_one_stopping_step(name):
     )
     assert trained.optimal is (None if math.isnan(compared.optimal_share) else compared.optimal_share == 1)
     async with using(WORLD, name) as user:
-        shown = await stopped(user, "f", "i")
+        shown = await stopped(user, "g", "i")
         assert (shown.steps, shown.score.rms_error) == (trained.steps, trained.rms_error)
         assert tuple(shown.diagnoses) == trained.diagnoses
         if trained.optimal is None:
@@ -47,7 +47,7 @@ async def test_one_verdict_and_one_stopping_step(name):
         assert shown.greedy.value == trained.greedy_value
         first = rltui.train(WORLD, name, until="optimal", steps=100_000)
         if first.stopped == "until":
-            assert first.optimal and (await stopped(user, "r", "f", "o")).steps == first.steps
+            assert first.optimal and (await stopped(user, "r", "g", "o")).steps == first.steps
 
 
 def test_recording_does_not_move_the_stopping_step(tmp_path):

@@ -40,7 +40,7 @@ async def test_one_key_compares_with_a_rival_under_the_same_settings(size):
         assert all(text in user.text for text in ("Return per episode", "-13.0", "★ Sarsa", "q close"))
         await user.press("v")
         assert "Final policies" in user.text
-        assert sum(row.count(" C ") for row in user.rows) == 2 * 10
+        assert sum(row.count(" C ") for row in user.rows[:-1]) == 2 * 10
         await user.press("v")
         assert "variance" in user.text
 

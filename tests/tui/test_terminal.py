@@ -26,7 +26,7 @@ def test_a_session_from_launch_to_quit(own_home):
         terminal.press(" ", then="running")
         terminal.child.setwinsize(48, 160)
         terminal.screen.resize(48, 160)
-        terminal.sees("Q-table")
+        terminal.sees("RMS error")
         terminal.press(" ", then="paused")
         terminal.press("\x03")
         assert terminal.ends() == 0

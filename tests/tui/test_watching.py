@@ -105,7 +105,7 @@ async def test_every_key_works_on_each_kind_of_world(tmp_path, script):
             "<",
             ">",
         )
-        for key in ("i", "x", "?", "T", "f", "h"):
+        for key in ("x", "?", "g", "h"):
             await user.press(key)
             if user.app.screen.is_modal or (key == "h" and user.app.screen.mode == "history"):
                 await user.press("escape")

@@ -6,7 +6,8 @@ import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.names import Names
-from rltui.algorithms.parts.observations import MAX_STATES, RingObserver
+from rltui.algorithms.parts.observations import RingObserver
+from rltui.algorithms.parts.observer import MAX_STATES
 from rltui.arrays import Floats, Ints, Rng
 from rltui.errors import RltuiError
 from rltui.jit import compiled

@@ -8,8 +8,7 @@ import numpy as np
 
 from rltui.algorithms.parts.estimate import Estimate, Overlay
 from rltui.algorithms.parts.names import Names
-from rltui.algorithms.parts.observer import MAX_STATES as MAX_STATES
-from rltui.algorithms.parts.observer import Observer as Observer
+from rltui.algorithms.parts.observer import MAX_STATES, Observer
 from rltui.algorithms.parts.pomdp_observers import make_pomdp_observer
 from rltui.algorithms.parts.state import RunState
 from rltui.arrays import Bools, Floats, Ints, Rng, within

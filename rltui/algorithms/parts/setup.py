@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rltui.algorithms.parts.names import Names, true_names
-from rltui.algorithms.parts.observations import Observer
+from rltui.algorithms.parts.observer import Observer
 from rltui.algorithms.parts.records import Clock
 from rltui.algorithms.parts.state import RunState
 from rltui.arrays import Floats
