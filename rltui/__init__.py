@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rltui.render.figures.saving import save_chart, save_figure
     from rltui.run.storage.reading import load_run
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 _MODULES = {
     "load": "api.sources",
     "solve": "api.solving",
