@@ -13,7 +13,7 @@ from rltui.algorithms.parts.observer import Observer
 from rltui.algorithms.parts.pomdp_observers import PomdpObserver
 from rltui.algorithms.parts.records import GREEDY, Clock, Transition
 from rltui.algorithms.parts.setup import Setup
-from rltui.algorithms.parts.updates import BeliefUpdate, UpdateRecord
+from rltui.algorithms.parts.updates import BeliefStep, UpdateRecord
 from rltui.algorithms.parts.values import Row
 from rltui.arrays import Floats, Ints, Record, Rng, within
 from rltui.exact.optimal import solution_of
@@ -155,7 +155,7 @@ class Qmdp(Learner):
         value = before.expected_q(t.state).at(t.action)  # At an episode's start, this forms the belief.
         size = before.bayes["size"]
         states = before.states[:size]
-        return BeliefUpdate(
+        return BeliefStep(
             states=states,
             belief=before.probs[:size],
             q=self.q[states, t.action],
@@ -221,7 +221,7 @@ class PomdpQmdp(Learner):
         states = np.flatnonzero(env.before)
         joint = env.likelihood * env.prior
         likeliest = int(joint.argmax())
-        return BeliefUpdate(
+        return BeliefStep(
             states=states,
             belief=env.before[states],
             q=self.q[states, t.action],

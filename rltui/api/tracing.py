@@ -79,7 +79,7 @@ def trace(
     most = MAX_STEPS if state is None else 10**15
     count = whole_number("steps", DEFAULT_STEPS if steps is None else steps, 0, most)
     skip = whole_number("skip", skip)
-    (run, opened) = open_run(world, algo, named_by_user=True, **options)
+    run, opened = open_run(world, algo, named_by_user=True, **options)
     engine = run.engine
     notes = opened.notes
     traced: list[Step] = []

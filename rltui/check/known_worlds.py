@@ -91,7 +91,7 @@ def modelled_world(record: Record) -> World | None:
     mdp = world.model()
     if mdp is None or env.actions != mdp.max_actions:
         return None
-    (states, next_states) = observed_states(record, world)
+    states, next_states = observed_states(record, world)
     column = columns(world, env.actions)
     taken = [record.keys[action][0] for action in record.steps["action"].tolist()]
     steps = zip(states.tolist(), taken, record.steps["reward"].tolist(), next_states.tolist(), strict=True)

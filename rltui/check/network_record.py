@@ -14,7 +14,7 @@ Array = NDArray[Any]
 _EVENT_BYTES = 250
 
 
-class Transition(NamedTuple):
+class RecordedTransition(NamedTuple):
     """A step, with its observations and its action as float32."""
 
     env: int
@@ -82,7 +82,7 @@ class Pairs(NamedTuple):
     shapes: tuple[tuple[int, ...], ...]
 
 
-class Loss(NamedTuple):
+class RecordedLoss(NamedTuple):
     """A call of `backward`."""
 
     time: int
@@ -129,10 +129,10 @@ def floats(data: bytes) -> Array:
 
 @dataclass
 class NetworkRecord:
-    transitions: list[Transition] = field(default_factory=list)
+    transitions: list[RecordedTransition] = field(default_factory=list)
     layers: list[LinearLayer] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
-    losses: list[Loss] = field(default_factory=list)
+    losses: list[RecordedLoss] = field(default_factory=list)
     optimizer_steps: list[OptimizerStep] = field(default_factory=list)
     copies: list[CopiedUpdate] = field(default_factory=list)
     # For each variable that may hold a reward: by transition, what it held just before the next step.
@@ -172,7 +172,7 @@ class NetworkRecord:
         if kind == "call":
             self.calls.append(Call(*facts))
         elif kind == "transition":
-            self.transitions.append(Transition(*facts))
+            self.transitions.append(RecordedTransition(*facts))
         elif kind == "own_rewards":
             for name, reward in facts[1]:
                 self.own_rewards.setdefault(name, {})[facts[0]] = reward
@@ -191,7 +191,7 @@ class NetworkRecord:
             self._add_loss(**facts[0])
 
     def _add_loss(self, pairs: Any, heads: dict[int, Any], **facts: Any) -> None:
-        loss = Loss(
+        loss = RecordedLoss(
             pairs=pairs and Pairs(*pairs),
             heads={layer: HeadState(*state) for layer, state in heads.items()},
             calls=len(self.calls),

@@ -105,7 +105,7 @@ def _read(arrays: Mapping[str, Any], name: str, named_order: str | None) -> tupl
     entries: tuple[Any, ...]  # States, actions, next states and probabilities.
     if "p" not in arrays:  # As `rltui export` writes a large world.
         order = "P[s,a,s′]"
-        (size, width) = np.shape(arrays["r"])
+        size, width = np.shape(arrays["r"])
         pair = np.repeat(np.arange(size * width), np.diff(arrays["indptr"]))
         entries = (*np.divmod(pair, width), arrays["indices"], arrays["data"])
     elif _is_sparse_by_action(arrays["p"]):

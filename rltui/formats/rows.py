@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     def place(self, symbols: Collection[str]) -> tuple[str, int, int]:
         """The first of `symbols` on the map, with its line and column in the text."""
         row = next(row for row, cells in enumerate(self.cells) if any(s in symbols for s in cells))
-        (line, text) = self.lines[row]
+        line, text = self.lines[row]
         offset = 0
         if not self.separator:
             offset = len(text) - len(self.cells[row])

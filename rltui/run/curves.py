@@ -67,6 +67,6 @@ class Bins:
 
 
 def _means(ends: Ints, sums: Floats) -> Curve:
-    (returns, lengths, errors) = sums.T
+    returns, lengths, errors = sums.T
     counts = np.diff(ends, prepend=0)
     return Curve(ends, returns / counts, lengths / counts, errors / lengths)

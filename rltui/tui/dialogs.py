@@ -339,7 +339,7 @@ def files_matching(typed: str, suffixes: tuple[str, ...], group: str) -> list[Ch
                 listed = entry.is_dir() or entry.name.lower().endswith(suffixes)
                 visible = part.startswith(".") or not entry.name.startswith((".", "__"))
                 if entry.name == part or (listed and visible and part.lower() in entry.name.lower()):
-                    found.append(entry.name + "/" * entry.is_dir())
+                    found.append(f"{entry.name}/" if entry.is_dir() else entry.name)
     except (OSError, ValueError):
         return []
     found.sort(key=lambda name: (name != part, name.endswith("/"), name.lower()))

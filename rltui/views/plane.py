@@ -107,15 +107,15 @@ def _axes(engine: Engine, pair: list[int], path: Floats, area: Box | None) -> tu
     if area is None:  # A box often has room for states that never occur.
         seen = np.vstack([states.observations_of(np.flatnonzero(engine.visits)), path])[:, pair]
         area = Box(names, tuple(seen.min(0) - 0.5), tuple(seen.max(0) + 0.5))
-    (left, bottom) = area.low
-    (right, top) = area.high
+    left, bottom = area.low
+    right, top = area.high
     return area, (int(top - bottom), int(right - left))
 
 
 def _points(axes: Box, shape: tuple[int, int], pair: list[int], held: Floats) -> Floats:
     """The middle of each cell of a plane, in all the map's dimensions."""
-    (left, bottom) = axes.low
-    (right, top) = axes.high
+    left, bottom = axes.low
+    right, top = axes.high
     down, across = (np.indices(shape).reshape(2, -1) + 0.5) / np.array(shape)[:, None]
     points = np.tile(held, (len(across), 1))
     points[:, pair[1]] = top - down * (top - bottom)

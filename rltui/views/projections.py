@@ -37,8 +37,8 @@ def _heat_maps(layout: Layout, state_map: StateMap, values: Floats) -> list[Heat
 
 @_heat_maps.register
 def _of_plane(layout: PlaneLayout, state_map: StateMap, values: Floats) -> list[HeatMap]:
-    (left, bottom) = layout.axes.low
-    (right, top) = layout.axes.high
+    left, bottom = layout.axes.low
+    right, top = layout.axes.high
     rows, columns = layout.shape
     x = np.linspace(left, right, 2 * columns + 1)[1::2]
     y = np.linspace(top, bottom, 2 * rows + 1)[1::2]

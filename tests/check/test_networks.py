@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rltui.check.checking import check_script
-from rltui.check.networks.estimators import Estimator, Steps
+from rltui.check.networks.estimators import Estimator, RolloutSteps
 from rltui.check.playback.network_history import NetworkHistory
 from rltui.check.process import Script
 from rltui.check.text import report_fields
@@ -155,7 +155,7 @@ def test_the_estimator_is_the_backward_recursion(seed, length, gamma, lam):
     for t in reversed(range(length)):
         future = 0 if ended[t] else values[t, 1] + lam * expected[0]
         expected.insert(0, rewards[t] + gamma * future - values[t, 0])
-    steps = Steps(rewards, values, ended, np.zeros(length, bool), np.zeros(length), is_cut)
+    steps = RolloutSteps(rewards, values, ended, np.zeros(length, bool), np.zeros(length), is_cut)
     assert Estimator().terms(steps, gamma, lam)[:, :2].sum(axis=1) == pytest.approx(expected[:-1], abs=1e-9)
 
 

@@ -49,7 +49,7 @@ def make_head(
     dueling: bool, atoms: int, support: tuple[float, float], scale: float, actions: int, rows: int
 ) -> Head:
     stride = stride_for(atoms)
-    (low, high) = support
+    low, high = support
     returns = aligned(stride)
     mask = aligned(stride)
     returns[:atoms] = np.linspace(low, high, atoms)

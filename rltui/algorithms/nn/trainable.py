@@ -84,7 +84,7 @@ def make_trainable(setup: Setup, name: str, inputs: Inputs, outputs: int, scale:
     """An output of 1 stands for `scale`. The `name` also picks the first weights."""
     settings = setup.settings
     fresh = name not in setup.state.items
-    (plan, span, size) = plan_network(settings, inputs, outputs)
+    plan, span, size = plan_network(settings, inputs, outputs)
     rows = settings["batch"]
     params = aligned_state(setup.state, name, size)
     if fresh:

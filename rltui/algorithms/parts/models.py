@@ -95,7 +95,7 @@ class SampleModel(LastOutcomeModel):
         return self.clock.steps + 1 - outcome.tried
 
     def is_valid(self) -> bool:
-        (states, width) = self.outcomes.shape
+        states, width = self.outcomes.shape
         counts = np.count_nonzero(self.outcomes["tried"], axis=1)
         agree = np.array_equal(self.taken[:, 0], counts) and self.seen[0] == np.count_nonzero(counts)
         inside = within(self.seen[1:], states) and within(self.taken[:, 1:], width)

@@ -147,7 +147,7 @@ class ClippedSample(NetworkStep):
 
 
 @dataclass(frozen=True)
-class BeliefUpdate:
+class BeliefStep:
     """An action that was valued under a belief, and then Bayes' rule for the likeliest next state."""
 
     states: Ints  # Those that were possible when it acted.
@@ -168,4 +168,4 @@ class OwnRule:
     alpha: float | None = None  # Its step size, if it has one.
 
 
-UpdateRecord = ValueUpdates | Backup | NetworkStep | BeliefUpdate | OwnRule
+UpdateRecord = ValueUpdates | Backup | NetworkStep | BeliefStep | OwnRule

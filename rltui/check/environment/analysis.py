@@ -7,7 +7,7 @@ from rltui.check.environment import ending_checks, observation_checks, reward_ch
 from rltui.check.environment.play import Episode, Player
 from rltui.check.environment.replay_checks import ReplayChecks
 from rltui.check.environment.source import EnvSource
-from rltui.check.environment.transitions import Transitions
+from rltui.check.environment.transitions import PlayedTransitions
 from rltui.check.findings import Finding
 from rltui.check.remote_env import RemoteEnv
 
@@ -55,7 +55,7 @@ class EnvChecks:
         if self.has_wrong_steps:
             return
         episodes = self.random + best
-        transitions = Transitions(self.random)
+        transitions = PlayedTransitions(self.random)
         yield from ending_checks.never_ends(episodes, self.source)
         limit = 0
         if found := ending_checks.hidden_limit(self.random, best, self.source):

@@ -14,7 +14,7 @@ REPLAYED_STEPS = 1500
 MAX_ACTIONS = 12  # That are each held down for an episode.
 
 
-class Difference(NamedTuple):
+class ReplayDifference(NamedTuple):
     first: Episode
     second: Episode
     step: int  # The first that differs, counted from 1 within the episode. 0 stands for the reset.
@@ -24,7 +24,7 @@ class Difference(NamedTuple):
         texts = [episode.outcomes()[self.step] for episode in (self.first, self.second)]
         alike = next((at for at, (one, other) in enumerate(zip(*texts, strict=False)) if one != other), 0)
         skipped = max(alike - SHOWN_LENGTH // 2, 0) if len(texts[0]) > 200 else 0
-        outcomes = [shown("…" * bool(skipped) + text[skipped:]) for text in texts]
+        outcomes = [shown(f"…{text[skipped:]}" if skipped else text) for text in texts]
         which = f"its step {self.step:,}" if self.step else "its reset"
         return (
             f"An episode was played twice, with the seed {self.first.seed} and the same actions. "
@@ -32,10 +32,10 @@ class Difference(NamedTuple):
         )
 
 
-def _difference(first: Episode, second: Episode) -> Difference | None:
+def _difference(first: Episode, second: Episode) -> ReplayDifference | None:
     pairs = enumerate(zip(first.outcomes(), second.outcomes(), strict=False))
     index = next((index for index, (one, other) in pairs if one != other), None)
-    return None if index is None else Difference(first, second, index)
+    return None if index is None else ReplayDifference(first, second, index)
 
 
 class ReplayChecks:
@@ -82,12 +82,12 @@ class ReplayChecks:
         }
         return changed - reset
 
-    def _left_over(self, found: Difference, kept: set[str]) -> list[str]:
+    def _left_over(self, found: ReplayDifference, kept: set[str]) -> list[str]:
         first = found.first.attributes[0]
         second = found.second.attributes[0]
         return [name for name in first if name in kept and first[name] != second.get(name)]
 
-    def _reset_incomplete(self, found: Difference, names: list[str]) -> Finding:
+    def _reset_incomplete(self, found: ReplayDifference, names: list[str]) -> Finding:
         def change(name: str) -> str:
             values = [shown(episode.attributes[0].get(name)) for episode in (found.first, found.second)]
             return f"self.{name} was {values[0]} and then {values[1]}"
@@ -102,14 +102,14 @@ class ReplayChecks:
             "Set in reset everything that step changes.",
         )
 
-    def _with_only_its_own_seed(self) -> Difference | None:
+    def _with_only_its_own_seed(self) -> ReplayDifference | None:
         def replay(episode: Episode) -> Episode:
             return self._player.replay(episode, seeds_all=False)
 
         pairs = (_difference(replay(episode), replay(episode)) for episode in self._episodes)
         return next(filter(None, pairs), None)
 
-    def _ignores_seed(self, found: Difference, harms: bool) -> Finding:
+    def _ignores_seed(self, found: ReplayDifference, harms: bool) -> Finding:
         source = self._source
         return finding(
             "ignores-seed",

@@ -8,7 +8,7 @@ import numpy as np
 
 from rltui.check.environment.play import Episode, numbers_of, shown
 from rltui.check.environment.source import EnvSource
-from rltui.check.environment.transitions import Transitions, Visit
+from rltui.check.environment.transitions import PlayedTransitions, Visit
 from rltui.check.findings import Finding, finding
 from rltui.check.record import Array
 
@@ -20,7 +20,7 @@ _CURE = "Put it in the observation, or give the agent a memory, as with --stack.
 
 
 def hidden_attribute(
-    transitions: Transitions, limit: int, source: EnvSource, is_learned: bool
+    transitions: PlayedTransitions, limit: int, source: EnvSource, is_learned: bool
 ) -> Iterator[Finding]:
     """Where observations repeat. Steps at the `limit` are left out, as that has a finding of its own."""
     groups = [

@@ -17,7 +17,7 @@ class Visit(NamedTuple):
     outcome: str
 
 
-class Transitions:
+class PlayedTransitions:
     def __init__(self, episodes: list[Episode]) -> None:
         self.visits: dict[tuple[str, str], list[Visit]] = defaultdict(list)
         self._reached: set[str] = set()  # By a step that did not terminate.

@@ -13,7 +13,7 @@ from rltui.check.findings import Finding, finding
 from rltui.check.networks.experience import Experience, Outputs
 from rltui.check.networks.heads import Heads
 from rltui.check.networks.q_samples import SQUASHES, QForm
-from rltui.check.networks.rollouts import Update, gaussian_parts
+from rltui.check.networks.rollouts import PolicyUpdate, gaussian_parts
 from rltui.check.record import Array
 from rltui.check.recorder.networks import GAUSSIAN
 from rltui.check.source import StepSource
@@ -165,7 +165,7 @@ class GreedyActing:
             )
 
 
-def sampling_findings(acting: Acting, updates: list[Update], is_gaussian: bool) -> Iterator[Finding]:
+def sampling_findings(acting: Acting, updates: list[PolicyUpdate], is_gaussian: bool) -> Iterator[Finding]:
     """A policy gradient is right only for actions that were drawn from the policy."""
     experience = acting.experience
     if is_gaussian:

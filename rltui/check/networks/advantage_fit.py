@@ -21,11 +21,11 @@ from rltui.check.networks.estimators import (
     Cut,
     Ending,
     Estimator,
-    Steps,
+    RolloutSteps,
     discounted_sums,
 )
 from rltui.check.networks.experience import Experience
-from rltui.check.networks.rollouts import Rollout
+from rltui.check.networks.rollouts import RecordedRollout
 from rltui.check.record import Array
 
 TOLERANCE = 2e-4  # Relative to the size of a batch's gradient.
@@ -39,7 +39,7 @@ PLAIN, CENTRED, SHAPED = 3, 4, 6
 class Batch(NamedTuple):
     """The rows of one update. Each is `observed` = estimate·`direction` + a multiple of `entropy_slope`."""
 
-    rollout: Rollout
+    rollout: RecordedRollout
     transition: Array
     observed: Array
     direction: Array
@@ -56,7 +56,9 @@ class Observations:
         self.batches = sorted(
             batches, key=lambda batch: min(len(batch.transition), FEWEST_ROWS) + 1 / batch.size
         )
-        rollout = Rollout(*map(np.concatenate, zip(*(batch.rollout for batch in self.batches), strict=True)))
+        rollout = RecordedRollout(
+            *map(np.concatenate, zip(*(batch.rollout for batch in self.batches), strict=True))
+        )
         self.rollout = rollout
         facts = (
             experience.terminated[rollout.transition],
@@ -66,7 +68,7 @@ class Observations:
         )
         reward = experience.reward[rollout.transition]
         self.steps = [
-            Steps(reward, np.nan_to_num(values), *facts)
+            RolloutSteps(reward, np.nan_to_num(values), *facts)
             for values in (rollout.old_values, rollout.new_values)
         ]
         offsets = np.cumsum([0, *(len(batch.rollout.transition) for batch in self.batches)])
@@ -128,7 +130,7 @@ class Fit:
     left_out: int | None = None  # A column.
 
     @property
-    def steps(self) -> Steps:
+    def steps(self) -> RolloutSteps:
         return self.observations.steps[self.uses_new_values]
 
     def terms_of(self, estimator: Estimator) -> Array:

@@ -40,7 +40,7 @@ class Cut(Enum):
     LEAVES_OUT = 2  # The last step has an advantage of 0.
 
 
-class Steps(NamedTuple):
+class RolloutSteps(NamedTuple):
     """Rollouts, end to end."""
 
     reward: Array
@@ -69,14 +69,16 @@ class Estimator(NamedTuple):
         form = self.form if Estimator(form=self.form) in RIGHT else "gae"
         return Estimator(form=form, at_time_limit=self.at_time_limit)
 
-    def terms(self, steps: Steps, gamma: float, lam: float) -> Array:
+    def terms(self, steps: RolloutSteps, gamma: float, lam: float) -> Array:
         """For each step, the parts of its advantage: from the rewards, the values, a 1 on every step, and
         a 1 on termination. The last two stand for changes that a script makes to its rewards.
         """
         if self.form in _MISORDERED:
             return _misordered_returns(steps, gamma, *_MISORDERED[self.form])
         if self.form == "forward":
-            flipped = Steps._make(items[::-1] for items in steps._replace(is_cut=np.roll(steps.is_cut, 1)))
+            flipped = RolloutSteps._make(
+                items[::-1] for items in steps._replace(is_cut=np.roll(steps.is_cut, 1))
+            )
             return self._replace(form="gae", at_cut=Cut.STOPS).terms(flipped, gamma, lam)[::-1]
         next_value, carries = self._links(steps)
         own_value = steps.values[:, OWN]
@@ -96,7 +98,7 @@ class Estimator(NamedTuple):
                 terms[:, 1] += own_value[mirrored] - own_value
         return terms
 
-    def _links(self, steps: Steps) -> tuple[Array, Array]:
+    def _links(self, steps: RolloutSteps) -> tuple[Array, Array]:
         """For each step, the value that it bootstraps from, and whether the next advantage is added."""
         next_value = steps.values[:, OWN if self.form == "own state" else NEXT].copy()
         carries = np.ones(len(next_value), bool)
@@ -161,7 +163,7 @@ def _mirrored(is_last: Array) -> Array:
     return np.asarray(_starts(is_last) + ends - np.arange(len(is_last)))
 
 
-def _misordered_returns(steps: Steps, gamma: float, is_forward: bool, is_reversed: bool) -> Array:
+def _misordered_returns(steps: RolloutSteps, gamma: float, is_forward: bool, is_reversed: bool) -> Array:
     """The terms of return − V(s), where each episode's returns are in the wrong order."""
     is_last = steps.terminated | steps.truncated | steps.is_cut
     mirrored = _mirrored(is_last)

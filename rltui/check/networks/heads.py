@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rltui.check.network_record import Loss, Use
+from rltui.check.network_record import RecordedLoss, Use
 from rltui.check.networks.experience import Experience, spread
 from rltui.check.record import Array
 from rltui.check.recorder.loss_graph import IN_DENSITY, NO_ERROR
@@ -23,7 +23,7 @@ class Heads:
     experience: Experience
 
     @cached_property
-    def uses(self) -> list[tuple[int, Use, Loss]]:
+    def uses(self) -> list[tuple[int, Use, RecordedLoss]]:
         """Those of a sample of the losses, the first included, each with its layer."""
         losses = [loss for loss in self.experience.record.networks.losses if loss.raw_uses]
         sample = [*losses[:3], *spread(losses[3:], SAMPLED_LOSSES)]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from rltui.check.findings import Finding, finding
-from rltui.check.network_record import Loss, Squash, floats
+from rltui.check.network_record import RecordedLoss, Squash, floats
 from rltui.check.networks.experience import inputs_of
 from rltui.check.networks.heads import SOFTMAXES, Heads
 from rltui.check.networks.source import LossSource
@@ -20,7 +20,7 @@ def listed(values: Array) -> str:
     return ", ".join(four_figures(value) for value in values[:6])
 
 
-def squash_place(heads: Heads, loss: Loss, squash: Squash) -> Place:
+def squash_place(heads: Heads, loss: RecordedLoss, squash: Squash) -> Place:
     source = LossSource(heads.experience.record, loss.site)
     return source.at(squash.site) if squash.site >= 0 else source.softmax()
 
@@ -30,7 +30,7 @@ def not_finite(heads: Heads) -> Iterator[Finding]:
     record = experience.record
     losses = record.networks.losses
 
-    def is_wrong(loss: Loss) -> bool:
+    def is_wrong(loss: RecordedLoss) -> bool:
         return not (
             np.isfinite(loss.value) and all(np.isfinite(state.weight_sum) for state in loss.heads.values())
         )
@@ -95,7 +95,7 @@ def broadcast(heads: Heads) -> Iterator[Finding]:
         return
 
 
-def _broadcast_example(loss: Loss, rows: int) -> str:
+def _broadcast_example(loss: RecordedLoss, rows: int) -> str:
     for errors in map(floats, loss.errors):
         if len(errors) == rows * rows:
             square = errors.reshape(rows, rows)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from rltui.arrays import Floats
 from rltui.check.episodes import share
 from rltui.check.findings import Finding, finding
 from rltui.check.network_record import floats
@@ -98,70 +99,68 @@ class PolicyChecks:
         return finding(code, harms, step, place, what, example, cure)
 
     def _estimate(self, fit: Fit, source: LossSource) -> Iterator[Finding]:
-        estimator = fit.estimator
-        rewards, values = fit.terms[:, REWARDS], fit.terms[:, VALUES]
-        right_terms = fit.terms_of(estimator.corrected())
-        right = right_terms[:, REWARDS] + right_terms[:, VALUES]
+        """The first mistake that shows in the returns or the advantages."""
+        for check in (
+            self._wrong_estimator,
+            self._wrong_terms,
+            self._no_later_rewards,
+            self._past_time_limit,
+        ):
+            if finding := check(fit, source):
+                yield finding
+                return
+        yield from self._boundaries(fit, source)
+
+    def _wrong_estimator(self, fit: Fit, source: LossSource) -> Finding | None:
+        code = fit.estimator.code
+        if not code:
+            return None
+        is_in_target = fit.lam == 0 or code in ("bootstraps-terminal", "wrong-next-state")
+        place = source.discounting() if is_in_target else source.carrying()
+        right = _total(fit.terms_of(fit.estimator.corrected()))
+        return self._finding(code, fit, _total(fit.terms), right, place, *_MISTAKES[code])
+
+    def _wrong_terms(self, fit: Fit, source: LossSource) -> Finding | None:
+        """The rewards or the values have the wrong sign, or the rewards are missing."""
+        rewards = fit.terms[:, REWARDS]
+        values = fit.terms[:, VALUES]
+        right = _total(fit.terms_of(fit.estimator.corrected()))
         reward_sign = fit.sign_of(REWARDS)
         value_sign = fit.sign_of(VALUES)
-        if estimator.code:
-            place = (
-                source.discounting()
-                if fit.lam == 0 or estimator.code in ("bootstraps-terminal", "wrong-next-state")
-                else source.carrying()
-            )
-            yield self._finding(
-                estimator.code, fit, rewards + values, right, place, *_MISTAKES[estimator.code]
-            )
-        elif max(reward_sign, value_sign) <= 0 and min(reward_sign, value_sign) < 0:
+        if max(reward_sign, value_sign) <= 0 and min(reward_sign, value_sign) < 0:
             what = "The loss makes an action less likely when it turned out well."
             cure = "The loss is −log π(a|s)·A, with A = return − V(s), since an optimizer goes downhill."
-            yield self._finding("wrong-sign", fit, -right, right, source.policy_loss(), what, cure)
-        elif min(reward_sign, value_sign) < 0:
+            return self._finding("wrong-sign", fit, -right, right, source.policy_loss(), what, cure)
+        if min(reward_sign, value_sign) < 0:
             what = f"The {'rewards' if reward_sign < 0 else 'values'} enter with the wrong sign."
+            cure = "Use r + γ·V(s′) − V(s)."
             used = reward_sign * rewards + value_sign * values
-            yield self._finding(
-                "wrong-sign", fit, used, right, source.discounting(), what, "Use r + γ·V(s′) − V(s)."
-            )
-        elif (
-            not reward_sign
-            and value_sign
-            and rewards.any()
-            and (fit.columns == PLAIN or (fit.columns == CENTRED and rewards.std() > 1e-6))
-        ):
-            yield self._finding(
-                "drops-reward",
-                fit,
-                values,
-                right,
-                source.discounting(),
-                "The rewards are left out.",
-                "Use r + γ·V(s′).",
-            )
-        elif fit.gamma < 0.01:
-            usual = replace(fit, gamma=0.99).terms
-            what = "Each step is credited with its own reward alone. These numbers are for a γ of 0.99."
-            cure = "Add up the later rewards: G = r + γ·G, from the last step to the first."
-            yield self._finding(
-                "wrong-returns",
-                fit,
-                rewards + values,
-                usual[:, REWARDS] + usual[:, VALUES],
-                source.carrying(),
-                what,
-                cure,
-            )
-        elif self._crosses_time_limits(fit):
-            stopping = fit.terms_of(estimator._replace(at_time_limit=Ending.STOPS))
-            right = stopping[:, REWARDS] + stopping[:, VALUES]
-            what = "The sum runs on past the time limit, into the next episode."
-            cure = "Start the sum afresh after every reset."
-            # Where episodes also terminate, few of them come to the limit until the agent has learned.
-            harms = not self._experience.terminated.any()
-            code = "returns-cross-episodes"
-            yield self._finding(code, fit, rewards + values, right, source.carrying(), what, cure, harms)
-        else:
-            yield from self._boundaries(fit, source)
+            return self._finding("wrong-sign", fit, used, right, source.discounting(), what, cure)
+        rewards_would_show = fit.columns == PLAIN or (fit.columns == CENTRED and rewards.std() > 1e-6)
+        if not reward_sign and value_sign and rewards.any() and rewards_would_show:
+            what = "The rewards are left out."
+            cure = "Use r + γ·V(s′)."
+            return self._finding("drops-reward", fit, values, right, source.discounting(), what, cure)
+        return None
+
+    def _no_later_rewards(self, fit: Fit, source: LossSource) -> Finding | None:
+        if fit.gamma >= 0.01:
+            return None
+        right = _total(replace(fit, gamma=0.99).terms)
+        what = "Each step is credited with its own reward alone. These numbers are for a γ of 0.99."
+        cure = "Add up the later rewards: G = r + γ·G, from the last step to the first."
+        return self._finding("wrong-returns", fit, _total(fit.terms), right, source.carrying(), what, cure)
+
+    def _past_time_limit(self, fit: Fit, source: LossSource) -> Finding | None:
+        if not self._crosses_time_limits(fit):
+            return None
+        right = _total(fit.terms_of(fit.estimator._replace(at_time_limit=Ending.STOPS)))
+        what = "The sum runs on past the time limit, into the next episode."
+        cure = "Start the sum afresh after every reset."
+        # Where episodes also terminate, few of them come to the limit until the agent has learned.
+        harms = not self._experience.terminated.any()
+        code = "returns-cross-episodes"
+        return self._finding(code, fit, _total(fit.terms), right, source.carrying(), what, cure, harms)
 
     def _crosses_time_limits(self, fit: Fit) -> bool:
         """Whether the numbers show that a sum is carried over a reset that follows the time limit."""
@@ -172,7 +171,7 @@ class PolicyChecks:
     def _boundaries(self, fit: Fit, source: LossSource) -> Iterator[Finding]:
         observations = fit.observations
         steps = fit.steps
-        used = fit.terms[:, REWARDS] + fit.terms[:, VALUES]
+        used = _total(fit.terms)
         is_cut = steps.is_cut & ~steps.terminated & ~steps.truncated
         has_no_value = (steps.values[:, NEXT] == 0) | (fit.estimator.at_cut is Cut.STOPS)
         if (
@@ -362,3 +361,8 @@ class PolicyChecks:
             yield "the critic's targets, which no formula that rltui knows gives"
         if self.clipping is not None and share(self.clipping[0]) < 0.95:
             yield "the clipping, which follows no known rule"
+
+
+def _total(terms: Floats) -> Floats:
+    """Each sample's estimate: what its rewards and its values add up to."""
+    return terms[:, REWARDS] + terms[:, VALUES]

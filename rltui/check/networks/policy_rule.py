@@ -22,7 +22,7 @@ from rltui.check.networks.advantage_fit import (
 )
 from rltui.check.networks.experience import spread
 from rltui.check.networks.heads import Heads
-from rltui.check.networks.rollouts import Update, updates_of
+from rltui.check.networks.rollouts import PolicyUpdate, updates_of
 from rltui.check.record import Array
 
 SEARCHED_STEPS = 1500  # In the rollouts from which γ and λ are found.
@@ -44,7 +44,7 @@ class PolicyRule:
         self.uses_ratio = bool(np.isfinite(self.clip))  # Its gradients are multiplied by the ratio.
         self.fit: Fit | None = self._fit_policy() if self.updates and self.is_on_policy else None
 
-    def _sampled(self, updates: list[Update], steps: int) -> list[int]:
+    def _sampled(self, updates: list[PolicyUpdate], steps: int) -> list[int]:
         """Positions of updates that have about so many steps in all. Half hold the end of an episode."""
         if not updates:
             return []

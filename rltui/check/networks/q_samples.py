@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from rltui.check.episodes import share
-from rltui.check.network_record import Loss, Use, floats
+from rltui.check.network_record import RecordedLoss, Use, floats
 from rltui.check.networks.experience import Experience, Outputs
 from rltui.check.networks.heads import Heads
 from rltui.check.record import Array
@@ -163,7 +163,7 @@ class QReader:
     def _at(self, outputs: Outputs, keys: Array) -> Array:
         return np.broadcast_to(outputs.at(keys), (len(keys), self._experience.action_count))
 
-    def _predictions(self, loss: Loss) -> Iterator[tuple[Use, Outputs]]:
+    def _predictions(self, loss: RecordedLoss) -> Iterator[tuple[Use, Outputs]]:
         """A script may call its network once for the batch, or once for each row."""
         sides: dict[tuple[int, int, int], dict[int, Use]] = defaultdict(dict)
         uses = loss.uses
@@ -184,7 +184,7 @@ class QReader:
     def _is_value_stream(self, other: Use, use: Use) -> bool:
         return bool(self.form.centre) and other.call == use.call + (-1 if self._is_value_first else 1)
 
-    def _has_gradient(self, loss: Loss, outputs: Outputs) -> bool:
+    def _has_gradient(self, loss: RecordedLoss, outputs: Outputs) -> bool:
         """A copy of the predictions with one entry replaced, which serves as their target, has none."""
         return any(floats(loss.gradients[call]).any() for call in np.unique(outputs.call))
 
@@ -199,7 +199,7 @@ class QReader:
             (transitions >= 0) & np.isin(self._experience.next_key[transitions], np.concatenate(others))
         )
 
-    def _errors(self, loss: Loss, use: Use, rows: int) -> Array:
+    def _errors(self, loss: RecordedLoss, use: Use, rows: int) -> Array:
         """Prediction − target, with one column, or one for each action."""
         errors = use.sign * floats(loss.errors[use.error]).reshape(rows, -1)
         is_broadcast = errors.shape[1] == rows != self._experience.action_count

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from rltui.check.network_record import Loss, floats
+from rltui.check.network_record import RecordedLoss, floats
 from rltui.check.networks.experience import Experience, Outputs
 from rltui.check.networks.heads import Heads
 from rltui.check.record import Array
@@ -66,7 +66,7 @@ class CriticRows(NamedTuple):
 
 
 @dataclass
-class Update:
+class PolicyUpdate:
     """The losses that were worked out with no step of an environment or an optimizer between them."""
 
     heads: Heads
@@ -78,7 +78,7 @@ class Update:
         return self.heads.experience
 
     @cached_property
-    def losses(self) -> list[Loss]:
+    def losses(self) -> list[RecordedLoss]:
         return [self.experience.record.networks.losses[number] for number in self.numbers]
 
     @property
@@ -122,7 +122,7 @@ class Update:
         parts = [part for loss in self.losses for part in self._critic_rows(loss)]
         return CriticRows(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
 
-    def _critic_rows(self, loss: Loss) -> list[CriticRows]:
+    def _critic_rows(self, loss: RecordedLoss) -> list[CriticRows]:
         calls = self.experience.calls
         by_error: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         for use in loss.uses:
@@ -145,7 +145,7 @@ class Update:
                 )
         return found
 
-    def _compared(self, loss: Loss, numbers: list[int], errors: Array) -> CriticRows | None:
+    def _compared(self, loss: RecordedLoss, numbers: list[int], errors: Array) -> CriticRows | None:
         outputs = Outputs(self.experience, numbers)
         gradient = floats(b"".join([loss.gradients[number] for number in numbers]))
         rows = np.arange(len(outputs))
@@ -190,7 +190,7 @@ class Update:
         first = bisect_right(losses, self.time - 1, key=lambda loss: loss.time)
         return range(losses[before - 1].calls if before else 0, losses[first].calls)
 
-    def rollout(self, transitions: Array) -> "Rollout":
+    def rollout(self, transitions: Array) -> "RecordedRollout":
         """The experience that some of its rows are from."""
         experience = self.experience
         steps = np.arange(self.start(transitions), self.time)
@@ -207,14 +207,14 @@ class Update:
         old = self._values(collecting).at(keys, latest=False)[:, 0]
         new = self._values(recent).at(keys)[:, 0]
         new = np.where(np.isnan(new), old, new)
-        return Rollout(steps, is_cut, old.reshape(3, -1).T, new.reshape(3, -1).T)
+        return RecordedRollout(steps, is_cut, old.reshape(3, -1).T, new.reshape(3, -1).T)
 
     def _values(self, numbers: range) -> Outputs:
         calls = self.experience.calls
         return Outputs(self.experience, [i for i in numbers if calls[i].layer in self.heads.critics])
 
 
-class Rollout(NamedTuple):
+class RecordedRollout(NamedTuple):
     """Transitions, one environment after another. Each has V(s), V(s′) and V of the state next acted in."""
 
     transition: Array
@@ -227,7 +227,7 @@ def _agreement(errors: Array, gradient: Array) -> float:
     return float(errors @ gradient / (np.linalg.norm(errors) * np.linalg.norm(gradient) + 1e-300))
 
 
-def updates_of(heads: Heads, layers: set[int]) -> list[Update]:
+def updates_of(heads: Heads, layers: set[int]) -> list[PolicyUpdate]:
     """Those that train any of these layers."""
     networks = heads.experience.record.networks
 
@@ -248,5 +248,5 @@ def updates_of(heads: Heads, layers: set[int]) -> list[Update]:
     for (time, _), numbers in groupby(filter(trains, range(len(networks.losses))), moment):
         if time > latest:
             since, latest = latest, time
-        updates.append(Update(heads, list(numbers), since))
+        updates.append(PolicyUpdate(heads, list(numbers), since))
     return updates

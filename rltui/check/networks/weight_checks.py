@@ -7,7 +7,7 @@ import numpy as np
 
 from rltui.check.episodes import share
 from rltui.check.findings import Finding, finding
-from rltui.check.network_record import Loss
+from rltui.check.network_record import RecordedLoss
 from rltui.check.networks.heads import Heads
 from rltui.check.networks.source import LossSource
 from rltui.check.source import Place
@@ -24,7 +24,7 @@ class TargetSync(NamedTuple):
     tau: float  # 1 for a copy.
 
 
-def are_enough(losses: list[Loss]) -> bool:
+def are_enough(losses: list[RecordedLoss]) -> bool:
     """Whether these show what the optimizer does. A few updates of many gradient steps each will do."""
     updates = len({loss.time for loss in losses})
     return updates >= FEWEST_UPDATES or (updates > 1 and len(losses) >= 4 * FEWEST_UPDATES)
@@ -40,11 +40,11 @@ class WeightChecks:
     def _name(self, layer: int) -> str:
         return self._record.networks.layers[layer].name
 
-    def _training(self, layer: int) -> list[Loss]:
+    def _training(self, layer: int) -> list[RecordedLoss]:
         """The losses that gave a head a gradient."""
         calls = self._experience.calls
 
-        def trains(loss: Loss) -> bool:
+        def trains(loss: RecordedLoss) -> bool:
             given = (loss.gradients[call] for call in loss.gradients if calls[call].layer == layer)
             return layer in loss.heads and any(
                 np.frombuffer(gradient, np.float32).any() for gradient in given
@@ -52,7 +52,7 @@ class WeightChecks:
 
         return list(filter(trains, self._losses))
 
-    def _finding(self, code: str, loss: Loss, place: Place, *sentences: str) -> Finding:
+    def _finding(self, code: str, loss: RecordedLoss, place: Place, *sentences: str) -> Finding:
         return finding(code, True, self._experience.step_at(loss.time), place, *sentences)
 
     def training(self, layer: int) -> Iterator[Finding]:
@@ -102,7 +102,7 @@ class WeightChecks:
             cure = "Call zero_grad(), then backward(), then step(), with a learning rate above 0."
             yield self._finding("no-optimizer-step", losses[0], source.place, what, why, cure)
 
-    def _never_cleared(self, layer: int, losses: list[Loss], source: LossSource) -> Iterator[Finding]:
+    def _never_cleared(self, layer: int, losses: list[RecordedLoss], source: LossSource) -> Iterator[Finding]:
         held = [loss.heads[layer].held_gradient for loss in losses[1:]]
         steps = [
             step

@@ -12,7 +12,7 @@ from rltui.check.networks.advantage_fit import REWARDS, VALUES, Observations
 from rltui.check.networks.analysis import NetworkAnalysis
 from rltui.check.networks.q_samples import CENTRES, SQUASHES
 from rltui.check.networks.rebuilt import RebuiltNetwork, Weights
-from rltui.check.networks.rollouts import CriticRows, Update
+from rltui.check.networks.rollouts import CriticRows, PolicyUpdate
 from rltui.check.record import Array
 from rltui.explain.network import NetworkMeasure
 
@@ -148,7 +148,7 @@ class ScriptPolicy(ScriptNetwork):
             columns["clipped"] = self._is_clipped(update, ratio)
         return columns
 
-    def _is_clipped(self, update: Update, ratio: Array) -> Array:
+    def _is_clipped(self, update: PolicyUpdate, ratio: Array) -> Array:
         """Whether each row is outside the clip, and has lost the gradient of its action."""
         rows = update.policy_rows
         pushes = abs((rows.gradient * rows.policy.score).sum(axis=1)) / (rows.policy.score**2).sum(axis=1)
@@ -185,7 +185,7 @@ class ScriptPolicy(ScriptNetwork):
         return measures
 
 
-def _last_by(updates: list[Update], time: int) -> int | None:
+def _last_by(updates: list[PolicyUpdate], time: int) -> int | None:
     """The position of the last one that was made at this time or before."""
     count = bisect_right(updates, time, key=lambda update: update.time)
     return count - 1 if count else None

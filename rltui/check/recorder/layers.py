@@ -39,7 +39,7 @@ def _nothing() -> None:
     return None
 
 
-class Layers:
+class LayerRecorder:
     def __init__(self, torch: Any, steps: Steps, calling_site: Callable[[], int]) -> None:
         self.latest: Layer | None = None  # To be called.
         self._torch = torch

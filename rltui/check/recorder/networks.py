@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from .layers import Layer, Layers
+from .layers import Layer, LayerRecorder
 from .loss_graph import CALL, DENSITY, ENTROPY, LossGraph
 from .steps import Steps
 from .tracing import tracing_mode
@@ -39,7 +39,7 @@ class Networks:
         self._stream = steps.stream
         self._transitions = steps.transitions
         self._calling_site = calling_site
-        self._layers = Layers(torch, steps, calling_site)
+        self._layers = LayerRecorder(torch, steps, calling_site)
         self._copies = WeightCopies(steps.stream, self._learning_layers)
         self._states = b""  # What the latest first layer was given.
         self._rows = 1

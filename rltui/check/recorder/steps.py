@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from .stream import BATCH, FIRST, RESET, TERMINATED, TRUNCATED, UNKNOWN, Stream, flattened, pack_step
-from .transitions import Transitions
+from .transitions import TransitionRecorder
 from .values import IS_NUMBER, IS_TENSOR, as_array
 
 MAX_KEYS = 200_000
@@ -63,7 +63,7 @@ class Steps:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.thread = ThreadState()
-        self.transitions = Transitions(stream)
+        self.transitions = TransitionRecorder(stream)
         self.are_seen = False  # Some call has shown a step, so none need be inferred from updates.
         self.held: list[Step] = []  # The latest of a vector environment, which no update has yet followed.
         self.action_count = 0  # Of the latest environment, if it has a list of them.

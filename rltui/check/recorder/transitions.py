@@ -13,7 +13,7 @@ MAX_WIDTH = 4096  # Of an observation that is recorded.
 _pack_float = Struct("=f").pack
 
 
-class Transitions:
+class TransitionRecorder:
     """Nothing is recorded until the script has imported PyTorch."""
 
     def __init__(self, stream: Stream) -> None:

@@ -27,14 +27,14 @@ LONGER_SECONDS = 6.0  # For one set of settings to go on beyond the script's ste
 Progress = Callable[[float | None, str], None]  # It may raise, to cancel.
 
 
-class Cause(StrEnum):
+class FailureCause(StrEnum):
     CODE = "code"
     SETTINGS = "settings"
     ENVIRONMENT = "environment"
     TOO_FEW_STEPS = "too-few-steps"
 
 
-class Change(NamedTuple):
+class SettingsChange(NamedTuple):
     """The script's settings, with one group of them replaced by rltui's."""
 
     name: str
@@ -44,16 +44,16 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Comparison:
+class ReferenceResult:
     """A script beside rltui's runs. Returns are those of the last episodes, and of the middle seed."""
 
     report: Report
     ours: SeedRuns
     theirs: SeedRuns | None  # With the script's settings, if its algorithm is known.
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     steps: int = 0  # After which the runs show the cause.
-    changes: list[Change] = field(default_factory=list)  # Those that were tried.
-    cure: Change | None = None
+    changes: list[SettingsChange] = field(default_factory=list)  # Those that were tried.
+    cure: SettingsChange | None = None
 
     @property
     def script_steps(self) -> int:
@@ -87,7 +87,7 @@ class Comparison:
         return self.progress(runs.median_by(steps or runs.steps)) if runs else 0.0
 
 
-def compare(script: Script, report: Report, progress: Progress) -> Comparison:
+def compare(script: Script, report: Report, progress: Progress) -> ReferenceResult:
     if not len(report.record.steps):
         raise RltuiError("the script took no step, so its environment is not known")
     progress(None, "the environment")
@@ -102,9 +102,9 @@ class _Experiment:
         self._settings = settings = script_settings(report)
         self._algorithm = find_algorithm(settings.algorithm) if settings else default_algorithm(world)
         theirs = SeedRuns(world, self._algorithm, settings.merged) if settings else None
-        self._found = Comparison(report, SeedRuns(world, self._algorithm, {}), theirs)
+        self._found = ReferenceResult(report, SeedRuns(world, self._algorithm, {}), theirs)
 
-    def run(self) -> Comparison:
+    def run(self) -> ReferenceResult:
         found = self._found
         found.steps = found.script_steps
         self._advance(found.ours, found.steps, "rltui's settings")
@@ -112,37 +112,39 @@ class _Experiment:
             self._advance(found.theirs, found.steps, "the script's settings")
         self._go_on(found.ours, USUAL_STEPS, "rltui's settings")
         found.cause = self._cause()
-        if found.cause is Cause.SETTINGS:
+        if found.cause is FailureCause.SETTINGS:
             self._find_cure()
         return found
 
-    def _cause(self) -> Cause | None:
+    def _cause(self) -> FailureCause | None:
         found = self._found
         report = found.report
         script = found.progress(report.learning.last)
         theirs = found.progress_of(found.theirs)
         ours = found.progress_of(found.ours, found.steps)
         if report.has_bug:
-            return Cause.CODE if script < max(LEARNED, theirs / 2) else None
+            return FailureCause.CODE if script < max(LEARNED, theirs / 2) else None
         if script >= LEARNED:
             return None
         if theirs >= max(LEARNED, 2 * script):
             # Where the updates are shown to be right, the difference is in something that was not read.
-            return None if report.verdict == Verdict.PASS else Cause.CODE
+            return None if report.verdict == Verdict.PASS else FailureCause.CODE
         if ours >= 2 * LEARNED:
-            return Cause.SETTINGS if found.theirs else None
+            return FailureCause.SETTINGS if found.theirs else None
         if found.theirs:
             self._go_on(found.theirs, 0, "the script's settings")
         if found.progress_of(found.theirs) >= LEARNED:
             assert found.theirs
             found.steps = found.theirs.steps
-            return Cause.TOO_FEW_STEPS
+            return FailureCause.TOO_FEW_STEPS
         if found.progress_of(found.ours) < LEARNED:
             found.steps = found.ours.steps
-            return Cause.ENVIRONMENT
+            return FailureCause.ENVIRONMENT
         if ours < LEARNED:
             found.steps = self._steps_to_learn(found.ours)
-        return Cause.SETTINGS if found.theirs else None if ours >= LEARNED else Cause.TOO_FEW_STEPS
+        if found.theirs:
+            return FailureCause.SETTINGS
+        return None if ours >= LEARNED else FailureCause.TOO_FEW_STEPS
 
     def _steps_to_learn(self, runs: SeedRuns) -> int:
         steps = self._found.script_steps
@@ -176,7 +178,7 @@ class _Experiment:
         if best and found.progress_of(best.runs) >= before + gap / 3:
             found.cure = best
 
-    def _changes(self) -> Iterator[Change]:
+    def _changes(self) -> Iterator[SettingsChange]:
         """One for each group of settings that differs from rltui's, from the most different."""
         assert self._settings and self._found.theirs
         ours = self._found.ours.settings
@@ -188,7 +190,7 @@ class _Experiment:
                 runs = SeedRuns(self._world, self._algorithm, others)
                 old = {key: value for key, value in theirs.items() if runs.settings.get(key) != value}
                 new = {key: value for key, value in runs.settings.items() if theirs.get(key) != value}
-                yield Change(name, old, new, runs)
+                yield SettingsChange(name, old, new, runs)
 
 
 def _distance(settings: Any, ours: dict[str, Any]) -> float:

@@ -19,7 +19,7 @@ SEEDS = 5
 SLICE_STEPS = 2000
 
 
-class Returns(NamedTuple):
+class ReturnCurve(NamedTuple):
     """Those of a run's episodes, with the steps at which they ended."""
 
     steps: Array
@@ -58,11 +58,11 @@ class SeedRuns:
             list(pool.map(advance, range(SEEDS)))
         self.steps = max(self.steps, steps)
 
-    def returns(self) -> list[Returns]:
+    def returns(self) -> list[ReturnCurve]:
         """Of each seed."""
         curves = [engine.curve() for engine in self._engines]
         return [
-            Returns(np.cumsum(curve.lengths * np.diff(curve.episodes, prepend=0)), curve.returns)
+            ReturnCurve(np.cumsum(curve.lengths * np.diff(curve.episodes, prepend=0)), curve.returns)
             for curve in curves
         ]
 

@@ -9,18 +9,18 @@ import numpy as np
 from rltui.check.findings import Paragraph
 from rltui.check.learning import Mean
 from rltui.check.record import Array
-from rltui.check.reference.cause import LEARNED, Cause, Comparison
-from rltui.check.reference.runs import SEEDS, Returns, SeedRuns
+from rltui.check.reference.cause import LEARNED, FailureCause, ReferenceResult
+from rltui.check.reference.runs import SEEDS, ReturnCurve, SeedRuns
 from rltui.formatting import three_figures
 from rltui.settings.parse import flags_for
 from rltui.views.chart import Chart, Series
 
 POINTS = 40
 _HEADINGS = {
-    Cause.CODE: "The cause is in the code.",
-    Cause.SETTINGS: "The cause is in the settings.",
-    Cause.ENVIRONMENT: "The cause is in the environment.",
-    Cause.TOO_FEW_STEPS: "It needs more steps.",
+    FailureCause.CODE: "The cause is in the code.",
+    FailureCause.SETTINGS: "The cause is in the settings.",
+    FailureCause.ENVIRONMENT: "The cause is in the environment.",
+    FailureCause.TOO_FEW_STEPS: "It needs more steps.",
 }
 
 
@@ -39,7 +39,7 @@ def _values(settings: Mapping[str, Any]) -> str:
     )
 
 
-def comparison_paragraphs(found: Comparison) -> list[Paragraph]:
+def comparison_paragraphs(found: ReferenceResult) -> list[Paragraph]:
     steps = found.script_steps
     title = found.ours.spec.algorithm.title
     results = [f"the script gets {_figure(found.report.learning.last)}"]
@@ -68,23 +68,23 @@ def comparison_paragraphs(found: Comparison) -> list[Paragraph]:
     ]
 
 
-def _advice(found: Comparison) -> str:
+def _advice(found: ReferenceResult) -> str:
     later = f"After {found.steps:,} steps"
-    if found.cause is Cause.CODE:
+    if found.cause is FailureCause.CODE:
         if found.report.has_bug:
             return "Mend the bug first, and then compare again."
         return "The same settings learn in rltui, so look at what was not judged."
-    if found.cause is Cause.TOO_FEW_STEPS:
+    if found.cause is FailureCause.TOO_FEW_STEPS:
         runs = found.theirs or found.ours
         whose = "the script's settings get" if found.theirs else "rltui gets"
         stopped = "" if found.report.record.finished else " The script was not watched to its end."
         return f"{later} {whose} {_figure(runs.median_by(found.steps))}.{stopped}"
-    if found.cause is Cause.ENVIRONMENT:
+    if found.cause is FailureCause.ENVIRONMENT:
         return (
             f"{later} rltui gets {_figure(found.ours.median_by(found.steps))}, so it has not learned either. "
             "The reward may be too rare to find, or the observation may lack something that the agent needs."
         )
-    if found.cause is Cause.SETTINGS:
+    if found.cause is FailureCause.SETTINGS:
         return _settings_advice(found)
     if found.progress(found.report.learning.last) >= LEARNED:
         return ""
@@ -98,7 +98,7 @@ def _advice(found: Comparison) -> str:
     )
 
 
-def _settings_advice(found: Comparison) -> str:
+def _settings_advice(found: ReferenceResult) -> str:
     if cure := found.cure:
         reached = _figure(cure.runs.median_by(found.steps))
         return (
@@ -112,7 +112,7 @@ def _settings_advice(found: Comparison) -> str:
     )
 
 
-def _binned(curve: Returns, edges: Array) -> Array:
+def _binned(curve: ReturnCurve, edges: Array) -> Array:
     """The mean return of the episodes that ended in each span of steps, joined across spans with none."""
     counts = np.histogram(curve.steps, edges)[0]
     sums = np.histogram(curve.steps, edges, weights=curve.returns)[0]
@@ -123,7 +123,7 @@ def _binned(curve: Returns, edges: Array) -> Array:
     return np.where(edges[:-1] <= curve.steps[-1], means, np.nan)
 
 
-def comparison_chart(found: Comparison) -> Chart:
+def comparison_chart(found: ReferenceResult) -> Chart:
     edges = np.linspace(0, max(found.steps, found.script_steps), POINTS + 1)
     learning = found.report.learning
 
@@ -137,12 +137,12 @@ def comparison_chart(found: Comparison) -> Chart:
         lines.append(series("rltui with the script's settings", found.theirs, "accent"))
     if found.cure:
         lines.append(series(f"changing {found.cure.name}", found.cure.runs, "hidden"))
-    script = _binned(Returns(learning.steps, learning.returns), edges)
+    script = _binned(ReturnCurve(learning.steps, learning.returns), edges)
     lines.append(Series("the script", edges[1:], script, colour="warning"))
     return Chart("Return per episode", "step", "return", tuple(lines))
 
 
-def comparison_fields(found: Comparison) -> dict[str, object]:
+def comparison_fields(found: ReferenceResult) -> dict[str, object]:
     def runs_fields(runs: SeedRuns) -> dict[str, object]:
         lasts = [curve.last_by(found.script_steps) for curve in runs.returns()]
         median = runs.median_by(found.script_steps)

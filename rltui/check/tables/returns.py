@@ -64,7 +64,7 @@ N_STEP_RETURNS = {
 }
 
 
-class EpisodeReturn(NamedTuple):
+class MonteCarloReturn(NamedTuple):
     """Monte Carlo's target, for each step of the record."""
 
     of: Callable[[Updates, float], Array]
@@ -90,24 +90,24 @@ def _without_own_reward(updates: Updates, gamma: float) -> Array:
 
 EPISODE_CURE = "Start each episode from G = 0, and go through it backwards with G = r + γ·G."
 EPISODE_RETURNS = {
-    USUAL: EpisodeReturn(lambda updates, gamma: updates.episodes.discounted(gamma)),
-    "carried": EpisodeReturn(
+    USUAL: MonteCarloReturn(lambda updates, gamma: updates.episodes.discounted(gamma)),
+    "carried": MonteCarloReturn(
         lambda updates, gamma: updates.episodes.discounted(gamma, resets=False),
         "still holds the return of the episode before",
         "returns-cross-episodes",
     ),
-    "forward": EpisodeReturn(
+    "forward": MonteCarloReturn(
         lambda updates, gamma: updates.episodes.discounted(gamma, backward=False),
         "sums the rewards up to the step, and not those from it on",
     ),
-    "whole": EpisodeReturn(
+    "whole": MonteCarloReturn(
         _of_whole_episode, "is that of the whole episode, with the rewards from before the step"
     ),
-    "from the start": EpisodeReturn(
+    "from the start": MonteCarloReturn(
         _from_the_start, "is discounted from the episode's start, and not from the step"
     ),
-    "no first": EpisodeReturn(_without_own_reward, "leaves out the step's own reward"),
-    "only first": EpisodeReturn(
+    "no first": MonteCarloReturn(_without_own_reward, "leaves out the step's own reward"),
+    "only first": MonteCarloReturn(
         lambda updates, gamma: updates.history.record.steps["reward"], "is only the step's own reward"
     ),
 }

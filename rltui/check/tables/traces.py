@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from rltui.check.record import Array
-from rltui.check.tables.updates import Traces, Updates
+from rltui.check.tables.updates import TraceRule, Updates
 
 SAMPLE = 200  # Steps whose changes are compared with what traces would give.
 FEWEST = 5
@@ -39,7 +39,7 @@ def with_traces(prompt: Updates) -> Updates | None:
             crossing = [
                 step.number for step, reach in zip(sample, reaches, strict=True) if (reach or 0) > step.age
             ]
-            traces = Traces(round(decay, 7), crossing[0] if len(crossing) >= 3 else None, len(sample))
+            traces = TraceRule(round(decay, 7), crossing[0] if len(crossing) >= 3 else None, len(sample))
             fresh = own if kind != "accumulating" else own.subset(_is_fresh(own, traces))
             return replace(fresh, traces=traces)
     return None
@@ -89,7 +89,7 @@ class _Step:
         return int(fitting[0]) if len(fitting) else None
 
 
-def _is_fresh(updates: Updates, traces: Traces) -> Array:
+def _is_fresh(updates: Updates, traces: TraceRule) -> Array:
     """Which updates are to an entry whose earlier trace has been cleared, or has decayed to nothing."""
     lifetime = math.log(1e-9) / math.log(traces.decay) if traces.decay < 1 else math.inf
     return np.fromiter(_fresh_steps(updates, lifetime, traces.crossing is None), bool)[updates.step]

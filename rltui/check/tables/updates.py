@@ -11,7 +11,7 @@ from rltui.check.record import Array, Site
 from rltui.check.tables.history import TableHistory
 
 
-class Traces(NamedTuple):
+class TraceRule(NamedTuple):
     """How each step's error also reaches the entries that were taken before it."""
 
     decay: float  # γ·λ.
@@ -32,7 +32,7 @@ class Updates:
     next_states: Array
     actions: Array  # For each step: the table's column for the action, or -1.
     span: int = 1  # The n of an n-step method.
-    traces: Traces | None = None
+    traces: TraceRule | None = None
 
     def __len__(self) -> int:
         return len(self.write)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rltui.check.findings import Paragraph
     from rltui.check.marking import ScriptMark
     from rltui.check.process import Script
-    from rltui.check.reference.cause import Comparison
+    from rltui.check.reference.cause import ReferenceResult
     from rltui.check.report import Report
 
 STATUS = {"pass": 0, "bug": 1, "crash": 2, "cannot-tell": 3}
@@ -151,7 +151,7 @@ def _check_script(
     return STATUS[report.verdict]
 
 
-def _compared(script: "Script", report: "Report") -> "Comparison | str":
+def _compared(script: "Script", report: "Report") -> "ReferenceResult | str":
     """Or why there is no comparison, which leaves the verdict as it is."""
     from rltui.check.reference.cause import compare
 

@@ -11,7 +11,7 @@ from rltui.algorithms.parts.explanation import Equation, Explanation
 from rltui.algorithms.parts.updates import (
     Backup,
     BatchSample,
-    BeliefUpdate,
+    BeliefStep,
     ClippedSample,
     OwnRule,
     RolloutStep,
@@ -216,7 +216,7 @@ def _clipped_sample(sample: ClippedSample, replayed: ReplayedStep) -> Question:
 
 
 @question_on.register
-def _belief(update: BeliefUpdate, replayed: ReplayedStep) -> Question | None:
+def _belief(update: BeliefStep, replayed: ReplayedStep) -> Question | None:
     """Bayes' rule if the view told the agent something, or else the value of its action."""
     t = replayed.t
     working = narrate(replayed.engine)

@@ -3,7 +3,7 @@
 from rich.segment import Segment
 
 from rltui.check.findings import Paragraph
-from rltui.check.reference.cause import Comparison
+from rltui.check.reference.cause import ReferenceResult
 from rltui.check.reference.text import comparison_chart, comparison_paragraphs
 from rltui.render.terminal.chart import draw_labelled_chart
 from rltui.render.terminal.lines import Lines, wrapped
@@ -20,7 +20,7 @@ def paragraph_lines(paragraphs: list[Paragraph], width: int, palette: Palette) -
     ]
 
 
-def comparison_lines(found: Comparison, width: int, palette: Palette) -> Lines:
+def comparison_lines(found: ReferenceResult, width: int, palette: Palette) -> Lines:
     *answer, method = comparison_paragraphs(found)
     chart = draw_labelled_chart(comparison_chart(found), width, CHART_HEIGHT, palette)
     return [

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from rltui.arrays import Bools, Floats, Ints
 from rltui.jit import compiled, kernel, subroutine
 from rltui.solvers.beliefs.alpha_vectors import AlphaVectors, best_vector
-from rltui.solvers.beliefs.sparse_beliefs import Dynamics, SparseRows, expand
+from rltui.solvers.beliefs.sparse_beliefs import BeliefDynamics, SparseRows, expand
 
 MIN_ROOM = 64
 
@@ -75,7 +75,9 @@ def _with_room(
 
 
 @subroutine()
-def back_up_lower(bound: LowerBound, model: Dynamics, beliefs: SparseRows, row: int, min_gain: float) -> None:
+def back_up_lower(
+    bound: LowerBound, model: BeliefDynamics, beliefs: SparseRows, row: int, min_gain: float
+) -> None:
     """Add the best vector for a belief, if that raises its value by more than `min_gain`."""
     new = bound.size()
     present, value = bound.best(beliefs, row)
@@ -102,7 +104,7 @@ def back_up_lower(bound: LowerBound, model: Dynamics, beliefs: SparseRows, row: 
 
 
 @subroutine()
-def _evaluate(bound: LowerBound, model: Dynamics, vector: int) -> None:
+def _evaluate(bound: LowerBound, model: BeliefDynamics, vector: int) -> None:
     """Set α(s) = R(s,a) + γ·Σ T(s′|s,a)·O(o|s′,a)·αₒ(s′), from a vector's action and successors."""
     action = bound.action[vector]
     for state in range(model.n_states):

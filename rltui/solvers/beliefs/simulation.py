@@ -11,7 +11,7 @@ from rltui.errors import RltuiError
 from rltui.jit import compiled, kernel
 from rltui.solvers.beliefs.alpha_vectors import AlphaVectors, best_vector
 from rltui.solvers.beliefs.horizon import ended_states, horizon
-from rltui.solvers.beliefs.sparse_beliefs import Dynamics, SparseRows, expand
+from rltui.solvers.beliefs.sparse_beliefs import BeliefDynamics, SparseRows, expand
 from rltui.worlds.mdp import Mdp
 from rltui.worlds.pomdp_model import PomdpModel
 
@@ -47,7 +47,7 @@ def simulate(model: PomdpModel, policy: AlphaVectors, episodes: int, seed: int =
         scores=np.zeros(len(policy.actions)),
         beliefs=SparseRows.of(csr_array(model.start[None]), more_rows=1),
     )
-    dynamics = Dynamics.of(model)
+    dynamics = BeliefDynamics.of(model)
     observations = model.outcomes.observation.astype(np.int64)
     has_ended = ended_states(model)
     rng = np.random.default_rng(seed)
@@ -57,7 +57,7 @@ def simulate(model: PomdpModel, policy: AlphaVectors, episodes: int, seed: int =
 
 @kernel
 def _episode(
-    mdp: Mdp, observations: Ints, has_ended: Bools, model: Dynamics, agent: _Agent, rng: Rng
+    mdp: Mdp, observations: Ints, has_ended: Bools, model: BeliefDynamics, agent: _Agent, rng: Rng
 ) -> float:
     state = mdp.draw_start(rng)
     agent.beliefs.write_belief(1, agent.beliefs, 0)

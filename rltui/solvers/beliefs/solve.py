@@ -12,7 +12,7 @@ from rltui.solvers.beliefs.alpha_vectors import AlphaVectors
 from rltui.solvers.beliefs.horizon import horizon
 from rltui.solvers.beliefs.initial_bounds import blind_bound, fast_informed_bound
 from rltui.solvers.beliefs.lower_bound import blind_lower_bound, prune_lower
-from rltui.solvers.beliefs.sparse_beliefs import Dynamics
+from rltui.solvers.beliefs.sparse_beliefs import BeliefDynamics
 from rltui.solvers.beliefs.trials import Path, Trial, back_up, bounds_at_start, extend
 from rltui.solvers.beliefs.upper_bound import informed_upper_bound, prune_upper
 from rltui.solvers.solution import TOLERANCE, Poll
@@ -73,7 +73,7 @@ def solve_beliefs(
 
 class _Search:
     def __init__(self, model: PomdpModel, blind: Floats, informed: Floats, seed: int) -> None:
-        self.model = Dynamics.of(model)
+        self.model = BeliefDynamics.of(model)
         self.lower = blind_lower_bound(blind, model.start, len(model.observations))
         self.upper = informed_upper_bound(informed)
         self.path = Path.at(model.start, len(model.actions), horizon(model))

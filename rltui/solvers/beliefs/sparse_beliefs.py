@@ -80,7 +80,7 @@ class SparseRows:
 
 
 @compiled
-class Dynamics:
+class BeliefDynamics:
     """A `PomdpModel` for compiled code, with the arrays that `expand` works in."""
 
     n_states: int
@@ -95,10 +95,10 @@ class Dynamics:
     reached: Ints  # The states in the prediction.
 
     @staticmethod
-    def of(model: PomdpModel) -> "Dynamics":
+    def of(model: PomdpModel) -> "BeliefDynamics":
         entries = model.observation.nnz
         indptr = np.zeros(len(model.observations) + 2, np.uint32)
-        return Dynamics(
+        return BeliefDynamics(
             n_states=len(model.states),
             n_actions=len(model.actions),
             n_observations=len(model.observations),
@@ -113,7 +113,7 @@ class Dynamics:
 
 
 @subroutine()
-def expand(model: Dynamics, beliefs: SparseRows, row: int, action: int) -> None:
+def expand(model: BeliefDynamics, beliefs: SparseRows, row: int, action: int) -> None:
     """Fill `model.children` with the beliefs that can follow a belief and an action."""
     count = 0
     for entry in beliefs.entries(row):

@@ -12,7 +12,7 @@ from rltui.arrays import Floats, Ints, Rng
 from rltui.jit import compiled, kernel, subroutine
 from rltui.solvers.beliefs.alpha_vectors import argmax, best_vector
 from rltui.solvers.beliefs.lower_bound import LowerBound, back_up_lower
-from rltui.solvers.beliefs.sparse_beliefs import Dynamics, SparseRows, expand
+from rltui.solvers.beliefs.sparse_beliefs import BeliefDynamics, SparseRows, expand
 from rltui.solvers.beliefs.upper_bound import UpperBound, back_up_upper, optimistic_action, upper_value
 
 MAX_DEPTH = 2_000
@@ -64,7 +64,13 @@ def bounds_at_start(lower: LowerBound, upper: UpperBound, path: Path) -> tuple[i
 
 @kernel
 def extend(
-    model: Dynamics, lower: LowerBound, upper: UpperBound, path: Path, trial: Trial, steps: int, rng: Rng
+    model: BeliefDynamics,
+    lower: LowerBound,
+    upper: UpperBound,
+    path: Path,
+    trial: Trial,
+    steps: int,
+    rng: Rng,
 ) -> bool:
     """Add at most `steps` beliefs to the path. Returns whether it has ended."""
     for _ in range(steps):
@@ -82,7 +88,9 @@ def extend(
 
 
 @subroutine()
-def _guided_step(model: Dynamics, lower: LowerBound, upper: UpperBound, path: Path, target: float) -> int:
+def _guided_step(
+    model: BeliefDynamics, lower: LowerBound, upper: UpperBound, path: Path, target: float
+) -> int:
     """Expand the optimistic action, and return the observation that adds most to the excess gap."""
     row = path.length[0] - 1
     expand(model, path.beliefs, row, optimistic_action(upper, model, path.beliefs, row, path.q[row]))
@@ -100,7 +108,7 @@ def _guided_step(model: Dynamics, lower: LowerBound, upper: UpperBound, path: Pa
 
 
 @subroutine()
-def _sampled_step(model: Dynamics, lower: LowerBound, path: Path, target: float, rng: Rng) -> int:
+def _sampled_step(model: BeliefDynamics, lower: LowerBound, path: Path, target: float, rng: Rng) -> int:
     """Expand an ε-greedy action, and draw an observation."""
     row = path.length[0] - 1
     vector, value = lower.best(path.beliefs, row)
@@ -119,7 +127,7 @@ def _sampled_step(model: Dynamics, lower: LowerBound, path: Path, target: float,
 
 @kernel
 def back_up(
-    model: Dynamics, lower: LowerBound, upper: UpperBound, path: Path, trial: Trial, steps: int
+    model: BeliefDynamics, lower: LowerBound, upper: UpperBound, path: Path, trial: Trial, steps: int
 ) -> None:
     """Back up and remove at most `steps` beliefs from the end of the path, while the bounds have room."""
     for _ in range(steps):

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from rltui.arrays import Floats, Ints
 from rltui.jit import compiled, subroutine
 from rltui.solvers.beliefs.alpha_vectors import argmax, best_vector
-from rltui.solvers.beliefs.sparse_beliefs import Dynamics, SparseRows, expand
+from rltui.solvers.beliefs.sparse_beliefs import BeliefDynamics, SparseRows, expand
 
 MIN_ROOM = 64
 
@@ -75,7 +75,9 @@ def upper_value(bound: UpperBound, beliefs: SparseRows, row: int) -> float:
 
 
 @subroutine()
-def optimistic_action(bound: UpperBound, model: Dynamics, beliefs: SparseRows, row: int, q: Floats) -> int:
+def optimistic_action(
+    bound: UpperBound, model: BeliefDynamics, beliefs: SparseRows, row: int, q: Floats
+) -> int:
     """The action with the highest bound on its value at a belief.
 
     `q` holds earlier bounds on those values. Each that could be the highest is tightened by looking ahead.
@@ -99,7 +101,7 @@ def optimistic_action(bound: UpperBound, model: Dynamics, beliefs: SparseRows, r
 
 @subroutine()
 def back_up_upper(
-    bound: UpperBound, model: Dynamics, beliefs: SparseRows, row: int, q: Floats, min_gain: float
+    bound: UpperBound, model: BeliefDynamics, beliefs: SparseRows, row: int, q: Floats, min_gain: float
 ) -> None:
     """Add a belief as a point or a corner, if looking ahead lowers its value by more than `min_gain`."""
     value = q[optimistic_action(bound, model, beliefs, row, q)]

@@ -234,7 +234,7 @@ class Form(AppPane):
             return True
         self._input.display = False
         self.screen.set_focus(self)
-        (setting, _) = self.current
+        setting, _ = self.current
         text = self._input.value
         if text != self.current.text:
             self._apply(text)

@@ -83,7 +83,7 @@ class PlacedScreen(CommandScreen):
                 pane.display = bool(region.area)
                 if region.area:
                     pane.styles.offset = region.offset
-                    (pane.styles.width, pane.styles.height) = region.size
+                    pane.styles.width, pane.styles.height = region.size
 
 
 def _too_small(width: int, height: int) -> Drawing:

@@ -191,7 +191,7 @@ class Dynamics:
     def _block(self, states: Ints, winds: Ints) -> Block:
         world = self.world
         table = self._table
-        (top, bottom) = self._reach
+        top, bottom = self._reach
         area = math.prod(world.shape)
         columns = world.shape[1]
         inventory, cell = np.divmod(states, area)

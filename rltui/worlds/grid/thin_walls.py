@@ -32,7 +32,7 @@ def read_drawing(lines: Sequence[tuple[int, str]]) -> tuple[list[list[str]], Boo
     edges = np.zeros((len(lines) // 2, len(posts) - 1, 2), bool)
     for index, (line, text) in enumerate(lines[1:]):
         text = text.ljust(len(top))
-        (row, is_walls) = divmod(index, 2)
+        row, is_walls = divmod(index, 2)
         between = [text[left + 1 : right].strip() for left, right in pairwise(posts)]
         signs = f"{top.lstrip()[0]}-| " if is_walls else "| :"
         wrong = [column for column in posts if text[column] not in signs]

@@ -17,7 +17,7 @@ import numpy as np
 from rltui.errors import RltuiError
 from rltui.threads import in_thread
 from rltui.worlds.gym.instance import Instance
-from rltui.worlds.gym.markov import Step, depends_on_history
+from rltui.worlds.gym.markov import ObservedStep, depends_on_history
 from rltui.worlds.gym.spaces import Encoding
 
 Observation = tuple[float, ...]
@@ -61,7 +61,7 @@ class Explorer:
         self.numbers: dict[Observation, int] = {}  # Of the states, in the order in which they were met.
         self.tries: dict[int, dict[int, Tries]] = {}  # By state and action. Terminal states have none.
         self.starts: Counter[int] = Counter()
-        self.steps: list[Step] = []
+        self.steps: list[ObservedStep] = []
         self.draws = False  # A step has drawn a random number.
         self.varies = False  # An action has had two outcomes.
         self._instance = instance
@@ -149,7 +149,7 @@ class Explorer:
         elapsed = len(self._instance.actions)
         observation, reward, terminated, truncated = self._instance.step(action)
         next_state = self._meet(observation, terminated)
-        self.steps.append(Step(state, action, next_state, terminated, reward, elapsed))
+        self.steps.append(ObservedStep(state, action, next_state, terminated, reward, elapsed))
 
         tries = self.tries[state][action]
         tries.count += 1

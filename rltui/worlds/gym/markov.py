@@ -10,7 +10,7 @@ _SHUFFLES = 12
 _DEVIATIONS = 10  # By which the steps as they were must stand out from the shuffled ones.
 
 
-class Step(NamedTuple):
+class ObservedStep(NamedTuple):
     state: int
     action: int
     next_state: int
@@ -19,7 +19,7 @@ class Step(NamedTuple):
     elapsed: int  # The steps before it in its episode.
 
 
-def depends_on_history(steps: list[Step]) -> bool:
+def depends_on_history(steps: list[ObservedStep]) -> bool:
     """Whether outcomes depend on the step before, on the time in the episode, or on the time in all.
 
     It is a permutation test. Were they independent, shuffling each action's outcomes would change nothing.

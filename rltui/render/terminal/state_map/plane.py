@@ -73,9 +73,9 @@ def _cells(
     spacing: tuple[int, int],
     palette: Palette,
 ) -> Lines:
-    (rows, columns) = layout.shape
-    (width, height) = size
-    (across, down) = spacing
+    rows, columns = layout.shape
+    width, height = size
+    across, down = spacing
     colours = palette.scale(state_map.quantity.signed)
     levels = _levels(layout, state_map, len(colours if palette.coloured else SHADES))
     policy = state_map.policy
@@ -117,8 +117,8 @@ def _levels(layout: PlaneLayout, state_map: StateMap, count: int) -> list[int]:
 
 def _path(layout: PlaneLayout, width: int, height: int) -> tuple[list[list[str]], list[int]]:
     """The braille characters of the recent path, and the column and row of its end."""
-    (left, bottom) = layout.axes.low
-    (right, top) = layout.axes.high
+    left, bottom = layout.axes.low
+    right, top = layout.axes.high
     canvas = DotCanvas(width, height, (left, bottom, right, top), stretch=True)
     walked = layout.path.clip(layout.axes.low, layout.axes.high)
     if not layout.whole:
