@@ -36,7 +36,7 @@ def always_end(mdp: Mdp, policies: Floats) -> Bools:
     copies = _copies(mdp, count)
     chain = induced_chain(copies, 1.0, policies.reshape(-1, width), copies.starts)
     stuck = chain.states[~leads_to(chain, chain.leak > 0)]
-    return np.bincount(stuck // size, minlength=count) == 0
+    return np.asarray(np.bincount(stuck // size, minlength=count) == 0)
 
 
 def _copies(mdp: Mdp, count: int) -> Mdp:

@@ -47,7 +47,7 @@ def score_tables(
         policies = np.ascontiguousarray(policies[checks - 1 :: checks])
         scores = {
             "greedy_value": start_values(mdp, float(reference.world.gamma), policies),
-            "greedy_never_ends": 1.0 - always_end(mdp, policies),
+            "greedy_never_ends": (~always_end(mdp, policies)).astype(float),
         }
         share_out(
             trials, scores, {"values": values, "policy": policies, "miss": reference.differences(values)}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats, Ints
+from rltui.arrays import Bools, Floats, Ints, unsigned
 from rltui.jit import inline, kernel, replaced, specialise, subroutine
 from rltui.worlds.mdp import Mdp
 
@@ -67,7 +67,7 @@ def _summarise(mdp: Mdp, means: Floats) -> tuple[float, int]:
             size += abs(term)
         means[row] = mean if start < stop else -np.inf
         largest = max(largest, size)
-        most = max(most, np.int64(stop - start))
+        most = max(most, unsigned(stop - start))
     return largest, most
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rltui.arrays import Bools, Floats, Ints
+from rltui.arrays import Bools, Floats, Ints, unsigned
 from rltui.jit import compiled, kernel
 from rltui.solvers.bellman import dot, mix
 from rltui.solvers.problem import Approximation, Problem
@@ -111,14 +111,14 @@ def _begin(mdp: Mdp, gamma: float, epsilon: float, rewards: Floats, q: Floats, g
             continue
         best = -np.inf
         total = 0.0
-        choice = np.uint64(0)
+        choice: Any = np.uint64(0)
         room = 0
         for action in range(np.uint64(mdp.n_actions[state])):
             value = q[state, action] = rewards[state, action]
             total += value
             best, choice = (value, action) if value > best else (best, choice)
             row = state * width + action
-            count = np.int64(mdp.indptr[row + _ONE] - mdp.indptr[row])
+            count = unsigned(mdp.indptr[row + _ONE] - mdp.indptr[row])
             room = room + count if epsilon > 0 else max(room, count)
         greedy.choose(mdp, gamma, epsilon, state, choice)
         greedy.residual[state] = mix(best, total / mdp.n_actions[state], epsilon)
@@ -152,7 +152,7 @@ def _improve(
         q[state, old] = -np.inf  # So that it is skipped, if it is known.
         best = known
         total = 0.0
-        choice = old
+        choice: Any = old
         for action in range(np.uint64(mdp.n_actions[state])):
             value = q[state, action] + rise
             if value >= best or not skips:

@@ -1,5 +1,7 @@
 """Passing gains on from state to state. A round of policy iteration alone moves them only one step."""
 
+from typing import Any
+
 import numpy as np
 
 from rltui.arrays import Bools, Floats, Ints
@@ -71,7 +73,7 @@ def _sweep(
         backups += 1
         best = -np.inf
         total = 0.0
-        choice = np.uint64(0)
+        choice: Any = np.uint64(0)
         for candidate in range(np.uint64(mdp.n_actions[state])):
             row = state * np.uint64(mdp.max_actions) + candidate
             ahead = dot(
