@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from rltui.algorithms.base import Planner
 from rltui.algorithms.parts.estimate import Estimate
 from rltui.api.results import Result
 from rltui.api.sources import Source, choose_algorithm, open_source, policy_setting, step_of
+from rltui.api.sweeping import SolvedSweep, Sweep, solve_each, swept_rule
 from rltui.api.training import RunProgress, finish_run
 from rltui.arrays import Floats, evenly
 from rltui.errors import RltuiError
@@ -78,10 +79,15 @@ class SolvedPomdp(Solved):
         return super()._figures() | {"upper_bound": self.upper_bound, "exact": self.exact}
 
 
+@overload
+def solve(world: Source, algo: str | None = None, *, sweep: None = None, **options: Any) -> Solved: ...
+@overload
+def solve(world: Source, algo: str | None = None, *, sweep: Sweep, **options: Any) -> SolvedSweep[Solved]: ...
 def solve(
     world: Source,
     algo: str | None = None,
     *,
+    sweep: Sweep | None = None,
     policy: str | Path | None = None,
     sweeps: int | None = None,
     epsilon: float | None = None,
@@ -90,13 +96,25 @@ def solve(
     seconds: float | None = None,
     progress: RunProgress | None = None,
     **options: Any,
-) -> Solved:
+) -> Solved | SolvedSweep[Solved]:
     """The values of the best policy, or of `policy`. `sweeps` or a planner's setting implies a planner.
 
     A POMDP is solved over beliefs, for at most `seconds`.
+    With a `sweep`, such as {"gamma": [0.5, 0.9]}, it also finds where the best policy changes.
     """
     opened, loaded, settings = open_source(world, options, named_by_user=True)
     step = step_of(opened, at_step)
+    if sweep is not None:
+        if isinstance(loaded, PomdpWorld):
+            raise RltuiError(
+                f"--sweep needs the best action in each state, and {loaded.name} hides its state"
+            )
+        if settings or any(given is not None for given in (algo, policy, sweeps, seconds)):
+            raise RltuiError(
+                "--sweep finds the best policy exactly, so it takes no policy, planner or seconds"
+            )
+        exactly = partial(_exactly, opened, step=step, policy=None, epsilon=epsilon, horizon=horizon)
+        return solve_each(loaded, step, *swept_rule(sweep, options), exactly)
     if isinstance(loaded, PomdpWorld):
         if settings or any(given is not None for given in (algo, policy, sweeps, epsilon, horizon)):
             raise RltuiError(
