@@ -13,13 +13,16 @@ from rltui.run.engine import Engine
 from rltui.run.samples import STEPS, UPDATES
 
 MAX_OUTCOMES = 5000  # In a larger world, scoring runs together saves little and takes much memory.
+MAX_COPIED = 200_000  # Values, in one run.
 
 
-def plain_table(engine: Engine) -> ActionValues | None:
+def plain_table(engine: Engine, checks: int) -> ActionValues | None:
     """The learner's values, if they are a table that is its whole estimate, in a small, fixed world."""
     world = engine.world
     learner = engine.algorithm
     if not engine.model or len(engine.model.successor) > MAX_OUTCOMES:
+        return None
+    if checks * len(engine.model.indptr) > MAX_COPIED:
         return None
     if world.change_steps or world.for_seed(-1) is not world:
         return None

@@ -151,7 +151,8 @@ class Trials:
         began = time.perf_counter()
         variant = self.plan.variants[index]
         engine = self._engines[index].engine(number)
-        table = plain_table(engine) if self._checks and self.plan.recorded != {"updates"} else None
+        stops_early = self.plan.recorded == {"updates"}
+        table = plain_table(engine, len(self._checks)) if self._checks and not stops_early else None
         trial = Trial(index, variant.seed(number), self._new_samples(table))
         plays = self._plays and not variant.algorithm.plans
         mistakes = Mistakes() if plays and self._judges_actions else None
@@ -163,12 +164,14 @@ class Trials:
                 continue
             if stop and not self._advance(engine, trial, self._stops[stop], mistakes, cancelled):
                 # The step that blew up does not count, as in a run that is stepped through.
-                return Trial(
-                    index, trial.seed, NO_SAMPLES, engine.steps - 1, True, engine.seconds, engine.seconds
-                )
+                trial.steps = engine.steps - 1
+                trial.diverged = True
+                trial.scores.clear()
+                trial.seconds = trial.cost = engine.seconds
+                return trial
             if mistakes:
                 trial.mistakes.append(mistakes.total)
-            if is_check and self._check(engine, trial, checks, cancelled):
+            if is_check and self._check(engine, trial, checks, cancelled) and stops_early:
                 break
         if table:
             self._tables[index] = table
@@ -192,19 +195,11 @@ class Trials:
             return replaced(blank, taken=taken, totals=totals)
         size, width = table.table.shape
         copies = np.empty((width, len(self._checks), size))
-        return Samples(
-            blank.marks,
-            blank.by_steps,
-            taken,
-            totals,
-            table.updates.written,
-            table.table,
-            self._copy_at,
-            copies,
-        )
+        copying = {"table": table.table, "updates": table.updates.written, "copy_at": self._copy_at}
+        return replaced(blank, taken=taken, totals=totals, copies=copies, **copying)
 
     def _check(self, engine: Engine, trial: Trial, checks: Checks, cancelled: Poll) -> bool:
-        """Measure a run against the truth where it stands. True if nothing more is wanted of it."""
+        """Measure a run against the truth where it stands. True if its greedy policy is optimal."""
         scorer = self._scorer(engine, trial.variant, cancelled)
         if not self._ranks:
             checks.add(scorer, _values(engine))
@@ -216,7 +211,7 @@ class Trials:
             return False
         optimal = scorer.reference.is_optimal(engine, estimate)
         trial.note_optimal(optimal, engine.steps, engine.update_count)
-        return optimal and self.plan.recorded == {"updates"}
+        return optimal
 
     def _score_together(self, trials: list[Trial]) -> None:
         """Add the scores that need no engine, for runs of one variant."""

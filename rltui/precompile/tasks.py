@@ -130,7 +130,8 @@ def _compile_solvers() -> None:
     rng = np.random.default_rng(0)
     lake = generate("lake", 60, 60).mdp()
     random = replaced(lake, successor=rng.permutation(lake.successor))
-    for mdp in (_world("gridworld").mdp(), lake, random):
+    for mdp in (_world("gridworld").mdp(), lake):
         for gamma in (0.9, 1.0):
             _ = solve(mdp, gamma).best
+    _ = solve(random, 0.9).best
     sampled_value(lake, 0.5, lake.available / lake.max_actions, rng)

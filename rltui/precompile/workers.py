@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from rltui.system import lower_priority
 
+TASKS_A_WORKER = 15  # numba never frees what it has compiled, which is about 20 MB for each task.
+
 
 class Outcome(NamedTuple):
     task: str
@@ -34,18 +36,17 @@ def run_tasks(tasks: Sequence[str], jobs: int, env_class: str = "", idle: bool =
 
 def _feed(command: list[str], waiting: SimpleQueue[str], outcomes: SimpleQueue[Outcome]) -> None:
     """Give tasks to one worker after another. Each task gets an outcome, even if its worker dies."""
-    worker = None
     with suppress(Empty):
-        while True:
+        while not waiting.empty():
             task = waiting.get_nowait()
             try:
-                worker = worker or _start(command)
-                outcomes.put(Outcome(task, _ask(worker, task)))
+                with _start(command) as worker:
+                    outcomes.put(Outcome(task, _ask(worker, task)))
+                    for _ in range(TASKS_A_WORKER - 1):
+                        task = waiting.get_nowait()
+                        outcomes.put(Outcome(task, _ask(worker, task)))
             except OSError as error:
-                worker = None
                 outcomes.put(Outcome(task, str(error)))
-    if worker:
-        worker.communicate()
 
 
 def _start(command: list[str]) -> subprocess.Popen[str]:
@@ -64,7 +65,6 @@ def _ask(worker: subprocess.Popen[str], task: str) -> str:
     print(task, file=worker.stdin, flush=True)
     if reply := worker.stdout.readline():
         return reply.strip()
-    worker.communicate()
     raise OSError("its process died, perhaps short of memory; use fewer jobs")
 
 

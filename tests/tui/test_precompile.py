@@ -30,9 +30,8 @@ def test_the_app_compiles_once_and_imports_nothing_from_the_users_folder(few_tas
     monkeypatch.chdir(tmp_path)
     precompile("MdpEnv", "cliff")
     assert record.done_tasks() == set(FEW)
-    monkeypatch.setattr("rltui.precompile.workers._feed", None)
-    monkeypatch.setattr(subprocess, "Popen", None)
-    assert precompile("MdpEnv", "random-walk") is None
+    monkeypatch.setattr("rltui.precompile.workers.run_tasks", lambda left, *_, **__: map(pytest.fail, left))
+    precompile("MdpEnv", "random-walk")
 
 
 def test_the_command_goes_on_from_what_is_done(few_tasks, tmp_path, shell):
@@ -42,9 +41,16 @@ def test_the_command_goes_on_from_what_is_done(few_tasks, tmp_path, shell):
     assert "already" in shell("compile").stdout
 
 
-def test_a_failed_task_is_reported_and_the_next_is_done():
-    outcomes = list(run_tasks(["no such task", FEW[1]], jobs=1))
-    assert [bool(outcome.error) for outcome in outcomes] == [True, False]
+def test_a_failed_task_is_reported_and_the_others_are_done(monkeypatch):
+    monkeypatch.setattr("rltui.precompile.workers.TASKS_A_WORKER", 2)
+    outcomes = list(run_tasks(["no such task", FEW[1], "solvers"], jobs=1))
+    assert [bool(outcome.error) for outcome in outcomes] == [True, False, False]
+
+
+@pytest.mark.parametrize("program", ["/no/such/python", "true"])
+def test_every_task_is_reported_if_workers_cannot_start_or_die(monkeypatch, program):
+    monkeypatch.setattr(sys, "executable", program)
+    assert [outcome.task for outcome in run_tasks(FEW, jobs=1) if outcome.error] == FEW
 
 
 def test_a_worker_ends_when_its_parent_does():
