@@ -66,6 +66,7 @@ WORLDS = {
     "open field 316x316, no slip": partial(grid, 316, 316, rules=("", MAZE[1])),
     "corridor 1x100000": partial(grid, 1, 100_000),
     "lake 316x316, 20% holes": partial(grid, 316, 316, 0.2, "H", LAKE),
+    "lake 316x316, 10% holes": partial(grid, 316, 316, 0.1, "H", LAKE),
     "lake 316x316, 2% holes": partial(grid, 316, 316, 0.02, "H", LAKE),
     "random, 1000 states, 4 actions, 3 outcomes": partial(random_mdp, 1000, 4, 3),
     "random, 2000 states, 20 actions, 50 outcomes": partial(random_mdp, 2000, 20, 50),
