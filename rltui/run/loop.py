@@ -78,11 +78,11 @@ def sampled_loop(
 ) -> int:
     """`loop`, pausing to take any samples on the way. This is the function that is compiled."""
     end = clock.steps + count
-    last_episode = limits[0]
+    last_episode, state, floor, ceiling, td_error, converged = limits
     samples.take_if_due(clock, bins)
     while clock.steps < end:
         steps, episodes = samples.next_mark()
-        to_mark = (min(episodes, last_episode), *limits[1:])
+        to_mark = min(episodes, last_episode), state, floor, ceiling, td_error, converged
         reason = loop(source, recent, clock, bins, rng, min(steps, end) - clock.steps, to_mark, watchpoint)
         samples.take_if_due(clock, bins)
         only_paused = reason == _EPISODES and clock.episodes < last_episode
