@@ -45,7 +45,7 @@ class Envs:
     def __init__(
         self, steps: Steps, functions: WorldFunctions, options: Options, calling_site: Callable[[], int]
     ) -> None:
-        self.should_stop = False  # Set by another thread, once rltui has read all that it wants.
+        self._should_stop = False
         self._steps = steps
         self._options = options
         self._stream = steps.stream
@@ -86,6 +86,12 @@ class Envs:
             return self._reset(env, partial(method, env), *args, **named)
         return self._step(IN_LIBRARY, env, partial(method, env), args, named)
 
+    def stop_soon(self) -> None:
+        """From another thread. The next step plays at random, if there is an environment to play in."""
+        self._should_stop = True
+        if not self._known:
+            self._stream.events.append(("random", []))
+
     def play_at_random(self) -> None:
         """Send the returns of random play in the environment that was stepped most. This spoils it."""
         self._steps.release_all()
@@ -111,7 +117,7 @@ class Envs:
             os._exit(0)
 
     def _step(self, site: int, env: Any, method: Any, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        if self.should_stop:
+        if self._should_stop:
             self.play_at_random()
             os._exit(0)
         if self._options.served_env is not None:

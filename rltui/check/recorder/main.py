@@ -95,8 +95,9 @@ def main() -> None:
     sys.meta_path.insert(sys.meta_path.index(PathFinder), compiler)
 
     def attend() -> None:
+        if Path(options.file(STOP)).exists():
+            envs.stop_soon()
         stream.flush()
-        envs.should_stop = Path(options.file(STOP)).exists()
 
     def finish() -> None:
         steps.release_all()
