@@ -84,6 +84,8 @@ class Body:
             if len(row) != width or not row[0].strip():
                 if not "".join(row).strip().strip(" -:") or (len(row) < 4 and row[0].startswith("#")):
                     continue
+                if row[0].startswith("```"):  # The end of a block copied from Markdown.
+                    continue
                 if len(row) < 4 or "".join(row[width:]).strip():
                     cure = f"quote names that hold {delimiter!r}" if len(row) > width else "fill in the rest"
                     raise LayoutError(f"this row has {len(row)} cells for {width} columns; {cure}")
@@ -104,7 +106,7 @@ class Body:
             raise LayoutError(
                 f"{column} {cell} could be thousands or a decimal; write it like 1234 or 1.2340"
             )
-        return cell.replace(",", ".")
+        return cell if "." in cell else cell.replace(",", ".")
 
 
 def read_flag(cell: str) -> bool:

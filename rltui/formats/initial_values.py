@@ -1,6 +1,7 @@
 """Starting values: rows of `state,action,value`, a row a state and a column an action, or `.npy`."""
 
 import csv
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from rltui.worlds.names import clean_name
 from rltui.worlds.world import World
 
 _VALUE = Setting("value", 0.0, "")
+_NUMERIC = re.compile(r"(?i)\d|^\s*[-+]?(nan|inf)\s*$")
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "max", "min", "v", "value"}
 
 
@@ -194,7 +196,7 @@ def _entries(body: Body, header: Header) -> Iterator[InitialValue]:
         for position, (action, cell) in enumerate(zip(header.cells, row, strict=False)):
             if position == state or not action or not cell.strip():
                 continue
-            if not is_text.setdefault(position, not any(map(str.isdigit, cell))):
+            if not is_text.setdefault(position, not _NUMERIC.search(cell)):
                 yield InitialValue(body.line, from_text(row[state]), from_text(action), _value(body, cell))
             elif number_in(cell) is not None:
                 raise RltuiError(

@@ -85,6 +85,8 @@ def logged_world(offline: str | Path | None, initial_table: str | Path | None) -
     path = expanded(offline)
     initial = read_initial_table(expanded(initial_table)) if initial_table else None
     states, actions, valued = _names_in(initial) if initial else ({}, {}, set())
+    valued_actions = list(actions)
+    taken: set[str] = set()
     left: set[str] = set()
     ended: set[str] = set()
     with _body_of(path) as (body, header):
@@ -96,6 +98,7 @@ def logged_world(offline: str | Path | None, initial_table: str | Path | None) -
                 raise RltuiError("this row has no state")
             states |= dict.fromkeys((state, next_state or END))
             actions |= dict.fromkeys((action, next_action))
+            taken.add(name_key(action))
             left |= {state, next_state} if next_action and not says_ends else {state}
             # Where the file does not say, a state that is never left and has no given value is an end.
             if read_flag(flag) or not next_state or not (says_ends or next_state in valued):
@@ -104,6 +107,11 @@ def logged_world(offline: str | Path | None, initial_table: str | Path | None) -
         raise RltuiError(
             f"{initial.path} numbers its states from 0 to {len(valued) - 1:,}, but {path} has "
             f"{min(states.keys() - valued)!r:.40}; use a CSV of state,action,value"
+        )
+    if initial and valued_actions and taken.isdisjoint(map(name_key, valued_actions)):
+        raise RltuiError(
+            f"{initial.path} has values for the actions {', '.join(valued_actions):.60}, and {path} takes "
+            "none of them; use the same names in both, and give each state a row of values"
         )
     check_states(len(states))
     check_outcomes(len(states) * len(actions))
@@ -165,6 +173,8 @@ def _transitions(
         offered = () if terminal[state] and not world.change_steps else world.action_names(state)
         if not name and offered == (_ONLY_ACTION,):
             return 0
+        if "action" not in named and not name:
+            raise RltuiError(f"no column is named action; use {','.join(COLUMNS)}")
         return find_action(name, offered, world.state_name(state) if world.states.finite else world.name)
 
     @lru_cache(2**16)

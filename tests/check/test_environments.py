@@ -13,6 +13,7 @@ import pytest
 from rltui.check.checking import check_script
 from rltui.check.codes import page_of
 from rltui.check.environment.alone import report_on
+from rltui.check.environment.play import contrasted
 from rltui.check.process import Script
 from rltui.check.remote_env import RemoteEnv
 from tests.check.environments import GRID, RIVER
@@ -134,3 +135,21 @@ def test_training_names_a_fault_with_its_line(tmp_path, code):
     (tmp_path / "world.py").write_text(edited(RIVER, ON_THE_RIVER[code]))
     done = rltui(f"train {tmp_path / 'world.py'} --steps 100 --json")
     assert re.search(rf"world.py:\d+: {code}: .*step \d+", done.stdout + done.stderr)
+
+
+def test_an_environment_that_prints_at_every_step_passes(tmp_path):
+    prints = ("self.steps += 1", "self.steps += 1; print('moving', action, '.' * 200)")
+    (tmp_path / "world.py").write_text(edited(GRID, [prints]))
+    found = json.loads(rltui(f"check {tmp_path / 'world.py'}:World --json").stdout)
+    assert not found["crash"] and found["steps"]
+
+
+def test_a_long_time_limit_is_a_limit(tmp_path):
+    edits = [("at_goal or in_pit", "False"), (">= 30", ">= 10_000")]
+    assert "never-ends" not in [each.code for each in checked(tmp_path, edited(GRID, edits)).findings]
+
+
+@pytest.mark.parametrize("pair", [([0] * 99 + [1], [0] * 99 + [2]), ([0.123451], [0.123452]), (1, 2)])
+def test_evidence_shows_where_two_values_differ(pair):
+    first, second = contrasted(*pair)
+    assert first.rstrip("]").endswith("1") and second.rstrip("]").endswith("2")

@@ -101,3 +101,25 @@ def test_what_cannot_be_recorded_or_replayed(path):
         write_transitions(make_run(CORRIDOR, "value-iteration"), path, 1)
     with pytest.raises(RltuiError, match="observe must be state"):
         make_run(CORRIDOR, "q-learning", offline=path, observe="walls")
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("state,Q(left),Q(right)\nA,1,2\nB,3,4\n", "takes none of them"),
+        (",A,B\nleft,1,3\nright,2,4\n", "takes none of them"),
+        ("state,left,right\nA,NaN,2\nB,3,4\n", "line 2"),
+    ],
+)
+def test_starting_values_that_would_be_left_unused_are_refused(table, message, path):
+    path.write_text("state,action,reward,next_state\nA,right,0,B\nB,right,10,T\n")
+    path.with_name("start.csv").write_text(table)
+    with pytest.raises(RltuiError, match=message):
+        rltui.trace(offline=path, initial_table=path.with_name("start.csv"), steps=1)
+
+
+def test_files_copied_from_markdown_with_their_fences(path):
+    path.write_text("```csv\nstate,action,reward,next_state\nA,right,0,B\nB,right,10,T\n```\n")
+    path.with_name("start.csv").write_text("```\nstate,left,right\nA,1,2\nB,3,4\n```\n")
+    (step,) = rltui.trace(offline=path, initial_table=path.with_name("start.csv"), steps=1).trace
+    assert step.td_error == pytest.approx(0.9 * 4 - 2)

@@ -68,6 +68,8 @@ def report_on(env: RemoteEnv, source: str, seconds: float) -> EnvReport:
         _check(EnvChecks(env, record.sources), report, seconds)
     except RemoteFailure as error:
         record.crash = _own_frames(error.traceback)
+        if record.crash.rstrip().endswith("NotImplementedError"):
+            record.crash = f"{record.crash.rstrip()}: an environment must define both step and reset"
     report.findings.sort(key=lambda finding: (finding.severity, finding.step))
     return report
 
@@ -87,9 +89,12 @@ def _check(checks: EnvChecks, report: EnvReport, seconds: float) -> None:
     random = _mean(checks.random)
     report.learning = Learning(random=random)
     report.findings += checks.basic_findings
-    report.checked.append(
-        f"the observations, the reset and the seed, in {counted(len(checks.random), 'episode')}"
-    )
+    played = counted(len(checks.random), "episode")
+    if checks.has_incomplete_reset:
+        report.checked.append(f"the reset, in {played}")
+        report.unchecked.append("the observations' bounds and the seed")
+    else:
+        report.checked.append(f"the observations, the reset and the seed, in {played}")
     if checks.has_wrong_steps:
         report.unchecked.append("the endings and the rewards, until that is mended")
         return

@@ -38,10 +38,15 @@ class EnvChecks:
             *observation_checks.not_finite(self.random, self.source),
             *self._replays.findings(),
         ]
-        if all(each.code != "reset-incomplete" for each in found):
+        if not _has_incomplete_reset(found):
             space = self.player.env.observation_space
             found += observation_checks.outside_space(self.random, space, self.source)
         return found
+
+    @property
+    def has_incomplete_reset(self) -> bool:
+        """If so, neither the seed nor the observations' bounds can be judged."""
+        return _has_incomplete_reset(self.basic_findings)
 
     @property
     def has_wrong_steps(self) -> bool:
@@ -56,7 +61,7 @@ class EnvChecks:
             return
         episodes = self.random + best
         transitions = PlayedTransitions(self.random)
-        yield from ending_checks.never_ends(episodes, self.source)
+        yield from ending_checks.never_ends(episodes, self.player, self.source)
         limit = 0
         if found := ending_checks.hidden_limit(self.random, best, self.source):
             limit, place = found
@@ -70,3 +75,7 @@ class EnvChecks:
             yield from reward_checks.no_reward(episodes, is_complete, self.source)
         elif best:
             yield from reward_checks.RewardChecks(self.random, best, self.source).findings()
+
+
+def _has_incomplete_reset(findings: list[Finding]) -> bool:
+    return any(each.code == "reset-incomplete" for each in findings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rltui.check.environment.play import MAX_LENGTH, Episode, numbers_of
+from rltui.check.environment.play import MAX_LENGTH, Episode, Player, numbers_of
 from rltui.check.environment.source import TERMINATED, EnvSource
 from rltui.check.findings import Finding, finding
 from rltui.check.source import Place
@@ -13,18 +13,22 @@ from rltui.formatting import counted
 
 FEWEST_AT_LIMIT = 5
 MAX_FEATURES = 200
+LONGEST_LIMIT = 30_000  # Steps. A time limit beyond this is taken as none.
+LONG_EPISODE_SECONDS = 20.0
 
 
-def never_ends(episodes: list[Episode], source: EnvSource) -> Iterator[Finding]:
-    """`episodes` are all that were played, by any policy."""
-    if not any(episode.has_ended for episode in episodes) and max(map(len, episodes)) >= MAX_LENGTH:
+def never_ends(episodes: list[Episode], player: Player, source: EnvSource) -> Iterator[Finding]:
+    """`episodes` are all that were played, by any policy. A slow environment gets only a note."""
+    if any(episode.has_ended for episode in episodes) or max(map(len, episodes)) < MAX_LENGTH:
+        return
+    if steps := player.steps_without_end(LONGEST_LIMIT, LONG_EPISODE_SECONDS):
         yield finding(
             "never-ends",
-            True,
+            steps == LONGEST_LIMIT,
             MAX_LENGTH - 1,
             source.step.making(TERMINATED),
-            f"No episode ended in {counted(sum(map(len, episodes)), 'step')},",
-            f"and there is no time limit within {MAX_LENGTH:,} steps.",
+            f"No episode ended in {counted(sum(map(len, episodes)) + steps, 'step')},",
+            f"and there is no time limit within {max(steps, MAX_LENGTH):,} steps.",
             "Most training loops would wait for ever for their first episode.",
             "Return terminated=True at an ending, and truncated=True after some number of steps.",
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from rltui.check.environment.play import Episode, numbers_of, shown
+from rltui.check.environment.play import Episode, contrasted, numbers_of, shown
 from rltui.check.environment.source import OBSERVATION, REWARD, EnvSource
 from rltui.check.findings import Finding, finding
 from rltui.formatting import four_figures
@@ -33,13 +33,14 @@ def aliased_observation(episodes: list[Episode], source: EnvSource) -> Iterator[
     for episode in episodes:
         for index, (given, later) in enumerate(zip(episode.observations, episode.earlier[1:], strict=False)):
             if given != later and repr(given) != repr(later):  # NaN is unequal to itself.
+                before, after = contrasted(given, later)
                 yield finding(
                     "aliased-observation",
                     True,
                     step_of(episode, index + 1),
                     source.giving(index).return_place(),
-                    f"The observation from {when(episode, index)} was {shown(given)},",
-                    f"and after the next step the same object held {shown(later)}.",
+                    f"The observation from {when(episode, index)} was {before},",
+                    f"and after the next step the same object held {after}.",
                     "An agent that keeps it will find its next state in place of its state.",
                     "Return a copy.",
                 )

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,18 @@ class Player:
             episode.rewards.append(reward)
             self.steps += 1
 
+    def steps_without_end(self, steps: int, seconds: float) -> int | None:
+        """How long one random episode went on, within these limits. None if it ended."""
+        deadline = time.monotonic() + seconds
+        _, mask = self.env.ask("reset", 0)
+        taken = 0
+        while taken < steps and time.monotonic() < deadline:
+            _, _, terminated, truncated, mask = self.env.ask("step", self.at_random(Episode(), mask))
+            taken += 1
+            if terminated or truncated:
+                return None
+        return taken
+
     def replay(self, episode: Episode, inspects: bool = False, seeds_all: bool = True) -> Episode:
         """With the same seed and actions, for as long as they are allowed."""
 
@@ -149,5 +162,19 @@ def _atoms(value: Any) -> Iterator[float]:
 def shown(value: Any) -> str:
     """An observation or an action, in few words."""
     text = value if isinstance(value, str) else repr(value)
-    text = re.sub(r"-?\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(number[0]):.4g}", text)
+    return _shortened(re.sub(r"-?\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(number[0]):.4g}", text))
+
+
+def contrasted(first: Any, second: Any) -> tuple[str, str]:
+    """Two values that differ, shown so that the difference can be seen."""
+    if shown(first) != shown(second):
+        return shown(first), shown(second)
+    texts = [value if isinstance(value, str) else repr(value) for value in (first, second)]
+    alike = next((at for at, pair in enumerate(zip_longest(*texts)) if pair[0] != pair[1]), 0)
+    start = max(alike - SHOWN_LENGTH // 2, 0)
+    one, other = (_shortened(f"…{text[start:]}" if start else text) for text in texts)
+    return one, other
+
+
+def _shortened(text: str) -> str:
     return text if len(text) <= SHOWN_LENGTH else text[: SHOWN_LENGTH - 1] + "…"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rltui.check.environment.observation_checks import step_of
-from rltui.check.environment.play import SHOWN_LENGTH, Episode, Player, shown
+from rltui.check.environment.play import Episode, Player, contrasted
 from rltui.check.environment.source import EnvSource
 from rltui.check.findings import Finding, finding
 from rltui.formatting import counted
@@ -21,10 +21,7 @@ class ReplayDifference(NamedTuple):
 
     @property
     def text(self) -> str:
-        texts = [episode.outcomes()[self.step] for episode in (self.first, self.second)]
-        alike = next((at for at, (one, other) in enumerate(zip(*texts, strict=False)) if one != other), 0)
-        skipped = max(alike - SHOWN_LENGTH // 2, 0) if len(texts[0]) > 200 else 0
-        outcomes = [shown(f"…{text[skipped:]}" if skipped else text) for text in texts]
+        outcomes = contrasted(self.first.outcomes()[self.step], self.second.outcomes()[self.step])
         which = f"its step {self.step:,}" if self.step else "its reset"
         return (
             f"An episode was played twice, with the seed {self.first.seed} and the same actions. "
@@ -89,7 +86,7 @@ class ReplayChecks:
 
     def _reset_incomplete(self, found: ReplayDifference, names: list[str]) -> Finding:
         def change(name: str) -> str:
-            values = [shown(episode.attributes[0].get(name)) for episode in (found.first, found.second)]
+            values = contrasted(found.first.attributes[0].get(name), found.second.attributes[0].get(name))
             return f"self.{name} was {values[0]} and then {values[1]}"
 
         return finding(

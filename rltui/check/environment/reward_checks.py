@@ -135,12 +135,15 @@ def behaviour(best: list[Episode]) -> str:
     sentences = [f"The best policy that was found earns {three_figures(mean_total(best))} in an episode."]
     if ended:
         observation, count = Counter(repr(episode.observations[-1]) for episode in ended).most_common(1)[0]
-        where = f", at the observation {shown(observation)}" if count >= MOST * len(ended) > 1 else ""
-        last = three_figures(float(np.mean([episode.rewards[-1] for episode in ended])))
+        at = "at" if count == len(ended) else "usually at"
+        where = f", {at} the observation {shown(observation)}" if count >= MOST * len(ended) > 1 else ""
+        last_rewards = [episode.rewards[-1] for episode in ended]
+        last = three_figures(float(np.mean(last_rewards)))
+        average = " on average" if len(set(last_rewards)) > 1 else ""
         how_often = f"In {len(ended)} of {len(best)} episodes it" if unfinished else "It"
         sentences.append(
             f"{how_often} reaches an ending after {_mean_length(ended):.3g} steps{where}, "
-            f"with a last reward of {last}."
+            f"with a last reward of {last}{average}."
         )
     if unfinished:
         start = "Otherwise it" if ended else "It"

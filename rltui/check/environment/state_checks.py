@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from rltui.check.environment.play import Episode, numbers_of, shown
+from rltui.check.environment.play import Episode, contrasted, numbers_of, shown
 from rltui.check.environment.source import EnvSource
 from rltui.check.environment.transitions import PlayedTransitions, Visit
 from rltui.check.findings import Finding, finding
@@ -66,12 +66,16 @@ def _agreeing_pairs(cells: Array, outcomes: Array) -> int:
 
 
 def _explained_by(name: str, groups: list[list[Visit]], source: EnvSource, is_learned: bool) -> Finding:
-    first, second = max((_example(name, visits) for visits in groups), key=lambda found: found[0])[1:]
+    examples = [_example(name, visits) for visits in groups]
+    visible = [each for each in examples if shown(each[1].outcome) != shown(each[2].outcome)]
+    _, first, second = max(visible or examples, key=lambda each: each[0])
     step = first.step
     episodes = {id(visit.episode): visit.episode for visits in groups for visit in visits}.values()
     changes = any(len({each.get(name) for each in episode.attributes[:-1]}) > 1 for episode in episodes)
     # Something that only settles the last reward, as a face-down card does, may be part of the game.
     is_final = all(visit.step + 1 == len(visit.episode) for visit in (first, second))
+    outcomes = contrasted(first.outcome, second.outcome)
+    values = contrasted(_value(first, name), _value(second, name))
     return finding(
         "hidden-state",
         changes or not is_final or not is_learned,
@@ -79,9 +83,9 @@ def _explained_by(name: str, groups: list[list[Visit]], source: EnvSource, is_le
         source.step.using(name),
         f"What happens depends on self.{name}, which the observation does not show.",
         f"From the observation {shown(first.episode.observations[step])},",
-        f"action {shown(first.episode.actions[step])} gave {shown(first.outcome)}",
-        f"when {name} was {shown(_value(first, name))},",
-        f"and {shown(second.outcome)} when {name} was {shown(_value(second, name))}.",
+        f"action {shown(first.episode.actions[step])} gave {outcomes[0]}",
+        f"when {name} was {values[0]},",
+        f"and {outcomes[1]} when {name} was {values[1]}.",
         _CURE,
     )
 

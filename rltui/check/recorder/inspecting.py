@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import sys
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from typing import Any
 
 from .values import plain
 
-MAX_ITEMS = 500  # Of an attribute that is looked at.
+MAX_ITEMS = 1000  # Of an attribute that is looked at.
+MAX_DEPTH = 6
 _PLAIN_KINDS = (bool, int, float, str, tuple, list, dict, set, frozenset)
 
 
@@ -45,7 +47,18 @@ def attributes(env: Any) -> dict[str, str]:
 
 
 def _size(value: Any) -> int:
-    return int(value.size) if hasattr(value, "shape") else len(value) if hasattr(value, "__len__") else 1
+    """Roughly how many items it has at all depths. The first part of a container stands for the others."""
+    size = 1
+    for _ in range(MAX_DEPTH):
+        if hasattr(value, "shape"):
+            return size * math.prod(value.shape)
+        if not hasattr(value, "__len__") or not hasattr(value, "__iter__") or not len(value):
+            break
+        size *= len(value)
+        if isinstance(value, str):
+            break
+        value = next(iter(value.values() if isinstance(value, dict) else value))
+    return size
 
 
 def seed_generators(env: Any, seed: int) -> None:
@@ -68,5 +81,11 @@ def seed_generators(env: Any, seed: int) -> None:
 
 def method_places(env: Any) -> dict[str, tuple[str, int]]:
     """The file and the first line of `step` and of `reset`."""
-    codes = {name: getattr(getattr(type(env), name, None), "__code__", None) for name in ("step", "reset")}
-    return {name: (code.co_filename, code.co_firstlineno) for name, code in codes.items() if code}
+    places = {}
+    for name in ("step", "reset"):
+        method = getattr(type(env), name, None)
+        if getattr(method, "__module__", "") == "gymnasium.core":  # The oldest API has `_step` and `_reset`.
+            method = getattr(type(env), f"_{name}", method)
+        if code := getattr(method, "__code__", None):
+            places[name] = code.co_filename, code.co_firstlineno
+    return places

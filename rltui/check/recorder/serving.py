@@ -84,7 +84,11 @@ class ServedEnv:
         result = self._env.step(action)
         outcome = outcome_of(result)
         if outcome is None:
-            raise TypeError("step did not return an observation, a reward and whether the episode has ended")
+            kinds = result if isinstance(result, tuple) else [result]
+            returned = ", ".join(type(value).__name__ for value in kinds)
+            raise TypeError(
+                f"step returned {returned}, and not observation, reward, terminated, truncated, info"
+            )
         observation, reward, terminated, truncated = outcome
         self._observations.append(observation)
         return plain(observation), float(reward), bool(terminated), bool(truncated), self._mask(result[-1])
@@ -100,6 +104,7 @@ def serve(env: Any, options: Options, stream: Stream) -> None:
     """It returns once rltui has finished."""
     from multiprocessing.connection import Listener  # The script must not find that it was imported.
 
+    stream.end_output()  # Nothing reads it from here on, so printing would fill the pipe.
     served = ServedEnv(env)
     address = None if sys.platform == "win32" else options.file(SOCKET)
     with suppress(OSError, EOFError), Listener(address) as listener:

@@ -246,6 +246,8 @@ def cause_of(error: BaseException) -> str:
         return (
             "its step returned four values, as in the old gym API; split done into terminated and truncated"
         )
+    if isinstance(error, ValueError) and "too many values to unpack (expected 5" in str(error):
+        return "its step returned more than the five values observation, reward, terminated, truncated, info"
     if isinstance(error, RltuiError | gymnasium.error.Error):
         return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")
