@@ -14,7 +14,7 @@ from rltui.lessons.reading import bundled_lessons
 from rltui.render.terminal.palette import Palette
 from rltui.run.stop import StopCondition
 from rltui.tui.keymap import command_for
-from rltui.tui.panes.status import page_lines
+from rltui.tui.panes.lesson import page_lines
 from rltui.tui.screens.compare import CompareScreen
 from tests.tui.driving import using
 

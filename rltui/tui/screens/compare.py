@@ -16,7 +16,8 @@ from rltui.tui.panes.compare import (
     VariantTable,
     is_roomy,
 )
-from rltui.tui.panes.status import KeyLine, LessonStrip
+from rltui.tui.panes.lesson import LessonStrip
+from rltui.tui.panes.status import KeyLine
 from rltui.tui.screens.base import CommandScreen
 from rltui.tui.state import AppState
 

@@ -15,8 +15,9 @@ from rltui.tui.pane import cycled, palette_of
 from rltui.tui.panes.charts import ChartPane, chart_names
 from rltui.tui.panes.form import Form
 from rltui.tui.panes.inspector import CellPane, StepPane
+from rltui.tui.panes.lesson import LessonStrip, lesson_lines
 from rltui.tui.panes.side import AlgorithmPane, TablePane, TileKeys
-from rltui.tui.panes.status import LessonStrip, StatusLine, lesson_lines
+from rltui.tui.panes.status import StatusLine
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.screens.layout import Layout, Needs, arrange
 from rltui.tui.screens.placed import PlacedScreen
