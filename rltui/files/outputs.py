@@ -25,6 +25,7 @@ class OutputKind(NamedTuple):
 
 SAVED_RUN = OutputKind("a saved run")
 FIGURE = OutputKind("a figure")
+HANDOUT = OutputKind("a handout")
 CURVES = OutputKind("a table of curves")
 STEPS = OutputKind("a table of steps")
 COMPARISON = OutputKind("a comparison")

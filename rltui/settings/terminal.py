@@ -1,4 +1,4 @@
-"""The settings of the app itself."""
+"""The settings of the app itself, and of figures."""
 
 import math
 import os
@@ -7,6 +7,7 @@ from rltui.settings.setting import Setting
 
 SPEED = Setting("speed", 50.0, "Steps per second, or max. Default: 50.", low=1)
 BANDWIDTH = Setting("bandwidth", 16.0, "Output limit in kB/s, or max. Default: 16 over SSH.", low=1)
+SMOOTH = Setting("smooth", 1, "How many points of a figure's curve are averaged.", low=1)
 
 
 def budget_for(given: object) -> float:

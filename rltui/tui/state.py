@@ -72,6 +72,8 @@ class LessonPlace(NamedTuple):
     name: str
     lesson: "Lesson"
     page: int
+    guess: str = ""  # The answer that was given to the page's question.
+    verdict: str = ""  # What was said to it, once the right one was known.
 
 
 @dataclass(eq=False)

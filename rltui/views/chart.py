@@ -51,6 +51,7 @@ class Chart:
     y_ticks: tuple[tuple[float, str], ...] = ()
     star: tuple[float, float] | None = None  # The point that is shown to be the best.
     legend: str | None = ""  # Its heading; None for no legend.
+    smooth: int = 0  # How many points a figure averages. It is 0 unless the lines are curves over time.
 
     @property
     def note(self) -> str:
@@ -79,6 +80,7 @@ class HeatMap:
     texts: NDArray[np.str_] | None = None  # What is written in each cell.
     note: str = ""
     paths: tuple[Series, ...] = ()
+    agent: tuple[int, int] | None = None  # The row and column of its cell.
 
     @property
     def series(self) -> tuple[Series, ...]:
