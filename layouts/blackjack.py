@@ -9,7 +9,7 @@ CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 algo = "q-learning:step-size=1/n"
 max_steps = 100
 gamma = 1
-state_parts = ["sum", "dealer", "usable ace"]
+state_parts = ["player sum", "dealer showing", "usable ace"]
 actions = ["stick", "hit"]
 
 
