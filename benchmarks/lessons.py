@@ -13,8 +13,7 @@ from rltui.lessons.reading import bundled_lessons
 from rltui.lessons.results import run_lesson
 from rltui.render.figures.charts import draw_chart
 from rltui.render.figures.maps import draw_key, draw_map
-from rltui.render.figures.saving import styled_figure
-from rltui.render.lesson_files import export_panels
+from rltui.render.figures.saving import save_panels, styled_figure
 from rltui.views.chart import Chart
 
 # That code's runs, and its CPU seconds.
@@ -53,7 +52,8 @@ def time_all(folder, jobs):
     first, first_cpu = time.perf_counter(), time.process_time()
     for name, lesson in LESSONS.items():
         began = time.process_time()
-        export_panels(folder / f"{name}.png", name, lesson.heading, run_lesson(lesson, jobs=jobs).panels)
+        found = run_lesson(lesson, jobs=jobs)
+        save_panels(folder / f"{name}.png", lesson.heading, found.figure(), found.caption)
         print(f"{name:<10}{time.process_time() - began:6.1f} s of this process's CPU", flush=True)
     wall, cpu = time.perf_counter() - first, time.process_time() - first_cpu
     print(f"{len(LESSONS)} lessons in {wall:.0f} s; {cpu:.0f} s of this process's CPU")
@@ -64,7 +64,7 @@ def draw_gallery(path):
         figure.set_size_inches(12, 6)
         figure.set_layout_engine("constrained")
         for axes, (name, place) in zip(figure.subplots(2, 3).flat, GALLERY.items(), strict=True):
-            panel = run_lesson(LESSONS[name], jobs=1).panels[place]
+            panel = run_lesson(LESSONS[name], jobs=1).figure()[place]
             if isinstance(panel, Chart):
                 draw_chart(axes, replace(panel, legend=None, star=None))
             else:

@@ -12,6 +12,7 @@ from rltui.files import expanded
 from rltui.settings.algorithms import SETTINGS
 from rltui.settings.rules import RULES
 from rltui.settings.setting import Setting
+from rltui.settings.terminal import SMOOTH
 
 F = TypeVar("F", bound=Callable[..., Any])
 _READING = "Reading the world"
@@ -198,6 +199,12 @@ algo_option = click.option(
     "--algo",
     metavar="NAME",
     help="An algorithm from `rltui list`, or your own FILE.py. Default: the world's, or q-learning.",
+)
+smooth_option = click.option(
+    "--smooth",
+    metavar="N",
+    callback=lambda _, __, given: None if given is None else SMOOTH.parse(given),
+    help="Average a figure's curves over N points; 1 draws every point. Default: a fiftieth of a long curve.",
 )
 figure_option = click.option(
     "--figure",

@@ -1,6 +1,6 @@
 """A lesson's figure: the panels of its pages, worked out by running them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +12,12 @@ from rltui.evaluation.measures import MEASURES
 from rltui.evaluation.reference import exact_reference_of
 from rltui.evaluation.stopping import stop_condition
 from rltui.exact.reach import likeliest_path
-from rltui.experiments.charts import curves_chart, final_maps, sweep_chart
+from rltui.experiments.charts import final_maps, sweep_chart
 from rltui.experiments.results import Comparison
 from rltui.formatting import counted, joined
 from rltui.lessons.expected import expected_weights
 from rltui.lessons.lesson import Page, PanelSpec
+from rltui.render.figures.smoothing import learning_curves
 from rltui.run.run import Run
 from rltui.run.stop import StopCondition, StopReason
 from rltui.settings.parse import KNOWN
@@ -49,7 +50,7 @@ def comparison_panels(page: Page, comparison: Comparison) -> Panels:
             across = ", ".join(dict.fromkeys(setting.symbol or setting.label for setting in swept))
             panels.append(_styled(replace(panel, x_label=panel.x_label or across or "States"), spec))
         else:
-            panels.append(_styled(curves_chart(comparison, MEASURES[spec.show], MAX_LINES), spec))
+            panels.append(_styled(learning_curves(comparison, MEASURES[spec.show], MAX_LINES), spec))
     return merged(panels)
 
 
@@ -66,6 +67,22 @@ def merged(panels: Panels) -> Panels:
         if first is not panel and isinstance(first, Chart):
             kept[key] = replace(first, series=first.series + panel.series, star=None)
     return list(kept.values())
+
+
+def renamed(panel: Chart | HeatMap, names: Mapping[str, str]) -> Chart | HeatMap:
+    """With other names for the parts of its title, for its axes, and for the places along its x axis."""
+
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    title = ", ".join(map(new, panel.title.split(", ")))
+    panel = replace(panel, title=title, x_label=new(panel.x_label), y_label=new(panel.y_label))
+    if isinstance(panel, Chart):
+        return replace(panel, ticks=tuple((x, new(name)) for x, name in panel.ticks))
+    numbers = [f"{x:g}" for x in panel.x]
+    if names.keys().isdisjoint(numbers):
+        return panel
+    return replace(panel, x_names=tuple(map(new, numbers)))
 
 
 def _styled(panel: Chart, spec: PanelSpec) -> Chart:
@@ -209,7 +226,7 @@ def _weights(run: Run, spec: PanelSpec) -> Panels:
         weights = np.array([sampled(step) for step in marks.tolist()])
     columns = enumerate(weights.T[:MAX_LINES], 1)
     series = tuple(Series(f"w{number}", marks.astype(float), column) for number, column in columns)
-    return [_styled(Chart("", "Sweeps" if spec.expected else "Steps", "Weight", series), spec)]
+    return [_styled(Chart("", "Sweeps" if spec.expected else "Steps", "Weight", series, smooth=1), spec)]
 
 
 def _paths(run: Run, spec: PanelSpec) -> Panels:

@@ -99,7 +99,10 @@ class Page:
 
     @property
     def shown_text(self) -> str:
-        return f"{self.text} {self.question.text} Press `Q` to answer." if self.question else self.text
+        return f"{self.text} {self.question.text}" if self.question else self.text
+
+    def has_panel(self, show: str) -> bool:
+        return any(panel.show == show for panel in self.panels)
 
     def open_run(self) -> tuple[Run, LoadedWorld]:
         """For a comparison, the run that waits behind it."""
@@ -148,6 +151,7 @@ class Lesson:
     pages: tuple[Page, ...]
     group: str = ""  # Its heading in lists.
     source: str = ""
+    names: dict[str, str] = field(default_factory=dict)  # What its figure calls states and axes instead.
 
     @property
     def heading(self) -> str:

@@ -19,10 +19,10 @@ from rltui.experiments.spec import SIZES
 from rltui.files import expanded, read_text
 from rltui.lessons.figures import RUN_PANELS
 from rltui.lessons.lesson import ComparedEntry, Lesson, Page, PanelSpec
-from rltui.lessons.questions import ANSWERS, LessonQuestion
+from rltui.lessons.questions import CHART_ANSWERS, LETTERS, NAMED_ANSWERS, RUN_ANSWERS, LessonQuestion
 from rltui.settings.parse import known_name, parsed_settings, sweep_values
 from rltui.settings.setting import Setting, whole_number
-from rltui.settings.terminal import SPEED
+from rltui.settings.terminal import SMOOTH, SPEED
 from rltui.worlds.checks import check_keys, one_line
 
 FOLDER = Path(__file__).parent
@@ -46,18 +46,20 @@ def _keys(kind: type, names: str) -> dict[str, type]:
 
 
 # The keys of each table of a lesson, and the kinds of their values.
-_LESSON = _keys(str, "title about group source world") | {"settings": dict, "page": list}
+_LESSON = _keys(str, "title about group source world") | {"settings": dict, "names": dict, "page": list}
 _PAGE = _keys(str, "title text world algo view") | _keys(dict, "settings compare stop question")
 _PAGE |= {"panel": list, "speed": object}
 _COMPARE = {"algos": list, "sweep": dict, "measure": str} | dict.fromkeys(SIZES, object)
 _LINE = {"algo": str, "label": str, "settings": dict, "sweep": dict, "worlds": list}
 _STOP = {"steps": int, "episodes": int, "until": str}
-_QUESTION = _keys(str, "text answer state action explanation") | {"ahead": int, "tolerance": Real}
+_QUESTION = _keys(str, "text explanation answer right") | {"choices": list}
+_RUN_QUESTION = _QUESTION | _keys(str, "state action") | {"ahead": object, "tolerance": Real}
+_CHART_QUESTION = _QUESTION | {"chart": int, "line": str, "between": list}
 _LOOKS = (
     _keys(bool, "x_log y_log percent legend") | _keys(str, "x_label y_label") | _keys(list, "x_range y_range")
 )
 _PANEL = _keys(str, "show title label") | _keys(bool, "exact greedy changes lines negate expected")
-_PANEL |= {"episodes": list, "steps": list, "levels": dict, "x_times": Real}
+_PANEL |= {"episodes": list, "steps": list, "levels": dict, "x_times": Real, "smooth": int}
 
 
 @cache
@@ -138,14 +140,17 @@ def _lesson(path: Path, data: dict[str, Any]) -> Lesson:
         for number, entries in enumerate(lesson["page"], 1):
             with prefixed(f"page {number}"):
                 pages.append(_page(entries, lesson, path.parent, pages))
+    names = {old: one_line(str(new)) for old, new in lesson.get("names", {}).items()}
     name = one_line(re.sub(r"^[0-9]+-(?=.)", "", path.stem))
-    labels = (lesson.get(key, "") for key in ("group", "source"))
-    return Lesson(name, lesson["title"], lesson.get("about", ""), tuple(pages), *labels)
+    about, group, source = (lesson.get(key, "") for key in ("about", "group", "source"))
+    return Lesson(name, lesson["title"], about, tuple(pages), group, source, names)
 
 
 def _page(data: object, lesson: dict[str, Any], folder: Path, before: list[Page]) -> Page:
     page = _table(data, _PAGE, "title", "text")
-    _check_keys_agree(page, before)
+    compares = _compares(page, before)
+    if compares and "stop" in page:
+        raise RltuiError("stop needs a run, not a comparison")
     if not (world := page.pop("world", lesson.get("world"))):
         raise RltuiError("it needs a world, here or at the top of the lesson")
     page["settings"] = _settings(lesson.get("settings", {})) | _settings(page.get("settings", {}))
@@ -167,28 +172,28 @@ def _page(data: object, lesson: dict[str, Any], folder: Path, before: list[Page]
         page["stop"] = _table(page.get("stop", {}), _STOP)
     if "question" in page:
         with prefixed("question"):
-            page["question"] = _question(page["question"])
+            page["question"] = (
+                _chart_question(page["question"]) if compares else _run_question(page["question"])
+            )
     with prefixed("panel"):
         shows = [*MEASURES, "policies"] if "compare" in page else list(RUN_PANELS)
         panels = tuple(_panel(entries, shows) for entries in page.pop("panel", ()))
     return Page(**page, world=world, folder=folder, panels=panels)
 
 
-def _check_keys_agree(page: dict[str, Any], before: list[Page]) -> None:
-    """A page starts a run or a comparison, or else goes on with the one before it."""
+def _compares(page: dict[str, Any], before: list[Page]) -> bool:
+    """Whether a page is about a comparison. It starts a run or a comparison, or goes on with the last."""
     if "algo" in page and "compare" in page:
         raise RltuiError("give it algo or compare, not both")
-    compares = "compare" in page
-    if not (compares or "algo" in page):
-        setup = next((one for one in reversed(before) if one.algo or one.lines), None)
-        if setup is None:
-            raise RltuiError("give it algo or compare")
-        for key in ("world", "settings", "panel"):
-            if key in page:
-                raise RltuiError(f"{key} needs algo or compare on the same page")
-        compares = bool(setup.lines)
-    if compares and page.keys() & {"stop", "question"}:
-        raise RltuiError("stop and question need a run, not a comparison")
+    if "algo" in page or "compare" in page:
+        return "compare" in page
+    setup = next((one for one in reversed(before) if one.algo or one.lines), None)
+    if setup is None:
+        raise RltuiError("give it algo or compare")
+    for key in ("world", "settings", "panel"):
+        if key in page:
+            raise RltuiError(f"{key} needs algo or compare on the same page")
+    return bool(setup.lines)
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -226,15 +231,54 @@ def _line(data: object) -> ComparedEntry:
     return ComparedEntry(algo, own, line.get("label", ""), next(iter(sweeps), None), worlds)
 
 
-def _question(data: object) -> LessonQuestion:
-    question = LessonQuestion(**_table(data, _QUESTION, "text", "answer"))
-    if question.answer not in ANSWERS:
-        raise RltuiError(
-            f"answer cannot be {question.answer!r:.40}; {suggest(question.answer, list(ANSWERS))}"
-        )
-    whole_number("ahead", question.ahead, high=10**6)
-    Setting("tolerance", 0.0, "", low=0).parse(question.tolerance)
+def _run_question(data: object) -> LessonQuestion:
+    question = _table(data, _RUN_QUESTION, "text")
+    ahead = question.get("ahead", 0)
+    if isinstance(ahead, dict):
+        with prefixed("ahead"):
+            question["ahead"] = _table(ahead, _STOP)
+    else:
+        steps = whole_number("ahead", ahead, high=10**6)
+        question["ahead"] = {"steps": steps} if steps else {}
+    Setting("tolerance", 0.0, "", low=0).parse(question.get("tolerance", 0))
+    return _question(question, list(RUN_ANSWERS))
+
+
+def _chart_question(data: object) -> LessonQuestion:
+    question = _table(data, _CHART_QUESTION, "text", "choices")
+    Setting("chart", 1, "", low=1).parse(question.get("chart", 1))
+    if question.get("answer") == "height" and "line" not in question:
+        raise RltuiError("a question about height needs a line")
+    if "between" in question:
+        ends = tuple(map(Setting("between", 0.0, "").parse, question["between"]))
+        if len(ends) != 2 or ends[0] > ends[1]:
+            raise RltuiError("between is two numbers, the lower first")
+        question["between"] = ends
+    return _question(question, list(CHART_ANSWERS))
+
+
+def _question(fields: dict[str, Any], answers: list[str]) -> LessonQuestion:
+    if ("answer" in fields) == ("right" in fields):
+        raise RltuiError("it needs answer, or else choices and right")
+    answer = fields.get("answer")
+    if answer is not None and answer not in answers:
+        raise RltuiError(f"answer cannot be {answer!r:.40}; {suggest(answer, answers)}")
+    if "choices" in fields:
+        fields["choices"] = _choices(fields["choices"], are_names=answer is None or answer in NAMED_ANSWERS)
+    question = LessonQuestion(**fields)
+    if answer is None and question.right not in question.lettered:
+        raise RltuiError('right is the letter of one of the choices, such as "a" for the first')
     return question
+
+
+def _choices(given: list[Any], are_names: bool) -> tuple[Any, ...]:
+    if are_names:
+        choices = tuple(one_line(str(choice)) for choice in given)
+    else:
+        choices = tuple(map(Setting("each_choice", 0.0, "").parse, given))
+    if not 2 <= len(set(choices)) == len(choices) <= len(LETTERS):
+        raise RltuiError(f"give from 2 to {len(LETTERS)} different choices")
+    return choices
 
 
 def _panel(data: object, shows: list[str]) -> PanelSpec:
@@ -247,6 +291,8 @@ def _panel(data: object, shows: list[str]) -> PanelSpec:
         if len(ends) != 2 or ends[0] >= ends[1] or (looks.get(f"{key[0]}_log") and ends[0] <= 0):
             raise RltuiError(f"{key} is two numbers, the lower first, and above 0 on a logarithmic axis")
         looks[key] = ends
+    if "smooth" in panel:
+        looks["smooth"] = SMOOTH.parse(panel.pop("smooth"))
     if "legend" in looks:
         looks["legend"] = "" if looks["legend"] else None
     for key in panel.keys() & {"episodes", "steps"}:

@@ -96,6 +96,7 @@ def export_comparison(
     world_words: Sequence[str] = (),
     measure: Measure | None = None,
     view: str = "",
+    smooth: int | None = None,
 ) -> None:
     kind = comparison_kind(path)
     if kind is COMPARISON:
@@ -104,4 +105,4 @@ def export_comparison(
     elif kind is RESULT:
         write_text(path, json_text(as_fields(comparison, world_words, measure=measure)) + "\n")
     else:
-        save_comparison(path, comparison, measure, view)
+        save_comparison(path, comparison, measure, view, smooth)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from rltui.files import csv_writer, json_text, write_text
-from rltui.files.outputs import FIGURE, PANELS, OutputKind
+from rltui.files.outputs import PANELS, OutputKind
 from rltui.formats.delimited import as_text
-from rltui.render.figures.saving import export_kind, save_panels
+from rltui.render.figures.saving import export_kind
 from rltui.run.storage.migration import installed_versions
 from rltui.views.chart import Chart, HeatMap, Series
 
@@ -17,11 +17,8 @@ def panels_kind(path: Path) -> OutputKind:
     return export_kind(path, PANELS)
 
 
-def export_panels(path: Path, name: str, title: str, panels: Sequence[Chart | HeatMap]) -> None:
-    kind = panels_kind(path)
-    if kind is FIGURE:
-        save_panels(path, title, panels)
-    elif kind is PANELS:
+def export_numbers(path: Path, name: str, title: str, panels: Sequence[Chart | HeatMap]) -> None:
+    if panels_kind(path) is PANELS:
         with csv_writer(path) as writer:
             writer.writerows(_csv_rows(panels))
     else:

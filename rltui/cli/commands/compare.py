@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rltui.cli.options import command, force_option, jobs_option, json_option, setting_options, world_options
+from rltui.cli.options import (
+    command,
+    force_option,
+    jobs_option,
+    json_option,
+    setting_options,
+    smooth_option,
+    world_options,
+)
 from rltui.cli.output import print_json, progress_bar, show, warn
 from rltui.errors import RltuiError
 from rltui.evaluation.measures import MEASURES
@@ -77,6 +85,7 @@ def _check_policies(world: "World") -> None:
     metavar="FILE",
     help="Save the curves or the numbers: .png, .svg, .pdf, .csv or .json. May be repeated.",
 )
+@smooth_option
 @click.option(
     "--policies",
     type=click.Path(path_type=Path),
@@ -97,6 +106,7 @@ def compare(
     jobs: int | None,
     scheduler: str | None,
     exports: tuple[Path, ...],
+    smooth: int | None,
     policies: Path | None,
     force: bool,
     as_json: bool,
@@ -116,6 +126,10 @@ def compare(
     if not algos and not sweeps:
         raise RltuiError(
             "name what to compare, as in --algo sarsa --algo q-learning, or --sweep alpha=0.1,0.5"
+        )
+    if smooth and (sweeps or FIGURE not in map(comparison_kind, exports)):
+        raise RltuiError(
+            "--smooth is used only with a figure of curves: give --export FILE.png, and no --sweep"
         )
     if policies:
         check_figure(policies)
@@ -164,7 +178,7 @@ def compare(
 
     views = [*((path, "") for path in exports), *([(policies, "policies")] if policies else [])]
     writes = (
-        partial(export_comparison, path, comparison, words, comparison.measure(measure), view)
+        partial(export_comparison, path, comparison, words, comparison.measure(measure), view, smooth)
         for path, view in views
     )
     attempt_all(print_result, *writes)

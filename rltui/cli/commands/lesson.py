@@ -3,18 +3,28 @@
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from rltui.cli.options import command, force_option, jobs_option, json_option
+from rltui.cli.options import command, force_option, jobs_option, json_option, smooth_option
 from rltui.cli.output import has_terminal, needs_terminal, print_json, progress_bar, show, warn
 from rltui.errors import RltuiError, prefixed
 from rltui.files import attempt_all
-from rltui.files.outputs import check_outputs
+from rltui.files.outputs import FIGURE, HANDOUT, check_outputs
 
 if TYPE_CHECKING:
     from rltui.lessons.lesson import Lesson
+    from rltui.lessons.results import LessonResults
+
+
+class _Outputs(NamedTuple):
+    """What is asked of a lesson that runs without the app."""
+
+    exports: tuple[Path, ...]
+    handout: Path | None
+    smooth: int | None
+    as_json: bool
 
 
 @command
@@ -27,6 +37,13 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Save its figure as .pdf, .png or .svg, or its numbers as .csv or .json. May be repeated.",
 )
+@click.option(
+    "--handout",
+    type=click.Path(path_type=Path),
+    metavar="FILE.pdf",
+    help="Save its questions, its figure and, on the last page, the answers.",
+)
+@smooth_option
 @click.option("--runs", metavar="N", help="Runs to average over. Default: the lesson's own number.")
 @jobs_option
 @force_option
@@ -34,6 +51,8 @@ if TYPE_CHECKING:
 def lesson(
     name: str | None,
     exports: tuple[Path, ...],
+    handout: Path | None,
+    smooth: int | None,
     runs: str | None,
     jobs: int | None,
     force: bool,
@@ -42,21 +61,25 @@ def lesson(
     """List the lessons, or open one.
 
     NAME is one from the list, such as fig-7.2. A FILE or FOLDER holds your own.
-    With --export or --json it runs without the app.
+    With --export, --handout or --json it runs without the app.
     """
     from rltui.lessons.reading import bundled_lessons, find_lessons
 
     lessons, chosen = find_lessons(name) if name else (bundled_lessons(), "")
-    if exports and not chosen:
+    if (exports or handout) and not chosen:
         raise RltuiError("name one lesson to export, as in `rltui lesson fig-7.2 --export figure.pdf`")
-    if chosen and (exports or as_json):
-        return _run(lessons[chosen], name, exports, runs, jobs, force, as_json)
+    if smooth and not (handout or any(path.suffix.lower() not in (".csv", ".json") for path in exports)):
+        raise RltuiError("--smooth is used only with a figure: give --export FILE.png or --handout FILE.pdf")
+    if chosen and (exports or handout or as_json):
+        outputs = _Outputs(exports, handout, smooth, as_json)
+        _check_outputs(lessons[chosen], name, outputs, force)
+        return _run(lessons[chosen], outputs, runs, jobs)
     if runs or jobs:
-        raise RltuiError("--runs and --jobs go with a lesson and --export or --json; in the app, press n")
+        raise RltuiError("--runs and --jobs go with a lesson and --export, --handout or --json")
     if name and has_terminal() and not as_json:
         return _open(lessons, chosen)
     if chosen:
-        raise needs_terminal("--export or --json")
+        raise needs_terminal("--export, --handout or --json")
     _list(lessons, "FILE" if name else "NAME", as_json)
 
 
@@ -85,22 +108,26 @@ def _open(lessons: dict[str, "Lesson"], chosen: str) -> None:
     launch(run, opened, begin=partial(begin_lessons, lessons=lessons, name=chosen))
 
 
-def _run(
-    chosen: "Lesson",
-    source: str | None,
-    exports: tuple[Path, ...],
-    runs: str | None,
-    jobs: int | None,
-    force: bool,
-    as_json: bool,
-) -> None:
-    from rltui.lessons.results import run_lesson
-    from rltui.render.lesson_files import as_fields, export_panels, panels_kind
+def _check_outputs(chosen: "Lesson", source: str | None, outputs: _Outputs, force: bool) -> None:
+    """Refuse, before any run, what could not be written."""
+    from rltui.lessons.handout import check_handout
+    from rltui.render.lesson_files import panels_kind
 
+    if outputs.handout:
+        check_handout(outputs.handout)
+    kinds = [*((path, panels_kind(path)) for path in outputs.exports), (outputs.handout, HANDOUT)]
     inputs = [source, *(page.folder / page.world for page in chosen.pages)]
-    check_outputs(*((path, panels_kind(path)) for path in exports), inputs=inputs, force=force)
-    if exports and not any(page.panels or page.lines for page in chosen.pages):
+    check_outputs(*kinds, inputs=inputs, force=force)
+    if outputs.exports and not any(page.panels or page.lines for page in chosen.pages):
         raise RltuiError(f"{chosen.name} has no figure: none of its pages has a panel or a comparison")
+
+
+def _run(chosen: "Lesson", outputs: _Outputs, runs: str | None, jobs: int | None) -> None:
+    from rltui.lessons.handout import save_handout
+    from rltui.lessons.results import run_lesson
+    from rltui.render.figures.saving import save_panels
+    from rltui.render.lesson_files import as_fields, export_numbers, panels_kind
+
     with progress_bar(chosen.name) as report:
         found = run_lesson(
             chosen,
@@ -108,16 +135,30 @@ def _run(
             jobs,
             lambda at, part: report(part.done / part.total, f"page {at + 1} of {len(chosen.pages)}"),
         )
-    about = chosen.name, chosen.heading, found.panels
-    questions = [
-        {"page": number + 1, "text": page.question.text, "answer": found.answers[number]}
-        for number, page in enumerate(chosen.pages)
-        if page.question
-    ]
+
+    def print_fields() -> None:
+        fields = as_fields(chosen.name, chosen.heading, found.panels)
+        print_json(fields | {"questions": _question_fields(found)})
 
     def save(path: Path) -> None:
-        export_panels(path, *about)
+        if path is outputs.handout:
+            save_handout(path, found, outputs.smooth)
+        elif panels_kind(path) is FIGURE:
+            save_panels(path, chosen.heading, found.figure(outputs.smooth), found.caption)
+        else:
+            export_numbers(path, chosen.name, chosen.heading, found.panels)
         warn(f"saved {path}")
 
-    printing = [partial(print_json, as_fields(*about) | {"questions": questions})] if as_json else []
-    attempt_all(*printing, *(partial(save, path) for path in exports))
+    printing = [print_fields] if outputs.as_json else []
+    attempt_all(*printing, *(partial(save, path) for path in (*outputs.exports, outputs.handout) if path))
+
+
+def _question_fields(found: "LessonResults") -> list[dict[str, object]]:
+    questions: list[dict[str, object]] = []
+    for number, page in enumerate(found.lesson.pages):
+        if question := page.question:
+            answer = found.answers[number]
+            questions.append({"page": number + 1, "text": question.text, "answer": answer})
+            if question.choices:
+                questions[-1] |= {"choices": question.lettered, "right": question.right_letters(answer)}
+    return questions

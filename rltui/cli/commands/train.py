@@ -13,6 +13,7 @@ from rltui.cli.options import (
     force_option,
     json_option,
     setting_options,
+    smooth_option,
     summary_option,
     world_options,
 )
@@ -46,6 +47,7 @@ DIVERGED = 1
     help="Save each episode's return, length and TD error: .csv, .png, .svg or .pdf.",
 )
 @click.option("--transitions", metavar="FILE", help="Save every step as CSV, which --offline can learn from.")
+@smooth_option
 @figure_option
 @click.option(
     "--animation",
@@ -58,7 +60,9 @@ DIVERGED = 1
 @summary_option
 @world_options
 @setting_options()
-def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, **options: Any) -> None:
+def train(
+    world: str | None, figure: Path | None, smooth: int | None, as_json: bool, summary: bool, **options: Any
+) -> None:
     """Train one algorithm, and score it against the exact values."""
     from rltui.api.training import Training, check_run_outputs
     from rltui.cli.progress import TrainingMonitor, ending, scoring_deadline
@@ -72,6 +76,8 @@ def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, 
     if Path(options["curves"] or "").suffix.lower() in (".png", ".svg", ".pdf"):
         chart = expanded(options["curves"])
         options["curves"] = None
+    if smooth and not chart:
+        raise RltuiError("--smooth is used only with a figure of the curves, as in --curves FILE.png")
     if figure or chart or animation:
         from rltui.render.figures.animation import check_animation, check_replayable, save_animation
         from rltui.render.figures.saving import check_figure, save_chart, save_figure
@@ -104,7 +110,7 @@ def train(world: str | None, figure: Path | None, as_json: bool, summary: bool, 
 
     def draw_chart() -> None:
         if chart and result.episodes:
-            save_chart(result, chart, force=True)
+            save_chart(result, chart, force=True, smooth=smooth)
         elif chart:
             warn(f"{chart} was not drawn, as no episode has finished")
 

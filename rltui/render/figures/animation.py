@@ -1,6 +1,7 @@
 """A run over time, as an animated GIF or a strip of frames."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,13 +11,16 @@ from rltui.api.results import RunResult
 from rltui.errors import RltuiError
 from rltui.files import expanded, replacing
 from rltui.files.outputs import FIGURE, FIGURE_MARK, check_outputs
+from rltui.render.figures.agent import agent_place
+from rltui.render.figures.captions import add_caption, add_note, result_caption
+from rltui.render.figures.fonts import fit_fonts
 from rltui.render.figures.saving import SUFFIXES, figure_file, styled_figure
 from rltui.render.figures.state_maps import draw_state_maps, value_range
 from rltui.run.run import Run
 from rltui.settings.setting import Setting
 from rltui.views.plane import frame_of
 from rltui.views.scale import Range
-from rltui.views.state_map import StateMap
+from rltui.views.state_map import Marks, StateMap
 from rltui.worlds.world import World
 
 if TYPE_CHECKING:
@@ -54,10 +58,13 @@ def save_animation(
         raise RltuiError(f"an animation is of what train or trace returns, not of a {type(result).__name__}")
     shown = replay_frames(result.run, result.steps, result.episodes, count)
     title = f"{result.world.name}: {result.run.engine.algorithm_spec.title}"
+    caption = result_caption(result)
+    if any(frame.marks.agent >= 0 for frame in shown):
+        caption += " Red marks the agent."
     if path.suffix.lower() == ".gif":
-        _write_gif(path, title, shown)
+        _write_gif(path, title, caption, shown)
     else:
-        with figure_file(path, title) as figure:
+        with figure_file(path, title, caption) as figure:
             draw_state_maps(figure, shown)
 
 
@@ -85,17 +92,18 @@ def replay_frames(run: Run, steps: int, episodes: int, count: int) -> list[State
         for position in frame_positions(first, last, count):
             (run.seek_episode if by_sweep else run.seek)(position)
             label = f"{'Sweep' if by_sweep else 'Step'} {position:,}"
-            frames.append(frame_of(engine, label, latest).state_map())
+            state_map = frame_of(engine, label, latest).state_map()
+            frames.append(replace(state_map, marks=Marks(agent=agent_place(engine, state_map.layout))))
     finally:
         run.seek(now)
     return frames
 
 
-def _write_gif(path: Path, title: str, frames: list[StateMap]) -> None:
+def _write_gif(path: Path, title: str, caption: str, frames: list[StateMap]) -> None:
     from PIL import Image
 
     extent = value_range(frames)
-    images = [_image(title, frame, extent) for frame in frames]
+    images = [_image(title, caption, frame, extent) for frame in frames]
     # One palette for all, so that a value keeps its colour from frame to frame.
     samples = np.vstack([np.asarray(image)[::3, ::3] for image in images])
     palette = Image.fromarray(samples).quantize(method=Image.Quantize.MAXCOVERAGE)
@@ -107,14 +115,16 @@ def _write_gif(path: Path, title: str, frames: list[StateMap]) -> None:
         )
 
 
-def _image(title: str, frame: StateMap, extent: Range) -> "Image":
+def _image(title: str, caption: str, frame: StateMap, extent: Range) -> "Image":
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
     with styled_figure(title) as figure:
         draw_state_maps(figure, [frame], extent)
         if not figure.get_supxlabel():  # Or the picture would jump when a note comes or goes.
-            figure.supxlabel(" ", fontsize=8)
+            add_note(figure, " ")
+        add_caption(figure, caption)
+        fit_fonts(figure)
         canvas = FigureCanvasAgg(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
         return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]

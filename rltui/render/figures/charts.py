@@ -7,6 +7,7 @@ import numpy as np
 
 from rltui.arrays import Floats
 from rltui.formatting import tick
+from rltui.render.figures.smoothing import smoothed, usual_smoothing
 from rltui.render.terminal.chart import lowest_shown
 from rltui.render.terminal.lines import printable
 from rltui.run.curves import Curve
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000", "#56b4e9")
+MARK_COLOUR = "#ff2d2d"
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 MARKERS = "os^DvP<X>hp"
 MAX_LINES_A_COLUMN = 15
@@ -26,22 +28,28 @@ MAX_POINTS = 2000
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0, "fontsize": 9}
 
 
-def draw_run(figure: "Figure", curve: Curve) -> None:
+def draw_run(figure: "Figure", curve: Curve, smooth: int | None = None) -> None:
     figure.set_size_inches(7, 6)
     curves = {"Return": curve.returns, "Steps": curve.lengths, "Mean |TD error|": curve.td_errors}
     for axes, (label, values) in zip(figure.subplots(3, sharex=True), curves.items(), strict=True):
-        axes.plot(curve.episodes, values, color=COLOURS[0], lw=1, marker="." if len(values) < 30 else "")
+        line = Series("", curve.episodes.astype(float), values)
+        chart = smoothed(Chart("", "Episode", label, (line,), smooth=smooth or usual_smoothing(len(values))))
+        (line,) = chart.series
+        axes.plot(line.x, line.y, color=COLOURS[0], lw=1.4, marker="." if len(line.x) < 30 else "")
         axes.set_ylabel(label)
         axes.grid(alpha=0.25)
         axes.margins(x=0)
-        _leave_out_the_worst(axes, [values])
-    axes.set_xlabel("Episode")
+        _leave_out_the_worst(axes, [line.y])
+    axes.set_xlabel(chart.x_label)
     figure.align_ylabels()
 
 
 def draw_chart(axes: "Axes", chart: Chart) -> None:
     """The legend lies outside the axes."""
+    chart = smoothed(chart)
     handles, labels = _draw_lines(axes, chart)
+    for x in chart.events:
+        axes.axvline(x, color=MARK_COLOUR, lw=1.5)
     axes.set(title=printable(chart.title), xlabel=printable(chart.x_label), ylabel=printable(chart.y_label))
     axes.grid(alpha=0.25)
     axes.margins(x=0.03 if chart.points else 0)
@@ -71,7 +79,7 @@ def _draw_lines(axes: "Axes", chart: Chart) -> tuple[list[Any], list[str]]:
             labels[index] += f"\n(±{tick(float(np.nanmedian(margin)))}: too wide to shade)"
         elif margin is not None:
             axes.fill_between(x, y - margin, y + margin, color=colour, alpha=0.18, lw=0)
-        width = 1.4 if len(x) <= 300 else 0.9
+        width = 1.4 if len(x) <= 300 or chart.smooth > 1 else 0.9
         handles += axes.plot(
             x, y, color=colour, ls=dashes if chart.joined else "", marker=marker, ms=3.5, lw=width
         )

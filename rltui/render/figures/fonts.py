@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from rltui.render.figures.captions import add_note
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -26,8 +28,7 @@ def fit_fonts(figure: "Figure") -> None:
         if not missing.isdisjoint(text.get_text()):
             text.set(fontfamily=[USUAL_FAMILY, *families], fontweight="normal")  # They may have no bold.
     if note:
-        earlier = figure.get_supxlabel().strip()
-        figure.supxlabel(f"{earlier}\n{note}".strip(), x=0.99, ha="right", fontsize=8, color="#555555")
+        add_note(figure, note)
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 
 from rltui.arrays import Bools, Floats
 from rltui.formatting import short
-from rltui.render.figures.charts import BESIDE
+from rltui.render.figures.charts import BESIDE, MARK_COLOUR
 from rltui.render.terminal.lines import printable
 from rltui.render.terminal.state_map.grid import reward_note
 from rltui.views.chart import HeatMap
@@ -34,12 +34,17 @@ _TILES = ("#e8eef4", "#0072b2", "#e69f00")
 _PATHS = ("#d55e00", "#000000", "#009e73")
 
 
+def is_table(panel: HeatMap) -> bool:
+    """Whether both its rows and its columns have names, as those of a sweep do."""
+    return bool(panel.x_names and panel.y_names)
+
+
 def map_size(panel: HeatMap) -> tuple[float, float]:
     """In inches, with its title and axes."""
     rows, columns = panel.cells.shape
     if panel.grid or panel.paths:
         return columns * _cell_inches(panel) + 0.5, rows * _cell_inches(panel) + 0.6
-    if panel.x_names:
+    if is_table(panel):
         return min(0.8 + 0.7 * columns, 10), min(0.9 + 0.45 * rows, 10)
     return 3.7, 3.3
 
@@ -74,6 +79,12 @@ def draw_map(axes: "Axes", panel: HeatMap) -> None:
         _draw_grid(axes, panel.grid, _scale_of(panel), 72 * _cell_inches(panel))
     else:
         _draw_heat(axes, panel, _scale_of(panel))
+    if panel.agent:
+        x, y = _centres(panel.x)[panel.agent[1]], _centres(panel.y)[panel.agent[0]]
+        size = max(62 * _cell_inches(panel), 8) if panel.grid else 12
+        axes.plot(
+            x, y, "o", ms=size, mfc="none", mec=MARK_COLOUR, mew=2, scalex=False, scaley=False, zorder=5
+        )
 
 
 def draw_key(alike: Sequence["Axes"], panel: HeatMap) -> None:
@@ -108,20 +119,16 @@ def _scale_of(panel: HeatMap) -> "ScalarMappable":
 def _draw_heat(axes: "Axes", panel: HeatMap, scale: "ScalarMappable") -> None:
     from matplotlib.ticker import MaxNLocator
 
-    # Uneven values, such as 1, 2, 4 and 8, still get cells of one size.
-    x, y = (
-        numbers if _is_even(numbers) else np.arange(len(numbers), dtype=float)
-        for numbers in (panel.x, panel.y)
-    )
+    x, y = _centres(panel.x), _centres(panel.y)
     # As vectors, PDF viewers would show hairlines between the cells.
     mesh = axes.pcolormesh(_edges(x), _edges(y), panel.cells, cmap=scale.cmap, rasterized=True)
     mesh.set_norm(scale.norm)
     if panel.texts is not None:
         inks = ink_on(scale.to_rgba(panel.cells))
-        size = 8 if panel.x_names else min(110 / max(len(x), len(y)), 9)
+        size = 8 if is_table(panel) else min(110 / max(len(x), len(y)), 9)
         for (row, column), text in np.ndenumerate(panel.texts):
             is_blank = np.isnan(panel.cells[row, column])
-            if panel.x_names or not is_blank:
+            if is_table(panel) or not is_blank:
                 ink = "black" if is_blank else inks[row][column]
                 axes.text(x.item(column), y.item(row), text, size=size, color=ink, ha="center", va="center")
     for path, colour in zip(panel.paths, cycle(_PATHS)):
@@ -138,6 +145,11 @@ def _draw_heat(axes: "Axes", panel: HeatMap, scale: "ScalarMappable") -> None:
             axis.set_ticks(places[every], [f"{number:g}" for number in numbers[every]])
         else:
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+
+
+def _centres(numbers: Floats) -> Floats:
+    """Of the cells along an axis. Uneven values, such as 1, 2, 4 and 8, still get cells of one size."""
+    return numbers if _is_even(numbers) else np.arange(len(numbers), dtype=float)
 
 
 def _is_even(numbers: Floats) -> bool:

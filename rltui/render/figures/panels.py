@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from rltui.render.figures.captions import add_note
 from rltui.render.figures.charts import draw_chart
-from rltui.render.figures.maps import draw_key, draw_map, extent_of, map_size
+from rltui.render.figures.maps import draw_key, draw_map, extent_of, is_table, map_size
 from rltui.views.chart import Chart, HeatMap
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def _draw_part(figure: "FigureBase", rows: Sequence[Row]) -> None:
             panels, alike = zip(*group, strict=True)
             draw_key(alike, panels[0])
     if note := " ".join(filter(None, dict.fromkeys(notes))):
-        figure.supxlabel(note, x=0.99, ha="right", fontsize=8, color="#555555")
+        add_note(figure, note)
 
 
 def _scaled(panel: HeatMap, maps: Sequence[HeatMap]) -> HeatMap:
@@ -89,5 +90,5 @@ def _scaled(panel: HeatMap, maps: Sequence[HeatMap]) -> HeatMap:
         return panel
     low, high = extent_of([other for other in maps if other.meaning == panel.meaning])
     own_low, own_high = extent_of([panel])
-    washed_out = not (panel.grid or panel.x_names) and high - low > 3 * (own_high - own_low) > 0
+    washed_out = not (panel.grid or is_table(panel)) and high - low > 3 * (own_high - own_low) > 0
     return replace(panel, extent=(own_low, own_high) if washed_out else (low, high))

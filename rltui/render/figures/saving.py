@@ -12,16 +12,19 @@ from rltui.api.results import Result
 from rltui.api.training import Trained
 from rltui.errors import RltuiError
 from rltui.evaluation.measures import Measure
-from rltui.experiments.charts import curves_chart, final_maps, sweep_chart, sweep_maps
+from rltui.experiments.charts import final_maps, sweep_chart, sweep_maps
 from rltui.experiments.results import Comparison, VariantResult
 from rltui.files import expanded, replacing
 from rltui.files.outputs import FIGURE, FIGURE_MARK, RESULT, OutputKind, check_outputs
 from rltui.formatting import short
+from rltui.render.figures.captions import add_caption, comparison_caption, result_caption
 from rltui.render.figures.charts import draw_run
 from rltui.render.figures.fonts import fit_fonts
 from rltui.render.figures.panels import draw_panels
+from rltui.render.figures.smoothing import learning_curves, with_smoothing
 from rltui.render.figures.state_maps import draw_state_maps
 from rltui.render.terminal.lines import printable
+from rltui.settings.terminal import SMOOTH
 from rltui.views.chart import Chart, HeatMap
 
 if TYPE_CHECKING:
@@ -39,7 +42,7 @@ _STYLE = {
     "pdf.fonttype": 42,  # TrueType, as journals and some printers refuse Type 3.
 }
 # Each marks the file as rltui's, and leaves out the date, so that the same figure is the same bytes.
-_METADATA: dict[str, dict[str, str | None]] = {
+METADATA: dict[str, dict[str, str | None]] = {
     "png": {"Software": FIGURE_MARK},
     "svg": {"Date": None, "Creator": FIGURE_MARK},
     "pdf": {"CreationDate": None, "Creator": FIGURE_MARK},
@@ -72,37 +75,45 @@ def save_figure(result: Result | Comparison, path: str | Path, force: bool = Fal
         raise RltuiError(
             f"a figure is of what solve, train, trace or compare returns, not of a {type(result).__name__}"
         )
-    with figure_file(expanded(path), _title(result)) as figure:
+    with figure_file(expanded(path), _title(result), result_caption(result)) as figure:
         draw_state_maps(figure, [result.frame().state_map()])
 
 
-def save_chart(result: Trained | Comparison, path: str | Path, force: bool = False) -> None:
-    """The learning curves, as .png, .svg or .pdf."""
+def save_chart(
+    result: Trained | Comparison, path: str | Path, force: bool = False, smooth: int | None = None
+) -> None:
+    """The learning curves, as .png, .svg or .pdf. They are averaged over `smooth` points."""
+    smooth = None if smooth is None else SMOOTH.parse(smooth)
     check_outputs((path, FIGURE), force=force)
     if isinstance(result, Comparison):
-        return save_comparison(expanded(path), result, view="curves")
+        return save_comparison(expanded(path), result, view="curves", smooth=smooth)
     if not isinstance(result, Trained):
         raise RltuiError(f"a chart is of what train or compare returns, not of a {type(result).__name__}")
     if not len(result.curve.episodes):
         raise RltuiError(f"cannot draw {path}: no episode has finished yet")
-    with figure_file(expanded(path), _title(result)) as figure:
-        draw_run(figure, result.curve)
+    with figure_file(expanded(path), _title(result), result_caption(result)) as figure:
+        draw_run(figure, result.curve, smooth)
 
 
 def save_comparison(
-    path: Path, comparison: Comparison, measure: Measure | None = None, view: str = ""
+    path: Path,
+    comparison: Comparison,
+    measure: Measure | None = None,
+    view: str = "",
+    smooth: int | None = None,
 ) -> None:
     """`view` is "curves", "sweep" or "policies"; by default the sweep if there is one."""
     measure = measure or comparison.measure()
-    with figure_file(path, comparison.title) as figure:
+    with figure_file(path, comparison.title, comparison_caption(comparison)) as figure:
         if view == "policies":
             draw_state_maps(figure, final_maps(comparison, measure))
         elif comparison.plan.is_sweep and view != "curves":
             draw_panels(figure, _sweep(comparison, measure))
         else:
-            panel = curves_chart(comparison, measure, MAX_LINES)
+            panel = learning_curves(comparison, measure, MAX_LINES)
             steep = any(len(one.y) and one.y.max() > 20 * one.y.min() for one in panel.series)
-            draw_panels(figure, [replace(panel, y_log=measure.name == "length" and steep)])
+            panel = replace(panel, y_log=measure.name == "length" and steep)
+            draw_panels(figure, with_smoothing([panel], smooth))
 
 
 def _sweep(comparison: Comparison, measure: Measure) -> Sequence[Chart | HeatMap]:
@@ -121,34 +132,43 @@ def _sweep(comparison: Comparison, measure: Measure) -> Sequence[Chart | HeatMap
     return sweep_maps(comparison, measure, text)
 
 
-def save_panels(path: Path, title: str, panels: Sequence[Chart | HeatMap]) -> None:
-    with figure_file(path, title) as figure:
+def save_panels(path: Path, title: str, panels: Sequence[Chart | HeatMap], caption: str = "") -> None:
+    with figure_file(path, title, caption) as figure:
         draw_panels(figure, panels)
 
 
 @contextmanager
-def styled_figure(title: str) -> Iterator["Figure"]:
-    """An empty figure. Render it inside the block, where the style holds."""
+def figure_style() -> Iterator[None]:
+    """Make and render figures inside the block, where the style holds."""
     from matplotlib import style
-    from matplotlib.figure import Figure
 
     with _drawing, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # `fit_fonts` has a plainer note.
+        yield
+
+
+@contextmanager
+def styled_figure(title: str) -> Iterator["Figure"]:
+    """An empty figure. Render it inside the block."""
+    from matplotlib.figure import Figure
+
+    with figure_style():
         figure = Figure((7, 4.2), layout="compressed")
         figure.suptitle(printable(title), fontsize=11)
         yield figure
 
 
 @contextmanager
-def figure_file(path: Path, title: str) -> Iterator["Figure"]:
+def figure_file(path: Path, title: str, caption: str) -> Iterator["Figure"]:
     """An empty figure, which is saved at the end of the block."""
     check_figure(path)
     with styled_figure(title) as figure:
         yield figure
+        add_caption(figure, caption)
         fit_fonts(figure)
         kind = path.suffix.lower()[1:]
         with replacing(path) as stream:
-            figure.savefig(stream, format=kind, dpi=200, bbox_inches="tight", metadata=_METADATA[kind])
+            figure.savefig(stream, format=kind, dpi=200, bbox_inches="tight", metadata=METADATA[kind])
 
 
 def _title(result: Result) -> str:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rltui.errors import RltuiError
+from rltui.render.figures.agent import chart_with_agent, maps_with_agent
 from rltui.render.figures.maps import extent_of
 from rltui.render.figures.panels import draw_rows, in_rows
 from rltui.render.figures.tables import draw_in_full, fits_in_full
 from rltui.views.axes import choices
 from rltui.views.chart import Chart, HeatMap
-from rltui.views.projections import heat_maps, policy_chart, policy_maps, state_chart
+from rltui.views.projections import heat_maps, policy_chart, policy_maps
 from rltui.views.scale import Range, finite_range
 from rltui.views.state_map import StateMap
 
@@ -32,14 +33,14 @@ def draw_state_maps(figure: "Figure", state_maps: Sequence[StateMap], extent: Ra
     values: list[Chart | HeatMap] = []
     policies: list[Chart | HeatMap] = []
     for state_map in state_maps:
-        if maps := heat_maps(state_map):
+        if maps := maps_with_agent(state_map):
             values += (replace(one, extent=extent) for one in maps)
             policies += policy_maps(state_map) if _has_choices(state_map) else []
         else:
             margin = 0.05 * (extent[1] - extent[0]) or 1
             y_range = extent[0] - margin, extent[1] + margin
             values.append(
-                replace(state_chart([state_map]), title=state_map.label, y_range=y_range, legend=None)
+                replace(chart_with_agent(state_map), title=state_map.label, y_range=y_range, legend=None)
             )
             policies += [replace(policy_chart([state_map]), legend=None)] if _has_choices(state_map) else []
     if len(values) > MAX_MAPS:

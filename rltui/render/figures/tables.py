@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rltui.formatting import short
+from rltui.render.figures.charts import MARK_COLOUR
 from rltui.render.figures.maps import colour_scale, ink_on
 from rltui.render.figures.panels import in_rows
 from rltui.render.terminal.lines import printable
@@ -65,7 +66,8 @@ def _draw_diagram(plot: "Axes", state_map: StateMap, layout: GraphLayout, colour
     for state, point in enumerate(points):
         live = not layout.terminal[state]
         colour = colours.to_rgba(values[state]) if live else (0.92, 0.92, 0.92, 1)
-        plot.add_patch(Circle((point.real, point.imag), radius, color=colour, zorder=3))
+        edge = MARK_COLOUR if state == state_map.marks.agent else colour
+        plot.add_patch(Circle((point.real, point.imag), radius, fc=colour, ec=edge, lw=2, zorder=3))
         text = f"{world.state_name(state):.14}\n{short(values[state], 7, 3) if live else 'terminal'}"
         if live and len(taken := state_map.taken(state)) < len(world.action_names(state)):
             text += f"\n{', '.join(taken):.14}"
@@ -116,6 +118,8 @@ def _draw_bars(plot: "Axes", state_map: StateMap, layout: ListLayout, extent: Ra
     ]
     lengths = np.where(np.isfinite(values), values, 0)
     bars = plot.barh(range(len(values)), lengths, tick_label=labels, color=_BLUE)
+    for row in np.flatnonzero(layout.states == state_map.marks.agent):
+        plot.get_yticklabels()[row].set(color=MARK_COLOUR, weight="bold")
     plot.bar_label(bars, [short(value, 7, 3) for value in values], padding=3, size=8)
     low, high = min(extent[0], 0), max(extent[1], 0)
     margin = 0.2 * (high - low) or 1

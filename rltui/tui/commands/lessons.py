@@ -1,6 +1,7 @@
 """Choosing a lesson, turning its pages and answering its questions."""
 
-from functools import partial
+import asyncio
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
@@ -10,9 +11,11 @@ from rltui.formats.catalogue import LoadedWorld
 from rltui.render.terminal.lines import Lines, wrapped
 from rltui.render.terminal.palette import Palette
 from rltui.run.run import Run
+from rltui.tui.answer_line import AnswerLine
 from rltui.tui.commands.comparing import open_comparison
 from rltui.tui.commands.comparison_pickers import close_comparison
 from rltui.tui.commands.files import after_saving
+from rltui.tui.comparison import ComparisonState
 from rltui.tui.dialogs import Choice
 from rltui.tui.document import Document
 from rltui.tui.keymap import COMPARING, NOT_EDITING, command
@@ -22,7 +25,10 @@ from rltui.tui.state import AppState, LessonPlace
 from rltui.views.frame import View
 
 if TYPE_CHECKING:
-    from rltui.lessons.lesson import Lesson
+    from rltui.experiments.results import Comparison
+    from rltui.lessons.figures import Panels
+    from rltui.lessons.lesson import Lesson, Page
+    from rltui.lessons.questions import LessonQuestion
 
 GROUP = "Learn"
 MODES = (*NOT_EDITING, *COMPARING)
@@ -84,7 +90,7 @@ def next_page(app_state: AppState) -> None:
     reading = _reading(app_state)
     names = list(_lessons(app_state))
     if reading.page + 1 < len(reading.lesson.pages):
-        _turn_to(app_state, reading._replace(page=reading.page + 1))
+        _turn_to(app_state, LessonPlace(reading.name, reading.lesson, reading.page + 1))
     else:
         _pick(app_state, cycled(names, reading.name))
 
@@ -93,7 +99,7 @@ def next_page(app_state: AppState) -> None:
 def previous_page(app_state: AppState) -> None:
     """Previous page."""
     if (reading := _reading(app_state)).page:
-        _turn_to(app_state, reading._replace(page=reading.page - 1))
+        _turn_to(app_state, LessonPlace(reading.name, reading.lesson, reading.page - 1))
 
 
 @command("L", GROUP, MODES)
@@ -102,35 +108,74 @@ def close_lesson(app_state: AppState) -> None:
     app_state.lesson = None
 
 
-@command("Q", GROUP, NOT_EDITING)
+@command("Q", GROUP, MODES)
 def answer_question(app_state: AppState) -> None:
     """Answer the lesson's question."""
     place = _reading(app_state)
     question = place.lesson.pages[place.page].question
     if question is None:
         raise RltuiError("this page asks no question")
+    app_state.lesson = place._replace(guess="", verdict="")
 
-    def check(session: Session, typed: str) -> None:
-        """The answer is that of the run on screen, so it follows any setting that was changed."""
-        from rltui.lessons.questions import answer_text
-
-        _reach(session, place)
-        asked_at = session.engine.steps
-        try:
-            session.run.advance(question.ahead)
-            answer = question.answer_in(session.engine)
-            right = typed != "?" and question.accepts(typed, session.engine)
-        except RltuiError:
-            session.run.seek(asked_at)
-            raise
-        if right or typed == "?":
-            session.say(f"{'Right:' if right else 'It is'} {answer_text(answer)}. {question.explanation}")
+    def submit(typed: str) -> None:
+        guess = question.read_letter(typed) if question.choices else typed
+        setup = place.lesson.setup_of(place.page)
+        if setup.lines:
+            app_state.lesson = guessed = place._replace(guess=guess, verdict="")
+            _show_comparison(app_state, setup)
+            app_state.app.run_worker(_judge_comparison(app_state, guessed, question), "lesson")
         else:
-            session.run.seek(asked_at)
-            raise RltuiError(f"{typed:.40} is not right. Press Q to try again; the answer ? shows it.")
+            app_state.send(_judge_run, app_state, _reading(app_state), question, guess)
 
-    about = f"{question.text.replace('`', '')}\nType ? to see the answer."
-    app_state.ask("Question", about, "", lambda typed: app_state.send(check, typed))
+    kind = "a letter" if question.choices else "the answer"
+    hint = f"type {kind}, or ? to see it, then enter; esc cancels"
+    app_state.app.push_screen(AnswerLine(hint, submit, app_state.refuse))
+
+
+def _judge_run(
+    session: Session, app_state: AppState, place: LessonPlace, question: "LessonQuestion", guess: str
+) -> None:
+    """The answer is that of the run on screen, so it follows any setting that was changed."""
+    from rltui.lessons.questions import SHOW_ME
+
+    def progress() -> bool:
+        session.sample_error()
+        return session.busy("running on to the answer")
+
+    _reach(session, place)
+    asked_at = session.engine.steps
+    try:
+        if not question.go_ahead(session.run, progress):
+            return
+        # A prediction among choices has one try. A sum that is typed may be worked again.
+        if not (question.choices or guess == SHOW_ME or question.accepts(guess, session.engine)):
+            raise RltuiError(f"{guess:.40} is not right. Press Q to try again; the answer ? shows it.")
+        verdict = question.verdict(guess, question.answer_in(session.engine))
+    except RltuiError:
+        session.run.seek(asked_at)
+        raise
+    session.shows_paths |= place.lesson.setup_of(place.page).has_panel("paths")
+    app_state.app.call_later(_reveal, app_state, place, guess, verdict)
+
+
+async def _judge_comparison(app_state: AppState, place: LessonPlace, question: "LessonQuestion") -> None:
+    """Wait until the page's comparison has made all its runs, and then give the verdict."""
+    setup = place.lesson.setup_of(place.page)
+    while app_state.lesson is place:
+        state = _comparison_of(app_state, setup)
+        if state and state.job.latest.done == state.job.latest.total:
+            try:
+                answer = question.answer_on(_PageFigure(setup)(state.job.latest))
+                return _reveal(app_state, place, place.guess, question.verdict(place.guess, answer))
+            except RltuiError as error:
+                return app_state.refuse(str(error))
+        await asyncio.sleep(0.1)
+
+
+def _reveal(app_state: AppState, place: LessonPlace, guess: str, verdict: str) -> None:
+    if app_state.lesson is place:  # The page may have been turned in the meantime.
+        app_state.lesson = place._replace(guess=guess, verdict=verdict)
+        app_state.changed()
 
 
 def _reach(session: Session, place: LessonPlace) -> None:
@@ -138,18 +183,46 @@ def _reach(session: Session, place: LessonPlace) -> None:
     place.lesson.reach(place.page, session.run, lambda: session.busy("running to the lesson's stop"))
 
 
-def _turn_to(app_state: AppState, place: LessonPlace, afresh: bool = False) -> None:
-    from rltui.lessons.figures import comparison_panels
+@dataclass(frozen=True)
+class _PageFigure:
+    """The figure of a page's comparison. It also tells that comparison from any other."""
 
+    page: "Page"
+
+    def __call__(self, comparison: "Comparison") -> "Panels":
+        from rltui.lessons.figures import comparison_panels
+
+        return comparison_panels(self.page, comparison)
+
+
+def _comparison_of(app_state: AppState, setup: "Page") -> ComparisonState | None:
+    """The app's latest comparison, if it is this page's."""
+    state: ComparisonState | None = getattr(app_state, "comparison", None)
+    return state if state and state.figure == _PageFigure(setup) else None
+
+
+def _show_comparison(app_state: AppState, setup: "Page") -> None:
+    """Start a page's comparison, unless it is on screen already."""
+
+    def show(found: tuple[Run, LoadedWorld]) -> None:
+        open_comparison(app_state, setup.experiment, found[0].engine.spec, _PageFigure(setup))
+
+    if not (_comparison_of(app_state, setup) and len(app_state.app.screen_stack) > 1):
+        app_state.in_background("opening the lesson", setup.open_run, show)
+
+
+def _turn_to(app_state: AppState, place: LessonPlace, afresh: bool = False) -> None:
     before = app_state.lesson
     setup = place.lesson.setup_of(place.page)
     page = place.lesson.pages[place.page]
+    # A comparison would give away the answer to the question on its own page, so it waits for the guess.
+    compares = bool(setup.lines) and not (page is setup and page.question)
 
     def turn() -> None:
         app_state.lesson = place
         app_state.notice = None
         app_state.view = None if page.view == View.VALUES else View(page.view)
-        if page.stop or page.question:
+        if (page.stop or page.question) and not setup.lines:
             app_state.send(_reach, place)
 
     def set_up() -> None:
@@ -162,8 +235,9 @@ def _turn_to(app_state: AppState, place: LessonPlace, afresh: bool = False) -> N
         app_state.send(Session.set_speed, setup.speed)
         app_state.focus("grid")
         turn()
-        if setup.lines:
-            figure = partial(comparison_panels, setup) if setup.panels else None
+        if compares:
+            asks = any(one.question for one in place.lesson.pages)
+            figure = _PageFigure(setup) if setup.panels or asks else None
             open_comparison(app_state, setup.experiment, run.engine.spec, figure)
         else:
             close_comparison(app_state)
@@ -172,3 +246,5 @@ def _turn_to(app_state: AppState, place: LessonPlace, afresh: bool = False) -> N
         after_saving(app_state, set_up)
     else:
         turn()
+        if compares and setup.question:
+            _show_comparison(app_state, setup)

@@ -1,0 +1,60 @@
+"""Moving averages of a figure's curves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rltui.arrays import Floats
+from rltui.evaluation.measures import Measure
+from rltui.experiments.aggregate import SMOOTHED_POINTS
+from rltui.experiments.charts import curves_chart
+from rltui.experiments.results import Comparison
+from rltui.experiments.scoring import CHECKS
+from rltui.views.chart import Chart, HeatMap, Series
+
+
+def usual_smoothing(points: int) -> int:
+    """How many points to average in a curve of this length. The terminal averages as many."""
+    return points // SMOOTHED_POINTS if points > 2 * SMOOTHED_POINTS else 1
+
+
+def learning_curves(comparison: Comparison, measure: Measure, most: int) -> Chart:
+    """`curves_chart`, with the usual smoothing."""
+    chart = curves_chart(comparison, measure, most)
+    if comparison.with_a_curve(measure).curve_name in CHECKS:  # Its points are unevenly spaced.
+        return replace(chart, smooth=1)
+    return replace(chart, smooth=usual_smoothing(max(len(series.x) for series in chart.series)))
+
+
+def with_smoothing(panels: Sequence[Chart | HeatMap], points: int | None) -> list[Chart | HeatMap]:
+    """The panels, whose curves over time are to be averaged over `points`. None changes nothing."""
+    return [
+        replace(panel, smooth=points) if points and isinstance(panel, Chart) and panel.smooth else panel
+        for panel in panels
+    ]
+
+
+def smoothed(chart: Chart) -> Chart:
+    """The chart as a figure draws it. Each line keeps at least two points, and a reference keeps all."""
+    lengths = [len(series.x) for series in chart.series if len(series.x) and not series.reference]
+    window = min(chart.smooth, min(lengths, default=0) - 1)
+    if window < 2:
+        return chart
+    series = tuple(one if one.reference else _smoothed_series(one, window) for one in chart.series)
+    return replace(chart, series=series, x_label=f"{chart.x_label} (moving average of {window:,} points)")
+
+
+def _smoothed_series(series: Series, window: int) -> Series:
+    x = np.where(np.isfinite(series.y), series.x, np.nan)
+    margin = None if series.margin is None else _moving_average(series.margin, window)
+    return replace(series, x=_moving_average(x, window), y=_moving_average(series.y, window), margin=margin)
+
+
+def _moving_average(values: Floats, window: int) -> Floats:
+    """The mean of the finite values in each run of `window` neighbours."""
+    known = np.isfinite(values)
+    sums = np.cumsum(np.append(0, np.where(known, values, 0)))
+    counts = np.cumsum(np.append(0, known))
+    with np.errstate(invalid="ignore"):
+        return np.asarray((sums[window:] - sums[:-window]) / (counts[window:] - counts[:-window]))
