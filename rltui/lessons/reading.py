@@ -30,7 +30,7 @@ MAX_BYTES = 2**20
 MAX_PAGES = 200
 MAX_PANELS = 12
 
-_VIEW = Setting("view", "values", "", choices=("values", "q", "exact", "error", "visits"))
+_VIEW = Setting("view", "values", "", choices=("values", "q", "exact", "error", "visits", "table"))
 _KINDS: dict[type, str] = {
     str: "text",
     dict: "a table",

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rltui.api.results import Result, RunResult
 from rltui.experiments.results import Comparison
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 CHARACTERS_AN_INCH = 15
 LINE_INCHES = 0.14
-_ALWAYS_STATED = ("n", "planning_steps")  # And every setting that has a symbol.
+MAX_VALUES = 3  # A setting with more is swept, and the axis or the legend has them.
+_ALWAYS_STATED = ("n", "planning_steps", "bins", "tilings")  # And every setting that has a symbol.
 _CHANCES = ("slip", "gusts")  # The rules that are stated if they are on.
 
 
@@ -32,10 +33,14 @@ def add_caption(figure: "Figure", caption: str) -> None:
     """Write below a finished figure, which grows to make the room."""
     width, height = figure.get_size_inches()
     columns = int(CHARACTERS_AN_INCH * width)
-    lines = [line for part in caption.split("\n") for line in textwrap.wrap(printable(part), columns)]
+    lines = [line for part in caption.split("\n") for line in _wrapped(part, columns)]
     if lines:
         figure.set_size_inches(width, height + LINE_INCHES * len(lines))
         add_note(figure, "\n".join(lines))
+
+
+def _wrapped(text: str, columns: int) -> list[str]:
+    return textwrap.wrap(printable(text), columns, break_on_hyphens=False)
 
 
 def result_caption(result: Result) -> str:
@@ -53,7 +58,6 @@ def run_caption(spec: RunSpec) -> str:
 
 
 def comparison_caption(comparison: Comparison) -> str:
-    """It leaves out the settings in which an algorithm's variants differ, as the legend has those."""
     plan = comparison.plan
     runs = counted(min(len(result.runs) for result in comparison.results), "run")
     worlds = _world_text([variant.world for variant in plan.variants])
@@ -65,8 +69,10 @@ def comparison_caption(comparison: Comparison) -> str:
 
 def _world_text(worlds: Sequence[World]) -> str:
     names = ", ".join(dict.fromkeys(world.name for world in worlds))
-    rules = _shared([world.rules() for world in worlds])
-    stated = {name: value for name, value in rules.items() if name == "gamma" or (name in _CHANCES and value)}
+    rules = _values([world.rules() for world in worlds])
+    stated = {
+        name: found for name, found in rules.items() if name == "gamma" or (name in _CHANCES and any(found))
+    }
     return f"{names} ({_settings_text(stated)})" if stated else names
 
 
@@ -75,25 +81,35 @@ def _algorithms_text(specs: Sequence[RunSpec]) -> str:
     titles: dict[str, list[str]] = {}
     for title in dict.fromkeys(spec.algorithm.title for spec in specs):
         own = [spec for spec in specs if spec.algorithm.title == title]
-        settings = _shared([spec.algorithm.active_settings(spec.settings) for spec in own])
-        stated = {name: value for name, value in settings.items() if _is_stated(name, value)}
+        values = _values([spec.algorithm.active_settings(spec.settings) for spec in own])
+        stated = {name: found for name, found in values.items() if _is_stated(name, found)}
         titles.setdefault(_settings_text(stated), []).append(title)
     sentences = (": ".join(filter(None, (" and ".join(names), text))) for text, names in titles.items())
     return " ".join(f"{sentence}." for sentence in sentences)
 
 
-def _is_stated(name: str, value: object) -> bool:
+def _is_stated(name: str, values: list[Any]) -> bool:
     setting = KNOWN[name]
-    return name != "seed" and (bool(setting.symbol) or name in _ALWAYS_STATED or value != setting.default)
+    if name == "seed" or len(values) > MAX_VALUES:
+        return False
+    return bool(setting.symbol) or name in _ALWAYS_STATED or values != [setting.default]
 
 
-def _shared(settings: Sequence[Settings]) -> Settings:
-    """Those settings that all have, with the same value."""
-    first, *others = settings
-    return {name: value for name, value in first.items() if all(one.get(name) == value for one in others)}
+def _values(settings: Sequence[Settings]) -> dict[str, list[Any]]:
+    """The different values that each setting has among these."""
+    values: dict[str, list[Any]] = {}
+    for each in settings:
+        for name, value in each.items():
+            if value not in values.setdefault(name, []):
+                values[name].append(value)
+    return values
 
 
-def _settings_text(settings: Settings) -> str:
-    # A policy can be a whole map of arrows, so long values are cut.
-    values = {KNOWN[name]: KNOWN[name].show(value)[:40] for name, value in settings.items()}
-    return ", ".join(f"{setting.symbol or setting.label}={value}" for setting, value in values.items())
+def _settings_text(values: dict[str, list[Any]]) -> str:
+    parts = []
+    for name, found in values.items():
+        setting = KNOWN[name]
+        # A policy can be a whole map of arrows, so long values are cut.
+        shown = " or ".join(setting.show(value)[:40] for value in found)
+        parts.append(f"{setting.symbol or setting.label}={shown}")
+    return ", ".join(parts)

@@ -79,7 +79,7 @@ def _draw_lines(axes: "Axes", chart: Chart) -> tuple[list[Any], list[str]]:
             labels[index] += f"\n(±{tick(float(np.nanmedian(margin)))}: too wide to shade)"
         elif margin is not None:
             axes.fill_between(x, y - margin, y + margin, color=colour, alpha=0.18, lw=0)
-        width = 1.4 if len(x) <= 300 or chart.smooth > 1 else 0.9
+        width = 1.4 if len(x) <= 500 else 0.9
         handles += axes.plot(
             x, y, color=colour, ls=dashes if chart.joined else "", marker=marker, ms=3.5, lw=width
         )

@@ -42,7 +42,8 @@ def smoothed(chart: Chart) -> Chart:
     if window < 2:
         return chart
     series = tuple(one if one.reference else _smoothed_series(one, window) for one in chart.series)
-    return replace(chart, series=series, x_label=f"{chart.x_label} (moving average of {window:,} points)")
+    x_label = f"{chart.x_label} (moving average of {window:,} points)"
+    return replace(chart, series=series, x_label=x_label, smooth=1)
 
 
 def _smoothed_series(series: Series, window: int) -> Series:

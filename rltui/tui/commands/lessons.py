@@ -22,6 +22,7 @@ from rltui.tui.keymap import COMPARING, NOT_EDITING, command
 from rltui.tui.pane import cycled
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState, LessonPlace
+from rltui.views.chart import Chart
 from rltui.views.frame import View
 
 if TYPE_CHECKING:
@@ -160,12 +161,14 @@ def _judge_run(
 
 async def _judge_comparison(app_state: AppState, place: LessonPlace, question: "LessonQuestion") -> None:
     """Wait until the page's comparison has made all its runs, and then give the verdict."""
+    from rltui.lessons.figures import comparison_panels
+
     setup = place.lesson.setup_of(place.page)
     while app_state.lesson is place:
         state = _comparison_of(app_state, setup)
         if state and state.job.latest.done == state.job.latest.total:
             try:
-                answer = question.answer_on(_PageFigure(setup)(state.job.latest))
+                answer = question.answer_on(comparison_panels(setup, state.job.latest))
                 return _reveal(app_state, place, place.guess, question.verdict(place.guess, answer))
             except RltuiError as error:
                 return app_state.refuse(str(error))
@@ -191,8 +194,10 @@ class _PageFigure:
 
     def __call__(self, comparison: "Comparison") -> "Panels":
         from rltui.lessons.figures import comparison_panels
+        from rltui.render.figures.smoothing import smoothed
 
-        return comparison_panels(self.page, comparison)
+        panels = comparison_panels(self.page, comparison)
+        return [smoothed(panel) if isinstance(panel, Chart) else panel for panel in panels]
 
 
 def _comparison_of(app_state: AppState, setup: "Page") -> ComparisonState | None:
