@@ -22,6 +22,7 @@ class Series:
     reference: bool = False  # An exact answer, drawn as a thin dashed line.
     diverged: int = 0  # Runs that are left out.
     colour: str | int | None = None  # In a terminal: a role, or a place among the usual colours.
+    smoothed: "Series | None" = None  # A long mean curve as the terminal draws it, with its own margins.
 
     @property
     def legend(self) -> str:
