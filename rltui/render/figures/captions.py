@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rltui.api.results import Result, RunResult
 from rltui.experiments.results import Comparison
-from rltui.formatting import counted
+from rltui.formatting import compact, counted
 from rltui.render.terminal.lines import printable
 from rltui.run.spec import RunSpec
 from rltui.settings.parse import KNOWN
@@ -110,6 +110,6 @@ def _settings_text(values: dict[str, list[Any]]) -> str:
     for name, found in values.items():
         setting = KNOWN[name]
         # A policy can be a whole map of arrows, so long values are cut.
-        shown = " or ".join(setting.show(value)[:40] for value in found)
-        parts.append(f"{setting.symbol or setting.label}={shown}")
+        shown = (compact(value) if isinstance(value, float) else setting.show(value)[:40] for value in found)
+        parts.append(f"{setting.symbol or setting.label}={' or '.join(shown)}")
     return ", ".join(parts)

@@ -10,7 +10,6 @@ from rltui.evaluation.measures import Measure
 from rltui.experiments.aggregate import SMOOTHED_POINTS
 from rltui.experiments.charts import curves_chart
 from rltui.experiments.results import Comparison
-from rltui.experiments.scoring import CHECKS
 from rltui.views.chart import Chart, HeatMap, Series
 
 
@@ -22,9 +21,19 @@ def usual_smoothing(points: int) -> int:
 def learning_curves(comparison: Comparison, measure: Measure, most: int) -> Chart:
     """`curves_chart`, with the usual smoothing."""
     chart = curves_chart(comparison, measure, most)
-    if comparison.with_a_curve(measure).curve_name in CHECKS:  # Its points are unevenly spaced.
-        return replace(chart, smooth=1)
-    return replace(chart, smooth=usual_smoothing(max(len(series.x) for series in chart.series)))
+    measure = comparison.with_a_curve(measure)
+    smooth = 1
+    series = []
+    for line, result in zip(chart.series, comparison.leaders(measure, most), strict=True):
+        band = result.curves.get(measure.curve_name)
+        short = None
+        if band and band.smoothed:
+            smooth = usual_smoothing(len(band.x))
+            short = replace(
+                line, x=band.smoothed.x.astype(float), y=band.smoothed.mean, margin=band.smoothed.margin
+            )
+        series.append(replace(line, smoothed=short))
+    return replace(chart, series=tuple(series), smooth=smooth)
 
 
 def with_smoothing(panels: Sequence[Chart | HeatMap], points: int | None) -> list[Chart | HeatMap]:
@@ -41,21 +50,35 @@ def smoothed(chart: Chart) -> Chart:
     window = min(chart.smooth, min(lengths, default=0) - 1)
     if window < 2:
         return chart
-    series = tuple(one if one.reference else _smoothed_series(one, window) for one in chart.series)
-    x_label = f"{chart.x_label} (moving average of {window:,} points)"
+    series = tuple(
+        one if one.reference or not len(one.x) else _smoothed_series(one, window) for one in chart.series
+    )
+    x_label = f"{chart.x_label} (averaged over {window:,} points)"
     return replace(chart, series=series, x_label=x_label, smooth=1)
 
 
 def _smoothed_series(series: Series, window: int) -> Series:
+    """True margins need each run. Where they are not known, means of margins err on the wide side."""
+    short = series.smoothed
+    usual = usual_smoothing(len(series.x))
+    if short and window == usual:
+        return replace(short, label=series.label)
+    margin = series.margin
+    if short and short.margin is not None and window > usual:
+        margin = np.interp(series.x, short.x, short.margin)
+    if margin is not None:
+        margin = _moving_average(margin, window)
     x = np.where(np.isfinite(series.y), series.x, np.nan)
-    margin = None if series.margin is None else _moving_average(series.margin, window)
     return replace(series, x=_moving_average(x, window), y=_moving_average(series.y, window), margin=margin)
 
 
 def _moving_average(values: Floats, window: int) -> Floats:
-    """The mean of the finite values in each run of `window` neighbours."""
+    """Means of the finite values among `window` neighbours. Near windows would only add ripples."""
+    stride = min(window, usual_smoothing(len(values)))
+    last = len(values) - window
+    starts = np.append(np.arange(0, last, stride), last)
     known = np.isfinite(values)
     sums = np.cumsum(np.append(0, np.where(known, values, 0)))
     counts = np.cumsum(np.append(0, known))
     with np.errstate(invalid="ignore"):
-        return np.asarray((sums[window:] - sums[:-window]) / (counts[window:] - counts[:-window]))
+        return np.asarray((sums[starts + window] - sums[starts]) / (counts[starts + window] - counts[starts]))
