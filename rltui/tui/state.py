@@ -75,6 +75,11 @@ class LessonPlace(NamedTuple):
     guess: str = ""  # The answer that was given to the page's question.
     verdict: str = ""  # What was said to it, once the right one was known.
 
+    @property
+    def is_asking(self) -> bool:
+        """Whether the page has a question whose answer must not be given away yet."""
+        return self.lesson.pages[self.page].question is not None and not self.verdict
+
 
 @dataclass(eq=False)
 class Task:
