@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageSequence
 
 import rltui
+from rltui.render.figures.agent import chart_with_agent, maps_with_agent
 from rltui.render.figures.animation import frame_positions, replay_frames
+from rltui.render.figures.saving import styled_figure
+from rltui.render.figures.state_maps import draw_state_maps
 from tests.algorithms.running import grid
 from tests.experiments.commands import rltui as command
 
@@ -45,6 +48,27 @@ def test_a_gif_keeps_one_scale_and_replaces_only_a_figure(tmp_path):
     assert np.array_equal(frames[0][:, -70:], frames[2][:, -70:])  # The colour bar and its numbers.
     Image.new("RGB", (4, 4)).save(tmp_path / "a.gif")
     assert "--force" in command(line).stderr
+
+
+def test_a_frame_marks_the_cell_that_the_agent_has_reached():
+    run = rltui.train("cliff", steps=0).run
+    run.drive(["up", "right", "right"])
+    frames = replay_frames(run, 3, 0, 24)
+    with styled_figure("") as figure:
+        draw_state_maps(figure, frames)
+    rings = [line.get_xydata().tolist() for axes in figure.axes for line in axes.lines]
+    assert rings == [[[0, 3]], [[0, 2]], [[1, 2]], [[2, 2]]]
+
+
+def test_the_agent_is_marked_on_a_line_and_on_a_plane():
+    (frame,) = replay_frames(rltui.train("random-walk-19", steps=0).run, 0, 0, 2)
+    assert chart_with_agent(frame).events == (10,)
+    (frame,) = replay_frames(rltui.train("mountain-car", "sarsa", steps=0).run, 0, 0, 2)
+    (found,) = maps_with_agent(frame)
+    row, column = found.agent
+    # The car starts at rest, between -0.6 and -0.4. A cell is 1.8 / 64 wide and 0.14 / 32 high.
+    assert found.x[column] == pytest.approx(-0.5, abs=0.1 + 1.8 / 64)
+    assert found.y[row] == pytest.approx(0, abs=0.14 / 32)
 
 
 def test_a_strip_labels_its_frames(tmp_path):

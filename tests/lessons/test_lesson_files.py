@@ -115,7 +115,7 @@ def test_a_lesson_runs_no_code(tmp_path, monkeypatch, change):
         ('title = "=Start"', "y_range = [2, 1]", "the lower first"),
         ("alpha = 0.5", "alpha = 5", "alpha must be"),
         ("steps = 1 }", "steps = -1 }", "page 2: steps must be"),
-        ('text = "Compare."', 'text = "Compare."\nstop = { steps = 1 }', "need a run"),
+        ('text = "Compare."', 'text = "Compare."\nstop = { steps = 1 }', "needs a run"),
         ('"chain.toml"', '"clif"', "did you mean 'cliff'"),
         ('title = "A chain"', "title = ", "line 2"),
     ],
@@ -140,13 +140,17 @@ async def test_questions_follow_the_run_on_screen(tmp_path, monkeypatch):
     async with using(size=(100, 30)) as user:
         user.app_state.perform(partial(begin_lessons, lessons=lessons, name=name))
         await user.sees("What next?")
-        await user.press("s", "s", "Q")
+        await user.press("s", "s")
+        before = user.rows
+        await user.press("Q")
+        assert user.rows[:-1] == before[:-1] and "Your answer" in user.rows[-1]
         await user.type("2")
         await user.sees("2 is not right")
         assert user.snapshot.steps == 2
         await user.press("Q")
         await user.type("5/2")
-        await user.sees("Right: 2.5. So it is.")
+        await user.sees("Right: 2.5.")
+        assert "So it is." in user.text
         await user.press("]", "Q")
         await user.type("?")
         await user.sees("It is 4.")

@@ -11,11 +11,13 @@ from rltui.evaluation.reference import reference_of
 from rltui.experiments.runner import run_plan
 from rltui.explain.narration import narrate
 from rltui.lessons.reading import bundled_lessons
+from rltui.lessons.results import run_lesson
 from rltui.render.terminal.palette import Palette
 from rltui.run.stop import StopCondition
 from rltui.tui.keymap import command_for
-from rltui.tui.panes.lesson import page_lines
+from rltui.tui.panes.lesson import body_lines
 from rltui.tui.screens.compare import CompareScreen
+from rltui.tui.state import LessonPlace
 from tests.tui.driving import using
 
 LESSONS = bundled_lessons()
@@ -48,12 +50,14 @@ def means(results, field):
 
 
 @pytest.mark.parametrize("name", LESSONS)
-def test_every_page_fits_three_lines_and_names_real_keys(name):
+def test_every_page_is_short_and_names_real_keys(name):
     for number, page in enumerate(LESSONS[name].pages):
-        assert len(page_lines(page.shown_text, 78, Palette())) <= 3
+        for verdict in ("", "Right."):
+            assert len(body_lines(LessonPlace(name, LESSONS[name], number, "", verdict), 78, Palette())) <= 5
         assert LESSONS[name].setup_of(number).open_run()[0].engine.steps == 0
-        for key in re.findall("`(.*?)`", page.text):
-            assert key in ("enter", "esc") or command_for(key, "watch")
+        text = page.text + (page.question.explanation if page.question else "")
+        for key in re.findall("`(.*?)`", text):
+            assert key == "esc" or key.startswith("rltui ") or command_for(key, "watch")
 
 
 def test_backups():
@@ -201,3 +205,48 @@ def test_noise():
     assert persistent.recent.latest(1024)["reward"].max() == pytest.approx(100, abs=0.1)
     still, rocking = means(compared("noise", runs=1), "last_return")
     assert independent.curve().returns[0] < still < 0 and rocking > 85
+
+
+def test_ppo():
+    found = run_lesson(LESSONS["ppo"], runs=3, jobs=1)
+    assert found.answers == {0: (f"{min(1.5 * 2, 1.2 * 2)}",), 1: ("10 epochs",), 2: ("clipped",)}
+    settings = LESSONS["ppo"].pages[0].open_run()[0].engine.settings
+    assert (settings["rollout"], settings["clip_ratio"]) == (512, 0.2)
+
+
+def with_settings(page, **settings):
+    """Its run, after as many steps as it has when the page opens."""
+    run = replace(page, settings=page.settings | settings).open_run()[0]
+    run.advance(page.stop["steps"])
+    return run.engine
+
+
+def test_each_bug_is_cured_by_the_setting_that_its_answer_names():
+    rewards, exploring, step_size, code = LESSONS["bugs"].pages
+    right = [page.question.lettered[page.question.right] for page in (rewards, exploring, step_size, code)]
+    assert right == ["the rewards", "the exploring", "the step size", f"{-1 + np.argmax([-3, -1, -7, -5])}"]
+
+    assert greedy_and_best(with_settings(rewards)) == pytest.approx([2 / (1 - 0.9)] * 2)
+    # The shortest way has 7 steps that cost 1, and then one that pays 10.
+    shortest = 10 * 0.9**7 - (1 - 0.9**7) / (1 - 0.9)
+    assert greedy_and_best(with_settings(rewards, step_reward=-1)) == pytest.approx([shortest] * 2)
+
+    assert with_settings(exploring).clock.terminations == 0
+    assert greedy_and_best(with_settings(exploring, initial_value=0))[0] > 0
+
+    noisy, cured = with_settings(step_size), with_settings(step_size, alpha=0.1)
+    assert noisy.curve().returns.any()
+    assert greedy_and_best(cured)[0] > 2 * greedy_and_best(noisy)[0]
+
+
+async def test_bairds_weights_are_on_screen_and_the_result_is_not_until_it_is_guessed():
+    async with using(size=(80, 24)) as user:
+        await user.press("l")
+        await user.type("fig-11.2")
+        await user.sees("w7   10.00")
+        assert "diverge" not in user.text
+        await user.press("Q")
+        await user.type("a")
+        await user.sees("Not (a). It is (c) about 300.")
+        assert user.snapshot.steps == 1000
+        assert f"w8 {user.snapshot.estimate.weights[7]:7.2f}" in user.text
