@@ -117,6 +117,8 @@ def _welcome(app_state: AppState, width: int, height: int, palette: Palette) -> 
     rows = zip(padded[::2], hints[1::2], strict=True) if width >= 44 else zip(padded)
     keys = [key_hints(row, palette) for row in rows]
     about = wrapped(world.about or app_state.snapshot.algorithm.purpose, width)
+    if app_state.lesson and app_state.lesson.is_asking:  # The world's own words may give the answer away.
+        about = wrapped("Press Q to answer the question above.", width)
     about = about[: max(height - 2 - (reward is not None), 0)] + facts
     if len(about) + len(keys) < height:
         about.append([])

@@ -82,6 +82,8 @@ class NoticeLine(AppPane):
 def message_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
     styles = palette.styles
     warning = "".join(warnings(app_state.snapshot)[:1])
+    if app_state.lesson and app_state.lesson.is_asking:  # A diagnosis may give the answer away.
+        warning = ""
     if app_state.task and app_state.task.is_slow:
         text = f"{app_state.task.what}; esc cancels"
         role = "warning"
