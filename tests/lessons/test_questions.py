@@ -27,7 +27,10 @@ world = "chain.toml"
 [[page]]
 title = "Two step sizes"
 text = "Guess."
-compare.algos = [{ algo = "q-learning:alpha=0.5", label = "slow" }, { algo = "q-learning:alpha=1", label = "fast" }]
+compare.algos = [
+    { algo = "q-learning:alpha=0.5", label = "slow" },
+    { algo = "q-learning:alpha=1", label = "fast" },
+]
 compare.runs = 2
 compare.episodes = 2
 panel = [{ show = "start-value" }]
@@ -72,7 +75,9 @@ def test_the_runs_decide_which_choice_is_right(tmp_path):
 @pytest.mark.parametrize(("is_sweep", "highest", "lowest"), [(False, "flat", "peak"), (True, "peak", "peak")])
 def test_a_sweep_is_judged_by_its_best_point_and_a_curve_by_its_mean(is_sweep, highest, lowest):
     x = np.arange(3.0)
-    chart = Chart(series=(Series("flat", x, x * 0 + 2), Series("peak", x, np.array([0, 3, 0]))), points=is_sweep)
+    chart = Chart(
+        series=(Series("flat", x, x * 0 + 2), Series("peak", x, np.array([0, 3, 0]))), points=is_sweep
+    )
     questions = (LessonQuestion("", answer, choices=("flat", "peak")) for answer in ("highest", "lowest"))
     assert [question.answer_on([chart]) for question in questions] == [(highest,), (lowest,)]
 

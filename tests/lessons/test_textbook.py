@@ -20,10 +20,10 @@ from rltui.lessons.results import run_lesson
 LESSONS = {name: lesson for name, lesson in bundled_lessons().items() if lesson.source}
 # Fewer runs than the lesson's own, where that many are enough to show the result.
 RUNS = {
-    "fig-2.3": 400, "fig-2.4": 400, "fig-2.5": 200, "fig-2.6": 200, "fig-6.2": 30, "fig-6.3": 2, "ex-6.6": 100,
+    "fig-2.3": 400, "fig-2.4": 400, "fig-2.5": 200, "fig-2.6": 200, "fig-6.2": 30, "fig-6.3": 2,
     "ex-8.4": 5, "fig-8.4": 10, "fig-8.5": 10, "fig-9.2": 10, "fig-9.5": 2, "fig-9.10": 3, "fig-10.2": 30,
     "fig-10.3": 10, "fig-10.4": 30, "fig-11.5": 10, "fig-12.3": 20, "fig-12.6": 20, "fig-12.10": 5,
-    "fig-12.11": 5, "fig-13.1": 30,
+    "ex-6.6": 100, "fig-12.11": 5, "fig-13.1": 30,
 }  # fmt: skip
 # The right choice on each page, as the book's figure shows it.
 BOOK = {
@@ -328,6 +328,13 @@ def test_reinforce_begins_with_a_poor_policy():
     slowest = lines("fig-13.1")["α = 1/16,384"]
     # Ten episodes of 30 runs, whose lengths have a spread of less than their mean.
     assert slowest.y[:10].mean() == pytest.approx(value, abs=3 * -value / math.sqrt(300))
+
+
+def test_plain_reinforce_fails_with_the_step_size_of_the_baseline():
+    settings = LESSONS["fig-13.2"].pages[0].settings
+    algos = [f"reinforce:baseline=off,alpha=1/{steps}" for steps in (8192, 8192 // 16)]
+    small, large = compare("short-corridor", algos, runs=20, episodes=200, jobs=1, **settings).results
+    assert large.mean("online")[0] < 2 * small.mean("online")[0]
 
 
 def test_short_corridor():
