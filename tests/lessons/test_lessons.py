@@ -208,7 +208,7 @@ def test_noise():
 
 
 def test_ppo():
-    found = run_lesson(LESSONS["ppo"], runs=3, jobs=1)
+    found = run_lesson(LESSONS["ppo"], runs=6, jobs=1)
     assert found.answers == {0: (f"{min(1.5 * 2, 1.2 * 2)}",), 1: ("10 epochs",), 2: ("clipped",)}
     settings = LESSONS["ppo"].pages[0].open_run()[0].engine.settings
     assert (settings["rollout"], settings["clip_ratio"]) == (512, 0.2)

@@ -57,10 +57,10 @@ def test_smooth_reaches_the_figure_and_is_refused_without_one(tmp_path, line):
 def test_a_caption_states_the_runs_and_the_settings():
     trained = rltui.train("cliff", "sarsa", steps=1, alpha=0.25, initial_value=3, seed=4, slip=0.5)
     assert result_caption(trained) == (
-        "cliff (γ=1, slip=0.5): one run, seed 4. Sarsa: α=0.25, ε=0.1, initial-value=3."
+        "cliff (γ=1, goal-reward=-1, slip=0.5): one run, seed 4. Sarsa: α=0.25, ε=0.1, initial-value=3."
     )
     algos = ["sarsa", "q-learning:alpha=0.5", "q-learning:alpha=1"]
     assert comparison_caption(rltui.compare("cliff", algos, runs=3, episodes=2, jobs=1)) == (
-        "cliff (γ=1): 3 runs of 2 episodes each, from seed 0. "
+        "cliff (γ=1, goal-reward=-1): 3 runs of 2 episodes each, from seed 0. "
         "Sarsa: α=0.1, ε=0.1. Q-learning: α=0.5 or 1, ε=0.1."
     )

@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 CHARACTERS_AN_INCH = 15
 LINE_INCHES = 0.14
 MAX_VALUES = 3  # A setting with more is swept, and the axis or the legend has them.
-_ALWAYS_STATED = ("n", "planning_steps", "bins", "tilings")  # And every setting that has a symbol.
-_CHANCES = ("slip", "gusts")  # The rules that are stated if they are on.
+_ALWAYS_STATED = ("n", "planning_steps", "bins", "tilings")  # As is every setting with a symbol.
 
 
 def add_note(figure: "FigureBase", note: str) -> None:
@@ -69,11 +68,8 @@ def comparison_caption(comparison: Comparison) -> str:
 
 def _world_text(worlds: Sequence[World]) -> str:
     names = ", ".join(dict.fromkeys(world.name for world in worlds))
-    rules = _values([world.rules() for world in worlds])
-    stated = {
-        name: found for name, found in rules.items() if name == "gamma" or (name in _CHANCES and any(found))
-    }
-    return f"{names} ({_settings_text(stated)})" if stated else names
+    rules = _settings_text([world.rules() for world in worlds])
+    return f"{names} ({rules})" if rules else names
 
 
 def _algorithms_text(specs: Sequence[RunSpec]) -> str:
@@ -81,14 +77,14 @@ def _algorithms_text(specs: Sequence[RunSpec]) -> str:
     titles: dict[str, list[str]] = {}
     for title in dict.fromkeys(spec.algorithm.title for spec in specs):
         own = [spec for spec in specs if spec.algorithm.title == title]
-        values = _values([spec.algorithm.active_settings(spec.settings) for spec in own])
-        stated = {name: found for name, found in values.items() if _is_stated(name, found)}
-        titles.setdefault(_settings_text(stated), []).append(title)
+        text = _settings_text([spec.algorithm.active_settings(spec.settings) for spec in own])
+        titles.setdefault(text, []).append(title)
     sentences = (": ".join(filter(None, (" and ".join(names), text))) for text, names in titles.items())
     return " ".join(f"{sentence}." for sentence in sentences)
 
 
 def _is_stated(name: str, values: list[Any]) -> bool:
+    """Whether a setting is a main one, or else is not at its usual value."""
     setting = KNOWN[name]
     if name == "seed" or len(values) > MAX_VALUES:
         return False
@@ -105,9 +101,11 @@ def _values(settings: Sequence[Settings]) -> dict[str, list[Any]]:
     return values
 
 
-def _settings_text(values: dict[str, list[Any]]) -> str:
+def _settings_text(settings: Sequence[Settings]) -> str:
     parts = []
-    for name, found in values.items():
+    for name, found in _values(settings).items():
+        if not _is_stated(name, found):
+            continue
         setting = KNOWN[name]
         # A policy can be a whole map of arrows, so long values are cut.
         shown = (compact(value) if isinstance(value, float) else setting.show(value)[:40] for value in found)
