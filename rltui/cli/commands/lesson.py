@@ -75,7 +75,7 @@ def lesson(
         _check_outputs(lessons[chosen], name, outputs, force)
         return _run(lessons[chosen], outputs, runs, jobs)
     if runs or jobs:
-        raise RltuiError("--runs and --jobs go with a lesson and --export, --handout or --json")
+        raise RltuiError("--runs and --jobs go with --export, --handout or --json; in the app, press p")
     if name and has_terminal() and not as_json:
         return _open(lessons, chosen)
     if chosen:
