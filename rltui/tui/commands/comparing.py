@@ -210,6 +210,7 @@ def save_menu(app_state: AppState) -> None:
 
 def _export(app_state: AppState, suffix: str) -> None:
     from rltui.render.exports import comparison_kind, export_comparison
+    from rltui.render.figures.captions import comparison_caption
     from rltui.render.figures.saving import save_panels
 
     state = app_state.comparison
@@ -225,7 +226,7 @@ def _export(app_state: AppState, suffix: str) -> None:
         def work() -> None:
             try:
                 if figure and comparison_kind(path) is FIGURE:
-                    save_panels(path, comparison.title, figure(comparison))
+                    save_panels(path, comparison.title, figure(comparison), comparison_caption(comparison))
                 else:
                     export_comparison(path, comparison, words, measure, view)
                 app_state.say(f"Saved {path}.")
