@@ -29,7 +29,7 @@ RUNS = {
 BOOK = {
     "fig-2.2": ["ε = 0.1"],
     "fig-2.3": ["Q₁ = 5, greedy"],
-    "fig-2.4": ["UCB, c = 2"],
+    "fig-2.4": ["UCB, c = 2", 1.1],
     "fig-2.5": ["α = 0.1, baseline"],
     "fig-2.6": ["UCB, by c"],
     "fig-3.2": [8.8],

@@ -49,7 +49,7 @@ def test_a_long_curve_is_drawn_as_50_means_with_their_own_band():
 def test_smooth_reaches_the_figure_and_is_refused_without_one(tmp_path, line):
     assert command(f"{line} {tmp_path}/a.svg --smooth 7").exit_code == 0
     svg = (tmp_path / "a.svg").read_text(encoding="utf-8")
-    assert "(averaged over 7 points)" in svg and "seed 0" in svg
+    assert "(mean of 7 points)" in svg and "seed 0" in svg
     assert "--smooth is used only" in command(f"{line} {tmp_path}/a.csv --smooth 7").stderr
     assert "smooth must be" in command(f"{line} {tmp_path}/a.svg --smooth 0").stderr
 

@@ -53,7 +53,7 @@ def smoothed(chart: Chart) -> Chart:
     series = tuple(
         one if one.reference or not len(one.x) else _smoothed_series(one, window) for one in chart.series
     )
-    x_label = f"{chart.x_label} (averaged over {window:,} points)"
+    x_label = f"{chart.x_label} (mean of {window:,} points)"
     return replace(chart, series=series, x_label=x_label, smooth=1)
 
 

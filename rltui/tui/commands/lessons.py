@@ -186,6 +186,11 @@ def _reach(session: Session, place: LessonPlace) -> None:
     place.lesson.reach(place.page, session.run, lambda: session.busy("running to the lesson's stop"))
 
 
+def _hide_paths(session: Session) -> None:
+    """An earlier answer may have shown them, and they could give away the next one."""
+    session.shows_paths = False
+
+
 @dataclass(frozen=True)
 class _PageFigure:
     """The figure of a page's comparison. It also tells that comparison from any other."""
@@ -238,6 +243,7 @@ def _turn_to(app_state: AppState, place: LessonPlace, afresh: bool = False) -> N
         app_state.mode = "watch"
         app_state.show(Document(opened, run.engine.world), run)
         app_state.send(Session.set_speed, setup.speed)
+        app_state.send(_hide_paths)
         app_state.focus("grid")
         turn()
         if compares:

@@ -61,7 +61,7 @@ def lesson_lines(app_state: AppState, width: int, palette: Palette) -> Lines:
 
 def _keys(place: LessonPlace) -> list[tuple[str, str]]:
     pages = place.lesson.pages
-    keys = [("Q", "answer")] if pages[place.page].question and not place.guess else []
+    keys = [("Q", "answer")] if place.is_asking else []
     if place.page:
         keys.append(("[", "back"))
     return [*keys, ("]", "next" if place.page + 1 < len(pages) else "more"), ("L", "close")]
