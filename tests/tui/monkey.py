@@ -16,6 +16,7 @@ from textual import events
 
 from rltui.algorithms.catalogue import CATALOGUE
 from rltui.lessons.reading import bundled_lessons
+from rltui.tui.answer_line import AnswerLine
 from rltui.tui.dialogs import Dialog
 from rltui.tui.keymap import COMMANDS
 from rltui.tui.panes.world import WorldPane
@@ -89,7 +90,7 @@ def in_sight(user):
     names += [type(pane.picture).__name__ for pane in screen.query(WorldPane) if pane.display]
     if place:
         names.append("lesson")
-    if any(box.border_title == "Question" for box in screen.query(".box")):
+    if isinstance(screen, AnswerLine):
         names.append("question")
     if not user.snapshot.world.states.finite:
         names.append("continuous")
