@@ -158,7 +158,7 @@ async def test_questions_follow_the_run_on_screen(tmp_path, monkeypatch):
         await user.sees("done")
         assert isinstance(user.app.screen, CompareScreen)
         assert "$bold$ [b]" in user.text
-        await user.press("G")
+        await user.command("Choose among all the measures")
         await user.type("length")
         await user.sees("Steps per episode")
 
