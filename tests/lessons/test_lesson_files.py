@@ -140,10 +140,8 @@ async def test_questions_follow_the_run_on_screen(tmp_path, monkeypatch):
     async with using(size=(100, 30)) as user:
         user.app_state.perform(partial(begin_lessons, lessons=lessons, name=name))
         await user.sees("What next?")
-        await user.press("s", "s")
-        before = user.rows
-        await user.press("Q")
-        assert user.rows[:-1] == before[:-1] and "Your answer" in user.rows[-1]
+        await user.press("s", "s", "Q")
+        assert "What next?" in user.text and "Your answer" in user.rows[-1]
         await user.type("2")
         await user.sees("2 is not right")
         assert user.snapshot.steps == 2

@@ -127,10 +127,11 @@ async def test_a_comparison_waits_for_the_guess_and_then_judges_it(tmp_path, mon
         await user.sees("Not (a). It is (b) fast.")
         assert isinstance(user.app.screen, CompareScreen) and "Big steps." in user.text
 
-        await user.press("]")
-        before = user.rows
-        await user.press("Q")
-        assert user.rows[:-1] == before[:-1] and "Your answer" in user.rows[-1]
+        await user.press("]", "Q")
+        assert "Its mean?" in user.text and "Your answer" in user.rows[-1]
+        assert {widget.region.y for widget in user.app.screen.query("*")} == {
+            23
+        }  # It covers only the footer.
         await user.type("b")
         await user.sees("Right: (b) about 2. The result is 1.75.")
 

@@ -58,7 +58,10 @@ def smoothed(chart: Chart) -> Chart:
 
 
 def _smoothed_series(series: Series, window: int) -> Series:
-    """True margins need each run. Where they are not known, means of margins err on the wide side."""
+    """The line averaged over `window` points.
+
+    Its true margins are known only for the usual window. Otherwise they are means, which are a little wide.
+    """
     short = series.smoothed
     usual = usual_smoothing(len(series.x))
     if short and window == usual:
@@ -73,7 +76,8 @@ def _smoothed_series(series: Series, window: int) -> Series:
 
 
 def _moving_average(values: Floats, window: int) -> Floats:
-    """Means of the finite values among `window` neighbours. Near windows would only add ripples."""
+    """Means of the finite values among `window` neighbours."""
+    # A long curve gets about 50 means. More would only add ripples.
     stride = min(window, usual_smoothing(len(values)))
     last = len(values) - window
     starts = np.append(np.arange(0, last, stride), last)
