@@ -171,9 +171,7 @@ class Engine:
 
     @property
     def update_count(self) -> int:
-        """An algorithm that keeps no record of its updates is taken to make one a step."""
-        values = self.algorithm.value_function()
-        return (int(values.updates.written[0]) if values else 0) or self.steps
+        return self.algorithm.update_count(self.steps)
 
     def curve(self) -> Curve:
         return self.bins.curve(self.episodes)

@@ -21,7 +21,7 @@ LESSONS = {name: lesson for name, lesson in bundled_lessons().items() if lesson.
 # Fewer runs than the lesson's own, where that many are enough to show the result.
 RUNS = {
     "fig-2.3": 400, "fig-2.4": 400, "fig-2.5": 200, "fig-2.6": 200, "fig-6.2": 30, "fig-6.3": 2,
-    "ex-8.4": 5, "fig-8.4": 10, "fig-8.5": 10, "fig-9.2": 10, "fig-9.5": 2, "fig-9.10": 3, "fig-10.2": 30,
+    "ex-8.4": 15, "fig-8.4": 10, "fig-8.5": 10, "fig-9.2": 10, "fig-9.5": 2, "fig-9.10": 3, "fig-10.2": 30,
     "fig-10.3": 10, "fig-10.4": 30, "fig-11.5": 10, "fig-12.3": 20, "fig-12.6": 20, "fig-12.10": 5,
     "ex-6.6": 100, "fig-12.11": 5, "fig-13.1": 30,
 }  # fmt: skip
@@ -394,9 +394,9 @@ def test_only_sarsa_needs_a_small_step_in_the_long_run():
     assert [np.ptp(returns) < 5 for returns in long_run] == [True, False, True]
 
 
-def test_prioritized_sweeping_needs_under_a_tenth_of_the_updates():
+def test_prioritized_sweeping_needs_5_to_10_times_fewer_updates_as_in_the_book():
     dyna, prioritized = lines("ex-8.4").values()
-    assert prioritized.y[-1] < dyna.y[-1] / 10
+    assert 5 < np.median(dyna.y / prioritized.y) < 10
 
 
 def test_features_on_the_long_walk():
