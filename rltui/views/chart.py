@@ -22,6 +22,7 @@ class Series:
     reference: bool = False  # An exact answer, drawn as a thin dashed line.
     diverged: int = 0  # Runs that are left out.
     colour: str | int | None = None  # In a terminal: a role, or a place among the usual colours.
+    smoothed: "Series | None" = None  # A long mean curve as the terminal draws it, with its own margins.
 
     @property
     def legend(self) -> str:
@@ -51,6 +52,7 @@ class Chart:
     y_ticks: tuple[tuple[float, str], ...] = ()
     star: tuple[float, float] | None = None  # The point that is shown to be the best.
     legend: str | None = ""  # Its heading; None for no legend.
+    smooth: int = 0  # How many points a figure averages. It is 0 unless the lines are curves over time.
 
     @property
     def note(self) -> str:
@@ -79,6 +81,7 @@ class HeatMap:
     texts: NDArray[np.str_] | None = None  # What is written in each cell.
     note: str = ""
     paths: tuple[Series, ...] = ()
+    agent: tuple[int, int] | None = None  # The row and column of its cell.
 
     @property
     def series(self) -> tuple[Series, ...]:
