@@ -171,6 +171,8 @@ class Comparison:
         last_change = self.plan.world.last_change
         if not ranked:
             return "No variant is the best: none has only sound runs."
+        if waiting := [result for result in self.results if not len(result.runs)]:
+            return f"No variant is the best yet: {waiting[0].variant.label} has no finished run."
         if len({result.variant.world.gamma for result in ranked}) > 1:
             return "No variant is the best: with different discounts they solve different problems."
         ends = (int(end(result.runs["steps"])) for result in ranked for end in (np.min, np.max))

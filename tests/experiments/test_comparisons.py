@@ -4,6 +4,7 @@ import shlex
 import sys
 import time
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -237,3 +238,11 @@ def test_the_compiled_loop_keeps_no_hold_on_a_runs_generator():
     run.advance(1)
     after = sys.getrefcount(run.engine.rng)
     assert after == references
+
+
+def test_no_variant_wins_while_another_has_no_finished_run():
+    found = compare("cliff", ["sarsa", "q-learning"], runs=20, episodes=500, alpha=0.5, jobs=1)
+    first, second = found.results
+    assert found.winner() is first
+    partial = replace(found, results=(first, replace(second, runs=second.runs[:0])))
+    assert partial.winner() is None and "Q-learning has no finished run" in partial.why_no_winner()
