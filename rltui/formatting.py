@@ -31,6 +31,18 @@ def significant(value: float, figures: int = 4) -> str:
     return f"{_denoised(value):,.{figures}g}"
 
 
+def told_apart(first: float, second: float) -> tuple[str, str]:
+    """Two numbers to three figures, or to as many more as show that they differ."""
+
+    def shown(value: float, figures: int) -> str:
+        if not math.isfinite(value):
+            return short(value, 2)
+        return significant(value, max(figures, len(f"{abs(value):.0f}")) if abs(value) < 1e9 else figures)
+
+    figures = next((count for count in range(3, 13) if shown(first, count) != shown(second, count)), 3)
+    return shown(first, figures), shown(second, figures)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -55,25 +55,38 @@ class Cause:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Explained(RunResult):
-    """A run's greedy path against the best, its timeline, and one state's history."""
+    """What is wrong in one state and its history, the greedy path against the best, and the timeline."""
 
     paths: Paths
     marks: list[Mark]
     history: StateReport
     changes: list[ValueChange]  # The latest, oldest first.
     last_flip: Step | None
-    chain: list[Cause]  # From the state's latest update back towards a reward.
+    chain: list[Cause]  # From the latest update of the blamed value, or else of the state, towards a reward.
+
+    @property
+    def answer(self) -> str:
+        """Whether the state's greedy action is wrong and, if so, why."""
+        return self.history.answer.text
+
+    @property
+    def blamed_action(self) -> str | None:
+        """The greedy action if its value is too high, or the best one if its value is too low."""
+        blamed = self.history.answer.blamed
+        return None if blamed is None else self.world.action_names(self.history.state)[blamed]
 
     def _figures(self) -> dict[str, Any]:
         world = self.world
         history = self.history
         paths = self.paths
-        answer = None
-        if history.answer is not None:
-            answer = dict(zip(history.labels, history.answer.tolist(), strict=True))
+        reference = None
+        if history.reference is not None:
+            reference = dict(zip(history.labels, history.reference.tolist(), strict=True))
         return {
             "steps": self.steps,
             "episodes": self.episodes,
+            "answer": self.answer,
+            "blamed_action": self.blamed_action,
             "greedy_path": [world.states.as_data(state) for state in paths.greedy],
             "best_path": [world.states.as_data(state) for state in paths.best],
             "parting": None if paths.parting is None else world.states.as_data(paths.parting),
@@ -83,8 +96,8 @@ class Explained(RunResult):
             "history": {
                 "steps": history.steps.tolist(),
                 "values": dict(zip(history.labels, history.values.T.tolist(), strict=True)),
-                "exact": answer if history.answer_is_exact else None,
-                "approximate": None if history.answer_is_exact else answer,
+                "exact": reference if history.reference_is_exact else None,
+                "approximate": None if history.reference_is_exact else reference,
             },
             "changes": list(map(asdict, self.changes)),
             "last_flip": self.last_flip and with_explanation(self.last_flip),
@@ -103,7 +116,7 @@ def why(
     progress: RunProgress | None = None,
     **options: Any,
 ) -> Explained:
-    """Train as `train` does, then give the history of `state`: by default, that where the policy goes wrong.
+    """Train as `train` does, then explain `state`: by default, the one where the policy first goes wrong.
 
     A run that has begun is trained further only if a limit or a condition is given.
     """

@@ -39,7 +39,7 @@ class History:
     def __init__(self, run: Run, watch: Watch) -> None:
         self.run = run
         self.watch = watch
-        self._flips: History | None = None
+        self._narrower: dict[Watch, History] = {}
         self._forget()
 
     def _forget(self) -> None:
@@ -95,13 +95,28 @@ class History:
         found: Records = self._hits[: self.found_by(step)][-count:]
         return found
 
+    def last_change(self, step: int, column: int | None, progress: Searching | None = None) -> int | None:
+        """The last step up to `step` that changed this column's value or, with None, any of them."""
+        hits = self.latest(step, 1, progress)
+        if column is not None and len(hits):
+            known = self._hits[: self.found_by(step)]
+            hits = known[known["column"] == column]
+            if not len(hits):
+                hits = self._narrowed(self.watch._replace(column=column)).latest(self._start, 1, progress)
+        return int(hits[-1]["step"]) if len(hits) else None
+
+    def _narrowed(self, watch: Watch) -> "History":
+        """The history of only some of these changes. It too keeps what it has found."""
+        if watch not in self._narrower:
+            self._narrower[watch] = History(self.run, watch)
+        return self._narrower[watch]
+
     def last_flip(self, step: int, progress: Searching | None = None) -> int | None:
         """The last step up to `step` that changed the state's set of greedy actions."""
         if len(watched_row(self.run.engine, self.watch)) > 1:
             # A flip is then a change in Q, and the search for those may already have been made.
             step = int(self.latest(step, 1, progress)["step"].max(initial=0))
-        self._flips = self._flips or History(self.run, self.watch._replace(flips=True))
-        return next((int(hit["step"]) for hit in self._flips.latest(step, 1, progress)), None)
+        return self._narrowed(self.watch._replace(flips=True)).last_change(step, None, progress)
 
     def found_by(self, step: int) -> int:
         """How many hits up to `step` the latest search has found, even if it was stopped."""

@@ -6,7 +6,8 @@ from rltui.algorithms.parts.estimate import Estimate
 from rltui.evaluation.reference.base import Reference
 from rltui.evaluation.reference.exact import ExactReference
 from rltui.exact.reach import likeliest_path
-from rltui.formatting import compact, counted, number
+from rltui.explain.blame import why_right, why_wrong, wrong_action
+from rltui.formatting import number
 from rltui.run.engine import Engine
 
 _STARTS_TRIED = 64
@@ -75,21 +76,8 @@ def _why(
     )
     if reference.policy:
         return f"{where} The policy is given, and is not being improved."
-    aimed = reference.solution.best[state] if reference.epsilon and not reference.solve() else None
-    if aimed is not None and aimed[taken] and not aimed[best]:
-        return (
-            f"{where} But {engine.algorithm_spec.title} allows for its own exploring, "
-            f"and with ε {compact(reference.epsilon)} {wrong} is the better choice."
-        )
-    visits = int(engine.visits[state])
-    seen = "" if engine.algorithm_spec.plans else f", after {counted(visits, 'visit')}"
-    if estimate.policy[state, best] > 0:
-        return f"{where} The learner has them tied{seen}."
-    if estimate.q is None or not reference.comparable:
-        return f"{where} The learner prefers {wrong}{seen}."
-    q = estimate.q[state]
-    too_high = q[taken] - exact[taken]
-    too_low = exact[best] - q[best]
-    mistake = f"overrates {wrong}" if too_high >= too_low else f"underrates {right}"
-    values = f"{right} {number(q[best])} and {wrong} {number(q[taken])}"
-    return f"{where} The learner {mistake}: it has {values}{seen}."
+    if reference.solve():
+        return where
+    if mistake := wrong_action(estimate, reference, state):
+        return f"{where} {why_wrong(engine, estimate, reference, mistake)}"
+    return f"{where} {why_right(engine, estimate, reference, state)}"

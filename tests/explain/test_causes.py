@@ -79,13 +79,13 @@ def test_paths_part_at_a_tie_and_at_a_wrong_value():
     assert (paths.greedy, paths.best, paths.parting) == ([0, 1, 1], [0, 1, 2], 1)
     assert paths.sentence == (
         "They part at (0,1): right is best, worth 1.000 against 0.900 for up. "
-        "The learner has them tied, after 1 visit."
+        "The value of right is too low: 0 against an exact 1."
     )
     run.engine.algorithm.q.table[1] = 0, 0, 5, 1
     assert paths_of(run).greedy == [0, 1, 0]
-    assert "overrates left: it has right 1.000 and left 5.000" in paths_of(run).sentence
+    assert "The value of left is too high: 5 against an exact 0.81." in paths_of(run).sentence
     run.engine.algorithm.q.table[1] = 0, 0, 0.8, 0.1
-    assert "underrates right" in paths_of(run).sentence
+    assert "The value of right is too low: 0.1 against an exact 1." in paths_of(run).sentence
     run.engine.algorithm.q.table[1] = 0, 0, 0, 1
     assert (paths_of(run).parting, paths_of(run).greedy) == (None, [0, 1, 2])
 

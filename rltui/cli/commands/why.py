@@ -28,7 +28,7 @@ from rltui.cli.output import print_json, progress_bar, show
 @world_options
 @setting_options()
 def why(world: str | None, as_json: bool, **options: Any) -> None:
-    """Show where a policy goes wrong, and a state's history."""
+    """Say where a policy goes wrong, and why."""
     from rltui.api.explaining import why
 
     with progress_bar("Replaying") as report:

@@ -94,9 +94,9 @@ def history_chart(report: StateReport, width: int, height: int, palette: Palette
 
 def _reference(report: StateReport) -> tuple[str, Floats | None]:
     """The values that the learned ones are set against, and what to call them."""
-    if report.answer is None:
+    if report.reference is None:
         return "", None
-    return "exact" if report.answer_is_exact else "approx", report.answer
+    return "exact" if report.reference_is_exact else "approx", report.reference
 
 
 def _colours(report: StateReport, palette: Palette) -> dict[int, int]:
@@ -151,6 +151,17 @@ def change_lines(report: StateReport, width: int, count: int, palette: Palette) 
         ]
         for step, column, old, new, flipped in changes
     ]
+
+
+def update_title(report: StateReport) -> str:
+    """Whose update the report follows back."""
+    link = report.link
+    assert link is not None
+    if report.indirect:
+        return f"Another state's update at step {link.step:,}"
+    if link.column is None:
+        return f"Its update at step {link.step:,}"
+    return f"Its update of {report.labels[link.column]} at step {link.step:,}"
 
 
 def timeline_bar(axis: StepAxis, step: int, marks: Sequence[Mark], width: int, palette: Palette) -> Line:

@@ -9,7 +9,7 @@ from rltui.api.explaining import Explained
 from rltui.explain.credit import SHARED_WEIGHTS
 from rltui.render.terminal.explanation import styled
 from rltui.render.terminal.heading import heading, notes
-from rltui.render.terminal.history import change_lines, history_chart, value_lines
+from rltui.render.terminal.history import change_lines, history_chart, update_title, value_lines
 from rltui.render.terminal.lines import LazyRenderable, indented, plain
 from rltui.render.terminal.reports import facts
 from rltui.worlds.names import observation_name
@@ -26,11 +26,14 @@ def explained_report(result: Explained) -> Iterator[RenderableType]:
     paths = result.paths
     algorithm = result.run.engine.algorithm_spec
     yield from heading(result.opened, world, f"{algorithm.title}, after step {result.steps:,}")
+    yield from ("", plain(f"In {history.name}", "bold"))
+    yield plain(result.answer, "yellow" if history.answer.wrong else "")
     yield ""
     for label, path in (("greedy", paths.greedy), ("best", paths.best if paths.parting is not None else ())):
         if path:
             yield plain(f"{label} path: {_route(world, list(path))}", "dim")
-    yield plain(paths.sentence, "yellow" if paths.parting is not None else "")
+    is_answered = paths.parting == history.state and not algorithm.is_prediction
+    yield plain(f"They part at {history.name}." if is_answered else paths.sentence)
     if result.marks:
         yield from ("", facts((mark.text, f"step {mark.step:,}", "") for mark in result.marks))
 
@@ -45,10 +48,7 @@ def explained_report(result: Explained) -> Iterator[RenderableType]:
     elif not algorithm.is_prediction:
         yield from ("", plain("Its greedy action has never flipped.", "bold"))
     if result.chain:
-        latest = (
-            "The latest update to change it, of another state" if history.indirect else "Its latest update"
-        )
-        yield from ("", plain(f"{latest}, at step {result.chain[0].step:,}", "bold"))
+        yield from ("", plain(update_title(history), "bold"))
         yield _explanation(result.chain[0].statements)
         yield from ("", plain("Where that value came from", "bold"))
         yield facts((f" step {cause.step:,}", _name(cause.state), cause.used) for cause in result.chain)

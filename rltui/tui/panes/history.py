@@ -1,4 +1,4 @@
-"""The panes of a state's history: its values over the run, its changes, and its latest update."""
+"""The panes of a state's history: the answer, its values over the run, its changes, and one update."""
 
 import re
 import textwrap
@@ -13,7 +13,7 @@ from textual.message import Message
 
 from rltui.explain.state_report import StateReport
 from rltui.render.terminal.explanation import explanation_lines
-from rltui.render.terminal.history import change_lines, history_chart, value_lines
+from rltui.render.terminal.history import change_lines, history_chart, update_title, value_lines
 from rltui.render.terminal.lines import Lines, indented, key_hints, mark, printable, wrapped
 from rltui.render.terminal.state_map.plane import GUTTER
 from rltui.tui.pane import Drawing
@@ -97,6 +97,26 @@ class _ReportPane(AppPane):
         return indented(wrapped(text, width - 2, self.palette.styles["dim"]))
 
 
+class AnswerPane(_ReportPane):
+    """Whether the state's greedy action is wrong and, if so, why."""
+
+    framed = False
+
+    def rows(self, width: int) -> int:
+        """Mostly two, so that the other panes stay still. None where no action can be wrong."""
+        snapshot = self.app_state.snapshot
+        if snapshot.mdp is None or snapshot.algorithm.is_prediction:
+            return 0
+        return min(max(len(self.draw(width, 0).lines), 2), 4)
+
+    def draw(self, width: int, height: int) -> Drawing:
+        if self.report is None:
+            return Drawing([])
+        answer = self.report.answer
+        style = self.palette.styles["warning" if answer.wrong else "plain"]
+        return Drawing(indented(wrapped(answer.text, width - 2, style)))
+
+
 class ValuesPane(_ReportPane):
     def draw(self, width: int, height: int) -> Drawing:
         snapshot = self.app_state.snapshot
@@ -110,7 +130,7 @@ class ValuesPane(_ReportPane):
         table = value_lines(report, width - 1, self.palette)
         lines = history_chart(report, width - 1, height - len(table), self.palette)
         aside = ""
-        if report.answer is not None:
+        if report.reference is not None:
             aside = (
                 f"{snapshot.exact.kind}: {snapshot.exact.label}"
                 if snapshot.exact
@@ -140,13 +160,18 @@ class UpdatePane(_ReportPane):
     def draw(self, width: int, height: int) -> Drawing:
         report = self.report
         palette = self.palette
-        if report is None or report.link is None:
-            keys = indented([key_hints([("n", "runs to its first one")], palette)])
-            return Drawing(keys if report else [], "Its latest update")
+        if report is None:
+            return Drawing([], "Its latest update")
+        if report.link is None:
+            blamed = report.answer.blamed
+            if blamed is not None and len(report.changes):
+                lines = self.dim(f"No update has changed the value of {report.labels[blamed]} yet.", width)
+            else:
+                lines = indented([key_hints([("n", "runs to its first one")], palette)])
+            return Drawing(lines, "Its latest update")
         lines = explanation_lines(report.explanation, width, palette, height)
         used = indented(wrapped(report.used, width - 2, palette.styles["hidden"]))
-        whose = "Another state's" if report.indirect else "Its"
-        title = f"{whose} update at step {report.link.step:,}"
+        title = update_title(report)
         if len(lines) + len(used) < height:
             return Drawing([*lines, [], *used], title)
         brief = textwrap.shorten(printable(report.used), max(width - 2, 2), placeholder=" …")

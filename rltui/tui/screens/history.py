@@ -8,7 +8,7 @@ from textual.geometry import Region
 from rltui.render.terminal.lines import Lines
 from rltui.tui.commands.why import show_state
 from rltui.tui.keymap import HISTORY, bindings
-from rltui.tui.panes.history import ChangesPane, MapPane, UpdatePane, ValuesPane
+from rltui.tui.panes.history import AnswerPane, ChangesPane, MapPane, UpdatePane, ValuesPane
 from rltui.tui.panes.status import StatusLine
 from rltui.tui.panes.world import WorldPane
 from rltui.tui.screens.placed import PlacedScreen
@@ -26,7 +26,9 @@ class HistoryScreen(PlacedScreen):
 
     def __init__(self, app_state: AppState) -> None:
         self.world = MapPane(app_state) if app_state.snapshot.plane else WorldPane(app_state)
+        self.answer = AnswerPane(app_state, "answer")
         panes = (
+            self.answer,
             UpdatePane(app_state, "update"),
             ValuesPane(app_state, "values"),
             ChangesPane(app_state, "changes"),
@@ -34,7 +36,8 @@ class HistoryScreen(PlacedScreen):
         super().__init__(app_state, StatusLine(app_state, "status"), self.world, *panes)
 
     def regions(self, body: Region) -> dict[str, Region]:
-        """On the left, the map above the changes; on the right, the values above the update."""
+        """The answer is on top. Below it are the map and the changes, beside the values and the update."""
+        answer, body = body.split_horizontal(self.answer.rows(body.width))
         world = self.app_state.snapshot.world
         width = body.width * 2 // 5 + 2
         lower = min(max(body.height // 3, 8), 14)
@@ -49,7 +52,7 @@ class HistoryScreen(PlacedScreen):
         left, right = body.split_vertical(width)
         grid, changes = left.split_horizontal(height)
         values, update = right.split_horizontal(body.height - lower)
-        return {"grid": grid, "changes": changes, "values": values, "update": update}
+        return {"answer": answer, "grid": grid, "changes": changes, "values": values, "update": update}
 
     def marks(self) -> Lines:
         return self.world.marks

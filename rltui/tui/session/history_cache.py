@@ -38,6 +38,7 @@ class HistoryCache:
     def want_history(self, wanted: bool) -> None:
         self.wants_history = wanted
         self.report = ""
+        self.link = None
         self.trail = []
         self._reported = ()
 
@@ -90,7 +91,7 @@ class HistoryCache:
             if not wanted():
                 return False
             found = history.found_by(now)
-            self.report = report_on(history, reference, self.link, count=found) if found else str(error)
+            self.report = report_on(history, reference, self.link, found=found) if found else str(error)
             if can_preview():
                 self._previewed = key
                 return True

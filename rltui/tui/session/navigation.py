@@ -2,11 +2,12 @@
 
 from rltui.errors import RltuiError
 from rltui.evaluation.stopping import check_flips
+from rltui.explain.blame import answer_for
 from rltui.explain.credit import SHARED_WEIGHTS, source_of
 from rltui.explain.history import History
 from rltui.explain.practice.asking import next_question
 from rltui.explain.replayed import Link, ReplayedStep
-from rltui.explain.state_report import start_state
+from rltui.explain.state_report import start_state, update_to_follow
 from rltui.render.terminal.history import StepAxis
 from rltui.run.stop import StopCondition, Watch
 from rltui.run.watching import parse_state
@@ -58,7 +59,9 @@ def last_flip(session: Session) -> None:
 
 
 def next_update(session: Session) -> None:
-    session.run_to(StopCondition(converged=True, watch=_watch(session)))
+    watch = _watch(session)
+    session.history_cache.link = Link(session.engine.steps, watch.state)  # Show it, whichever action's it is.
+    session.run_to(StopCondition(converged=True, watch=watch))
 
 
 def go_to_update(session: Session, step: int) -> None:
@@ -66,13 +69,13 @@ def go_to_update(session: Session, step: int) -> None:
 
 
 def follow_back(session: Session) -> None:
-    """To the update that produced the value which the selected state's latest update used."""
+    """To the update that produced the value which the update on show used."""
     run = session.run
-    watch = _watch(session)
-    hits = _history(session).latest(run.engine.steps, 1, session.searching)
-    if not len(hits):
-        raise RltuiError(f"no update has changed {_name(session)} yet")
-    link = Link(int(hits[0]["step"]), watch.state).unless(session.history_cache.link)
+    history = _history(session)
+    blamed = answer_for(run, session.reference(), history.watch.state, replays=False).blamed
+    link = update_to_follow(history, blamed, session.history_cache.link, session.searching)
+    if link is None:
+        raise RltuiError(f"no update has changed that value of {_name(session)} yet")
     replayed = ReplayedStep(run, link.step)
     source = source_of(replayed, link, session.searching)
     if isinstance(source, str):
