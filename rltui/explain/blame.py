@@ -99,13 +99,13 @@ def why_right(engine: Engine, estimate: Estimate, reference: ExactReference, sta
     names = engine.world.action_names(state)
     if reference.solution.best[state, : len(names)].all() or not np.isfinite(reference.values[state]):
         return f"The {reference.kind} values do not favour any action here."
-    if reference.epsilon and (optimal := solved(reference.optimal)):
-        if detour := wrong_action(estimate, optimal, state):
-            return (
-                f"{engine.algorithm_spec.title} allows for its own exploring, "
-                f"and with ε {compact(reference.epsilon)} {names[detour.taken]} is the better choice. "
-                f"Without exploring, {names[detour.best]} would be best."
-            )
+    optimal = solved(reference.optimal)
+    if optimal and (detour := wrong_action(estimate, optimal, state)):
+        return (
+            f"{engine.algorithm_spec.title} allows for its own exploring, "
+            f"and with ε {compact(reference.epsilon)} {names[detour.taken]} is the better choice. "
+            f"Without exploring, {names[detour.best]} would be best."
+        )
     greedy = [names[action] for action in np.flatnonzero(estimate.policy[state])]
     if len(greedy) > 1:
         return f"The {len(greedy)} greedy actions are tied, and no other action is better."

@@ -1,6 +1,5 @@
 """Charts and heat maps as data. The terminal, figure files and JSON all show the same ones."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,7 +40,7 @@ class Chart:
     x_range: Range | None = None
     y_range: Range | None = None
     from_zero: bool = False  # The y axis includes 0.
-    ceiling: float = math.inf  # Higher values run off the top.
+    early_outliers: bool = False  # The first points may lie far from the rest, and then run off the chart.
     level: tuple[float, str] | None = None  # A horizontal line, with its label.
     events: tuple[float, ...] = ()  # Places along x that get a vertical line.
     percent: bool = False

@@ -62,7 +62,7 @@ class StateMap:
     exact: Floats | None = None  # What `values` should reach. The scale leaves room for it.
     q: Floats | None = None  # Written in the cells where they are large enough.
     q_is_probability: bool = False
-    by_action: bool = False  # Colour each action by its `q`, rather than the state by its value.
+    by_action: bool = False  # Show each action's `q`, rather than the state's value.
     wrong: Bools | None = None  # States whose greedy action is not optimal.
     unvisited: Bools | None = None  # These get no colour, lest an initial value look like the best.
     marks: Marks = field(default_factory=Marks)

@@ -27,7 +27,9 @@ def named_q_table(
     if (arrows := world.actions.arrows) and estimate.by_action is not None:
         named = [f"{arrow} {name}" for arrow, name in zip(arrows, headings, strict=True)]
         headings = named if max(map(len, named)) < room else list(arrows)
-    columns = [Column(" state", name_width + 1), *(Column(text, room, right=True) for text in headings)]
+    columns = [Column(" state", name_width + 1)]
+    for action, text in enumerate(headings):
+        columns.append(Column(text, room, right=True, role="dim" if estimate.by_action is None else action))
     rows = [
         [state_entry(name, state == marked), *action_entries(estimate, state, room)]
         for state, name in names.items()
@@ -40,13 +42,13 @@ def state_entry(name: str, marked: bool, role: str = "dim") -> Entry:
 
 
 def action_entries(estimate: Estimate, state: int, width: int) -> list[Entry]:
-    """One for each action, with the greedy ones picked out unless all are; or else the state's value."""
+    """One for each action, the greedy ones in their colours unless all are; or else the state's value."""
     if estimate.by_action is None:
         return [Entry(short(float(estimate.values[state]), width - 1, 3))]
     greedy = estimate.policy[state] > 0
     return [
-        Entry(short(value, width - 1, 3), "accent" if is_greedy and not greedy.all() else "plain")
-        for value, is_greedy in zip(estimate.by_action[state].tolist(), greedy, strict=False)
+        Entry(short(value, width - 1, 3), action if greedy[action] and not greedy.all() else "dim")
+        for action, value in enumerate(estimate.by_action[state].tolist())
     ]
 
 

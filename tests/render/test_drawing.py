@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -14,6 +15,7 @@ from rltui.render.terminal.palette import Palette
 from rltui.render.terminal.state_map.cell import arrows
 from rltui.render.terminal.state_map.grid import draw_grid
 from rltui.render.terminal.state_map.zoom import PIXELS, ZOOMS, Zoom, fitting_zoom, window_on
+from rltui.render.terminal.y_axis import YAxis
 from rltui.views.chart import Chart, Series
 from rltui.views.layouts import GridLayout
 from rltui.views.state_map import Marks, StateMap
@@ -93,6 +95,53 @@ def test_a_chart_runs_from_its_lowest_to_its_highest_point():
     assert axis.split() == ["0", "100"]
 
 
+@settings(derandomize=True, max_examples=300)
+@given(st.integers(-9999, 9999), st.integers(1, 9999), st.integers(-6, 9), st.integers(2, 45))
+def test_an_axis_holds_its_range_and_its_ticks_are_round_and_even(start, length, power, rows):
+    low, high = start * 10.0**power, (start + length) * 10.0**power
+    axis = YAxis.around(low, high, rows)
+    assert 0 <= axis.row(high) <= axis.row(low) < rows and len(axis.ticks) > 1
+    assert axis.high - axis.low < 2 * (high - low)
+    if rows >= 7:
+        assert len(set(np.diff([axis.row(value) for value in axis.ticks]))) == 1
+        step = axis.ticks[1] - axis.ticks[0]
+        assert f"{step:.3e}"[:5] in ("1.000", "2.000", "5.000")
+        assert axis.ticks[0] / step == pytest.approx(round(axis.ticks[0] / step))
+
+
+@pytest.mark.parametrize("system", ["truecolor", None])
+def test_equal_curves_both_show(system):
+    palette = Palette(system=system)
+    series = tuple(Series(name, np.arange(2.0), np.ones(2)) for name in ("first", "second"))
+    lines = draw_chart(Chart(series=series), 60, 6, palette)
+    if system:
+        assert {palette.colour(0), palette.colour(1)} <= {part.style for line in lines for part in line}
+    else:
+        assert any("first" in row and "second" in row for row in text(lines))
+
+
+@pytest.mark.parametrize("moves", ["four", "king+stay"])
+@pytest.mark.parametrize("size", [(80, 7), (80, 10), (160, 40)])
+def test_each_action_has_its_own_side_and_colour(moves, size):
+    world = blank(3, 3).with_rules({"moves": moves})
+    count = world.mdp().max_actions
+    q = np.tile(-10.0 - np.arange(count), (world.size + 1, 1))
+    state_map = StateMap(GridLayout(world), q.max(1), policy=q == -10, q=q, by_action=True)
+    window = window_on(world.shape, fitting_zoom(state_map, *size), *size, (0, 0), None)
+    palette = Palette()
+    lines = draw_grid(state_map, window, palette)
+    assert not re.search(r"\d-", "\n".join(text(lines)))
+    places = []
+    for action in range(count):
+        number = f"-{10 + action}"
+        y, row = next((y, row) for y, row in enumerate(text(lines)) if number in row)
+        style = next(part.style for part in lines[y] if number in part.text)
+        assert style == style + palette.colour(action) and bool(style.reverse) == (action == 0)
+        places.append((row.index(number), y))
+    up, down, left, right = places[:4]
+    assert up[1] < down[1] and left[0] < up[0] == down[0] < right[0]
+
+
 @pytest.mark.parametrize("dark", [True, False])
 def test_the_scale_grows_lighter_so_that_it_reads_without_telling_colours_apart(dark):
     colours = (style.bgcolor.get_truecolor() for style in Palette(dark).scale())
@@ -110,16 +159,16 @@ def test_the_scale_leaves_room_for_the_exact_values(best, top):
 
 def test_returns_below_the_chart_are_not_drawn_along_its_floor():
     returns = np.append(np.full(6, -1000.0), np.linspace(0, 1, 94))
-    *rows, _ = text(chart(np.arange(100), returns, 56, 9, Palette()))
+    *rows, _ = text(chart(np.arange(100), returns, 56, 7, Palette()))
     assert float(rows[-1][:5]) > -2
-    assert {row[6:9] for row in rows} == {"   "}
+    assert [row[6:9] for row in rows] == ["   "] * 5 + ["▾  "]
 
 
-def test_lengths_above_the_ceiling_are_not_drawn_along_it():
-    lengths = np.append(np.full(20, 900.0), np.linspace(30, 14, 80))
-    *rows, _ = text(chart(np.arange(100), lengths, 56, 9, Palette(), ceiling=40))
-    assert float(rows[0][:5]) == 40
-    assert {row[6:15] for row in rows} == {" " * 9}
+def test_long_early_episodes_run_off_the_top():
+    lengths = np.append(np.full(10, 900.0), np.linspace(30, 20, 90))
+    *rows, _ = text(chart(np.arange(100), lengths, 56, 7, Palette(), early_outliers=True))
+    assert 30 <= float(rows[0][:5]) <= 40
+    assert [row[6:10] for row in rows] == ["▴   "] + ["    "] * 5
 
 
 def test_ties_never_look_like_walls_and_two_characters_hold_any_of_four_moves():
@@ -134,12 +183,12 @@ def test_rounding_error_shows_as_zero(shown):
 
 
 @pytest.mark.parametrize("system", ["truecolor", "standard", None])
-def test_a_band_lies_behind_its_mean(system):
-    x, y, palette = np.arange(50), np.linspace(0, 10, 50), Palette(system=system)
-    alone = text(chart(x, y, 56, 12, palette))
-    lines = chart(x, y, 56, 12, palette, margin=np.full(50, 3.0))
-    assert [row.replace("░", " ") for row in text(lines)] == alone
-    assert any("░" in part.text or (part.style and part.style.bgcolor) for line in lines for part in line)
+def test_a_band_is_a_dotted_line_on_each_side_of_its_mean(system):
+    palette = Palette(system=system)
+    lines = chart(np.arange(50), np.zeros(50), 56, 6, palette, margin=np.full(50, 4.0), y_range=(-5, 5))
+    drawn = [(y, bool(line[1].style.dim)) for y, line in enumerate(lines[:-1]) if line[1].text.strip()]
+    assert drawn == [(0, True), (2, False), (4, True)]
+    assert not any(part.style and part.style.bgcolor for line in lines for part in line)
 
 
 def test_a_thin_wall_is_drawn_between_its_two_cells():

@@ -65,9 +65,9 @@ def test_a_line_plot_leaves_out_no_extreme():
     world = world_of("random-walk-1000")
     values = np.zeros(world.size)
     values[world.find_state("500")] = -7
-    lines = texts(paint(StateMap(layout_of(world), values), 46, 8, PLAIN).lines)
-    assert lines[0].startswith("    0┤") and lines[6].startswith("   -7┤")
-    assert [column for column, sign in enumerate(lines[6][6:]) if sign != " "] in ([19], [19, 20])
+    lines = texts(paint(StateMap(layout_of(world), values), 46, 7, PLAIN).lines)
+    assert lines[0].startswith("    0┤") and lines[5].startswith("   -7┤")
+    assert [column for column, sign in enumerate(lines[5][6:]) if sign != " "] in ([19], [19, 20])
 
 
 def test_a_diagram_has_a_labelled_arrow_for_each_transition():
@@ -142,3 +142,15 @@ def test_a_heat_map_swaps_its_axes_to_keep_its_actions():
     policy = np.eye(2)[(world.states.points[:, 0] > 4).astype(int)]
     lines = texts(paint(StateMap(layout_of(world), policy=policy), 52, 11, PLAIN).lines)
     assert [line.split() for line in lines[:-1] if line.strip()] == [[n, *"RRRRRAAAAAA"] for n in "8421"]
+
+
+@pytest.mark.parametrize("height", [7, 11, 30])
+def test_the_gamblers_stakes_are_bars_with_at_least_half_of_the_rows(height):
+    world = world_of("gambler")
+    policy = np.zeros(world.mdp().available.shape)
+    policy[:, 0] = 1
+    policy[world.find_state("50")] = np.eye(50)[49]
+    painting = paint(StateMap(layout_of(world), np.zeros(len(policy)), policy=policy), 112, height, PLAIN)
+    rows = texts(painting.lines)
+    tall = [x for x in range(112) if sum(row[x] in "⡇⢸⣇⣸" for row in rows) >= (height - 1) // 2 - 1]
+    assert [int(world.state_name(painting.states[0, x])) for x in tall] == pytest.approx([50], abs=1)

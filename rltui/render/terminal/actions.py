@@ -14,7 +14,7 @@ from rltui.algorithms.parts.estimate import Estimate
 from rltui.arrays import Floats, Ints
 from rltui.formatting import compact, counted, short, three_figures
 from rltui.render.terminal.lines import Line, Lines, fitted, merged
-from rltui.render.terminal.palette import Palette
+from rltui.render.terminal.palette import MAX_COLOURED_ACTIONS, Palette
 from rltui.render.terminal.table import draw_row
 from rltui.views.scale import Scale
 from rltui.views.state_tables import state_entry
@@ -112,10 +112,11 @@ class ActionTable:
             if self.name_width
             else sign + fitted(name, label_width)
         )
-        line = [Segment(text)]
+        has_colour = self.mdp.n_actions[state] <= MAX_COLOURED_ACTIONS
+        line = [Segment(text, self.palette.colour(action) if has_colour else None)]
         if estimate:
             value = np.nan if estimate.q is None else estimate.q[state, action]
-            line.append(self._number(value, decimals, "accent" if is_greedy else "plain"))
+            line.append(self._number(value, decimals, "bold" if is_greedy else "plain"))
         if self.exact:
             solution = self.exact.solution
             role = "good" if solution.best[state, action] else "plain"

@@ -11,9 +11,10 @@ from rltui.algorithms.parts.observer import Belief
 from rltui.arrays import Floats
 from rltui.evaluation.reference.base import Bounds
 from rltui.formatting import counted
-from rltui.render.terminal.chart import AXIS_WIDTH, draw_chart, series_style
+from rltui.render.terminal.chart import draw_chart, series_style
 from rltui.render.terminal.lines import Lines, fitted, flowed, mark, printable
 from rltui.render.terminal.palette import Palette
+from rltui.render.terminal.y_axis import AXIS_WIDTH
 from rltui.views.chart import Chart
 from rltui.worlds.world import World
 

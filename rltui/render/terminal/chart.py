@@ -1,22 +1,23 @@
 """Line charts in braille dots."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 from rich.segment import Segment
 from rich.style import Style
 
-from rltui.arrays import Floats
-from rltui.formatting import NEGLIGIBLE, joined, range_ticks, tick
-from rltui.render.terminal.canvas import Canvas
+from rltui.arrays import Bools, Floats
+from rltui.formatting import joined, tick
+from rltui.render.terminal.canvas import BRAILLE, Canvas, dot_bits
 from rltui.render.terminal.lines import BARS, Line, Lines, fitted, flowed, merged, printable
 from rltui.render.terminal.palette import Palette
+from rltui.render.terminal.y_axis import AXIS_WIDTH, YAxis, axis_row, round_steps
 from rltui.views.chart import Chart, Series, axis_ticks
+from rltui.views.scale import Range, finite_range
 
-AXIS_WIDTH = 6  # The y axis and its labels.
-_MORE_COLOURS = (37, 208, 135, 106, 205, 137, 67, 244)  # Of the 256; they show on dark and on light.
+_DIM = Style(dim=True)
 
 
 def series_style(series: Series, position: int, palette: Palette) -> Style:
@@ -24,13 +25,14 @@ def series_style(series: Series, position: int, palette: Palette) -> Style:
     colour = "dim" if series.reference else series.colour
     if isinstance(colour, str):
         return palette.styles[colour]
-    extra = [Style(color=f"color({number})") for number in _MORE_COLOURS] if palette.coloured else []
-    colours = [*palette.series, *extra]
-    return colours[(position if colour is None else colour) % len(colours)]
+    return palette.colour(position if colour is None else colour)
 
 
-def draw_chart(chart: Chart, width: int, height: int, palette: Palette) -> Lines:
-    """A chart with its axes. Nothing, if it has no numbers or no room."""
+def draw_chart(chart: Chart, width: int, height: int, palette: Palette, smooth: bool = False) -> Lines:
+    """A chart with its axes. Nothing, if it has no numbers or no room.
+
+    Noisy curves hide each other unless they are `smooth`.
+    """
     columns = width - AXIS_WIDTH
     rows = height - 1
     drawn = [(at, one) for at, one in enumerate(chart.series) if np.isfinite(one.y).any()]
@@ -43,21 +45,26 @@ def draw_chart(chart: Chart, width: int, height: int, palette: Palette) -> Lines
     left = max(left, 1) if chart.x_log else left
     spaced = np.geomspace if chart.x_log else np.linspace
     edges = spaced(left, right if right > left else left + 1, 2 * columns)
-    curves = [_resampled(one.x, one.y, edges) for _, one in drawn]
-    included = [chart.level[0]] if chart.level else []
-    if chart.from_zero:
-        included.append(0.0)
-    area = _PlotArea(edges, rows, *_extent([curve.clip(max=chart.ceiling) for curve in curves], included))
+    curves = np.array([_resampled(one.x, one.y, edges) for _, one in drawn])
+    if smooth:
+        curves = np.array([_moving_mean(curve, columns // 12) for curve in curves])
+    area = _PlotArea(edges, YAxis.around(*_extent(chart, curves), rows))
 
+    styles = [series_style(series, position, palette) for position, series in drawn]
     for event in chart.events:
         area.vertical_line(event, palette.styles["warning"])
     if chart.level:
         area.horizontal_line(chart.level[0], palette.styles["dim"])
-    for (position, series), curve in zip(drawn, curves, strict=True):
-        area.curve(curve, series_style(series, position, palette))
+    for (_, series), style in zip(drawn, styles, strict=True):
+        area.band(series, style + _DIM)
+    # A line in grey is a background to the others, and they may cover it.
+    greys = np.array([style in (palette.styles["dim"], palette.styles["faint"]) for style in styles])
+    for layer in (greys, ~greys):
+        area.curves(curves[layer], list(compress(styles, layer)))
+    if not palette.coloured and len(drawn) > 1:
+        area.label_curves(curves, [series.label for _, series in drawn])
     if chart.level:
         area.label_line(*chart.level)
-    area.shade([series for _, series in drawn], palette)
 
     label = f"{chart.x_label}, log" if chart.x_log else chart.x_label
     return [*area.lines(palette), [Segment(_x_axis(left, right, label, columns), palette.styles["dim"])]]
@@ -66,22 +73,12 @@ def draw_chart(chart: Chart, width: int, height: int, palette: Palette) -> Lines
 class _PlotArea:
     """The inside of a chart. `edges` are the x of each column of dots."""
 
-    def __init__(self, edges: Floats, rows: int, low: float, high: float) -> None:
+    def __init__(self, edges: Floats, axis: YAxis) -> None:
         self._edges = edges
-        self._rows = rows
+        self._axis = axis
         self._columns = len(edges) // 2
-        self._low = low
-        self._high = high
-        self._canvas = Canvas(self._columns, rows)
-        self._dot_rows = np.arange(4 * rows)[:, None]
-
-    def _dot_row(self, values: Floats) -> Floats:
-        shares = (self._high - values) / (self._high - self._low)
-        # What is off the chart stays off it: drawn along the edge, it would pass for a plateau.
-        return np.clip(np.round(shares * (4 * self._rows - 1)), -1, 4 * self._rows)
-
-    def _row(self, value: float) -> int:
-        return int(self._dot_row(np.array(value))) // 4
+        self._canvas = Canvas(self._columns, axis.rows)
+        self._dot_rows = np.arange(4 * axis.rows)[:, None]
 
     def vertical_line(self, x: float, style: Style) -> None:
         column = min(int(np.searchsorted(self._edges, x)) // 2, self._columns - 1)
@@ -89,48 +86,67 @@ class _PlotArea:
         self._canvas.styles[:, column] = style
 
     def horizontal_line(self, value: float, style: Style) -> None:
-        self._canvas.glyphs[self._row(value)] = "┄"
-        self._canvas.styles[self._row(value)] = style
+        self._canvas.write(self._axis.row(value), 0, "┄" * self._columns, style)
 
     def label_line(self, value: float, label: str) -> None:
         """Write on the first stretch of a horizontal line that no curve has covered."""
-        glyphs = self._canvas.glyphs[self._row(value)]
-        free = "".join(glyphs).find("┄" * len(label))
+        row = self._axis.row(value)
+        text = f"{label} {tick(value)}"
+        free = "".join(self._canvas.glyphs[row : row + 1].ravel()).find("┄" * len(text))
         if free >= 0:
-            glyphs[free : free + len(label)] = list(label)
+            self._canvas.glyphs[row, free : free + len(text)] = list(text)
 
-    def curve(self, values: Floats, style: Style) -> None:
-        here = self._dot_row(values)
+    def band(self, series: Series, style: Style) -> None:
+        """Its two edges as dotted lines, if it has a margin."""
+        if series.margin is not None:
+            for edge in (series.y - series.margin, series.y + series.margin):
+                dots = self._dot_rows == self._axis.dot_rows(_resampled(series.x, edge, self._edges))
+                dots[:, 1::2] = False
+                self._canvas.write_dots(0, 0, dots, style)
+
+    def curves(self, curves: Floats, styles: list[Style]) -> None:
+        """A character has one colour, so curves that share characters take turns, two columns each."""
+        if not len(curves):
+            return
+        bits = np.array([dot_bits(self._dots(curve)) for curve in curves])
+        sharing = np.cumsum(bits > 0, axis=0)
+        turn = np.arange(self._columns) // 2 % np.maximum(sharing[-1], 1)
+        owner = (sharing > turn).argmax(axis=0)
+        used = sharing[-1] > 0
+        glyphs = BRAILLE + np.bitwise_or.reduce(bits)[used]
+        self._canvas.glyphs[used] = glyphs.astype(np.uint32).view("U1")
+        self._canvas.styles[used] = np.array(styles, object)[owner[used]]
+        for curve, style in zip(curves, styles, strict=True):
+            self._mark_overflow(curve, style)
+
+    def _dots(self, values: Floats) -> Bools:
+        here = self._axis.dot_rows(values)
         before = np.append(here[0], here[:-1])
         dots = (self._dot_rows >= np.fmin(here, before + 1)) & (self._dot_rows <= np.fmax(here, before - 1))
-        self._canvas.write_dots(0, 0, dots & ~np.isnan(here), style)
+        return np.asarray(dots & ~np.isnan(here))
 
-    def shade(self, series: Iterable[Series], palette: Palette) -> None:
-        """The bands of those series that have margins."""
-        banded = np.zeros((self._rows, self._columns), bool)
-        for one in series:
-            if one.margin is not None:
-                bottom = self._dot_row(_resampled(one.x, one.y - one.margin, self._edges))
-                top = self._dot_row(_resampled(one.x, one.y + one.margin, self._edges))
-                inside = (self._dot_rows >= top) & (self._dot_rows <= bottom)
-                banded |= inside.reshape(self._rows, 4, self._columns, 2).sum((1, 3)) >= 4
-        canvas = self._canvas
-        if palette.fine:
-            shade = Style(bgcolor=palette.styles["band"].color)
-            canvas.styles[banded] = [shade + style for style in canvas.styles[banded]]
-        else:  # Only where the curves have left room.
-            banded &= canvas.glyphs == " "
-            canvas.glyphs[banded] = "░"
-            canvas.styles[banded] = Style(dim=True)
+    def _mark_overflow(self, values: Floats, style: Style) -> None:
+        """An arrowhead where a curve is first off the chart."""
+        here = self._axis.dot_rows(values)
+        rows = self._axis.rows
+        for is_off, row, sign in ((here < 0, 0, "▴"), (here >= 4 * rows, rows - 1, "▾")):
+            if is_off.any():
+                self._canvas.write(row, int(is_off.argmax()) // 2, sign, style)
+
+    def label_curves(self, curves: Floats, labels: list[str]) -> None:
+        """Where there is no colour, each name is written on its curve, at a place of its own along x."""
+        named = [(curve, label) for curve, label in zip(curves, labels, strict=True) if label]
+        for position, (curve, label) in enumerate(named):
+            room = 3 * self._columns // (4 * len(named))
+            column = self._columns // 8 + position * room
+            if np.isfinite(value := curve[2 * column]):
+                self._canvas.write(self._axis.row(value), column, fitted(label, room - 1).rstrip(), None)
 
     def lines(self, palette: Palette) -> Lines:
         """With the y axis."""
-        rows = self._rows
-        middle = self._high - (self._high - self._low) * (4 * (rows // 2) + 1.5) / (4 * rows - 1)
-        labels = {rows // 2: tick(middle)} if rows > 6 else {}
-        labels[rows - 1], labels[0] = range_ticks(self._low, self._high)
+        labels = self._axis.labels()
         return [
-            [Segment(y_axis(labels.get(row)), palette.styles["dim"]), *line]
+            [Segment(axis_row(labels.get(row)), palette.styles["dim"]), *line]
             for row, line in enumerate(self._canvas.lines())
         ]
 
@@ -141,15 +157,6 @@ def _x_axis(left: float, right: float, label: str, columns: int) -> str:
     between = columns - len(first) - len(last)
     middle = (label if len(label) + 2 <= between else "").center(between)
     return " " * AXIS_WIDTH + first + middle + last
-
-
-def y_axis(label: str | None) -> str:
-    """One row of it."""
-    return (
-        "│".rjust(AXIS_WIDTH)
-        if label is None
-        else f"{fitted(label, AXIS_WIDTH - 1).rstrip()}┤".rjust(AXIS_WIDTH)
-    )
 
 
 def sparkline(values: Floats, palette: Palette) -> Line:
@@ -174,22 +181,43 @@ def _resampled(x: ArrayLike, y: ArrayLike, edges: Floats) -> Floats:
     return np.interp(np.arange(len(edges)), filled, means, np.nan, np.nan)
 
 
+def _moving_mean(curve: Floats, reach: int) -> Floats:
+    """Over `reach` points to each side. Near the start, where a curve changes fastest, it is over fewer."""
+    known = np.flatnonzero(np.isfinite(curve))
+    sums = np.append(0, np.cumsum(curve[known]))
+    places = np.arange(len(known))
+    reaches = np.minimum(reach, places // 3)
+    starts = places - reaches
+    ends = np.minimum(places + reaches + 1, len(known))
+    means = curve.copy()
+    means[known] = (sums[ends] - sums[starts]) / (ends - starts)
+    return means
+
+
 def lowest_shown(low: float, usual: float, high: float) -> float:
     """A few very bad early episodes would flatten the rest, so they are left to run off the bottom."""
     return high - 2 * (high - usual) if high > usual and high - low > 4 * (high - usual) else low
 
 
-def _extent(curves: list[Floats], also: list[float]) -> tuple[float, float]:
-    values = np.sort(np.concatenate(curves))
-    values = values[np.isfinite(values)]
-    low = values[0]
-    usual = values[len(values) // 12]
-    high = max([values[-1], *also])
-    low = min([lowest_shown(low, usual, high), *also])
-    if high - low > max(1e-12 * abs(high), NEGLIGIBLE):
+def _extent(chart: Chart, curves: Floats) -> Range:
+    """The range of y to show."""
+    if chart.y_range:
+        return chart.y_range
+    included = [chart.level[0]] if chart.level else []
+    if chart.from_zero:
+        included.append(0.0)
+    values = np.sort(curves[np.isfinite(curves)])
+    low = min([values[0], *included])
+    high = max([values[-1], *included])
+    low = min([lowest_shown(low, values[len(values) // 12], high), *included])
+    if not chart.early_outliers:
         return low, high
-    margin = max(1, abs(low) / 10)
-    return low - margin * (0 not in also), high + margin
+    early = curves.shape[1] // (4 if chart.x_log else 8)
+    bottom, top = finite_range(np.append(curves[:, early:], included))
+    span = top - bottom
+    if 0 < 3 * span < high - low:
+        return max(low, bottom - span), min(high, top + span)
+    return low, high
 
 
 def draw_labelled_chart(chart: Chart, width: int, height: int, palette: Palette) -> Lines:
@@ -206,8 +234,12 @@ def draw_labelled_chart(chart: Chart, width: int, height: int, palette: Palette)
     if not series:
         return []
     x_range = min(one.x.min() for one in series), max(one.x.max() for one in series)
-    ceiling = float(_scaled(np.array(chart.y_range[1]), chart.y_log)) * unit if chart.y_range else np.inf
-    linear = Chart(series=tuple(series), x_range=x_range, ceiling=ceiling)
+    y_range = None
+    if chart.y_range:
+        low, high = finite_range(np.concatenate([one.y for one in series]))
+        top = float(_scaled(np.array(chart.y_range[1]), chart.y_log)) * unit
+        y_range = min(low, top), min(high, top)
+    linear = Chart(series=tuple(series), x_range=x_range, y_range=y_range)
     lines = draw_chart(linear, width, height - len(legend), palette)
     axis = [Segment(_ticked_axis(chart, *x_range, width), palette.styles["dim"])]
     return [*lines[:-1], axis, *legend] if lines else []
@@ -223,9 +255,7 @@ def _scaled(numbers: Floats, log: bool) -> Floats:
 
 
 def _ticked_axis(chart: Chart, left: float, right: float, width: int) -> str:
-    # Round numbers: 1, 2 or 5 times a power of ten apart.
-    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((right - left or 1) / 6))
-    step = steps[steps >= (right - left) / 6][0]
+    step = next(round_steps((right - left or 1) / 6))
     step = np.ceil(step) if chart.x_log and right - left >= 1 else step
     places = np.arange(np.ceil(left / step), right / step + 1e-9) * step
     places = 10**places if chart.x_log else places

@@ -41,7 +41,9 @@ def comparison_report(
     if plan.sweeps:
         lines += section(measure.score, sweep(comparison, measure, width, 13, palette))
     else:
-        lines += section(f"{drawn.curve}, with 95% bands", curves(comparison, drawn, width, 13, palette))
+        lines += section(
+            f"{drawn.curve}, between dotted 95% limits", curves(comparison, drawn, width, 13, palette)
+        )
     lines += section(drawn.curve, points(comparison, drawn, places, width, palette))
     # In a POMDP, a policy is not an action for each state.
     has_policies = any(not (v.algorithm.is_prediction or v.world.observation_names) for v in plan.variants)
@@ -64,29 +66,24 @@ def comparison_report(
 def curves(comparison: Comparison, measure: Measure, width: int, height: int, palette: Palette) -> Lines:
     leaders = comparison.leaders(measure)[: len(palette.series)]
     series = tuple(
-        _series(band, colour)
+        _series(result.variant.label, band, colour)
         for colour, result in enumerate(leaders)
         if (band := result.curves.get(measure.curve_name))
     )
-    lengths = [one.y for one in series if measure.name == "length" and np.isfinite(one.y).all()]
-    ceiling = math.inf
-    if lengths and max(map(np.max, lengths)) > 2 * (top := 2 * max(map(np.median, lengths))):
-        # The first, blind episodes would flatten the rest, so they are left to run off the top.
-        ceiling = float(top)
     chart = Chart(
         x_label=comparison.plan.counting,
         series=series,
         x_range=(0, comparison.plan.length),
         from_zero=measure.curve_name == "error",
-        ceiling=ceiling,
+        early_outliers=measure.curve_name != "error",
     )
     return draw_chart(chart, width, height, palette)
 
 
-def _series(band: Band, colour: int) -> Series:
+def _series(label: str, band: Band, colour: int) -> Series:
     """Dots cannot show the noise of a long curve, so it is drawn smoothed, with the band of what is drawn."""
     band = band.smoothed or band
-    return Series("", band.x.astype(float), band.mean, band.margin, colour=colour)
+    return Series(label, band.x.astype(float), band.mean, band.margin, colour=colour)
 
 
 def points(

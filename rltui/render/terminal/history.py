@@ -15,9 +15,10 @@ from rltui.explain.state_report import StateReport
 from rltui.formatting import number, short
 from rltui.render.terminal.chart import draw_chart
 from rltui.render.terminal.lines import Line, Lines, fitted
-from rltui.render.terminal.palette import Palette
+from rltui.render.terminal.palette import MAX_COLOURED_ACTIONS, Palette
 from rltui.render.terminal.table import draw_table
 from rltui.views.chart import Chart, Series
+from rltui.views.scale import finite_range
 from rltui.views.table import Column, Entry, Table
 
 LINEAR_STEPS = 5000
@@ -83,9 +84,13 @@ def history_chart(report: StateReport, width: int, height: int, palette: Palette
     (label, reference) = _reference(report)
     for column, colour in reversed(_colours(report, palette).items()):
         if reference is not None:
-            series.append(Series(label, np.array([0.9, 1.0]), np.full(2, reference[column]), colour=colour))
+            series.append(Series("", np.array([0.9, 1.0]), np.full(2, reference[column]), colour=colour))
         series.append(Series(report.labels[column], x, rows[:, column], colour=colour))
-    lines = draw_chart(Chart(series=tuple(series), x_range=(0, 1)), width, height, palette)
+    # One very bad action would otherwise flatten the two that the answer is about.
+    columns = _columns_at_fault(report) or list(_colours(report, palette))
+    shown = report.values if reference is None else np.vstack([report.values, reference])
+    chart = Chart(series=tuple(series), x_range=(0, 1), y_range=finite_range(shown[:, columns]))
+    lines = draw_chart(chart, width, height, palette)
     if not lines:
         return []
     labels = " " * 6 + axis.labels(min(round(_CURVES_END * (width - 6)), width - 7 - len(label)))
@@ -100,9 +105,19 @@ def _reference(report: StateReport) -> tuple[str, Floats | None]:
 
 
 def _colours(report: StateReport, palette: Palette) -> dict[int, int]:
-    """The colour of each column's line. If there are too many actions, only the best have one."""
-    highest = np.argsort(-report.values[-1], kind="stable")[: len(palette.series)]
-    return {column: colour for colour, column in enumerate(sorted(highest.tolist()))}
+    """The colour of each column's line. Of many actions, only the highest and those at fault have a line."""
+    ranks = report.values[-1].copy()
+    ranks[_columns_at_fault(report)] = np.inf
+    shown = sorted(np.argsort(-ranks, kind="stable")[: len(palette.series)].tolist())
+    if len(ranks) <= MAX_COLOURED_ACTIONS:
+        return {column: column for column in shown}
+    return {column: colour for colour, column in enumerate(shown)}
+
+
+def _columns_at_fault(report: StateReport) -> list[int]:
+    """Those of the wrong greedy action and of the best one."""
+    wrong = report.answer.wrong
+    return [wrong.taken, wrong.best] if wrong and len(report.labels) > 1 else []
 
 
 def value_lines(report: StateReport, width: int, palette: Palette) -> Lines:
@@ -136,14 +151,15 @@ def change_lines(report: StateReport, width: int, count: int, palette: Palette) 
     styles = palette.styles
     if not changes:
         return [[Segment("None has changed it yet.", styles["dim"])]]
-    colours = {column: palette.series[colour] for column, colour in _colours(report, palette).items()}
+    colours = {column: palette.colour(colour) for column, colour in _colours(report, palette).items()}
     size = max(len(number(value)) for change in changes for value in change[2:4])
+    followed = report.link and report.link.step
     digits = len(f"{changes[0][0]:,}")
     names = max(min(max(map(cell_len, report.labels)), width - digits - size - len("  →  flip")), 1)
     roomy = digits + names + 2 * size + 10 <= width
     return [
         [
-            Segment(f"{step:>{digits},} ", styles["bold" if step == changes[0][0] else "dim"]),
+            Segment(f"{step:>{digits},} ", styles["bold" if step == followed else "dim"]),
             Segment(fitted(report.labels[column], names), colours.get(column)),
             Segment(f" {number(old):>{size}}" if roomy else ""),
             Segment(f" → {number(new):>{size}}"),

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.style import Style
 
 Rgb = tuple[int, int, int]
+MAX_COLOURED_ACTIONS = 10  # With more, an action has no colour of its own.
 SHADES = " ░▒▓"  # The scale where there is no colour.
 
 _HEAT = ((38, 36, 84), (44, 78, 128), (34, 124, 140), (62, 166, 126), (160, 204, 92), (246, 226, 96))
@@ -19,6 +20,7 @@ _HEAT_256 = (17, 19, 24, 30, 36, 72, 78, 113, 149, 185, 221)
 _SIGNED_256 = (75, 32, 25, 24, 235, 94, 130, 172, 215)
 _HEAT_16 = (4, 6, 2, 3)
 _SIGNED_16 = (4, 6, 7, 3, 1)
+_MORE_COLOURS = (37, 208, 135, 106, 205, 137, 67, 244)  # Of the 256; they show on dark and on light.
 _LEVELS = 25  # Of a scale in true colour.
 _CUBE_LEVELS = {0, 95, 135, 175, 215, 255}
 _TEXT = {  # On dark, on light, and among 16.
@@ -30,7 +32,6 @@ _TEXT = {  # On dark, on light, and among 16.
     "bad": ("#ff875f", "#d70000", "red"),
     "hidden": ("#ff87ff", "#af00af", "magenta"),
     "wall": ("#626262", "#8a8a8a", "default"),
-    "band": ("#303030", "#e4e4e4", "default"),
 }
 _TILES = {  # Background, and among 16.
     "floor": ("#262626", "default"),
@@ -96,6 +97,15 @@ class Palette:
     def series(self) -> tuple[Style, ...]:
         """For the lines of a chart."""
         return tuple(self.styles[role] for role in ("accent", "bad", "good", "hidden", "warning", "plain"))
+
+    def colour(self, position: int) -> Style:
+        """That of an action, or of a chart's line. After `series` come some that are harder to tell apart."""
+        return self._colours[position % len(self._colours)]
+
+    @cached_property
+    def _colours(self) -> tuple[Style, ...]:
+        more = (Style(color=f"color({number})") for number in _MORE_COLOURS)
+        return (*self.series, *more) if self.coloured else self.series
 
     def scale(self, signed: bool = False) -> tuple[Style, ...]:
         """Backgrounds from low to high; a signed scale is neutral in the middle."""

@@ -263,7 +263,7 @@ def _returns(curve: Curve, width: int, palette: Palette) -> Lines:
     span = len(curve.returns) // 20 + 1
     means = np.convolve(curve.returns, np.full(span, 1 / span), "valid")
     line = Series("", curve.episodes[span - 1 :].astype(float), means)
-    return draw_chart(Chart(series=(line,)), min(width, 72), 7, palette)
+    return draw_chart(Chart(series=(line,), early_outliers=True), min(width, 72), 7, palette)
 
 
 def _steps(steps: list[Step], unit: str, width: int, palette: Palette) -> Lines:

@@ -26,7 +26,7 @@ def draw_table(table: Table, palette: Palette, width: int | None = None) -> Line
 def draw_row(row: Sequence[Entry], columns: Sequence[Column], palette: Palette) -> Line:
     return [
         Segment(
-            _aligned(text, column), palette.styles[role] if isinstance(role, str) else palette.series[role]
+            _aligned(text, column), palette.styles[role] if isinstance(role, str) else palette.colour(role)
         )
         for (text, role), column in zip(row, columns, strict=False)
     ]

@@ -100,21 +100,21 @@ class BothCharts(AppPane):
         names = [name for name in chart_names(snapshots[0]) if name in TITLES]
         names = ["rms_errors"] if any(each.algorithm.plans for each in snapshots) else names
         name = names[(self.app_state.first_chart + self._position) % len(names)]
-        series = tuple(
-            error_series(each.rms_errors, side)
-            if name == "rms_errors"
-            else curve_series(each.curve, name, side)
-            for side, each in enumerate(snapshots)
-        )
+        is_error = name == "rms_errors"
+        series = []
+        for side, each in enumerate(snapshots):
+            line = error_series(each.rms_errors, side) if is_error else curve_series(each.curve, name, side)
+            series.append(replace(line, label=run_title(snapshots, side)))
         chart = Chart(
-            x_label="step" if name == "rms_errors" else "episode",
-            series=series,
+            x_label="step" if is_error else "episode",
+            series=tuple(series),
             from_zero=name != "returns",
+            early_outliers=not is_error,
             x_log=snapshots[0].episodes > LONG_RUN,
         )
-        lines = draw_chart(chart, width - 1, height, palette)
+        lines = draw_chart(chart, width - 1, height, palette, smooth=not is_error)
         legend = [
             Segment(f"{'  ' * side}━ {run_title(snapshots, side)}", palette.series[side])
             for side in range(len(snapshots))
         ]
-        return Drawing(lines, TITLES[name], footer=legend)
+        return Drawing(lines, TITLES[name] if is_error else f"{TITLES[name]}, smoothed", footer=legend)

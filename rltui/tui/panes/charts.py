@@ -146,6 +146,7 @@ class ChartPane(AppPane):
             level=None if best is None else (best, "exact" if snapshot.algorithm.is_prediction else "best"),
             events=tuple(episode for _, episode in snapshot.changes),
             from_zero=name != "returns",
+            early_outliers=not plans,
             x_log=snapshot.episodes > LONG_RUN,
         )
         # Beside other charts, only this one has the latest errors; alone on screen, any that has room.

@@ -128,7 +128,7 @@ class ComparisonChart(AppPane):
         comparison = state.job.latest
         measure = comparison.with_a_curve(state.measure)
         some = f"the best {MAX_DRAWN}: " if len(comparison.results) > MAX_DRAWN else ""
-        footer = [Segment(f"{some}means, with 95% bands", self.palette.styles["dim"])]
+        footer = [Segment(f"{some}means, between dotted 95% limits", self.palette.styles["dim"])]
         return Drawing(
             charts.curves(comparison, measure, width, height, self.palette), measure.curve, footer=footer
         )

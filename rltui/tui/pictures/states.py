@@ -59,7 +59,7 @@ class StatesPicture(Picture):
         else:
             heading, *lines = _action_lines(snapshot, states, marked, width, palette)
         shown = lines[rows.start - int(self._first_rows[first]) :]
-        greedy = Segment("━", palette.styles["accent"]) if has_columns else Segment(BEST)
+        greedy = Segment("coloured:", palette.colour(0)) if has_columns else Segment(BEST)
         marks = [
             mark(Segment("▸", palette.styles["chosen"]), "updated or selected", palette),
             mark(greedy, "greedy action", palette),

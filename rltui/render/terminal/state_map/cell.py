@@ -18,16 +18,13 @@ TIE = "*"  # Tied actions that there is no room to draw.
 VALUE_WIDTHS = 7, 5  # The narrowest cells that show a value: of one line, and of more.
 _BOLD = Style(bold=True)
 _DIM = Style(dim=True)
-_REVERSE = Style(reverse=True)
+_REVERSE = Style(reverse=True, bold=True)
 _UNDERLINED = Style(underline=True, dim=False)
 
 
 class ActionValue(NamedTuple):
-    """An action's number, with a background of its own if it is coloured by itself."""
-
     move: int
     value: float
-    background: Style | None
 
 
 class CellView(NamedTuple):
@@ -91,11 +88,19 @@ def draw_cell(view: CellView, width: int, height: int, palette: Palette) -> Line
     else:
         _draw_single(canvas, view, palette)
     if view.selected:
-        for cells in canvas.rows:
-            cells[:] = [("▒" if view.wall else glyph, palette.tiles["cursor"]) for glyph, _ in cells]
+        _select(canvas, view, palette)
 
     lines = _with_foot(canvas, view, background) if foot_gap else _underlined(canvas, view)
     return _with_side(lines, view, background, foot_gap) if side_gap else lines
+
+
+def _select(canvas: _CellCanvas, view: CellView, palette: Palette) -> None:
+    """The cursor's colour replaces all others. What was filled still stands out."""
+    cursor = palette.tiles["cursor"]
+    filled = cursor + Style(reverse=palette.coloured)
+    for cells in canvas.rows:
+        for column, (glyph, style) in enumerate(cells):
+            cells[column] = "▒" if view.wall else glyph, filled if style.reverse and view.split else cursor
 
 
 def _needs_side_gap(view: CellView, width: int, height: int, palette: Palette) -> bool:
@@ -171,23 +176,20 @@ def _draw_compass(canvas: _CellCanvas, view: CellView, palette: Palette) -> None
     height, width = len(canvas.rows), canvas.width
     middle = (height - 1) // 2
     centre = width // 2
-    margin = int(width > 16)
-    room = min((width - 3) // 2, 6)
+    margin = int(width >= 15)
+    room = min((width - 3) // 2 - margin, 6)
     if view.brackets:  # There is no one number to enclose.
         canvas.put(height - 1, width - 2, view.brackets, _BOLD)
-    for move, value, background in view.entries:
+    for action, (move, value) in enumerate(view.entries):
         down, right = STEPS[move]
         text = short(value, room, view.decimals)
-        text = text.center(room, " ") if background is not None else text
         column = {-1: margin, 0: (width - len(text) + 1) // 2, 1: width - len(text) - margin}[right]
-        weight = _BOLD if move in view.moves and not view.all_tied else None
-        weight = _DIM if _untouched(view) else weight
-        weight = _REVERSE + _BOLD if move == view.updated_move else weight
-        canvas.put({-1: 0, 0: middle, 1: height - 1}[down], column, text, (background or Style()) + weight)
+        style = _action_style(view, action, palette)
+        canvas.put({-1: 0, 0: middle, 1: height - 1}[down], column, text, style)
         if move in view.moves and height >= 5:
             canvas.put(middle + down, centre + right, ARROWS[move], _weight(view))
     if height < 5:
-        canvas.centre(middle, arrows(view.moves, 2), _weight(view))
+        canvas.centre(middle, arrows(view.moves, 1), _weight(view))
     _draw_corner(canvas, view, palette, width - 1)
     if view.updated_move is not None:
         _draw_taken(canvas, view.updated_move, palette, width - 2, padded=True)
@@ -261,33 +263,39 @@ def _weight(view: CellView) -> Style:
 
 
 def _draw_actions(canvas: _CellCanvas, view: CellView, palette: Palette) -> None:
-    """Each action on its own colour: round the cell if there is room, otherwise two to a row."""
+    """Each action's number on its own side. In two rows they lie as the arrow keys do."""
     height, width = len(canvas.rows), canvas.width
     if height >= 3 and len(view.entries) <= 4:
         _draw_compass(canvas, view, palette)
         return
-    for index, (move, value, background) in enumerate(view.entries):
+    middle = height // 2
+    room = (width - 2) // 3
+    for action, (move, value) in enumerate(view.entries):
         down, right = STEPS[move]
-        if height >= 3:
-            room = width // 3
-            row = {-1: 0, 0: (height - 1) // 2, 1: height - 1}[down]
-            label = ""
-            column = (right + 1) * room
-        else:
-            room = width // 2
-            row = index // 2
-            label = ARROWS[move]
-            column = index % 2 * room
-        best = move in view.moves and len(view.moves) < len(view.entries)
-        text = label + short(value, min(room - 1, 6), view.decimals).center(room - len(label))
+        text = short(value, room, view.decimals)
+        column = {-1: 0, 0: (width - len(text) + 1) // 2, 1: width - len(text)}[right]
         canvas.put(
-            row,
-            column,
-            text,
-            _chequered(background or Style(), view, palette) + Style(bold=best, underline=best),
+            {-1: 0, 0: middle, 1: height - 1}[down], column, text, _action_style(view, action, palette)
         )
+    if height == 2:
+        canvas.put(0, 1, _narrow(view.symbol) if view.symbol else "", _BOLD + view.badge)
+        _draw_corner(canvas, view, palette, width - 1)
+        if view.updated_move is not None:
+            _draw_taken(canvas, view.updated_move, palette, width - 1)
     if view.agent:
-        canvas.put(*(((height - 1) // 2, width // 3) if height >= 3 else (0, 0)), "@", palette.tiles["agent"])
+        canvas.put(*((0, 0) if height == 2 else (middle, room)), "@", palette.tiles["agent"])
+
+
+def _action_style(view: CellView, action: int, palette: Palette) -> Style:
+    """Where each action has a colour, the greedy ones are filled with it."""
+    move = view.entries[action].move
+    is_greedy = move in view.moves and not view.all_tied
+    if view.split:
+        emphasis = _REVERSE if is_greedy else _DIM if _untouched(view) else None
+        return palette.colour(action) + emphasis + (_UNDERLINED if move == view.updated_move else None)
+    if move == view.updated_move:
+        return _REVERSE
+    return _DIM if _untouched(view) else Style(bold=is_greedy or None)
 
 
 def _draw_corner(canvas: _CellCanvas, view: CellView, palette: Palette, column: int) -> None:

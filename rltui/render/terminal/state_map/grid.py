@@ -127,14 +127,12 @@ class _CellViews:
         self._decimals = _decimals(state_map)
 
         blank: list[Any] = [None] * len(layout.states)
-        self._values = self._levels = self._policy = self._q = self._q_levels = blank
+        self._values = self._levels = self._policy = self._q = blank
         if state_map.values is not None:
             self._values, self._levels = self._with_levels(state_map.values)
         if state_map.policy is not None:
             self._policy = (state_map.policy[layout.states] > 0).tolist()
-        if state_map.q is not None and state_map.by_action:
-            self._q, self._q_levels = self._with_levels(state_map.q)
-        elif state_map.q is not None and zoom.height >= 4 and zoom.width >= 14:
+        if state_map.q is not None and (state_map.by_action or (zoom.height >= 4 and zoom.width >= 14)):
             self._q = state_map.q[layout.states].tolist()
 
     def _with_levels(self, numbers: Floats | Ints) -> tuple[Any, Any]:
@@ -202,11 +200,8 @@ class _CellViews:
         return colour
 
     def _entries(self, index: int) -> tuple[ActionValue, ...]:
-        levels = self._q_levels[index]
-        return tuple(
-            ActionValue(move, round(value, self._decimals), self._colours[levels[action]] if levels else None)
-            for action, (move, value) in enumerate(zip(self._moves, self._q[index] or (), strict=False))
-        )
+        pairs = zip(self._moves, self._q[index] or (), strict=False)
+        return tuple(ActionValue(move, round(value, self._decimals)) for move, value in pairs)
 
     def _corner(self, state: int, route: str | None) -> str:
         if self._map.wrong is not None and self._map.wrong[state]:

@@ -13,11 +13,11 @@ from rich.style import Style
 from rltui.arrays import Floats, Ints
 from rltui.formatting import short
 from rltui.render.terminal.canvas import Canvas
-from rltui.render.terminal.chart import AXIS_WIDTH
 from rltui.render.terminal.lines import Lines, fitted, mark
 from rltui.render.terminal.palette import SHADES, Palette, shaded
 from rltui.render.terminal.state_map.painting import TIED, Painting, colours_of, legend_of, scale_legend
 from rltui.render.terminal.state_map.pixels import half_blocks, pool
+from rltui.render.terminal.y_axis import AXIS_WIDTH
 from rltui.views.axes import Choices
 from rltui.views.layouts import LatticeLayout
 from rltui.views.scale import Scale, finite_range

@@ -1,5 +1,6 @@
 """What a painter of a `StateMap` returns, and the legend of its colours."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,9 +46,17 @@ def scale_legend(scale: Scale, label: str, palette: Palette, ends: tuple[str, st
     return [title, Segment(f"{low} "), *swatches, Segment(f" {high}")]
 
 
+def action_legend(arrows: Iterable[str], palette: Palette) -> Line:
+    """Each action's arrow in its colour, and how a greedy one is marked."""
+    signs = [Segment(f"{arrow} ", palette.colour(action)) for action, arrow in enumerate(arrows)]
+    return [*signs, Segment(" "), Segment("greedy", Style(reverse=True))]
+
+
 def legend_of(state_map: StateMap, palette: Palette) -> Line:
     if state_map.values is None:
         return []
+    if state_map.by_action:
+        return action_legend(state_map.world.actions.arrows or (), palette)
     return scale_legend(state_map.scale, state_map.quantity.name, palette)
 
 

@@ -115,7 +115,7 @@ def fitting_zoom(state_map: StateMap, width: int, height: int, square: bool = Fa
         across = (width - gutter_width(rows)) // columns
         down = _cell_height(min((height - 1) // rows, 6))
         many = len(MOVE_SETS[world.moves]) > 4
-        narrowest = 16 if many else 12 if down >= 3 else 13
+        narrowest = 16 if many else 12 if down >= 3 else 15
         return Zoom(min(max(across, narrowest), 19), max(down, 3 if many else 2))
     # The column numbers give way only if the map would otherwise be pixels.
     zoom = cell_size(world.shape, width, height + (height == rows), square)
