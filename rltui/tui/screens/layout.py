@@ -16,7 +16,7 @@ _TABLES_WIDTH = 48
 _TABLES_HEIGHT = 10
 _NARROWEST_STEP = 35
 _NARROWEST_WORLD = 44
-_Q_CELL = Zoom(13, 2)
+_Q_CELL = Zoom(15, 2)
 
 
 class Needs(NamedTuple):
