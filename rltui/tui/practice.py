@@ -10,19 +10,29 @@ from rltui.render.terminal.explanation import explanation_lines
 from rltui.render.terminal.lines import Lines, wrapped
 from rltui.tui.dialogs import Dialog, LineInput
 from rltui.tui.pane import Drawing, DrawnPane
+from rltui.tui.panes.status import StatusLine
+from rltui.tui.panes.world import WorldPane
 from rltui.tui.session.navigation import ask_question
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState
 
 _WORKING_LINES = 8
+_MIN_BOX_HEIGHT = 9
+_MIN_MAP_HEIGHT = 5
 
 
 class PracticeDialog(Dialog):
-    """Enter checks the answer and takes the step; Enter again brings the next question."""
+    """Enter checks the answer and takes the step; Enter again brings the next question.
+
+    It draws the world itself, in the room that the question leaves, so that it covers none of the numbers.
+    """
 
     def __init__(self, app_state: AppState) -> None:
         super().__init__()
         self.app_state = app_state
+        self._status = StatusLine(app_state, "status")
+        self._world = WorldPane(app_state, "practice-world")
+        self._world.can_focus = False
         self._question = DrawnPane(lambda width, _: Drawing(self._question_lines(width)), framed=False)
         self._outcome = DrawnPane(lambda width, _: Drawing(self._outcome_lines(width)), framed=False)
         self._input = LineInput()
@@ -34,10 +44,8 @@ class PracticeDialog(Dialog):
     def compose(self) -> ComposeResult:
         hints = [("enter", "check, then next"), ("esc", "stop")]
         box = self.framed("Practice", hints, self._question, self._input, self._outcome)
-        # Over the pane of the latest step, so that the map stays in sight.
-        self.styles.align = ("left", "bottom")
         box.styles.width = "100%"
-        yield box
+        yield from (self._status, self._world, box)
 
     def on_mount(self) -> None:
         self._ask()
@@ -70,8 +78,9 @@ class PracticeDialog(Dialog):
     def _check(self, question: Question, typed: str) -> None:
         try:
             verdict = question.check(typed) if typed else Feedback(False, "Here is the working.")
-        except RltuiError:
-            self._problem = "Type a number, such as -0.45 or 9/20."
+        except RltuiError as error:
+            problem = str(error)
+            self._problem = f"{problem[0].upper()}{problem[1:]}."
             return
         self._verdict = verdict
         self._problem = ""
@@ -83,14 +92,19 @@ class PracticeDialog(Dialog):
             return
         width = self.app.size.width - 4
         score = f": {self._right} of {self._tried} right" if self._tried else ""
+        question = len(self._question_lines(width))
+        outcome = len(self._outcome_lines(width))
+        screen_height = self.app.size.height
+        height = max(question + outcome + 3, _MIN_BOX_HEIGHT, screen_height // 3)
         box = self.query_one(".box")
         box.border_title = f"Practice{score}"
-        box.styles.min_height = max(12, self.app.size.height // 3 - 1)
-        self._input.placeholder = "" if self._verdict else "a number, or nothing to see the working"
-        self._question.styles.height = len(self._question_lines(width))
-        self._outcome.styles.height = len(self._outcome_lines(width))
-        self._question.redraw()
-        self._outcome.redraw()
+        box.styles.height = min(height, screen_height - 1)
+        self._world.display = screen_height - 1 - height >= _MIN_MAP_HEIGHT
+        self._input.placeholder = "" if self._verdict else "a number or arithmetic; nothing shows the working"
+        self._question.styles.height = question
+        self._outcome.styles.height = outcome
+        for pane in (self._status, self._world, self._question, self._outcome):
+            pane.redraw()
 
     def _question_lines(self, width: int) -> Lines:
         question = self._asked

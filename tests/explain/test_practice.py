@@ -40,6 +40,8 @@ def question(tmp_path):
         ("q-learning", "20", "Compare your working"),
         ("sarsa", "4.7", "Right: that is the target"),
         ("sarsa", "4.14", "Right: that is the new Q"),
+        ("sarsa", "4 + 0.2 × (2 + 0.9*3 − 4)", "Right: that is the new Q"),
+        ("sarsa", "2 + 0.9*10", "Q-learning's target"),
         ("sarsa", "11", "Q-learning's target"),
         ("expected-sarsa", "10.55", "Right: that is the target"),  # 2 + 0.9 × (0.9 × 10 + 0.1 × 5)
         ("expected-sarsa", "6.5", "average Q(s′,·) evenly"),
@@ -60,7 +62,7 @@ def test_the_givens_are_enough_and_hide_the_answer(question):
     ]
     assert "π of (0,1): up 0.025, down 0.925, left 0.025, right 0.025" in question("expected-sarsa").givens
     assert "4.000 + 0.2 × 0.700 = 4.140" in "\n".join(text_lines(question("sarsa").working))
-    with pytest.raises(RltuiError, match="must be a number"):
+    with pytest.raises(RltuiError, match="type a number"):
         question("sarsa").check("four")
 
 

@@ -1,14 +1,16 @@
 """A practice question, whose answer is checked against the run and against known mistakes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from rltui.algorithms.parts.explanation import Explanation
 from rltui.explain.practice.mistakes import Mistakes
-from rltui.settings.setting import Setting
+from rltui.formatting import number
+from rltui.settings.arithmetic import evaluate
 
-_ANSWER = Setting("the answer", 0.0, "", -1e30, 1e30)
+_PLAIN_NUMBER = re.compile(r"[-−+]?\d*\.?(\d*)")
 
 
 class Feedback(NamedTuple):
@@ -30,9 +32,15 @@ class Question:
         return f"What is {', or '.join(self.answers)}?"
 
     def check(self, typed: str) -> Feedback:
+        """`typed` is a number, or arithmetic."""
+        value = evaluate(typed)
+        if plain := _PLAIN_NUMBER.fullmatch(typed.strip()):
+            return self._judge(value, decimals=len(plain[1]))
+        right, text = self._judge(value, decimals=2)
+        return Feedback(right, f"That comes to {number(value)}. {text}")
+
+    def _judge(self, value: float, decimals: int) -> Feedback:
         """An answer may be rounded to two decimals, unless a mistake gives it exactly."""
-        value = _ANSWER.parse(typed)
-        decimals = len(typed.strip().partition(".")[2])
         rounding = 0.5 * 10.0 ** -max(decimals, 2) if value else 0.0
         for tolerance in (self.tolerance, self.tolerance + rounding):
             if right := [name for name, answer in self.answers.items() if abs(value - answer) <= tolerance]:
