@@ -64,7 +64,7 @@ def draw_chart(chart: Chart, width: int, height: int, palette: Palette, smooth: 
     if not palette.coloured and len(drawn) > 1:
         area.label_curves(curves, [series.label for _, series in drawn])
     if chart.level:
-        area.label_line(*chart.level)
+        area.label_line(*chart.level, palette.styles["dim"])
 
     label = f"{chart.x_label}, log" if chart.x_log else chart.x_label
     return [*area.lines(palette), [Segment(_x_axis(left, right, label, columns), palette.styles["dim"])]]
@@ -88,13 +88,12 @@ class _PlotArea:
     def horizontal_line(self, value: float, style: Style) -> None:
         self._canvas.write(self._axis.row(value), 0, "┄" * self._columns, style)
 
-    def label_line(self, value: float, label: str) -> None:
-        """Write on the first stretch of a horizontal line that no curve has covered."""
+    def label_line(self, value: float, label: str, style: Style) -> None:
+        """On the first stretch of a horizontal line that no curve has covered, or else at its start."""
         row = self._axis.row(value)
         text = f"{label} {tick(value)}"
         free = "".join(self._canvas.glyphs[row : row + 1].ravel()).find("┄" * len(text))
-        if free >= 0:
-            self._canvas.glyphs[row, free : free + len(text)] = list(text)
+        self._canvas.write(row, max(free, 0), text, style)
 
     def band(self, series: Series, style: Style) -> None:
         """Its two edges as dotted lines, if it has a margin."""

@@ -189,6 +189,8 @@ def table_notes(comparison: Comparison, measure: Measure) -> list[str]:
         possible = f"; the best possible is {best.pop()}" if len(best) == 1 else ""
         kind = "estimated" if estimated else "exact"
         notes.append(f"The greedy policy's value is {kind} and discounted, the median of the runs{possible}.")
+    if any(result.median("greedy_value") == -math.inf for result in results):
+        notes.append("-∞ means that it may loop for ever, at a cost each time round.")
     if not (estimated or all(result.exact for result in results)):
         notes.append("~ marks a value estimated by rollouts instead.")
     for truth in dict.fromkeys(r.truth for r in results if r.truth.startswith("best")):

@@ -30,6 +30,7 @@ _TEXT = {  # On dark, on light, and among 16.
     "good": ("#87d7af", "#00875f", "green"),
     "warning": ("#ffd75f", "#875f00", "yellow"),
     "bad": ("#ff875f", "#d70000", "red"),
+    "orange": ("#ff875f", "#d75f00", "red"),  # For a line or an action, which must not look like an error.
     "hidden": ("#ff87ff", "#af00af", "magenta"),
     "wall": ("#626262", "#8a8a8a", "default"),
 }
@@ -96,7 +97,7 @@ class Palette:
     @cached_property
     def series(self) -> tuple[Style, ...]:
         """For the lines of a chart."""
-        return tuple(self.styles[role] for role in ("accent", "bad", "good", "hidden", "warning", "plain"))
+        return tuple(self.styles[role] for role in ("accent", "orange", "good", "hidden", "warning", "plain"))
 
     def colour(self, position: int) -> Style:
         """That of an action, or of a chart's line. After `series` come some that are harder to tell apart."""

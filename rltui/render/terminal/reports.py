@@ -21,8 +21,9 @@ from rltui.api.results import Result, RunResult
 from rltui.api.solving import EXACT, Solved, SolvedPomdp
 from rltui.api.tracing import Step, Traced
 from rltui.api.training import Trained
-from rltui.evaluation.reference import reference_of
+from rltui.evaluation.reference import reference_of, solved
 from rltui.evaluation.reference.base import Bounds
+from rltui.explain.greedy_words import greedy_words, off_path_text
 from rltui.formatting import NEGLIGIBLE, duration, number, rounded_up, significant, six_decimals
 from rltui.render.terminal.beliefs import bounds_text, draw_alpha_vectors
 from rltui.render.terminal.chart import draw_chart
@@ -136,7 +137,7 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
     best_label = "optimal gain" if algorithm.continuing else "optimal value"
     label = "greedy gain" if algorithm.continuing else label
     value = six_decimals(result.greedy_value) if result.run.engine.model else significant(result.greedy_value)
-    rows.append((label, value, f"of the {whose} policy from the start, {how}"))
+    rows.append((label, value, f"of the {whose} policy from the start, {how}{_greedy_remark(result)}"))
     if result.greedy_return is not None:
         rows.append(("greedy return", significant(result.greedy_return), "undiscounted mean of rollouts"))
     if result.approximate_value is not None:
@@ -166,6 +167,19 @@ def trained_report(result: Trained, summary: bool, command: str | None) -> Parts
     if command:
         parts.append(LazyRenderable(partial(_unwrapped, f"repeat with: {command}")))
     return parts
+
+
+def _greedy_remark(result: Trained) -> str:
+    """What the greedy policy's value means, if that needs saying."""
+    engine = result.run.engine
+    exact = solved(reference_of(engine, optimal=True))
+    if exact is None:
+        return ""
+    if trouble := greedy_words(engine, result.estimate, exact, result.greedy_value).trouble:
+        return f": it {trouble}"
+    if result.optimal and engine.memoryless and (wrong := int(exact.errors(result.estimate).wrong.sum())):
+        return f": it is optimal from the start; {off_path_text(wrong, result.world)}"
+    return ""
 
 
 def _bounds_row(bounds: Bounds) -> tuple[str, str, str]:

@@ -1,27 +1,21 @@
 """The main pane: a picture of the world, and the keys that drive the agent."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from rich.segment import Segment
 from textual.binding import Binding, BindingType
 from textual.events import MouseDown, MouseEvent, MouseMove, MouseUp
 from textual.message import Message
 
-from rltui.formatting import counted, number, three_figures, tick
-from rltui.render.terminal.beliefs import bounds_text
 from rltui.render.terminal.environment import draw_environment
-from rltui.render.terminal.lines import Line, Lines, beside, width_of
-from rltui.render.terminal.palette import Palette
+from rltui.render.terminal.lines import Lines, beside, width_of
 from rltui.tui.pane import Drawing
 from rltui.tui.panes.base import AppPane
+from rltui.tui.panes.verdict import verdict
 from rltui.tui.pictures.base import Picture
 from rltui.tui.pictures.catalogue import PICTURES, views_of
 from rltui.tui.pictures.grid import ARROW_KEYS, CellPointed, GridPicture
-from rltui.tui.session.snapshot import Snapshot
 from rltui.tui.state import AppState, StateChanged, ZoomRequested
 from rltui.worlds.spaces import Cell
 
@@ -133,53 +127,3 @@ class WorldPane(AppPane):
         ]
         self.post_message(self.Dragged(cells, self._dragged_from is None, event.button == 3))
         self._dragged_from = cell
-
-
-def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
-    """The greedy policy's value beside the best, and how many arrows are right, in the words that fit."""
-    score = snapshot.score
-    reference = snapshot.exact
-    greedy = snapshot.greedy
-    styles = palette.styles
-    if greedy and greedy.undiscounted is not None:
-        figure = Segment(f"greedy return {three_figures(greedy.undiscounted)}")
-        return [figure, Segment("  by rollouts", styles["dim"])]
-    if score is None or reference is None:
-        waiting = "solving exactly…" if snapshot.mdp else "scoring the greedy policy…"
-        return [Segment("no exact solution" if snapshot.reference else waiting, styles["dim"])]
-    if snapshot.algorithm.is_prediction or (
-        snapshot.mdp and snapshot.mdp.max_actions == 1
-    ):  # Nothing to choose.
-        return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
-    best = reference.optimal_value
-    sampled = greedy is not None and not greedy.exact and not snapshot.world.estimated
-    reached = greedy and best is not None and math.isclose(greedy.value, best, rel_tol=1e-6, abs_tol=1e-9)
-
-    def worded(name: str, figure: Callable[[float], str], arrows: str) -> Line:
-        lag = "" if snapshot.greedy_step is None else f" at step {snapshot.greedy_step:,}"
-        values = [f"{name} {figure(greedy.value)}{lag}" if greedy else f"{name} …"]
-        values += [] if best is None else [f"best {figure(best)}"]
-        if reference.bounds and not reference.bounds.meet:
-            values.append(f"best {bounds_text(reference.bounds, figure)}")
-        return [  # With rollouts, the arrows are only a sample of the policy.
-            Segment(", ".join(values), styles["good" if reached else "plain"]),
-            Segment(
-                f"  {'by rollouts' if sampled else arrows}",
-                styles["dim" if right < total or sampled else "good"],
-            ),
-        ]
-
-    noun = "arrow" if snapshot.world.actions.arrows else "state"
-    right = score.right_count
-    total = score.counted
-    label = reference.label
-    claim, brief = (
-        ("optimal", "optimal") if reference.is_q_star else (f"match {label}", label.removeprefix("best "))
-    )
-    lines = [
-        worded("greedy value", three_figures, f"{right:,} of {counted(total, noun)} {claim}"),
-        worded("greedy", tick, f"{right:,} of {counted(total, noun)} {claim}"),
-        worded("greedy", tick, f"{right:,}/{total:,} {brief}"),
-        worded("greedy", tick, f"{100 * right // max(total, 1)}% {brief}"),
-    ]
-    return next((line for line in lines if Segment.get_line_length(line) <= width - 2), lines[-1])

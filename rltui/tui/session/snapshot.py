@@ -19,6 +19,7 @@ from rltui.evaluation.diagnostics import Diagnosis, diagnose
 from rltui.evaluation.reference import solved
 from rltui.evaluation.reference.base import SMALL_WORLD, GreedyValue, Reference
 from rltui.evaluation.reference.exact import Errors, ExactReference
+from rltui.explain.greedy_words import GreedyWords, greedy_words
 from rltui.explain.milestones import Mark
 from rltui.explain.narration import narrate
 from rltui.explain.network import MeasureHistory, NetworkUpdate
@@ -70,6 +71,7 @@ class Snapshot:
     score: Errors | None
     greedy: GreedyValue | None  # This and the diagnoses are renewed only now and then, while running.
     greedy_step: int | None  # In a large world, the step that `greedy` is of, if that is another.
+    greedy_words: GreedyWords
     diagnoses: Sequence[Diagnosis]
     visits: Ints
     recent: Records  # The latest steps, oldest first.
@@ -143,6 +145,7 @@ class SnapshotBuilder:
         self._beside: SnapshotBuilder | None = None
         self._last_paths: Paths | None = None
         self._greedy: GreedyValue | None = None
+        self._words = GreedyWords()
         self._diagnoses: list[Diagnosis] = []
         self._scoring_due = 0.0
         self._times_diagnosed = 0
@@ -168,6 +171,8 @@ class SnapshotBuilder:
             if whole:
                 self._scorer.score(engine, reference, estimate, session.running)
             greedy, greedy_step = self._scorer.latest(engine, reference)
+            if greedy:
+                self._words = greedy_words(engine, estimate, reference, greedy.value)
         return greedy, greedy_step
 
     def _earlier_run(self) -> Run | None:
@@ -218,6 +223,7 @@ class SnapshotBuilder:
             score=score,
             greedy=greedy,
             greedy_step=None if greedy_step == engine.steps else greedy_step,
+            greedy_words=self._words if greedy else GreedyWords(),
             diagnoses=self._diagnoses if confirmed else (),
             visits=engine.visits.copy(),
             recent=engine.recent.latest(RECENT_STEPS),
@@ -307,6 +313,8 @@ class SnapshotBuilder:
         if affordable:
             with suppress(EnvFailed):  # The run's next step reports it.
                 self._greedy = reference.greedy_value(engine, estimate, quick=True)
+        if self._greedy:
+            self._words = greedy_words(engine, estimate, reference, self._greedy.value)
         self._diagnoses = diagnose(engine, estimate, self._greedy, self._session.finished_at == engine.steps)
         self._times_diagnosed = self._times_diagnosed + 1 if self._diagnoses else 0
         self._scoring_due = began + max(0.5, 30 * (time.monotonic() - began))
