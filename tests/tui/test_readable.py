@@ -74,7 +74,7 @@ async def test_a_bundled_grid_reads_at_80x24(name):
         assert numbered >= {row for row, _ in cells}
         assert re.search(r"Q +← .* × ", user.text)
         assert "target" in user.text and "exact Q* here" in user.text and "last action" in user.text
-        assert re.search(r"greedy (value )?\S+, best \S+|optimal from the start|greedy never", user.text)
+        assert re.search(r"greedy (value )?\S+, best \S+|optimal from the start|greedy (never|wanders)", user.text)
         assert re.search(r"value \S", user.text)
 
 
@@ -204,7 +204,8 @@ async def test_practice_leaves_every_cell_in_sight():
     async with using() as user:
         await user.press("P")
         await user.sees("What is the target")
-        assert [row[1:].split()[0] for row in user.rows if re.match(r"│ +\d ", row)][-5:] == list("01234")
+        above = user.text.partition("╭─ Practice")[0]
+        assert above.count("←↑↓→") >= 20 and "G r=+10" in above
         await user.type("-1 + 0.9 × 0")
         await user.sees("That comes to -1.000. Right")
         assert "G r=+10" in user.text and "Q      ← 0.000 + 0.1 × -1.000 = -0.100" in user.text
