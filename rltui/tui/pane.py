@@ -16,6 +16,7 @@ from textual.widget import Widget
 
 from rltui.render.terminal.lines import Line, Lines, fitted
 from rltui.render.terminal.palette import Palette, palette_for
+from rltui.tui.terminal.painting import PlainStrip
 
 # The keys that scroll or move a cursor, and their bindings for a widget with `action_move`.
 MOVES = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10, "home": -(10**9), "end": 10**9}
@@ -105,7 +106,7 @@ class Pane(Widget):
         for y in crop.line_range:
             if y not in self._strips:
                 line = Segment.adjust_line_length(self._lines[y] if y < len(self._lines) else [], width)
-                self._strips[y] = Strip([Segment(text, base + style) for text, style, _ in line], width)
+                self._strips[y] = PlainStrip([Segment(text, base + style) for text, style, _ in line], width)
         return [self._strips[y].crop(crop.x, crop.right) for y in crop.line_range]
 
     def notify_style_update(self) -> None:
