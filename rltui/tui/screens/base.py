@@ -12,6 +12,7 @@ from rltui.tui.panes.timeline import Scrubbed
 from rltui.tui.pictures.grid import CellPointed
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState, StateSelected
+from rltui.tui.terminal.painting import paint_now
 
 
 class CommandScreen(Screen[None], inherit_bindings=False):
@@ -60,6 +61,7 @@ class CommandScreen(Screen[None], inherit_bindings=False):
         if self.is_mounted and self.is_current:
             self.fit_panes()
             self.redraw_panes()
+            paint_now(self)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.app_state.changed())
