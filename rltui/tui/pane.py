@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import zip_longest
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from rltui.render.terminal.lines import Line, Lines, fitted
+from rltui.render.terminal.lines import Line, Lines, fitted, padded
 from rltui.render.terminal.palette import Palette, palette_for
 from rltui.tui.terminal.painting import PlainStrip
 
@@ -58,6 +59,7 @@ class Pane(Widget):
         self._lines: Lines = []
         self._strips: dict[int, Strip] = {}
         self._base: Style | None = None
+        self._on_base: Callable[[Style | None], Style] = Style().__add__
         self._width = 0
 
     @property
@@ -103,11 +105,18 @@ class Pane(Widget):
             self._base = base
             self._width = width
             self._strips = {}
+            self._on_base = cache(base.__add__)
         for y in crop.line_range:
             if y not in self._strips:
-                line = Segment.adjust_line_length(self._lines[y] if y < len(self._lines) else [], width)
-                self._strips[y] = PlainStrip([Segment(text, base + style) for text, style, _ in line], width)
+                line = [Segment(text, self._on_base(style)) for text, style, _ in self._filled(y, width)]
+                self._strips[y] = PlainStrip(line, width)
         return [self._strips[y].crop(crop.x, crop.right) for y in crop.line_range]
+
+    def _filled(self, y: int, width: int) -> Line:
+        """A line at its full width. Measuring is slow, so it is left until a line has changed."""
+        line = self._lines[y] if y < len(self._lines) else []
+        is_between_sides = self.framed and 0 < y < len(self._lines) - 1
+        return [*padded(line, width - 1), line[0]] if is_between_sides else padded(line, width)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -149,7 +158,7 @@ class Pane(Widget):
             )
         ]
         body = (drawing.lines + [[]] * height)[:height]
-        middle = ([side, *Segment.adjust_line_length(line, width), side] for line in body)
+        middle = ([side, *line] for line in body)  # `_filled` adds the right side.
         return [rule("╭╮", title, drawing.aside), *middle, rule("╰╯", drawing.footer, [])]
 
 

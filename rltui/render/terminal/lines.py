@@ -53,6 +53,14 @@ def fitted(text: str, width: int) -> str:
     )
 
 
+def padded(line: Line, width: int) -> Line:
+    """Exactly `width` cells wide. It measures the whole text at once, which is quicker than each segment."""
+    spare = width - cell_len("".join([segment.text for segment in line]))
+    if spare < 0:
+        return Segment.adjust_line_length(line, width)
+    return [*line, Segment(" " * spare)] if spare else line
+
+
 def wrapped(text: str, width: int, style: Style | None = None) -> Lines:
     parts = (textwrap.wrap(printable(line), max(width, 1)) or [""] for line in text.split("\n"))
     return [[Segment(part, style)] for lines in parts for part in lines]

@@ -11,7 +11,8 @@ from rich.cells import cell_len
 from rltui.render.terminal.lines import ascii_for
 
 FRAME_START = re.compile(r"\x1b\[\d+;\d+H")
-_TOKEN = re.compile(r"\x1b\[(\d+);(\d+)H|\x1b\[([\d;]*)m|([^\x00-\x1f]+)")
+_MOVE = re.compile(r"\x1b\[(\d+);(\d+)H")
+_RUN = re.compile(r"(?:\x1b\[([\d;]*)m)+([^\x00-\x1f]*)")  # The last of some styles, and the text in it.
 _COLOUR = re.compile(r"[34]8;5;\d+|[34]8;2;\d+;\d+;\d+|\d+")
 
 ScreenRow = tuple[list[str], list[str]]  # Each cell's character, and the parameters of its style.
@@ -36,24 +37,23 @@ class FrameDiff:
         self._dirty = set()
 
     def take(self, frame: str) -> None:
-        x = 0
-        y = 0
+        """A frame is moves of the cursor, each followed by runs of styled text."""
+        _, *parts = _MOVE.split(frame.replace("\x1b[0m", "\x1b[m"))
         style = ""
-        for row, column, parameters, text in _TOKEN.findall(frame):
-            if row:
-                x, y = int(column) - 1, int(row) - 1
-            elif not text:
-                style = "" if parameters == "0" else parameters
-            else:
-                cells = _cells(text, self._ascii_only)
-                glyphs, styles = self._wanted.setdefault(y, ([], []))
-                if len(glyphs) < x:
-                    glyphs += [" "] * (x - len(glyphs))
-                    styles += [""] * (x - len(styles))
-                glyphs[x : x + len(cells)] = cells
-                styles[x : x + len(cells)] = [style] * len(cells)
-                x += len(cells)
-                self._dirty.add(y)
+        for row, column, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            runs = _RUN.findall(f"\x1b[{style}m{text}")
+            style = runs[-1][0]
+            self._put(int(column) - 1, int(row) - 1, *_row_of(runs, self._ascii_only))
+
+    def _put(self, x: int, y: int, new_glyphs: list[str], new_styles: list[str]) -> None:
+        if not new_glyphs:
+            return
+        glyphs, styles = self._wanted.setdefault(y, ([], []))
+        glyphs += [" "] * (x - len(glyphs))
+        styles += [""] * (x - len(styles))
+        glyphs[x : x + len(new_glyphs)] = new_glyphs
+        styles[x : x + len(new_styles)] = new_styles
+        self._dirty.add(y)
 
     def drain(self, limit: float) -> str:
         """Whole rows, until `limit` bytes are passed: the status line, then on from where it last stopped."""
@@ -95,9 +95,18 @@ class FrameDiff:
         return "".join(parts), pen
 
 
+def _row_of(runs: list[tuple[str, str]], ascii_only: bool) -> ScreenRow:
+    """The cells of some runs, each of which is a style and its text."""
+    text = "".join([text for _, text in runs])
+    if text.isascii() or (not ascii_only and all(cell_len(glyph) == 1 for glyph in set(text))):
+        return list(text), [style for style, text in runs for _ in text]
+    cells = [(glyph, style) for style, text in runs for glyph in _cells(text, ascii_only)]
+    return [glyph for glyph, _ in cells], [style for _, style in cells]
+
+
 def _cells(text: str, ascii_only: bool) -> list[str]:
     """One item a column: a wide character is followed by an empty one."""
-    if text.isascii() or (not ascii_only and cell_len(text) == len(text)):
+    if text.isascii():
         return list(text)
     cells: list[str] = []
     for glyph in text:

@@ -1,16 +1,18 @@
 """A large map as half-block pixels, two to a character."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from rich.color import Color
+from rich.segment import Segment
 from rich.style import Style
 
 from rltui.arrays import Bools, Floats, Ints
 from rltui.render.terminal.canvas import BRAILLE, dot_bits
-from rltui.render.terminal.lines import Line, Lines, merged
+from rltui.render.terminal.lines import Line, Lines
 from rltui.render.terminal.palette import SHADES, Palette
 from rltui.render.terminal.state_map.zoom import grid_layout
 from rltui.views.state_map import StateMap
@@ -50,8 +52,8 @@ def draw_pixels(state_map: StateMap, stride: int, stretch: float, palette: Palet
     dots = np.zeros_like(codes[::2])
     if layout.world.edges is not None and stride == 1:
         dots = _thin_walls(layout.cropped(layout.world.edges)[np.ix_(down, across)], codes, down, across)
-    lines = zip(*(map(tuple, part.tolist()) for part in (codes[::2], codes[1::2], dots)), strict=True)
-    return [_line(*line, state_map.quantity.signed, palette) for line in lines]
+    characters = np.stack([codes[::2], codes[1::2], dots], axis=-1)
+    return [_line(row.tobytes(), state_map.quantity.signed, palette) for row in characters.astype(np.int16)]
 
 
 def _codes(state_map: StateMap, stride: int, levels: int) -> Ints:
@@ -112,13 +114,26 @@ def _thin_walls(edges: Bools, codes: Ints, rows: Ints, columns: Ints) -> Ints:
 
 
 @lru_cache(maxsize=256)
-def _line(
-    top: tuple[int, ...], bottom: tuple[int, ...], dots: tuple[int, ...], signed: bool, palette: Palette
-) -> Line:
-    return merged(_character(*parts, signed, palette) for parts in zip(top, bottom, dots, strict=True))
+def _line(row: bytes, signed: bool, palette: Palette) -> Line:
+    """`row` has three 16-bit numbers for each character: see `_character`."""
+    characters = np.frombuffer(row, np.int16).reshape(-1, 3)
+    starts = np.flatnonzero(np.append(True, (characters[1:] != characters[:-1]).any(axis=1)))
+    runs = np.column_stack([characters[starts], np.diff(starts, append=len(characters))])
+    return list(starmap(_segments(signed, palette), runs.tolist()))
 
 
-@lru_cache(maxsize=4096)
+@cache
+def _segments(signed: bool, palette: Palette) -> Callable[[int, int, int, int], Segment]:
+    """A function from a character and a count to their segment. Its cache need not hash the palette."""
+
+    @lru_cache(maxsize=4096)
+    def segment(top: int, bottom: int, dots: int, count: int) -> Segment:
+        glyph, style = _character(top, bottom, dots, signed, palette)
+        return Segment(glyph * count, style)
+
+    return segment
+
+
 def _character(top: int, bottom: int, dots: int, signed: bool, palette: Palette) -> tuple[str, Style | None]:
     scale = palette.scale(signed)
     kinds = list(_KINDS)
