@@ -12,7 +12,7 @@ from rltui.tui.panes.timeline import Scrubbed
 from rltui.tui.pictures.grid import CellPointed
 from rltui.tui.session.session import Session
 from rltui.tui.state import AppState, StateSelected
-from rltui.tui.terminal.painting import paint_now
+from rltui.tui.terminal.painting import lay_out_now, paint_now
 
 
 class CommandScreen(Screen[None], inherit_bindings=False):
@@ -60,6 +60,7 @@ class CommandScreen(Screen[None], inherit_bindings=False):
     def on_state_changed(self) -> None:
         if self.is_mounted and self.is_current:
             self.fit_panes()
+            lay_out_now(self)
             self.redraw_panes()
             paint_now(self)
 

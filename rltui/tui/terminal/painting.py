@@ -16,11 +16,15 @@ class PlainStrip(Strip):
         return [self] if cuts == [self.cell_length] else super().divide(cuts)
 
 
-def paint_now(screen: Screen[None]) -> None:
-    """Textual waits for a timer, and meanwhile the next snapshot has every pane drawn again.
+def lay_out_now(screen: Screen[None]) -> None:
+    """Give panes that have moved their new sizes, so that they are not first drawn at the old ones."""
+    if any(widget._layout_required for widget in screen.children):
+        with screen.app.batch_update():
+            screen._clear_arrangement_cache()
+            screen._refresh_layout()
 
-    Panes that are about to move are left to the timer, which lays them out first.
-    """
-    if not any(widget._layout_required for widget in (screen, *screen.children)):
-        screen._dirty_widgets.update(screen.displayed_children)
-        screen._on_timer_update()
+
+def paint_now(screen: Screen[None]) -> None:
+    """Textual waits for a timer, and meanwhile the next snapshot has every pane drawn again."""
+    screen._dirty_widgets.update(screen.displayed_children)
+    screen._on_timer_update()
