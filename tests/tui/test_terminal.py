@@ -135,7 +135,7 @@ def test_bytes_that_are_not_utf8_are_survived(sent):
 
 def test_ctrl_l_repaints_a_screen_that_something_else_has_written_over():
     with Terminal() as terminal:
-        terminal.sees("arrows optimal")
+        terminal.sees(", best ")
         terminal.screen.reset()
         terminal.feed(b"Broadcast message")
         terminal.press("\x0c", then="q quit")
