@@ -127,6 +127,12 @@ def one_core(peers):
     os.sched_setaffinity(0, cores)
 
 
+def screen_cpu(terminal):
+    """The seconds of processor time that the app's main thread has had. Other programs hardly change it."""
+    pid = terminal.child.pid
+    return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def paint_delay(terminal):
     """From `v` to the first byte of the grid's new title. The emulator is slow, so it catches up later."""
     watch(terminal, 0.05)
@@ -148,10 +154,12 @@ def responding(label, world, size):
         opened = time.perf_counter() - began
         solved(terminal)
         terminal.press(" ", then="running")
+        before = screen_cpu(terminal)
         speed, frames, _ = watch(terminal, 4)
+        cpu = 1000 * (screen_cpu(terminal) - before) / (4 * frames)
         waits = [paint_delay(terminal) for _ in range(60)]
     late = 1000 * statistics.quantiles(waits, n=20)[-1]
-    figure = f"opens in {opened:.1f} s; {speed / 1e6:.0f} M steps/s, {frames:.0f} frames/s"
+    figure = f"opens in {opened:.1f} s; {speed / 1e6:.0f} M steps/s, {frames:.0f} frames/s of {cpu:.0f} ms"
     row("{} at full speed, {}x{}".format(label, *size), f"{figure}, key to paint {late:.0f} ms")
 
 

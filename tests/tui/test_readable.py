@@ -74,7 +74,9 @@ async def test_a_bundled_grid_reads_at_80x24(name):
         assert numbered >= {row for row, _ in cells}
         assert re.search(r"Q +← .* × ", user.text)
         assert "target" in user.text and "exact Q* here" in user.text and "last action" in user.text
-        assert re.search(r"greedy (value )?\S+, best \S+|optimal from the start|greedy (never|wanders)", user.text)
+        assert re.search(
+            r"greedy (value )?\S+, best \S+|optimal from the start|greedy (never|wanders)", user.text
+        )
         assert re.search(r"value \S", user.text)
 
 

@@ -61,8 +61,12 @@ class _CellCanvas:
 
     def put(self, row: int, column: int, text: str, style: Style | None = None) -> None:
         cells = self.rows[row]
+        beneath = None
         for at, glyph in enumerate(text[: self.width - column], column):
-            cells[at] = glyph, cells[at][1] + style if style else cells[at][1]
+            if cells[at][1] is not beneath:  # Adding styles is slow, so it is done once for each run.
+                beneath = cells[at][1]
+                combined = beneath + style
+            cells[at] = glyph, combined
 
     def centre(self, row: int, text: str, style: Style | None = None) -> None:
         self.put(row, max(self.width - len(text) + 1, 0) // 2, text, style)
