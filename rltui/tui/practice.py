@@ -98,8 +98,8 @@ class PracticeDialog(Dialog):
         height = max(question + outcome + 3, _MIN_BOX_HEIGHT, screen_height // 3)
         box = self.query_one(".box")
         box.border_title = f"Practice{score}"
-        box.styles.height = min(height, screen_height - 1)
         self._world.display = screen_height - 1 - height >= _MIN_MAP_HEIGHT
+        box.styles.height = height if self._world.display else screen_height - 1
         self._input.placeholder = "" if self._verdict else "a number or arithmetic; nothing shows the working"
         self._question.styles.height = question
         self._outcome.styles.height = outcome

@@ -16,6 +16,7 @@ from rltui.explain.tries import count_tries
 from rltui.formatting import told_apart
 from rltui.run.stop import Watch
 from tests.algorithms.running import CORRIDOR, SLIPPERY, driven, grid, make_run, take
+from tests.tui.driving import using
 
 UP, DOWN, LEFT, RIGHT = range(4)
 LONG = grid("S...G", goal=1, step_reward=0, gamma=0.9)
@@ -133,3 +134,17 @@ def test_the_json_and_the_report_begin_with_the_answer(shell):
     assert fields["chain"][0]["step"] == last and f"last at step {last:,}" in result.answer
     text = shell.text("why cliff --steps 3000")
     assert text.index("The greedy action is") < text.index("greedy path")
+
+
+async def test_the_app_answers_and_follows_the_blamed_value_back():
+    # The second update of up uses the value of down, which no update has changed by then.
+    async with using(grid("SG", goal=1, step_reward=0, gamma=0.9), alpha=0.5, initial_value=2) as user:
+        await user.solved()
+        await user.press("m", "up", "up", *["down"] * 3, *["left"] * 3, "right", "right", "m", "h")
+        await user.sees("1.85 against an exact 0.9")
+        assert "Its update of up at step 2" in user.text
+        await user.press("enter")
+        await user.sees("It goes back no further. It used Q of (0,0) down")
+        assert user.snapshot.steps == 10
+        await user.press("B")
+        await user.sees("Its update at step 9")

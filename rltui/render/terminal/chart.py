@@ -112,7 +112,9 @@ class _PlotArea:
         turn = np.arange(self._columns) // 2 % np.maximum(sharing[-1], 1)
         owner = (sharing > turn).argmax(axis=0)
         used = sharing[-1] > 0
-        glyphs = BRAILLE + np.bitwise_or.reduce(bits)[used]
+        is_one_colour = len(set(styles)) == 1
+        shown = np.bitwise_or.reduce(bits) if is_one_colour else np.take_along_axis(bits, owner[None], 0)[0]
+        glyphs = BRAILLE + shown[used]
         self._canvas.glyphs[used] = glyphs.astype(np.uint32).view("U1")
         self._canvas.styles[used] = np.array(styles, object)[owner[used]]
         for curve, style in zip(curves, styles, strict=True):

@@ -20,7 +20,8 @@ _HEAT_256 = (17, 19, 24, 30, 36, 72, 78, 113, 149, 185, 221)
 _SIGNED_256 = (75, 32, 25, 24, 235, 94, 130, 172, 215)
 _HEAT_16 = (4, 6, 2, 3)
 _SIGNED_16 = (4, 6, 7, 3, 1)
-_MORE_COLOURS = (37, 208, 135, 106, 205, 137, 67, 244)  # Of the 256; they show on dark and on light.
+_MORE_COLOURS = (37, 135, 106, 205, 137, 67, 208, 244)  # Of the 256.
+_MORE_COLOURS_LIGHT = (30, 93, 64, 162, 95, 60, 124, 242)
 _LEVELS = 25  # Of a scale in true colour.
 _CUBE_LEVELS = {0, 95, 135, 175, 215, 255}
 _TEXT = {  # On dark, on light, and among 16.
@@ -105,7 +106,8 @@ class Palette:
 
     @cached_property
     def _colours(self) -> tuple[Style, ...]:
-        more = (Style(color=f"color({number})") for number in _MORE_COLOURS)
+        numbers = _MORE_COLOURS if self.dark else _MORE_COLOURS_LIGHT
+        more = (Style(color=f"color({number})") for number in numbers)
         return (*self.series, *more) if self.coloured else self.series
 
     def scale(self, signed: bool = False) -> tuple[Style, ...]:

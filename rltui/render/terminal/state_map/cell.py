@@ -95,6 +95,8 @@ def draw_cell(view: CellView, width: int, height: int, palette: Palette) -> Line
         _select(canvas, view, palette)
 
     lines = _with_foot(canvas, view, background) if foot_gap else _underlined(canvas, view)
+    if side_gap and view.split and not palette.coloured and view.edges is None:
+        return [[*line, Segment("┊", _DIM)] for line in lines]  # Nothing else would part the cells.
     return _with_side(lines, view, background, foot_gap) if side_gap else lines
 
 
@@ -193,7 +195,9 @@ def _draw_compass(canvas: _CellCanvas, view: CellView, palette: Palette) -> None
         if move in view.moves and height >= 5:
             canvas.put(middle + down, centre + right, ARROWS[move], _weight(view))
     if height < 5:
-        canvas.centre(middle, arrows(view.moves, 1), _weight(view))
+        longest = max(len(short(value, room, view.decimals)) for _, value in view.entries)
+        between = width - 2 * (margin + longest + 1)
+        canvas.centre(middle, arrows(view.moves, max(between, 1)), _weight(view))
     _draw_corner(canvas, view, palette, width - 1)
     if view.updated_move is not None:
         _draw_taken(canvas, view.updated_move, palette, width - 2, padded=True)
