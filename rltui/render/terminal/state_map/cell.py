@@ -197,7 +197,7 @@ def _draw_compass(canvas: _CellCanvas, view: CellView, palette: Palette) -> None
     if height < 5:
         longest = max(len(short(value, room, view.decimals)) for _, value in view.entries)
         between = width - 2 * (margin + longest + 1)
-        canvas.centre(middle, arrows(view.moves, max(between, 1)), _weight(view))
+        canvas.centre(middle, arrows(view.moves, max(between, 2)), _weight(view))
     _draw_corner(canvas, view, palette, width - 1)
     if view.updated_move is not None:
         _draw_taken(canvas, view.updated_move, palette, width - 2, padded=True)
