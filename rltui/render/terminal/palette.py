@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.style import Style
 
 Rgb = tuple[int, int, int]
+MAX_COLOURED_ACTIONS = 10  # With more, an action has no colour of its own.
 SHADES = " ░▒▓"  # The scale where there is no colour.
 
 _HEAT = ((38, 36, 84), (44, 78, 128), (34, 124, 140), (62, 166, 126), (160, 204, 92), (246, 226, 96))
@@ -19,6 +20,8 @@ _HEAT_256 = (17, 19, 24, 30, 36, 72, 78, 113, 149, 185, 221)
 _SIGNED_256 = (75, 32, 25, 24, 235, 94, 130, 172, 215)
 _HEAT_16 = (4, 6, 2, 3)
 _SIGNED_16 = (4, 6, 7, 3, 1)
+_MORE_COLOURS = (37, 135, 106, 205, 137, 67, 208, 244)  # Of the 256.
+_MORE_COLOURS_LIGHT = (30, 93, 64, 162, 95, 60, 124, 242)
 _LEVELS = 25  # Of a scale in true colour.
 _CUBE_LEVELS = {0, 95, 135, 175, 215, 255}
 _TEXT = {  # On dark, on light, and among 16.
@@ -28,9 +31,9 @@ _TEXT = {  # On dark, on light, and among 16.
     "good": ("#87d7af", "#00875f", "green"),
     "warning": ("#ffd75f", "#875f00", "yellow"),
     "bad": ("#ff875f", "#d70000", "red"),
+    "orange": ("#ff875f", "#d75f00", "red"),  # For a line or an action, which must not look like an error.
     "hidden": ("#ff87ff", "#af00af", "magenta"),
     "wall": ("#626262", "#8a8a8a", "default"),
-    "band": ("#303030", "#e4e4e4", "default"),
 }
 _TILES = {  # Background, and among 16.
     "floor": ("#262626", "default"),
@@ -95,7 +98,17 @@ class Palette:
     @cached_property
     def series(self) -> tuple[Style, ...]:
         """For the lines of a chart."""
-        return tuple(self.styles[role] for role in ("accent", "bad", "good", "hidden", "warning", "plain"))
+        return tuple(self.styles[role] for role in ("accent", "orange", "good", "hidden", "warning", "plain"))
+
+    def colour(self, position: int) -> Style:
+        """That of an action, or of a chart's line. After `series` come some that are harder to tell apart."""
+        return self._colours[position % len(self._colours)]
+
+    @cached_property
+    def _colours(self) -> tuple[Style, ...]:
+        numbers = _MORE_COLOURS if self.dark else _MORE_COLOURS_LIGHT
+        more = (Style(color=f"color({number})") for number in numbers)
+        return (*self.series, *more) if self.coloured else self.series
 
     def scale(self, signed: bool = False) -> tuple[Style, ...]:
         """Backgrounds from low to high; a signed scale is neutral in the middle."""
