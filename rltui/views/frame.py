@@ -94,8 +94,6 @@ class Frame:
         estimate = self.estimate
         is_probability = estimate.probabilities is not None
         q = estimate.probabilities if is_probability else estimate.q
-        if self.is_planner and not by_action:  # A planner's Q is a look ahead; what it updates is V.
-            q = None
         return replace(
             bare,
             values=estimate.values,
@@ -104,7 +102,7 @@ class Frame:
             policy=estimate.policy,
             means=estimate.means,
             exact=self.exact.values if self.exact and self.layout.shows_exact else None,
-            q=q,
+            q=q if by_action else None,
             q_is_probability=is_probability,
             by_action=by_action,
         )

@@ -212,3 +212,12 @@ async def test_practice_leaves_every_cell_in_sight():
         await user.type("-1 + 0.9 × 0")
         await user.sees("That comes to -1.000. Right")
         assert "G r=+10" in user.text and "Q      ← 0.000 + 0.1 × -1.000 = -0.100" in user.text
+
+
+async def test_the_whole_screen_has_large_arrows_and_keeps_the_update():
+    async with using("cliff", size=(160, 48)) as user:
+        await user.press("g", "o")
+        await user.sees("Stopped")
+        await user.press("X")
+        shafts = max(row.count("▀▀▀█▀") for row in user.rows)
+        assert shafts >= 11 and "target = r" in user.text  # The row along the cliff points right.

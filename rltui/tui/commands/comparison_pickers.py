@@ -75,7 +75,11 @@ def choose_run(app_state: AppState) -> None:
         if run["steps_to_optimal"] == math.inf:
             facts[_FIELDS["steps_to_optimal"]] = "not yet"
         heading = wrapped(f"{variant.label}, seed {run['seed']}", width, palette.styles["bold"])
-        lines = [[Segment(f"{name} {shown.rjust(min(width, 43) - len(name) - 1)}")] for name, shown in facts.items() if shown]
+        lines = [
+            [Segment(f"{name} {shown.rjust(min(width, 43) - len(name) - 1)}")]
+            for name, shown in facts.items()
+            if shown
+        ]
         repeat = train_command(plan, variant, words, int(index)) if words else ""
         return [*heading, [], *lines, [], *wrapped(repeat, width, palette.styles["dim"])]
 

@@ -10,6 +10,7 @@ from rich.style import Style
 from rltui.formatting import short
 from rltui.render.terminal.lines import BARS, Lines, merged
 from rltui.render.terminal.palette import Palette, shaded
+from rltui.render.terminal.state_map import large_arrows
 from rltui.worlds.grid.dynamics import ARROWS, STEPS
 from rltui.worlds.grid.thin_walls import BELOW
 
@@ -159,11 +160,18 @@ def _draw_tall(canvas: _CellCanvas, view: CellView, palette: Palette) -> None:
     named = view.symbol and not view.moves and view.value is None
     with_reward = f"{_narrow(view.symbol)} {view.note}"
     room = width - 1 if middle else max(width - 4, min(width - 2, 2), 1)
-    canvas.centre(middle, _narrow(view.symbol) if named else arrows(view.moves, room), _weight(view))
+    number_row = middle + 1
+    if arrow := _large_arrow(canvas, view):
+        top = (height - len(arrow)) // 2
+        number_row = top + len(arrow)
+        for row, text in enumerate(arrow, top):
+            canvas.centre(row, text)
+    else:
+        canvas.centre(middle, _narrow(view.symbol) if named else arrows(view.moves, room), _weight(view))
     if view.terminal and view.note and len(with_reward) < width:
         canvas.centre(middle, with_reward, _weight(view))
     if width >= VALUE_WIDTHS[1]:
-        canvas.centre(middle + 1, _number(view, width), _DIM if _untouched(view) else None)
+        canvas.centre(number_row, _number(view, width), _DIM if _untouched(view) else None)
     if view.symbol and not named:
         canvas.put(0, 0, _narrow(view.symbol), _BOLD + view.badge)
     _draw_corner(canvas, view, palette, width - 1)
@@ -171,6 +179,12 @@ def _draw_tall(canvas: _CellCanvas, view: CellView, palette: Palette) -> None:
         canvas.put(0, int(width > 8), "@", palette.tiles["agent"] + _BOLD)
     if view.updated_move is not None:
         _draw_taken(canvas, view.updated_move, palette, width - 1 - (width > 8), padded=width > 8)
+
+
+def _large_arrow(canvas: _CellCanvas, view: CellView) -> list[str]:
+    """That of the only greedy move, if it fits between the marks at the top and the value."""
+    fits = len(canvas.rows) >= large_arrows.HEIGHT + 2 and canvas.width >= large_arrows.WIDTH + 2
+    return large_arrows.large_arrow(STEPS[view.moves[0]]) if fits and len(view.moves) == 1 else []
 
 
 def _draw_taken(canvas: _CellCanvas, move: int, palette: Palette, column: int, padded: bool = False) -> None:

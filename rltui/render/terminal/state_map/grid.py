@@ -185,7 +185,7 @@ class _CellViews:
             value=None if value is None else round(value, self._decimals),
             decimals=0 if is_untouched else self._decimals,
             moves=tuple(compress(self._moves, chosen)),
-            entries=() if is_untouched and not view.split else self._entries(index),
+            entries=self._entries(index),
             corner=self._corner(state, route),
             strength=marks.overlay.get(state, 0.0),
             brackets="[]" if is_updated else "()" if state == marks.source else "",
