@@ -133,9 +133,9 @@ def screen_cpu(terminal):
     return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
-def paint_delay(terminal):
+def paint_delay(terminal, pause):
     """From `v` to the first byte of the grid's new title. The emulator is slow, so it catches up later."""
-    watch(terminal, 0.05)
+    watch(terminal, pause)
     while select.select([terminal.child], [], [], 0)[0]:
         terminal.read()
     began, data = time.perf_counter(), b""
@@ -157,7 +157,8 @@ def responding(label, world, size):
         before = screen_cpu(terminal)
         speed, frames, _ = watch(terminal, 4)
         cpu = 1000 * (screen_cpu(terminal) - before) / (4 * frames)
-        waits = [paint_delay(terminal) for _ in range(60)]
+        # The pauses differ, so that the keys do not all come at the same moment of a frame.
+        waits = [paint_delay(terminal, 0.05 + press / 600) for press in range(60)]
     late = 1000 * statistics.quantiles(waits, n=20)[-1]
     figure = f"opens in {opened:.1f} s; {speed / 1e6:.0f} M steps/s, {frames:.0f} frames/s of {cpu:.0f} ms"
     row("{} at full speed, {}x{}".format(label, *size), f"{figure}, key to paint {late:.0f} ms")

@@ -11,6 +11,7 @@ from rltui.tui.session.worker import SessionWorker
 from rltui.tui.terminal.driver import TICK_SECONDS, DiffDriver
 
 FRAME_SECONDS = 1 / 24
+DRAWING_SHARE = 0.3  # Of the time, at most, so that a key seldom has to wait for a heavy frame.
 SHARED_CORE_SHARE = 0.1  # Of the only core, for drawing, while the run wants all of it.
 
 
@@ -59,7 +60,8 @@ class Pacer:
         cpu = time.thread_time() - self._frame_cpu
         self._frame_cpu = time.thread_time()
         crowded = usable_cores() == 1 and self._snapshot.speed == math.inf
-        return max(interval, min(cpu / SHARED_CORE_SHARE, 0.25)) if crowded else interval
+        share = SHARED_CORE_SHARE if crowded else DRAWING_SHARE
+        return max(interval, min(cpu / share, 0.25))
 
     def _ask_for_frame(self) -> None:
         """Not before the last has been sent, or the panes would show different steps."""
