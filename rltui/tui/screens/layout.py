@@ -17,7 +17,7 @@ _CHART_WIDTH = 44  # The least, where there are several.
 _STEP_HEIGHT = 8  # Below a world that has the rest of the screen.
 _NARROWEST_STEP = 35
 _NARROWEST_WORLD = 44
-_Q_CELL = Zoom(13, 2)
+_Q_CELL = Zoom(15, 2)
 
 
 class Needs(NamedTuple):
