@@ -88,10 +88,9 @@ class Algorithm:
         """Its Q, or else its V, if that is a table or linear in features."""
         return None
 
-    def update_count(self, steps: int) -> int:
-        """How many updates it has made in these steps. If it keeps no record of them, one a step."""
-        values = self.value_function()
-        return (int(values.updates.written[0]) if values else 0) or steps
+    def update_count(self, steps: int, recorded: int) -> int:
+        """How many updates it has made in these steps. If it has recorded none, it makes one a step."""
+        return recorded or steps
 
     def policy_function(self) -> ActionValues | None:
         """The values that are largest for the greedy actions, if they are a table or linear in features."""

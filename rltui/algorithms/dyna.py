@@ -207,9 +207,9 @@ class PrioritizedSweeping(PlanningLearner):
         self.planned[0] = planned
         return delta
 
-    def update_count(self, steps: int) -> int:
+    def update_count(self, steps: int, recorded: int) -> int:
         """A real step counts as one, as in Dyna-Q: its target is worked out, though only for a priority."""
-        return steps + int(self.q.updates.written[0])
+        return steps + recorded
 
     def _enqueue_predecessors(self, next_state: int) -> None:
         best = self.q.max(next_state)

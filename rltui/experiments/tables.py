@@ -16,8 +16,8 @@ MAX_OUTCOMES = 5000  # In a larger world, scoring runs together saves little and
 MAX_COPIED = 200_000  # Values, in one run.
 
 
-def plain_table(engine: Engine, checks: int) -> ActionValues | None:
-    """The learner's values, if they are a table that is its whole estimate, in a small, fixed world."""
+def tabular_learner(engine: Engine, checks: int) -> ValueLearner | None:
+    """The learner, if a table is its whole estimate, and the world is small and fixed."""
     world = engine.world
     learner = engine.algorithm
     if not engine.model or len(engine.model.successor) > MAX_OUTCOMES:
@@ -30,20 +30,20 @@ def plain_table(engine: Engine, checks: int) -> ActionValues | None:
         return None
     if not isinstance(learner, ValueLearner) or type(learner).estimate is not ValueLearner.estimate:
         return None
-    return learner.q if type(learner.q) in (ActionValues, StateValues) else None
+    return learner if type(learner.q) in (ActionValues, StateValues) else None
 
 
 def score_tables(
-    trials: list[Trial], table: ActionValues, scorer: Scorer, checked: list[str], wanted: frozenset[str]
+    trials: list[Trial], learner: ValueLearner, scorer: Scorer, checked: list[str], wanted: frozenset[str]
 ) -> None:
     """Add the curves of `checked`, and those of the `wanted` measures that are about the greedy policy."""
     reference = scorer.reference
     mdp = reference.mdp
-    values, policies = _estimates(table, [trial.samples.copies for trial in trials])
+    values, policies = _estimates(learner.q, [trial.samples.copies for trial in trials])
     values[:, mdp.terminal] = 0.0
     share_out(trials, {}, {name: scorer.score(name, values).reshape(len(trials), -1) for name in checked})
     if wanted & {"greedy", "updates"} and not reference.why_no_verdict:
-        _note_verdicts(trials, reference.are_optimal(policies).reshape(len(trials), -1))
+        _note_verdicts(trials, learner, reference.are_optimal(policies).reshape(len(trials), -1))
     if "greedy" in wanted:
         checks = len(values) // len(trials)
         values = values[checks - 1 :: checks]
@@ -69,7 +69,7 @@ def _estimates(table: ActionValues, copies: list[Floats]) -> tuple[Floats, Float
     return greedy.values.reshape(count, size), greedy.policy.reshape(count, size, width)
 
 
-def _note_verdicts(trials: list[Trial], optimal: Bools) -> None:
+def _note_verdicts(trials: list[Trial], learner: ValueLearner, optimal: Bools) -> None:
     """`optimal` is by run and check."""
     for trial, verdicts in zip(trials, optimal.tolist(), strict=True):
         if not any(verdicts):  # The usual case, in which the steps do not matter.
@@ -77,4 +77,4 @@ def _note_verdicts(trials: list[Trial], optimal: Bools) -> None:
             continue
         totals = trial.samples.totals[trial.samples.copy_at >= 0].tolist()
         for verdict, row in zip(verdicts, totals, strict=True):
-            trial.note_optimal(verdict, row[STEPS], row[UPDATES] or row[STEPS])
+            trial.note_optimal(verdict, row[STEPS], learner.update_count(row[STEPS], row[UPDATES]))

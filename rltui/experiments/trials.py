@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rltui.algorithms.base import ValueLearner
 from rltui.algorithms.parts.values import ALL, ActionValues, StateValues
 from rltui.arrays import Bools, Floats, Ints
 from rltui.evaluation.measures import MEASURES, Needs
@@ -17,7 +18,7 @@ from rltui.experiments.by_steps import score_by_steps
 from rltui.experiments.engines import Engines
 from rltui.experiments.plan import Plan
 from rltui.experiments.scoring import CHECKS, Checks, Mistakes, Scorer, best_actions
-from rltui.experiments.tables import plain_table, score_tables
+from rltui.experiments.tables import score_tables, tabular_learner
 from rltui.experiments.trial import RunOutcome, Trial, about_of
 from rltui.jit import replaced
 from rltui.run.engine import Engine
@@ -76,7 +77,7 @@ class Trials:
         self._blank = replaced(
             NO_SAMPLES, marks=np.array(stops), by_steps=self._by_steps, copy_at=np.full(len(stops), -1)
         )
-        self._tables: dict[int, ActionValues] = {}  # Of the variants that are scored from copies of a table.
+        self._tabular: dict[int, ValueLearner] = {}  # By variant: those scored from copies of a table.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trials, (self.plan,)
@@ -152,7 +153,8 @@ class Trials:
         variant = self.plan.variants[index]
         engine = self._engines[index].engine(number)
         stops_early = self.plan.recorded == {"updates"}
-        table = plain_table(engine, len(self._checks)) if self._checks and not stops_early else None
+        learner = tabular_learner(engine, len(self._checks)) if self._checks and not stops_early else None
+        table = learner.q if learner else None
         trial = Trial(index, variant.seed(number), self._new_samples(table))
         plays = self._plays and not variant.algorithm.plans
         mistakes = Mistakes() if plays and self._judges_actions else None
@@ -173,8 +175,8 @@ class Trials:
                 trial.mistakes.append(mistakes.total)
             if is_check and self._check(engine, trial, checks, cancelled) and stops_early:
                 break
-        if table:
-            self._tables[index] = table
+        if learner:
+            self._tabular[index] = learner
             self._scorer(engine, index, cancelled)
         else:
             trial.arrays |= checks.curves()
@@ -217,9 +219,9 @@ class Trials:
         """Add the scores that need no engine, for runs of one variant."""
         began = time.perf_counter()
         index = trials[0].variant
-        if index in self._tables:
+        if index in self._tabular:
             scorer = self._scorers[index, 0][1]
-            score_tables(trials, self._tables[index], scorer, self._checked, self.plan.recorded)
+            score_tables(trials, self._tabular[index], scorer, self._checked, self.plan.recorded)
         for trial in trials:
             for name in self._checked:
                 if name in trial.arrays:

@@ -172,7 +172,8 @@ class Engine:
 
     @property
     def update_count(self) -> int:
-        return self.algorithm.update_count(self.steps)
+        values = self.algorithm.value_function()
+        return self.algorithm.update_count(self.steps, int(values.updates.written[0]) if values else 0)
 
     def curve(self) -> Curve:
         return self.bins.curve(self.episodes)

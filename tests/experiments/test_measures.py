@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from rltui.api.comparing import compare, prepare_plan
+from rltui.api.training import train
 from rltui.errors import RltuiError
 from rltui.evaluation.reference import reference_of
 from rltui.experiments.engines import Engines
@@ -150,3 +151,14 @@ def test_a_smoothed_curve_has_the_interval_of_each_runs_own_means():
     smoothed = result.curves["return"].smoothed
     assert smoothed.mean == pytest.approx(means.mean(0))
     assert smoothed.margin == pytest.approx(stats.t.ppf(0.975, 4) * stats.sem(means))
+
+
+@pytest.mark.parametrize("measure", ["updates", "greedy"])
+def test_prioritized_sweeping_is_charged_for_its_real_steps(measure):
+    result, _ = measured("dyna-maze", "prioritized-sweeping", measure, runs=3, episodes=200, epsilon=0.3)
+    optimal = result.runs[np.isfinite(result.runs["updates"])]
+    first_episodes = [
+        train("dyna-maze", "prioritized-sweeping", episodes=1, epsilon=0.3, seed=seed).steps
+        for seed in optimal["seed"]
+    ]
+    assert len(optimal) and (optimal["updates"] > first_episodes).all()
