@@ -108,7 +108,8 @@ def logged_world(offline: str | Path | None, initial_table: str | Path | None) -
             f"{initial.path} numbers its states from 0 to {len(valued) - 1:,}, but {path} has "
             f"{min(states.keys() - valued)!r:.40}; use a CSV of state,action,value"
         )
-    if initial and valued_actions and taken.isdisjoint(map(name_key, valued_actions)):
+    columns = [entry.action for entry in initial.entries if entry.action] if initial else []
+    if initial and valued_actions and taken.isdisjoint(map(name_key, [*valued_actions, *columns])):
         raise RltuiError(
             f"{initial.path} has values for the actions {', '.join(valued_actions):.60}, and {path} takes "
             "none of them; use the same names in both, and give each state a row of values"

@@ -1,6 +1,6 @@
 """What there is to compile, as named tasks. Each uses the code briefly, which leaves it on disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
@@ -32,12 +32,13 @@ TYPICAL = {
     "Pendulum": "pendulum",
     "PomdpEnv": "tiger",
 }
-# The same for those that are not bundled. They are compiled only for a user who has opened one.
+# The same for those that are not bundled. Unless one is open, only the usual algorithms are compiled.
 GYMNASIUM = {
     "FiniteGymEnv": "gym:Blackjack-v1",
     "ContinuousGymEnv": "gym:CartPole-v1",
     "RealGymEnv": "gym:Pendulum-v1",
 }
+FOR_GYMNASIUM = ("q-learning", "dqn", "ppo")
 SLOWEST = ("dqn", "ppo")
 
 
@@ -49,7 +50,11 @@ def all_tasks(env_class: str = "", world: str = "") -> Tasks:
     if world in bundled_names():
         tasks[world] = partial(_compile_world, world)
     for typical in TYPICAL.values():
+        tasks[f"opening {typical}"] = partial(_compile_opening, typical)
+    for typical in TYPICAL.values():
         tasks |= _algorithm_tasks(typical)
+    for typical in GYMNASIUM.values():
+        tasks |= _algorithm_tasks(typical, FOR_GYMNASIUM)
     for algorithm in ("q-learning", "dqn"):
         tasks[f"settings of {algorithm}"] = partial(_compile_choices, "gridworld", algorithm)
     tasks |= {name: partial(_compile_world, name) for name in bundled_names()}
@@ -57,9 +62,11 @@ def all_tasks(env_class: str = "", world: str = "") -> Tasks:
     return tasks
 
 
-def _algorithm_tasks(world: str) -> Tasks:
-    tasks: Tasks = {f"{name} on {world}": partial(_compile_algorithm, world, name) for name in _algorithms()}
-    return tasks | {f"scoring on {world}": partial(_compile_scoring, world)}
+def _algorithm_tasks(world: str, algorithms: Sequence[str] = ()) -> Tasks:
+    """By default, for every algorithm."""
+    names = algorithms or _algorithms()
+    tasks: Tasks = {f"{name} on {world}": partial(_compile_algorithm, world, name) for name in names}
+    return tasks | {f"opening {world}": partial(_compile_opening, world)}
 
 
 def _algorithms() -> list[str]:
@@ -99,10 +106,12 @@ def _compile_choices(world: str, algorithm: str) -> None:
             _compile_algorithm(world, algorithm, **{setting.name: choice})
 
 
-def _compile_scoring(name: str) -> None:
-    """The world's right answer, and a policy's score against it."""
+def _compile_opening(name: str) -> None:
+    """The world's default algorithm, its right answer, and a policy's score against that."""
     world = _world(name)
-    engine = Engine(RunSpec.create(world, default_algorithm(world)))
+    spec = RunSpec.create(world, default_algorithm(world))
+    _compile_run(spec)
+    engine = Engine(spec)
     estimate = engine.estimate()
     reference = reference_of(engine)
     reference.prepare()
@@ -111,7 +120,7 @@ def _compile_scoring(name: str) -> None:
 
 
 def _compile_world(name: str) -> None:
-    _compile_scoring(name)
+    _compile_opening(name)
     for algorithm in _algorithms():
         _compile_algorithm(name, algorithm)
 

@@ -35,7 +35,8 @@ def test_a_frame_is_the_run_at_its_step():
     run = rltui.train("cliff", steps=5000).run
     for frame in replay_frames(run, 4000, 0, 4):
         steps = int(frame.label.removeprefix("Step ").replace(",", ""))
-        assert np.array_equal(frame.q, rltui.train("cliff", steps=steps).estimate.q)
+        expected = rltui.train("cliff", steps=steps).estimate
+        assert np.array_equal(frame.values, expected.values) and np.array_equal(frame.policy, expected.policy)
     assert (steps, run.engine.steps) == (4000, 5000)
 
 

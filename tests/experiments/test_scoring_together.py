@@ -21,7 +21,7 @@ from rltui.worlds.opening import open_world
 )
 def test_copies_of_the_table_give_the_scores_that_the_engine_does(world, algo, options, monkeypatch):
     (together,) = compare(world, algo, runs=30, jobs=1, **options).results
-    monkeypatch.setattr("rltui.experiments.trials.plain_table", lambda *_: None)
+    monkeypatch.setattr("rltui.experiments.trials.tabular_learner", lambda *_: None)
     (alone,) = compare(world, algo, runs=30, jobs=1, **options).results
     for name in alone.runs.dtype.names:
         np.testing.assert_array_equal(together.runs[name], alone.runs[name], name)

@@ -108,8 +108,9 @@ def test_an_action_that_stands_for_another_is_shown():
 
 
 def test_values_that_no_update_has_reached_get_no_colour():
-    shown = rltui.train("mountain-car", "sarsa-lambda", steps=500).frame().state_map()
-    untouched = (shown.q == 0).all(1)
+    frame = rltui.train("mountain-car", "sarsa-lambda", steps=500).frame()
+    shown = frame.state_map()
+    untouched = (frame.estimate.q == 0).all(1)
     assert 0.5 < untouched.mean() < 1 and np.array_equal(np.isnan(shown.visited_values), untouched)
 
 

@@ -51,7 +51,8 @@ def chart_names(snapshot: Snapshot) -> list[str]:
     # As in a maze with one reward: it is the length that improves.
     if len(returns) > 1 and (returns == returns[0]).all():
         names = ["lengths", "rms_errors", "td_errors", "returns"]
-    if mdp is None or snapshot.belief is not None or (snapshot.reference and not snapshot.exact):
+    has_no_answer = snapshot.reference and not (snapshot.exact and snapshot.exact.comparable)
+    if mdp is None or snapshot.belief is not None or has_no_answer:
         names.remove("rms_errors")
     elif len(mdp.successor) < 10_000 and not mdp.can_end:
         names.sort(key=lambda name: name != "rms_errors")
