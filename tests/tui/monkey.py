@@ -59,6 +59,7 @@ STARTS = {
     "history": ([*GRIDS, "gambler", "blackjack"], HISTORY),
     "beside": ([*GRIDS, "queue", "mountain-car"], BESIDE),
     "PracticeDialog": ([*GRIDS, "two-state", "cart-pole"], PRACTICE),
+    "network": (["pendulum"], ["n", "N"]),
     "compare": ([*GRIDS, "bandit"], ["c"]),
     "lesson": (GRIDS, []),
     "question": (GRIDS, ["Q"]),
