@@ -74,7 +74,7 @@ def saving_rows(folder):
     for world, algo, steps in RUNS:
         run = rltui.train(Path(folder, world) if "." in world else world, algo, steps=steps).run
         save, load = (
-            milliseconds(partial(rltui.save_run, run, path)),
+            milliseconds(partial(rltui.save_run, run, path, force=True)),
             milliseconds(partial(rltui.load_run, path)),
         )
         kilobytes = path.stat().st_size / 1000

@@ -27,12 +27,12 @@ def milliseconds(work, prepare=tuple, repeats=3):
 
 
 def row(label, path):
-    opened = open_world(path)
+    opened = open_world(path, named_by_user=True)
     cells = [
         label,
         f"{len(opened.world.mdp().reward):,}",
         milliseconds(partial(open_world, path)),
-        milliseconds(lambda world: world.mdp(), lambda: [open_world(path).world]),
+        milliseconds(lambda world: world.mdp(), lambda: [open_world(path, named_by_user=True).world]),
     ]
     if path.suffix == ".toml":
         edit = partial(paint, opened.world, [(0, 1)], "C")
