@@ -33,11 +33,7 @@ def open_lesson(terminal, name):
         """The run before it is at step 1."""
         return "] " in terminal.text and "Lessons" not in terminal.text and steps(terminal) != 1
 
-    wait = seconds_until(terminal, is_open, "\r")
-    if bundled_lessons()[name].setup_of(0).lines:
-        seconds_until(terminal, lambda: steps(terminal) < 0)
-        seconds_until(terminal, lambda: steps(terminal) >= 0, "\x1b")
-    return wait
+    return seconds_until(terminal, is_open, "\r")
 
 
 def waits(opener, name):

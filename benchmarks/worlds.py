@@ -31,7 +31,7 @@ def row(label, path):
     cells = [
         label,
         f"{len(opened.world.mdp().reward):,}",
-        milliseconds(partial(open_world, path)),
+        milliseconds(partial(open_world, path, named_by_user=True)),
         milliseconds(lambda world: world.mdp(), lambda: [open_world(path, named_by_user=True).world]),
     ]
     if path.suffix == ".toml":
