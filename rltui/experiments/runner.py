@@ -14,13 +14,14 @@ from rltui.experiments.plan import Plan
 from rltui.experiments.pool import LocalPool
 from rltui.experiments.results import Comparison
 from rltui.experiments.trial import RunOutcome
-from rltui.experiments.trials import Trials
+from rltui.experiments.trials import Trials, curve_marks
 from rltui.settings.setting import Setting
 from rltui.solvers.solution import Poll
 from rltui.system import on_stop_signals, usable_cores
 
 JOBS = Setting("jobs", 1, "Cores to use. Default: all of them.", 1, 1024)
 BATCH_SECONDS = 0.1
+BATCH_POINTS = 500_000  # A batch holds the curves of all its runs in memory.
 REPORT_SECONDS = 0.25
 LEAST_RUN_SECONDS = 0.00005
 FIRST_SECONDS = 1.0  # Loading compiled code takes about this long.
@@ -93,6 +94,7 @@ class _Dispatcher:
         self._executor = executor
         self._aggregators = [Aggregator(plan, variant) for variant in plan.variants]
         self._total = plan.runs * len(plan.variants)
+        self._largest_batch = BATCH_POINTS // len(curve_marks(plan))
         self._sent = 0
         self._done = 0
         self._out: deque[Future[list[RunOutcome]]] = deque()
@@ -114,7 +116,9 @@ class _Dispatcher:
             and sum(not future.done() for future in self._out) < 2 * executor.count
             and len(self._out) < 16 * executor.count
         ):
-            size = min(int(BATCH_SECONDS / pace), self._done, left // executor.count // 4)
+            size = min(
+                int(BATCH_SECONDS / pace), self._largest_batch, self._done, left // executor.count // 4
+            )
             jobs = range(self._sent, min(self._sent + max(size, 1), self._total))
             self._out.append(executor.submit(jobs))
             self._sent = jobs.stop
