@@ -19,6 +19,7 @@ from typing import Any, BinaryIO
 from rltui.errors import RltuiError
 from rltui.experiments.trial import RunOutcome
 from rltui.experiments.trials import Trials
+from rltui.processes import start_module
 
 START_SECONDS = 0.5  # Work that must be left for each process, for another helper to pay off.
 Work = Callable[[range], list[RunOutcome]]
@@ -43,17 +44,9 @@ class LocalPool:
     def expect(self, seconds: float, runs: int) -> None:
         """Hear that `runs` are left, and would take one core this long."""
         while self.count < min(self._most, runs, seconds / START_SECONDS):
-            # -P and PYTHONPATH make it import what this process does, and nothing else from the folder.
-            environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
             try:
-                helper = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "rltui.experiments.pool"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    env=environment,
-                    start_new_session=True,  # Ctrl-C is for this process to deal with.
-                )
+                # In a session of its own, as Ctrl-C is for this process to deal with.
+                helper = start_module(__name__, [], {"OMP_NUM_THREADS": "1"}, start_new_session=True)
             except OSError:  # No more processes are allowed: go on with those there are.
                 self._most = self.count
                 return

@@ -35,8 +35,7 @@ def greedy_words(engine: Engine, estimate: Estimate, reference: Reference, value
     mdp = exact.mdp
     if len(mdp.terminal) > MAX_STATES:
         return GreedyWords(_MAY_LOOP if value == -math.inf else "")
-    best = exact.optimal_value
-    if best is not None and math.isclose(value, best, rel_tol=1e-6, abs_tol=1e-9):
+    if exact.is_optimal_value(value):
         return GreedyWords(is_optimal=exact.is_optimal(engine, estimate))
     if not exact.best_ends:
         return GreedyWords(_MAY_LOOP if value == -math.inf else "")

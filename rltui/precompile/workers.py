@@ -10,6 +10,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
+from rltui.processes import start_module
 from rltui.system import lower_priority
 
 TASKS_A_WORKER = 15  # numba never frees what it has compiled, which is about 20 MB for each task.
@@ -26,38 +27,28 @@ def run_tasks(tasks: Sequence[str], jobs: int, env_class: str = "", idle: bool =
     outcomes: SimpleQueue[Outcome] = SimpleQueue()
     for task in tasks:
         waiting.put(task)
-    # -P and PYTHONPATH make it import what this process does, and nothing else from the user's folder.
-    command = [sys.executable, "-P", "-m", __name__, env_class, "idle" if idle else "normal"]
+    arguments = [env_class, "idle" if idle else "normal"]
     for _ in range(min(jobs, len(tasks))):
-        threading.Thread(target=_feed, args=(command, waiting, outcomes), daemon=True).start()
+        threading.Thread(target=_feed, args=(arguments, waiting, outcomes), daemon=True).start()
     for _ in tasks:
         yield outcomes.get()
 
 
-def _feed(command: list[str], waiting: SimpleQueue[str], outcomes: SimpleQueue[Outcome]) -> None:
+def _feed(arguments: list[str], waiting: SimpleQueue[str], outcomes: SimpleQueue[Outcome]) -> None:
     """Give tasks to one worker after another. Each task gets an outcome, even if its worker dies."""
     with suppress(Empty):
         while not waiting.empty():
             task = waiting.get_nowait()
             try:
-                with _start(command) as worker:
+                with start_module(
+                    __name__, arguments, {"PYTHONIOENCODING": "utf-8"}, encoding="utf-8"
+                ) as worker:
                     outcomes.put(Outcome(task, _ask(worker, task)))
                     for _ in range(TASKS_A_WORKER - 1):
                         task = waiting.get_nowait()
                         outcomes.put(Outcome(task, _ask(worker, task)))
             except OSError as error:
                 outcomes.put(Outcome(task, str(error)))
-
-
-def _start(command: list[str]) -> subprocess.Popen[str]:
-    return subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        encoding="utf-8",
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"},
-    )
 
 
 def _ask(worker: subprocess.Popen[str], task: str) -> str:

@@ -4,14 +4,14 @@ import time
 
 import click
 
-from rltui.cli.options import command
+from rltui.cli.options import command, jobs_option
 from rltui.cli.output import progress_bar, warn
 from rltui.errors import RltuiError
 from rltui.system import usable_cores
 
 
 @command
-@click.option("--jobs", metavar="N", help="Cores to use. Default: all of them.")
+@jobs_option
 def compile_all(jobs: str | None) -> None:
     """Compile everything now, so that nobody waits later.
 

@@ -68,8 +68,8 @@ def lesson(
     lessons, chosen = find_lessons(name) if name else (bundled_lessons(), "")
     if (exports or handout) and not chosen:
         raise RltuiError("name one lesson to export, as in `rltui lesson fig-7.2 --export figure.pdf`")
-    if smooth and not (handout or any(path.suffix.lower() not in (".csv", ".json") for path in exports)):
-        raise RltuiError("--smooth is used only with a figure: give --export FILE.png or --handout FILE.pdf")
+    if smooth and not handout:
+        _check_has_figure(exports)
     if chosen and (exports or handout or as_json):
         outputs = _Outputs(exports, handout, smooth, as_json)
         _check_outputs(lessons[chosen], name, outputs, force)
@@ -106,6 +106,13 @@ def _open(lessons: dict[str, "Lesson"], chosen: str) -> None:
     with prefixed(f"{first.name}, page 1"):
         run, opened = first.pages[0].open_run()
     launch(run, opened, begin=partial(begin_lessons, lessons=lessons, name=chosen))
+
+
+def _check_has_figure(exports: tuple[Path, ...]) -> None:
+    from rltui.render.lesson_files import panels_kind
+
+    if FIGURE not in map(panels_kind, exports):
+        raise RltuiError("--smooth is used only with a figure: give --export FILE.png or --handout FILE.pdf")
 
 
 def _check_outputs(chosen: "Lesson", source: str | None, outputs: _Outputs, force: bool) -> None:

@@ -159,6 +159,11 @@ class ExactReference(Reference):
     def optimal_value(self) -> float | None:
         return None if self.optimal.solve() else self.optimal.solution.start_value
 
+    def is_optimal_value(self, value: float) -> bool:
+        """Whether a value from the start is the best one, but for rounding."""
+        best = self.optimal_value
+        return best is not None and math.isclose(value, best, rel_tol=1e-6, abs_tol=1e-9)
+
     @cached_property
     def notes(self) -> tuple[str, ...]:
         if problem := self.solve():

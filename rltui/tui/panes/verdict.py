@@ -1,6 +1,5 @@
 """The line below the world: how good the greedy policy is, in the words that fit."""
 
-import math
 from collections.abc import Callable, Iterator
 
 from rich.segment import Segment
@@ -30,8 +29,7 @@ def verdict(snapshot: Snapshot, width: int, palette: Palette) -> Line:
     if snapshot.algorithm.is_prediction or has_no_choice:
         return [Segment(f"RMS error {number(score.rms_error)}", styles["dim"])]
 
-    best = reference.optimal_value
-    reached = greedy and best is not None and math.isclose(greedy.value, best, rel_tol=1e-6, abs_tol=1e-9)
+    reached = greedy and reference.is_optimal_value(greedy.value)
     all_right = score.right_count == score.counted and not _is_sampled(snapshot)
     wordings = list(_wordings(snapshot, reference, score))
     first, second = next((each for each in wordings if len("".join(each)) <= width - 2), wordings[-1])

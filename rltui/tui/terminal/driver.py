@@ -9,7 +9,7 @@ from functools import partial
 
 from textual._ansi_sequences import SYNC_END
 
-from rltui.tui.terminal.frame_diff import FRAME_START, FrameDiff
+from rltui.tui.terminal.frame_diff import CURSOR_MOVE, FrameDiff
 
 if sys.platform == "win32":
     from textual.drivers.windows_driver import WindowsDriver as TerminalDriver
@@ -72,7 +72,7 @@ class DiffDriver(TerminalDriver):
         """On Windows a frame comes in pieces, cut anywhere, so it is kept until it is whole."""
         if data == SYNC_END:
             self._end_frame()
-        if self._frame or FRAME_START.match(data):
+        if self._frame or CURSOR_MOVE.match(data):
             self._frame += data
         else:
             super().write(data)

@@ -10,8 +10,7 @@ from rich.cells import cell_len
 
 from rltui.render.terminal.lines import ascii_for
 
-FRAME_START = re.compile(r"\x1b\[\d+;\d+H")
-_MOVE = re.compile(r"\x1b\[(\d+);(\d+)H")
+CURSOR_MOVE = re.compile(r"\x1b\[(\d+);(\d+)H")
 _RUN = re.compile(r"(?:\x1b\[([\d;]*)m)+([^\x00-\x1f]*)")  # The last of some styles, and the text in it.
 _COLOUR = re.compile(r"[34]8;5;\d+|[34]8;2;\d+;\d+;\d+|\d+")
 
@@ -38,7 +37,7 @@ class FrameDiff:
 
     def take(self, frame: str) -> None:
         """A frame is moves of the cursor, each followed by runs of styled text."""
-        _, *parts = _MOVE.split(frame.replace("\x1b[0m", "\x1b[m"))
+        _, *parts = CURSOR_MOVE.split(frame.replace("\x1b[0m", "\x1b[m"))
         style = ""
         for row, column, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
             runs = _RUN.findall(f"\x1b[{style}m{text}")
